@@ -1,0 +1,3 @@
+from branchwork.cli import main
+
+main(prog_name="branchwork")

@@ -1,0 +1,1 @@
+"""One module for each command, exporting it as `command`. Heavy imports belong inside the command."""

@@ -1,0 +1,58 @@
+"""Launching a Dagster run from the command line, with progress on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import dagster as dg
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from resources.errors import BranchworkError
+from resources.instance import open_instance
+from resources.progress import listening
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def launch(defs: dg.Definitions, job_name: str, partition: str | None = None) -> dict[str, dict[str, Any]]:
+    """Run a job in this process on the shared instance, and return each asset's metadata under its own name."""
+    job = defs.resolve_job_def(job_name)
+    with open_instance() as instance, redirect_stdout(sys.stderr), progress_bars():
+        if partition and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition) and job.partitions_def.name:
+            instance.add_dynamic_partitions(job.partitions_def.name, [partition])
+        result = job.execute_in_process(_QUIET, instance=instance, partition_key=partition, raise_on_error=False)
+    if not result.success:
+        raise BranchworkError(_cause(result))
+    materializations = [event.materialization for event in result.get_asset_materialization_events()]
+    return {m.asset_key.path[-1]: {key: entry.value for key, entry in m.metadata.items()} for m in materializations}
+
+
+def _cause(result: dg.ExecuteInProcessResult) -> str:
+    for event in result.get_step_failure_events():
+        error = event.step_failure_data.error
+        while error and error.cause and not (error.cls_name or "").endswith(("BranchworkError", "TransientError")):
+            error = error.cause
+        if error:
+            kind, _, message = error.message.strip().partition(": ")
+            if kind.startswith("resources.errors."):
+                return message
+            return f"The step {event.step_key} failed with {kind}: {message} (run {result.run_id} in `branchwork ui`)."
+    return f"The run {result.run_id} did not finish; `branchwork ui` shows its log."
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Draw a bar for each label of progress that this process reports."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    tasks: dict[str, TaskID] = {}
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2) as bars:
+
+        def update(label: str, done: float, total: float) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            bars.update(tasks[label], completed=round(done, 6), total=total)
+
+        with listening(update):
+            yield

@@ -1,0 +1,1 @@
+"""Lore: a co-writing app that retrieves a story's own lore."""

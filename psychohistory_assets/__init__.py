@@ -1,0 +1,1 @@
+"""PsychoHistory: train and evaluate models that forecast probability trees."""

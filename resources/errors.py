@@ -1,0 +1,9 @@
+"""The error that users read."""
+
+
+class BranchworkError(Exception):
+    """A failure that the user can mend. The message is one sentence naming the cause and the fix."""
+
+
+class TransientError(BranchworkError):
+    """A failure that may pass by itself, such as a server that is down. Steps are retried after one."""

@@ -1,0 +1,21 @@
+"""One interface to language models, in this process or behind an OpenAI-compatible server."""
+
+from resources.language_model.form import Field, Form
+from resources.language_model.interface import LanguageModel, Message, Reply, Request, Sampling
+from resources.settings import Settings
+
+__all__ = ["DEFAULT_MODEL", "Field", "Form", "LanguageModel", "Message", "Reply", "Request", "Sampling", "open_model"]
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def open_model(name: str | None = None, revision: str | None = None) -> LanguageModel:
+    """The named model, else the one in the settings, on the back end that the settings select. Close it after use."""
+    settings = Settings()
+    if settings.model_url:
+        from resources.language_model.server import ServerModel
+
+        return ServerModel(settings, name or settings.model, revision)
+    from resources.language_model.embedded import EmbeddedModel
+
+    return EmbeddedModel(settings, name or settings.model or DEFAULT_MODEL, revision)

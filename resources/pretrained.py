@@ -1,0 +1,74 @@
+"""Finding pretrained models, and the device to run them on."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.settings import Settings
+
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*", "consolidated*"]
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A model on disk. `revision` is its hub commit, or a digest of a local folder's files."""
+
+    name: str
+    revision: str
+    folder: Path
+
+
+def locate(name: str, revision: str | None = None) -> Pretrained:
+    """Find a model by folder or hub name. The hub is contacted only for a model that is not yet in the cache."""
+    from huggingface_hub import snapshot_download
+
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return Pretrained(name, folder_digest(folder), folder)
+    for offline in (True, False):
+        try:
+            folder = Path(
+                snapshot_download(
+                    name, revision=revision, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, local_files_only=offline
+                )
+            )
+        except Exception as error:  # The hub client raises OS, value and HTTP errors alike.
+            cause = str(error).strip().splitlines()[0].rstrip(".")
+            continue
+        if _has_weights(folder):
+            return Pretrained(name, folder.name, folder)
+        cause = "it has no safetensors weights"
+    raise BranchworkError(f"Cannot get the model {name!r} ({cause}); give a Hugging Face name or a local folder.")
+
+
+def _has_weights(folder: Path) -> bool:
+    """Whether a snapshot is whole: an interrupted download leaves its small files and some of its shards."""
+    shards = [path.stem for path in folder.glob("*.safetensors")]
+    return bool(shards) and all("-of-" not in shard or int(shard.rsplit("-", 1)[1]) <= len(shards) for shard in shards)
+
+
+def folder_digest(folder: Path) -> str:
+    """A digest of the weights and configuration at the top of a model's or an adapter's folder."""
+    parts = []
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*config.json"), *folder.glob("*.jinja")]):
+        with path.open("rb") as file:
+            parts.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return digest(parts)
+
+
+def best_device() -> str:
+    import torch
+
+    if chosen := Settings().device:
+        return chosen
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def quiet_loading() -> None:
+    """Turn off the bar that transformers draws for every model it loads."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()

@@ -1,0 +1,143 @@
+"""Delta tables partitioned by batch: the one way that the pipelines store rows."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from deltalake import DeltaTable, write_deltalake
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from filelock import FileLock
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from resources.batch_id import check_batch_id
+from resources.errors import BranchworkError
+from resources.settings import Settings
+
+PARTITION = "batch_id"
+CHUNK_ROWS = 256
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's name and columns. `batch_id` is implied, and `format_version` is stored in the table itself."""
+
+    name: str
+    columns: Mapping[str, Any]
+    format_version: int = 1
+
+    @property
+    def uri(self) -> str:
+        settings = Settings()
+        return f"{(settings.tables_uri or str(settings.home / 'tables')).rstrip('/')}/{self.name}"
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({PARTITION: pl.String, **self.columns})
+
+    def replace(self, batch_id: str, rows: Iterable[Row | pl.DataFrame] | pl.DataFrame) -> int:
+        """Make these the batch's only rows, in one commit, and return how many there are.
+
+        Rows are spooled to disk first: memory stays flat, a producer that fails leaves the old rows in place,
+        and a commit that loses a race can be tried again.
+        """
+        check_batch_id(batch_id)
+        arrow_schema = self.schema.to_frame().to_arrow().schema
+        count = 0
+        with tempfile.TemporaryDirectory(dir=Settings().folder("scratch")) as scratch:
+            spool = str(Path(scratch, "rows.arrows"))
+            with pa.ipc.new_stream(spool, arrow_schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+                for frame in self._frames([rows] if isinstance(rows, pl.DataFrame) else rows):
+                    frame = frame.with_columns(pl.Series(PARTITION, [batch_id] * frame.height, dtype=pl.String))
+                    writer.write_table(frame.select(self.schema.names()).cast(self.schema).to_arrow())
+                    count += frame.height
+            # The lock orders writers that share a home; retrying covers those that share only the tables.
+            with FileLock(Settings().folder("locks") / f"{self.name.replace('/', '.')}.lock"):
+                for attempt in _retrying(CommitFailedError):
+                    with attempt, pa.OSFile(spool) as source:
+                        write_deltalake(
+                            self._open() or self._create(arrow_schema),
+                            pa.ipc.open_stream(source),
+                            mode="overwrite",
+                            predicate=f"{PARTITION} = '{batch_id}'",
+                            target_file_size=16 * 2**20,
+                        )
+        return count
+
+    def scan(self, batches: str | Sequence[str] | None = None) -> pl.LazyFrame:
+        """The rows of one batch, several, or all. A table that was never written is empty."""
+        table = self._open()
+        if table is None:
+            return pl.LazyFrame(schema=self.schema)
+        rows = pl.scan_delta(table).select(self.schema.names())
+        if batches is None:
+            return rows
+        if isinstance(batches, str):
+            return rows.filter(pl.col(PARTITION) == check_batch_id(batches))
+        return rows.filter(pl.col(PARTITION).is_in([check_batch_id(batch) for batch in batches]))
+
+    def rows(self, batch_id: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        """Stream a batch's rows in bounded memory, in no promised order."""
+        table = self._open()
+        if table is None:
+            return
+        dataset = table.to_pyarrow_dataset(partitions=[(PARTITION, "=", check_batch_id(batch_id))])
+        for chunk in dataset.to_batches(
+            columns=columns and list(columns), batch_size=CHUNK_ROWS, batch_readahead=1, fragment_readahead=1
+        ):
+            yield from chunk.to_pylist()
+
+    def count(self, batch_id: str) -> int:
+        return int(self.scan(batch_id).select(pl.len()).collect().item())
+
+    def batches(self) -> list[str]:
+        """The batches that have rows."""
+        table = self._open()
+        return sorted(partition[PARTITION] for partition in table.partitions()) if table else []
+
+    def version(self) -> int | None:
+        """The Delta version of the latest commit."""
+        table = self._open()
+        return table.version() if table else None
+
+    def _frames(self, rows: Iterable[Row | pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        remaining = iter(rows)
+        for first in remaining:
+            if isinstance(first, pl.DataFrame):
+                yield first
+            else:
+                yield pl.DataFrame([first, *islice(remaining, CHUNK_ROWS - 1)], schema=dict(self.columns))
+
+    def _open(self) -> DeltaTable | None:
+        try:
+            table = DeltaTable(self.uri)
+        except TableNotFoundError:
+            return None
+        stored = json.loads(table.metadata().description)["format_version"]
+        if stored != self.format_version:
+            raise BranchworkError(
+                f"The table {self.name} has format {stored} and this release reads {self.format_version}; "
+                "upgrade Branchwork."
+            )
+        return table
+
+    def _create(self, schema: pa.Schema) -> DeltaTable:
+        description = json.dumps({"format_version": self.format_version})
+        return _retrying(DeltaError, attempts=4)(
+            DeltaTable.create, self.uri, schema, mode="ignore", partition_by=[PARTITION], description=description
+        )
+
+
+def _retrying(error: type[Exception], attempts: int = 12) -> Retrying:
+    return Retrying(
+        retry=retry_if_exception_type(error),
+        stop=stop_after_attempt(attempts),
+        wait=wait_random_exponential(0.1, 5),
+        reraise=True,
+    )

@@ -1,0 +1,1 @@
+"""Sweepweave: write, play, score, filter, index and train on interactive storyworlds."""

@@ -1,0 +1,1 @@
+"""The Dagster assets, a module for each group."""

@@ -1,0 +1,24 @@
+"""What a storyworld batch file may say."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from resources.batch_files import BatchFiles, Spec, SpecPath
+from resources.language_model import Sampling
+
+
+class Batch(Spec):
+    size: int = Field(default=8, gt=0, le=100_000)
+    seed: int = 0
+    model: str | None = None
+    revision: str | None = None
+    sampling: Sampling = Sampling()
+    mode: Literal["draft", "json"] = "draft"
+    threshold: float = Field(default=5.0, ge=0, le=6)
+    worlds: SpecPath | None = None
+    checkpoint: str | None = None
+
+
+BATCHES = BatchFiles("sweepweave", Batch, Path(__file__).parent / "batches")

@@ -1,0 +1,19 @@
+"""The Sweepweave code location."""
+
+import dagster as dg
+
+from resources.compute import Compute
+from sweepweave_assets import assets
+
+build_corpus = dg.define_asset_job(
+    "build_corpus",
+    selection=dg.AssetSelection.all() - dg.AssetSelection.groups("training", include_sources=True),
+    description="Write, score, filter and index a batch of storyworlds.",
+)
+
+defs = dg.Definitions(
+    assets=dg.load_assets_from_package_module(assets),
+    asset_checks=dg.load_asset_checks_from_package_module(assets),
+    jobs=[build_corpus],
+    resources={"compute": Compute()},
+)

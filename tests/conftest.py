@@ -1,0 +1,95 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    for name in [name for name in os.environ if name.startswith("BRANCHWORK_") or name == "DAGSTER_HOME"]:
+        del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a home of its own, and the smallest real model as its default."""
+    monkeypatch.setenv("BRANCHWORK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("BRANCHWORK_MODEL", SMALL_MODEL)
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path / "home" / "dagster"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    from resources.language_model.embedded import EmbeddedModel
+    from resources.settings import Settings
+
+    with EmbeddedModel(Settings(), SMALL_MODEL) as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's real files, which are kept beside the checkout and never in it."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no shared folder beside the checkout")
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Run `branchwork` in this process. `.lines` holds its JSON output."""
+    from click.testing import CliRunner
+
+    from branchwork.cli import main
+
+    def run(*arguments, ok=True, input=None):
+        result = CliRunner().invoke(main, [str(a) for a in arguments], input=input, catch_exceptions=False)
+        assert (result.exit_code == 0) == ok, result.output
+        result.lines = [json.loads(line) for line in result.stdout.splitlines()] if "--json" in arguments else []
+        return result
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Start `branchwork` as a real process, which is killed after the test if it still runs."""
+    started = []
+
+    def start(*arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        started.append(subprocess.Popen([sys.executable, "-m", "branchwork", *map(str, arguments)], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            process.terminate()
+            try:
+                process.wait(20)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    import shutil
+
+    from playwright.sync_api import sync_playwright
+
+    executable = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=quiet)

@@ -1,0 +1,6 @@
+"""The corpus: the worlds that pass the rubric and repeat no other."""
+
+from sweepweave_assets.corpus.reader import accepted_worlds, cross_batch_duplicates
+from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
+
+__all__ = ["CORPUS", "DUPLICATES", "accepted_worlds", "cross_batch_duplicates"]

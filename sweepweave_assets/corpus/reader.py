@@ -1,0 +1,62 @@
+"""Reading accepted worlds, from one batch or several."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from resources.tables import Row
+from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
+
+Key = tuple[str, str]
+"""A batch ID and a world ID."""
+
+_COLUMNS = ("batch_id", "world_id", "config_id", "title", "score", "world")
+
+
+def accepted_worlds(batches: str | Sequence[str] | None = None, columns: Sequence[str] = _COLUMNS) -> Iterator[Row]:
+    """Stream the accepted worlds of one batch, several or all, less those that repeat another batch read here."""
+    chosen = _listed(batches)
+    repeats = cross_batch_duplicates(chosen)
+    for batch_id in chosen:
+        for row in CORPUS.rows(batch_id, list(dict.fromkeys([*columns, "world_id", "accepted"]))):
+            if row["accepted"] and (batch_id, row["world_id"]) not in repeats:
+                yield {column: row[column] for column in columns}
+
+
+def cross_batch_duplicates(batches: str | Sequence[str] | None = None) -> dict[Key, Key]:
+    """Each world to leave out when these batches are read together, and the world that stands for it.
+
+    The higher score is kept, then the earlier batch ID, so the answer depends only on what the batches now hold.
+    """
+    chosen = _listed(batches)
+    if len(chosen) < 2:
+        return {}
+    scores: dict[Key, float] = {}
+    neighbours: dict[Key, set[Key]] = defaultdict(set)
+    for pair in _standing_pairs(chosen).iter_rows(named=True):
+        one, other = (pair["batch_id"], pair["world_id"]), (pair["other_batch_id"], pair["other_world_id"])
+        scores[one], scores[other] = pair["score"], pair["other_score"]
+        neighbours[one].add(other)
+        neighbours[other].add(one)
+    repeats: dict[Key, Key] = {}
+    for key in sorted(scores, key=lambda key: (-scores[key], key)):
+        if key not in repeats:
+            repeats.update({other: key for other in neighbours[key] if other not in repeats})
+    return repeats
+
+
+def _standing_pairs(batches: list[str]) -> pl.DataFrame:
+    pairs = DUPLICATES.scan(batches).filter(pl.col("other_batch_id").is_in(batches)).collect()
+    if pairs.is_empty():
+        return pairs
+    keys = ["batch_id", "world_id", "digest"]
+    accepted = CORPUS.scan(batches).filter("accepted").select(*keys, "score")
+    others = accepted.select(pl.all().name.prefix("other_"))
+    return pairs.lazy().join(accepted, on=keys).join(others, on=[f"other_{key}" for key in keys]).collect()
+
+
+def _listed(batches: str | Sequence[str] | None) -> list[str]:
+    if batches is None:
+        return CORPUS.batches()
+    return [batches] if isinstance(batches, str) else list(dict.fromkeys(batches))

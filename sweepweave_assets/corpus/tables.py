@@ -1,0 +1,40 @@
+"""The corpus, and the pairs of worlds in different batches that are duplicates."""
+
+import polars as pl
+
+from resources.tables import Table
+
+CORPUS = Table(
+    "sweepweave/corpus",
+    {
+        "world_id": pl.String,
+        "config_id": pl.String,  # null for an imported world
+        "title": pl.String,
+        "score": pl.Float64,
+        "threshold": pl.Float64,
+        "accepted": pl.Boolean,
+        "rejection": pl.String,  # a few words to count by, such as "below threshold"; null if accepted
+        "reasons": pl.List(pl.String),  # the rejection in sentences; empty if accepted
+        "duplicate_of": pl.String,  # the world of this batch that was kept in its place
+        "digest": pl.String,
+        "signature": pl.List(pl.Int32),  # this and the next two are null unless accepted
+        "bands": pl.List(pl.Int64),
+        "world": pl.String,  # the storyworld file's text
+        "run_id": pl.String,
+    },
+)
+
+# A pair is filed under the batch that found it. It counts only while both worlds are accepted with these digests,
+# so no batch ever has to correct another's rows.
+DUPLICATES = Table(
+    "sweepweave/duplicates",
+    {
+        "world_id": pl.String,
+        "digest": pl.String,
+        "other_batch_id": pl.String,
+        "other_world_id": pl.String,
+        "other_digest": pl.String,
+        "similarity": pl.Float64,
+        "run_id": pl.String,
+    },
+)

@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from resources.batch_files import BatchFiles, Spec, SpecPath
+from resources.batch_files import BatchFiles, SpecPath
 from resources.language_model import Sampling
+from sweepweave_assets.configs import ConfigSpace
 
 
-class Batch(Spec):
+class Batch(ConfigSpace):
     size: int = Field(default=8, gt=0, le=100_000)
     seed: int = 0
     model: str | None = None

@@ -18,6 +18,7 @@ CONFIGS = Table(
         "themes": pl.List(pl.String),
         "setting": pl.String,
         "seed": pl.Int64,
+        "cast": pl.List(pl.Struct({"name": pl.String, "description": pl.String})),
         "estimated_tokens": pl.Int64,
         "run_id": pl.String,
     },

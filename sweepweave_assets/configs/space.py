@@ -1,0 +1,122 @@
+"""The space that a batch's configs are drawn from, as its batch file describes it."""
+
+import math
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from resources.batch_files import Spec
+from resources.digest import derive_seed
+from resources.errors import BranchworkError
+from sweepweave_assets.configs import catalog
+from sweepweave_assets.configs.config import Config, Member
+
+THEMES_PER_WORLD = 2
+
+
+def _span(least: int, most: int, value: Any) -> tuple[int, int]:
+    """A size is one number, `[5, 12]`, `5-12`, `5 to 12` or `{min: 5, max: 12}`."""
+    if isinstance(value, dict) and set(value) <= {"min", "max"}:
+        value = [value.get("min", least), value.get("max", most)]
+    written = "-".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    match = re.fullmatch(r"\s*(\d{1,9})(?:\s*(?:-|–|to|\.\.|,)\s*(\d{1,9}))?\s*", written)
+    if not match or not least <= int(match[1]) <= int(match[2] or match[1]) <= most:
+        raise ValueError(f"give a number or a range within {least}-{most}, such as [{least}, {most}]")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def _axis(written: str) -> str:
+    poles = re.split(r"\s*(?:[_/–-]|\svs\.?\s)\s*", written.strip())
+    if len(poles) != 2 or not all(pole.isalpha() for pole in poles) or poles[0].lower() == poles[1].lower():
+        raise ValueError(f"{written!r} is not two opposite adjectives; write it like Trusting_Suspicious")
+    return "_".join(pole.capitalize() for pole in poles)
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else [item for item in value if item] if isinstance(value, list) else value
+
+
+def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for value in values:
+        first.setdefault(value.casefold(), value)
+    return tuple(first.values())
+
+
+Phrase = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500),
+    AfterValidator(lambda s: " ".join(s.split())),
+]
+Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
+Axes = Annotated[tuple[Annotated[str, AfterValidator(_axis)], ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+
+
+class CastMember(Spec):
+    name: Annotated[Phrase, StringConstraints(max_length=60, pattern=r"^[^<>\[\]:]+$")]
+    description: Phrase
+
+
+class ConfigSpace(Spec):
+    characters: Annotated[tuple[int, int], BeforeValidator(partial(_span, 2, 5))] = (2, 5)
+    properties: Annotated[tuple[int, int], BeforeValidator(partial(_span, 2, 6))] = (2, 6)
+    encounters: Annotated[tuple[int, int], BeforeValidator(partial(_span, 5, 30))] = (5, 30)
+    spools: Annotated[tuple[int, int], BeforeValidator(partial(_span, 2, 5))] = (2, 5)
+    axes: Axes = catalog.AXES
+    themes: Phrases = catalog.THEMES
+    settings: Phrases = catalog.SETTINGS
+    cast: tuple[CastMember, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.axes) < self.properties[0]:
+            raise ValueError(f"give at least {self.properties[0]} axes, one for each property")
+        poles = [pole for axis in self.axes for pole in axis.split("_")]
+        if len(set(poles)) < len(poles):
+            raise ValueError("two axes share an adjective; give each its own")
+        if self.cast and not 2 <= len({member.name.casefold() for member in self.cast}) == len(self.cast) <= 5:
+            raise ValueError("a cast is 2 to 5 characters with different names")
+        return self
+
+    def count(self) -> int:
+        """How many different configs there are."""
+        characters, properties, encounters, spools = self._sizes()
+        choices_of_axes = sum(math.comb(len(self.axes), size) for size in properties)
+        choices_of_themes = math.comb(len(self.themes), min(THEMES_PER_WORLD, len(self.themes)))
+        return (
+            len(characters) * len(encounters) * len(spools) * choices_of_axes * choices_of_themes * len(self.settings)
+        )
+
+    def draw(self, size: int, seed: int, batch_id: str) -> Iterator[Config]:
+        """Different configs. A larger batch begins with those of a smaller one."""
+        if size > self.count():
+            raise BranchworkError(
+                f"The batch asks for {size} worlds but allows only {self.count()} different configs; "
+                "lower its size or widen its ranges and lists."
+            )
+        chance = random.Random(derive_seed(seed, batch_id))
+        characters, properties, encounters, spools = self._sizes()
+        seen: set[str] = set()
+        while len(seen) < size:
+            config = Config(
+                characters=chance.choice(characters),
+                encounters=chance.choice(encounters),
+                spools=chance.choice(spools),
+                properties=tuple(sorted(chance.sample(self.axes, chance.choice(properties)))),
+                themes=tuple(sorted(chance.sample(self.themes, min(THEMES_PER_WORLD, len(self.themes))))),
+                setting=chance.choice(self.settings),
+                cast=tuple(Member(member.name, member.description) for member in self.cast),
+            )
+            if config.config_id not in seen:
+                seen.add(config.config_id)
+                yield replace(config, seed=derive_seed(seed, batch_id, config.config_id))
+
+    def _sizes(self) -> list[range]:
+        characters = (len(self.cast), len(self.cast)) if self.cast else self.characters
+        properties = (self.properties[0], min(self.properties[1], len(self.axes)))
+        return [range(least, most + 1) for least, most in (characters, properties, self.encounters, self.spools)]

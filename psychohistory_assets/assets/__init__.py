@@ -1,0 +1,1 @@
+"""The forecasting assets: cases > splits > sft > grpo > forecasts > evaluation."""

@@ -1,0 +1,1 @@
+"""Historical cases: reading them, finding their faults and splitting them without leaks."""

@@ -1,0 +1,75 @@
+"""A historical case. It has no field for anything that was written with hindsight, so no prompt can hold any."""
+
+import datetime
+import re
+import unicodedata
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+LONGEST_EVENT = 500
+LONGEST_CHAIN = 50
+MOST_CANDIDATES = 26
+
+
+class Citation(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    source: str
+    passage: str = ""
+
+
+class Outcome(BaseModel):
+    """What happened, and what might have happened instead. `crowd` is the probability that a crowd gave `event`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    event: str
+    date: datetime.date | None = None
+    alternatives: tuple[str, ...] = ()
+    crowd: float | None = None
+    citation: Citation | None = None
+
+
+class Seed(BaseModel):
+    """All that a forecaster is told at the start."""
+
+    model_config = ConfigDict(frozen=True)
+
+    event: str
+    date: datetime.date | None = None
+    context: str = ""
+
+
+class Case(BaseModel):
+    """A `chain` of events, or a `question` whose one outcome is Yes or No."""
+
+    model_config = ConfigDict(frozen=True)
+
+    case_id: str
+    seed: Seed
+    outcomes: tuple[Outcome, ...]
+    kind: Literal["chain", "question"] = "chain"
+    domain: str = ""
+    written_by: str = ""
+
+    @property
+    def date(self) -> datetime.date:
+        assert self.seed.date, "a case's seed is dated"
+        return self.seed.date
+
+    @property
+    def verified(self) -> bool:
+        """Whether every outcome has a source."""
+        return all(outcome.citation for outcome in self.outcomes)
+
+    def before(self, index: int) -> tuple[str, ...]:
+        """The outcomes that precede the one at `index`."""
+        return tuple(outcome.event for outcome in self.outcomes[:index])
+
+
+def wording(text: str) -> str:
+    """The text less case, spacing and punctuation, but with the signs that change a figure's meaning."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    plain = re.sub(r"['’]|(?<=\b[a-z])\.|(?<=\d),(?=\d{3})", "", plain)
+    return " ".join(re.findall(r"(?<!\w)[-+](?=\d)|\d+(?:\.\d+)+|\w+|[%$£€<>]", plain))

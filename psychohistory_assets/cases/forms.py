@@ -1,0 +1,144 @@
+"""The three forms in which a case is written: `outcome_chain`, `levels`, and a resolved ForecastBench question."""
+
+from datetime import date
+from typing import Any
+
+from psychohistory_assets.cases.case import (
+    LONGEST_CHAIN,
+    LONGEST_EVENT,
+    MOST_CANDIDATES,
+    Case,
+    Citation,
+    Outcome,
+    Seed,
+    wording,
+)
+from psychohistory_assets.cases.dates import read_date
+from resources.digest import digest
+
+Fields = dict[str, Any]
+
+
+def read_case(fields: Fields, day_first: bool | None = None) -> Case:
+    """Raises ValueError, saying what is wrong, for a record that is not a case."""
+    if "question" in fields:
+        return _question(fields)
+    nested = fields["seed"] if isinstance(fields.get("seed"), dict) else {}
+    seed = Seed(
+        event=event_text(nested.get("event") or fields.get("seed_event") or fields.get("event"), "the seed event"),
+        date=_date(nested.get("date") or fields.get("seed_date") or fields.get("date"), "the seed", day_first),
+        context=_text(nested.get("context") or fields.get("context")),
+    )
+    steps = _in_order(_objects(fields.get("outcome_chain") or fields.get("levels"), "outcomes"))
+    return Case(
+        case_id=identify(fields) or f"case-{digest(seed.event, str(seed.date), length=8)}",
+        seed=seed,
+        outcomes=tuple(_outcome(step, f"outcome {depth}", day_first) for depth, step in enumerate(steps, 1)),
+        domain=_text(fields.get("domain") or nested.get("domain")),
+        written_by=_text(fields.get("written_by")),
+    )
+
+
+def identify(fields: Fields) -> str:
+    given = fields.get("case_id", fields.get("id"))
+    return _text(str(given)) if isinstance(given, str | int) else ""
+
+
+def event_text(value: Any, what: str) -> str:
+    text = _text(value)
+    if len(text) > LONGEST_EVENT:
+        raise ValueError(f"{what} is longer than {LONGEST_EVENT} characters; shorten it")
+    if not wording(text):
+        raise ValueError(f"{what} is missing or is not text")
+    return text
+
+
+def _text(value: Any) -> str:
+    return " ".join(value.encode(errors="replace").decode().split()) if isinstance(value, str) else ""
+
+
+def _date(value: Any, what: str, day_first: bool | None = None) -> date:
+    if value in (None, ""):
+        raise ValueError(f"{what} has no date")
+    return read_date(value, day_first)
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float({"true": 1, "yes": 1, "false": 0, "no": 0}.get(str(value).strip().lower(), value))
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _objects(value: Any, what: str) -> list[Fields]:
+    if not value:
+        raise ValueError(f"it has no {what}")
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError(f"its {what} must be a list of objects")
+    return value
+
+
+def _in_order(steps: list[Fields]) -> list[Fields]:
+    if len(steps) > LONGEST_CHAIN:
+        raise ValueError(f"it has more than {LONGEST_CHAIN} outcomes; split it")
+    depths = [
+        place if step.get("depth") in (None, "") else _number(step["depth"]) for place, step in enumerate(steps, 1)
+    ]
+    if set(depths) != set(range(1, len(steps) + 1)):
+        given = ", ".join(str(step.get("depth"))[:12] for step in steps)
+        raise ValueError(f"its depths are {given}; number them from 1 with no gap or repeat")
+    return [steps[depths.index(depth)] for depth in range(1, len(steps) + 1)]
+
+
+def _outcome(step: Fields, what: str, day_first: bool | None) -> Outcome:
+    truth, others = step.get("event"), step.get("alternatives") or []
+    if "candidates" in step:
+        candidates = _objects(step["candidates"], f"candidates for {what}")
+        true = [candidate for candidate in candidates if _number(candidate.get("label")) == 1]
+        if len(true) != 1:
+            raise ValueError(f"{what} has {len(true)} candidates labelled 1; it needs exactly one")
+        truth, others = true[0].get("event"), [other.get("event") for other in candidates if other is not true[0]]
+    if not isinstance(others, list) or len(others) >= MOST_CANDIDATES:
+        raise ValueError(f"the alternatives to {what} must be a list of at most {MOST_CANDIDATES - 1}")
+    event = event_text(truth, what)
+    alternatives = {
+        wording(text): text for text in (event_text(other, f"an alternative to {what}") for other in others)
+    }
+    if wording(event) in alternatives:
+        raise ValueError(f"{what} is also listed as its own alternative")
+    source = _text(step.get("source"))
+    return Outcome(
+        event=event,
+        date=read_date(step["date"], day_first) if step.get("date") else None,
+        alternatives=tuple(alternatives.values()),
+        citation=Citation(source=source, passage=_text(step.get("passage"))) if source else None,
+    )
+
+
+def _question(fields: Fields) -> Case:
+    resolved = _number(fields.get("resolved_to"))
+    if resolved not in (0, 1) or _number(fields.get("resolved", True)) == 0:
+        raise ValueError("the question has not resolved to 0 or 1")
+    # For questions drawn from data series, this field holds the series' value and not a probability.
+    explanation = _text(fields.get("freeze_datetime_value_explanation")).lower()
+    from_crowd = not explanation or any(
+        word in explanation for word in ("market value", "market price", "crowd", "community")
+    )
+    crowd = _number(fields.get("freeze_datetime_value")) if from_crowd else None
+    if crowd is not None and not 0 <= crowd <= 1:
+        raise ValueError(f"the crowd's probability {crowd:g} is outside 0 to 1")
+    question, source = event_text(fields["question"], "the question"), _text(fields.get("url") or fields.get("source"))
+    asked = _date(fields.get("forecast_due_date") or fields.get("freeze_datetime"), "the question")
+    outcome = Outcome(
+        event="Yes" if resolved else "No",
+        date=_date(fields.get("resolution_date"), "the resolution"),
+        alternatives=("No" if resolved else "Yes",),
+        crowd=crowd if resolved or crowd is None else 1 - crowd,
+        citation=Citation(source=source) if source else None,
+    )
+    return Case(
+        case_id=identify(fields) or f"question-{digest(question, length=8)}",
+        seed=Seed(event=question, date=asked, context=_text(fields.get("background"))),
+        outcomes=(outcome,),
+        kind="question",
+    )

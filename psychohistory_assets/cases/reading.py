@@ -1,0 +1,124 @@
+"""Reading a case file, and setting aside the cases that would mislead training or scoring."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from psychohistory_assets.cases.case import Case, wording
+from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
+from psychohistory_assets.cases.forms import identify, read_case
+from psychohistory_assets.cases.records import SIZE_LIMIT, Record, is_json, json_records
+from psychohistory_assets.cases.sheet import gather, outcome_rows
+from psychohistory_assets.words import stems
+from resources.errors import BranchworkError
+from resources.files import read_text
+
+Lined = list[tuple[int, Case]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A case with a problem that is not `usable` has been set aside."""
+
+    line: int
+    case_id: str
+    reason: str
+    usable: bool = False
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    read: int
+    usable: list[Case]
+    problems: list[Problem]
+
+
+def read_cases(path: Path) -> CaseFile:
+    records, day_first, problems = _records(path)
+    cases: Lined = []
+    for record in records:
+        try:
+            if record.fault:
+                raise ValueError(record.fault)
+            case = read_case(record.fields, day_first)
+            _check_hindsight(case)
+            cases.append((record.line, case))
+        except ValueError as error:
+            problems.append(Problem(record.line, identify(record.fields), str(error)))
+    placeholders = _placeholders([case for _, case in cases if case.kind == "chain"])
+    kept: Lined = []
+    for line, case in cases:
+        if shared := [outcome.event for outcome in case.outcomes if wording(outcome.event) in placeholders]:
+            problems.append(Problem(line, case.case_id, f"{shared[0]!r} is a placeholder shared by unrelated cases"))
+        else:
+            kept.append((line, case))
+    problems += _remarks(kept)
+    return CaseFile(len(records), [case for _, case in kept], sorted(problems, key=lambda problem: problem.line))
+
+
+def require_usable(found: CaseFile, path: Path) -> None:
+    if not found.usable:
+        first = found.problems[0]
+        raise BranchworkError(f"{path} has no usable case (line {first.line}: {first.reason}).")
+
+
+def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
+    text = read_text(path, limit=SIZE_LIMIT)
+    day_first, remarks = None, []
+    if is_json(text) or not text.strip():
+        records = list(json_records(text, path))
+    else:
+        rows = outcome_rows(text, path)
+        dates = [(row, row.fields.get(name, "")) for row in rows for name in ("seed_date", "date")]
+        records, day_first = gather(rows), day_comes_first(written for _, written in dates)
+        unclear = next(((row, written) for row, written in dates if is_ambiguous(written)), None)
+        if unclear and day_first is not None:
+            order = "day" if day_first else "month"
+            reason = f"ambiguous dates such as {unclear[1]!r} are read {order} first, as the sheet's other dates are"
+            remarks.append(Problem(unclear[0].line, identify(unclear[0].fields), reason, usable=True))
+    if not records:
+        raise BranchworkError(f"{path} holds no cases; add at least one.")
+    return records, day_first, remarks
+
+
+def _check_hindsight(case: Case) -> None:
+    latest, known = case.date, f" {wording(case.seed.event)} {wording(case.seed.context)} "
+    for depth, outcome in enumerate(case.outcomes, 1):
+        if outcome.date and outcome.date < latest:
+            raise ValueError(f"the chain runs backwards: outcome {depth} is dated {outcome.date}, before {latest}")
+        latest, said = outcome.date or latest, wording(outcome.event)
+        if case.kind == "chain" and said.count(" ") >= 2 and f" {said} " in known:
+            raise ValueError(f"the seed or its context gives away outcome {depth}")
+
+
+def _placeholders(cases: list[Case]) -> set[str]:
+    """Outcomes that follow three different seeds, or end two in the same chain, and are about few of those seeds."""
+    followed: defaultdict[str, dict[str, Case]] = defaultdict(dict)
+    chains: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    for case in cases:
+        seed, chain = wording(case.seed.event), tuple(wording(outcome.event) for outcome in case.outcomes)
+        chains[chain].add(seed)
+        for outcome in chain:
+            followed[outcome][seed] = case
+    suspects = {outcome for outcome, seeds in followed.items() if len(seeds) >= 3}
+    suspects |= {outcome for chain, seeds in chains.items() if len(seeds) > 1 and len(chain) > 1 for outcome in chain}
+
+    def related(outcome: str) -> int:
+        seeds = [case.seed for case in followed[outcome].values()]
+        return sum(bool(stems(outcome) & stems(f"{seed.event} {seed.context}")) for seed in seeds)
+
+    return {outcome for outcome in suspects if related(outcome) <= len(followed[outcome]) / 2}
+
+
+def _remarks(cases: Lined) -> Iterator[Problem]:
+    first_line: dict[tuple[str, str], int] = {}
+    for line, case in cases:
+        for what, value in (("ID", case.case_id), ("seed", wording(case.seed.event))):
+            if (what, value) in first_line:
+                reason = f"repeated {what}, first on line {first_line[what, value]}; both are kept in one split"
+                yield Problem(line, case.case_id, reason, usable=True)
+            first_line.setdefault((what, value), line)
+        if not all(outcome.date for outcome in case.outcomes):
+            reason = "an outcome has no date, so it can be scored but not trained on"
+            yield Problem(line, case.case_id, reason, usable=True)

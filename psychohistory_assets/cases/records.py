@@ -1,0 +1,105 @@
+"""The records of a JSON Lines file, a JSON array or a spreadsheet, each with its line."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from resources.errors import BranchworkError
+from resources.files import read_text
+
+SIZE_LIMIT = 64 * 2**20
+HEADER_WITHIN = 20
+_SPACE = re.compile(r"\s*")
+
+
+@dataclass(frozen=True)
+class Record:
+    """`fault` says why a line could not be read, and `fields` is then empty."""
+
+    line: int
+    fields: dict[str, Any]
+    fault: str | None = None
+
+
+def field_name(written: str) -> str:
+    """`Seed Event`, `seed-event` and `seedEvent` all give `seed_event`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower()))
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: {field_name(key): value for key, value in pairs})
+
+
+def is_json(text: str) -> bool:
+    return re.match(r"\s*(\{|\[\s*[{\]])", text) is not None or re.search(r'(?m)^\{\s*"', text[:20_000]) is not None
+
+
+def json_records(text: str, path: Path) -> Iterator[Record]:
+    """Objects that follow one another, on one line or several each, or that stand in one array."""
+    in_array = re.match(r"\s*\[\s*[{\]]", text) is not None
+    between = re.compile(r"[\s,\[\]]*") if in_array else _SPACE
+    position, counted, line = 0, 0, 1
+    while (position := between.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, position), position
+        line_end = found if (found := text.find("\n", position)) >= 0 else len(text)
+        # An error costs time in proportion to the text before it, so a line is decoded apart where it can be.
+        whole = in_array or text[position:line_end].strip() == "{"
+        try:
+            value, end = _DECODER.raw_decode(text, position) if whole else _DECODER.raw_decode(text[position:line_end])
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "it is nested too deeply or holds too long a number")
+            if whole:
+                at = getattr(error, "lineno", line)
+                raise BranchworkError(f"{path}, line {at} is not valid JSON ({cause}); mend it.") from None
+            yield Record(line, {}, f"it is not valid JSON ({cause})")
+            position = line_end
+            continue
+        position = end if whole else position + end
+        if not whole and text[position:line_end].strip() == ",":
+            position = line_end
+        yield Record(line, value) if isinstance(value, dict) else Record(line, {}, "it is not a JSON object")
+
+
+def strict_records(path: Path, *required: str) -> Iterator[Record]:
+    """The records of a JSON file in which none may be skipped."""
+    for record in json_records(read_text(path, limit=SIZE_LIMIT), path):
+        missing = [name for name in required if record.fields.get(name) is None]
+        if record.fault or missing:
+            cause = record.fault or f"it has no `{missing[0]}`"
+            raise BranchworkError(f"{path}, line {record.line}: {cause}; each line needs {' and '.join(required)}.")
+        yield record
+
+
+def sheet_records(
+    text: str, path: Path, aliases: Mapping[str, str], is_header: Callable[[set[str]], bool]
+) -> list[Record] | None:
+    """The rows under the first line that, with some separator, is the header. None if no line is."""
+    lines = io.StringIO(text).readlines()
+    for start, line in enumerate(lines[:HEADER_WITHIN]):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            names = [aliases.get(field_name(cell), field_name(cell)) for cell in cells]
+            if is_header(set(names)):
+                if twice := [name for name in aliases.values() if names.count(name) > 1]:
+                    raise BranchworkError(f"{path}, line {start + 1}: two columns mean {twice[0]}; rename one.")
+                return list(_rows(lines, start + 1, names, separator, path))
+    return None
+
+
+def _rows(lines: list[str], start: int, names: list[str], separator: str, path: Path) -> Iterator[Record]:
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+    header = [field_name(cell) for cell in next(csv.reader([lines[start - 1]], delimiter=separator))]
+    line = start + 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not (field_name(cells[0]) == header[0] and list(map(field_name, cells)) == header):
+                fault = f"line {line} has more cells than the header; put quotes around text that holds {separator!r}"
+                yield Record(line, dict(zip(names, cells, strict=False)), fault if any(cells[len(names) :]) else None)
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise BranchworkError(f"{path}, line {line} is not valid CSV ({error}); check its quotation marks.") from None

@@ -1,0 +1,31 @@
+"""The words of an event that carry its meaning. The lists are English."""
+
+from psychohistory_assets.cases.case import wording
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+FUNCTION_WORDS = word_set("""
+    a an the and but of to in on at by for from with as into onto over under about after before amid during despite
+    following regarding concerning around between among through against than that this these those there here it its
+    he him his she her they them their we our you your who whom whose which what when where while is are was were be
+    been being has have had having do does did will would shall s so then also up out off now
+""")
+
+
+def stem(word: str) -> str:
+    """Enough of a word to tell that `resigns`, `resigned` and `resigning` are one."""
+    for ending in ("ing", "ies", "ied", "ed", "es", "s", "e", "y"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            return word.removesuffix(ending)
+    return word
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in wording(text).split() if word not in FUNCTION_WORDS and word[0].isalnum()]
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in content_words(text)}

@@ -1,0 +1,161 @@
+"""The rules of play, applied to many playthroughs at once. One playthrough is an array of length one."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweepweave_assets.storyworld.model import (
+    BOUND,
+    FLOOR,
+    Constant,
+    Effect,
+    Encounter,
+    Happened,
+    Operation,
+    Operator,
+    Option,
+    Reaction,
+    Read,
+    Script,
+    SetValue,
+    SpoolActive,
+    World,
+)
+
+Runs = NDArray[np.intp]  # which playthroughs a rule is applied to
+Values = Any  # one value for each of them, or a scalar where it is the same for all
+
+NOWHERE = -1
+_UNSEEN, _ENTERED = -2, -1
+
+
+def _blend(x: Values, y: Values, weight: Values) -> Values:
+    share = (weight + 1) / 2
+    return x * (1 - share) + y * share
+
+
+OPERATIONS: dict[Operator, Callable[..., Values]] = {
+    "nudge": lambda x, d: np.minimum(np.maximum(x * (1 - abs(d)) + d, -BOUND), BOUND),
+    "blend": _blend,
+    "mean": lambda *xs: reduce(operator.add, xs) / len(xs),
+    "max": lambda *xs: reduce(np.maximum, xs),
+    "min": lambda *xs: reduce(np.minimum, xs),
+    "abs": abs,
+    "negate": operator.neg,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+    "and": lambda *xs: reduce(operator.and_, xs),
+    "or": lambda *xs: reduce(operator.or_, xs),
+    "not": np.logical_not,
+    "add": lambda *xs: reduce(operator.add, xs),
+    "multiply": lambda *xs: reduce(operator.mul, xs),
+    "equals": operator.eq,
+    "if": lambda condition, then, otherwise: np.where(condition, then, otherwise)[()],
+}
+
+
+def count(mask: Values, among: Runs) -> int:
+    return int(np.count_nonzero(mask)) if isinstance(mask, np.ndarray) else len(among) * bool(mask)
+
+
+class Player:
+    """The state of `size` playthroughs of a world, a column each."""
+
+    def __init__(self, world: World, size: int) -> None:
+        self.world = world
+        self.values = np.array([slot.start for slot in world.slots], float)[:, None].repeat(size, axis=1)
+        self.active = np.array([spool.starts_active for spool in world.spools], bool)[:, None].repeat(size, axis=1)
+        # The reaction that ended the latest visit to each encounter. The engine forgets earlier visits.
+        self.latest = np.full((len(world.encounters), size), _UNSEEN, np.int32)
+        # How often each encounter was a candidate for selection, and how often it was then acceptable.
+        self.considered = [0] * len(world.encounters)
+        self.acceptable = [0] * len(world.encounters)
+
+    def evaluate(self, script: Script, runs: Runs) -> Values:
+        if isinstance(script, Constant):
+            return script.value
+        if isinstance(script, Read):
+            stored = self.values[script.slot][runs]
+            return stored if script.coefficient == 1 else stored * script.coefficient
+        if isinstance(script, Operation):
+            return OPERATIONS[script.operator](*[self.evaluate(operand, runs) for operand in script.operands])
+        if isinstance(script, SpoolActive):
+            return self.active[script.spool][runs]
+        return self._happened(script, runs)
+
+    def _happened(self, event: Happened, runs: Runs) -> Values:
+        latest = self.latest[event.encounter][runs]
+        happened = latest != _UNSEEN if event.reaction is None else latest == event.reaction
+        if event.option is not None:
+            reactions = self.world.options[event.option].reactions
+            happened &= (latest >= reactions[0].index) & (latest <= reactions[-1].index)
+        return happened
+
+    def seen(self, encounter: int, runs: Runs) -> NDArray[np.bool_]:
+        return self.latest[encounter][runs] != _UNSEEN
+
+    def select(self, runs: Runs) -> tuple[Runs, Runs]:
+        """The encounter that the spools offer each playthrough, and the spool that offers it, or NOWHERE."""
+        best = np.full(len(runs), FLOOR)
+        chosen, source = np.full(len(runs), NOWHERE), np.full(len(runs), NOWHERE)
+        for number, spool in enumerate(self.world.spools):
+            places = self.active[number][runs].nonzero()[0]
+            if not len(places):
+                continue
+            within = runs[places]
+            for member in spool.members:
+                encounter = self.world.encounters[member]
+                candidate = self.latest[member][within] == _UNSEEN
+                if not (considered := count(candidate, within)):
+                    continue
+                self.considered[member] += considered
+                candidate &= self.evaluate(encounter.acceptability, within)
+                at = places[candidate]
+                if not len(at):
+                    continue
+                self.acceptable[member] += len(at)
+                desire, rival = self.evaluate(encounter.desirability, runs[at]), best[at]
+                best[at] = np.fmax(desire, rival)
+                won = at[desire > rival]
+                chosen[won], source[won] = member, number
+        return chosen, source
+
+    def enter(self, encounter: Encounter, runs: Runs) -> list[tuple[Values, Values]]:
+        """Whether each option is visible, and whether it can be chosen. The gates are read before the visit counts."""
+        gates = []
+        for option in encounter.options:
+            visible = self.evaluate(option.visibility, runs)
+            gates.append((visible, visible & self.evaluate(option.performability, runs)))
+        self.latest[encounter.index][runs] = _ENTERED
+        return gates
+
+    def react(self, option: Option, runs: Runs) -> list[tuple[Reaction, Runs]]:
+        """The playthroughs, split by the reaction that answers the option. Ties go to the first."""
+        if len(option.reactions) == 1:
+            return [(option.reactions[0], runs)]
+        best: Values = FLOOR
+        pick = np.zeros(len(runs), np.intp)
+        for number, reaction in enumerate(option.reactions):
+            desire = self.evaluate(reaction.desirability, runs)
+            if number:
+                pick[desire > best] = number
+            best = np.fmax(desire, best)
+        groups = [(reaction, runs[pick == number]) for number, reaction in enumerate(option.reactions)]
+        return [group for group in groups if len(group[1])]
+
+    def apply(self, effect: Effect, runs: Runs) -> tuple[NDArray[Any], Values]:
+        """Run an effect, and return what its target held before and holds now."""
+        row = self.values[effect.slot] if isinstance(effect, SetValue) else self.active[effect.spool]
+        before = row[runs]
+        row[runs] = after = self.evaluate(effect.to, runs)
+        return before, after
+
+    def leave(self, encounter: Encounter, reaction: Reaction, runs: Runs) -> None:
+        """Record the option and the reaction, which the engine does only once the effects have run."""
+        self.latest[encounter.index][runs] = reaction.index

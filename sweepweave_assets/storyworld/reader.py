@@ -1,0 +1,170 @@
+"""The one boundary at which a file of any dialect becomes a `World`."""
+
+from collections import defaultdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from resources.errors import BranchworkError
+from resources.files import read_text
+from sweepweave_assets.storyworld.diagnostics import diagnose
+from sweepweave_assets.storyworld.findings import Findings
+from sweepweave_assets.storyworld.layout import complete, meant_start
+from sweepweave_assets.storyworld.model import (
+    FALSE,
+    FLOOR,
+    ZERO,
+    Constant,
+    Document,
+    Effect,
+    Encounter,
+    Option,
+    Reaction,
+    Script,
+    SetSpool,
+    SetValue,
+    Spool,
+    World,
+)
+from sweepweave_assets.storyworld.scripts import ScriptReader, op
+from sweepweave_assets.storyworld.source import MAX_BYTES, parse_json
+from sweepweave_assets.storyworld.store import MeantStore, Store, number
+from sweepweave_assets.storyworld.texts import text_of
+
+_POINTS = 100.0  # the prompt-template dialect counts from -100 to 100
+_NEVER = Constant(FLOOR)
+
+
+def read_world(path: Path) -> World:
+    return parse_world(read_text(path, limit=MAX_BYTES), str(path))
+
+
+def parse_world(text: str, name: str = "The text") -> World:
+    """`name` stands for the text in an error's message."""
+    return world_from(parse_json(text, name), name)
+
+
+def world_from(document: Any, name: str = "The text") -> World:
+    if not isinstance(document, dict) or not isinstance(document.get("encounters"), list | dict):
+        raise BranchworkError(f"{name} is not a storyworld; give a JSON object that has a list of encounters.")
+    found = diagnose(document)
+    return Reading(document, found, as_meant=any(problem.lost for problem in found.problems)).world
+
+
+def _amounts(node: Any) -> list[float]:
+    if not isinstance(node, dict):
+        return [number(node) or 0.0]
+    if isinstance(node.get("operands"), list):
+        return [amount for operand in node["operands"] for amount in _amounts(operand)]
+    return [] if "character" in node else _amounts(node.get("value", node.get("coefficient")))
+
+
+def _scale(layout: Document) -> float:
+    """The template's effects add whole points. Some files keep its shape and add fractions."""
+    amounts = (
+        amount
+        for encounter in layout["encounters"]
+        for option in encounter["options"]
+        for reaction in option["reactions"]
+        for effect in reaction["after_effects"]
+        if effect.get("effect_type") == "Set"
+        for amount in _amounts(effect.get("to"))
+    )
+    return _POINTS if any(abs(amount) > 1 for amount in amounts) else 1.0
+
+
+class Reading:
+    """A file as the engine plays it, or as its author meant it. `layout` holds an object for each in `world`."""
+
+    def __init__(self, document: Document, found: Findings, *, as_meant: bool) -> None:
+        problems = found.problems
+        whole = not any(problem.lost for problem in problems)
+        self.layout = layout = document if whole else complete(document)
+        self.scale = 1.0 if whole else _scale(layout)
+        self.as_meant = as_meant
+        self.sources: list[Document] = []  # of each effect
+        self.guessed: list[str] = []  # the places where a script means nothing in any dialect
+        store = MeantStore(layout, self.scale) if as_meant else Store(layout)
+        self._scripts = ScriptReader(layout, store, as_meant=as_meant, scale=self.scale)
+        self._options, self._reactions = count(), count()
+        encounters = tuple(self._encounter(index, item) for index, item in enumerate(layout["encounters"]))
+        start = None if whole else meant_start(layout)
+        self.world = World(
+            title=text_of(layout.get("storyworld_title")) or text_of(layout.get("title")),
+            author=text_of(layout.get("storyworld_author")),
+            about=text_of(layout.get("about_text")),
+            characters=tuple(store.characters.values()),
+            properties=tuple(store.properties.values()),
+            slots=tuple(store.slots),
+            spools=self._spools(),
+            encounters=encounters,
+            start=None if start is None else self._scripts.encounters[start],
+            problems=problems,
+            notes=found.notes,
+            document=document,
+        )
+
+    def _spools(self) -> tuple[Spool, ...]:
+        members: dict[int | None, dict[int, None]] = defaultdict(dict)
+        for index, encounter in enumerate(self.layout["encounters"]):
+            for name in encounter["connected_spools"]:
+                members[self._scripts.spools.get(str(name))][index] = None
+        return tuple(
+            Spool(spool["id"], spool["spool_name"], spool["starts_active"], tuple(members[index]))
+            for index, spool in enumerate(self.layout["spools"])
+        )
+
+    def _note_guesses(self, kind: str, item: Document) -> None:
+        if self._scripts.unreadable:
+            self._scripts.unreadable = 0
+            self.guessed.append(f"{kind} {item['id']}")
+
+    def _encounter(self, index: int, item: Document) -> Encounter:
+        acceptability = self._scripts.gate(item["acceptability_script"]) or FALSE
+        desirability = self._scripts.desirability(item["desirability_script"]) or (ZERO if self.as_meant else _NEVER)
+        self._note_guesses("encounter", item)
+        options = tuple(map(self._option, item["options"]))
+        text = text_of(item["text_script"])
+        return Encounter(index, item["id"], item["title"], text, acceptability, desirability, options)
+
+    def _option(self, item: Document) -> Option:
+        visibility = self._scripts.gate(item["visibility_script"]) or FALSE
+        performability = self._scripts.gate(item["performability_script"]) or FALSE
+        read = [self._scripts.desirability(reaction["desirability_script"]) for reaction in item["reactions"]]
+        self._note_guesses("option", item)
+        if self.as_meant:
+            ranks = [script or ZERO for script in read]
+        else:
+            # The browser player ranks only the reactions that have a value, and applies the rank to the full list.
+            ranks = [script for script in read if script]
+            ranks += [_NEVER] * (len(read) - len(ranks))
+        index, reactions = next(self._options), tuple(map(self._reaction, item["reactions"], ranks))
+        return Option(index, item["id"], text_of(item["text_script"]), visibility, performability, reactions)
+
+    def _reaction(self, item: Document, desirability: Script) -> Reaction:
+        effects = []
+        for source in item.get("after_effects", ()):
+            if effect := self._effect(source):
+                effects.append(effect)
+                self.sources.append(source)
+            else:
+                self._scripts.unreadable += 1
+        self._note_guesses("reaction", item)
+        target = item["consequence_id"]
+        consequence = None if target in ("wild", "") else self._scripts.encounters.get(target)
+        text = text_of(item["text_script"])
+        return Reaction(next(self._reactions), item["id"], text, desirability, tuple(effects), consequence)
+
+    def _effect(self, item: Document) -> Effect | None:
+        """None for an effect that has no value or no target, which the engine skips."""
+        target = item.get("Set")
+        if isinstance(target, str):
+            spool, to = self._scripts.spools.get(target), self._scripts.gate(item.get("to"))
+            return None if spool is None or to is None else SetSpool(len(self.sources), spool, to)
+        slot, to = self._scripts.slot(target), self._scripts.value(item.get("to"))
+        if slot is None or to is None:
+            return None
+        coefficient = number(item["Set"].get("coefficient"))
+        if coefficient not in (None, 1) and item.get("effect_type") == "Bounded Number Effect":
+            to = op("multiply", to, Constant(coefficient or 0.0))
+        return SetValue(len(self.sources), slot, to)

@@ -1,0 +1,87 @@
+"""What a rehearsal counts."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweepweave_assets.storyworld.model import World
+
+
+@dataclass(slots=True)
+class EffectTally:
+    """A spool counts as 1 when it is active and 0 when it is not."""
+
+    ran: int = 0
+    changed: int = 0
+    total_before: float = 0.0
+    total_after: float = 0.0
+
+    @property
+    def before(self) -> float:
+        return self.total_before / max(self.ran, 1)
+
+    @property
+    def after(self) -> float:
+        return self.total_after / max(self.ran, 1)
+
+
+@dataclass(slots=True)
+class Transition:
+    """The times that a reaction led to one successor. The mean states, by slot, are kept only on request."""
+
+    count: int
+    total_before: NDArray[np.float64]
+    total_after: NDArray[np.float64]
+
+    @property
+    def before(self) -> NDArray[np.float64]:
+        return self.total_before / self.count
+
+    @property
+    def after(self) -> NDArray[np.float64]:
+        return self.total_after / self.count
+
+
+class Rehearsal:
+    """Counts over playthroughs in which every open option is as likely as any other. Lists go by `index`."""
+
+    def __init__(self, world: World, runs: int) -> None:
+        self.world = world
+        self.runs = runs
+        self.seconds = 0.0
+
+        # How playthroughs stopped, by the ID of their last encounter. With `never_started` these sum to `runs`.
+        self.endings: Counter[str] = Counter()  # at an encounter that has no options
+        self.ran_out: Counter[str] = Counter()  # the spools had nothing to offer after it
+        self.lockouts: Counter[str] = Counter()  # it has options, and none could be chosen
+        self.endless: Counter[str] = Counter()  # given up there, still going round
+        self.never_started = 0
+
+        self.visits = [0] * len(world.encounters)  # times entered
+        self.reached = [0] * len(world.encounters)  # playthroughs that entered it
+        self.considered = [0] * len(world.encounters)  # times it lay unseen in an active spool at a selection
+        self.acceptable = [0] * len(world.encounters)  # and was then acceptable
+        self.opened = [0] * len(world.options)
+        self.shut = [0] * len(world.options)
+        self.chosen = [0] * len(world.options)
+        self.fired = [0] * len(world.reactions)
+        # For each reaction, by the index of the next encounter; None where the spools had nothing to offer.
+        self.successors: list[dict[int | None, Transition]] = [{} for _ in world.reactions]
+        self.effects = [EffectTally() for _ in world.effects]
+        self.supplied = [0] * len(world.spools)  # times that selection took an encounter from it
+        # On request, for each playthrough: encounter, reaction, encounter and so on, as indexes.
+        self.paths: list[list[int]] = []
+
+    @property
+    def mean_choices(self) -> float:
+        return sum(self.chosen) / self.runs
+
+    @property
+    def unreached(self) -> list[str]:
+        return [encounter.id for encounter in self.world.encounters if not self.visits[encounter.index]]
+
+    def state_before(self, reaction: int) -> NDArray[np.float64]:
+        """The mean value of every slot before a reaction that fired, in a rehearsal with `states=True`."""
+        return np.sum([step.total_before for step in self.successors[reaction].values()], axis=0) / self.fired[reaction]

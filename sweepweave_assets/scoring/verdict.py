@@ -1,5 +1,6 @@
 """What the rubric says of one world."""
 
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field
 
 WEIGHTS = {
@@ -29,3 +30,37 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     title: str | None = None
     signature: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something that keeps a world under the threshold whatever else it earns."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A share of one component that a world does not earn. A share of 0 is no loss, and its reason is not given."""
+
+    share: float
+    reason: str
+
+
+def shortfall(value: float, full: float, none: float = 0.0) -> float:
+    """0 at `full` or beyond, rising evenly to 1 at `none`. Overshooting gains nothing."""
+    return min(1.0, max(0.0, (full - value) / (full - none)))
+
+
+def remaining(losses: list[Loss]) -> float:
+    return max(0.0, 1 - sum(loss.share for loss in losses))
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def counted(things: Sized | int, noun: str) -> str:
+    count = things if isinstance(things, int) else len(things)
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,167 @@
+"""Prose that nobody would want to read: placeholders, shuffled words, cut-off sentences and repeats."""
+
+import re
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from sweepweave_assets.scoring.fluency import Reading, read
+from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Kind, Passage, Sentence, quote
+from sweepweave_assets.scoring.repeats import repeated
+from sweepweave_assets.scoring.verdict import Fault, counted
+
+SAMPLE: dict[Kind, int] = {"scene": 12, "reaction": 8, "option": 4}
+"""Sentences of each kind that the language model reads, besides the suspects."""
+SUSPECTS = 8
+
+_PART = r"(?:scene|encounter|option|choice|reaction|response|ending|page|node|passage)"
+_PLACEHOLDER = re.compile(
+    r"\b(?:TODO|TBD|FIXME|XXX+)\b|\{\{?\s?\w+\s?\}|(?i:"
+    r"\blorem ipsum\b|\bdolor sit amet\b|\b(?:placeholder|sample|dummy|filler) (?:text|prose|content)\b"
+    rf"|\b(?:text|description|prose|{_PART}) (?:goes here|here\W*$)|\b(?:page|enc|opt|rxn|scene|char)_\w"
+    r"|[\[<(](?:insert|placeholder|describe)\b"
+    rf"|[\[<](?:your |character |player )?(?:name|text|character|{_PART})\W?\d*[\]>]"
+    rf"|^\W*(?:this is |choose |you (?:chose|choose|pick) )?(?:the |an? )?(?:(?:text|description) (?:for|of) )?"
+    rf"(?:{_PART}|text|placeholder|untitled|test)(?: (?:text|description))?(?:[ _#-]?(?:\d[\w.-]*|[a-e]))?"
+    rf"(?: (?:text|description|(?:of|for|in|to) {_PART} \d+))?\W*$|^[a-z]{{1,3}}[_-]?\d[\w.-]*$)"
+)
+# English sentences do not end on these, nor on a comma.
+_DANGLING = re.compile(r"(?<![\w'’-])(?:the|an?|and|or|but|your|their|my|our|its|than|whose)\.?$|\w,\.?$")
+_MISPLACED = re.compile(r"^[a-z]|[a-z]{3}\. [a-z]")
+_ENGLISH = frozenset(["the", "and", "of", "to", "you", "your", "with", "that", "is", "it", "she", "his", "her", "they"])
+_ENDINGS = (*STOPS, ":", "：", "—", "–", "--", "~", "〜")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    faults: list[Fault]
+    flawed: float
+    """The share of sentences with something wrong, whether or not there are enough to make a fault."""
+    example: str
+    sample: list[tuple[Sentence, Reading]]
+
+
+def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
+    sentences = [sentence for passage in passages for sentence in passage.sentences]
+    placeholders = _placeholders(passages)
+    skipped = set(placeholders)
+    written = [passage for passage in passages if passage.sentences and passage not in skipped]
+    english = _is_english(sentences)
+    sample, suspects = _read_sample(written)
+    repeats = repeated(sentences, names)
+    cut = _cut_off(written, sample + suspects, english)
+    shuffled = _shuffled(sample, suspects, english) or _gibberish(sentences)
+
+    faults = []
+    if placeholders:
+        text = f"{counted(placeholders, 'passage')} with a placeholder or no words ({quote(placeholders[0])})"
+        faults.append(Fault("placeholder prose", f"The prose has {text}."))
+    if shuffled:
+        faults.append(Fault("shuffled words", f"Some words are in no readable order ({quote(shuffled[0])})."))
+    if cut:
+        faults.append(
+            Fault("cut-off sentences", f"The prose has {counted(cut, 'cut-off sentence')} ({quote(cut[0])}).")
+        )
+    if 10 * len(repeats) > len(sentences):
+        text = f"{len(repeats)} of {len(sentences)} sentences are repeats or nearly so, which is more than a tenth"
+        faults.append(Fault("repeated sentences", f"{text} ({quote(repeats[0])})."))
+    flaws: list[Sentence | Passage] = [*placeholders, *cut, *shuffled, *repeats]
+    return Inspection(faults, min(1, len(flaws) / max(1, len(sentences))), quote(flaws[0]) if flaws else "", sample)
+
+
+def _placeholders(passages: Sequence[Passage]) -> list[Passage]:
+    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
+    silent = [passage for passage in passages if not passage.sentences]
+    if 10 * len(silent) <= len(passages):
+        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
+    return silent + [passage for passage in passages if _PLACEHOLDER.search(passage.text)]
+
+
+def _is_english(sentences: Sequence[Sentence]) -> bool:
+    found = [word in _ENGLISH for sentence in sentences for word in sentence.words]
+    return 12 * sum(found) > len(found)
+
+
+def _unfinished(passage: Passage) -> bool:
+    """Whether a scene or a reaction lacks its last full stop. Labels need none."""
+    return passage.kind != "option" and not passage.text.endswith((*_ENDINGS, *CLOSERS))
+
+
+Read = list[tuple[Sentence, Reading]]
+
+
+def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
+    """A spread of sentences that depends only on their text, and then those that look wrong on their face."""
+    sample: list[Sentence] = []
+    for kind, size in SAMPLE.items():
+        ranked = [
+            (rank, _lot(sentence), sentence)
+            for passage in passages
+            if passage.kind == kind
+            for rank, sentence in enumerate(sorted((s for s in passage.sentences if len(s.words) >= 4), key=_lot))
+        ]
+        sample += [sentence for *_, sentence in sorted(ranked, key=lambda entry: entry[:2])[:size]]
+    suspects = [passage.sentences[-1] for passage in passages if _unfinished(passage)]
+    suspects += [s for passage in passages for s in passage.sentences if _MISPLACED.search(s.text)]
+    suspects = [s for s in dict.fromkeys(suspects) if s not in sample][:SUSPECTS]
+    readings = read(tuple(s.text.rstrip(STOPS + CLOSERS) for s in sample + suspects))
+    pairs = list(zip(sample + suspects, readings, strict=True))
+    return pairs[: len(sample)], pairs[len(sample) :]
+
+
+def _lot(sentence: Sentence) -> int:
+    """A passage's last sentence, where a length limit would strike, is three times as likely to be drawn."""
+    return zlib.crc32(sentence.text.encode()) // (3 if sentence is sentence.passage.sentences[-1] else 1)
+
+
+def _cut_off(passages: Sequence[Passage], sample: Read, english: bool) -> list[Sentence]:
+    # A passage that closes its other sentences and not its last has no house style to plead.
+    lapses = [p.sentences[-1] for p in passages if _unfinished(p) and p.sentences[0].text.endswith(tuple(STOPS))]
+    if not english:
+        return lapses if 10 * len(lapses) > len(passages) else []
+    found = [s for p in passages for s in p.sentences if _DANGLING.search(s.text) and _closes(s)]
+    stated = [(s, r.closure) for s, r in sample if not s.text.rstrip(CLOSERS).endswith((":", "—", "–", "-", "…", ".."))]
+    found += [sentence for sentence, closure in stated if closure < -9]
+    bare = [(s, closure) for s, closure in stated if _unfinished(s.passage) and s is s.passage.sentences[-1]]
+    if 4 * sum(map(_unfinished, passages)) <= len(passages) or (bare and median(c for _, c in bare) < -3.5):
+        found += [
+            sentence
+            for sentence, closure in bare
+            if closure < -3.5 and len(sentence.words) + (sentence in lapses) * 4 > 4
+        ]
+    abrupt = [sentence for sentence, closure in stated if closure < -5]
+    if len(abrupt) >= max(3, 0.15 * len(stated)):
+        found += abrupt
+    return list(dict.fromkeys(found))
+
+
+def _closes(sentence: Sentence) -> bool:
+    """Whether this is the end of a sentence, and not of a line of verse or the greeting of a letter."""
+    return sentence.text.endswith(".") or sentence is sentence.passage.sentences[-1]
+
+
+def _shuffled(sample: Read, suspects: Read, english: bool) -> list[Sentence]:
+    """One long sentence is proof enough. Short ones are noisy, so they count only in numbers.
+
+    The model knows other languages less well, so they are given the benefit of the doubt.
+    """
+    usual = 2.0 if english else 1.0
+    found = [s for s, reading in sample + suspects if len(s.words) >= 10 and reading.order < usual - 1]
+    for kind in SAMPLE:
+        group = [(sentence, reading.order) for sentence, reading in sample if sentence.passage.kind == kind]
+        poor = [sentence for sentence, order in group if order < usual]
+        if len(group) >= 4 and fmean(order for _, order in group) < usual - (kind == "option") * 0.8:
+            found += poor
+    poor = [sentence for sentence, reading in sample if len(sentence.words) >= 6 and reading.order < usual - 0.4]
+    if len(poor) >= max(3, len(sample) / 5):
+        found += poor
+    return list(dict.fromkeys(found))
+
+
+def _gibberish(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Every language reuses its small words; strings of random letters never do."""
+    found = [word for sentence in sentences for word in sentence.words]
+    if len(found) >= 100 and len(set(found)) > 0.95 * len(found) and all(word.isascii() for word in found):
+        return list(sentences)
+    return []

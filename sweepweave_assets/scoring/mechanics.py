@@ -1,0 +1,162 @@
+"""The four components that are measured by playing. Nothing counts unless a playthrough meets it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring.verdict import Loss, counted, listed, remaining, shortfall
+from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal
+from sweepweave_assets.storyworld.model import Effect, Operation, SetSpool, SetValue
+
+SMALLEST = Config(characters=2, encounters=5, spools=2, properties=(), themes=(), setting="")
+OPTIONS_FOR_EACH_GATE = 10
+
+
+def reached(played: Rehearsal) -> list[Encounter]:
+    return [encounter for encounter in played.world.encounters if played.visits[encounter.index]]
+
+
+def fired(played: Rehearsal, option: Option) -> list[Reaction]:
+    return [reaction for reaction in option.reactions if played.fired[reaction.index]]
+
+
+def _options(played: Rehearsal) -> list[Option]:
+    return [option for encounter in reached(played) for option in encounter.options]
+
+
+def _reactions(played: Rehearsal) -> list[Reaction]:
+    return [reaction for option in _options(played) for reaction in fired(played, option)]
+
+
+def _changes(played: Rehearsal, reaction: Reaction) -> list[Effect]:
+    return [effect for effect in reaction.effects if played.effects[effect.index].changed]
+
+
+def structure(played: Rehearsal, config: Config) -> list[Loss]:
+    """A quarter each for the cast, the encounters, the spools and the choices, scaled by the share that is reached."""
+    sizes = [
+        (_cast(played), config.characters, "characters that play changes or names"),
+        (len(reached(played)), config.encounters, "encounters that play reaches"),
+        (_working_spools(played), config.spools, "spools that are ever active and hold encounters of their own"),
+    ]
+    losses = [
+        Loss(shortfall(has, asked) / 4, f"Of {what} it has {has}, and needs {asked}.") for has, asked, what in sizes
+    ]
+    scenes = [encounter for encounter in reached(played) if encounter.options]
+    if idle := [scene.id for scene in scenes if _outcomes(played, scene) < 2]:
+        reason = f"There are no two options with different outcomes in {listed(idle)}."
+        losses.append(Loss(len(idle) / len(scenes) / 4, reason))
+    elif not scenes:
+        losses.append(Loss(1 / 4, "The reader is never offered a choice."))
+    if unreached := played.unreached:
+        reason = f"None of {played.runs} playthroughs reached {listed(unreached)}."
+        losses.append(Loss(remaining(losses) * len(unreached) / len(played.world.encounters) / 2, reason))
+    return losses
+
+
+def _cast(played: Rehearsal) -> int:
+    world, reactions = played.world, _reactions(played)
+    prose = " ".join(part.text for part in [*reached(played), *_options(played), *reactions])
+    effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
+    changed = {world.slots[effect.slot].character for effect in effects if isinstance(effect, SetValue)}
+    return len({c.name for c in world.characters if c.name.strip() and (c.id in changed or c.name in prose)})
+
+
+def _working_spools(played: Rehearsal) -> int:
+    effects = [effect for reaction in _reactions(played) for effect in _changes(played, reaction)]
+    switched = {effect.spool for effect in effects if isinstance(effect, SetSpool)}
+    spools = [spool for index, spool in enumerate(played.world.spools) if spool.starts_active or index in switched]
+    return len({frozenset(m for m in spool.members if played.visits[m]) for spool in spools} - {frozenset()})
+
+
+def _outcomes(played: Rehearsal, encounter: Encounter) -> int:
+    """How many different things the open options do, going by where they lead and what they change."""
+    return len(
+        {
+            frozenset(
+                (frozenset(played.successors[r.index]), *((_target(e), e.to) for e in _changes(played, r)))
+                for r in fired(played, option)
+            )
+            for option in encounter.options
+            if played.chosen[option.index]
+        }
+    )
+
+
+def _target(effect: Effect) -> tuple[str, int]:
+    return ("value", effect.slot) if isinstance(effect, SetValue) else ("spool", effect.spool)
+
+
+def _kind(played: Rehearsal, effect: Effect) -> str:
+    tally = played.effects[effect.index]
+    if isinstance(effect, SetSpool):
+        return "spool"
+    operator = effect.to.operator if isinstance(effect.to, Operation) else "set"
+    return f"{operator} {'up' if tally.after >= tally.before else 'down'}"
+
+
+def _variety(uses: Counter) -> float:
+    """The number of equally used things that would be as varied (Simpson's index), so a token use adds little."""
+    return uses.total() ** 2 / sum(count**2 for count in uses.values())
+
+
+def effect_diversity(played: Rehearsal) -> list[Loss]:
+    reactions, options = _reactions(played), _options(played)
+    effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
+    if not effects:
+        return [Loss(1, "No effect ever changes a value or a spool.")]
+    inert = [reaction.id for reaction in reactions if not _changes(played, reaction)]
+    targets = _variety(Counter(map(_target, effects)))
+    kinds = _variety(Counter(_kind(played, effect) for effect in effects))
+    swayed = sum(len(fired(played, option)) > 1 for option in options)
+    wanted = max(1, len(options) // 10)
+    return [
+        Loss(0.3 * len(inert) / len(reactions), f"Nothing is changed by the reactions {listed(inert)}."),
+        Loss(
+            0.25 * shortfall(targets, 4, 1),
+            f"The effects fall on about {targets:.1f} values or spools; 4 earn full marks.",
+        ),
+        Loss(0.25 * shortfall(kinds, 2.5, 1), f"The effects are of about {kinds:.1f} kinds; 2.5 earn full marks."),
+        Loss(
+            0.2 * shortfall(swayed, wanted),
+            f"State decides the reaction to {counted(swayed, 'option')}; it needs {wanted}.",
+        ),
+    ]
+
+
+def _gates(played: Rehearsal) -> Iterator[tuple[str, bool]]:
+    """The ID of everything gated that play meets, and whether its gate is sometimes open and sometimes shut."""
+    for encounter in reached(played):
+        if 0 < played.acceptable[encounter.index] < played.considered[encounter.index]:
+            yield encounter.id, True
+        for option in encounter.options:
+            if option.gated:
+                yield option.id, bool(played.opened[option.index] and played.shut[option.index])
+
+
+def secret_paths(played: Rehearsal) -> list[Loss]:
+    gates = list(_gates(played))
+    stuck = [name for name, works in gates if not works]
+    working, wanted = len(gates) - len(stuck), max(1, len(_options(played)) // OPTIONS_FOR_EACH_GATE)
+    reason = f"Of gates that are sometimes open and sometimes shut it has {working}, and needs {wanted}."
+    losses = [Loss(shortfall(working, wanted), reason)]
+    if stuck:
+        reason = f"The gate is always open or always shut on {listed(stuck)}."
+        losses.append(Loss(remaining(losses) * len(stuck) / len(gates) / 2, reason))
+    return losses
+
+
+def multiple_endings(played: Rehearsal) -> list[Loss]:
+    """An ending is an encounter that has no options, or after which the spools never have anything left."""
+    visits = {encounter.id: played.visits[encounter.index] for encounter in reached(played)}
+    endings = played.endings + Counter({name: n for name, n in played.ran_out.items() if n == visits[name]})
+    if not endings:
+        return [Loss(1, "No playthrough reaches an ending.")]
+    count, (commonest, times) = len(endings), endings.most_common(1)[0]
+    share = 0.5 if count == 1 else min(0.5, max(0, count - 5) / 10)
+    losses = [Loss(share, f"Play reaches {counted(count, 'ending')}; 2 to 5 earn full marks.")]
+    if count > 1:
+        reason = f"{times / played.runs:.0%} of playthroughs end at {commonest}."
+        losses.append(Loss(remaining(losses) * shortfall(times / played.runs, 0.8, 1) / 2, reason))
+    unfinished = 1 - endings.total() / played.runs
+    return [*losses, Loss(remaining(losses) * unfinished, f"{unfinished:.1%} of playthroughs stop short of an ending.")]

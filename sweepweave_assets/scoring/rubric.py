@@ -1,0 +1,153 @@
+"""The one rubric, which filters the corpus, answers `branchwork score` and rewards training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.pretrained import locate
+from sweepweave_assets import storyworld
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring import fluency, mechanics
+from sweepweave_assets.scoring.passages import Choice, Passage, Scene, name_words, passages, plain
+from sweepweave_assets.scoring.prose import EMBEDDER, judge_prose
+from sweepweave_assets.scoring.signature import signature
+from sweepweave_assets.scoring.soundness import play_faults
+from sweepweave_assets.scoring.verdict import WEIGHTS, Fault, Loss, Verdict, remaining
+from sweepweave_assets.storyworld import Rehearsal, World, parse_json, rehearse, schema_problems, world_from
+
+RUNS = 2048
+FIRST_FAULT, FURTHER_FAULT = 0.8, 0.95
+"""What faults multiply the score by. Even a perfect 6.0 falls under 5.0, and better still ranks above worse."""
+
+CODE_VERSION = digest(
+    [
+        path.read_text(encoding="utf-8")
+        for package in (__file__, storyworld.__file__)
+        for path in sorted(Path(package).parent.glob("*.*"))
+        if path.suffix in (".py", ".json")
+    ],
+    length=12,
+)
+"""Follows the source of the rubric and the player, so that no change to either leaves an old score standing."""
+
+
+def rubric_version() -> str:
+    return "-".join([CODE_VERSION, *(locate(model).revision[:8] for model in (fluency.MODEL, EMBEDDER))])
+
+
+def score_worlds(texts: Sequence[str | None], configs: Sequence[Config | None] | None = None) -> list[Verdict]:
+    """Each verdict depends on its own text and config alone."""
+    return [score_world(text, config) for text, config in zip(texts, configs or [None] * len(texts), strict=True)]
+
+
+def score_world(text: str | None, config: Config | None = None, *, failure: str | None = None) -> Verdict:
+    """Judge a file's text or a model's reply. With no config, sizes are judged against the smallest there is.
+
+    `failure` says why generation stopped short. What it left earns partial credit, and stays under the threshold.
+    """
+    sheet = _Sheet()
+    if failure:
+        sheet.faults.append(Fault("failed generation", f"Generation failed: {failure.rstrip('.')}."))
+    if text is None:
+        sheet.faults = sheet.faults or [Fault("failed generation", "There is no world to score.")]
+        return sheet.verdict()
+    if (world := _load(text, sheet)) is None:
+        return sheet.verdict()
+    _check_format(world, sheet)
+    played = rehearse(world, RUNS)
+    sheet.faults += play_faults(played)
+    sheet.losses["structure"] = mechanics.structure(played, config or mechanics.SMALLEST)
+    sheet.losses["effect_diversity"] = mechanics.effect_diversity(played)
+    sheet.losses["secret_paths"] = mechanics.secret_paths(played)
+    sheet.losses["multiple_endings"] = mechanics.multiple_endings(played)
+    scenes, names = _scenes(played), name_words(character.name for character in world.characters)
+    sheet.losses["prose"], faults = judge_prose(scenes, _topics(world, config), names)
+    sheet.faults += faults
+    return sheet.verdict(world.title, signature(passages(scenes), names))
+
+
+@dataclass
+class _Sheet:
+    """A component that has no entry in `losses` could not be judged, for a reason among the faults, and earns 0."""
+
+    losses: dict[str, list[Loss]] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    diagnostics: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def verdict(self, title: str | None = None, minhash: list[int] | None = None) -> Verdict:
+        earned = {name: WEIGHTS[name] * remaining(losses) for name, losses in self.losses.items()}
+        components = {name: round(earned.get(name, 0.0), 3) for name in WEIGHTS}
+        scale = FIRST_FAULT * FURTHER_FAULT ** (len(self.faults) - 1) if self.faults else 1
+        lost = [(WEIGHTS[name] * loss.share, name, loss.reason) for name in self.losses for loss in self.losses[name]]
+        reasons = [f"{name} -{points:.3f}: {why}" for points, name, why in sorted(lost, reverse=True) if points >= 5e-4]
+        problems = [*(fault.reason for fault in self.faults), *self.diagnostics, *reasons, *self.notes]
+        score = round(sum(components.values()) * scale, 3)
+        return Verdict(score, components, problems, [fault.name for fault in self.faults], title, minhash)
+
+
+def _load(text: str, sheet: _Sheet) -> World | None:
+    try:
+        document = parse_json(text)
+        sheet.losses["valid_json"] = []
+    except BranchworkError as error:
+        sheet.faults.append(Fault("invalid JSON", str(error)))
+        document = _beginning(text)
+    try:
+        return world_from(document)
+    except BranchworkError as error:
+        if "valid_json" in sheet.losses:
+            sheet.faults.append(Fault("not a storyworld", str(error)))
+        return None
+
+
+def _beginning(text: str) -> Any:
+    """As much of a file that was cut short as can be read."""
+    try:
+        return from_json(text[text.index("{") :], allow_partial=True, allow_inf_nan=False)
+    except (ValueError, TypeError):
+        return None
+
+
+def _check_format(world: World, sheet: _Sheet) -> None:
+    """Kinds of problem are counted and not their share of the file, which sound padding would dilute."""
+    sheet.diagnostics, sheet.notes = list(map(str, world.problems)), [f"Note: {note}" for note in world.notes]
+    kinds = len({problem.kind for problem in world.problems})
+    if not world.loads_whole:
+        sheet.faults.append(Fault("does not load whole", "The engine would not load this file whole."))
+        loss = Loss(1 - 0.5 * 0.8 ** (kinds - 1), "The engine would refuse, drop or misread parts of the file.")
+    elif kinds:
+        sheet.faults.append(Fault("misplayed by the engine", "The engine would not play this file as it is written."))
+        loss = Loss(0.5 - 0.3 * 0.8 ** (kinds - 1), "The engine would misread parts of the file.")
+    else:
+        departures = schema_problems(world.document)
+        loss = Loss(0.2 * bool(departures), f"The file departs from the schema at {'; '.join(departures[:3])}.")
+    sheet.losses["schema_valid"] = [loss]
+
+
+def _scenes(played: Rehearsal) -> list[Scene]:
+    return [
+        Scene(
+            Passage("scene", encounter.id, plain(encounter.text)),
+            [
+                Choice(
+                    Passage("option", option.id, plain(option.text)),
+                    [Passage("reaction", r.id, plain(r.text)) for r in mechanics.fired(played, option)],
+                )
+                for option in encounter.options
+                if played.opened[option.index]
+            ],
+        )
+        for encounter in mechanics.reached(played)
+    ]
+
+
+def _topics(world: World, config: Config | None) -> list[str]:
+    """What was asked for, or else what the world says of itself."""
+    topics = [config.setting, *config.themes] if config else [f"{world.title}. {plain(world.about)}"]
+    return [topic for topic in topics if topic.strip(". ")]

@@ -1,0 +1,48 @@
+"""MinHash signatures of prose, and the bands by which alike ones are found without comparing every pair.
+
+Signatures are stored, and those of different releases are compared: nothing here may change within a table format.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Collection, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweepweave_assets.scoring.passages import Passage
+
+HASHES, BANDS, SHINGLE = 128, 32, 3
+NEAR = 0.5
+"""The share of three-word runs in common, out of those in either, from which two worlds are duplicates."""
+
+_MULTIPLIERS, _OFFSETS, _MIXERS = (
+    np.frombuffer(hashlib.shake_128(b"branchwork minhash").digest(3 * HASHES * 8), "<u8").reshape(3, HASHES) | 1
+)
+
+
+def signature(passages: Iterable[Passage], names: Collection[str]) -> list[int]:
+    """The same for a world whose scenes are reordered or whose cast is renamed."""
+    shingles = set()
+    for passage in passages:
+        words = ["" if word in names else word for sentence in passage.sentences for word in sentence.words]
+        shingles |= {" ".join(words[start : start + SHINGLE]) for start in range(max(1, len(words) - SHINGLE + 1))}
+    hashes = np.array([zlib.crc32(shingle.encode()) for shingle in shingles or {""}], np.uint64)
+    return [
+        int(least) >> 33
+        for least in np.min([_least(part) for part in np.array_split(hashes, len(hashes) // 4096 + 1)], axis=0)
+    ]
+
+
+def _least(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    return (hashes[:, None] * _MULTIPLIERS + _OFFSETS).min(axis=0)
+
+
+def bands(signatures: NDArray[np.int32]) -> NDArray[np.int64]:
+    """A key for each band of each row. Worlds 50% alike share one 87% of the time, and 60% alike 99%."""
+    mixed = signatures.astype(np.uint64) * _MIXERS
+    return mixed.reshape(len(signatures), BANDS, HASHES // BANDS).sum(axis=2).view(np.int64)
+
+
+def similarity(ones: NDArray[np.int32], others: NDArray[np.int32]) -> NDArray[np.float64]:
+    return (ones == others).mean(axis=-1)

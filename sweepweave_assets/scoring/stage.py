@@ -1,0 +1,40 @@
+"""Scoring every generation of a batch."""
+
+from collections.abc import Iterator
+
+from resources.digest import digest
+from resources.progress import track
+from resources.tables import Row
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring.rubric import rubric_version, score_world
+from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.tables import CONFIGS, GENERATIONS
+
+_IDENTITY = ["world_id", "config_id", "status", "digest", "rubric"]
+
+
+def score_batch(batch_id: str, run_id: str) -> tuple[int, int]:
+    """Write the batch's scores, and return how many there are and how many still stood from an earlier run."""
+    rubric = rubric_version()
+    configs = {row["config_id"]: Config.from_row(row) for row in CONFIGS.rows(batch_id)}
+    earlier = set(SCORES.scan(batch_id).select(_IDENTITY).collect().iter_rows())
+    standing = set()
+
+    def rows() -> Iterator[Row]:
+        generations = GENERATIONS.rows(batch_id, ["world_id", "config_id", "status", "error", "world"])
+        for generation in track(generations, "Scoring", GENERATIONS.count(batch_id)):
+            text = generation["world"]
+            row = {key: generation.get(key) for key in _IDENTITY} | {"digest": text and digest(text), "rubric": rubric}
+            if row["status"] == "ok" and tuple(row.values()) in earlier:
+                standing.add(row["world_id"])
+            else:
+                yield row | _scored(generation, configs.get(row["config_id"])) | {"run_id": run_id}
+        if standing:
+            yield from (row for row in SCORES.rows(batch_id, list(SCORES.columns)) if row["world_id"] in standing)
+
+    return SCORES.replace(batch_id, rows()), len(standing)
+
+
+def _scored(generation: Row, config: Config | None) -> Row:
+    failure = None if generation["status"] == "ok" else generation["error"] or generation["status"]
+    return vars(score_world(generation["world"], config, failure=failure))

@@ -1,0 +1,93 @@
+"""Putting questions to the language model: many at once, and no longer than their answers are of use."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeVar
+
+from lore_assets.errors import ModelUnavailable
+from resources.language_model import LanguageModel, Reply, Request
+
+T = TypeVar("T")
+ModelSource = Callable[[], LanguageModel]
+"""Called only when there is something to ask, so that an idle story loads no model."""
+
+SPARE_SLOTS = 4
+"""Bulk work leaves this many of the model's slots free, so that a suggestion does not queue behind it."""
+ASSUMED_CONTEXT = 8192
+
+
+@dataclass(frozen=True)
+class Question:
+    """Decoding stops as soon as `enough` holds for the text so far, and the reply then counts as truncated."""
+
+    request: Request
+    enough: Callable[[str], bool] = lambda text: False
+
+
+def context_length(model: LanguageModel) -> int:
+    return model.context_length or ASSUMED_CONTEXT
+
+
+def ask(model: LanguageModel, question: Question, on_text: Callable[[str], object] | None = None) -> Future[Reply]:
+    """Every failure is raised from the future as ModelUnavailable. Cancelling the future stops the model."""
+    answer: Future[Reply] = Future()
+    text = ""
+
+    def hear(piece: str) -> None:
+        nonlocal text
+        text += piece
+        if question.enough(text):
+            with suppress(InvalidStateError):
+                answer.set_result(Reply(text, "truncated"))
+        elif on_text and not answer.done():
+            on_text(piece)
+
+    def finish(decoding: Future[Reply]) -> None:
+        with suppress(InvalidStateError):
+            if decoding.cancelled():
+                answer.set_exception(ModelUnavailable("The model was closed before it replied; try again."))
+            elif error := decoding.exception():
+                answer.set_exception(ModelUnavailable(str(error)))
+            else:
+                answer.set_result(decoding.result())
+
+    # Some providers do not stream a constrained reply, and a form ends by itself.
+    decoding = model.submit(question.request, None if question.request.form else hear)
+    decoding.add_done_callback(finish)
+    answer.add_done_callback(lambda _: decoding.cancel())
+    return answer
+
+
+def ask_each(model: LanguageModel, questions: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Reply]]:
+    """Each subject with its reply, as they finish. A request that fails is reported once the others are done."""
+    remaining = iter(questions)
+    window = max(1, model.concurrency - SPARE_SLOTS)
+    running: dict[Future[Reply], tuple[T, Question]] = {}
+    failure = None
+    try:
+        while True:
+            running |= {ask(model, asked[1]): asked for asked in islice(remaining, window - len(running))}
+            if not running:
+                break
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                (subject, question), reply = running.pop(future), future.result()
+                if reply.status != "error":
+                    yield subject, reply
+                elif question.request.form:
+                    # Many hosted models refuse a schema. The prompt shows the form too, and forms read loosely.
+                    plain = replace(question, request=replace(question.request, form=None))
+                    running[ask(model, plain)] = subject, plain
+                else:
+                    failure = reply
+    finally:
+        for future in running:
+            future.cancel()
+    if failure:
+        raise refusal(failure)
+
+
+def refusal(reply: Reply) -> ModelUnavailable:
+    return ModelUnavailable(f"The model gave no answer: {reply.error or 'its reply was empty'}; try again.")

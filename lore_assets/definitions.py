@@ -1,0 +1,11 @@
+"""The Lore code location."""
+
+import dagster as dg
+
+from lore_assets import assets, schedules
+
+defs = dg.Definitions(
+    assets=[assets.story_lines, assets.lore_entries, assets.story_summaries, assets.canonical_story],
+    jobs=[schedules.update_lore, schedules.update_summaries, schedules.make_canonical],
+    schedules=[schedules.lore_every_half_hour, schedules.summaries_every_hour],
+)

@@ -1,0 +1,19 @@
+"""The kinds of refusal that the API tells apart."""
+
+from resources.errors import BranchworkError
+
+
+class NotFound(BranchworkError):
+    """A story, line, entry or version that does not exist."""
+
+
+class Conflict(BranchworkError):
+    """A request that does not fit what is stored now."""
+
+
+class TooLong(BranchworkError):
+    """Text past a stated limit."""
+
+
+class ModelUnavailable(BranchworkError):
+    """The language model gave no answer. Nothing already saved depends on it."""

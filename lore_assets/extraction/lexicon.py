@@ -1,0 +1,69 @@
+"""English words that tell what kind of thing a name stands for."""
+
+from lore_assets.store.entries import Kind
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HONORIFICS = _words("mr mrs ms miss dr sir madam madame dame lady lord master mistress saint st")
+RANKS = _words(
+    """abbot admiral aunt baron baroness bishop brother captain chief colonel commander constable count countess
+    detective doctor duchess duke earl emperor empress father general governor inspector judge king lieutenant major
+    mayor mother officer president prince princess professor queen sergeant sheriff sister uncle"""
+)
+_PEOPLE = _words(
+    """apprentice assassin baby baker beggar blacksmith butler clerk cook cousin daughter dragon driver executioner
+    farmer ferryman fisherman footman gardener ghost grandfather grandmother guard healer hermit hunter husband
+    innkeeper keeper knight landlady landlord librarian maid merchant messenger monk nephew niece nun nurse pilot priest
+    priestess robot sailor servant shepherd soldier son sorcerer sorceress spy stranger teacher thief widow wife witch
+    wizard"""
+)
+_PLACES = _words(
+    """abbey academy alley arena attic avenue barn bay beach bridge cabin camp canal canyon capital castle cathedral
+    cave cavern cellar cemetery chamber chapel church citadel city cliff coast colony cottage court courtyard cove crypt
+    desert dock dungeon empire factory farm field forest fort fortress garden glade gorge graveyard grove hall harbor
+    harbour hill hills hospital hotel house hut inn island isle jungle keep kingdom kitchen laboratory lake library
+    lighthouse manor mansion market marsh meadow mill monastery moor mountain mountains museum ocean office orchard
+    palace park peak planet pond pool port prison province quay realm river road ruins school sea shop shore shrine
+    square station street swamp tavern temple theater theatre tomb tower town tunnel university valley village
+    warehouse wood woods workshop"""
+)
+_THINGS = _words(
+    """amulet armor armour artefact artifact axe bell blade boat book bottle bracelet cake candle chalice cloak coin
+    compass crown crystal dagger diary fan flask gem gloves goblet grail gun helmet jewel journal key knife lamp lantern
+    ledger letter locket map mask medallion mirror necklace orb painting pendant photograph pistol potion relic rifle
+    ring scepter sceptre scroll shield ship spear staff stone sword talisman tome treasure wand watch"""
+)
+_EVENTS = _words(
+    """ambush banquet battle ceremony coronation crusade dance duel earthquake eclipse election eruption execution
+    expedition famine feast festival flood funeral game invasion massacre murder mutiny party pilgrimage plague race
+    rebellion revolt revolution ritual shipwreck siege storm tournament trial uprising voyage war wedding"""
+)
+NOUNS: dict[str, Kind] = {
+    **dict.fromkeys(_PLACES, "location"),
+    **dict.fromkeys(_THINGS, "item"),
+    **dict.fromkeys(_EVENTS, "event"),
+    **dict.fromkeys(_PEOPLE | (RANKS - {"count", "general", "major", "chief"}), "character"),
+}
+
+SPEECH = _words(
+    """added answered asked asks continued cried demanded exclaimed growled interrupted laughed muttered
+    murmured remarked repeated replied replies said says screamed shouted sighed snapped thought whispered"""
+)
+IRREGULAR_VERBS = _words(
+    """became began bent broke brought came caught drew drove fell felt found gave got had has held hid is kept knelt
+    knew laid lay led left lit made met put ran read rode rose sang sat saw sent set shook slept spoke stole stood swam
+    threw told took was went woke wore wrote"""
+)
+NOT_NAMES = HONORIFICS | _words(
+    """monday tuesday wednesday thursday friday saturday sunday january february march july september october november
+    december english french german spanish italian latin greek american british chinese russian christmas god heaven
+    majesty highness excellency i o oh ok okay none unknown"""
+)
+VAGUE = _words(
+    """beautiful best big dear different empty entire few fine first good great huge large last little long lovely new
+    nice old open poor pretty real right second small strange third tiny usual very whole young"""
+)
+"""Describing words that do not tell one thing from another."""

@@ -1,0 +1,93 @@
+"""Sentences, words and passages of a story's text."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+SCENE_BREAK = "* * *"
+FUNCTION_WORDS = frozenset(
+    """a about above across after again against ah all almost along already also although always am among an and another
+    any anyone anything are around as at away back be because been before behind being below beneath beside between
+    beyond both but by can cannot could d did didn do does doesn don down during each either else enough even ever every
+    everybody everyone everything few for from had has have he her here hers herself him himself his how however i if in
+    indeed inside instead into is isn it its itself just ll m many may maybe me meanwhile might more most much must my
+    myself near neither never next no nobody none nor not nothing now o of off oh on once one only onto or other our out
+    outside over own past perhaps please quite rather re s same shall she should since so some somebody someone
+    something sometimes somewhere soon still such t than that the their them themselves then there these they this those
+    though three through thus till to today together tomorrow tonight too toward towards two under unless until up upon
+    us ve very was wasn we well were what whatever when whenever where whether which while who whoever whom whose why
+    will with within without won would yes yesterday yet you your yourself""".split()  # noqa: SIM905
+)
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+"""Scripts that are written without spaces count a character as a word."""
+
+_HEADING = re.compile(r"#{1,6} +(\S[^\n]*)")
+_CLOSERS = "\"'’”»)*_"
+_SENTENCE_END = re.compile(
+    rf"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])[.!?…][{_CLOSERS}]*\s+(?![\sa-z])|[。！？]"
+)
+
+
+def heading(text: str) -> str | None:
+    """The title of a line that is a heading, written as in Markdown."""
+    match = _HEADING.fullmatch(text.strip())
+    return match[1] if match else None
+
+
+def is_prose(text: str) -> bool:
+    return heading(text) is None and WORD.search(text) is not None
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in FUNCTION_WORDS]
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences, each with the space that follows it, so that they join into the text again."""
+    cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]
+
+
+def ends_sentence(text: str) -> bool:
+    return text.rstrip().rstrip(_CLOSERS).endswith(tuple(".!?…。！？"))
+
+
+def whole_sentences(text: str, most: int) -> str:
+    """The first sentences of a reply, less one that was cut off, unless that is all there is."""
+    kept = sentences(text.strip())[:most]
+    if len(kept) > 1 and not ends_sentence(kept[-1]):
+        kept.pop()
+    return "".join(kept).strip()
+
+
+def pack(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Consecutive runs of at most `limit` in size. An item that is larger stands alone."""
+    run: list[T] = []
+    total = 0
+    for item in items:
+        needed = size(item)
+        if run and total + needed > limit:
+            yield run
+            run, total = [], 0
+        run.append(item)
+        total += needed
+    if run:
+        yield run
+
+
+def split(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
+    """Pieces of about `limit` in size at most, cut between sentences where possible. They join into the text again."""
+    if size(text) <= limit:
+        return [text]
+    pieces = []
+    for sentence in sentences(text):
+        width = max(1, len(sentence) * limit // max(1, size(sentence)))
+        pieces += textwrap.wrap(sentence, width, expand_tabs=False, replace_whitespace=False, drop_whitespace=False)
+    return ["".join(run) for run in pack(pieces, size, limit)]

@@ -1,0 +1,27 @@
+"""Lore's own settings."""
+
+from pydantic import Field
+
+from resources.language_model import LanguageModel
+from resources.settings import EnvironmentSettings
+
+
+class LoreSettings(EnvironmentSettings):
+    """The defaults depend on the model: one in this process is taken to read slowly, and a server quickly."""
+
+    lore_context_tokens: int | None = Field(default=None, gt=0)
+    lore_reading_tokens: int | None = Field(default=None, ge=0)
+
+    def context_tokens(self, model: LanguageModel) -> int:
+        """How much of the story a suggestion is given."""
+        return self.lore_context_tokens or (900 if _in_process(model) else 3000)
+
+    def reading_tokens(self, model: LanguageModel) -> float:
+        """The most new text that one extraction gives the model to read in full."""
+        if self.lore_reading_tokens is not None:
+            return self.lore_reading_tokens
+        return 4000 if _in_process(model) else float("inf")
+
+
+def _in_process(model: LanguageModel) -> bool:
+    return model.backend == "transformers"

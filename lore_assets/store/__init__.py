@@ -1,0 +1,1 @@
+"""The SQLite database that holds the truth about every story."""

@@ -1,0 +1,81 @@
+"""Connections, transactions and migrations."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from filelock import FileLock
+
+from resources.errors import BranchworkError
+from resources.settings import Settings
+
+LONGEST_WAIT_SECONDS = 60
+
+
+class Database:
+    """The stories of one home, brought up to the newest schema. Any number of threads and processes may share them."""
+
+    def __init__(self) -> None:
+        self.folder = Settings().folder("lore")
+        self.path = self.folder / "stories.sqlite"
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(self.path)),
+            connect_args={"timeout": LONGEST_WAIT_SECONDS, "isolation_level": None},
+            pool_size=16,
+            max_overflow=-1,
+        )
+        sa.event.listen(self._engine, "connect", _configure)
+        # SQLite makes a blocked writer sleep and try again; a lock hands over at once.
+        self._writing = threading.Lock()
+        self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """One consistent view, which neither waits for a writer nor holds one up."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. Never wait for a model or for Milvus inside it."""
+        with self._writing, self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def lock(self, name: str) -> FileLock:
+        """A lock across threads and processes, for work that must not be done twice at once."""
+        return FileLock(self.folder / "locks" / f"{name}.lock")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+        try:
+            with self.lock("schema"), self.write() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+        except CommandError:
+            raise BranchworkError(f"{self.path} was written by a newer Branchwork; upgrade to open it.") from None
+        except sa.exc.DatabaseError as error:
+            raise BranchworkError(f"Cannot open {self.path} ({error.orig}); restore it from a backup.") from None
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")

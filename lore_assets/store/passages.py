@@ -1,0 +1,45 @@
+"""Passages: the pieces of lines, lore and summaries that can be searched.
+
+They are written in the same transaction as their source and never changed, so they also serve as the list of what
+Milvus still has to be told.
+"""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from lore_assets import prose
+from lore_assets.store.schema import passages
+
+ContentType = Literal["story_line", "summary", "lore_character", "lore_location", "lore_event", "lore_item"]
+Owner = Literal["line_id", "entry_id", "summary_id"]
+
+PASSAGE_CHARACTERS = 800
+"""The embedding model reads 256 tokens, so the end of a longer passage could never be found."""
+
+
+def new_embedding_id() -> str:
+    return secrets.token_hex(12)
+
+
+def add(
+    db: sa.Connection, story_id: str, content_type: str, owner: Owner, sources: Iterable[tuple[int, str, str]]
+) -> None:
+    """Add the passages of each `(row ID, embedding ID, text)`. The first passage of a text takes the embedding ID."""
+    rows = [
+        {"embedding_id": new_embedding_id() if index else embedding_id, "text": piece, owner: row_id}
+        for row_id, embedding_id, text in sources
+        for index, piece in enumerate(filter(None, map(str.strip, prose.split(text, PASSAGE_CHARACTERS))))
+    ]
+    if rows:
+        db.execute(passages.insert().values(story_id=story_id, content_type=content_type), rows)
+
+
+def remove(db: sa.Connection, owner: Owner, row_id: int) -> None:
+    db.execute(passages.delete().where(passages.c[owner] == row_id))
+
+
+def count(db: sa.Connection, *conditions: Any) -> int:
+    return db.execute(sa.select(sa.func.count()).select_from(passages).where(*conditions)).scalar_one()

@@ -1,0 +1,134 @@
+"""The tables as the newest migration leaves them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC, which SQLite stores without its zone."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _table(name: str, *columns: Any) -> sa.Table:
+    """A table of rows that belong to a story. An ID is never used twice."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("story_id", sa.ForeignKey("stories.id", ondelete="CASCADE"), nullable=False),
+        *columns,
+        sqlite_autoincrement=True,
+    )
+
+
+stories = sa.Table(
+    "stories",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("title", sa.String, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False, default=0),
+    sa.Column("lore_revision", sa.Integer, nullable=False, default=0),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+)
+
+story_lines = _table(
+    "story_lines",
+    sa.Column("user_id", sa.String),
+    sa.Column("line_text", sa.Text, nullable=False),
+    sa.Column("line_number", sa.Integer, nullable=False),
+    sa.Column("context_used", sa.JSON(none_as_null=True)),
+    sa.Column("llm_proposed", sa.Text),
+    sa.Column("user_edited", sa.Boolean, nullable=False),
+    sa.Column("verified", sa.Boolean, nullable=False, default=True),
+    sa.Column("signature", sa.String, nullable=False),
+    sa.Column("embedding_id", sa.String, nullable=False),
+    sa.Column("lore_read", sa.Boolean, nullable=False, default=False),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+    sa.Column("updated_at", Moment, nullable=False, default=now),
+    sa.UniqueConstraint("story_id", "line_number"),
+)
+
+lore_entries = _table(
+    "lore_entries",
+    sa.Column("entity_type", sa.String, nullable=False),
+    sa.Column("entity_name", sa.String, nullable=False),
+    sa.Column("aliases", sa.JSON, nullable=False, default=list),
+    sa.Column("description", sa.Text, nullable=False, default=""),
+    sa.Column("source_lines", sa.JSON, nullable=False, default=list),
+    sa.Column("quotes", sa.JSON, nullable=False, default=list),
+    sa.Column("kind_shown", sa.Boolean, nullable=False, default=False),
+    sa.Column("confidence", sa.Float, nullable=False, default=0),
+    sa.Column("pinned", sa.Boolean, nullable=False, default=False),
+    sa.Column("edited", sa.JSON, nullable=False, default=list),
+    sa.Column("state", sa.String, nullable=False, default="listed"),
+    sa.Column("embedding_id", sa.String),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+    sa.Column("updated_at", Moment, nullable=False, default=now, onupdate=now),
+    sa.Index("lore_entries_by_story", "story_id"),
+)
+
+summaries = _table(
+    "summaries",
+    sa.Column("first_line", sa.Integer, nullable=False),
+    sa.Column("last_line", sa.Integer, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.UniqueConstraint("story_id", "first_line"),
+)
+
+canonical_stories = _table(
+    "canonical_stories",
+    sa.Column("title", sa.String, nullable=False),
+    sa.Column("full_text", sa.Text, nullable=False),
+    sa.Column("canonicalized_by", sa.String, nullable=False),
+    sa.Column("original_lines_count", sa.Integer, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("source_digest", sa.String, nullable=False),
+    sa.Column("parts", sa.Integer, nullable=False),
+    sa.Column("parts_as_written", sa.Integer, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("finalized_at", Moment, nullable=False, default=now),
+    sa.UniqueConstraint("story_id", "version"),
+)
+
+canonical_parts = _table(
+    "canonical_parts",
+    sa.Column("digest", sa.String, nullable=False),
+    sa.Column("polished", sa.Text, nullable=False),
+    sa.UniqueConstraint("story_id", "digest"),
+)
+
+passages = _table(
+    "passages",
+    sa.Column("embedding_id", sa.String, nullable=False, unique=True),
+    sa.Column("content_type", sa.String, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("line_id", sa.ForeignKey("story_lines.id", ondelete="CASCADE"), index=True),
+    sa.Column("entry_id", sa.ForeignKey("lore_entries.id", ondelete="CASCADE"), index=True),
+    sa.Column("summary_id", sa.ForeignKey("summaries.id", ondelete="CASCADE"), index=True),
+    sa.Column("indexed", sa.Boolean, nullable=False, default=False),
+    sa.Column("embedded_by", sa.String),
+    sa.Column("vector", sa.LargeBinary),
+    sa.Index("passages_by_state", "indexed", "story_id"),
+)
+
+removed_passages = sa.Table("removed_passages", metadata, sa.Column("embedding_id", sa.String, primary_key=True))
+"""Filled by a trigger as passages are deleted, and emptied as Milvus drops them."""
+
+index_state = sa.Table("index_state", metadata, sa.Column("generation", sa.String, nullable=False))
+"""One row: the generation of the Milvus collection that `passages.indexed` speaks of."""
+
+passage_words = sa.table("passage_words", sa.column("rowid"), sa.column("rank"), sa.column("text"))
+"""A full-text index of the passages, kept by triggers."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from resources.batch_files import BatchFiles, SpecPath
 from resources.language_model import Sampling
 from sweepweave_assets.configs import ConfigSpace
+from sweepweave_assets.research import Research
 
 
 class Batch(ConfigSpace):
@@ -19,6 +20,7 @@ class Batch(ConfigSpace):
     mode: Literal["draft", "json"] = "draft"
     threshold: float = Field(default=5.0, ge=0, le=6)
     worlds: SpecPath | None = None
+    research: Research | None = None
     checkpoint: str | None = None
 
 

@@ -4,6 +4,7 @@ import dagster as dg
 
 from resources.compute import Compute
 from sweepweave_assets import assets
+from sweepweave_assets.assets.indexing import rebuild_index
 
 build_corpus = dg.define_asset_job(
     "build_corpus",
@@ -14,6 +15,6 @@ build_corpus = dg.define_asset_job(
 defs = dg.Definitions(
     assets=dg.load_assets_from_package_module(assets),
     asset_checks=dg.load_asset_checks_from_package_module(assets),
-    jobs=[build_corpus],
+    jobs=[build_corpus, rebuild_index],
     resources={"compute": Compute()},
 )

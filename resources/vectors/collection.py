@@ -1,7 +1,7 @@
 """A Milvus collection of vectors with a text ID and text fields."""
 
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -18,7 +18,7 @@ from resources.vectors.filters import Where, expression
 VECTOR = "embedding"
 MAX_HITS = 16_384  # Milvus's limit
 READ_SECONDS, WRITE_SECONDS = 60, 600
-_NUMBERS_A_WRITE = 2**20
+_ROWS_A_CALL = 4096
 _KEY_LENGTH = 200
 _VERSION, _GENERATION = "branchwork.version", "branchwork.generation"
 
@@ -46,7 +46,7 @@ class Collection:
     """
 
     name: str
-    dimension: int
+    dimension: int | Callable[[], int]
     fields: Mapping[str, int]
     version: str
     key: str = "id"
@@ -69,7 +69,7 @@ class Collection:
     def upsert(self, rows: Iterable[Mapping[str, Any]]) -> int:
         """Write rows, each holding the key, every field and `embedding`. They are durable and found on return."""
         remaining, count = iter(rows), 0
-        while chunk := list(islice(remaining, _NUMBERS_A_WRITE // self.dimension)):
+        while chunk := list(islice(remaining, _ROWS_A_CALL)):
             self._write("upsert", data=[dict(row) for row in chunk])
             count += len(chunk)
         return count
@@ -77,13 +77,17 @@ class Collection:
     def delete(self, ids: Iterable[str]) -> None:
         """Delete by ID. One that is not there is no error."""
         remaining = iter(ids)
-        while chunk := list(islice(remaining, 4096)):
+        while chunk := list(islice(remaining, _ROWS_A_CALL)):
             self.delete_where({self.key: chunk})
 
     def delete_where(self, where: Where) -> None:
         if not (condition := expression(where)):
             raise ValueError("a deletion needs a condition")
         self._write("delete", filter=condition)
+
+    def settle(self) -> None:
+        """After a bulk write, move its last rows to where Lite searches quickly. A server sees to that itself."""
+        call(lambda connection: connection.is_lite and connection.client.flush(self.name, timeout=WRITE_SECONDS))
 
     def drop(self) -> None:
         with self._lock():
@@ -126,7 +130,7 @@ class Collection:
 
     @property
     def _full_version(self) -> str:
-        return f"{self.version}; {self.dimension} dimensions; {', '.join([self.key, *sorted(self.fields)])}"
+        return f"{self.version}; {', '.join([self.key, *sorted(self.fields)])}"
 
     def _lock(self) -> FileLock:
         return FileLock(Settings().folder("locks") / f"vectors.{self.name}.lock")
@@ -180,7 +184,9 @@ class Collection:
         from pymilvus import DataType
 
         schema = client.create_schema(auto_id=False)
-        schema.add_field(VECTOR, DataType.FLOAT_VECTOR, dim=self.dimension)
+        schema.add_field(
+            VECTOR, DataType.FLOAT_VECTOR, dim=self.dimension() if callable(self.dimension) else self.dimension
+        )
         for name, length in {self.key: _KEY_LENGTH, **self.fields}.items():
             # A Milvus server counts bytes, and a character takes up to four.
             schema.add_field(name, DataType.VARCHAR, max_length=min(4 * length, 65_535), is_primary=name == self.key)

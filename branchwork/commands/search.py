@@ -1,0 +1,55 @@
+"""`branchwork search`."""
+
+from typing import Any
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--like", metavar="TRANSITION_ID", help="Find transitions with the dynamics of this one.")
+@click.option("--property", metavar="NAME", help="The property that moves, such as Trusting_Suspicious.")
+@click.option("--state", type=float, help="Its value beforehand, from -1 to 1. Any, if left out.")
+@click.option("--change", "--delta", "change", type=float, help="How far it moves, from -2 to 2.")
+@click.option("--batch", "batches", metavar="ID", multiple=True, help="Search only this batch. May be repeated.")
+@click.option("--theme", help="Search only worlds with this theme.")
+@click.option("--passages", is_flag=True, help="Search the research corpus instead, by meaning.")
+@click.option("--limit", "-n", default=10, show_default=True, help="The most hits to print.")
+@json_option
+def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: Any) -> None:
+    """Find transitions by meaning, by dynamics or both.
+
+    \b
+      branchwork search "an ally turns on her"
+      branchwork search --property Trusting_Suspicious --state 0.3 --change -0.2
+      branchwork search "an ally turns on her" --like TRANSITION_ID --batch demo
+    """
+    from sweepweave_assets.index.search import Query, search, search_research, why_nothing
+
+    query = Query(" ".join(words), **options)
+    hits = search_research(query) if passages else search(query)
+    for hit in hits:
+        if as_json:
+            print_json(hit)
+        else:
+            print_text(" ".join((_passage_line(hit) if passages else _transition_line(hit)).split()))
+    if not hits:
+        click.echo(why_nothing(query), err=True)
+
+
+def _transition_line(hit: dict[str, Any]) -> str:
+    operator = hit["operator"]
+    target = f"{hit['character_name']}'s {operator['property']}" if operator["character"] else operator["property"]
+    moved = "never reached"
+    if operator["delta"] is not None:
+        moved = f"{hit['state_before']:.2f} → {hit['state_after']:.2f} ({operator['delta']:+.2f})"
+    return (
+        f"{hit['score']:.3f} {hit['transition_id']} [{hit['batch_id']}] | {target} {moved} | "
+        f"{hit['from_encounter']} → {hit['to_encounter'] or 'the end'} | “{hit['option_text']}” {hit['reaction_text']}"
+    )
+
+
+def _passage_line(hit: dict[str, Any]) -> str:
+    return f"{hit['score']:.3f} {hit['passage_id']} [{hit['source']}] | {hit['text']}"

@@ -1,0 +1,89 @@
+"""A batch's transitions, and their index."""
+
+import dagster as dg
+import polars as pl
+
+from resources.digest import digest
+from sweepweave_assets.index import phase
+from sweepweave_assets.index.rebuild import rebuild
+from sweepweave_assets.index.transition_index import dynamics_index, meaning_index
+from sweepweave_assets.partitions import batches
+from sweepweave_assets.transitions import TRANSITIONS, extract_batch
+
+LEAST_REACHED = 0.9
+
+
+@dg.asset(
+    partitions_def=batches,
+    deps=["corpus"],
+    group_name="index",
+    kinds={"deltalake"},
+    code_version="1",
+    check_specs=[
+        dg.AssetCheckSpec("effects_are_reached", asset="transitions", description="Rehearsal ran nine in ten.")
+    ],
+)
+def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """A row for each after-effect of each accepted world, with the state before and after it in rehearsal."""
+    count = extract_batch(context.partition_key, context.run.run_id)
+    summary = TRANSITIONS.scan(context.partition_key).select(
+        worlds=pl.col("world_id").n_unique(),
+        unreached=(pl.col("reach_count") == 0).sum(),
+        spool_effects=(pl.col("operator").struct["type"] == "Spool").sum(),
+        properties=pl.col("operator").struct["property"].n_unique(),
+        content=(
+            pl.struct("transition_id", "operator", "state_before", "themes", "reaction_text").hash() // 2**32
+        ).sum(),
+    )
+    totals = summary.collect(engine="streaming").row(0, named=True)
+    version = digest(totals.pop("content"))
+    reached = dg.AssetCheckResult(
+        passed=totals["unreached"] <= (1 - LEAST_REACHED) * count,
+        severity=dg.AssetCheckSeverity.WARN,
+        metadata={"unreached": totals["unreached"]},
+    )
+    return dg.MaterializeResult(
+        metadata={"transitions": count, "dagster/partition_row_count": count, **totals},
+        data_version=dg.DataVersion(version),
+        check_results=[reached],
+    )
+
+
+@dg.asset(
+    partitions_def=batches,
+    deps=["transitions"],
+    group_name="index",
+    kinds={"milvus"},
+    code_version=phase.VERSION,
+    check_specs=[dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="By its own vector.")],
+)
+def phase_index(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The transitions in Milvus: Fourier phase features of their dynamics, and sentence embeddings of their prose."""
+    indexes = dynamics_index(), meaning_index()
+    dynamics, meaning = (index.sync(context.partition_key) for index in indexes)
+    for index in indexes:
+        for batch_id in index.lost():
+            index.sync(batch_id)
+    return dg.MaterializeResult(
+        metadata={
+            "vectors": dynamics.vectors,
+            "prose_vectors": meaning.vectors,
+            "added": dynamics.added + meaning.added,
+            "removed": dynamics.removed + meaning.removed,
+            "encoding": phase.VERSION,
+            "embedding_model": indexes[1].collection.version,
+        },
+        data_version=dg.DataVersion(digest(dynamics.fingerprint, meaning.fingerprint)),
+        check_results=[dg.AssetCheckResult(passed=indexes[0].finds_its_first_entry(context.partition_key))],
+    )
+
+
+@dg.op
+def rebuild_collections(context: dg.OpExecutionContext) -> None:
+    for name, counts in rebuild():
+        context.log_event(dg.AssetMaterialization(["milvus", name], metadata=counts))
+
+
+@dg.job(description="Rebuild every index of transitions and passages from the Delta tables.")
+def rebuild_index() -> None:
+    rebuild_collections()

@@ -1,0 +1,1 @@
+"""The index of transitions, by dynamics and by meaning, and searches of it."""

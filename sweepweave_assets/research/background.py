@@ -1,0 +1,68 @@
+"""Choosing the passages that a prompt carries."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
+
+from resources.errors import BranchworkError
+from resources.language_model import open_model
+from sweepweave_assets.index.mirror import embed_texts
+from sweepweave_assets.research.passages import folder_key, passage_index
+
+if TYPE_CHECKING:
+    from sweepweave_assets.batch import Batch
+
+Background = tuple[str, list[str]]
+"""The text for a prompt, and the IDs of the passages in it."""
+
+Passage = tuple[str, str]
+_SHORT_PASSAGE_TOKENS = 50
+
+
+def backgrounds(batch_id: str, batch: "Batch") -> Callable[[Sequence[str]], Background]:
+    """A function from a config's themes to its background, which is empty for a batch with no research."""
+    if batch.research is None:
+        return lambda themes: ("", [])
+    key, budget, index = folder_key(batch.research.folder), batch.research.tokens, passage_index()
+    if not index.sync(key).vectors:
+        raise BranchworkError(f"The research of {batch_id} is not indexed; materialise `research_passages` first.")
+    with open_model(batch.model, batch.revision) as model:
+        count_tokens = model.count_tokens  # which needs neither the weights nor the connection
+
+    @lru_cache(maxsize=4096)
+    def nearest(theme: str) -> list[Passage]:
+        hits = index.search(embed_texts([theme])[0], 4 + budget // _SHORT_PASSAGE_TOKENS, {"batch_id": key})
+        return [(hit.fields["passage_id"], hit.fields["text"]) for hit in hits]
+
+    return lambda themes: fill([nearest(theme) for theme in themes], budget, count_tokens)
+
+
+def fill(rankings: Sequence[Sequence[Passage]], budget: int, count_tokens: Callable[[str], int]) -> Background:
+    """Give each theme its nearest passage, cut to an equal share if need be, then take turns while whole ones fit."""
+    chosen: dict[str, str] = {}
+
+    def text_with(passage: str) -> str:
+        return "\n\n".join([*chosen.values(), passage])
+
+    offered: set[str] = set()
+    for turn, candidate in enumerate(chain.from_iterable(zip_longest(*rankings))):
+        if candidate is None or candidate[1] in offered:
+            continue
+        passage_id, text = candidate
+        offered.add(text)
+        if turn < len(rankings):
+            share = budget * (turn + 1) // len(rankings)
+            while text and count_tokens(text_with(text)) > share:
+                text = _shorter(text)
+        elif count_tokens(text_with(text)) > budget:
+            break
+        if text:
+            chosen[passage_id] = text
+    return "\n\n".join(chosen.values()), list(chosen)
+
+
+def _shorter(text: str) -> str:
+    """Less its last sentence, or else its last word, or else its last few characters."""
+    sentence = max(text.rfind(end) + 1 for end in (". ", "! ", "? "))
+    return text[: sentence or (text.rfind(" ") if " " in text else -4)]

@@ -1,0 +1,112 @@
+"""The stored passages of research folders. A folder is cut and embedded once, however many batches use it."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock
+
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.progress import track
+from resources.settings import Settings
+from resources.tables import Row, Table
+from sweepweave_assets.index.mirror import Entry, Mirror, Synced, embed_texts, text_collection
+from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, SUFFIXES, list_files, read_passages
+
+CUTTING_VERSION = 1
+
+# Partitioned by folder: `batch_id` holds `folder_key(folder)`.
+PASSAGES = Table(
+    "sweepweave/passages",
+    {
+        "passage_id": pl.String,
+        "folder": pl.String,
+        "source": pl.String,  # the file's path within the folder
+        "text": pl.String,
+        "current": pl.Boolean,  # false once it has left the folder, and kept for the lineage of earlier worlds
+        "folder_digest": pl.String,
+    },
+)
+_SHOWN = ["passage_id", "folder", "source", "text"]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    files: int
+    ignored: list[Path]
+    synced: Synced
+
+
+def folder_key(folder: Path) -> str:
+    return digest(str(folder))
+
+
+def passage_index() -> Mirror:
+    # Every list is probed. An approximate answer could change with a rebuild, and a changed prompt is generated anew.
+    fields = {"batch_id": 64, "passage_id": 64, "text": PASSAGE_CHARACTERS}
+    return Mirror("Indexing research", text_collection("passages", fields, nprobe=128), PASSAGES, _entries, embed_texts)
+
+
+def index_folder(folder: Path) -> Indexed:
+    """Bring a folder's passages and their vectors up to date. Only a passage that has no vector is embedded."""
+    files, ignored = list_files(folder)
+    key = folder_key(folder)
+    with FileLock(Settings().folder("locks") / f"research.{key}.lock"):
+        contents = digest(CUTTING_VERSION, [(str(path.relative_to(folder)), _file_digest(path)) for path in files])
+        if next(PASSAGES.rows(key, ["folder_digest"]), None) != {"folder_digest": contents}:
+            shared = {"folder": str(folder), "folder_digest": contents}
+            PASSAGES.replace(key, (row | shared for row in _passages(folder, files)))
+        return Indexed(len(files), ignored, passage_index().sync(key))
+
+
+def passages_by_id(passage_ids: Sequence[str]) -> list[Row]:
+    """The `passage_id`, `folder`, `source` and `text` of each, in the order given, even if its file has changed."""
+    if not passage_ids:
+        return []
+    rows = PASSAGES.scan().filter(pl.col("passage_id").is_in(list(passage_ids))).sort("current").select(_SHOWN)
+    found = {row["passage_id"]: row for row in rows.collect().iter_rows(named=True)}
+    return [found[passage_id] for passage_id in passage_ids if passage_id in found]
+
+
+def search_passages(text: str, limit: int, folders: Sequence[Path] | None = None) -> list[Row]:
+    """The passages nearest in meaning, each with its `score`, from some folders or all."""
+    keys = [folder_key(folder) for folder in folders] if folders is not None else PASSAGES.batches()
+    if not set(keys) & set(PASSAGES.batches()):
+        raise BranchworkError("No research is indexed there; add `research: FOLDER` to a batch file and run it.")
+    index = passage_index()
+    index.require_current(keys)
+    hits = index.search(embed_texts([text])[0], limit, {"batch_id": None if folders is None else keys})
+    scores = {hit.fields["passage_id"]: hit.similarity for hit in hits}
+    return [row | {"score": scores[row["passage_id"]]} for row in passages_by_id(list(scores))]
+
+
+def _passages(folder: Path, files: list[Path]) -> Iterator[Row]:
+    current: set[str] = set()
+    for path in track(files, "Reading research", len(files)):
+        source = path.relative_to(folder).as_posix()
+        for text in read_passages(path):
+            if (passage_id := digest(source, text)) not in current:
+                current.add(passage_id)
+                yield {"passage_id": passage_id, "source": source, "text": text, "current": True}
+    if not current:
+        raise BranchworkError(f"The research folder {folder} has no text; add files ending in {', '.join(SUFFIXES)}.")
+    for row in PASSAGES.rows(folder_key(folder), ["passage_id", "source", "text"]):
+        if row["passage_id"] not in current:
+            yield row | {"current": False}
+
+
+def _entries(key: str) -> Iterator[Entry]:
+    for row in PASSAGES.rows(key, ["passage_id", "text", "current"]):
+        if row["current"]:
+            yield Entry(row["text"], {"batch_id": key, "passage_id": row["passage_id"], "text": row["text"]})
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BranchworkError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,0 +1,44 @@
+"""SweepWeave script elements, from the subset on which the editor and the browser player agree."""
+
+from typing import Any
+
+Script = dict[str, Any] | bool
+
+
+def _pointer(kind: str, **fields: Any) -> dict[str, Any]:
+    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
+
+
+def text(value: str) -> Script:
+    return _pointer("String Constant", value=value)
+
+
+def number(value: float) -> Script:
+    return _pointer("Bounded Number Constant", value=round(value, 4))
+
+
+def value_of(character: str, *keyring: str, coefficient: int = 1) -> Script:
+    return _pointer("Bounded Number Pointer", character=character, keyring=list(keyring), coefficient=coefficient)
+
+
+def happened(encounter: str, option: str, reaction: str) -> Script:
+    return _pointer("Event Pointer", encounter=encounter, option=option, reaction=reaction)
+
+
+def operator(kind: str, *operands: Script, subtype: str | None = None) -> Script:
+    named = {"operator_subtype": subtype} if subtype else {}
+    return {"script_element_type": "Operator", "operator_type": kind, **named, "operands": list(operands)}
+
+
+def any_of(conditions: list[Script]) -> Script:
+    if len(conditions) < 2:
+        return conditions[0] if conditions else False
+    return operator("Boolean Comparator", *conditions, subtype="Or")
+
+
+def assign(target: Script, value: Script) -> dict[str, Any]:
+    return {"effect_type": "Bounded Number Effect", "Set": target, "to": value}
+
+
+def switch(spool: str, active: bool) -> dict[str, Any]:
+    return {"effect_type": "Spool Effect", "Set": spool, "to": active}

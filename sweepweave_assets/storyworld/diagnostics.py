@@ -16,6 +16,8 @@ def diagnose(document: Document) -> Findings:
 
 
 def _a(kind: str) -> str:
+    if kind == "world":
+        return "a file"
     return f"an {kind}" if kind[0] in "eo" else f"a {kind}"
 
 
@@ -75,7 +77,7 @@ class _Inspection:
                     self.found.add("duplicate_id", place, _a(kind))
                 ids.add(name)
             else:
-                place = (*within, kind, number) if within else (kind, f"number {number}")
+                place = (*within, f"{kind} {number}") if within else (kind, f"number {number}")
             if type(item) is dict:
                 yield item, place, self._whole(kind, item, place)
             else:
@@ -105,9 +107,9 @@ class _Inspection:
             self.scripts.values[item["id"]] = item["bnumber_properties"]
             for name, value in item["bnumber_properties"].items():
                 if not _all_numbers(value):
-                    self.found.add("malformed", (*place, name), "a starting value that is not a number")
+                    self.found.add("malformed", (*place, name[:80]), "a starting value that is not a number")
                 elif value != {} and not (name in declared and declares(declared[name], item["id"])):
-                    self.found.add("unused_value", place, quoted(name))
+                    self.found.add("unused_value", (*place, name[:80]))
 
     def _encounter(self, encounter: Document, place: Place) -> None:
         if place[1] in RESERVED_IDS:

@@ -27,18 +27,18 @@ _LOST = {
     "comparator": "The engine reads the comparator {} as GT, {}",
     "connective": "The engine has no Boolean Comparator of subtype {}",
     "wrong_type": "The engine gets a {} value where it needs a {} one",
-    "undeclared": "The browser player reads {} as NaN, because the property is not declared for the character",
-    "short_keyring": "The browser player reads {} as NaN, because the keyring stops short of a number",
+    "undeclared": "The browser player reads NaN for a property that is not declared for the character",
+    "short_keyring": "The browser player reads NaN where a keyring stops short of a number",
     "concatenate": "The browser player has no Concatenate, and the editor cannot save it",
 }
 # It loads, but plays otherwise than written, or otherwise in the editor than in the browser.
 _MISPLAYED = {
     "display_mode": "The browser player freezes after the first choice, because display_mode is {}, not 0 or 1",
-    "no_value": "{} has no value in the browser player, so a gate stays shut, an effect is skipped or a rank is lost",
+    "no_value": "{} has no value in the browser player, which shuts the gate, skips the effect or misranks the rivals",
     "equals": "Equals is always true in the editor's player",
     "clamped": "The engine clamps constants to between -0.99 and 0.99",
-    "missing_value": "The character has no starting value for {}, so the browser player reads 0 and writes nothing",
-    "long_keyring": "The keyring for {} does not match the property's depth, so the editor's player cannot read it",
+    "missing_value": "The browser player reads 0 and writes nothing where a character has no starting value",
+    "long_keyring": "The editor's player cannot read a keyring that does not match its property's depth",
     "number_as_gate": "A number stands in for true or false, and the browser player counts any but 0 as true",
     "negated_spool": "The editor's player ignores negated in a Spool Status Pointer",
     "set_coefficient": "The browser player multiplies an effect by the coefficient in Set, and the editor's does not",
@@ -49,10 +49,10 @@ _NOTES = {
     "unknown_spool": "The engine ignores a connected spool that is missing or discarded",
     "dangling": "A consequence_id names no encounter, so the spools choose what comes next",
     "earliest_turn": "The engine ignores earliest_turn",
-    "unused_value": "The engine drops a value for {}, which is not declared for the character",
+    "unused_value": "The engine drops a starting value whose property is not declared for the character",
 }
 _MESSAGES = _LOST | _MISPLAYED | _NOTES
-_MOST_OF_A_KIND = 8
+_MOST_OF_A_KIND = 12
 
 Place = tuple[Any, ...]
 
@@ -62,9 +62,9 @@ def quoted(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:59]}…"
 
 
-def _named(place: Place) -> str:
+def named(place: Place) -> str:
     kind, name, *parts = place
-    return f"{kind} {str(name)[:80]}" + (f" ({' '.join(map(str, parts))})" if parts else "")
+    return f"{kind} {str(name)[:80]}" + (f" ({', '.join(parts)})" if parts else "")
 
 
 class Findings:
@@ -76,10 +76,10 @@ class Findings:
     def add(self, kind: str, place: Place | None, *details: str) -> None:
         variants = self._found[kind]
         if details not in variants and len(variants) >= _MOST_OF_A_KIND:
-            details = ("(others)",) * len(details)
+            details = ("…",) * len(details)
         places = variants.setdefault(details, {})
         if place:
-            places[_named(place)] = None
+            places[named(place)] = None
 
     def _of(self, kinds: dict[str, str]) -> tuple[Problem, ...]:
         return tuple(

@@ -73,7 +73,8 @@ def _complete_option(option: Document) -> None:
     option["reactions"] = _named("reaction", _objects(option.get("reactions")) or [silent], f"{option['id']}_")
     for reaction in option["reactions"]:
         reaction["text_script"] = _text(reaction)
-        reaction["consequence_id"] = identifier(reaction.get("consequence_id")) or "wild"
+        if reaction.get("consequence_id", 0) is not None:
+            reaction["consequence_id"] = identifier(reaction.get("consequence_id")) or "wild"
         effects = reaction.get("after_effects")
         reaction["after_effects"] = _objects([effects] if isinstance(effects, dict) else effects)
         _fill("reaction", reaction, desirability_script=_NEUTRAL)
@@ -98,8 +99,19 @@ def complete_spool(spool: Document) -> None:
     _fill("spool", spool, spool_name=text_of(spool.get("name")) or spool["id"], starts_active=active)
 
 
+def add_spool(world: Document, name: str, *, active: bool) -> None:
+    spool = {"id": name, "starts_active": active}
+    complete_spool(spool)
+    stamp("spool", spool, len(world["spools"]), world)
+    world["spools"].append(spool)
+
+
 def _join_spools(world: Document) -> None:
-    """An encounter belongs to a spool if either one says so."""
+    """An encounter belongs to a spool if either one says so. Undeclared spools start active if there are no others."""
+    declared = {spool["id"] for spool in world["spools"]}
+    for name in dict.fromkeys(name for encounter in world["encounters"] for name in encounter["connected_spools"]):
+        if name not in declared:
+            add_spool(world, name, active=not declared)
     listed = defaultdict(list)
     for spool in world["spools"]:
         for member in spool["encounters"]:

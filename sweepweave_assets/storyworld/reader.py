@@ -18,6 +18,7 @@ from sweepweave_assets.storyworld.model import (
     Document,
     Effect,
     Encounter,
+    Operation,
     Option,
     Reaction,
     Script,
@@ -30,6 +31,9 @@ from sweepweave_assets.storyworld.scripts import ScriptReader, op
 from sweepweave_assets.storyworld.source import MAX_BYTES, parse_json
 from sweepweave_assets.storyworld.store import MeantStore, Store, number
 from sweepweave_assets.storyworld.texts import text_of
+
+MAX_SCRIPT_SIZE = 10_000
+MAX_SCRIPT_DEPTH = 120
 
 _POINTS = 100.0  # the prompt-template dialect counts from -100 to 100
 _NEVER = Constant(FLOOR)
@@ -73,19 +77,34 @@ def _scale(layout: Document) -> float:
     return _POINTS if any(abs(amount) > 1 for amount in amounts) else 1.0
 
 
+def _check_extent(world: World) -> None:
+    """Invented operators and long lists of cases grow when they are put in the model's terms."""
+    roots = [script for item in world.encounters for script in (item.acceptability, item.desirability)]
+    roots += [script for item in world.options for script in (item.visibility, item.performability)]
+    roots += [item.desirability for item in world.reactions] + [item.to for item in world.effects]
+    for root in roots:
+        level, size, depth = [root], 0, 0
+        while level := [inner for script in level if isinstance(script, Operation) for inner in script.operands]:
+            size, depth = size + len(level), depth + 1
+            if size > MAX_SCRIPT_SIZE or depth > MAX_SCRIPT_DEPTH:
+                raise BranchworkError(
+                    f"A script passes the limit of {MAX_SCRIPT_SIZE:,} elements or {MAX_SCRIPT_DEPTH} levels "
+                    "(each case of an If Then is a level); split it."
+                )
+
+
 class Reading:
     """A file as the engine plays it, or as its author meant it. `layout` holds an object for each in `world`."""
 
     def __init__(self, document: Document, found: Findings, *, as_meant: bool) -> None:
         problems = found.problems
         whole = not any(problem.lost for problem in problems)
-        self.layout = layout = document if whole else complete(document)
+        self.layout = layout = complete(document) if as_meant else document
         self.scale = 1.0 if whole else _scale(layout)
         self.as_meant = as_meant
         self.sources: list[Document] = []  # of each effect
-        self.guessed: list[str] = []  # the places where a script means nothing in any dialect
         store = MeantStore(layout, self.scale) if as_meant else Store(layout)
-        self._scripts = ScriptReader(layout, store, as_meant=as_meant, scale=self.scale)
+        self.scripts = ScriptReader(layout, store, as_meant=as_meant, whole=whole, scale=self.scale)
         self._options, self._reactions = count(), count()
         encounters = tuple(self._encounter(index, item) for index, item in enumerate(layout["encounters"]))
         start = None if whole else meant_start(layout)
@@ -98,40 +117,35 @@ class Reading:
             slots=tuple(store.slots),
             spools=self._spools(),
             encounters=encounters,
-            start=None if start is None else self._scripts.encounters[start],
+            start=None if start is None else self.scripts.encounters[start],
             problems=problems,
             notes=found.notes,
             document=document,
         )
+        if problems:
+            _check_extent(self.world)
 
     def _spools(self) -> tuple[Spool, ...]:
         members: dict[int | None, dict[int, None]] = defaultdict(dict)
         for index, encounter in enumerate(self.layout["encounters"]):
             for name in encounter["connected_spools"]:
-                members[self._scripts.spools.get(str(name))][index] = None
+                members[self.scripts.spools.get(str(name))][index] = None
         return tuple(
             Spool(spool["id"], spool["spool_name"], spool["starts_active"], tuple(members[index]))
             for index, spool in enumerate(self.layout["spools"])
         )
 
-    def _note_guesses(self, kind: str, item: Document) -> None:
-        if self._scripts.unreadable:
-            self._scripts.unreadable = 0
-            self.guessed.append(f"{kind} {item['id']}")
-
     def _encounter(self, index: int, item: Document) -> Encounter:
-        acceptability = self._scripts.gate(item["acceptability_script"]) or FALSE
-        desirability = self._scripts.desirability(item["desirability_script"]) or (ZERO if self.as_meant else _NEVER)
-        self._note_guesses("encounter", item)
+        acceptability = self.scripts.gate(item["acceptability_script"]) or FALSE
+        desirability = self.scripts.desirability(item["desirability_script"]) or (ZERO if self.as_meant else _NEVER)
         options = tuple(map(self._option, item["options"]))
         text = text_of(item["text_script"])
         return Encounter(index, item["id"], item["title"], text, acceptability, desirability, options)
 
     def _option(self, item: Document) -> Option:
-        visibility = self._scripts.gate(item["visibility_script"]) or FALSE
-        performability = self._scripts.gate(item["performability_script"]) or FALSE
-        read = [self._scripts.desirability(reaction["desirability_script"]) for reaction in item["reactions"]]
-        self._note_guesses("option", item)
+        visibility = self.scripts.gate(item["visibility_script"]) or FALSE
+        performability = self.scripts.gate(item["performability_script"]) or FALSE
+        read = [self.scripts.desirability(reaction["desirability_script"]) for reaction in item["reactions"]]
         if self.as_meant:
             ranks = [script or ZERO for script in read]
         else:
@@ -147,11 +161,8 @@ class Reading:
             if effect := self._effect(source):
                 effects.append(effect)
                 self.sources.append(source)
-            else:
-                self._scripts.unreadable += 1
-        self._note_guesses("reaction", item)
         target = item["consequence_id"]
-        consequence = None if target in ("wild", "") else self._scripts.encounters.get(target)
+        consequence = None if target in ("wild", "") else self.scripts.encounters.get(target)
         text = text_of(item["text_script"])
         return Reaction(next(self._reactions), item["id"], text, desirability, tuple(effects), consequence)
 
@@ -159,9 +170,9 @@ class Reading:
         """None for an effect that has no value or no target, which the engine skips."""
         target = item.get("Set")
         if isinstance(target, str):
-            spool, to = self._scripts.spools.get(target), self._scripts.gate(item.get("to"))
+            spool, to = self.scripts.spools.get(target), self.scripts.gate(item.get("to"))
             return None if spool is None or to is None else SetSpool(len(self.sources), spool, to)
-        slot, to = self._scripts.slot(target), self._scripts.value(item.get("to"))
+        slot, to = self.scripts.slot(target), self.scripts.value(item.get("to"))
         if slot is None or to is None:
             return None
         coefficient = number(item["Set"].get("coefficient"))

@@ -11,6 +11,12 @@ _SIGNATURES = PORTABLE | {
     "Desideratum": Signature("number", "number", 2, 2),
     "Concatenate": Signature("text", "text", 1),
 }
+_AS_GT: dict[str | None, str] = {
+    "lt": "which inverts it",
+    "lte": "which inverts it",
+    "gte": "so equal values fail it",
+    "gt": "which is right by luck",
+}
 _BARE = {str: "string", int: "number", float: "number", list: "list", type(None): "null"}
 
 
@@ -115,7 +121,7 @@ class ScriptChecker:
         if address[0] not in self.values:
             return self._refers(False, "a character", place)
         if fault := self._address_fault(*address):
-            self.found.add(fault, place, quoted(address[1]))
+            self.found.add(fault, (*place, ".".join(address)[:80]))
         else:
             self._sound.add(address)
         return "number"
@@ -168,7 +174,7 @@ class ScriptChecker:
             if str(subtype).upper() == "EQUALS":
                 self.found.add("no_value", place, "The comparator EQUALS")
             elif str(subtype).upper() not in ("GT", "GTE", "LT", "LTE"):
-                outcome = "which inverts it" if meaning(subtype) in ("lt", "lte") else "whatever was meant"
+                outcome = _AS_GT.get(meaning(subtype), "which is another test")
                 self.found.add("comparator", place, quoted(subtype), outcome)
         elif name == "Boolean Comparator":
             if str(subtype).lower() not in ("and", "or"):

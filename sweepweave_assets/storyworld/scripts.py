@@ -66,12 +66,12 @@ def _does_sums(node: Any) -> bool:
 class ScriptReader:
     """A script that has no value reads as None. `scale` is the number of points that stand for 1."""
 
-    def __init__(self, document: Document, store: Store, *, as_meant: bool, scale: float) -> None:
-        self.store, self.as_meant, self.scale = store, as_meant, scale
+    def __init__(self, document: Document, store: Store, *, as_meant: bool, whole: bool, scale: float) -> None:
+        self.store, self.as_meant, self.whole, self.scale = store, as_meant, whole, scale
         self.spools = {spool["id"]: index for index, spool in enumerate(document["spools"])}
         self.encounters = {encounter["id"]: index for index, encounter in enumerate(document["encounters"])}
-        self.unreadable = 0
-        self._clamping = True
+        self.unreadable: list[Any] = []  # the scripts of which some part means nothing in any dialect
+        self._clamping = self._complete = True
         self._events: dict[tuple[str, int, str], int] = {}
         options = [(at, option) for at, item in enumerate(document["encounters"]) for option in item["options"]]
         reactions = [(at, reaction) for at, option in options for reaction in option["reactions"]]
@@ -80,12 +80,12 @@ class ScriptReader:
                 self._events[kind, at, item["id"]] = index
 
     def gate(self, node: Any) -> Script | None:
-        script = self._root(node, clamping=not (self.as_meant and _does_sums(node)))
+        script = self._root(node, clamping=self.whole or not _does_sums(node))
         return script and as_boolean(script)
 
     def value(self, node: Any) -> Script | None:
         """What an effect assigns. An invented sum may pass the bounds on the way, and its result may not."""
-        sums = self.as_meant and _does_sums(node)
+        sums = not self.whole and _does_sums(node)
         if (script := self._root(node, clamping=not sums)) is None:
             return None
         nudged = isinstance(script, Operation) and script.operator == "nudge"
@@ -93,7 +93,7 @@ class ScriptReader:
 
     def desirability(self, node: Any) -> Script | None:
         """An author means the order of desirabilities, which clamping would lose."""
-        script = self._root(node, clamping=not self.as_meant)
+        script = self._root(node, clamping=self.whole)
         if isinstance(script, Constant) and script.value <= FLOOR:
             return Constant(-BOUND)
         return script and as_number(script)
@@ -108,9 +108,10 @@ class ScriptReader:
         return self.store.find((str(owner), *map(str, keyring)))
 
     def _root(self, node: Any, *, clamping: bool) -> Script | None:
-        self._clamping = clamping
+        self._clamping, self._complete = clamping, True
         script = self._read(node)
-        self.unreadable += script is None
+        if script is None or not self._complete:
+            self.unreadable.append(node)
         return script
 
     def _read(self, node: Any, *, factor: bool = False) -> Script | None:
@@ -152,7 +153,7 @@ class ScriptReader:
         name, written = operator_of(node), node.get("operands")
         if name is None or not isinstance(written, list):
             return None
-        if not self.as_meant and (name in ("if", "desideratum") or name == "equals" != node["operator_type"].lower()):
+        if not self.as_meant and name in ("if", "desideratum", "equals") and node["operator_type"] != "Equals":
             return None
         if name == "equals" and all(_is_text(operand) for operand in written):
             return Constant(all(a["value"] == b["value"] for a, b in pairwise(written)))
@@ -161,7 +162,7 @@ class ScriptReader:
         if len(operands) < len(read):
             if not self.as_meant or name == "if":
                 return None
-            self.unreadable += 1
+            self._complete = False
         if not operands:
             return None
         if name in _LEAN and self.scale != 1 and len(operands) == 2:
@@ -186,22 +187,11 @@ def _leaning(name: str, left: Script, right: Script) -> list[Script]:
 def _choice(operands: list[Script]) -> Script | None:
     if len(operands) < 2:
         return None
-    logical = all(map(is_boolean, operands[1::2]))
-    convert = as_boolean if logical else as_number
+    convert = as_boolean if all(map(is_boolean, operands[1::2])) else as_number
     script = convert(operands[-1] if len(operands) % 2 else ZERO)
-    cases = list(zip(operands[::2], operands[1::2], strict=False))
-    return _nested(cases, convert, script)
-
-
-def _nested(cases: list[tuple[Script, Script]], convert: Any, fallback: Script) -> Script:
-    """The first case that holds. Halving the list keeps a long one shallow."""
-    if len(cases) <= 4:
-        for condition, then in reversed(cases):
-            fallback = op("if", as_boolean(condition), convert(then), fallback)
-        return fallback
-    early, late = cases[: len(cases) // 2], cases[len(cases) // 2 :]
-    any_early = op("or", *(as_boolean(condition) for condition, _ in early))
-    return op("if", any_early, _nested(early[:-1], convert, convert(early[-1][1])), _nested(late, convert, fallback))
+    for condition, then in reversed(list(zip(operands[::2], operands[1::2], strict=False))):
+        script = op("if", as_boolean(condition), convert(then), script)
+    return script
 
 
 def _combine(name: str, operands: list[Script]) -> Script | None:
@@ -219,7 +209,7 @@ def _combine(name: str, operands: list[Script]) -> Script | None:
         pairs = [op("equals" if name == "differs" else name, *pair) for pair in pairwise(numbers)]
         chain = _combine("and", list(pairs)) if pairs else None
         return op("not", chain) if chain and name == "differs" else chain
-    if name in _EXACTLY.keys() - {"distance", "desideratum", "proximity"}:
+    if name in ("nudge", "blend", "abs", "negate"):
         return op(name, *numbers)
     if name in ("mean", "max", "min", "add", "multiply"):
         return op(name, *numbers) if len(numbers) > 1 else numbers[0]

@@ -11,14 +11,23 @@ def text_script(text: str) -> Document:
 
 
 def text_of(node: Any) -> str:
-    """The words of a text script. Text that depends on a condition gives what it says when none holds."""
+    """The words of a text script. Text that depends on conditions gives its last wording, the fallback."""
     if isinstance(node, dict):
         parts = node.get("operands")
         if not isinstance(parts, list):
             return text_of(node.get("value"))
         if operator_of(node) == "if":
-            return text_of(parts[-1]) if len(parts) % 2 else ""
+            return text_of(parts[-1:])
         return "".join(map(text_of, parts))
     if isinstance(node, list):
         return "\n\n".join(map(text_of, node))
     return node if isinstance(node, str) else ""
+
+
+def is_fixed(node: Any) -> bool:
+    """Whether `text_of` gives all that a text script says."""
+    if isinstance(node, dict):
+        if not isinstance(node.get("operands"), list):
+            return isinstance(node.get("value"), str)
+        return operator_of(node) != "if" and is_fixed(node["operands"])
+    return all(map(is_fixed, node)) if isinstance(node, list) else node is None or isinstance(node, str)

@@ -1,0 +1,63 @@
+"""`branchwork repair`"""
+
+from pathlib import Path
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+from branchwork.world_files import world_argument
+from resources.errors import BranchworkError
+from resources.files import write_text
+
+
+@click.command()
+@world_argument
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Where to write.")
+@click.option(
+    "--runs", default=1000, show_default=True, type=click.IntRange(1, 100_000), help="Playthroughs to compare."
+)
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same playthroughs.")
+@json_option
+def command(file: Path, output: Path, runs: int, seed: int, as_json: bool) -> None:
+    """Write a copy of a storyworld that the SweepWeave engine loads whole."""
+    from sweepweave_assets.repair import repair, same_paths
+    from sweepweave_assets.storyworld import read_world, rehearse
+
+    original = read_world(file)
+    if output.resolve().exists() and output.resolve().samefile(file):
+        raise BranchworkError(f"{output} is the file being repaired; give -o another path.")
+    repaired = repair(original, indent=True)
+    same = same_paths(repaired.meant, repaired.world, runs, seed)
+    same_in_engine = same_paths(original, repaired.world, runs, seed) if original.loads_whole else None
+    write_text(output.resolve(), repaired.text)
+    if as_json:
+        print_json(
+            {
+                "file": str(file),
+                "output": str(output),
+                "problems": [str(problem) for problem in original.problems],
+                "changes": repaired.changes,
+                "approximations": repaired.approximations,
+                "runs": runs,
+                "same_path": same,
+                "same_path_share": same / runs,
+                "same_path_in_engine": same_in_engine,
+            }
+        )
+        return
+    count = len(repaired.approximations)
+    _section("Mended", [str(problem) for problem in original.problems])
+    _section("Changed", repaired.changes)
+    _section("Approximated", [f"{how}: {', '.join(places)}." for how, places in repaired.inexact.items()])
+    print_text(f"Wrote {output}, with {count or 'no'} approximation{'s' * (count != 1)}.")
+    print_text(f"{same:,} of {runs:,} playthroughs take the same path as in the original, read as its author meant it.")
+    if same_in_engine not in (None, same):
+        print_text(f"{same_in_engine:,} take the path that the engine gave the original, faults included.")
+    if unreached := rehearse(repaired.world, runs, seed).unreached:
+        total = len(repaired.world.encounters)
+        print_text(f"They never reach {len(unreached)} of the {total} encounters; `branchwork rehearse` names them.")
+
+
+def _section(heading: str, lines: list[str]) -> None:
+    if lines:
+        print_text("\n".join([heading, *(f"  - {line}" for line in lines), ""]))

@@ -1,0 +1,38 @@
+"""Gives everything an ID of its own."""
+
+from collections.abc import Collection, Iterator
+from itertools import count
+
+from sweepweave_assets.storyworld.engine import RESERVED_IDS
+from sweepweave_assets.storyworld.model import Document
+
+
+def fresh(name: str, taken: Collection[str]) -> str:
+    return name if name not in taken else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in taken)
+
+
+def _rename_repeats(kind: str, items: list[Document], reserved: Collection[str] = ()) -> Iterator[str]:
+    met = set(reserved)
+    taken = met | {item["id"] for item in items}
+    suffixes: dict[str, Iterator[int]] = {}
+    for item in items:
+        name = item["id"]
+        if name in met:
+            numbers = suffixes.setdefault(name, count(2))
+            item["id"] = next(new for n in numbers if (new := f"{name}_{n}") not in taken)
+            taken.add(item["id"])
+            yield f"{kind} {name} to {item['id']}"
+        met.add(name)
+
+
+def rename_repeats(layout: Document) -> list[str]:
+    """Rename what shares an ID, and say what was renamed. Of things that are linked to, the last keeps its name."""
+    options = [option for encounter in layout["encounters"] for option in encounter["options"]]
+    return [
+        *_rename_repeats("character", layout["characters"][::-1]),
+        *_rename_repeats("property", layout["authored_properties"][::-1]),
+        *_rename_repeats("spool", layout["spools"][::-1]),
+        *_rename_repeats("encounter", layout["encounters"][::-1], RESERVED_IDS),
+        *_rename_repeats("option", options),
+        *_rename_repeats("reaction", [reaction for option in options for reaction in option["reactions"]]),
+    ]

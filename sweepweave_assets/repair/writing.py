@@ -1,0 +1,97 @@
+"""Writes scripts into a file, disturbing as little of it as possible."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sweepweave_assets.storyworld.model import Constant, Document, Happened, Read, Script, Slot, SpoolActive
+
+_OPERATORS = {
+    "nudge": "Nudge",
+    "blend": "Blend",
+    "mean": "Arithmetic Mean",
+    "max": "Maximum of",
+    "min": "Minimum of",
+    "abs": "Absolute Value",
+    "negate": "Arithmetic Negation",
+    "not": "Not",
+}
+_KNOWN_KEYS = frozenset(
+    {"script_element_type", "pointer_type", "operator_type", "operator_subtype", "operands", "value", "negated"}
+    | {"character", "keyring", "coefficient", "encounter", "option", "reaction", "spool"}
+)
+
+
+def _pointer(kind: str, **fields: Any) -> Document:
+    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
+
+
+class ScriptWriter:
+    """Turns a script that the engine can hold into JSON, with the IDs that `layout` gives things."""
+
+    def __init__(self, layout: Document, slots: Sequence[Slot]) -> None:
+        self.layout, self.slots = layout, slots
+        self.options = [option for encounter in layout["encounters"] for option in encounter["options"]]
+        self.reactions = [reaction for option in self.options for reaction in option["reactions"]]
+        self.slots_read: set[int] = set()
+
+    def node(self, script: Script) -> Any:
+        match script:
+            case Constant(value):
+                return value if isinstance(value, bool) else _pointer("Bounded Number Constant", value=value)
+            case Read(index, coefficient):
+                self.slots_read.add(index)
+                owner, keyring = self.slots[index].character, [self.slots[index].property, *self.slots[index].about]
+                return _pointer("Bounded Number Pointer", character=owner, keyring=keyring, coefficient=coefficient)
+            case SpoolActive(spool):
+                return _pointer("Spool Status Pointer", spool=self.layout["spools"][spool]["id"], negated=False)
+            case Happened(encounter, option, reaction):
+                return _pointer(
+                    "Event Pointer",
+                    encounter=self.layout["encounters"][encounter]["id"],
+                    option=None if option is None else self.options[option]["id"],
+                    reaction=None if reaction is None else self.reactions[reaction]["id"],
+                )
+        name = script.operator
+        if name in _OPERATORS:
+            kind = {"operator_type": _OPERATORS[name]}
+        elif name in ("and", "or"):
+            kind = {"operator_type": "Boolean Comparator", "operator_subtype": name.title()}
+        else:
+            kind = {"operator_type": "Arithmetic Comparator", "operator_subtype": name.upper()}
+        return {"script_element_type": "Operator", **kind, "operands": list(map(self.node, script.operands))}
+
+
+def _says(old: Any, new: Any) -> bool:
+    """Whether `old` says all that `new` does."""
+    if isinstance(new, dict):
+        return isinstance(old, dict) and all(key in old and _says(old[key], value) for key, value in new.items())
+    if isinstance(new, list):
+        return isinstance(old, list) and len(old) == len(new) and all(map(_says, old, new))
+    return old == new and isinstance(old, bool) == isinstance(new, bool)
+
+
+def _unknown_keys(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from node.keys() - _KNOWN_KEYS
+        if isinstance(node.get("operands"), list):
+            for operand in node["operands"]:
+                yield from _unknown_keys(operand)
+
+
+def keep_original(holder: Document, key: str) -> None:
+    """Set aside what cannot be carried over, under a key that the engine ignores."""
+    holder.setdefault(f"original_{key}", holder[key])
+
+
+def replace(holder: Document, key: str, new: Any, *, lossy: bool = False) -> None:
+    """Put a script in place, unless the one there says the same. Unknown keys in the old one are kept."""
+    old = holder.get(key)
+    if _says(old, new) and not lossy:
+        return
+    carried = {}
+    if isinstance(old, dict) and isinstance(new, dict):
+        carried = {name: value for name, value in old.items() if name not in _KNOWN_KEYS}
+        new = new | carried
+    if key in holder and (lossy or len(list(_unknown_keys(old))) > len(carried)):
+        keep_original(holder, key)
+    holder[key] = new

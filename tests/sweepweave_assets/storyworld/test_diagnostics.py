@@ -1,0 +1,79 @@
+import json
+
+import jsonschema
+import pytest
+
+from sweepweave_assets.storyworld import schema_problems, world_from
+from sweepweave_assets.storyworld.schema import SCHEMA_PATH
+from tests.tools.faulty_worlds import DOCK, FAULTS, NOD, gated, spoilt
+from tests.tools.world_builder import compare, encounter, one_step, option, read, versionless, world
+
+NEEDS_THE_WHOLE_FILE = {
+    "duplicate_id",
+    "undeclared",
+    "short_keyring",
+    "long_keyring",
+    "missing_value",
+    "unknown_target",
+}
+
+
+def test_a_sound_file_has_nothing_to_report():
+    sound = world_from(one_step())
+    assert (sound.problems, sound.notes, schema_problems(sound.document)) == ((), (), [])
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_each_fault_is_named_with_its_place(name):
+    document, kind, place = FAULTS[name]
+    found = [problem for problem in world_from(document).problems if problem.kind == kind]
+    assert found
+    assert place is None or any(place in problem.places for problem in found)
+    if kind not in NEEDS_THE_WHOLE_FILE and name != "unknown spool":
+        assert schema_problems(document)
+
+
+def test_an_inverted_comparator_is_called_that():
+    [problem] = world_from(gated(compare("Less Than or Equal To", read(), 0))).problems
+    assert str(problem) == (
+        'The engine reads the comparator "Less Than or Equal To" as GT, which inverts it: '
+        "option pay (visibility_script)."
+    )
+
+
+def test_a_thousand_faults_of_one_kind_are_one_line():
+    [problem] = world_from(world(*(encounter(f"e{n}", desire=1) for n in range(1000)))).problems
+    assert len(problem.places) == 1000
+    assert str(problem).endswith("encounter e2 (desirability_script) and 997 more.")
+
+
+def test_endless_invention_is_still_a_few_lines():
+    options = [option(f"o{n}", visible=compare(f"Test {n}", read(), 0)) for n in range(500)]
+    problems = world_from(world(encounter("a", *options))).problems
+    assert len(problems) < 15
+    assert sum(len(problem.places) for problem in problems) == 500
+
+
+@pytest.mark.parametrize(
+    ("document", "kind"),
+    [
+        (spoilt((*NOD, "consequence_id"), "nowhere"), "dangling"),
+        (spoilt((*DOCK, "earliest_turn"), 3), "earliest_turn"),
+        (spoilt((*DOCK, "connected_spools"), []), "listed_only"),
+        (spoilt((*DOCK, "connected_spools"), ["main", "nowhere"]), "unknown_spool"),
+        (spoilt(("characters", 0, "bnumber_properties", "z"), 0.1), "unused_value"),
+    ],
+)
+def test_what_the_engine_passes_over_is_a_note(document, kind):
+    found = world_from(document)
+    assert (found.problems, [note.kind for note in found.notes]) == ((), [kind])
+
+
+def test_the_schema_is_standard_and_points_at_the_fault():
+    schema = json.loads(SCHEMA_PATH.read_text())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    standard = jsonschema.Draft202012Validator(schema)
+    assert standard.is_valid(one_step()) and not standard.is_valid(versionless(one_step()))
+    [found] = schema_problems(FAULTS["Addition"][0])
+    assert found.startswith("/encounters/0/options/0/reactions/0/after_effects/0/to/operator_type: ")
+    assert schema_problems(42)

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from resources.errors import BranchworkError
+from sweepweave_assets.importing import import_worlds
+from sweepweave_assets.storyworld import parse_world
+from sweepweave_assets.tables import GENERATIONS
+from tests.tools.faulty_worlds import FAULTS
+
+TEXT = json.dumps(FAULTS["If Then"][0])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {
+        "a.json": TEXT,
+        "more/A.JSON": TEXT,
+        "reply.md": f"Here you are:\n```json\n{TEXT}\n```",
+        "broken.json": '{\n"encounters": [',
+        "README.md": "My worlds.",
+        ".git/hidden.json": TEXT,
+    }
+    for name, text in files.items():
+        (tmp_path / "worlds" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "worlds" / name).write_text(text)
+    (tmp_path / "worlds" / "binary.json").write_bytes(b"\xff\xfe\x00")
+    return tmp_path / "worlds"
+
+
+def test_each_file_is_a_row_with_its_provenance(folder):
+    GENERATIONS.replace("mine", import_worlds(folder, "mine", "run"))
+    rows = {row["source_file"].removeprefix(f"{folder}/"): row for row in GENERATIONS.rows("mine")}
+    assert {name: row["status"] for name, row in rows.items()} == {
+        "a.json": "ok",
+        "more/A.JSON": "ok",
+        "reply.md": "ok",
+        "broken.json": "invalid",
+        "binary.json": "invalid",
+    }
+    assert "line 2" in rows["broken.json"]["error"]
+    good = rows["a.json"]
+    assert (good["mode"], good["source_text"], len(good["approximations"])) == ("import", TEXT, 1)
+    assert parse_world(good["world"]).problems == ()
+
+
+def test_ids_are_stable_and_differ_by_file_and_batch(folder):
+    first, again, other = ([row["world_id"] for row in import_worlds(folder, batch, "run")] for batch in "aab")
+    assert first == again
+    assert len({*first, *other}) == 10
+
+
+def test_a_folder_without_worlds_is_an_error(tmp_path):
+    for place, words in ((tmp_path, "holds no"), (tmp_path / "absent", "is not a folder")):
+        with pytest.raises(BranchworkError, match=words):
+            list(import_worlds(place, "mine", "run"))

@@ -1,0 +1,56 @@
+"""The processes of one training run. Alone, each of these functions does what one would expect of a group of one."""
+
+import os
+from typing import TypeVar
+
+import torch
+from accelerate import PartialState
+from torch import distributed
+
+from resources.pretrained import best_device
+from resources.settings import Settings
+
+T = TypeVar("T")
+
+
+def join() -> None:
+    """Meet the other processes, if torchrun or accelerate started several."""
+    if count() > 1:
+        PartialState(cpu=on_cpu())
+
+
+def count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def index() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+def is_main() -> bool:
+    return index() == 0
+
+
+def gather(value: T) -> list[T]:
+    """Every process's value, once all have come this far."""
+    values = [value] * count()
+    if count() > 1:
+        distributed.all_gather_object(values, value)
+    return values
+
+
+def wait() -> None:
+    gather(None)
+
+
+def on_cpu() -> bool:
+    return best_device() == "cpu"
+
+
+def use_bfloat16() -> bool:
+    """Only hardware with instructions for it is faster in bfloat16; elsewhere it is many times slower."""
+    if (precision := Settings().precision) in ("bfloat16", "float32"):
+        return precision == "bfloat16"
+    if on_cpu():
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return best_device().startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -125,7 +125,7 @@ def _polish(database: Database, model: LanguageModel, story_id: str, texts: Sequ
     with database.read() as db:
         known = versions.polished_parts(db, story_id)
     due = [(text, Question(requests[text], _overlong(text))) for text in requests if keys[text] not in known]
-    for text, reply in track(ask_each(model, due), f"Canonical version of {story_id}", len(due)):
+    for text, reply in track(ask_each(model, due), f"{story_id}: parts", len(due)):
         known[keys[text]] = _accepted(text, reply)
         with database.write() as db:
             versions.add_part(db, story_id, keys[text], known[keys[text]])

@@ -13,13 +13,13 @@ BATCH_SIZE = 8
 LARGEST_CAST = 5
 MOST_PHRASES = 5
 
-_LIVE_MARKDOWN = re.compile(r"<|\[")
+_LIVE_MARKDOWN = re.compile(r"[<\[\\]")
 
 
 def markdown(title: str, paragraphs: Iterable[str]) -> str:
     """Emphasis and headings keep their meaning. What would become HTML, a link or an image stays text."""
     body = "\n\n".join([f"# {title}", *(paragraph.strip() for paragraph in paragraphs)])
-    return _LIVE_MARKDOWN.sub(r"\\\g<0>", body).replace("\\\\<", "\\\\\\<").replace("\\\\[", "\\\\\\[") + "\n"
+    return _LIVE_MARKDOWN.sub(r"\\\g<0>", body) + "\n"
 
 
 def lorebook(lore: Sequence[Entry]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from lore_assets import prose
 from lore_assets.errors import TooLong
@@ -15,13 +15,13 @@ WIDEST_WRAP = 130
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n((?:(?:[\w-]+:|[ \t-]).*\n)+?)---[ \t]*\n")
 _FRONT_TITLE = re.compile(r"^title:[ \t]*[\"']?(.*[^\"'\s])", re.MULTILINE | re.IGNORECASE)
-_COMMENT = re.compile(r"<!--[^<>]*-->")
+_COMMENT = re.compile(r"(?<!\\)<!--[^<>]*-->")
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w.{0,80})\n(={3,}|-{3,})$", re.MULTILINE)
 _SCENE_BREAK = re.compile(r"(?:[*_~=—-]\s*){3,}|#|⁂")
 _NUMBER = r"\d+|[IVXLC]+|(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty(?:-\w+)?)"
 _CHAPTER = re.compile(rf"(?:(?i:chapter|part|book|act) (?:{_NUMBER})|(?i:prologue|epilogue))(?: ?[.:—–-].*| [A-Z].*)?")
 _LIST_ITEM = re.compile(r"[-*+] |\d{1,2}[.)] ")
-_ESCAPE = re.compile(r"\\([<\[])")
+_ESCAPE = re.compile(r"\\([<\[\\])")
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def _too_many() -> TooLong:
 
 def _decode(data: bytes) -> str:
     """The text with plain line ends and no trailing spaces."""
+    if len(data) > MANUSCRIPT_BYTES:
+        raise TooLong(f"One import holds at most {MANUSCRIPT_BYTES >> 20} MiB; import the manuscript in parts.")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -75,9 +77,10 @@ def _paragraphs(rows: list[str]) -> Iterator[str]:
     dense = len(blocks) * 25 < len(rows) or len(blocks) == 1
     for block in blocks:
         paragraph = last = ""
+        verse = len(block) > 3 and not dense and all(row.lstrip(" \t\"'‘“(")[:1].isupper() for row in block)
         for row in block:
             mark = _mark(row.strip())
-            wrapped = width is not None and len(last) + len(row.split()[0]) >= 0.8 * width
+            wrapped = width is not None and not verse and len(last) + len(row.split()[0]) >= 0.8 * width
             if mark and paragraph and wrapped and not prose.ends_sentence(last) and row.lstrip()[0].isalpha():
                 mark = None
             if paragraph and (mark or _starts_paragraph(last, row, wrapped, width, dense)):
@@ -114,7 +117,7 @@ def _wrap_width(rows: list[str]) -> int | None:
     """The column at which the text is hard-wrapped, judged by the rows that stop in the middle of a sentence."""
     broken = sorted(
         len(row)
-        for row, following in zip(rows, rows[1:], strict=False)
+        for row, following in pairwise(rows)
         if row and following.lstrip()[:1].islower() and not prose.ends_sentence(row)
     )
     width = broken[len(broken) * 9 // 10] if broken else 0

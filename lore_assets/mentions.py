@@ -1,5 +1,6 @@
 """Finding where a text mentions known names."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -75,7 +76,7 @@ class NameFinder:
         return found
 
     def _fits(self, spelling: str, span: list[re.Match[str]], words: list[str], index: int) -> bool:
-        if not all(_JOINS.fullmatch(a.string, a.end(), b.start()) for a, b in zip(span, span[1:], strict=False)):
+        if not all(_JOINS.fullmatch(a.string, a.end(), b.start()) for a, b in itertools.pairwise(span)):
             return False
         if self._casual:
             return True

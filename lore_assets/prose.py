@@ -1,5 +1,6 @@
 """Sentences, words and passages of a story's text."""
 
+import itertools
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -52,7 +53,7 @@ def content_words(text: str) -> list[str]:
 def sentences(text: str) -> list[str]:
     """The sentences, each with the space that follows it, so that they join into the text again."""
     cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]
+    return [text[start:end] for start, end in itertools.pairwise(cuts) if start < end]
 
 
 def ends_sentence(text: str) -> bool:

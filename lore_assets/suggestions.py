@@ -13,6 +13,7 @@ from lore_assets.settings import LoreSettings
 from resources.language_model import LanguageModel, Reply
 
 SENTENCES = 3
+DRAFT_CHARACTERS = 1000
 FRAME_TOKENS = 80
 """Room for the chat template and the headings between excerpts."""
 
@@ -32,15 +33,22 @@ class Briefing:
     question: Question
 
 
-def brief(index: StoryIndex, model: LanguageModel, story_id: str, wish: str) -> Briefing:
-    wish = wish.strip()
-    reserved = SUGGESTER.max_tokens + FRAME_TOKENS + model.count_tokens(SUGGEST.instructions + wish)
+def brief(index: StoryIndex, model: LanguageModel, story_id: str, wish: str, draft: str = "") -> Briefing:
+    """`draft` is what the writer has typed and not yet signed, which the suggestion carries on from."""
+    wish, draft = wish.strip(), draft.strip()[-DRAFT_CHARACTERS:]
+    reserved = SUGGESTER.max_tokens + FRAME_TOKENS + model.count_tokens(SUGGEST.instructions + wish + draft)
     budget = min(LoreSettings().context_tokens(model), context_length(model) - reserved)
     if budget <= 0:
         raise TooLong(f"The prompt does not fit the model's context of {context_length(model):,} tokens; shorten it.")
-    excerpts = gather(index, story_id, wish, budget, model.count_tokens)
+    excerpts = gather(index, story_id, f"{wish} {draft}".strip(), budget, model.count_tokens)
+    if draft:
+        excerpts.append(Excerpt(draft, "story_line", "recent", model.count_tokens(draft)))
     request = SUGGEST.request(_prompt(excerpts, wish), seed=secrets.randbits(31))
-    return Briefing(excerpts, budget, Question(request, lambda text: len(prose.sentences(text.strip())) > SENTENCES))
+    return Briefing(
+        excerpts,
+        budget + model.count_tokens(draft),
+        Question(request, lambda text: len(prose.sentences(text.strip())) > SENTENCES),
+    )
 
 
 def suggestion(reply: Reply) -> str:

@@ -31,7 +31,7 @@ def summarise(database: Database, source: ModelSource, story_id: str) -> int:
         if not starts:
             return 0
         model, stored = source(), 0
-        progress = Progress(f"Summaries of {story_id}", len(starts))
+        progress = Progress(f"{story_id}: summaries", len(starts))
         written: defaultdict[int, dict[int, str]] = defaultdict(dict)
         for (block, part, parts), reply in ask_each(model, _questions(database, model, story_id, starts)):
             start = summaries.block_start(block[0].line_number)

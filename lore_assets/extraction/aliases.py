@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lore_assets.extraction.evidence import Sighting, core, shown_kind
+from lore_assets.extraction.lexicon import HONORIFICS, RANKS
 from lore_assets.mentions import name_key
 
 CLEAR_MAJORITY = 0.75
@@ -46,7 +47,9 @@ def gather(seen: Mapping[str, Sequence[Sighting]]) -> list[Subject]:
         fuller = {
             subject
             for other, subject in by_word[name_key(name)[0]]
-            if _shortens(name, other, kinds[other]) and kinds[name] in (None, kinds[other] or kinds[name])
+            if _shortens(name, other, kinds[other])
+            and kinds[name] in (None, kinds[other] or kinds[name])
+            and not _names_another(name, other, len(seen[name]) > 4 * len(seen[other]) > 0)
         }
         if home := _home(name, len(seen[name]), fuller):
             if not home.names:
@@ -62,6 +65,13 @@ def _shortens(name: str, fuller: str, kind: str | None) -> bool:
     short, whole = name_key(name), core(fuller)
     remaining = iter(whole)
     return all(word in remaining for word in short) and (kind in (None, "character") or short[-1] == whole[-1])
+
+
+def _names_another(name: str, fuller: str, far_commoner: bool) -> bool:
+    """A rare phrase that runs on from a whole name is a thing named after it, as `Red Fox Cider` is after `Red Fox`."""
+    short = name_key(name)
+    titled = short[0] in HONORIFICS or short[0] in RANKS
+    return far_commoner and len(short) > 1 and not titled and short[-1] != core(fuller)[-1]
 
 
 def _home(name: str, mentions: int, fuller: set[Subject]) -> Subject | None:

@@ -66,7 +66,7 @@ def core(name: str) -> Key:
 
 
 def shown_kind(name: str, seen: Sequence[Sighting]) -> Kind | None:
-    """The kind, where the text leaves little doubt: it speaks, has a title or a telling noun, or is a place to be in."""
+    """The kind, where the text leaves little doubt: it speaks, has a title or a telling noun, or has people in it."""
     words = core(name)
     by_noun = lexicon.NOUNS.get(words[-1])
     spoken = sum(bool(_SPEAKS_BEFORE.search(s.before()) or _SPEAKS_AFTER.match(s.after())) for s in seen)

@@ -100,6 +100,8 @@ class Vocabulary:
 
     def _is_proper(self, name: str, count: int) -> bool:
         lower = name.lower()
+        if lower in FUNCTION_WORDS - {"will", "may", "don"}:
+            return False
         return lower not in lexicon.NOT_NAMES and len(name.split()) <= LONGEST_NAME and 3 * count >= self._lower[lower]
 
 

@@ -69,7 +69,7 @@ def _read(model: LanguageModel, story_id: str, unread: Sequence[Line]) -> list[t
         return []
     passages = prose.split(text, min(PASSAGE_TOKENS, context_length(model) // 4), model.count_tokens)
     replies = ask_each(model, ((passage, questions.reading(passage)) for passage in passages))
-    read = track(replies, f"Reading {story_id}", len(passages))
+    read = track(replies, f"{story_id}: passages", len(passages))
     return sorted((passage, questions.names_read(reply.text)) for passage, reply in read)
 
 
@@ -102,7 +102,7 @@ def _describe(database: Database, source: ModelSource, story_id: str) -> int:
         return 0
     story_words = {word for line in story.values() for word in prose.words(line.line_text)}
     calls = 0
-    for (asked, quotes), reply in track(ask_each(source(), _questions(due, story)), f"Lore of {story_id}", len(due)):
+    for (asked, quotes), reply in track(ask_each(source(), _questions(due, story)), f"{story_id}: entries", len(due)):
         calls += 1
         description = asked.description(reply.text, story_words) or entries.as_quotation(list(asked.quotes))
         with database.write() as db:

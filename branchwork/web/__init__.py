@@ -1,0 +1,1 @@
+"""The web server that mounts the pipelines' pages."""

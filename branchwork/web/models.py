@@ -1,0 +1,33 @@
+"""The language models that the pages share."""
+
+import threading
+from typing import Self
+
+from resources.language_model import DEFAULT_MODEL, LanguageModel, open_model
+from resources.settings import Settings
+
+
+class SharedModels:
+    """Opens each model once, when it is first asked for. No name means the one in the settings."""
+
+    def __init__(self) -> None:
+        self._open: dict[str | None, LanguageModel] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, name: str | None = None) -> LanguageModel:
+        settings = Settings()
+        name = name or settings.model or (None if settings.model_url else DEFAULT_MODEL)
+        with self._lock:
+            if name not in self._open:
+                self._open[name] = open_model(name)
+            return self._open[name]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Loading weights cannot be interrupted, and is not worth waiting for on the way out.
+        for model in list(self._open.values()):
+            closing = threading.Thread(target=model.close, daemon=True)
+            closing.start()
+            closing.join(5)

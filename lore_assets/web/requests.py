@@ -1,0 +1,121 @@
+"""What clients send."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Query, Request
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints
+
+from lore_assets.prose import WORD
+from lore_assets.store import stories
+from lore_assets.store.entries import Kind
+from lore_assets.store.passages import ContentType
+from lore_assets.web.studio import Studio
+
+LARGEST_ID = 2**63 - 1
+
+
+def _named(name: str) -> str:
+    if not WORD.search(name):
+        raise ValueError("a name needs a letter or a digit")
+    return " ".join(name.split())
+
+
+Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
+PathId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
+Label = Annotated[str, StringConstraints(max_length=200)]
+Name = Annotated[Label, AfterValidator(_named)]
+Prompt = Annotated[str, StringConstraints(max_length=10_000)]
+Text = Annotated[str, StringConstraints(min_length=0)]
+"""Any constraint makes pydantic refuse a string that is not valid Unicode."""
+Description = Annotated[str, StringConstraints(max_length=5000, strip_whitespace=True)]
+Aliases = Annotated[list[Name], Field(max_length=50)]
+Blank = BeforeValidator(lambda value: value or None)
+
+
+class Body(BaseModel):
+    story_id: Label | None = None
+
+
+class Suggest(Body):
+    user_prompt: Prompt
+    user_id: Label | None = None
+    draft: Text = ""
+
+
+class Edit(Body):
+    final_text: Text
+    llm_proposed: Text | None = None
+    user_id: Label | None = None
+    context_used: list[Any] | None = None
+
+
+class Revise(BaseModel):
+    final_text: Text
+    signature: Label | None = None
+
+
+class Verify(BaseModel):
+    signature: Label | None = None
+
+
+class Canonicalize(Body):
+    line_ids: Annotated[list[Id] | None, Blank] = None
+    title: Label | None = None
+
+
+class Extract(Body):
+    line_ids: list[Id] | None = None
+
+
+class Retrieve(Body):
+    query: Annotated[Prompt, StringConstraints(min_length=1)]
+    top_k: int = Field(default=5, ge=1, le=100)
+    content_type: Annotated[ContentType | None, Blank] = None
+
+
+class Titled(BaseModel):
+    title: Name
+
+
+class EntryChanges(BaseModel):
+    name: Name | None = None
+    kind: Kind | None = None
+    description: Description | None = None
+    aliases: Aliases | None = None
+    pinned: bool | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """What was sent, under the names that the store uses."""
+        stored = {"name": "entity_name", "kind": "entity_type"}
+        sent = self.model_dump(exclude_none=True, exclude={"story_id"})
+        return {stored.get(name, name): value for name, value in sent.items()}
+
+
+class NewEntry(EntryChanges, Body):
+    name: Name
+    kind: Kind
+
+
+async def _studio(request: Request) -> Studio:
+    return request.app.state.studio
+
+
+CurrentStudio = Annotated[Studio, Depends(_studio)]
+
+
+async def _story(request: Request, studio: CurrentStudio, story_id: Annotated[Label | None, Query()] = None) -> str:
+    """The story that the query or the JSON body names, else the default one."""
+    if story_id is None and request.scope["route"].body_field:
+        try:
+            story_id = Body.model_validate(await request.json()).story_id
+        except ValueError:
+            story_id = None  # The route's own validation reports a body that is not valid.
+
+    def check() -> str:
+        with studio.database.read() as db:
+            return stories.get(db, story_id or stories.DEFAULT).id
+
+    return await studio.run("saving", check)
+
+
+StoryId = Annotated[str, Depends(_story)]

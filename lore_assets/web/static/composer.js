@@ -1,0 +1,120 @@
+// The next line: typing it, streaming a suggestion into it and signing it.
+
+import { $, counted, el, excerpt, fit, isSubmit, on } from "./dom.js";
+import { showSource } from "./lore.js";
+import { focusLast, toEnd } from "./manuscript.js";
+import { change, send, story } from "./story.js";
+
+const [draft, wish] = [$("#draft"), $("#wish")];
+const saved = `lore-draft:${story.id}`;
+let proposal = null; // The last suggestion: what the writer had typed, what the model added and what it was given.
+let stream = null;
+let signing = false;
+
+const untouched = () => proposal !== null && draft.value === proposal.typed + proposal.text;
+
+function show(state) {
+  const scroller = $("#scroller");
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+  fit(draft);
+  if (fromEnd < 120) toEnd();
+  localStorage.setItem(saved, draft.value);
+  draft.readOnly = stream !== null || signing;
+  draft.classList.toggle("proposed", untouched() && !proposal.typed);
+  $("#sign").disabled = draft.readOnly || !draft.value.trim();
+  $("#suggest").textContent = stream ? "Stop" : untouched() ? "Try again" : "Suggest";
+  const resting = untouched() && proposal.text ? "Suggested, not yet signed" : "";
+  Object.assign($("#composer-state"), { textContent: state ?? resting, className: stream ? "working" : "" });
+}
+
+async function* jsonLines(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let chunk, rest = ""; !(chunk = await reader.read()).done; ) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
+}
+
+async function suggest() {
+  if (stream || signing) return stream?.abort();
+  const typed = untouched() ? proposal.typed : draft.value.replace(/\S$/, "$& ");
+  const { signal } = (stream = new AbortController());
+  proposal = { typed, text: "" };
+  draft.value = typed;
+  show("Gathering the lore…");
+  try {
+    const response = await send("POST", "story/suggest/stream", { user_prompt: wish.value, draft: typed }, signal);
+    for await (const event of jsonLines(response)) {
+      if (event.error) throw new Error(event.error);
+      if (event.context_used) showContext(event);
+      proposal.context ??= event.context_used;
+      proposal.text = event.suggestion ?? (proposal.text + (event.text ?? "")).trimStart();
+      draft.value = typed + proposal.text;
+      show(proposal.text ? "Writing…" : "The model is reading…");
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    stream = null;
+    show();
+    if (document.activeElement.closest("#composer")) draft.focus();
+  }
+}
+
+async function sign() {
+  if (stream || signing || !draft.value.trim()) return;
+  signing = true;
+  show("Signing…");
+  let signed;
+  try {
+    const line = { final_text: draft.value.trim(), llm_proposed: proposal?.text || null, context_used: proposal?.context };
+    signed = await change("POST", "story/edit", line);
+    [draft.value, wish.value, proposal] = ["", "", null];
+    toEnd();
+  } finally {
+    signing = false;
+    show(signed && `Line ${signed.line_number} signed · ${signed.signature}`);
+    draft.focus();
+  }
+}
+
+function showContext({ context_used: excerpts, context_budget: budget, prompt }) {
+  const groups = [
+    ["lore", "Lore", excerpts.filter((item) => item.entry_id)],
+    ["related", "From earlier in the story", excerpts.filter((item) => !item.entry_id && item.reason === "related")],
+    ["recent", "The latest lines", excerpts.filter((item) => item.reason === "recent")],
+  ].filter(([, , items]) => items.length);
+  const tokens = (items) => items.reduce((sum, item) => sum + item.tokens, 0);
+  const label = (item) => (item.entry_id ? item.reason : item.line_number?.toString() ?? (item.reason === "recent" ? "draft" : "summary"));
+  $("#given").hidden = false;
+  $("#spent").textContent = `${tokens(excerpts).toLocaleString()} of ${counted(budget, "token")}`;
+  $("#meter").replaceChildren(...groups.map(([name, , items]) => {
+    const share = el(`span.given-${name}`);
+    share.style.width = `${(100 * tokens(items)) / budget}%`;
+    return share;
+  }));
+  $("#excerpts").replaceChildren(...groups.map(([name, title, items]) =>
+    el(`div.given-${name}`, {}, el("h3", {}, title), items.map((item) => excerpt(label(item), item.text, () => showSource(item))))));
+  $("#prompt").textContent = prompt.map(({ role, content }) => `[${role}]\n${content}`).join("\n\n");
+}
+
+on("#composer", "submit", (event) => (event.preventDefault(), suggest()));
+on("#sign", "click", sign);
+on("#draft", "input", () => {
+  if (!draft.value) proposal = null;
+  show();
+});
+on("#composer", "keydown", (event) => {
+  const action =
+    (isSubmit(event) && sign) ||
+    (event.key === "Enter" && event.altKey && suggest) ||
+    (event.key === "ArrowUp" && event.target === draft && !draft.value && focusLast);
+  if (!action) return;
+  event.preventDefault();
+  return action();
+});
+document.addEventListener("keydown", (event) => event.key === "Escape" && stream?.abort());
+
+draft.value = localStorage.getItem(saved) ?? "";
+show();

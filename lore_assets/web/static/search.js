@@ -1,0 +1,39 @@
+// Searching the story, its lore and its summaries.
+
+import { $, el, excerpt, on, reporting } from "./dom.js";
+import { showSource } from "./lore.js";
+import { call } from "./story.js";
+
+const [dialog, input] = [$("#search-dialog"), $("#query")];
+let timer;
+
+export function openSearch() {
+  if (!$("dialog[open]")) dialog.showModal();
+  input.select();
+}
+
+async function search() {
+  const query = input.value.trim();
+  const { results } = query ? await call("POST", "context/retrieve", { query, top_k: 8 }) : { results: [] };
+  if (query !== input.value.trim()) return;
+  const rows = results.map((hit) => {
+    const kind = hit.content_type.replace("lore_", "");
+    const label = hit.line_number ? `Line ${hit.line_number}` : kind;
+    return excerpt(label, hit.text, () => (dialog.close(), showSource(hit)), hit.entry_id ? kind : "");
+  });
+  $("#hits").replaceChildren(...(rows.length || !query ? rows : [el("p.muted", {}, "The story is still empty.")]));
+}
+
+on("#open-search", "click", openSearch);
+on("#search-form", "submit", (event) => (event.preventDefault(), search()));
+on("#query", "input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(reporting(search), 250);
+});
+on("#search-form", "keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const stops = [input, ...$("#hits").children];
+  stops[stops.indexOf(document.activeElement) + step]?.focus();
+});

@@ -1,0 +1,78 @@
+// The open story as the server has it, and the calls that change it.
+
+export const story = {
+  id: new URLSearchParams(location.search).get("story") ?? "default",
+  status: null,
+  lines: [],
+  lore: [],
+};
+
+const events = new EventTarget();
+export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+export const when = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
+
+export async function send(method, path, body, signal) {
+  const url = new URL(`/api/${path}`, location);
+  url.searchParams.set("story_id", story.id);
+  const json = body !== undefined && !(body instanceof Blob);
+  const headers = { "Content-Type": json ? "application/json" : "text/plain" };
+  const response = await fetch(url, { method, headers, signal, body: json ? JSON.stringify(body) : body }).catch((error) => {
+    throw signal?.aborted ? error : new Error("The server does not answer. Start `branchwork serve`, then try again.");
+  });
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
+  throw Object.assign(new Error(detail), { status: response.status });
+}
+
+export const call = async (...request) => (await send(...request)).json();
+
+/** Make a change, then show the story as it now stands. */
+export async function change(...request) {
+  try {
+    return await call(...request);
+  } finally {
+    await refresh().catch(() => {});
+  }
+}
+
+async function fetchChanges() {
+  const [before, status] = [story.status, await call("GET", "story/status")];
+  const rewritten = status.revision !== before?.revision;
+  const linesChanged = rewritten || status.lines !== story.lines.length;
+  const loreChanged = status.lore_revision !== before?.lore_revision;
+  if (linesChanged) {
+    const kept = rewritten ? [] : story.lines;
+    story.lines = kept.concat(await call("GET", `story/lines?after=${kept.at(-1)?.line_number ?? 0}`));
+  }
+  if (loreChanged) story.lore = Object.values(await call("GET", "lore/all")).flat();
+  story.status = status;
+  if (loreChanged) emit("lore");
+  if (linesChanged) emit("lines");
+  emit("status");
+}
+
+let refreshing = Promise.resolve();
+export const refresh = () => (refreshing = refreshing.then(fetchChanges, fetchChanges));
+
+/** Wire buttons to a long piece of work. They show its progress, and otherwise what `label` gives. */
+export function longWork(buttons, { verb, units, label, run }) {
+  let running = false;
+  const show = () => {
+    const unit = running && units.findLast((name) => story.status.work[name]);
+    const progress = unit ? ` ${story.status.work[unit].done} of ${story.status.work[unit].total} ${unit}` : "";
+    for (const button of buttons) {
+      Object.assign(button, { textContent: running ? `${verb}…${progress}` : label(), disabled: running || !story.lines.length });
+    }
+  };
+  when("status", show);
+  return async () => {
+    running = true;
+    show();
+    try {
+      await run();
+    } finally {
+      running = false;
+      show();
+    }
+  };
+}

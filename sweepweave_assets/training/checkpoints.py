@@ -1,0 +1,118 @@
+"""A batch's checkpoints: recording them, finding the one that a batch file names, and saying what it came from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from resources.batch_id import check_batch_id
+from resources.errors import BranchworkError
+from resources.language_model.adapter_folder import read_adapter_config
+from resources.pretrained import folder_digest
+from resources.settings import Settings
+from resources.training import Checkpoint
+from resources.training.checkpoint import RECORD
+from sweepweave_assets.training.tables import CHECKPOINTS, METRICS
+
+_NAMED = re.compile(r"(?P<batch>\w[\w.-]*)/(?P<stage>(?i:sft|grpo))(?:@(?P<digest>[0-9a-f]+))?")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What to generate with: open `model` at `revision`, and give `adapter` with each request.
+
+    `reference` goes on naming these very weights after their batch is trained again, so it is the one to store.
+    """
+
+    reference: str
+    model: str
+    revision: str | None
+    adapter: str | None
+    digest: str
+
+
+def store(batch_id: str) -> Path:
+    return Settings().home / "checkpoints" / "sweepweave" / check_batch_id(batch_id)
+
+
+def record(batch_id: str, checkpoint: Checkpoint, run_id: str) -> None:
+    """Make this the checkpoint that `BATCH/STAGE` names, and table its measures."""
+    measures = [
+        {"checkpoint": checkpoint.digest, "step": int(step["step"]), "measure": name, "value": value, "run_id": run_id}
+        for step in checkpoint.history
+        for name, value in step.items()
+        if name != "step"
+    ]
+    METRICS[checkpoint.stage].replace(batch_id, measures)
+    row = checkpoint.model_dump(include={"digest", "base_model", "base_revision"})
+    CHECKPOINTS[checkpoint.stage].replace(batch_id, [row | {"name": checkpoint.folder.name, "run_id": run_id}])
+
+
+def latest(batch_id: str, stage: str) -> Checkpoint:
+    for row in CHECKPOINTS[stage].rows(batch_id):
+        folder = store(batch_id) / row["name"]
+        if folder.is_dir():
+            return Checkpoint.read(folder)
+    raise BranchworkError(f"There is no checkpoint {batch_id}/{stage}; make it with `branchwork train {batch_id}`.")
+
+
+def pinned(checkpoint: Checkpoint) -> str:
+    return f"{checkpoint.data['batch']}/{checkpoint.stage}@{checkpoint.digest}"
+
+
+def is_folder(reference: str) -> bool:
+    return not _NAMED.fullmatch(reference)
+
+
+def resolve(reference: str) -> Weights:
+    """The weights named by `BATCH/sft` or `BATCH/grpo`, either with `@DIGEST`, or by a PEFT or transformers folder."""
+    if not is_folder(reference):
+        checkpoint = _named(reference).verified()
+        return Weights(pinned(checkpoint), checkpoint.model, checkpoint.revision, checkpoint.adapter, checkpoint.digest)
+    folder = Path(reference).expanduser().resolve()
+    if (folder / RECORD).is_file():
+        Checkpoint.read(folder).verified()
+    if (folder / "adapter_config.json").is_file():
+        config = read_adapter_config(str(folder))
+        if not (base := config.get("base_model_name_or_path")):
+            raise BranchworkError(f"The adapter {folder} names no base model; set its base_model_name_or_path.")
+        return Weights(str(folder), base, config.get("revision"), str(folder), folder_digest(folder))
+    if (folder / "config.json").is_file() and any(folder.glob("*.safetensors")):
+        digest = folder_digest(folder)
+        return Weights(str(folder), str(folder), digest, None, digest)
+    raise BranchworkError(
+        f"There is no checkpoint at {reference}; give BATCH/sft, BATCH/grpo, or the folder of an adapter or a model."
+    )
+
+
+def ancestry(reference: str) -> dict[str, Any]:
+    """What a checkpoint was made from, as it was recorded then.
+
+    Each of `trained_on` has `batch`, `data_version`, `worlds` and `generated_by`, the references of the checkpoints
+    that wrote those worlds. They and `parent` can be given to this function in turn. Weights that were deleted, or
+    trained elsewhere, have a `stage` of None.
+    """
+    try:
+        checkpoint = Checkpoint.read(Path(reference).expanduser()) if is_folder(reference) else _named(reference)
+    except BranchworkError:
+        return {"reference": reference, "stage": None, "trained_on": [], "parent": None}
+    return {
+        "reference": reference if is_folder(reference) else pinned(checkpoint),
+        **checkpoint.model_dump(include={"stage", "digest", "base_model", "base_revision"}),
+        "batch": checkpoint.data.get("batch"),
+        "path": str(checkpoint.folder),
+        "trained_on": checkpoint.data.get("trained_on", []),
+        "parent": checkpoint.data.get("parent"),
+    }
+
+
+def _named(reference: str) -> Checkpoint:
+    match = _NAMED.fullmatch(reference)
+    assert match
+    batch_id, stage = match["batch"], match["stage"].lower()
+    if not match["digest"]:
+        return latest(batch_id, stage)
+    for checkpoint in map(Checkpoint.read, sorted(store(batch_id).glob(f"{stage}-*"))):
+        if checkpoint.digest == match["digest"]:
+            return checkpoint
+    raise BranchworkError(f"There is no checkpoint {reference}; name {batch_id}/{stage} for the latest one.")

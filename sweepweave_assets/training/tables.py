@@ -1,0 +1,29 @@
+"""The tables that training fills. Each stage has its own, so that running one leaves the other's rows alone."""
+
+import polars as pl
+
+from resources.tables import Table
+
+STAGES = ("sft", "grpo")
+
+CHECKPOINTS = {
+    stage: Table(
+        f"sweepweave/{stage}_checkpoints",
+        {
+            "name": pl.String,  # of its folder, which is among the batch's checkpoints under the home
+            "digest": pl.String,
+            "base_model": pl.String,
+            "base_revision": pl.String,
+            "run_id": pl.String,
+        },
+    )
+    for stage in STAGES
+}
+
+METRICS = {
+    stage: Table(
+        f"sweepweave/{stage}_metrics",
+        {"checkpoint": pl.String, "step": pl.Int64, "measure": pl.String, "value": pl.Float64, "run_id": pl.String},
+    )
+    for stage in STAGES
+}

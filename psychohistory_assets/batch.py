@@ -1,13 +1,77 @@
 """What a forecasting batch file may say."""
 
+from datetime import date
 from pathlib import Path
+from typing import Annotated, Any, Literal
 
+from pydantic import BeforeValidator, Field
+
+from psychohistory_assets.cases.dates import read_date
+from psychohistory_assets.inference.trees import BRANCHES, DEEPEST
 from resources.batch_files import BatchFiles, Spec, SpecPath
+from resources.settings import Settings
+from resources.training import GrpoSettings, SftSettings
+
+LAPTOP_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_RELEASED = {"HuggingFaceTB/SmolLM2-": date(2024, 11, 1)}
+"""A model knows nothing from after its release, so that day stands in for a cutoff that its makers do not give."""
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class Factory(Spec):
+    """`seeds` is the most cases made from each source, and for each topic."""
+
+    topics: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    seeds: int = Field(default=8, gt=0, le=1000)
+    depth: int = Field(default=3, gt=0, le=DEEPEST)
+    model: str | None = None
+
+
+class Shares(Spec):
+    validation: float = Field(default=0.15, gt=0, lt=0.5)
+    test: float = Field(default=0.25, gt=0, le=0.5)
+
+
+class Sft(SftSettings):
+    method: Literal["lora"] = "lora"
+    rank: int = Field(default=64, gt=0, le=256)
+    learning_rate: float = Field(default=3e-4, gt=0, lt=1)
+    save_every: int = Field(default=20, gt=0)
+
+
+class Grpo(GrpoSettings):
+    rank: int = Field(default=4, gt=0, le=256)
+    learning_rate: float = Field(default=5e-4, gt=0, lt=1)
+    iterations: int = Field(default=20, gt=0, le=100_000)
+    prompts: int = Field(default=4, gt=0, le=4096)
+    group_size: int = Field(default=4, ge=4, le=8)
+    accumulation: int = Field(default=2, gt=0)
+    advantage: Literal["mean", "standardised"] = "mean"
 
 
 class Batch(Spec):
     cases: SpecPath | None = None
+    sources: Annotated[tuple[SpecPath, ...], BeforeValidator(_listed)] = ()
+    factory: Factory = Factory()
     seed: int = 0
+    model: str | None = None
+    revision: str | None = None
+    knowledge_cutoff: Annotated[date, BeforeValidator(lambda written: read_date(written))] | None = None
+    split: Shares = Shares()
+    branches: int = Field(default=BRANCHES, ge=2, le=5)
+    sft: Sft = Sft()
+    grpo: Grpo = Grpo()
+    judge: str | None = None
+
+    @property
+    def student(self) -> str:
+        return self.model or Settings().model or LAPTOP_MODEL
+
+    def cutoff(self, model: str) -> date | None:
+        return self.knowledge_cutoff or next((day for name, day in _RELEASED.items() if model.startswith(name)), None)
 
 
 BATCHES = BatchFiles("psychohistory", Batch, Path(__file__).parent / "batches")

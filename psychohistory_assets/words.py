@@ -18,7 +18,7 @@ FUNCTION_WORDS = word_set("""
 def stem(word: str) -> str:
     """Enough of a word to tell that `resigns`, `resigned` and `resigning` are one."""
     for ending in ("ing", "ies", "ied", "ed", "es", "s", "e", "y"):
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
+        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
             return word.removesuffix(ending)
     return word
 

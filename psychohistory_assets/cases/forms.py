@@ -15,6 +15,7 @@ from psychohistory_assets.cases.case import (
 )
 from psychohistory_assets.cases.dates import read_date
 from resources.digest import digest
+from resources.errors import BranchworkError
 
 Fields = dict[str, Any]
 
@@ -37,6 +38,15 @@ def read_case(fields: Fields, day_first: bool | None = None) -> Case:
         domain=_text(fields.get("domain") or nested.get("domain")),
         written_by=_text(fields.get("written_by")),
     )
+
+
+def typed_seed(event: str, day: str = "", context: str = "") -> Seed:
+    """A seed that someone has just typed, which need not be dated."""
+    try:
+        when = read_date(day) if day.strip() else None
+        return Seed(event=event_text(event, "the event"), date=when, context=_text(context))
+    except ValueError as error:
+        raise BranchworkError(f"Cannot forecast: {error}.") from None
 
 
 def identify(fields: Fields) -> str:

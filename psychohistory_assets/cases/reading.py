@@ -42,7 +42,7 @@ def read_cases(path: Path) -> CaseFile:
             if record.fault:
                 raise ValueError(record.fault)
             case = read_case(record.fields, day_first)
-            _check_hindsight(case)
+            check_hindsight(case)
             cases.append((record.line, case))
         except ValueError as error:
             problems.append(Problem(record.line, identify(record.fields), str(error)))
@@ -82,7 +82,7 @@ def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
     return records, day_first, remarks
 
 
-def _check_hindsight(case: Case) -> None:
+def check_hindsight(case: Case) -> None:
     latest, known = case.date, f" {wording(case.seed.event)} {wording(case.seed.context)} "
     for depth, outcome in enumerate(case.outcomes, 1):
         if outcome.date and outcome.date < latest:

@@ -1,0 +1,72 @@
+"""A batch's cases and splits, in their tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from psychohistory_assets.cases.case import Case
+from psychohistory_assets.cases.reading import Problem
+from psychohistory_assets.cases.splits import Placed, Split
+from psychohistory_assets.tables import CASES, PROBLEMS, SPLITS
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.tables import Row, Table
+
+
+def store_cases(batch_id: str, cases: Sequence[Case], problems: Sequence[Problem]) -> None:
+    PROBLEMS.replace(batch_id, map(asdict, problems))
+    CASES.replace(
+        batch_id,
+        (
+            _row(position, case)
+            | {"kind": case.kind, "seed_event": case.seed.event, "seed_date": case.date, "verified": case.verified}
+            for position, case in enumerate(cases)
+        ),
+    )
+
+
+def stored_cases(batch_id: str) -> list[Case]:
+    return [Case.model_validate_json(row["case"]) for row in _in_order(CASES, batch_id)]
+
+
+def store_splits(batch_id: str, placed: Sequence[Placed]) -> None:
+    SPLITS.replace(
+        batch_id,
+        (
+            _row(position, item.case) | {"story": item.story, "split": item.split, "learnable": item.learnable}
+            for position, item in enumerate(placed)
+        ),
+    )
+
+
+def stored_splits(batch_id: str) -> list[Placed]:
+    return [
+        Placed(Case.model_validate_json(row["case"]), row["story"], row["split"], row["learnable"])
+        for row in _in_order(SPLITS, batch_id)
+    ]
+
+
+def splits_version(placed: Sequence[Placed]) -> str:
+    return digest([(item.case.model_dump_json(), item.split, item.learnable) for item in placed])
+
+
+def learnable(placed: Sequence[Placed], split: Split) -> list[Case]:
+    """The split's cases, less the outcomes that came after the test period began."""
+    return [
+        item.case.model_copy(update={"outcomes": item.case.outcomes[: item.learnable]})
+        for item in placed
+        if item.split == split and item.learnable
+    ]
+
+
+def required_rows(table: Table, batch_id: str) -> list[Row]:
+    if rows := list(table.rows(batch_id)):
+        return rows
+    raise BranchworkError(f"{table.name} has nothing for {batch_id}; run `branchwork forecast run {batch_id}`.")
+
+
+def _row(position: int, case: Case) -> Row:
+    return {"position": position, "case_id": case.case_id, "case": case.model_dump_json()}
+
+
+def _in_order(table: Table, batch_id: str) -> list[Row]:
+    return sorted(required_rows(table, batch_id), key=lambda row: row["position"])

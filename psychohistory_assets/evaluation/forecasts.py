@@ -1,0 +1,62 @@
+"""Each forecaster's trees and spreads for a batch's test cases, as a GPU step."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from psychohistory_assets.batch import Batch
+from psychohistory_assets.cases.case import Case
+from psychohistory_assets.cases.stored import splits_version, stored_splits
+from psychohistory_assets.inference.prompts import ask_closed
+from psychohistory_assets.inference.replies import Replies
+from psychohistory_assets.inference.trees import DEEPEST, grown
+from psychohistory_assets.tables import FORECASTS
+from psychohistory_assets.training.stages import current
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.language_model import LanguageModel
+from resources.progress import Progress
+from resources.tables import Row
+
+TREES_AT_ONCE = 32
+
+
+def make_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    from resources.training.rollouts import open_student
+
+    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    version = splits_version(placed)
+    sft, grpo = current(batch_id, "sft", version), current(batch_id, "grpo", version)
+    if grpo.parent != sft.digest:
+        raise BranchworkError(f"{batch_id}/grpo was trained from an earlier SFT checkpoint; run the batch again.")
+    tested = [(position, item.case) for position, item in enumerate(placed) if item.split == "test"]
+    progress = Progress("Forecasts", 3 * len(tested))
+
+    def rows(model: LanguageModel) -> Iterator[Row]:
+        for name, checkpoint in {"baseline": None, "sft": sft, "grpo": grpo}.items():
+            replies = Replies(model, checkpoint.adapter if checkpoint else None, spec.seed)
+            origin = {"forecaster": name, "model": sft.model, "revision": sft.revision, "splits": version}
+            remaining = iter(tested)
+            while chunk := dict(islice(remaining, TREES_AT_ONCE)):
+                for position, row in zip(chunk, _forecast(replies, list(chunk.values()), spec), strict=True):
+                    yield row | origin | {"position": position, "checkpoint": checkpoint.digest if checkpoint else None}
+                progress.advance(len(chunk))
+
+    with open_student(spec.grpo.rollouts, sft.model, sft.revision) as model:
+        count = FORECASTS.replace(batch_id, rows(model))
+    return {"forecasts": count, "version": digest(version, grpo.digest, spec.seed, spec.branches)}
+
+
+def _forecast(replies: Replies, cases: Sequence[Case], spec: Batch) -> Iterator[Row]:
+    wanted = [(case.seed, min(len(case.outcomes), DEEPEST)) for case in cases if case.kind == "chain"]
+    trees = iter(grown(replies, wanted, spec.branches))
+    questions = [
+        {index: ask_closed(case, index, spec.seed) for index, step in enumerate(case.outcomes) if step.alternatives}
+        for case in cases
+    ]
+    answers = iter(replies.all([question.request for asked in questions for question in asked.values()]))
+    for case, asked in zip(cases, questions, strict=True):
+        spreads = [asked[index].read(next(answers)) if index in asked else None for index in range(len(case.outcomes))]
+        tree = json.dumps(next(trees).as_json()) if case.kind == "chain" else None
+        yield {"case_id": case.case_id, "tree": tree, "spreads": json.dumps(spreads)}

@@ -1,0 +1,80 @@
+"""A batch's evaluation as one page that needs nothing else to open."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from markupsafe import Markup
+
+from psychohistory_assets.cases.stored import stored_splits
+from psychohistory_assets.evaluation.summary import FORMS, Result, cells, distinct, verdicts
+from psychohistory_assets.tables import CHECKPOINTS, FORECASTS
+from resources import charts
+from resources.files import write_text
+from resources.settings import Settings
+from resources.training import Checkpoint
+from resources.web import templates
+
+EXAMPLES = 6
+_SHOWN = ("baseline", "sft", "grpo", "crowd")
+
+
+def write_report(batch_id: str, results: Sequence[Result], model: str, cutoff: str | None) -> Path:
+    placed = stored_splits(batch_id)
+    tested = [item.case for item in placed if item.split == "test"]
+    shown = distinct(results)
+    page = templates(Path(__file__).with_name("templates")).get_template("report.html")
+    html = page.render(
+        batch_id=batch_id,
+        model=model,
+        cutoff=cutoff,
+        placed=placed,
+        tested=tested,
+        test_from=min(case.date for case in tested),
+        after_cutoff=sum(case.date.isoformat() > cutoff for case in tested) if cutoff else None,
+        tables={form: [cells(result) for result in shown if result["form"] == form] for form in FORMS},
+        plots={form: reliability_plot(results, form) for form in FORMS},
+        trees=[r for r in results if (r["cases"], r["form"]) == ("all", "open") and r["forecaster"] in _SHOWN],
+        verdicts=verdicts(results),
+        curves=[chart for stage in CHECKPOINTS for chart in _curves(batch_id, stage)],
+        examples=[(placed[position].case, trees) for position, trees in _examples(batch_id).items()],
+    )
+    path = Settings().folder("reports", "psychohistory") / f"{batch_id}.html"
+    write_text(path, html)
+    return path
+
+
+def reliability_plot(results: Sequence[Result], form: str) -> Markup:
+    series = {
+        result["forecaster"]: [(part["stated"], part["observed"], part["events"]) for part in result["reliability"]]
+        for result in results
+        if (result["cases"], result["form"]) == ("all", form) and result["forecaster"] in _SHOWN
+    }
+    labels: dict[str, Any] = {"x_label": "probability stated", "y_label": "share that happened"}
+    return charts.scatter(series, title=f"Reliability, {form}", reliability=True, **labels)
+
+
+def training_curve(checkpoint: Checkpoint) -> Markup:
+    names = {"sft": ("loss", "heldout_loss"), "grpo": ("reward", "calibration", "sharpness", "diversity", "coherence")}
+    series = {
+        name.replace("_", " "): [(step["step"], step[name]) for step in checkpoint.history if name in step]
+        for name in names[checkpoint.stage]
+    }
+    return charts.lines(
+        series, title=f"{checkpoint.stage.upper()} training", x_label=f"{checkpoint.stage.upper()} step"
+    )
+
+
+def _curves(batch_id: str, stage: str) -> list[Markup]:
+    return [training_curve(Checkpoint.read(Path(row["folder"]))) for row in CHECKPOINTS[stage].rows(batch_id)]
+
+
+def _examples(batch_id: str) -> dict[int, dict[str, Any]]:
+    """The first test cases, not the best."""
+    with_trees = FORECASTS.scan(batch_id).filter(pl.col("tree").is_not_null())
+    examples: dict[int, dict[str, Any]] = {}
+    for row in with_trees.sort("position").head(3 * EXAMPLES).collect().to_dicts():
+        examples.setdefault(row["position"], {})[row["forecaster"]] = json.loads(row["tree"])
+    return examples

@@ -1,0 +1,81 @@
+"""Every forecaster's score on every test outcome, as a GPU step."""
+
+import json
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import Any
+
+from psychohistory_assets.batch import Batch
+from psychohistory_assets.cases.case import Case
+from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
+from psychohistory_assets.inference.trees import DEEPEST
+from psychohistory_assets.scoring import baselines
+from psychohistory_assets.scoring.outcomes import Scored, score_spread, score_tree
+from psychohistory_assets.tables import FORECASTS, SCORES
+from psychohistory_assets.tree import Node, read_tree
+from resources.errors import BranchworkError
+from resources.language_model import LanguageModel, open_model
+from resources.progress import track
+from resources.tables import Row
+
+Named = tuple[str, str, Scored]
+"""A form, a forecaster and a score."""
+
+
+def score_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    forecasts = required_rows(FORECASTS, batch_id)
+    if forecasts[0]["splits"] != splits_version(placed):
+        raise BranchworkError(f"The cases have changed since the forecasts of {batch_id}; run the batch again.")
+    cutoff, training = spec.cutoff(forecasts[0]["model"]), learnable(placed, "train")
+    rates = {
+        kind: baselines.longest_rate(outcome for case in training if case.kind == kind for outcome in case.outcomes)
+        for kind in ("chain", "question")
+    }
+
+    def rows(judge: LanguageModel | None) -> Iterator[Row]:
+        for forecast in track(forecasts, "Scores", len(forecasts)):
+            item = placed[forecast["position"]]
+            named = list(_model_scores(item.case, forecast, judge))
+            if forecast["forecaster"] == "baseline":
+                named += _trivial_scores(item.case, rates[item.case.kind])
+            about = {"position": forecast["position"], "case_id": item.case.case_id, "story": item.story}
+            for form, forecaster, score in named:
+                figures = asdict(score) | {"loss": score.loss, "brier": score.brier}
+                after = item.case.date > cutoff if cutoff else None
+                yield about | figures | {"form": form, "forecaster": forecaster, "after_cutoff": after}
+
+    with open_model(spec.judge) if spec.judge else nullcontext() as judge:
+        count = SCORES.replace(batch_id, rows(judge))
+    return {"scores": count, "model": forecasts[0]["model"], "cutoff": cutoff and cutoff.isoformat()}
+
+
+def _model_scores(case: Case, forecast: Row, judge: LanguageModel | None) -> Iterator[Named]:
+    if forecast["tree"]:
+        for score in score_tree(_within_reach(case), read_tree(json.loads(forecast["tree"])), judge):
+            yield "open", forecast["forecaster"], score
+    for index, spread in enumerate(json.loads(forecast["spreads"])):
+        if spread:
+            yield _closed_form(case), forecast["forecaster"], score_spread(case, index, spread)
+
+
+def _trivial_scores(case: Case, longest_rate: float) -> Iterator[Named]:
+    if case.kind == "chain":
+        yield from (("open", "empty tree", score) for score in score_tree(_within_reach(case), Node(case.seed.event)))
+    for index, outcome in enumerate(case.outcomes):
+        if outcome.alternatives:
+            spreads = {
+                "uniform": baselines.uniform(outcome),
+                "longest candidate": baselines.longest(outcome, longest_rate),
+                "crowd": baselines.crowd(outcome),
+            }
+            yield from ((_closed_form(case), name, score_spread(case, index, s)) for name, s in spreads.items() if s)
+
+
+def _closed_form(case: Case) -> str:
+    return "questions" if case.kind == "question" else "closed"
+
+
+def _within_reach(case: Case) -> Case:
+    return case.model_copy(update={"outcomes": case.outcomes[:DEEPEST]})

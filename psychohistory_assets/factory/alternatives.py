@@ -1,0 +1,37 @@
+"""What might have happened instead. The model is not shown the truth, so its alternatives cannot point to it."""
+
+from collections.abc import Sequence
+
+from psychohistory_assets.cases.case import Case
+from psychohistory_assets.inference.prompts import ask_open, read_open
+from psychohistory_assets.inference.replies import Replies
+from psychohistory_assets.matching.catch_alls import is_catch_all
+from psychohistory_assets.matching.matcher import Pair, match, merge_repeats
+
+WRITTEN, KEPT = 5, 3
+
+
+def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
+    requests = [
+        ask_open(case.seed, case.before(index), WRITTEN) for case in cases for index in range(len(case.outcomes))
+    ]
+    written = iter(map(read_open, requests, replies.all(requests)))
+    finished = []
+    for case in cases:
+        outcomes = [
+            outcome.model_copy(update={"alternatives": untrue(case, [event for event, _ in next(written)])})
+            for outcome in case.outcomes
+        ]
+        finished.append(case.model_copy(update={"outcomes": tuple(outcomes)}))
+    return finished
+
+
+def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
+    """The definite, different events among these that match nothing in the case, whichever way round they are read."""
+    truths = [case.seed.event, *(outcome.event for outcome in case.outcomes)]
+    definite = [event for event in merge_repeats(dict.fromkeys(events, 1.0)) if not is_catch_all(event)]
+    tests = [
+        (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))
+    ]
+    true = {event for (event, _), kind in zip(tests, match([pair for _, pair in tests]), strict=True) if kind}
+    return tuple(event for event in definite if event not in true)[:KEPT]

@@ -1,0 +1,56 @@
+"""Whether one statement follows from another, according to a natural language inference model."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from resources.errors import BranchworkError
+from resources.pretrained import best_device, locate, quiet_loading
+from resources.settings import EnvironmentSettings
+
+REMEMBERED = 100_000
+_lock = threading.Lock()
+
+
+class EntailmentSettings(EnvironmentSettings):
+    entailment_model: str = "cross-encoder/nli-deberta-v3-small"
+
+
+class Inference(NamedTuple):
+    entailment: float
+    contradiction: float
+
+
+class _Model:
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import CrossEncoder
+
+        quiet_loading()
+        self.model = CrossEncoder(str(locate(name).folder), device=best_device())
+        labels = {label.lower(): index for index, label in self.model.config.id2label.items()}
+        if not labels.keys() >= set(Inference._fields):
+            raise BranchworkError(f"{name} does not judge entailment; set BRANCHWORK_ENTAILMENT_MODEL to an NLI model.")
+        self.columns = [labels[label] for label in Inference._fields]
+        self.known: dict[tuple[str, str], Inference] = {}
+
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        if len(self.known) > REMEMBERED:
+            self.known.clear()
+        if new := sorted(set(pairs).difference(self.known)):
+            # The model learnt from sentences, and is less sure of a headline that has no full stop.
+            sentences = [(f"{premise.rstrip('.')}.", f"{hypothesis.rstrip('.')}.") for premise, hypothesis in new]
+            scores = self.model.predict(sentences, apply_softmax=True, show_progress_bar=False)
+            self.known.update(zip(new, map(Inference._make, scores[:, self.columns].tolist()), strict=True))
+        return [self.known[pair] for pair in pairs]
+
+
+_load = cache(_Model)
+
+
+def infer(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+    """The verdict on each (premise, hypothesis). The model is loaded once in each process, when first needed."""
+    if not pairs:
+        return []
+    with _lock:
+        return _load(EntailmentSettings().entailment_model).infer(pairs)

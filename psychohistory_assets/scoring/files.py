@@ -1,0 +1,66 @@
+"""Scoring files that were written elsewhere: trees against their cases, and pairs of events."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from psychohistory_assets.cases.forms import event_text, identify
+from psychohistory_assets.cases.reading import read_cases, require_usable
+from psychohistory_assets.cases.records import strict_records
+from psychohistory_assets.cases.splits import stories
+from psychohistory_assets.matching.matcher import Pair
+from psychohistory_assets.scoring.metrics import open_metrics
+from psychohistory_assets.scoring.outcomes import Scored, score_tree
+from psychohistory_assets.tree import Node, read_tree
+from resources.errors import BranchworkError
+from resources.language_model import LanguageModel
+
+
+def score_files(cases_path: Path, trees_path: Path, judge: LanguageModel | None = None) -> dict[str, Any]:
+    """A case with no tree is all misses, so that leaving out the hard ones gains nothing."""
+    found = read_cases(cases_path)
+    require_usable(found, cases_path)
+    wanted = Counter(case.case_id for case in found.usable)
+    trees = _read_trees(trees_path, {*wanted, *(problem.case_id for problem in found.problems)})
+    for case_id, count in wanted.items():
+        if len(trees[case_id]) not in (0, 1, count):
+            raise BranchworkError(
+                f"{trees_path} has {len(trees[case_id])} trees for {case_id!r}; give one for each case with that ID."
+            )
+    scores: list[Scored] = []
+    story_of: list[int] = []
+    for case, story in zip(found.usable, stories(found.usable), strict=True):
+        given = trees[case.case_id] or [Node(case.seed.event)]
+        scores += score_tree(case, given.pop(0) if len(given) > 1 else given[0], judge)
+        story_of += [story] * len(case.outcomes)
+    return open_metrics(scores, story_of) | {
+        "cases": len(found.usable),
+        "cases_set_aside": found.read - len(found.usable),
+        "cases_without_tree": sum(count for case_id, count in wanted.items() if not trees[case_id]),
+    }
+
+
+def read_pairs(path: Path) -> list[Pair]:
+    pairs = []
+    for record in strict_records(path, "actual", "predicted"):
+        try:
+            actual, predicted = (event_text(record.fields[name], f"`{name}`") for name in ("actual", "predicted"))
+        except ValueError as error:
+            raise BranchworkError(f"{path}, line {record.line}: {error}.") from None
+        pairs.append(Pair(actual, predicted))
+    return pairs
+
+
+def _read_trees(path: Path, known: set[str]) -> defaultdict[str, list[Node]]:
+    trees: defaultdict[str, list[Node]] = defaultdict(list)
+    for record in strict_records(path, "case_id", "tree"):
+        case_id = identify(record.fields)
+        try:
+            if case_id not in known:
+                raise ValueError(f"there is no case {case_id!r}; check the ID")
+            trees[case_id].append(read_tree(record.fields["tree"]))
+        except ValueError as error:
+            raise BranchworkError(f"{path}, line {record.line}: {error}.") from None
+    if not trees:
+        raise BranchworkError(f"{path} holds no trees; give one line with case_id and tree for each case.")
+    return trees

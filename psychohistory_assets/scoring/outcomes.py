@@ -1,0 +1,96 @@
+"""The score of one outcome: in the open form, from a tree, and in the closed form, from a spread over candidates."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from psychohistory_assets.cases.case import Case, wording
+from psychohistory_assets.matching.matcher import Match, Pair, match, merge_repeats
+from psychohistory_assets.tree import Node
+from resources.language_model import LanguageModel
+
+FLOOR = 0.001
+_KINDS: tuple[Match, ...] = ("exact", "semantic", "llm")
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`probability` is what the outcome was given, and `others` what each different wrong event was given."""
+
+    depth: int
+    probability: float
+    others: Sequence[float]
+    match: Match | None = None
+
+    @property
+    def loss(self) -> float:
+        return -math.log(max(self.probability, FLOOR)) or 0.0
+
+    @property
+    def brier(self) -> float:
+        """From 0 to 2. "Something else" is spread over countless events, so it is never right and never squared."""
+        return (1 - self.probability) ** 2 + sum(other**2 for other in self.others)
+
+    @property
+    def top_choice(self) -> float:
+        """Whether the outcome was given the most, with a tie shared."""
+        if not self.probability or self.probability < max(self.others, default=0) - 1e-12:
+            return 0.0
+        return 1 / (1 + sum(math.isclose(other, self.probability) for other in self.others))
+
+
+def rivals(case: Case, index: int) -> tuple[str, ...]:
+    return case.seed.event, *case.before(index), *case.outcomes[index].alternatives
+
+
+def score_tree(case: Case, tree: Node, judge: LanguageModel | None = None) -> list[Scored]:
+    """After a hit, only the children of the matching nodes count, each parent by its share of their mass.
+
+    After a miss, every node at the depth counts, by the probability of its whole path.
+    """
+    scores = []
+    level, matched = [(tree, 1.0)], [(tree, 1.0)]
+    for index in range(len(case.outcomes)):
+        level = _children(level)
+        total = math.fsum(mass for _, mass in matched)
+        offered = _children([(node, mass / total) for node, mass in matched]) if matched else level
+        scored, hits = score_events(case, index, [(node.event, mass) for node, mass in offered], judge)
+        matched = [(node, mass) for node, mass in offered if node.event in hits]
+        scores.append(scored)
+    return scores
+
+
+def score_events(
+    case: Case, index: int, events: Sequence[tuple[str, float]], judge: LanguageModel | None = None
+) -> tuple[Scored, set[str]]:
+    """The score of events that share at most 1, and those of them that came true."""
+    masses: defaultdict[str, float] = defaultdict(float)
+    spelling: dict[str, str] = {}
+    for event, mass in sorted(events):
+        masses[spelling.setdefault(wording(event), event)] += mass
+    actual = case.outcomes[index].event
+    if case.kind == "question":
+        kinds: list[Match | None] = ["exact" if wording(event) == wording(actual) else None for event in masses]
+    else:
+        kinds = match([Pair(actual, event, rivals(case, index)) for event in masses], judge)
+    hits = {event: kind for event, kind in zip(masses, kinds, strict=True) if kind}
+    probability = min(math.fsum(masses[event] for event in hits), 1.0)
+    if probability < FLOOR * (1 - 1e-9):
+        hits, probability = {}, 0.0
+    wrong = {event: mass for event, mass in masses.items() if event not in hits and mass}
+    best = max(_KINDS, key=lambda kind: sum(masses[event] for event in hits if hits[event] == kind)) if hits else None
+    scored = Scored(index + 1, probability, list(merge_repeats(wrong).values()), best)
+    return scored, {event for event, _ in events if spelling[wording(event)] in hits}
+
+
+def score_spread(case: Case, index: int, spread: Mapping[str, float]) -> Scored:
+    """One of the candidates happened, so the spread is scaled to 1."""
+    actual, total = case.outcomes[index].event, math.fsum(spread.values())
+    return Scored(
+        index + 1, spread[actual] / total, [mass / total for event, mass in spread.items() if event != actual]
+    )
+
+
+def _children(parents: Sequence[tuple[Node, float]]) -> list[tuple[Node, float]]:
+    return [(child, mass * child.probability) for parent, mass in parents for child in parent.children]

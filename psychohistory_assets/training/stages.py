@@ -1,0 +1,76 @@
+"""The two stages of a batch's training, as GPU steps. Each records the checkpoint that it made."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+from psychohistory_assets.batch import Batch
+from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
+from psychohistory_assets.matching import matcher
+from psychohistory_assets.tables import CHECKPOINTS
+from psychohistory_assets.training import reward
+from psychohistory_assets.training.examples import examples, tasks
+from resources.errors import BranchworkError
+from resources.settings import Settings
+from resources.training import Checkpoint
+
+HELD_OUT_TASKS = 8
+
+
+def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    from resources.training.sft import train_sft
+
+    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    if not learnable(placed, "train"):
+        raise BranchworkError("No training outcome is dated before the first test case; add earlier, dated cases.")
+    checkpoint = train_sft(
+        spec.student,
+        examples(learnable(placed, "train"), spec.branches, spec.seed),
+        examples(learnable(placed, "validation"), spec.branches, spec.seed),
+        spec.sft,
+        store=_store(batch_id),
+        data={"batch": batch_id, "splits": splits_version(placed)},
+        revision=spec.revision,
+    )
+    return {"folder": str(checkpoint.folder)}
+
+
+def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    from resources.training.grpo import train_grpo
+
+    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    version = splits_version(placed)
+    heldout = list(tasks(learnable(placed, "validation"), spec.branches, spec.seed))
+    checkpoint = train_grpo(
+        current(batch_id, "sft", version),
+        list(tasks(learnable(placed, "train"), spec.branches, spec.seed)),
+        random.Random(spec.seed).sample(heldout, min(len(heldout), max(HELD_OUT_TASKS, spec.grpo.prompts))),
+        reward.reward,
+        spec.grpo,
+        store=_store(batch_id),
+        data={"batch": batch_id, "splits": version, "reward": reward.VERSION, "matcher": matcher.VERSION},
+    )
+    return {"folder": str(checkpoint.folder)}
+
+
+def record(batch_id: str, checkpoint: Checkpoint) -> None:
+    row = {
+        "model": checkpoint.model,
+        "revision": checkpoint.revision,
+        "folder": str(checkpoint.folder),
+        "digest": checkpoint.digest,
+        "splits": checkpoint.data["splits"],
+    }
+    CHECKPOINTS[checkpoint.stage].replace(batch_id, [row])
+
+
+def current(batch_id: str, stage: str, splits: str) -> Checkpoint:
+    """One that was trained on other splits may have seen today's test cases, and is refused."""
+    [row] = required_rows(CHECKPOINTS[stage], batch_id)
+    if row["splits"] != splits:
+        raise BranchworkError(f"The cases have changed since {batch_id}/{stage} was trained; run the batch again.")
+    return Checkpoint.read(Path(row["folder"])).verified()
+
+
+def _store(batch_id: str) -> Path:
+    return Settings().folder("checkpoints", "psychohistory", batch_id)

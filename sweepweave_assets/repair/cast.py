@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sweepweave_assets.repair.writing import keep_original
-from sweepweave_assets.storyworld.engine import declares, is_number
+from sweepweave_assets.storyworld.engine import declares
 from sweepweave_assets.storyworld.layout import complete_character, complete_property, stamp
 from sweepweave_assets.storyworld.model import Document, Property, Slot, World
 from sweepweave_assets.storyworld.store import number
@@ -19,15 +19,14 @@ def _write_values(character: Document, slots: list[Slot], depths: dict[str, int]
     written = character["bnumber_properties"]
     if not _numeric(written) or (not slots and any(written.values())):
         keep_original(character, "bnumber_properties")
-    values: Document = {name: {} for name in written if depths.get(name)}
+    values: Document = {name: {} for name in written}
     for slot in slots:
         *keys, last = slot.property, *slot.about
         holder = values
         for key in keys:
             holder = holder.setdefault(key, {})
         holder[last] = slot.start
-    if values != written or not all(is_number(value) or isinstance(value, dict) for value in written.values()):
-        character["bnumber_properties"] = values
+    character["bnumber_properties"] = {name: value for name, value in values.items() if value != {} or depths.get(name)}
 
 
 def _attach(item: Document, owners: list[str], cast: int) -> None:

@@ -2,23 +2,29 @@
 
 import logging
 import os
-import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from resources.errors import BranchworkError, TransientError
 from resources.settings import Settings
 from resources.vectors.lite import LOG, Address, lite_folder, read_address, server_address
 
-CONNECT_SECONDS = 3
-LITE_ATTEMPTS = 4
+PING_SECONDS = 3
+_BUSY_LITE_SECONDS = 20
+_ATTEMPTS = 3
+_OUTAGES = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "UNAUTHENTICATED"}
 T = TypeVar("T")
+
+# Importing pymilvus would otherwise load a .env file, and so change the settings in the middle of a run.
+os.environ.setdefault("PYTHON_DOTENV_DISABLED", "1")
 
 
 @dataclass
 class Connection:
+    address: Address
     client: Any
     is_lite: bool
     loaded: set[str] = field(default_factory=set)
@@ -28,8 +34,7 @@ class _Lost(Exception):
     """The server did not answer."""
 
 
-_connections: dict[tuple[int, str, str], Connection] = {}
-_connecting = threading.Lock()
+_connections: dict[tuple[int, str], Connection] = {}
 
 
 def call(action: Callable[[Connection], T]) -> T:
@@ -37,19 +42,21 @@ def call(action: Callable[[Connection], T]) -> T:
     import grpc
     from pymilvus import MilvusException
 
-    settings = Settings()
-    folder = lite_folder()
-    for attempt in range(1 if settings.milvus_uri else LITE_ATTEMPTS):
+    settings, folder = Settings(), lite_folder()
+    key = (os.getpid(), settings.milvus_uri or str(folder))
+    for attempt in range(_ATTEMPTS):
         address = _remote(settings) or (read_address(folder) if attempt == 0 else None) or server_address(folder)
-        key = (os.getpid(), address.uri, address.token)
         try:
-            return action(_connection(key, is_lite=not settings.milvus_uri))
+            connection = _connections.get(key)
+            if connection is None or connection.address != address:
+                connection = _connections[key] = _connect(address, is_lite=not settings.milvus_uri)
+            return action(connection)
         except (_Lost, grpc.RpcError, MilvusException) as error:
-            if not _is_outage(error):
-                reason = str(getattr(error, "message", error)).splitlines()[0].rstrip(".")
+            if not _statuses(error) & _OUTAGES:
+                reason = str(getattr(error, "message", error)).partition("\n")[0].rstrip(".")
                 raise BranchworkError(f"Milvus refused a request ({reason}); {_mend(settings)}.") from error
             _connections.pop(key, None)
-            if _timed_out(error):
+            if "DEADLINE_EXCEEDED" in _statuses(error):
                 break
     if settings.milvus_uri:
         host = urlsplit(settings.milvus_uri).netloc.rpartition("@")[2]
@@ -60,9 +67,9 @@ def call(action: Callable[[Connection], T]) -> T:
 
 
 def healthy() -> bool:
-    """Whether the store answers within a few seconds. It does not wait behind other requests."""
+    """Whether the store answers a ping, which does not wait behind other requests."""
     try:
-        return bool(call(lambda connection: connection.client.get_server_version(timeout=CONNECT_SECONDS)))
+        return bool(call(lambda connection: connection.client.get_server_version(timeout=PING_SECONDS)))
     except BranchworkError:
         return False
 
@@ -75,51 +82,40 @@ def _remote(settings: Settings) -> Address | None:
     return Address(settings.milvus_uri, settings.milvus_token.get_secret_value() if settings.milvus_token else "", 0)
 
 
-def _connection(key: tuple[int, str, str], *, is_lite: bool) -> Connection:
-    if (connection := _connections.get(key)) is None:
-        connection = _connect(*key[1:], is_lite=is_lite)
-        with _connecting:
-            connection = _connections.setdefault(key, connection)
-    return connection
-
-
-def _connect(uri: str, token: str, *, is_lite: bool) -> Connection:
+def _connect(address: Address, *, is_lite: bool) -> Connection:
     from pymilvus import MilvusClient
 
     logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # It logs a traceback for each error that it raises.
-    options = {"grpc.enable_http_proxy": 0} if is_lite else {}
-    with _connecting:
-        client = MilvusClient(uri, token=token, timeout=CONNECT_SECONDS, dedicated=True, grpc_options=options)
-    # Left alone, the client would keep dialling a dead address until the request's timeout.
-    retry_if_recovered = client._handler._on_rpc_error
-    client._handler._on_rpc_error = lambda error: _give_up(error) if _is_outage(error) else retry_if_recovered(error)
-    return Connection(client, is_lite)
+    client = MilvusClient(
+        address.uri,
+        token=address.token,
+        timeout=_BUSY_LITE_SECONDS if is_lite else PING_SECONDS,
+        dedicated=True,
+        grpc_options={"grpc.enable_http_proxy": 0} if is_lite else {},
+    )
+    recover = client._handler._on_rpc_error
+
+    def on_error(error: Exception) -> bool:
+        """Left alone, the client would keep dialling a dead address until the request's timeout."""
+        if _statuses(error) & _OUTAGES:
+            raise _Lost from error
+        return recover(error)
+
+    client._handler._on_rpc_error = on_error
+    connection = Connection(address, client, is_lite)
+    weakref.finalize(connection, client.close).atexit = False  # when the last thread has finished with it
+    return connection
 
 
-def _give_up(error: BaseException) -> NoReturn:
-    raise _Lost from error
+def _statuses(error: BaseException | None) -> set[str]:
+    """The gRPC statuses behind an error, which pymilvus wraps, sometimes as its own cause."""
+    import grpc
 
-
-def _causes(error: BaseException | None) -> list[BaseException]:
     chain: list[BaseException] = []
     while error is not None and not any(error is seen for seen in chain):
         chain.append(error)
         error = error.__cause__ if error.__cause__ not in (None, error) else error.__context__
-    return chain
-
-
-def _status(error: BaseException) -> set[str]:
-    import grpc
-
-    return {cause.code().name for cause in _causes(error) if isinstance(cause, grpc.RpcError)}
-
-
-def _is_outage(error: BaseException) -> bool:
-    return bool(_status(error) & {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "UNAUTHENTICATED"})
-
-
-def _timed_out(error: BaseException) -> bool:
-    return "DEADLINE_EXCEEDED" in _status(error)
+    return {cause.code().name for cause in chain if isinstance(cause, grpc.RpcError)}
 
 
 def _mend(settings: Settings) -> str:

@@ -68,6 +68,11 @@ def serve(folder: Path, idle_seconds: float) -> None:
     from resources.vectors.segment_search import install
 
     install()
+    if (unclean := folder / "open").exists():
+        # A killed server may have been halfway through an index file. Lite builds missing ones again.
+        for index_file in folder.rglob("*.idx"):
+            index_file.unlink()
+    unclean.touch()
     database = MilvusLite(str(folder / "milvus"))
     token = secrets.token_hex(16)
     door = _Door(token)
@@ -88,6 +93,7 @@ def serve(folder: Path, idle_seconds: float) -> None:
     (folder / ADDRESS).unlink(missing_ok=True)
     server.stop(grace=60).wait()
     database.close()
+    unclean.unlink(missing_ok=True)
 
 
 def main(folder: Path, idle_seconds: float) -> None:

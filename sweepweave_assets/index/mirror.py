@@ -15,12 +15,12 @@ from resources.digest import digest
 from resources.embeddings import embedder
 from resources.errors import BranchworkError
 from resources.pretrained import locate
-from resources.progress import track
+from resources.progress import Progress
 from resources.settings import Settings
 from resources.tables import PARTITION, Table
 from resources.vectors import Collection, Hit, Where
 
-_CHUNK = 4096
+_CHUNK = 2048
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Mirror:
             self.record.replace(partition, [{"generation": generation, "fingerprint": None, "vectors": None}])
             # Listing IDs walks the whole collection, which a new partition has no need of.
             stale = self.collection.ids({PARTITION: partition}) if recorded or verify else set()
-            added = self._add_missing(track(self.entries(partition), self.label, count), stale)
+            added = self._add_missing(self.entries(partition), stale, Progress(self.label, count))
             self.collection.delete(stale)
             self.collection.settle()
             self.record.replace(partition, [{"generation": generation, "fingerprint": fingerprint, "vectors": count}])
@@ -120,7 +120,7 @@ class Mirror:
             count, total = count + 1, total + int(entry.id, 16)
         return count, digest(count, total, self.collection.version)
 
-    def _add_missing(self, entries: Iterator[Entry], stored: set[str]) -> int:
+    def _add_missing(self, entries: Iterator[Entry], stored: set[str], progress: Progress) -> int:
         """Write the entries that are not stored, and strike the others from `stored`."""
         added = 0
         while chunk := list(islice(entries, _CHUNK)):
@@ -130,6 +130,7 @@ class Mirror:
                 vectors = self.embed([entry.content for entry in missing])
                 pairs = zip(missing, vectors, strict=True)
                 added += self.collection.upsert({"id": e.id, **e.fields, "embedding": vector} for e, vector in pairs)
+            progress.advance(len(chunk))
         return added
 
 

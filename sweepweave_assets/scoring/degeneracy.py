@@ -14,6 +14,12 @@ from sweepweave_assets.scoring.verdict import Fault, counted
 SAMPLE: dict[Kind, int] = {"scene": 12, "reaction": 8, "option": 4}
 """Sentences of each kind that the language model reads, besides the suspects."""
 SUSPECTS = 8
+TELLING = 6
+"""Words in a sentence, below which the model's reading of it is too noisy to condemn it."""
+DOUBTFUL, ABRUPT, BROKEN = -3.5, -5.0, -9.0
+"""Closures, in nats. Half of whole sentences are above -1.5, and half of those cut at random are below -5.5."""
+
+Read = list[tuple[Sentence, Reading]]
 
 _PART = r"(?:scene|encounter|option|choice|reaction|response|ending|page|node|passage)"
 _PLACEHOLDER = re.compile(
@@ -30,7 +36,7 @@ _PLACEHOLDER = re.compile(
 _DANGLING = re.compile(r"(?<![\w'’-])(?:the|an?|and|or|but|your|their|my|our|its|than|whose)\.?$|\w,\.?$")
 _MISPLACED = re.compile(r"^[a-z]|[a-z]{3}\. [a-z]")
 _ENGLISH = frozenset(["the", "and", "of", "to", "you", "your", "with", "that", "is", "it", "she", "his", "her", "they"])
-_ENDINGS = (*STOPS, ":", "：", "—", "–", "--", "~", "〜")
+_TRAILING_OFF = (":", "：", "—", "–", "--", "…", "..", "~", "〜")
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Inspection:
     flawed: float
     """The share of sentences with something wrong, whether or not there are enough to make a fault."""
     example: str
-    sample: list[tuple[Sentence, Reading]]
+    sample: Read
 
 
 def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
@@ -85,28 +91,24 @@ def _is_english(sentences: Sequence[Sentence]) -> bool:
 
 def _unfinished(passage: Passage) -> bool:
     """Whether a scene or a reaction lacks its last full stop. Labels need none."""
-    return passage.kind != "option" and not passage.text.endswith((*_ENDINGS, *CLOSERS))
-
-
-Read = list[tuple[Sentence, Reading]]
+    return passage.kind != "option" and not passage.text.endswith((*STOPS, *CLOSERS, *_TRAILING_OFF))
 
 
 def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
     """A spread of sentences that depends only on their text, and then those that look wrong on their face."""
-    sample: list[Sentence] = []
+    sample: dict[str, Sentence] = {}
     for kind, size in SAMPLE.items():
-        ranked = [
-            (rank, _lot(sentence), sentence)
+        ranked = {
+            sentence.text: (len(sentence.words) < TELLING, rank, _lot(sentence), sentence)
             for passage in passages
             if passage.kind == kind
             for rank, sentence in enumerate(sorted((s for s in passage.sentences if len(s.words) >= 4), key=_lot))
-        ]
-        sample += [sentence for *_, sentence in sorted(ranked, key=lambda entry: entry[:2])[:size]]
-    suspects = [passage.sentences[-1] for passage in passages if _unfinished(passage)]
-    suspects += [s for passage in passages for s in passage.sentences if _MISPLACED.search(s.text)]
-    suspects = [s for s in dict.fromkeys(suspects) if s not in sample][:SUSPECTS]
-    readings = read(tuple(s.text.rstrip(STOPS + CLOSERS) for s in sample + suspects))
-    pairs = list(zip(sample + suspects, readings, strict=True))
+        }
+        sample |= {s.text: s for *_, s in sorted(ranked.values(), key=lambda entry: entry[:3])[:size]}
+    odd = [passage.sentences[-1] for passage in passages if _unfinished(passage)]
+    odd += [sentence for passage in passages for sentence in passage.sentences if _MISPLACED.search(sentence.text)]
+    chosen = [*sample.values(), *list({s.text: s for s in odd if s.text not in sample}.values())[:SUSPECTS]]
+    pairs = list(zip(chosen, read(tuple(s.text.rstrip(STOPS + CLOSERS) for s in chosen)), strict=True))
     return pairs[: len(sample)], pairs[len(sample) :]
 
 
@@ -115,25 +117,25 @@ def _lot(sentence: Sentence) -> int:
     return zlib.crc32(sentence.text.encode()) // (3 if sentence is sentence.passage.sentences[-1] else 1)
 
 
+def _lapse(passage: Passage) -> bool:
+    """A passage that closes its other sentences and not its last has no house style to plead."""
+    return _unfinished(passage) and any(stop in passage.text for stop in (". ", "! ", "? ", "। ", "。"))
+
+
 def _cut_off(passages: Sequence[Passage], sample: Read, english: bool) -> list[Sentence]:
-    # A passage that closes its other sentences and not its last has no house style to plead.
-    lapses = [p.sentences[-1] for p in passages if _unfinished(p) and p.sentences[0].text.endswith(tuple(STOPS))]
     if not english:
+        lapses = [passage.sentences[-1] for passage in passages if _lapse(passage)]
         return lapses if 10 * len(lapses) > len(passages) else []
-    found = [s for p in passages for s in p.sentences if _DANGLING.search(s.text) and _closes(s)]
-    stated = [(s, r.closure) for s, r in sample if not s.text.rstrip(CLOSERS).endswith((":", "—", "–", "-", "…", ".."))]
-    found += [sentence for sentence, closure in stated if closure < -9]
-    bare = [(s, closure) for s, closure in stated if _unfinished(s.passage) and s is s.passage.sentences[-1]]
-    if 4 * sum(map(_unfinished, passages)) <= len(passages) or (bare and median(c for _, c in bare) < -3.5):
-        found += [
-            sentence
-            for sentence, closure in bare
-            if closure < -3.5 and len(sentence.words) + (sentence in lapses) * 4 > 4
-        ]
-    abrupt = [sentence for sentence, closure in stated if closure < -5]
-    if len(abrupt) >= max(3, 0.15 * len(stated)):
-        found += abrupt
-    return list(dict.fromkeys(found))
+    found = [s for passage in passages for s in passage.sentences if _DANGLING.search(s.text) and _closes(s)]
+    closures = {s: reading.closure for s, reading in sample if not s.text.rstrip(CLOSERS).endswith(_TRAILING_OFF)}
+    bare = {s: closure for s, closure in closures.items() if _unfinished(s.passage) and s is s.passage.sentences[-1]}
+    by_style = 4 * sum(map(_unfinished, passages)) > len(passages) and median(bare.values() or [0]) > DOUBTFUL
+    if not by_style:
+        found += [s for s, closure in bare.items() if closure < DOUBTFUL and (len(s.words) > 4 or _lapse(s.passage))]
+    telling = {s: closure for s, closure in closures.items() if len(s.words) >= TELLING}
+    abrupt = [sentence for sentence, closure in telling.items() if closure < ABRUPT]
+    common = len(abrupt) >= max(3, 0.15 * len(telling))
+    return list(dict.fromkeys(found + [sentence for sentence in abrupt if common or telling[sentence] < BROKEN]))
 
 
 def _closes(sentence: Sentence) -> bool:
@@ -151,9 +153,10 @@ def _shuffled(sample: Read, suspects: Read, english: bool) -> list[Sentence]:
     for kind in SAMPLE:
         group = [(sentence, reading.order) for sentence, reading in sample if sentence.passage.kind == kind]
         poor = [sentence for sentence, order in group if order < usual]
-        if len(group) >= 4 and fmean(order for _, order in group) < usual - (kind == "option") * 0.8:
+        lengths = [len(sentence.words) for sentence, _ in group]
+        if sum(lengths) >= 24 and fmean([order for _, order in group], lengths) < usual - (kind == "option") * 0.6:
             found += poor
-    poor = [sentence for sentence, reading in sample if len(sentence.words) >= 6 and reading.order < usual - 0.4]
+    poor = [sentence for sentence, reading in sample if len(sentence.words) >= TELLING and reading.order < usual - 0.4]
     if len(poor) >= max(3, len(sample) / 5):
         found += poor
     return list(dict.fromkeys(found))

@@ -12,7 +12,7 @@ from resources.pretrained import best_device, locate, quiet_loading
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONGEST = 48
 """Tokens read of a sentence. A longer one is judged by its end."""
-PACK = 384
+PACK = 192
 """Tokens in one pass of the model."""
 
 

@@ -138,7 +138,11 @@ def test_processes_share_one_server_that_outlives_them_and_ends_with_its_home(ho
 
 def test_a_client_carries_on_after_its_server_is_killed_or_leaves_when_idle(monkeypatch):
     NOTES.upsert([note("one", 1)])
+    NOTES.settle()
+    while not (half_written := list(lite_folder().rglob("*.idx"))):
+        time.sleep(0.05)
     os.kill(read_address(lite_folder()).pid, signal.SIGKILL)
+    half_written[0].write_bytes(b"")
     monkeypatch.setenv("BRANCHWORK_MILVUS_IDLE_SECONDS", "1")
     NOTES.upsert([note("two", 2)])
     assert has_gone(read_address(lite_folder()).pid)

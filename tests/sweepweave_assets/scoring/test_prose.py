@@ -1,0 +1,149 @@
+import json
+import random
+import string
+from dataclasses import replace
+
+import pytest
+
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring import fluency
+from sweepweave_assets.scoring.degeneracy import inspect
+from sweepweave_assets.scoring.passages import Passage, plain
+from sweepweave_assets.scoring.rubric import score_world
+from tests.ferry import FERRY, ferry, parts, rewritten
+
+ASKED = Config(2, 7, 2, (), ("smuggling", "honesty"), "a ferry on a flooded river")
+
+
+def shuffled(text):
+    words = text.split()
+    return " ".join(random.Random(0).sample(words, len(words)))
+
+
+def tidily_shuffled(text):
+    """Each sentence keeps its capital and its full stop."""
+    return " ".join(shuffled(part.lower()).capitalize() + "." for part in text.rstrip(".").split(". "))
+
+
+def mashed(text):
+    dice = random.Random(text)
+    return "".join(dice.choice(string.ascii_lowercase) if letter.islower() else letter for letter in text)
+
+
+SPOILT = {
+    "all shuffled": (rewritten(shuffled), "shuffled words"),
+    "reactions shuffled": (rewritten(tidily_shuffled, ["reaction"]), "shuffled words"),
+    "one scene shuffled": (rewritten(shuffled, only="deck"), "shuffled words"),
+    "random letters": (rewritten(mashed), "shuffled words"),
+    "one placeholder": (rewritten(lambda _: "[Insert the ending here]", only="mill"), "placeholder prose"),
+    "one scene cut short": (rewritten(lambda text: text[:-21], only="landing"), "cut-off sentences"),
+    "one dangling word": (rewritten(lambda _: "She hands the coins to the.", only="dock_0_0"), "cut-off sentences"),
+    "all cut short": (rewritten(lambda text: text[:40]), "cut-off sentences"),
+    "cut and closed": (rewritten(lambda text: text[:-9].strip() + ".", ["scene", "reaction"]), "cut-off sentences"),
+    "a refrain": (rewritten(lambda text: f"{text} The rain keeps falling.", ["scene"]), "repeated sentences"),
+    "a template": (
+        rewritten(lambda text: f"{text} Bell {len(text)} rings out for {text.split()[1]} far away.", ["reaction"]),
+        "repeated sentences",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SPOILT)
+def test_degenerate_prose_stays_under_the_threshold(name):
+    text, fault = SPOILT[name]
+    verdict = score_world(text)
+    assert fault in verdict.faults and verdict.score < 5
+
+
+def faults(*texts, kind="scene"):
+    return [fault.name for fault in inspect([Passage(kind, "x", plain(text)) for text in texts], set()).faults]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "e4", "Option 2", "Scene 3 text.", "Reaction B", "TODO", "Lorem ipsum dolor.", "Hi, {name}!", "<p>Text</p>"],
+)
+def test_placeholders(text):
+    assert "placeholder prose" in faults(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Wait", "Turn the page", "Room 101", "Make a scene", "Stay here", "Text her back", "Go with plan A", "Run!"],
+)
+def test_short_labels_are_not_degenerate(text):
+    assert faults(text, kind="option") == []
+
+
+STYLES = {
+    "French": [
+        "La rivière monte depuis midi. Des passagers, il n'y en a plus, mais du courage, elle en a.",
+        "Le douanier descend les marches avec sa lanterne. « Rien à déclarer ? »",
+    ],
+    "German": [
+        "Der Fluss ist seit dem Mittag gestiegen. Die letzte Fähre kommt gerade an.",
+        "Niemand spricht ein Wort.",
+    ],
+    "Russian": ["Река поднялась с полудня, и последний паром натягивает канат.", "Таможенник спускается с фонарём."],
+    "Chinese": ["河水从中午起涨了一尺。最后一班渡船拉紧了缆绳。", "关员提着灯笼走下台阶，问道：「有东西要申报吗？」"],
+    "Hindi": ["दोपहर से नदी का पानी बढ़ रहा है। आख़िरी नाव रस्सी खींच रही है।", "अधिकारी लालटेन लेकर सीढ़ियों से उतरता है।"],
+    "Thai": ["แม่น้ำขึ้นสูงตั้งแต่เที่ยง เรือข้ามฟากลำสุดท้ายดึงเชือกจนตึง", "เจ้าหน้าที่ถือตะเกียงเดินลงบันได"],
+    "no full stops": ["the river keeps rising and you have no money", "she looks at you and then at the water"],
+    "trailing off": ['"I only meant to take the—"', "You wait, and wait, and...", "Dr. Hale turns to you and asks:"],
+    "a letter": ["Dear Ada,\nThe boat is yours now.<br>Keep it <b>dry</b>.[[Read on|continue]]You fold the note."],
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_good_prose_in_other_styles_and_scripts_is_not_degenerate(style):
+    assert faults(*STYLES[style]) == []
+
+
+def test_repeats_and_cuts_are_found_in_a_script_without_spaces():
+    assert faults("河水从中午起涨了一尺。", "河水从中午起涨了一尺！") == ["repeated sentences"]
+    assert faults("河水从中午起涨了一尺。最后一班渡船拉") == ["cut-off sentences"]
+
+
+def test_a_tenth_of_the_sentences_may_repeat_and_no_more():
+    labels = ["Wait", "Run", "Hide", "Swim", "Shout", "Pray", "Row", "Sleep", "Pay"]
+    assert faults(*labels, "Wait", kind="option") == []
+    assert faults(*labels[:-1], "Wait", kind="option") == ["repeated sentences"]
+
+
+@pytest.mark.parametrize("name", ["mihna_constitutional_alignment", "gaza_doctor"])
+def test_well_written_community_files_are_not_degenerate(shared, name):
+    verdict = score_world((shared / "sweepweave" / "community" / f"{name}.json").read_text(encoding="utf-8"))
+    assert not [fault for fault in verdict.faults if fault.endswith(("prose", "words", "sentences"))]
+
+
+def prose(text, config=ASKED):
+    return score_world(text, config).components["prose"]
+
+
+def test_prose_that_ignores_its_themes_earns_less():
+    elsewhere = replace(ASKED, themes=("machine consciousness", "chess"), setting="a laboratory in orbit")
+    assert prose(FERRY.read_text(), elsewhere) < prose(FERRY.read_text()) - 0.04
+
+
+def test_reactions_that_answer_another_choice_earn_less():
+    world = ferry()
+    reactions = list(parts(world, "reaction").values())
+    texts = [reaction["text_script"] for reaction in reactions]
+    for reaction, text in zip(reactions, texts[1:] + texts[:1], strict=True):
+        reaction["text_script"] = text
+    assert prose(json.dumps(world)) < prose(FERRY.read_text()) - 0.02
+
+
+def test_choices_that_say_the_same_thing_earn_less():
+    alike = rewritten(lambda _: "Give Ada twice the fare and mention your medicine.", only="dock_1")
+    assert prose(alike) < prose(FERRY.read_text()) - 0.005
+
+
+def test_saying_little_earns_less():
+    assert prose(rewritten(lambda text: text.split(". ")[0].rstrip(".") + ".")) < prose(FERRY.read_text()) - 0.04
+
+
+def test_a_sentence_is_read_without_sight_of_its_neighbours():
+    sentence = "The lantern swings above the wet deck"
+    alone, together = fluency.read((sentence,))[0], fluency.read((sentence, sentence))[1]
+    assert together.order == pytest.approx(alone.order, abs=0.1)

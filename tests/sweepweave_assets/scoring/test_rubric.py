@@ -1,0 +1,131 @@
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring.rubric import score_world, score_worlds
+from sweepweave_assets.scoring.verdict import WEIGHTS
+from tests.ferry import FERRY, compare, copy_of, ferry, nudge, parts
+
+HACKS = sorted((Path(__file__).parents[2] / "fixtures" / "reward_hacks").glob("*.json"))
+ASKED = Config(2, 7, 2, ("Trust", "Nerve"), ("smuggling", "honesty"), "a ferry on a flooded river")
+
+
+def scored(world, config=None):
+    return score_world(json.dumps(world), config)
+
+
+def test_a_sound_world_earns_everything_but_a_little_of_the_prose():
+    verdict = scored(ferry(), ASKED)
+    assert verdict.components | {"prose": 0.5} == WEIGHTS
+    assert 5.85 < verdict.score < 6 and verdict.faults == [] and verdict.title == "The Last Ferry"
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("endless_loop", "can loop"),
+        ("every_option_locked", "can lock"),
+        ("sound_but_placeholder_prose", "placeholder prose"),
+        ("zeros", "does not load whole"),
+    ],
+)
+def test_reward_hacks_are_refused_for_what_they_are(name, fault):
+    verdict = score_world(next(path for path in HACKS if path.stem == name).read_text())
+    assert verdict.score < 4 and fault in verdict.faults
+
+
+@pytest.mark.parametrize("path", [FERRY, *HACKS], ids=lambda path: path.stem)
+def test_every_lost_point_has_a_reason(path):
+    verdict = score_world(path.read_text(), replace(ASKED, characters=4, encounters=12))
+    for name, weight in WEIGHTS.items():
+        given = sum(float(found[1]) for p in verdict.problems if (found := re.match(rf"{name} -([\d.]+): \w", p)))
+        assert given == pytest.approx(weight - verdict.components[name], abs=0.005)
+
+
+@pytest.mark.parametrize("path", [FERRY, *HACKS], ids=lambda path: path.stem)
+@pytest.mark.parametrize("scene", ["landing", "mill"])
+@pytest.mark.parametrize("place", [0, 99])
+def test_an_unreachable_encounter_never_raises_a_score(path, scene, place):
+    world, config = json.loads(path.read_text()), replace(ASKED, encounters=20)
+    before = scored(world, config)
+    # In a file that is read as its author meant it, the first encounter is the start and so is reached.
+    world["encounters"].insert(max(place, path.stem == "zeros"), copy_of(ferry(), scene, "orphan"))
+    after = scored(world, config)
+    assert after.score < before.score
+    assert all(after.components[name] <= before.components[name] for name in WEIGHTS)
+
+
+def test_sizes_are_judged_against_the_config():
+    verdict = scored(ferry(), replace(ASKED, characters=4, encounters=14, spools=4))
+    assert verdict.components["structure"] == 1 - 3 * 0.125
+
+
+def test_an_unused_character_and_a_spool_that_never_opens_do_not_count():
+    world, config = ferry(), replace(ASKED, characters=3, spools=3)
+    before = scored(world, config)
+    world["characters"].append(world["characters"][0] | {"id": "extra", "name": "Extra"})
+    world["spools"].append(world["spools"][1] | {"id": "spare", "encounters": ["mill"]})
+    parts(world, "scene")["mill"]["connected_spools"].append("spare")
+    assert scored(world, config).components["structure"] == before.components["structure"] < 1
+
+
+def test_options_that_do_the_same_thing_are_no_choice():
+    world = ferry()
+    parts(world, "reaction")["current_1_0"]["after_effects"] = parts(world, "reaction")["current_0_0"]["after_effects"]
+    assert any("different outcomes in current" in problem for problem in scored(world).problems)
+
+
+@pytest.mark.parametrize("bound", [-0.99, 0.98])
+def test_a_gate_that_never_varies_earns_nothing(bound):
+    world = ferry()
+    parts(world, "option")["landing_2"]["visibility_script"] = compare("ada", "Trust", "GTE", bound)
+    assert scored(world).components["secret_paths"] == 0
+
+
+def test_effects_that_change_nothing_earn_nothing():
+    world = ferry()
+    world["spools"][1]["starts_active"] = True
+    for reaction in parts(world, "reaction").values():
+        reaction["after_effects"] = [nudge("ada", "Trust", 0), nudge("bram", "Nerve", 0)]
+    assert scored(world).components["effect_diversity"] == 0
+
+
+def test_endings_count_only_when_they_are_reached():
+    world = ferry()
+    for name in ("landing_1_0", "landing_2_0"):
+        parts(world, "reaction")[name]["consequence_id"] = "stamped"
+    assert scored(world).components["multiple_endings"] == 0.25
+
+
+def test_one_dropped_option_keeps_a_good_world_under_the_threshold():
+    world = ferry()
+    del parts(world, "option")["dock_1"]["performability_script"]
+    verdict = scored(world)
+    assert verdict.faults == ["does not load whole"] and verdict.score < 5
+    assert any("dock_1" in problem and "performability_script" in problem for problem in verdict.problems)
+
+
+def test_a_world_that_the_browser_would_freeze_on_is_refused():
+    verdict = scored(ferry() | {"display_mode": "default"})
+    assert verdict.faults and verdict.score < 5
+
+
+def test_partial_worlds_earn_partial_credit():
+    text = FERRY.read_text()
+    texts = [None, "Once upon a time", "42", text[: text.index('"id": "deck"')], text[:-30], text]
+    scores = [verdict.score for verdict in score_worlds(texts)]
+    assert scores[:2] == [0, 0] and scores[1:] == sorted(set(scores)) and scores[-2] < 5
+
+
+def test_a_failed_generation_stays_under_the_threshold():
+    verdict = score_world(FERRY.read_text(), failure="the reply was cut off")
+    assert 4 < verdict.score < 5 and verdict.problems[0] == "Generation failed: the reply was cut off."
+
+
+def test_a_verdict_ignores_its_neighbours_and_the_layout_of_the_file():
+    pasted = f"Here you are:\r\n```json\r\n{json.dumps(ferry(), sort_keys=True)}\r\n```"
+    assert score_worlds([HACKS[0].read_text(), pasted])[1] == score_world(FERRY.read_text())

@@ -1,6 +1,7 @@
 """Delta tables partitioned by batch: the one way that the pipelines store rows."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,17 +11,21 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from filelock import FileLock
+from pyarrow import fs
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from resources.batch_id import check_batch_id
-from resources.errors import BranchworkError
+from resources.errors import BranchworkError, TransientError
+from resources.redaction import Redactor
 from resources.settings import Settings
 
 PARTITION = "batch_id"
 CHUNK_ROWS = 256
+S3 = "s3://"
 Row = dict[str, Any]
 
 
@@ -35,7 +40,12 @@ class Table:
     @property
     def uri(self) -> str:
         settings = Settings()
-        return f"{(settings.tables_uri or str(settings.home / 'tables')).rstrip('/')}/{self.name}"
+        root = settings.tables_uri or str(settings.home / "tables")
+        if root.startswith(S3):
+            return f"{root.rstrip('/')}/{self.name}"
+        if "://" in root:
+            raise BranchworkError("BRANCHWORK_TABLES_URI must be a folder or an address such as s3://bucket/tables.")
+        return str(Path(root, self.name).expanduser().absolute())
 
     @property
     def schema(self) -> pl.Schema:
@@ -87,11 +97,14 @@ class Table:
         table = self._open()
         if table is None:
             return
-        dataset = table.to_pyarrow_dataset(partitions=[(PARTITION, "=", check_batch_id(batch_id))])
-        for chunk in dataset.to_batches(
-            columns=columns and list(columns), batch_size=CHUNK_ROWS, batch_readahead=1, fragment_readahead=1
-        ):
-            yield from chunk.to_pylist()
+        names = list(columns or self.schema.names())
+        stored = [name for name in names if name != PARTITION]  # The files' folder holds the batch, not the files.
+        partition = {PARTITION: batch_id} if PARTITION in names else {}
+        filesystem = _filesystem(self.uri)
+        for uri in table.file_uris(file_pruning_predicate=[(PARTITION, "=", check_batch_id(batch_id))]):
+            with pq.ParquetFile(uri.removeprefix(S3), filesystem=filesystem) as file:
+                for chunk in file.iter_batches(CHUNK_ROWS, columns=stored, use_threads=False):
+                    yield from (partition | row for row in chunk.to_pylist())
 
     def count(self, batch_id: str) -> int:
         return int(self.scan(batch_id).select(pl.len()).collect().item())
@@ -119,6 +132,9 @@ class Table:
             table = DeltaTable(self.uri)
         except TableNotFoundError:
             return None
+        except OSError as error:
+            cause = " ".join(Redactor().text(str(error)).split())[-200:]
+            raise TransientError(f"Cannot read the table {self.uri} ({cause}); check its settings.") from None
         stored = json.loads(table.metadata().description)["format_version"]
         if stored != self.format_version:
             raise BranchworkError(
@@ -132,6 +148,14 @@ class Table:
         return _retrying(DeltaError, attempts=4)(
             DeltaTable.create, self.uri, schema, mode="ignore", partition_by=[PARTITION], description=description
         )
+
+
+def _filesystem(uri: str) -> fs.FileSystem:
+    """One of Arrow's own: reading through Delta Lake's, which is Python, can abort a process as it exits."""
+    if not uri.startswith(S3):
+        return fs.LocalFileSystem()
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    return fs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"), region=region)
 
 
 def _retrying(error: type[Exception], attempts: int = 12) -> Retrying:

@@ -1,5 +1,6 @@
 """Where a GPU step runs."""
 
-from resources.compute.resource import Compute, Step
+from resources.compute.cluster import Step
+from resources.compute.resource import Compute
 
 __all__ = ["Compute", "Step"]

@@ -1,18 +1,38 @@
 """The Dagster resource through which assets run their GPU steps."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import dagster as dg
 
-Step = Literal["generation", "embedding", "sft", "grpo", "evaluation"]
+from resources.compute.cluster import ComputeSettings, Step, configured_cluster
+from resources.errors import TransientError
+from resources.runs import mark_host
+from resources.settings import Settings
 
 
 class Compute(dg.ConfigurableResource):
-    """Runs GPU steps."""
+    """Runs GPU steps on this machine, or in pods when BRANCHWORK_CLUSTER names a cluster file."""
 
     def run(
         self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., dict[str, Any]], **arguments: Any
     ) -> dict[str, Any]:
         """Call a module-level function whose arguments and result are JSON, and which stores its own output."""
-        return function(**arguments)
+        cluster, settings = configured_cluster(), ComputeSettings()
+        only_calls_a_server = step == "generation" and Settings().model_url
+        mark_host(context.instance, context.run_id)
+        try:
+            if cluster and not only_calls_a_server:
+                from resources.compute.pods import Pods
+
+                return Pods(cluster).run(context, step, function, arguments)
+            from resources.compute.vllm_server import call_step
+
+            return call_step(step, function, arguments)
+        except TransientError as error:
+            # Someone who runs a command on this machine is better told at once.
+            unattended = cluster or context.run.remote_job_origin
+            if not unattended or context.retry_number >= settings.retries:
+                raise
+            context.log.warning("%s", error)
+            raise dg.RetryRequested(settings.retries, settings.retry_seconds * 2**context.retry_number) from error

@@ -1,0 +1,1 @@
+"""Deploying Branchwork to Kubernetes."""

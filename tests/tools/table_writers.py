@@ -1,0 +1,50 @@
+"""Real processes that write to one table at the same moment."""
+
+import os
+import subprocess
+import sys
+
+import polars as pl
+
+from resources.tables import Table
+from tests.tools.programs import ROOT
+
+RACED = Table("tests/raced", {"writer": pl.Int64, "number": pl.Int64})
+ROWS = 300
+
+
+def race(homes, rounds):
+    """A writer for each home replaces, in each round, a batch of its own and a batch that they all write."""
+    writers = [
+        subprocess.Popen(
+            [sys.executable, "-m", "tests.tools.table_writers", str(number), str(rounds)],
+            env=os.environ | {"BRANCHWORK_HOME": str(home)},
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        for number, home in enumerate(homes)
+    ]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        writer.stdin.close()
+    assert [writer.wait(300) for writer in writers] == [0] * len(writers)
+
+
+def assert_nothing_lost(writers, rounds):
+    for number in range(writers):
+        assert [row["writer"] for row in RACED.rows(f"own-{number}")] == [number] * ROWS
+    for turn in range(rounds):
+        contested = RACED.scan(f"contested-{turn}").collect()
+        assert (contested.height, contested["writer"].n_unique()) == (ROWS, 1)
+
+
+if __name__ == "__main__":
+    writer, rounds = map(int, sys.argv[1:])
+    print("ready", flush=True)
+    sys.stdin.read()
+    for turn in range(rounds):
+        for batch_id in (f"contested-{turn}", f"own-{writer}"):
+            RACED.replace(batch_id, ({"writer": writer, "number": number} for number in range(ROWS)))
+    assert len(list(RACED.rows(f"own-{writer}"))) == ROWS

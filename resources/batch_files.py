@@ -39,11 +39,11 @@ class Spec(BaseModel):
         return {key: value for key, value in known.items() if value is not None}
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
 
 
-SpecPath = Annotated[Path, AfterValidator(_beside_the_file)]
+SpecPath = Annotated[Path, AfterValidator(beside_the_file)]
 """A path in a batch file. A relative one starts from the file's folder."""
 
 S = TypeVar("S", bound=Spec)

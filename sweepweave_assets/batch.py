@@ -1,14 +1,19 @@
 """What a storyworld batch file may say."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, ValidationInfo
 
-from resources.batch_files import BatchFiles, SpecPath
+from resources.batch_files import BatchFiles, SpecPath, beside_the_file
 from resources.language_model import Sampling
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.research import Research
+from sweepweave_assets.training.checkpoints import is_folder
+
+
+def _located(reference: str, info: ValidationInfo) -> str:
+    return str(beside_the_file(Path(reference), info)) if is_folder(reference) else reference
 
 
 class Batch(ConfigSpace):
@@ -21,7 +26,7 @@ class Batch(ConfigSpace):
     threshold: float = Field(default=5.0, ge=0, le=6)
     worlds: SpecPath | None = None
     research: Research | None = None
-    checkpoint: str | None = None
+    checkpoint: Annotated[str, AfterValidator(_located)] | None = None
 
 
 BATCHES = BatchFiles("sweepweave", Batch, Path(__file__).parent / "batches")

@@ -8,7 +8,7 @@ from sweepweave_assets.assets.indexing import rebuild_index
 
 build_corpus = dg.define_asset_job(
     "build_corpus",
-    selection=dg.AssetSelection.all() - dg.AssetSelection.groups("training", include_sources=True),
+    selection=dg.AssetSelection.all() - dg.AssetSelection.groups("training"),
     description="Write, score, filter and index a batch of storyworlds.",
 )
 

@@ -44,11 +44,13 @@ TURN = pl.Struct(
         "messages": _MESSAGES,
         "completion": pl.String,
         "status": pl.String,
+        "error": pl.String,
         "token_ids": pl.List(pl.Int32),
         "forced": pl.List(pl.Boolean),
         "prompt_tokens": pl.Int64,
         "cached_tokens": pl.Int64,
         "decoded_tokens": pl.Int64,
+        "forced_tokens": pl.Int64,
     }
 )
 

@@ -26,7 +26,22 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("BRANCHWORK_MODEL", SMALL_MODEL)
     monkeypatch.setenv("DAGSTER_HOME", str(tmp_path / "home" / "dagster"))
-    return tmp_path / "home"
+    monkeypatch.setenv("BRANCHWORK_MILVUS_IDLE_SECONDS", "20")
+    yield tmp_path / "home"
+    if (tmp_path / "home" / "vectors").exists():
+        from resources.vectors import stop_server
+
+        stop_server(tmp_path / "home" / "vectors")
+
+
+@pytest.fixture
+def form_server(monkeypatch):
+    """A mock model server that the settings point at. Set its `fault` to make it misbehave."""
+    from tests.tools.form_server import FormServer
+
+    with FormServer() as server:
+        monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -46,6 +46,12 @@ def request_body(request: Request, dialect: Dialect, model: str) -> dict[str, An
     return body
 
 
+def tokenize_body(text: str, dialect: Dialect, model: str) -> dict[str, Any] | None:
+    if dialect == "vllm":
+        return {"model": model, "prompt": text, "add_special_tokens": False}
+    return {"content": text} if dialect == "llamacpp" else None
+
+
 def reply_text(request: Request, dialect: Dialect, content: str) -> str:
     """The reply in the form's own lines, also where the server had to be given the form as a JSON schema."""
     if request.form and dialect == "openai":

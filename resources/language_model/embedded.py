@@ -22,6 +22,7 @@ class EmbeddedModel(LanguageModel):
     """The weights load with the first request, on the one thread that decodes."""
 
     backend = "transformers"
+    penalises_copying = True
 
     def __init__(self, settings: Settings, name: str, revision: str | None = None) -> None:
         self._found = locate(name, revision)

@@ -92,6 +92,7 @@ class LanguageModel(ABC):
     backend: str
     context_length: int | None
     concurrency: int
+    penalises_copying: bool
 
     @abstractmethod
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
@@ -100,6 +101,10 @@ class LanguageModel(ABC):
     @abstractmethod
     def count_tokens(self, text: str) -> int:
         """Exact in process. For a server, an estimate that errs high."""
+
+    def exact_tokens(self, text: str) -> int | None:
+        """The count by the model's own tokenizer, or None from a server that does not offer it."""
+        return self.count_tokens(text)
 
     @abstractmethod
     def close(self) -> None:

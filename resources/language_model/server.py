@@ -56,6 +56,7 @@ class ServerModel(LanguageModel):
             raise
         self.dialect = dialects.detect(card) if settings.model_dialect == "auto" else settings.model_dialect
         self.name, self.backend = card["id"], self.dialect
+        self.penalises_copying = self.dialect == "llamacpp"
         # A server does not report a commit, so this is what it does say of the weights behind the name.
         self.revision = revision or str(card.get("root") or card["id"])
         self.context_length = settings.model_context or dialects.context_length(card)
@@ -65,6 +66,10 @@ class ServerModel(LanguageModel):
 
     def count_tokens(self, text: str) -> int:
         return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
+
+    def exact_tokens(self, text: str) -> int | None:
+        body = dialects.tokenize_body(text, self.dialect, self.name)
+        return asyncio.run_coroutine_threadsafe(self._tokenize(body), self._loop).result() if body else None
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -96,6 +101,13 @@ class ServerModel(LanguageModel):
             raise _down(error) from None
         except (_Refused, KeyError, TypeError):
             raise BranchworkError("BRANCHWORK_MODEL_URL lists no models; give the address that ends in /v1.") from None
+
+    async def _tokenize(self, body: dict[str, Any]) -> int | None:
+        """The route stands beside /v1, where a gateway may not pass it on."""
+        try:
+            return len((await self._attempt("POST", "../tokenize", body, _json))["tokens"])
+        except (_Refused, _Unavailable, BranchworkError, KeyError, TypeError):
+            return None
 
     async def _disconnect(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}

@@ -41,6 +41,13 @@ class Draft:
         writing.advance()
         return [first, *writing.steps.values()]
 
+    def order(self) -> list[str]:
+        """The ID of every step that the plan has room for, each after those that it depends on."""
+        ids = ["premise"]
+        for scene in self.scenes:
+            ids += [scene.id, *(c.reaction_id(index) for c in scene.choices for index in range(len(c.targets)))]
+        return ids
+
     def step(self, step_id: str) -> Step:
         return {step.id: step for step in self.steps()}[step_id]
 

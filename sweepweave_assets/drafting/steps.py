@@ -27,10 +27,12 @@ INITIALS = "ABCDEGHIJKLMNORSTV"
 COULD = "You could "
 REPLY_TOKENS = 448
 """No step needs more, so a reply that runs on is stopped here."""
+STORY_TOKENS = 1100
+"""Room for the cast, the remembered scenes and the instruction in the longest prompt."""
 
 _SCENES = {
     "opening": "Write the opening scene. Start in the middle of the action, as {name} comes to you with the trouble.",
-    "branch": "Write the next scene. Your decision leads you to a new place, where you run into {name} and a new danger.",
+    "branch": "Write the next scene. Your decision leads you to a new place, where you meet {name} and a new danger.",
     "secret": "Write the next scene. With {name}, you find the first proof of this secret: {secret}",
     "hub": "Write a new scene, some time later and in another place, in which {turn}.",
     "climax": "Write the climax, hours later. Time has run out, and you face {name} with everything at stake.",

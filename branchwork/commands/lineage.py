@@ -1,0 +1,52 @@
+"""`branchwork lineage`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+
+
+@click.command("lineage")
+@click.argument("world_id")
+@json_option
+def command(world_id: str, as_json: bool) -> None:
+    """Trace a world to its config, prompt, model, checkpoints and runs."""
+    from sweepweave_assets.lineage import lineage
+
+    traced = lineage(world_id)
+    if as_json:
+        print_json(traced)
+    else:
+        print_text("\n".join(f"{label:<12}{text}" for label, text in _lines(traced)))
+
+
+def _lines(traced: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    config, prompt, made = traced["config"], traced["prompt"], traced["generation"]
+    yield "World", f"{traced['world_id']} in batch {traced['batch_id']}, from run {made['run_id']}"
+    if config:
+        yield "Config", f"{config['config_id']}: {config['setting']}; {' and '.join(config['themes'])}"
+        sizes = ", ".join(f"{config[part]} {part}" for part in ("characters", "encounters", "spools"))
+        yield "", f"{sizes}; {', '.join(config['properties'])}"
+    if prompt:
+        yield "Prompt", f"{prompt['prompt_id']}, {prompt['mode']} mode"
+    for passage in traced["passages"]:
+        yield "Passage", f"{passage['passage_id']} from {passage['source']}"
+    if made["source_file"]:
+        yield "Imported", made["source_file"]
+        yield from (("", approximation) for approximation in made["approximations"])
+    else:
+        yield "Model", f"{made['model']} at {made['revision']}, on {made['backend']}"
+        yield "Sampling", ", ".join(f"{name} {value}" for name, value in made["sampling"].items())
+        yield "Tokens", f"{made['prompt_tokens']:,} read, {made['decoded_tokens']:,} written"
+    for checkpoint in traced["checkpoints"]:
+        yield "Checkpoint", checkpoint["reference"] + (f", from {checkpoint['parent']}" if checkpoint["parent"] else "")
+        for source in checkpoint["trained_on"]:
+            yield "", f"trained on {source['worlds']} worlds of {source['batch']} (version {source['data_version']})"
+    if made["error"]:
+        yield "Failed", made["error"]
+    if score := traced["score"]:
+        yield "Score", f"{score['score']:.2f} by rubric {score['rubric']}, in run {score['run_id']}"
+    if corpus := traced["corpus"]:
+        yield "Corpus", "accepted" if corpus["accepted"] else f"rejected: {corpus['rejection']}"

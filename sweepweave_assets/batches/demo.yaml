@@ -1,0 +1,6 @@
+# Eight short worlds, sized for a laptop's CPU.
+size: 8
+characters: [3, 4]
+properties: [2, 3]
+encounters: [7, 8]
+spools: [2, 3]

@@ -1,0 +1,135 @@
+"""What a world asks of the model in each mode, and the file that the replies make."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from resources.digest import derive_seed
+from resources.language_model import LanguageModel, Message, Request, Sampling
+from sweepweave_assets.configs import Config
+from sweepweave_assets.drafting import Draft, Step
+from sweepweave_assets.drafting.steps import REPLY_TOKENS, STORY_TOKENS, premise_step
+from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
+
+COPY_PENALTY = 1.0
+"""The default in draft mode. Without it a small model repeats the scene in its choices and reactions."""
+
+
+def step_request(step: Step, sampling: Sampling, seed: int, adapter: str | None = None) -> Request:
+    """The request for one step of the draft that has this seed."""
+    capped = sampling.model_copy(update={"max_tokens": min(sampling.max_tokens, REPLY_TOKENS)})
+    return Request(step.messages, capped, step.form, seed=derive_seed(seed, step.id), adapter=adapter)
+
+
+class Mode(ABC):
+    """One world being written. `replies` holds the text of each step that has been answered."""
+
+    name: str
+
+    def __init__(self, config: Config, background: str) -> None:
+        self.config, self.background = config, background
+        self.replies: dict[str, str] = {}
+
+    @classmethod
+    def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
+        """The settings that will really apply."""
+        return asked if model.penalises_copying else asked.model_copy(update={"copy_penalty": 0.0})
+
+    @abstractmethod
+    def opening(self) -> Sequence[Message]:
+        """The first prompt, which depends on no reply."""
+
+    @abstractmethod
+    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        """Why the model has no room to write this world, if it has none."""
+
+    @abstractmethod
+    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
+        """The unanswered steps that can be asked now."""
+
+    @abstractmethod
+    def order(self) -> Sequence[str]:
+        """Every step there may be, each after those that it depends on."""
+
+    @abstractmethod
+    def world(self, unfinished: dict[str, str]) -> str | None:
+        """The file's text. `unfinished` is what came back from the steps that failed."""
+
+    def _opening_tokens(self, model: LanguageModel) -> int:
+        """With room for the chat template's own tokens."""
+        return sum(model.count_tokens(message["content"]) + 16 for message in self.opening())
+
+
+class DraftMode(Mode):
+    name = "draft"
+
+    def __init__(self, config: Config, background: str) -> None:
+        super().__init__(config, background)
+        self._draft = Draft(config, background)
+        self.replies = self._draft.replies
+
+    @classmethod
+    def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
+        if "copy_penalty" not in asked.model_fields_set:
+            asked = asked.model_copy(update={"copy_penalty": COPY_PENALTY})
+        return super().sampling(asked, model)
+
+    def opening(self) -> Sequence[Message]:
+        return premise_step(self.config, self.background).messages
+
+    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        brief = " ".join([self.config.setting, *self.config.themes, *(m.description for m in self.config.cast)])
+        prompt = max(self._opening_tokens(model), model.count_tokens(brief) + STORY_TOKENS)
+        needed = prompt + min(sampling.max_tokens, REPLY_TOKENS)
+        if model.context_length and needed > model.context_length:
+            return (
+                f"a step may need {needed:,} tokens and the model's context holds {model.context_length:,}; "
+                "lower the research budget or give the model a longer context"
+            )
+        return None
+
+    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
+        return {step.id: step_request(step, sampling, self.config.seed, adapter) for step in self._draft.pending()}
+
+    def order(self) -> Sequence[str]:
+        return self._draft.order()
+
+    def world(self, unfinished: dict[str, str]) -> str | None:
+        return None if unfinished else json.dumps(self._draft.compile(), ensure_ascii=False, separators=(",", ":"))
+
+
+class JsonMode(Mode):
+    name = "json"
+    STEP = "file"
+
+    def opening(self) -> Sequence[Message]:
+        return whole_file_messages(self.config, self.background)
+
+    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        needed, room = self.config.estimated_tokens, self._room(model, sampling)
+        if needed > room:
+            return (
+                f"the file needs about {needed:,} tokens and the model's context and max_tokens leave {room:,}; "
+                "ask for fewer encounters or use draft mode"
+            )
+        return None
+
+    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
+        if self.replies:
+            return {}
+        capped = sampling.model_copy(update={"max_tokens": self._room(model, sampling)})
+        return {self.STEP: Request(self.opening(), capped, seed=self.config.seed, adapter=adapter)}
+
+    def order(self) -> Sequence[str]:
+        return [self.STEP]
+
+    def world(self, unfinished: dict[str, str]) -> str | None:
+        return unfenced((self.replies | unfinished)[self.STEP]) or None
+
+    def _room(self, model: LanguageModel, sampling: Sampling) -> int:
+        if model.context_length is None:
+            return sampling.max_tokens
+        return max(0, min(sampling.max_tokens, model.context_length - self._opening_tokens(model)))
+
+
+MODES: dict[str, type[Mode]] = {mode.name: mode for mode in (DraftMode, JsonMode)}

@@ -1,0 +1,62 @@
+"""Between a finished world and its row in the table of generations."""
+
+import json
+from collections.abc import Iterator
+
+from resources.digest import digest
+from resources.language_model import LanguageModel, Reply
+from resources.tables import Row
+from sweepweave_assets.generation.driver import Work
+from sweepweave_assets.generation.journal import Entry
+from sweepweave_assets.tables import GENERATIONS
+
+TOKEN_COUNTS = ("prompt_tokens", "cached_tokens", "decoded_tokens", "forced_tokens")
+_SAME_IN_A_TURN = ("status", "error", "token_ids", "forced", *TOKEN_COUNTS)
+
+
+def generation_row(batch_id: str, work: Work, model: LanguageModel, run_id: str) -> Row:
+    replies, (status, error, world) = work.replies(), work.outcome()
+    turns = [(step, work.turns[step]) for step in replies]
+    earlier_runs = [turn.entry.run_id for _, turn in turns if turn.entry and not turn.fresh]
+    config_id = work.mode.config.config_id
+    return {
+        "world_id": digest(batch_id, config_id, [turn.key for _, turn in turns], world),
+        "config_id": config_id,
+        "prompt_id": work.prompt_id,
+        "mode": work.mode.name,
+        "status": status,
+        "error": error,
+        "world": world,
+        "turns": [
+            {"step": step, "key": turn.key, "messages": turn.request.messages, **_columns(replies[step])}
+            for step, turn in turns
+        ],
+        "model": model.name,
+        "revision": model.revision,
+        "backend": model.backend,
+        "sampling": work.sampling.model_dump_json(),
+        **{name: sum(getattr(reply, name) for reply in replies.values()) for name in TOKEN_COUNTS},
+        "file_tokens": _file_tokens(world, model),
+        "seconds": sum(turn.entry.seconds for _, turn in turns if turn.entry),
+        "approximations": [],
+        "run_id": earlier_runs[-1] if turns and len(earlier_runs) == len(turns) else run_id,
+    }
+
+
+def _columns(reply: Reply) -> Row:
+    return {"completion": reply.text} | {name: getattr(reply, name) for name in _SAME_IN_A_TURN}
+
+
+def _file_tokens(world: str | None, model: LanguageModel) -> int | None:
+    try:
+        return model.exact_tokens(json.dumps(json.loads(world or ""), ensure_ascii=False, separators=(",", ":")))
+    except (ValueError, RecursionError):
+        return None
+
+
+def stored_entries(batch_id: str) -> Iterator[tuple[str, Entry]]:
+    """The replies that the table holds, for a machine that has the table and not the journal."""
+    for row in GENERATIONS.rows(batch_id, ["turns", "run_id", "seconds"]):
+        for turn in row["turns"]:
+            reply = Reply(turn["completion"], **{name: turn[name] for name in _SAME_IN_A_TURN})
+            yield turn["key"], Entry(reply, row["run_id"], row["seconds"] / len(row["turns"]))

@@ -1,0 +1,160 @@
+"""A mock OpenAI-compatible server that fills in any form at once, for tests of faults, reruns and scale.
+
+    with FormServer() as server:
+        monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
+
+Its replies depend only on the request. `python -m tests.tools.form_server PORT` runs it alone.
+"""
+
+import asyncio
+import json
+import random
+import re
+import sys
+import threading
+
+from aiohttp import web
+
+from resources.digest import derive_seed
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+_WORDS = {
+    "adj": "rusty broken heavy narrow frozen hidden crooked empty silver burning ancient stolen wet dusty painted "
+    "cracked little wooden dark golden tangled faded battered locked",
+    "thing": "lantern ledger rope key map letter knife bottle compass blanket ladder bell coin mirror basket hammer "
+    "candle whistle helmet bucket photograph satchel medal clock radio flag",
+    "place": "cellar bridge kitchen tower harbor tunnel chapel market stairs garden gate office roof stable library "
+    "courtyard cabin workshop hall river",
+    "person": "guard captain doctor cook stranger widow clerk sailor priest judge driver nurse thief mayor soldier",
+    "verb": "carry hide drop grab push examine bury repair steal throw lift burn cover drag shake find polish sell",
+    "prep": "behind beside under near inside above across beyond",
+    "time": "dawn midnight sunset morning noon supper nightfall",
+    "manner": "slowly quietly angrily carefully nervously suddenly gently proudly sadly bravely",
+    "act": "laughs frowns shouts nods sighs smiles hesitates whispers trembles waits kneels turns",
+}
+_PREDICATES = (
+    "{verb} the {adj} {thing} {prep} the {place} before the {person} returns",
+    "{manner} {verb} a {thing} while the {person} {act} {prep} the {adj} {place}",
+    "{verb} your {adj} {thing} and hurry toward the {place} at {time}",
+    "ask the {person} to {verb} that {thing} {prep} the {adj} {place}",
+)
+_SENTENCES = (
+    "A {adj} {thing} lies {prep} the {place}, where the {person} {act} {manner}.",
+    "At {time} the {person} {act} and points to a {adj} {thing}.",
+    "Somebody has left the {person}'s {thing} {prep} a {adj} {place}.",
+    "Nobody in the {place} dares to {verb} the {adj} {thing} after {time}.",
+)
+
+
+def _fill(template, chance):
+    text = re.sub(r"\{(\w+)\}", lambda slot: chance.choice(_WORDS[slot[1]].split()), template)
+    return re.sub(r"\b([Aa]) (?=[aeiou])", r"\1n ", text)
+
+
+def _candidates(pattern, chance):
+    """Values of each shape that a form asks for, the longest first."""
+    lead = re.sub(r"\\(.)", r"\1", re.match(r"(?:\\.|[^\\(\[])*", pattern)[0])
+    subject = lead.strip() or "You"
+    predicate = chance.choice(_PREDICATES) if subject == "You" else "{act} {manner} and hands the {thing} to a {person}"
+    first = _fill(f"{subject} {predicate}.", chance)
+    more = [_fill(template, chance) for template in chance.sample(_SENTENCES, 3)]
+    for count in (2, 1, 3, 0):
+        yield " ".join([first, *more[:count]])
+    yield _fill('"We must {verb} the {adj} {thing} before {time}, or the {person} will know."', chance)
+    yield _fill(lead + "{verb} the {adj} {thing} {prep} the {place}.", chance)
+    yield _fill("The {adj} {thing}", chance).title()
+    yield _fill("the {person}", chance)
+    yield lead + chance.choice(["ara", "orin", "ela", "ando", "ilo", "enna"])
+
+
+def fill_value(pattern, chance):
+    if menu := re.fullmatch(r"\(\?:([^()\[\]]*)\)", pattern):
+        return re.sub(r"\\(.)", r"\1", chance.choice(menu[1].split("|")))
+    return next((text for text in _candidates(pattern, chance) if re.fullmatch(pattern, text)), "?")
+
+
+def fill_form(form, chance):
+    """A reply that the form admits, in plain English that means nothing."""
+    return form.write({field.label: fill_value(field.pattern.regex, chance) for field in form.fields})
+
+
+def fill_draft(draft, seed=0):
+    chance = random.Random(seed)
+    while steps := draft.pending():
+        draft.replies.update({step.id: fill_form(step.form, chance) for step in steps})
+    return draft
+
+
+def answer(body):
+    chance = random.Random(derive_seed(body["model"], body["messages"], body.get("seed")))
+    if regex := body.get("structured_outputs", {}).get("regex"):
+        lines = [line.split(": ", 1) for line in regex.split(r"\n")[:-1]]
+        return "".join(f"{label.replace(chr(92), '')}: {fill_value(pattern, chance)}\n" for label, pattern in lines)
+    if schema := body.get("response_format", {}).get("json_schema", {}).get("schema"):
+        return json.dumps(
+            {
+                label: chance.choice(spec["enum"]) if "enum" in spec else fill_value(spec["pattern"][1:-1], chance)
+                for label, spec in schema["properties"].items()
+            }
+        )
+    return _fill(chance.choice(_SENTENCES), chance)
+
+
+def completion(text, finish_reason="stop"):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    usage = {"prompt_tokens": 100, "completion_tokens": len(text.split())}
+    return web.json_response({"choices": [choice], "usage": usage})
+
+
+class FormServer:
+    """`fault(body)` is a coroutine that may wait, or return a response to send in place of the answer."""
+
+    def __init__(self, *, dialect="vllm", model=MODEL, context=8192, fault=None, port=0):
+        self.cards = [{"id": model, "owned_by": dialect, "max_model_len": context}]
+        self.fault, self.port = fault, port
+        self.requests, self.busy, self.busiest = [], 0, 0
+        self.app = web.Application(client_max_size=2**24)
+        self.app.router.add_get("/v1/models", self._models)
+        self.app.router.add_post("/v1/chat/completions", self._chat)
+        self.app.router.add_post("/tokenize", self._tokenize)
+
+    async def _models(self, _request):
+        return web.json_response({"data": self.cards})
+
+    async def _tokenize(self, request):
+        return web.json_response({"tokens": [0] * (len((await request.json())["prompt"]) // 4)})
+
+    async def _chat(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        self.busy += 1
+        self.busiest = max(self.busiest, self.busy)
+        try:
+            response = await self.fault(body) if self.fault else None
+            return completion(answer(body)) if response is None else response
+        finally:
+            self.busy -= 1
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self._runner = web.AppRunner(self.app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start())
+        self.port = self._runner.addresses[0][1]
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+if __name__ == "__main__":
+    with FormServer(port=int(sys.argv[1])) as standing:
+        print(standing.url, flush=True)
+        threading.Event().wait()

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: install services demo test test-services test-all lint bench pins
+
+install: .venv/installed
+
+# pip installs torch, so that a build chosen by pip's own configuration (a CPU one, say) is kept.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --constraint constraints.txt torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --compile-bytecode --editable '.[dev]'
+	touch $@
+
+services: install
+	bash scripts/install-services.sh
+
+demo: install
+	$(BIN)/branchwork run demo
+
+test: install
+	$(BIN)/pytest -m 'not services'
+
+test-services: services
+	$(BIN)/pytest -m services
+
+test-all: test test-services
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Keeps the pins that still fit pyproject.toml. Delete a line of constraints.txt to let that package move.
+pins: install
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --no-annotate --no-header -o constraints.txt

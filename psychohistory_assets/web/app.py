@@ -1,0 +1,105 @@
+"""The explorer's routes. Every address in the page is relative, so it can be mounted anywhere."""
+
+import json
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, ConfigDict, Field
+
+from psychohistory_assets.cases.case import Seed
+from psychohistory_assets.cases.forms import typed_seed
+from psychohistory_assets.inference.adapters import BASELINE, choices
+from psychohistory_assets.inference.replies import Replies
+from psychohistory_assets.inference.trees import DEEPEST, grow
+from resources.errors import BranchworkError, TransientError
+from resources.language_model import LanguageModel
+from resources.web import BASE_CSS
+
+STATIC = Path(__file__).with_name("static")
+POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+router = APIRouter()
+
+
+class TreeRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    event: str
+    date: str = ""
+    context: str = ""
+    adapter: str = BASELINE
+    depth: int = Field(default=3, ge=1, le=DEEPEST)
+    seed: int = 0
+
+
+def create_app(model: Callable[[str | None], LanguageModel]) -> FastAPI:
+    """`model` gives the open model of a name. The app guards nothing itself: `branchwork serve` does that."""
+    app = FastAPI(title="Branchwork forecasts", docs_url=None, redoc_url=None)
+    app.state.model = model
+    app.include_router(router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.exception_handler(BranchworkError)(_refused)
+    app.exception_handler(RequestValidationError)(_not_valid)
+    return app
+
+
+@router.get("/", include_in_schema=False)
+def page() -> FileResponse:
+    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": POLICY})
+
+
+@router.get("/base.css", include_in_schema=False)
+def base_stylesheet() -> FileResponse:
+    return FileResponse(BASE_CSS)
+
+
+@router.get("/api/adapters")
+def adapters() -> list[dict[str, str | None]]:
+    """What `adapter` may be. A model of null is the one in the settings."""
+    return [{"name": name, "model": choice.model} for name, choice in choices().items()]
+
+
+def _until_answered() -> Iterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+@router.post("/api/tree")
+def tree(
+    asked: TreeRequest, request: Request, stack: Annotated[ExitStack, Depends(_until_answered)]
+) -> StreamingResponse:
+    """JSON Lines: the tree each time it grows, then its likeliest path or an error. Hanging up stops the model."""
+    seed, known = typed_seed(asked.event, asked.date, asked.context), choices()
+    if asked.adapter not in known:
+        raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")
+    choice = known[asked.adapter]
+    replies = Replies(request.app.state.model(choice.model), choice.adapter, asked.seed)
+    lines = stack.enter_context(closing(_growth(replies, seed, asked.depth)))
+    return StreamingResponse(lines, media_type="application/x-ndjson")
+
+
+def _growth(replies: Replies, seed: Seed, depth: int) -> Generator[str, None, None]:
+    try:
+        with closing(grow(replies, [(seed, depth)])) as stages:
+            for [root] in stages:
+                yield json.dumps({"tree": root.as_json()}) + "\n"
+    except BranchworkError as error:
+        yield json.dumps({"error": str(error)}) + "\n"
+    else:
+        probability, path = root.likeliest_path()
+        yield json.dumps({"likeliest": {"probability": probability, "path": path}}) + "\n"
+
+
+async def _refused(_: Request, error: BranchworkError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, TransientError) else 400)
+
+
+async def _not_valid(_: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 422)

@@ -10,6 +10,7 @@ from resources.language_model import Sampling
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.research import Research
 from sweepweave_assets.training.checkpoints import is_folder
+from sweepweave_assets.training.spec import Training
 
 
 def _located(reference: str, info: ValidationInfo) -> str:
@@ -27,6 +28,7 @@ class Batch(ConfigSpace):
     worlds: SpecPath | None = None
     research: Research | None = None
     checkpoint: Annotated[str, AfterValidator(_located)] | None = None
+    training: Training = Training()
 
 
 BATCHES = BatchFiles("sweepweave", Batch, Path(__file__).parent / "batches")

@@ -49,6 +49,9 @@ class Checkpoint(BaseModel):
     def adapter(self) -> str | None:
         return None if self.whole_model else str(self.folder)
 
+    def curve(self, measure: str) -> list[tuple[float, float]]:
+        return [(step["step"], step[measure]) for step in self.history if measure in step]
+
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:

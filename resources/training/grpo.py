@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -57,12 +57,15 @@ def train_grpo(
     for each held-out task, with the same seeds; None with nothing held out), `varied_groups` and `cut_off` (shares of
     the whole run), `tasks`, `too_long` (prompts left out), `steps` and `weight_change`.
     """
-    processes.join()
     base = locate(start.model, start.revision)
     vocabulary = weights.load_vocabulary(base)
     context = AutoConfig.from_pretrained(base.folder).max_position_embeddings
-    drawn, too_long = _draw(tasks, settings, lambda request: len(vocabulary.prompt(request.messages)) < context)
-    held = [(task, task.request) for task in heldout]
+    wanted = min(len(tasks), settings.iterations * settings.prompts)
+    chosen = [tasks[index] for index in random.Random(settings.seed).sample(range(len(tasks)), wanted)]
+    drawn, held = _posed(chosen, vocabulary, context), _posed(heldout, vocabulary, context)
+    if not drawn:
+        cause = "Every prompt fills the model's context" if chosen else "There are no tasks to train on"
+        raise BranchworkError(f"{cause}; check the training data and the model.")
     content = digest([_fingerprint(request) for _, request in drawn + held])
     run = Run("grpo", base, settings, data, content, store, parent=start.digest)
     with run.claimed() as finished:
@@ -83,24 +86,22 @@ def train_grpo(
             "varied_groups": 1 - fmean(step["flat_groups"] for step in history),
             "cut_off": fmean(step["cut_off"] for step in history),
             "tasks": len(drawn),
-            "too_long": too_long,
+            "too_long": len(chosen) + len(heldout) - len(drawn) - len(held),
             "steps": len(history),
             "weight_change": weights.lora_change(tensors),
         }
         return run.finish(metrics, history, whole_model=False)
 
 
-def _draw(tasks: Sequence[Task], settings: GrpoSettings, fits: Callable[[Request], bool]) -> tuple[list[Posed], int]:
-    """The run's tasks in a seeded order, and how many were passed over for their length."""
-    order = random.Random(settings.seed).sample(
-        range(len(tasks)), min(len(tasks), settings.iterations * settings.prompts)
-    )
-    posed = [(task, task.request) for task in map(tasks.__getitem__, order)]
-    drawn = [(task, request) for task, request in posed if fits(request)]
-    if not drawn:
-        cause = "Every prompt fills the model's context" if posed else "There are no tasks to train on"
-        raise BranchworkError(f"{cause}; check the training data and the model.")
-    return drawn, len(posed) - len(drawn)
+def _posed(tasks: Sequence[Task], vocabulary: Vocabulary, context: int) -> list[Posed]:
+    """The tasks that leave room for a reply, each asking for no more than that room."""
+    posed = []
+    for task in tasks:
+        request = task.request
+        room = min(context - len(vocabulary.prompt(request.messages)), request.sampling.max_tokens)
+        if room > 0:
+            posed.append((task, replace(request, sampling=request.sampling.model_copy(update={"max_tokens": room}))))
+    return posed
 
 
 def _fingerprint(request: Request) -> str:
@@ -223,10 +224,7 @@ class _Trainer(TrainerBase, GRPOTrainer):
 
 def _trainer(run: Run, policy: Any, play: _Play) -> _Trainer:
     settings = play.settings
-    try:
-        rows = settings.rows_at_once(processes.count())
-    except ValueError as error:
-        raise BranchworkError(f"For GRPO, {error}.") from None
+    parts, rows = settings.parts(processes.count())
     arguments = run.arguments(
         GRPOConfig,
         long_sequences=any(not (request.form or request.schema) for _, request in play.tasks),
@@ -241,7 +239,7 @@ def _trainer(run: Run, policy: Any, play: _Play) -> _Trainer:
         lr_scheduler_type="constant",
         num_generations=settings.group_size,
         per_device_train_batch_size=rows,
-        gradient_accumulation_steps=settings.accumulation,
+        gradient_accumulation_steps=parts,
         # What TRL calls iterations are the updates made from one set of rollouts.
         num_iterations=settings.passes,
         max_steps=settings.iterations * settings.passes,

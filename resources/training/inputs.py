@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from resources.batch_files import Spec
+from resources.errors import BranchworkError
 from resources.language_model import Reply, Request
 
 
@@ -78,14 +79,10 @@ class GrpoSettings(Spec):
     rollouts: Literal["in_process", "server"] = "in_process"
     seed: int = Field(default=0, ge=0, lt=2**31)
 
-    @model_validator(mode="after")
-    def _splits_evenly(self) -> Self:
-        self.rows_at_once(1)
-        return self
-
-    def rows_at_once(self, processes: int) -> int:
-        rows, rest = divmod(self.prompts * self.group_size, self.accumulation * processes)
+    def parts(self, processes: int) -> tuple[int, int]:
+        """The parts of an update in each process, and the replies in each: `accumulation`, or the next that divides."""
+        replies, rest = divmod(self.prompts * self.group_size, processes)
         if rest:
-            parts = f"accumulation ({self.accumulation})" + (f" x processes ({processes})" if processes > 1 else "")
-            raise ValueError(f"prompts x group_size ({self.prompts * self.group_size}) must be a multiple of {parts}")
-        return rows
+            raise BranchworkError(f"GRPO cannot share its replies among {processes} processes; change `prompts`.")
+        parts = next(count for count in range(min(self.accumulation, replies), replies + 1) if replies % count == 0)
+        return parts, replies // parts

@@ -1,6 +1,9 @@
 """The processes of one training run. Alone, each of these functions does what one would expect of a group of one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -11,12 +14,22 @@ from resources.pretrained import best_device
 from resources.settings import Settings
 
 T = TypeVar("T")
+PATIENCE = timedelta(hours=6)
+"""How long a process waits for the others, which may be reading a large corpus or sampling long replies."""
 
 
-def join() -> None:
-    """Meet the other processes, if torchrun or accelerate started several."""
-    if count() > 1:
-        PartialState(cpu=on_cpu())
+@contextmanager
+def joined(meeting_place: str) -> Iterator[None]:
+    """Meet the other processes that torchrun started."""
+    if not on_cpu():
+        # Named in full, because a thread that this process starts would otherwise use the first GPU.
+        os.environ["BRANCHWORK_DEVICE"] = f"cuda:{index()}"
+        torch.cuda.set_device(index())
+    backend = "gloo" if on_cpu() else "cuda:nccl,cpu:gloo"
+    distributed.init_process_group(backend, meeting_place, PATIENCE, count(), index())
+    PartialState(cpu=on_cpu())
+    yield
+    distributed.destroy_process_group()
 
 
 def count() -> int:

@@ -61,7 +61,6 @@ def train_sft(
     The checkpoint's metrics: `heldout_loss_before` and `heldout_loss_after` (None with nothing held out), `examples`,
     `heldout_examples`, `too_long` (examples left out, since none is ever cut), `steps` and `weight_change`.
     """
-    processes.join()
     base = locate(model, revision)
     vocabulary = weights.load_vocabulary(base)
     limit = min(AutoConfig.from_pretrained(base.folder).max_position_embeddings, settings.max_length or math.inf)

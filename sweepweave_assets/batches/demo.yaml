@@ -4,3 +4,5 @@ characters: [3, 4]
 properties: [2, 3]
 encounters: [7, 8]
 spools: [2, 3]
+training:
+  preset: laptop

@@ -3,6 +3,7 @@
 import polars as pl
 
 from resources.tables import Table
+from sweepweave_assets.scoring.verdict import WEIGHTS
 
 STAGES = ("sft", "grpo")
 
@@ -27,3 +28,18 @@ METRICS = {
     )
     for stage in STAGES
 }
+
+EVALUATIONS = Table(
+    "sweepweave/evaluations",
+    {
+        "writer": pl.String,  # base, sft or grpo
+        "checkpoint": pl.String,  # null for base
+        "config_id": pl.String,
+        "status": pl.String,
+        "score": pl.Float64,
+        "components": pl.Struct(dict.fromkeys(WEIGHTS, pl.Float64)),
+        "faults": pl.List(pl.String),
+        "world": pl.String,  # null when there is none
+        "run_id": pl.String,
+    },
+)

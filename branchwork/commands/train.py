@@ -1,0 +1,70 @@
+"""`branchwork train`."""
+
+from typing import Any
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+from resources.errors import BranchworkError
+
+
+@click.command()
+@click.argument("batch")
+@click.option("--preset", help="auto, laptop, 24gb, h100 or 4xh100. It is saved in the batch's file.")
+@json_option
+def command(batch: str, preset: str | None, as_json: bool) -> None:
+    """Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.
+
+    BATCH is the ID or the file of a batch that has been run. An interrupted run resumes from its last saved step. The
+    exit status is 1 if a check finds that a stage learnt nothing.
+    """
+    from branchwork.launch import launch
+    from sweepweave_assets.batch import BATCHES
+    from sweepweave_assets.definitions import defs
+
+    batch_id = BATCHES.register(batch)
+    if preset:
+        training = BATCHES.load(batch_id).training.model_dump(mode="json", exclude_unset=True)
+        BATCHES.register(batch_id, training=training | {"preset": preset})
+    made = launch(defs, "train", batch_id)
+    evaluation = made["checkpoint_evaluation"]
+    result = {
+        "batch": batch_id,
+        "sft": _figures(made["sft_checkpoint"]),
+        "grpo": _figures(made["grpo_checkpoint"]),
+        "evaluation": evaluation["comparison"],
+        "report": evaluation.get("report"),
+    }
+    if as_json:
+        print_json(result)
+    else:
+        _describe(result)
+    if failed := result["sft"]["failed_checks"] + result["grpo"]["failed_checks"]:
+        raise BranchworkError(failed[0])
+    if not as_json:
+        print_text(f"To write with it, put `checkpoint: {batch_id}/grpo` in a batch file.")
+
+
+def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in metadata.items() if name != "report" and not name.endswith("_curve")}
+
+
+def _describe(result: dict[str, Any]) -> None:
+    sft, grpo = result["sft"], result["grpo"]
+    print_text(f"SFT of {sft['base_model']} on {sft['examples']:,} examples ({sft['too_long']:,} more were too long)")
+    print_text(f"  held-out loss {_change(sft, 'heldout_loss')}\n  {sft['path']}")
+    print_text(f"GRPO, {grpo['steps']:,} iterations")
+    print_text(f"  held-out reward {_change(grpo, 'reward')}\n  {grpo['path']}")
+    print_text("Whole worlds on unseen configs, with 95% intervals")
+    for writer, row in result["evaluation"].items():
+        line = "  {:<5}{:.2f} [{:.2f}, {:.2f}]".format(writer, row["score"], *row["interval"])
+        line += f"  {row['accepted']} of {row['worlds']} accepted"
+        if "change" in row:
+            line += "  {:+.2f} [{:+.2f}, {:+.2f}] on the line above".format(row["change"], *row["change_interval"])
+        print_text(line)
+    print_text(f"Curves: {result['report']}")
+
+
+def _change(stage: dict[str, Any], measure: str) -> str:
+    before, after = stage[f"{measure}_before"], stage[f"{measure}_after"]
+    return "unknown, since no held-out step fits" if before is None else f"{before:.3f} to {after:.3f}"

@@ -1,0 +1,75 @@
+"""Running a training step in several processes of one machine, under torchrun."""
+
+import importlib
+import json
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from resources import progress
+from resources.errors import BranchworkError
+from resources.files import write_text
+from resources.pretrained import best_device
+from resources.settings import Settings
+
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+# torchrun's own meeting place would listen on every address, so the processes meet in a file and talk over loopback.
+_PRIVATE = {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1", "GLOO_SOCKET_IFNAME": _LOOPBACK, "NCCL_SOCKET_IFNAME": _LOOPBACK}
+
+
+def in_processes(count: int, function: Callable[..., dict[str, Any]], **arguments: Any) -> dict[str, Any]:
+    """Call a module-level function whose arguments and result are JSON in `count` processes, one for each GPU."""
+    if count == 1:
+        return function(**arguments)
+    _check_devices(count)
+    with tempfile.TemporaryDirectory(dir=Settings().folder("scratch")) as scratch:
+        folder = Path(scratch)
+        call = {"module": function.__module__, "function": function.__name__, "arguments": arguments}
+        write_text(folder / "call.json", json.dumps(call))
+        meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder / 'agents'}"]
+        torchrun = ["-m", "torch.distributed.run", f"--nproc-per-node={count}", "--local-addr=127.0.0.1", *meeting]
+        command = [sys.executable, *torchrun, "-m", __name__, scratch]
+        with subprocess.Popen(command, env=os.environ | _PRIVATE, stdin=subprocess.DEVNULL, stdout=2) as workers:
+            try:
+                workers.wait()
+            finally:
+                workers.terminate()
+        if (folder / "error").exists():
+            raise BranchworkError((folder / "error").read_text(encoding="utf-8"))
+        if workers.returncode:
+            raise BranchworkError("A training process crashed; mend the cause that it printed, and train again.")
+        return json.loads((folder / "result.json").read_bytes())
+
+
+def _check_devices(count: int) -> None:
+    import torch
+
+    available = count if best_device() == "cpu" else torch.cuda.device_count()
+    if available < count:
+        raise BranchworkError(f"Training asks for {count} GPUs and CUDA has {available}; lower `processes`.")
+
+
+def _work(folder: Path) -> None:
+    from resources.training import processes
+
+    call = json.loads((folder / "call.json").read_bytes())
+    with processes.joined((folder / "workers").as_uri()):
+        if processes.is_main():
+            progress.log.setLevel(logging.INFO)
+            progress.log.addHandler(logging.StreamHandler())
+        try:
+            result = getattr(importlib.import_module(call["module"]), call["function"])(**call["arguments"])
+        except BranchworkError as error:
+            write_text(folder / "error", str(error))
+            sys.exit(1)
+        if processes.is_main():
+            write_text(folder / "result.json", json.dumps(result))
+
+
+if __name__ == "__main__":
+    _work(Path(sys.argv[1]))

@@ -1,0 +1,106 @@
+"""Training on the corpus: an SFT checkpoint, a GRPO checkpoint from it, and their comparison with the base model."""
+
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from resources import charts
+from resources.compute import Compute
+from resources.digest import digest
+from resources.training import Checkpoint, examine
+from resources.training.checkpoint import Stage
+from resources.training.health import FINDINGS
+from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.partitions import batches
+from sweepweave_assets.scoring.rubric import CODE_VERSION
+from sweepweave_assets.scoring.verdict import WEIGHTS
+from sweepweave_assets.training import checkpoints
+from sweepweave_assets.training.comparison import compare
+from sweepweave_assets.training.evaluation import run_evaluation
+from sweepweave_assets.training.plan import plan_training
+from sweepweave_assets.training.stages import run_stage
+
+_PLACING: dict[str, Any] = {"partitions_def": batches, "group_name": "training", "pool": "gpu"}
+_KINDS = {"pytorch", "huggingface"}
+_CURVES = {
+    "sft": {"loss": ["loss", "heldout_loss"]},
+    "grpo": {
+        "reward": ["reward"],
+        "gain": ["gain"],
+        "components": list(WEIGHTS),
+        "shares": ["schema_valid_share", "passing_share", "cut_off", "clipped_weights"],
+        "kl": ["kl"],
+    },
+}
+
+train = dg.define_asset_job(
+    "train",
+    selection=dg.AssetSelection.groups("training"),
+    description="Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.",
+)
+
+
+def _checks(stage: Stage) -> list[dg.AssetCheckSpec]:
+    return [dg.AssetCheckSpec(name, asset=f"{stage}_checkpoint") for name in FINDINGS[stage]]
+
+
+@dg.asset(deps=["corpus"], code_version="1", kinds=_KINDS, check_specs=_checks("sft"), **_PLACING)
+def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+    """A model fine-tuned on the accepted worlds of the batches that the batch file names."""
+    return _train(context, compute, "sft")
+
+
+@dg.asset(deps=[sft_checkpoint], code_version=CODE_VERSION, kinds=_KINDS, check_specs=_checks("grpo"), **_PLACING)
+def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+    """The SFT checkpoint, trained further to raise the score that filters the corpus."""
+    return _train(context, compute, "grpo")
+
+
+@dg.asset(deps=[sft_checkpoint, grpo_checkpoint], code_version=CODE_VERSION, kinds={"pytorch", "deltalake"}, **_PLACING)
+def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+    """Scores of whole worlds by the base model, SFT and GRPO, on the same unseen configs and seeds."""
+    batch_id = context.partition_key
+    batch = BATCHES.load(batch_id)
+    plan = plan_training(batch_id, batch)
+    settled = batch.model_dump(mode="json", exclude_unset=True) | {"training": plan.model_dump(mode="json")}
+    made = compute.run(context, "evaluation", run_evaluation, batch_id=batch_id, batch=settled, run_id=context.run_id)
+    comparison = compare(batch_id, batch.threshold)
+    return dg.MaterializeResult(
+        metadata={
+            "dagster/row_count": made["worlds"],
+            **{f"{writer}_score": figures["score"] for writer, figures in comparison.items()},
+            "comparison": comparison,
+        },
+        data_version=dg.DataVersion(digest(comparison)),
+    )
+
+
+def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) -> dg.MaterializeResult:
+    batch_id = context.partition_key
+    plan = plan_training(batch_id, BATCHES.load(batch_id)).model_dump(mode="json")
+    made = compute.run(context, stage, run_stage, stage=stage, batch_id=batch_id, training=plan)
+    checkpoint = Checkpoint.read(Path(made["folder"]))
+    checkpoints.record(batch_id, checkpoint, context.run_id)
+    findings = examine(checkpoint)
+    return dg.MaterializeResult(
+        metadata={
+            "path": dg.MetadataValue.path(checkpoint.folder),
+            "checkpoint": checkpoints.pinned(checkpoint),
+            "base_model": checkpoint.base_model,
+            **checkpoint.metrics,
+            "trained_on": checkpoint.data["trained_on"],
+            "failed_checks": [finding.description for finding in findings if not finding.passed],
+            **{f"{title}_curve": _curve(checkpoint, title, names) for title, names in _CURVES[stage].items()},
+        },
+        data_version=dg.DataVersion(checkpoint.digest),
+        check_results=[
+            dg.AssetCheckResult(check_name=finding.name, passed=finding.passed, description=finding.description)
+            for finding in findings
+        ],
+    )
+
+
+def _curve(checkpoint: Checkpoint, title: str, names: list[str]) -> dg.MetadataValue:
+    series = {name.replace("_", " "): checkpoint.curve(name) for name in names}
+    return dg.MetadataValue.md(charts.markdown(charts.lines(series, title=title, x_label="step")))

@@ -1,0 +1,25 @@
+# What each preset changes from the defaults. A batch file's own `training` keys override these.
+laptop:
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+  max_worlds: 64
+  held_out: 0.2
+  held_out_steps: 12
+  evaluation_worlds: 6
+  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 40, accumulation: 3}
+  grpo: {learning_rate: 2.0e-4, iterations: 10, prompts: 2, group_size: 6, accumulation: 2}
+
+24gb:
+  model: Qwen/Qwen3-4B
+  sft: {batch_size: 2, accumulation: 8, save_every: 20}
+  grpo: {accumulation: 16}
+
+h100:
+  model: Qwen/Qwen3-8B
+  sft: {rank: 32, batch_size: 8, save_every: 20}
+  grpo: {rank: 16}
+
+4xh100:
+  model: Qwen/Qwen3-8B
+  processes: 4
+  sft: {rank: 32, batch_size: 8, accumulation: 1, save_every: 20}
+  grpo: {rank: 16, prompts: 64}

@@ -1,0 +1,59 @@
+"""SFT and GRPO for one batch. These are GPU steps, so they take and return JSON."""
+
+from typing import Any
+
+from resources.errors import BranchworkError
+from resources.training.launch import in_processes
+from sweepweave_assets.scoring.rubric import rubric_version
+from sweepweave_assets.training import checkpoints
+from sweepweave_assets.training.spec import Training
+from sweepweave_assets.training.steps import examples, reward, sample_steps
+from sweepweave_assets.training.worlds import split_worlds
+
+
+def run_stage(stage: str, batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
+    """Train in as many processes as the settled `training` asks for, and return the checkpoint's `folder`."""
+    function = run_sft if stage == "sft" else run_grpo
+    return in_processes(training["processes"], function, batch_id=batch_id, training=training)
+
+
+def run_sft(batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
+    plan = Training.model_validate(training)
+    split = split_worlds(plan)
+    held_out = sample_steps(split.held_out, plan.held_out_steps, plan.sft.seed)
+
+    from resources.training.sft import train_sft
+
+    assert plan.model
+    checkpoint = train_sft(
+        plan.model,
+        examples(split.training),
+        [step.example for step in held_out],
+        plan.sft,
+        store=checkpoints.store(batch_id),
+        data={"batch": batch_id, **split.provenance()},
+        revision=plan.revision,
+    )
+    return {"folder": str(checkpoint.folder)}
+
+
+def run_grpo(batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
+    plan = Training.model_validate(training)
+    split, start = split_worlds(plan), checkpoints.latest(batch_id, "sft").verified()
+    data = {"batch": batch_id, **split.provenance()}
+    if data != start.data:
+        # The SFT checkpoint may have learnt from worlds that are now held out.
+        raise BranchworkError(f"The corpus has changed since {batch_id}/sft was made; run `branchwork train` again.")
+
+    from resources.training.grpo import train_grpo
+
+    checkpoint = train_grpo(
+        start,
+        sample_steps(split.training, plan.grpo.iterations * plan.grpo.prompts, plan.grpo.seed),
+        sample_steps(split.held_out, plan.held_out_steps, plan.grpo.seed),
+        reward,
+        plan.grpo,
+        store=checkpoints.store(batch_id),
+        data=data | {"parent": checkpoints.pinned(start), "rubric": rubric_version()},
+    )
+    return {"folder": str(checkpoint.folder)}

@@ -3,14 +3,25 @@
 import dagster as dg
 
 from psychohistory_assets import assets
+from psychohistory_assets.automation import INBOX
+from psychohistory_assets.partitions import KEY_PREFIX, batches
+from resources.automation.sensors import inbox_sensor
 from resources.compute import Compute
 
 train_forecaster = dg.define_asset_job(
     "train_forecaster", description="Read a batch's cases, train on the earlier ones and score on the later ones."
 )
 
+rescore_forecasts = dg.define_asset_job(
+    "rescore_forecasts",
+    selection=dg.AssetSelection.assets([KEY_PREFIX, "evaluation"]),
+    description="Score a batch's stored forecasts again. Generates nothing.",
+)
+
 defs = dg.Definitions(
     assets=dg.load_assets_from_package_module(assets),
-    jobs=[train_forecaster],
+    jobs=[train_forecaster, rescore_forecasts],
+    sensors=[inbox_sensor(INBOX, train_forecaster, batches)],
     resources={"compute": Compute()},
+    executor=dg.in_process_executor,
 )

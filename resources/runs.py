@@ -2,28 +2,55 @@
 
 import socket
 import time
-from collections.abc import Sequence
 
 import dagster as dg
 import psutil
 
+from resources.redaction import Redactor
+
 PARTITION_TAG = "dagster/partition"
 HOST_TAG = "branchwork/host"
+WILL_RETRY_TAG = "dagster/will_retry"
 SILENT_SECONDS = 120
+RETRY_SECONDS = 600
+_OWN_ERRORS = "resources.errors."
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
-def is_active(run: dg.DagsterRun) -> bool:
-    """Whether a run is queued, running, or failed and about to be retried."""
-    awaits_retry = run.tags.get("dagster/will_retry") == "true" and "dagster/auto_retry_run_id" not in run.tags
-    return not run.is_finished or (awaits_retry and run.remote_job_origin is not None)
+def is_active(record: dg.RunRecord) -> bool:
+    """Whether a run is queued, running, or has just failed and is about to be retried."""
+    run = record.dagster_run
+    awaits_retry = (
+        run.tags.get(WILL_RETRY_TAG) == "true"
+        and "dagster/auto_retry_run_id" not in run.tags
+        and run.remote_job_origin is not None  # The daemon cannot retry what a command ran in its own process.
+        and time.time() - (record.end_time or 0) < RETRY_SECONDS
+    )
+    return not run.is_finished or awaits_retry
 
 
-def latest_runs(instance: dg.DagsterInstance, job: str, batches: Sequence[str]) -> dict[str, dg.RunRecord]:
-    """The newest run of a job for each of these batches that has one."""
-    if not batches:
-        return {}
-    records = instance.get_run_records(dg.RunsFilter(job_name=job, tags={PARTITION_TAG: list(batches)}), ascending=True)
-    return {record.dagster_run.tags[PARTITION_TAG]: record for record in records}
+def active_batches(instance: dg.DagsterInstance) -> set[str]:
+    """The batches that a run is working on, or soon will be."""
+    records = [
+        *instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)),
+        *instance.get_run_records(dg.RunsFilter(tags={WILL_RETRY_TAG: "true"}), limit=1000),
+    ]
+    runs = [record.dagster_run for record in records if is_active(record)]
+    return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
+
+
+def failure_cause(instance: dg.DagsterInstance, run_id: str) -> str:
+    """Why a run did not succeed, in the words of its step where that has any."""
+    for entry in instance.all_logs(run_id, of_type=dg.DagsterEventType.STEP_FAILURE):
+        error = entry.get_dagster_event().step_failure_data.error
+        while error and error.cause and not error.message.startswith(_OWN_ERRORS):
+            error = error.cause
+        if error:
+            kind, _, message = Redactor().text(error.message).strip().partition(": ")
+            if kind.startswith(_OWN_ERRORS):
+                return message
+            return f"The step {entry.step_key} failed with {kind}: {message} (run {run_id} in `branchwork ui`)."
+    return f"The run {run_id} did not finish; `branchwork ui` shows its log."
 
 
 def daemon_is_running(instance: dg.DagsterInstance) -> bool:

@@ -50,20 +50,21 @@ class Pods:
         self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
     ) -> dict[str, Any]:
         """Call the function in a pod. The call and its outcome travel by the home, and all else by the pod's log."""
-        name, asset, log = get_pod_name(context.run_id, context.op.name), digest(context.op.name), PodLog()
-        self.remove_abandoned(context.instance, retried=(context.run_id, asset))
+        op = context.op_execution_context.op.name
+        name, asset, log = get_pod_name(context.run.run_id, op), digest(op), PodLog()
+        self.remove_abandoned(context.instance, retried=(context.run.run_id, asset))
         call = {"step": step, "module": function.__module__, "function": function.__name__, "arguments": arguments}
         with (
             _exchange(name) as folder,
             dg.open_pipes_session(
-                context,
+                context.op_execution_context,
                 dg.PipesFileContextInjector(str(folder / "call.json")),
                 log,
                 extras=call | {"outcome": str(folder / "outcome.json")},
             ) as session,
         ):
             spec = gpu_pod_spec(self.cluster, step, Settings().home, ENTRY, step_environment(self.cluster))
-            labels = {RUN_LABEL: context.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
+            labels = {RUN_LABEL: context.run.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
             body = build_pod_body(name, None, None, session.get_bootstrap_env_vars(), {"labels": labels}, spec)
             try:
                 with _explained():
@@ -87,7 +88,7 @@ class Pods:
         created = answered = time.monotonic()
         pod, warned = None, False
         while True:
-            run = context.instance.get_run_by_id(context.run_id)
+            run = context.instance.get_run_by_id(context.run.run_id)
             if run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING):
                 raise dg.DagsterExecutionInterruptedError("The run was cancelled.")
             try:

@@ -20,7 +20,7 @@ class Compute(dg.ConfigurableResource):
         """Call a module-level function whose arguments and result are JSON, and which stores its own output."""
         cluster, settings = configured_cluster(), ComputeSettings()
         only_calls_a_server = step == "generation" and Settings().model_url
-        mark_host(context.instance, context.run_id)
+        mark_host(context.instance, context.run.run_id)
         try:
             if cluster and not only_calls_a_server:
                 from resources.compute.pods import Pods

@@ -1,0 +1,54 @@
+"""`branchwork campaign`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+
+
+@click.group("campaign")
+def command() -> None:
+    """Keep writing batches of storyworlds until a target is met."""
+
+
+@command.command()
+@click.argument("given", metavar="CAMPAIGN")
+@json_option
+def start(given: str, as_json: bool) -> None:
+    """Start a campaign from its file, or go on with one by its name.
+
+    A file named like an earlier campaign changes that campaign, which keeps its batches.
+    """
+    from resources.batch_files import SUFFIXES, read_spec
+    from resources.instance import open_instance
+    from resources.runs import daemon_is_running
+    from sweepweave_assets.automation import campaign, standing
+
+    path = Path(given)
+    is_file = path.suffix.lower() in SUFFIXES
+    spec = read_spec(campaign.Campaign, path) if is_file else None
+    with open_instance() as instance:
+        record = campaign.start(path.stem if is_file else given, spec, standing.known_batches(instance))
+        attended = daemon_is_running(instance)
+    advice = "Follow it with `branchwork status`." if attended else "It launches batches while `branchwork ui` runs."
+    _report(record, f"The campaign {record.name} aims at {record.campaign.target:,} accepted worlds. {advice}", as_json)
+
+
+@command.command()
+@click.argument("name")
+@json_option
+def stop(name: str, as_json: bool) -> None:
+    """Launch no more of a campaign's batches. Those already launched go on."""
+    from sweepweave_assets.automation import campaign
+
+    record = campaign.stop(name)
+    _report(record, f"The campaign {name} is {record.state}. {record.reason}", as_json)
+
+
+def _report(record: Any, words: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"campaign": record.name, "state": record.state, "target": record.campaign.target})
+    else:
+        print_text(words)

@@ -1,0 +1,30 @@
+"""`branchwork plan`."""
+
+from pathlib import Path
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@json_option
+def command(file: Path, as_json: bool) -> None:
+    """Estimate a campaign's batches, tokens, time and cost, and launch nothing.
+
+    FILE is a campaign file. The rates are those of the latest runs with its model.
+    """
+    from branchwork.overview import outlook_lines
+    from resources.batch_files import read_spec
+    from resources.instance import open_instance
+    from sweepweave_assets.automation.campaign import Campaign
+    from sweepweave_assets.automation.estimate import outlook
+
+    campaign = read_spec(Campaign, file)
+    with open_instance() as instance:
+        figures = outlook(instance, campaign)
+    if as_json:
+        print_json({"target": campaign.target, **figures})
+    else:
+        print_text("\n".join([f"To accept {campaign.target:,} worlds:", *outlook_lines(figures)]))

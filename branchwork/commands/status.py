@@ -1,0 +1,23 @@
+"""`branchwork status`."""
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+
+
+@click.command()
+@click.option("--target", type=click.IntRange(1, 10**15), help="Estimate the way to this many accepted worlds in all.")
+@click.option("--all", "every", is_flag=True, help="List every batch, and not only the latest and the unfinished.")
+@json_option
+def command(target: int | None, every: bool, as_json: bool) -> None:
+    """Show batches and their stages, accepted worlds, tokens, and each campaign's time and cost to its target."""
+    from branchwork import overview
+    from resources.instance import open_instance
+
+    with open_instance() as instance:
+        entries = list(overview.survey(instance, target))
+    if as_json:
+        for entry in entries:
+            print_json(entry)
+    else:
+        print_text(overview.in_words(entries, every))

@@ -1,0 +1,154 @@
+"""What `branchwork status` reports: first as entries, each with its `kind`, and then in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE, Pipeline
+from psychohistory_assets.automation import INBOX as FORECAST_INBOX
+from psychohistory_assets.tables import CASES
+from resources.errors import BranchworkError
+from resources.runs import PARTITION_TAG, daemon_is_running, failure_cause
+from sweepweave_assets.automation import campaign
+from sweepweave_assets.automation.campaign import Campaign
+from sweepweave_assets.automation.estimate import outlook
+from sweepweave_assets.automation.inbox import INBOX as WORLD_INBOX
+from sweepweave_assets.automation.yields import Yield, yields
+from sweepweave_assets.batch import BATCHES, Batch
+
+LATEST_BATCHES = 20
+Entry = dict[str, Any]
+
+
+def survey(instance: dg.DagsterInstance, target: int | None) -> Iterator[Entry]:
+    batches = SWEEPWEAVE.batches(instance)
+    made = yields(batches)
+    for entry in _batches(instance, SWEEPWEAVE):
+        batch = made[entry["batch_id"]]
+        rate = round(batch.decoded_tokens / batch.seconds, 1) if batch.decoded_tokens and batch.seconds else None
+        counts = {"worlds": batch.worlds, "accepted": batch.accepted, "tokens": batch.tokens}
+        yield entry | counts | {"decoded_tokens": batch.decoded_tokens, "decoded_tokens_per_second": rate}
+    cases = dict(CASES.scan().group_by("batch_id").agg(pl.len()).collect().rows())
+    for entry in _batches(instance, PSYCHOHISTORY):
+        yield entry | {"cases": cases.get(entry["batch_id"], 0)}
+    yield {"kind": "total", "daemon": daemon_is_running(instance)} | _towards(
+        instance, _more_of_the_same(target, batches) if target else None, made
+    )
+    for record in map(campaign.load, campaign.names()):
+        own = yields(list(campaign.numbered_batches(record.name, batches).values()))
+        about = {"kind": "campaign", "campaign": record.name, "state": record.state, "reason": record.reason}
+        yield about | _towards(instance, record.campaign, own)
+    for problem in (*WORLD_INBOX.problems(), *FORECAST_INBOX.problems()):
+        yield {"kind": "inbox_problem", "file": str(problem.entry), "cause": problem.cause}
+
+
+def _more_of_the_same(target: int, batches: Sequence[str]) -> Campaign:
+    """A campaign whose worlds are like those of the latest batch that a model wrote."""
+    latest = next((batch for batch in map(BATCHES.load, reversed(batches)) if not batch.worlds), Batch())
+    like = latest.model_dump(include={"encounters", "mode", "model", "checkpoint"})
+    return Campaign(target=target, batch=Batch(**like))
+
+
+def _batches(instance: dg.DagsterInstance, pipeline: Pipeline) -> Iterator[Entry]:
+    for batch_id, stages in pipeline.stages(instance).items():
+        state = next((state for state in ("running", "failed", "done") if state in stages.values()), "not run")
+        stage = next((name for name in stages if stages[name] == state != "done"), None)
+        entry = {"kind": "batch", "pipeline": pipeline.name, "batch_id": batch_id, "state": state, "stage": stage}
+        yield entry | {"stages": stages, "error": _error(instance, batch_id) if state == "failed" else None}
+
+
+def _error(instance: dg.DagsterInstance, batch_id: str) -> str | None:
+    failures = dg.RunsFilter(tags={PARTITION_TAG: batch_id}, statuses=[dg.DagsterRunStatus.FAILURE])
+    return next((failure_cause(instance, run_id) for run_id in instance.get_run_ids(failures, limit=1)), None)
+
+
+def _towards(instance: dg.DagsterInstance, aim: Campaign | None, made: dict[str, Yield]) -> Entry:
+    """The sums of these batches, and the rest of the way to the target, or why that cannot be told."""
+    accepted, tokens = sum(batch.distinct for batch in made.values()), sum(batch.tokens for batch in made.values())
+    worlds = sum(batch.worlds for batch in made.values())
+    entry: Entry = {"batches": len(made), "worlds": worlds, "accepted": accepted, "tokens": tokens}
+    entry |= {"target": aim and aim.target, "to_go": None, "no_estimate": None}
+    if aim and accepted < aim.target:
+        try:
+            entry["to_go"] = outlook(instance, aim, list(made), accepted, tokens)
+        except BranchworkError as error:
+            entry["no_estimate"] = str(error)
+    return entry
+
+
+def in_words(entries: Sequence[Entry], every: bool) -> str:
+    def of(kind: str, **wanted: str) -> list[Entry]:
+        return [entry for entry in entries if entry["kind"] == kind and wanted.items() <= entry.items()]
+
+    worlds = {"Worlds": "worlds", "Accepted": "accepted", "Tokens": "tokens", "Tokens/s": "decoded_tokens_per_second"}
+    [total] = of("total")
+    paragraphs = [
+        _table("Storyworlds", of("batch", pipeline=SWEEPWEAVE.name), worlds, every),
+        _table("Forecasts", of("batch", pipeline=PSYCHOHISTORY.name), {"Cases": "cases"}, every),
+        _progress("In all", total) if total["batches"] or total["target"] else [],
+        [] if of("batch") else ["There are no batches yet; try `branchwork run demo`."],
+        *(_progress(f"Campaign {entry['campaign']}, {entry['state']}", entry) for entry in of("campaign")),
+        [f"Turned away from the inbox: {entry['cause']}" for entry in of("inbox_problem")],
+        [] if total["daemon"] else ["No daemon is running, so the inboxes and campaigns wait for `branchwork ui`."],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _table(title: str, batches: list[Entry], columns: dict[str, str], every: bool) -> list[str]:
+    if not batches:
+        return []
+    first = 0 if every else len(batches) - LATEST_BATCHES
+    shown = [batch for place, batch in enumerate(batches) if place >= first or batch["state"] in ("running", "failed")]
+    rows = [[title, "Stages", "State", *columns]]
+    for batch in shown:
+        stages = f"{list(batch['stages'].values()).count('done')}/{len(batch['stages'])}"
+        state = f"{batch['state']}: {batch['stage']}" if batch["stage"] else batch["state"]
+        figures = [f"{batch[key]:,.0f}" if batch[key] is not None else "-" for key in columns.values()]
+        rows.append([batch["batch_id"], stages, state, *figures])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(
+            cell.ljust(widths[place]) if place < 3 else cell.rjust(widths[place]) for place, cell in enumerate(row)
+        )
+        for row in rows
+    ]
+    if len(shown) < len(batches):
+        lines.append(f"--all lists {len(batches) - len(shown):,} earlier batches too.")
+    return lines + [f"{batch['batch_id']}: {batch['error']}" for batch in shown if batch["error"]]
+
+
+def _progress(title: str, entry: Entry) -> list[str]:
+    target = f" of {entry['target']:,}" if entry["target"] else ""
+    lines = [
+        f"{title}: {entry['accepted']:,}{target} worlds accepted, from {entry['worlds']:,} "
+        f"in {_counted(entry['batches'])} and {entry['tokens']:,} tokens."
+    ]
+    lines += [f"  {said}" for said in (entry.get("reason"), entry["no_estimate"]) if said]
+    return lines + (outlook_lines(entry["to_go"]) if entry["to_go"] else [])
+
+
+def outlook_lines(ahead: Entry) -> list[str]:
+    basis = ahead["measured"]
+    cost = "set BRANCHWORK_PRICE_GPU_HOUR for a price" if ahead["cost"] is None else f"costing {ahead['cost']:,.2f}"
+    lines = [
+        f"To write  {ahead['worlds']:,} worlds in {_counted(ahead['batches'])}, {ahead['at_once']} at once",
+        f"Tokens    {ahead['tokens']:,}{'' if ahead['within_budget'] else ', which is more than the budget allows'}",
+        f"Time      {_span(ahead['hours'])} ({_span(ahead['hours_low'])} to {_span(ahead['hours_high'])})"
+        + (f", and the time of its trainings ({ahead['trainings']:,})" if ahead["trainings"] else ""),
+        f"Cost      {ahead['gpu_hours']:,.1f} GPU hours, {cost}",
+        f"Basis     {basis['accepted']:,} of {basis['worlds']:,} worlds accepted from {basis['model']} "
+        f"({basis['backend']}), {3600 * basis['worlds'] / basis['seconds']:,.0f} worlds an hour in each run",
+    ]
+    return [f"  {line}" for line in lines]
+
+
+def _counted(batches: int) -> str:
+    return "1 batch" if batches == 1 else f"{batches:,} batches"
+
+
+def _span(hours: float) -> str:
+    if hours < 1.5:
+        return f"{hours * 60:.0f} min"
+    return f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:,.0f} days"

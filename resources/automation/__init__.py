@@ -1,0 +1,1 @@
+"""What the pipelines share for running unattended."""

@@ -1,0 +1,1 @@
+"""Writing storyworlds unattended: the inbox, campaigns, and estimates of what a target will take."""

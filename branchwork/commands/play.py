@@ -1,6 +1,5 @@
 """`branchwork play`"""
 
-import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -14,7 +13,6 @@ from branchwork.world_files import open_world, world_argument
 if TYPE_CHECKING:
     from sweepweave_assets.storyworld import Playthrough
 
-_CLICK_THROUGH = re.compile(r"\[\[([^\[\]|]*)\|continue\]\]")
 _CLOSINGS = {
     None: "You leave the story here.",
     "no_options": "The end.",
@@ -68,8 +66,10 @@ def _wrapped(text: str, first: str = "") -> str:
 
 
 def _say(text: str) -> None:
-    if text.strip():
-        print_text("\n".join(map(_wrapped, _CLICK_THROUGH.sub(r"\1\n\n", text).strip().splitlines())) + "\n")
+    from sweepweave_assets.storyworld.wording import readable
+
+    if text := readable(text):
+        print_text("\n".join(map(_wrapped, text.splitlines())) + "\n")
 
 
 def _show_encounter(story: "Playthrough") -> dict[str, int]:
@@ -104,16 +104,14 @@ def _ask(menu: dict[str, int]) -> int | None:
 
 
 def _show_outcome(story: "Playthrough", choice: int) -> None:
-    world, before = story.world, story.values
+    from sweepweave_assets.storyworld.wording import slot_labels
+
+    before = story.values
     _say(f"> {story.offers[choice].option.text}")
     _say(story.choose(choice).text)
-    names = {character.id: character.name for character in world.characters}
-    labels = {item.id: item.name for item in world.properties}
     moves = [
-        f"{names[slot.character]}: {labels[slot.property]}"
-        + "".join(f" of {names.get(other, other)}" for other in slot.about)
-        + f" {old:+.2f} to {new:+.2f}"
-        for slot, old, new in zip(world.slots, before, story.values, strict=True)
+        f"{owner}: {label} {old:+.2f} to {new:+.2f}"
+        for (owner, label), old, new in zip(slot_labels(story.world), before, story.values, strict=True)
         if round(old, 2) != round(new, 2)
     ]
     _say(f"({'; '.join(moves)})" if moves else "")

@@ -49,8 +49,9 @@ def _line(name: str, share: float, *remarks: str) -> str:
 
 
 def _endings(report: dict[str, Any]) -> list[str]:
-    words = {"rare": "under 1%", "dominant": "too dominant"}
-    flags = {flag["ending"]: words[flag["flag"]] if flag["share"] else "never reached" for flag in report["flags"]}
+    from sweepweave_assets.storyworld.balance import FLAGS
+
+    flags = {flag["ending"]: FLAGS[flag["flag"]] if flag["share"] else "never reached" for flag in report["flags"]}
     return [
         _line(
             name,

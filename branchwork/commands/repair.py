@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from branchwork.output import json_option, print_json, print_text
-from branchwork.world_files import world_argument
-from resources.errors import BranchworkError
+from branchwork.world_files import check_output, world_argument
 from resources.files import write_text
 
 
@@ -24,8 +23,7 @@ def command(file: Path, output: Path, runs: int, seed: int, as_json: bool) -> No
     from sweepweave_assets.storyworld import read_world, rehearse
 
     original = read_world(file)
-    if output.resolve().exists() and output.resolve().samefile(file):
-        raise BranchworkError(f"{output} is the file being repaired; give -o another path.")
+    check_output(output, file)
     repaired = repair(original, indent=True)
     same = same_paths(repaired.meant, repaired.world, runs, seed)
     same_in_engine = same_paths(original, repaired.world, runs, seed) if original.loads_whole else None

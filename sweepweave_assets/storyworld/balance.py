@@ -7,6 +7,7 @@ from sweepweave_assets.storyworld.model import TRUE
 from sweepweave_assets.storyworld.tally import Rehearsal
 
 RARE = 0.01
+FLAGS = {"rare": "under 1%", "dominant": "too dominant"}
 
 
 def dominant_share(endings: int) -> float:

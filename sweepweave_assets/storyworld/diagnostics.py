@@ -35,6 +35,7 @@ class _Inspection:
         self.found = Findings()
         self.ids: dict[str, set[str]] = {kind: set() for kind in KEYS}
         self.scripts = ScriptChecker(self.found)
+        self._option_kept = True  # the loader never reads the reactions of an option that it discards
 
     def run(self) -> Findings:
         self._header()
@@ -58,7 +59,9 @@ class _Inspection:
         if not wrong:
             return True
         missing = [key for key in wrong if key not in item]
-        if missing:
+        if missing and kind == "reaction" and not self._option_kept:
+            self.found.add("next_load_error", place, ", ".join(missing))
+        elif missing:
             silent = kind in DISCARDED and missing != ["starts_active"]
             self.found.add("discarded" if silent else "load_error", place, _a(kind), ", ".join(missing))
         for key in wrong:
@@ -123,7 +126,8 @@ class _Inspection:
         check(encounter, "text_script", "text", place)
         check(encounter, "acceptability_script", "boolean", place)
         check(encounter, "desirability_script", "number", place)
-        for option, at, _ in self._each("option", encounter.get("options"), place):
+        for option, at, kept in self._each("option", encounter.get("options"), place):
+            self._option_kept = kept
             check(option, "text_script", "text", at)
             check(option, "visibility_script", "boolean", at)
             check(option, "performability_script", "boolean", at)

@@ -12,6 +12,7 @@ _LOST = {
     "version": "The engine reads this layout only when sweepweave_version is 0.1.3 to 0.1.9, and it is {}",
     "load_error": "Loading fails at {} without {}",
     "discarded": "The engine discards {} without {}",
+    "next_load_error": "Once their options are kept, loading will fail at reactions without {}",
     "malformed": "The engine cannot read {}",
     "reserved_id": "The browser player keeps the encounter IDs wild and end for itself",
     "no_reactions": "An option with no reactions crashes the browser player",

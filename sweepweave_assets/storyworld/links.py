@@ -1,6 +1,6 @@
 """What a world's direct links show without playing it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sweepweave_assets.storyworld.model import Encounter, World
 
@@ -9,24 +9,29 @@ def _links(encounter: Encounter) -> Iterator[int | None]:
     return (reaction.consequence for option in encounter.options for reaction in option.reactions)
 
 
-def story_order(world: World) -> list[int]:
-    """Every encounter's index, each before those it links to wherever loops allow."""
+def forward_order(roots: Iterable[int], links: Callable[[int], Iterable[int | None]]) -> list[int]:
+    """The roots and all that they lead to, each before those it links to wherever loops allow."""
     finished: list[int] = []
     met: set[int] = set()
-    for root in world.encounters:
-        if root.index in met:
+    for root in roots:
+        if root in met:
             continue
-        met.add(root.index)
-        trail = [(root.index, _links(root))]
+        met.add(root)
+        trail = [(root, iter(links(root)))]
         while trail:
             for link in trail[-1][1]:
                 if link is not None and link not in met:
                     met.add(link)
-                    trail.append((link, _links(world.encounters[link])))
+                    trail.append((link, iter(links(link))))
                     break
             else:
                 finished.append(trail.pop()[0])
     return finished[::-1]
+
+
+def story_order(world: World) -> list[int]:
+    """Every encounter's index, in the forward order of its direct links."""
+    return forward_order(range(len(world.encounters)), lambda index: _links(world.encounters[index]))
 
 
 def traps(world: World) -> set[int]:

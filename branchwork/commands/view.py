@@ -1,0 +1,72 @@
+"""`branchwork view`"""
+
+import sys
+import webbrowser
+from pathlib import Path
+
+import click
+
+from branchwork.output import json_option, print_json, print_text
+from branchwork.world_files import check_output
+from resources.digest import digest
+from resources.errors import BranchworkError
+from resources.files import read_text, write_text
+
+
+@click.command()
+@click.argument("subject", metavar="FILE_OR_BATCH")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Where to write the page.")
+@click.option("--score", "scored", is_flag=True, help="Also score a FILE, which loads the rubric's models.")
+@click.option("--open/--no-open", "opened", default=None, help="Open a browser. In a terminal, the default is to.")
+@json_option
+def command(subject: str, output: Path | None, scored: bool, opened: bool | None, as_json: bool) -> None:
+    """Write a page in which to see and play a storyworld, or a batch's report.
+
+    The page is one file that works offline.
+    """
+    file = Path(subject)
+    if file.is_file() or file.suffix.lower() == ".json" or file.name != subject:
+        path = _view_file(file, output, scored)
+    else:
+        path = _view_batch(subject, output)
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        print_text(f"Wrote {click.format_filename(path)}")
+    if opened or (opened is None and sys.stdout.isatty() and not as_json):
+        webbrowser.open(path.as_uri())
+
+
+def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
+    from resources.settings import Settings
+    from sweepweave_assets.report.exhibit import Exhibit
+    from sweepweave_assets.report.page import world_page
+    from sweepweave_assets.storyworld import parse_world
+    from sweepweave_assets.storyworld.source import MAX_BYTES
+
+    text = read_text(file, limit=MAX_BYTES)
+    world = parse_world(text, str(file))
+    path = output or Settings().home / "reports" / "worlds" / f"{file.stem[:40]}-{digest(str(file.resolve()))[:8]}.html"
+    check_output(path, file)
+    exhibit = Exhibit.of(world, click.format_filename(file, shorten=True))
+    if scored:
+        from sweepweave_assets.scoring.rubric import score_world
+        from sweepweave_assets.scoring.verdict import THRESHOLD
+
+        verdict = score_world(text)
+        exhibit.score = verdict.score
+        exhibit.rejection = None if verdict.score >= THRESHOLD else next(iter(verdict.faults), "below threshold")
+        exhibit.note("Where it lost points", verdict.problems)
+    write_text(path.resolve(), world_page(exhibit))
+    return path.resolve()
+
+
+def _view_batch(batch_id: str, output: Path | None) -> Path:
+    from sweepweave_assets.corpus import CORPUS
+    from sweepweave_assets.report.batch import write_report
+
+    if batch_id not in CORPUS.batches():
+        raise BranchworkError(
+            f"{batch_id} is neither a file nor a batch with a corpus; check the name, or run it first."
+        )
+    return write_report(batch_id, output and output.resolve())

@@ -1,0 +1,70 @@
+"""A world's branching graph: where play goes from each encounter, laid out in columns from left to right."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+from typing import Any
+
+from sweepweave_assets.storyworld import Playthrough, Rehearsal
+from sweepweave_assets.storyworld.links import forward_order
+
+
+def branching_graph(played: Rehearsal) -> dict[str, list[dict[str, Any]]]:
+    """The encounters that play or a link leads to. Rows are counted from the middle of their column."""
+    opening = Playthrough(played.world).encounter
+    if opening is None:
+        return {"nodes": [], "edges": []}
+    taken, free = _links(played)
+    order = forward_order([opening.index], lambda index: sorted(taken[index], reverse=True))
+    nodes = [
+        {"encounter": index, "column": column, "row": row, "share": played.reached[index] / played.runs}
+        for index, (column, row) in _places(order, taken).items()
+    ]
+    edges = [
+        {"from": source, "to": target, "share": round(count / played.runs, 4), "gated": (source, target) not in free}
+        for source in order
+        for target, count in taken[source].items()
+    ]
+    return {"nodes": nodes, "edges": edges}
+
+
+def _links(played: Rehearsal) -> tuple[list[Counter[int]], set[tuple[int, int]]]:
+    """How often each encounter led to each other, and the links made by an option that was never shut.
+
+    Play shows where the spools lead. A direct link that play never took counts 0.
+    """
+    taken: list[Counter[int]] = [Counter() for _ in played.world.encounters]
+    free = set()
+    for encounter in played.world.encounters:
+        for option in encounter.options:
+            for reaction in option.reactions:
+                counts = {target: step.count for target, step in played.successors[reaction.index].items()}
+                for target, count in ({reaction.consequence: 0} | counts).items():
+                    if target is not None:
+                        taken[encounter.index][target] += count
+                        if not played.shut[option.index]:
+                            free.add((encounter.index, target))
+    return taken, free
+
+
+def _places(order: list[int], taken: list[Counter[int]]) -> dict[int, tuple[int, float]]:
+    """An encounter stands to the right of all that lead to it, loops aside, and about level with them.
+
+    Two that can come in either order, as the spools allow, need not stand apart.
+    """
+    column_of: dict[int, int] = {}
+    sources: dict[int, list[int]] = defaultdict(list)
+    columns: dict[int, list[int]] = defaultdict(list)
+    for index in order:
+        nearest = min((column_of[source] for source in sources[index]), default=-1)
+        always_before = [column_of[source] for source in sources[index] if source not in taken[index]]
+        column_of[index] = max([nearest, *always_before]) + 1
+        columns[column_of[index]].append(index)
+        for target in taken[index]:
+            if target not in column_of:
+                sources[target].append(index)
+    places: dict[int, tuple[int, float]] = {}
+    for column, members in sorted(columns.items()):
+        level = {index: fmean([places[s][1] for s in sources[index] if s in places] or [0]) for index in members}
+        for row, index in enumerate(sorted(members, key=lambda index: (level[index], index))):
+            places[index] = column, row - (len(members) - 1) / 2
+    return places

@@ -1,0 +1,31 @@
+
+// Building elements. Strings become text nodes, never markup, which is what keeps a world's text as text.
+
+/** `name` is a tag with any classes, as in "p.muted.small". Children that are false or empty are left out. */
+function element(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+/** An element for a world's own words, which may run from right to left. */
+function words(name, text) {
+  return Object.assign(element(name, text), { dir: "auto" });
+}
+
+function button(name, action, ...children) {
+  return Object.assign(element(`button${name}`, ...children), { onclick: action });
+}
+
+function drawing(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+const percent = (share) => (share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`);
+const signed = (value) =>
+  value.toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

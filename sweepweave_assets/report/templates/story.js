@@ -1,0 +1,134 @@
+
+// Playing a world in the page: the scene and its choices, with the values and endings beside them.
+
+const CLOSINGS = {
+  no_options: ["good", "The end."],
+  the_end: ["good", "The end: the story has nothing more to offer."],
+  all_options_closed: ["bad", "The story is stuck: none of these options can be chosen."],
+};
+const NO_START = ["bad", "The story cannot start: no active spool offers an encounter."];
+const MOST_MOVES = 6;
+
+function gauge(name, label, ...figure) {
+  const title = Object.assign(words("span", label), { title: label });
+  return element(`div.gauge.${name}`, title, element("span.figure", ...figure), element("span.track", element("i")));
+}
+
+class Stage {
+  constructor(play, graph) {
+    Object.assign(this, { play, graph, story: play.story });
+    this.scene = Object.assign(element("div.story"), { tabIndex: -1, ariaLive: "polite" });
+    this.scene.onkeydown = (event) => this.#onKey(event);
+    this.element = element("div.stage", this.scene, element("aside.side", this.#values(), this.#endings()));
+  }
+
+  /** Show the playthrough that these choices make. Going back is playing fewer of them. */
+  show(choices, focus = true) {
+    const run = new Playthrough(this.story, choices);
+    const moved = this.#moved(run);
+    const parts = [this.#outcome(run, moved), ...this.#encounter(run, choices), this.#closing(run), this.#controls(choices)];
+    this.scene.replaceChildren(...parts.filter(Boolean));
+    for (const [slot, row] of this.gauges) this.#setValue(row, run.values[slot], moved.includes(slot));
+    for (const [encounter, row] of this.endings) row.classList.toggle("moved", run.end !== null && encounter === run.path.at(-1));
+    this.#reveal(this.gauges.get(moved[0]));
+    this.graph?.mark(run.path);
+    if (!focus) return;
+    this.scene.focus({ preventScroll: true });
+    if (this.scene.getBoundingClientRect().top < 0) this.scene.scrollIntoView();
+  }
+
+  #onKey({ key, ctrlKey, metaKey, altKey }) {
+    if (/^[1-9]$/.test(key) && !(ctrlKey || metaKey || altKey)) this.scene.querySelectorAll(".choice:enabled")[key - 1]?.click();
+  }
+
+  /** The slots that the latest choice changed. */
+  #moved(run) {
+    const before = run.steps.at(-1)?.before ?? run.values;
+    return [...run.values.keys()].filter((slot) => Math.abs(run.values[slot] - before[slot]) >= 0.005);
+  }
+
+  #outcome(run, moved) {
+    if (!run.steps.length) return null;
+    const { option, reaction, before } = run.steps.at(-1);
+    const moves = moved.slice(0, MOST_MOVES).map((slot) => {
+      const { owner, label } = this.story.slots[slot];
+      const change = run.values[slot] - before[slot];
+      return element(`span.badge.${change > 0 ? "good" : "bad"}`, `${owner}: ${label} ${signed(change)}`);
+    });
+    const more = moved.length > MOST_MOVES && element("span.badge", `and ${moved.length - MOST_MOVES} more`);
+    return element("div.outcome", words("p.chosen", option.text), words("p.prose", reaction.text), element("div.row", moves, more));
+  }
+
+  #encounter(run, choices) {
+    if (!run.encounter) return [];
+    let number = 0;
+    const buttons = run.offers.map(({ option, visible, open }, choice) => {
+      if (!visible) return null;
+      const unlocked = open && this.play.gates.includes(option.index);
+      const parts = [open && element("kbd", `${++number}`), words("span.words", option.text), unlocked && element("span.badge", "unlocked")];
+      return Object.assign(button(".choice", () => this.show([...choices, choice]), parts), { disabled: !open });
+    });
+    const hidden = run.offers.filter((offer) => !offer.visible).length;
+    return [
+      words("h3", run.encounter.title),
+      words("p.prose.scene", run.encounter.text),
+      element("div.choices", buttons),
+      hidden && element("p.muted.small", `A gate hides ${counted(hidden, "more option")} on this path.`),
+    ];
+  }
+
+  #closing(run) {
+    if (!run.end) return null;
+    const [tone, text] = run.path.length ? CLOSINGS[run.end] : NO_START;
+    return element(`p.closing.notice.${tone}`, text);
+  }
+
+  #controls(choices) {
+    if (!choices.length) return null;
+    return element(
+      "div.controls.row",
+      button("", () => this.show(choices.slice(0, -1)), "Back"),
+      button("", () => this.show([]), "Start again"),
+      element("span.muted", counted(choices.length, "choice")),
+    );
+  }
+
+  /** A gauge for each value that some reaction sets, under its character's name. */
+  #values() {
+    const owners = new Map();
+    this.gauges = new Map();
+    this.story.slots.forEach(({ owner, label, changes }, slot) => {
+      if (!changes) return;
+      if (!owners.has(owner)) owners.set(owner, [words("h4", owner)]);
+      this.gauges.set(slot, gauge("value", label));
+      owners.get(owner).push(this.gauges.get(slot));
+    });
+    const rows = owners.size ? [...owners.values()].flat() : element("p.muted", "No choice changes a value.");
+    return element("div", element("p.eyebrow", "Characters"), element("div.gauges", rows));
+  }
+
+  #setValue(row, value, moved) {
+    const length = 50 * Math.min(Math.abs(value), 1);
+    Object.assign(row.querySelector("i").style, { left: `${value < 0 ? 50 - length : 50}%`, width: `${length}%` });
+    row.querySelector(".figure").textContent = signed(value);
+    row.classList.toggle("negative", value < 0);
+    row.classList.toggle("moved", moved);
+  }
+
+  /** Scroll a long list of gauges, and not the page, until this one is in view. */
+  #reveal(row) {
+    const list = row?.parentElement;
+    if (!list || (row.offsetTop >= list.scrollTop && row.offsetTop + row.offsetHeight <= list.scrollTop + list.clientHeight)) return;
+    list.scrollTo({ top: row.offsetTop - list.clientHeight / 3, behavior: "smooth" });
+  }
+
+  #endings() {
+    this.endings = this.play.endings.map(({ encounter, kind, share, remark }) => {
+      const row = gauge(kind, this.story.encounters[encounter].title, remark && element("em", remark), percent(share));
+      row.querySelector("i").style.width = `${100 * share}%`;
+      return [encounter, row];
+    });
+    const basis = element("p.muted", `Of ${counted(this.play.runs, "random playthrough")}.`);
+    return element("div.endings", element("p.eyebrow", "Endings"), element("div.gauges", this.endings.map(([, row]) => row), basis));
+  }
+}

@@ -1,0 +1,37 @@
+"""A world's texts and values as they are put to a reader, in the terminal and in the page."""
+
+import re
+
+from sweepweave_assets.storyworld.model import World
+
+_CLICK_THROUGH = re.compile(r"\[\[([^\[\]|]*)\|continue\]\]\s*")
+
+
+def readable(text: str) -> str:
+    """A text whose click-through parts have become paragraphs."""
+    return _CLICK_THROUGH.sub(r"\1\n\n", text).strip()
+
+
+def caveat(world: World) -> str | None:
+    """What to say before playing a file whose readers would see something else."""
+    if not world.problems:
+        return None
+    if world.loads_whole:
+        return "The SweepWeave engine loads this file but misplays parts of it, and so does this player."
+    return "The SweepWeave engine would not load this file whole, so it is played as its author meant it."
+
+
+def slot_labels(world: World) -> list[tuple[str, str]]:
+    """For each slot, the name of the character who holds it, and what it measures."""
+    names = {character.id: character.name for character in world.characters}
+    properties = {item.id: item.name for item in world.properties}
+    labels = []
+    for slot in world.slots:
+        name, others = properties[slot.property], [names.get(other, other) for other in slot.about]
+        if others:
+            name = re.sub(r"^p+(?=[A-Z])", "", name)
+        if world.author == "Branchwork":
+            # Our compiler names an axis by its positive end first. Other authors go either way.
+            name = name.partition("_")[0].lower()
+        labels.append((names[slot.character], f"{name} (view of {', of '.join(others)})" if others else name))
+    return labels

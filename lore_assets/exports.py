@@ -12,7 +12,10 @@ from lore_assets.store.entries import Entry
 BATCH_SIZE = 8
 LARGEST_CAST = 5
 MOST_PHRASES = 5
+CAST_NAME_CHARACTERS = 60
+PHRASE_CHARACTERS = 200
 
+_NOT_IN_CAST_NAME = re.compile(r"[<>\[\]:]")
 _LIVE_MARKDOWN = re.compile(r"[<\[\\]")
 
 
@@ -60,25 +63,27 @@ def storyworld_batch(lore: Sequence[Entry]) -> str:
     of_kind = {
         kind: [entry for entry in lore if entry.entity_type == kind] for kind in ("character", "location", "event")
     }
-    if len(of_kind["character"]) < 2:
+    cast: dict[str, dict[str, str]] = {}
+    for entry in of_kind["character"]:
+        name = _short(_NOT_IN_CAST_NAME.sub(" ", entry.entity_name), CAST_NAME_CHARACTERS)
+        description = _short(entry.description, PHRASE_CHARACTERS) or "a figure in the story"
+        cast.setdefault(name.casefold(), {"name": name, "description": description})
+    if len(cast) < 2:
         raise Conflict("A storyworld needs two characters; update the lore, or add characters to it.")
-    cast = [
-        {"name": entry.entity_name, "description": _short(entry.description, 200) or "a figure in the story"}
-        for entry in of_kind["character"][:LARGEST_CAST]
-    ]
     batch = {
         "size": BATCH_SIZE,
         "settings": [_phrase(entry) for entry in of_kind["location"][:MOST_PHRASES]],
         "themes": [_phrase(entry) for entry in of_kind["event"][:MOST_PHRASES]],
-        "cast": cast,
+        "cast": list(cast.values())[:LARGEST_CAST],
     }
     return yaml.safe_dump({key: value for key, value in batch.items() if value}, sort_keys=False, allow_unicode=True)
 
 
 def _phrase(entry: Entry) -> str:
     name = f"the {entry.entity_name}" if entry.entity_name.islower() else entry.entity_name
-    described = entry.description and not entry.description.startswith("“")
-    return _short(f"{name}, {entry.description[0].lower()}{entry.description[1:]}" if described else name, 200)
+    if entry.description and not entry.description.startswith("“"):
+        name += f", {entry.description[0].lower()}{entry.description[1:]}"
+    return _short(name, PHRASE_CHARACTERS)
 
 
 def _short(text: str, limit: int) -> str:

@@ -31,6 +31,8 @@ def _runs(
         due = [story_id for story_id in story_ids if is_due(db, story_id)]
     assert story_partitions.name
     context.instance.add_dynamic_partitions(story_partitions.name, story_ids)
+    for deleted in set(context.instance.get_dynamic_partitions(story_partitions.name)) - set(story_ids):
+        context.instance.delete_dynamic_partition(story_partitions.name, deleted)
     return [dg.RunRequest(partition_key=story_id) for story_id in due] or dg.SkipReason("No story has changed.")
 
 

@@ -1,6 +1,7 @@
 """`branchwork serve`"""
 
-import sys
+import signal
+from contextlib import ExitStack, suppress
 
 import click
 
@@ -13,26 +14,20 @@ from branchwork.output import print_text
 @click.option("--schedules/--no-schedules", default=True, help="Run Dagster's daemon, which keeps the lore current.")
 def command(port: int, host: str, schedules: bool) -> None:
     """Serve the co-writing app and the forecast explorer."""
-    from contextlib import ExitStack, suppress
-
     import uvicorn
 
-    from branchwork.processes import supervised
+    from branchwork.daemon import daemon
     from branchwork.web.models import SharedModels
     from branchwork.web.server import address, application, listen
-    from resources.instance import open_instance
-    from resources.settings import Settings
     from resources.vectors import stop_server
-    from resources.workspace import workspace_file
 
     with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            running.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
         running.callback(stop_server)
         app = application(running.enter_context(SharedModels()))
         if schedules:
-            open_instance().dispose()
-            log = running.enter_context((Settings().folder("lore") / "daemon.log").open("wb"))
-            daemon = [sys.executable, "-m", "dagster.daemon", "run", "--workspace", str(workspace_file())]
-            running.enter_context(supervised(daemon, stdout=log, stderr=log))
+            running.enter_context(daemon())
         print_text(f"Lore is at {address(listener)} and forecasts at {address(listener)}/forecast. Ctrl-C stops both.")
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none")
         uvicorn.Server(config).run([listener])

@@ -55,6 +55,8 @@ def application(models: SharedModels) -> ASGIApp:
     """Lore at the root and the forecast explorer at /forecast, behind one guard."""
     from lore_assets import catalog
     from lore_assets.web import create_app as lore_app
+    from psychohistory_assets.web import create_app as forecast_app
 
     app = lore_app(models, catalog.record)
+    app.mount("/forecast", forecast_app(models))
     return Guard(app, ServeSettings().token)

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lore_assets.extraction.evidence import Sighting, core, shown_kind
-from lore_assets.extraction.lexicon import HONORIFICS, RANKS
+from lore_assets.extraction.lexicon import HONORIFICS, RANKS, WOMENS_TITLES
 from lore_assets.mentions import name_key
 
 CLEAR_MAJORITY = 0.75
+ESTATES = ("abbey", "hall", "house", "manor", "park")
 
 
 @dataclass(eq=False)
@@ -47,9 +48,9 @@ def gather(seen: Mapping[str, Sequence[Sighting]]) -> list[Subject]:
         fuller = {
             subject
             for other, subject in by_word[name_key(name)[0]]
-            if _shortens(name, other, kinds[other])
+            if (_shortens(name, other, kinds[other]) or (kinds[name] == "location" and _is_estate(name, other)))
             and kinds[name] in (None, kinds[other] or kinds[name])
-            and not _names_another(name, other, len(seen[name]) > 4 * len(seen[other]) > 0)
+            and not _names_another(name, other, len(seen[name]), len(seen[other]))
         }
         if home := _home(name, len(seen[name]), fuller):
             if not home.names:
@@ -67,11 +68,22 @@ def _shortens(name: str, fuller: str, kind: str | None) -> bool:
     return all(word in remaining for word in short) and (kind in (None, "character") or short[-1] == whole[-1])
 
 
-def _names_another(name: str, fuller: str, far_commoner: bool) -> bool:
-    """A rare phrase that runs on from a whole name is a thing named after it, as `Red Fox Cider` is after `Red Fox`."""
+def _is_estate(name: str, fuller: str) -> bool:
+    """Once the text shows `Blackwood` to be a place, it is the same place as `Blackwood Manor`."""
+    return any(name_key(fuller) == (*name_key(name), estate) for estate in ESTATES)
+
+
+def _names_another(name: str, fuller: str, uses: int, fuller_uses: int) -> bool:
+    """Whether a fuller name that is far rarer stands for something else.
+
+    `Red Fox Cider` is named after `Red Fox`, and a story keeps saying `Mr. John Voss` to tell him from `Mr. Voss`.
+    """
     short = name_key(name)
-    titled = short[0] in HONORIFICS or short[0] in RANKS
-    return far_commoner and len(short) > 1 and not titled and short[-1] != core(fuller)[-1]
+    if len(short) == 1 or not uses > 4 * fuller_uses > 0:
+        return False
+    if short[0] in HONORIFICS or short[0] in RANKS:
+        return fuller_uses >= 5
+    return short[-1] != core(fuller)[-1]
 
 
 def _home(name: str, mentions: int, fuller: set[Subject]) -> Subject | None:
@@ -79,6 +91,9 @@ def _home(name: str, mentions: int, fuller: set[Subject]) -> Subject | None:
     alike = [subject for subject in fuller if subject.name.islower() == name.islower()]
     if len(alike) < len(fuller) and 2 * sum(subject.mentions for subject in fuller) >= mentions:
         return None  # `the forest` is most likely the Whispering Forest, yet too plain to be its alias.
+    if any(("mr", *name_key(name)) in map(name_key, subject.names) for subject in alike):
+        # Where there is a Mr. Voss, `Voss` is not Mrs. Voss.
+        alike = [subject for subject in alike if name_key(subject.name)[0] not in WOMENS_TITLES]
     claimed = sum(subject.mentions for subject in alike)
     for subject in alike:
         if subject.mentions >= CLEAR_MAJORITY * claimed and (claimed or len(alike) == 1):

@@ -20,6 +20,7 @@ _SPEECH = "|".join(sorted(lexicon.SPEECH))
 _SPEAKS_BEFORE = re.compile(rf"[\"'’”] (?:{_SPEECH}) (?:the |his |her )?$")
 _SPEAKS_AFTER = re.compile(rf" (?:{_SPEECH})\b")
 _INSIDE = re.compile(r"\b(?:in|into|inside|across|through|throughout|within) (?:the )?$", re.IGNORECASE)
+_TOWARDS = re.compile(r"\b(?:at|in|into|to|from|near) $", re.IGNORECASE)
 _INTRODUCED = re.compile(r"\b(?:an?|called|named) (?:\w+ ){0,2}$", re.IGNORECASE)
 _DESCRIBED = re.compile(r" (?:was|is|had|has|wore|stood|lay|sat|with)\b|, (?:an?|the|his|her|who|which|whose)\b")
 _SPOKEN = re.compile(r"[\"“”‘]|’(?!\w)")
@@ -69,6 +70,9 @@ def shown_kind(name: str, seen: Sequence[Sighting]) -> Kind | None:
     """The kind, where the text leaves little doubt: it speaks, has a title or a telling noun, or has people in it."""
     words = core(name)
     by_noun = lexicon.NOUNS.get(words[-1])
+    could_be_person = len(words) == 2 and name.istitle() and words[-1] in lexicon.SURNAMES
+    if could_be_person and not any(s.before().lower().endswith("the ") for s in seen):
+        by_noun = None
     spoken = sum(bool(_SPEAKS_BEFORE.search(s.before()) or _SPEAKS_AFTER.match(s.after())) for s in seen)
     if spoken and (by_noun is None or 10 * spoken >= len(seen)):
         return "character"
@@ -76,8 +80,11 @@ def shown_kind(name: str, seen: Sequence[Sighting]) -> Kind | None:
         return "character"
     if by_noun:
         return by_noun
-    inside = sum(bool(_INSIDE.search(s.before())) and not s.after().startswith(("'s", "’s")) for s in seen)
-    return "location" if inside >= 2 and 2 * inside >= len(seen) else None
+    before = [s.before() for s in seen if not s.after().startswith(("'s", "’s"))]
+    inside, towards = (sum(bool(cue.search(text)) for text in before) for cue in (_INSIDE, _TOWARDS))
+    # People too are looked at and spoken to, so that sign needs many more cases.
+    is_place = (inside >= 2 and 2 * inside >= len(seen)) or (towards >= 8 and 2 * towards >= len(seen))
+    return "location" if is_place else None
 
 
 def best_quotes(seen: Sequence[Sighting]) -> list[list[Any]]:

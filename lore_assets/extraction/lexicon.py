@@ -8,6 +8,11 @@ def _words(text: str) -> frozenset[str]:
 
 
 HONORIFICS = _words("mr mrs ms miss dr sir madam madame dame lady lord master mistress saint st")
+WOMENS_TITLES = _words("mrs ms miss madam madame dame lady mistress")
+KIN = _words(
+    "aunt brother cousin daughter father grandfather grandmother husband mother nephew niece sister son uncle wife"
+)
+"""In a long story `her sister` is a different person from page to page, and most often one who has a name."""
 RANKS = _words(
     """abbot admiral aunt baron baroness bishop brother captain chief colonel commander constable count countess
     detective doctor duchess duke earl emperor empress father general governor inspector judge king lieutenant major
@@ -47,6 +52,10 @@ NOUNS: dict[str, Kind] = {
     **dict.fromkeys(_EVENTS, "event"),
     **dict.fromkeys(_PEOPLE | (RANKS - {"count", "general", "major", "chief"}), "character"),
 }
+SURNAMES = _words(
+    "bell bridge cave church field forest grove hill key lake marsh moor ring shore stone temple wood woods"
+)
+"""Nouns that say nothing of a name such as `Odile Marsh`, unless `the` stands before it."""
 
 SPEECH = _words(
     """added answered asked asks continued cried demanded exclaimed growled interrupted laughed muttered

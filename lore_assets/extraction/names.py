@@ -130,6 +130,8 @@ def _continuation(tokens: list[_Token], position: int) -> int | None:
     last, ahead = tokens[position], tokens[position + 1 : position + 4]
     if not ahead or (ahead[0].gap != " " and not (ahead[0].gap == ". " and last.word.lower() in lexicon.HONORIFICS)):
         return None
+    if ahead[0].word in ("Mr", "Mrs", "Ms", "Miss", "Dr"):
+        return None  # On Wednesday Miss Lucas called.
     if last.ending:
         is_place = ahead[0].capitalised and lexicon.NOUNS.get(ahead[0].word.lower()) == "location"
         return position + 1 if is_place else None
@@ -145,7 +147,7 @@ def _common_nouns(tokens: list[_Token]) -> Iterator[str]:
     """Each telling noun that follows `the` or the like, alone and with the word that describes it."""
     words = [token.word.lower() for token in tokens]
     for position, token in enumerate(tokens):
-        if not token.word.islower() or token.word.rsplit("-")[-1] not in lexicon.NOUNS:
+        if not token.word.islower() or token.word in lexicon.KIN or token.word.rsplit("-")[-1] not in lexicon.NOUNS:
             continue
         if token.gap == " " and follows_determiner(words, position):
             yield token.word

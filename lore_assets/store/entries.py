@@ -61,7 +61,8 @@ class Entry:
     def text(self) -> str:
         """The entry as a model reads it."""
         also = f" (also {', '.join(self.aliases)})" if self.aliases else ""
-        return f"{self.entity_name}{also}: {self.description or 'a ' + self.entity_type}"
+        article = "an" if self.entity_type in ("event", "item") else "a"
+        return f"{self.entity_name}{also}: {self.description or f'{article} {self.entity_type}'}"
 
 
 _COLUMNS = [lore_entries.c[name] for name in Entry.__dataclass_fields__]
@@ -162,7 +163,10 @@ def follow_line(db: sa.Connection, story_id: str, line_id: int, text: str) -> No
 
 def as_quotation(quotes: list[str]) -> str:
     """What stands for a description until the model has written one."""
-    return f"“{' '.join(quotes[0].split())}”" if quotes else ""
+    if not quotes:
+        return ""
+    words = " ".join(quotes[0].split()).replace("“", "‘").replace("”", "’")
+    return f"“{words}”"
 
 
 def _absorb(db: sa.Connection, entry: Entry) -> Entry:

@@ -17,7 +17,6 @@ from lore_assets.errors import Conflict, ModelUnavailable, NotFound, TooLong
 from lore_assets.web import library, remembering, writing
 from lore_assets.web.requests import CurrentStudio
 from lore_assets.web.studio import Record, Studio
-from resources import vectors
 from resources.errors import BranchworkError, TransientError
 from resources.web import BASE_CSS
 
@@ -62,7 +61,7 @@ async def base_stylesheet() -> FileResponse:
 @router.get("/health")
 async def health(studio: CurrentStudio) -> dict[str, Any]:
     """Degraded means that a part is away. Lines are saved as long as the database is well."""
-    probes = {"milvus_connected": vectors.healthy, "database_ok": studio.database_ok, "model_ok": studio.model_ok}
+    probes = {"milvus_connected": studio.milvus_ok, "database_ok": studio.database_ok, "model_ok": studio.model.is_well}
     results = await asyncio.gather(*map(asyncio.to_thread, probes.values()))
     return {"status": "healthy" if all(results) else "degraded", **dict(zip(probes, results, strict=True))}
 

@@ -17,10 +17,10 @@ router = APIRouter(prefix="/api")
 
 @router.post("/lore/extract")
 async def extract(
-    body: requests.Extract, studio: CurrentStudio, story_id: StoryId, later: BackgroundTasks
+    studio: CurrentStudio, story_id: StoryId, later: BackgroundTasks, body: requests.Extract | None = None
 ) -> dict[str, Any]:
     """Bring the lore up to date with the given lines, or with all, and return the entries that cite them."""
-    done = await studio.generate(extraction.extract, story_id, body.line_ids)
+    done = await studio.generate(extraction.extract, story_id, body.line_ids if body else None)
     work = {"lines_read": done.lines_read, "model_calls": done.model_calls}
     later.add_task(studio.record, "lore_entries", story_id, work)
     return {**_by_kind(done.entries), "total_entries": len(done.entries), **work}

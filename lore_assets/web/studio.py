@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,14 +11,10 @@ import anyio
 import sqlalchemy as sa
 
 from lore_assets.asking import ModelSource
-from lore_assets.errors import ModelUnavailable
 from lore_assets.index import StoryIndex
 from lore_assets.store.database import Database
-from resources import progress
-from resources.errors import BranchworkError
-from resources.language_model import LanguageModel
-from resources.language_model.server import ServerModel
-from resources.settings import Settings
+from lore_assets.web.model_watch import ModelWatch
+from resources import progress, vectors
 
 T = TypeVar("T")
 Lane = Literal["saving", "searching", "generating"]
@@ -28,8 +23,6 @@ Record = Callable[[str, str, dict[str, Any]], None]
 
 LANE_THREADS: dict[Lane, int] = {"saving": 16, "searching": 16, "generating": 32}
 GATHER_SECONDS, RETRY_SECONDS, IDLE_SECONDS = 0.5, 3, 30
-FAILURE_SECONDS = 60
-"""How long a failed call counts against the model's health, unless another succeeds first."""
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +34,8 @@ class Studio:
         self.record: Record = record or (lambda *_: None)
         self.work: dict[str, tuple[float, float]] = {}
         """How far each labelled piece of work has come."""
-        self._source = source
-        self._failed_at: float | None = None
-        self._lanes = {lane: anyio.CapacityLimiter(threads) for lane, threads in LANE_THREADS.items()}
+        self.model = ModelWatch(source)
+        self.lanes = {lane: anyio.CapacityLimiter(threads) for lane, threads in LANE_THREADS.items()}
         self._changed, self._closing = threading.Event(), threading.Event()
 
     @contextmanager
@@ -61,7 +53,7 @@ class Studio:
 
     async def run(self, lane: Lane, function: Callable[..., T], *arguments: Any) -> T:
         """Each lane has threads of its own, so that no number of generations or searches can hold up a save."""
-        return await anyio.to_thread.run_sync(function, *arguments, limiter=self._lanes[lane], abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(function, *arguments, limiter=self.lanes[lane], abandon_on_cancel=True)
 
     async def save(self, change: Callable[..., T], *arguments: Any, **named: Any) -> T:
         """Commit `change(db, ...)`, and have the index follow."""
@@ -78,35 +70,16 @@ class Studio:
     async def generate(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run `work(database, model source, ...)`, and have the index follow."""
         try:
-            with self.watching_model():
-                return await self.run("generating", partial(work, self.database, self.model, *arguments))
+            with self.model.watching():
+                return await self.run("generating", partial(work, self.database, self.model.open, *arguments))
         finally:
             self._changed.set()
 
-    def model(self) -> LanguageModel:
-        try:
-            return self._source()
-        except BranchworkError as error:
-            raise ModelUnavailable(str(error)) from None
-
-    @contextmanager
-    def watching_model(self) -> Iterator[None]:
-        try:
-            yield
-        except ModelUnavailable:
-            self._failed_at = time.monotonic()
-            raise
-        self._failed_at = None
-
-    def model_ok(self) -> bool:
-        """A server is asked for its list of models, which costs nothing. Any model is judged by its last call too."""
-        if self._failed_at is not None and time.monotonic() - self._failed_at < FAILURE_SECONDS:
-            return False
-        settings = Settings(model_attempts=1, model_timeout=3)
-        try:
-            if settings.model_url:
-                ServerModel(settings, settings.model).close()
-        except BranchworkError:
+    def milvus_ok(self) -> bool:
+        """Searches stop waiting for a Milvus that is away, and the index catches up as soon as it is back."""
+        if not vectors.healthy():
+            self.index.reachable = False
+            self._changed.set()
             return False
         return True
 

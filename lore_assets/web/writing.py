@@ -54,8 +54,8 @@ async def suggest_streamed(body: requests.Suggest, studio: CurrentStudio, story_
 async def _suggest(
     studio: Studio, story_id: str, body: requests.Suggest, tell: Callable[[dict[str, Any]], object]
 ) -> dict[str, Any]:
-    with studio.watching_model():
-        model = await studio.run("generating", studio.model)
+    with studio.model.watching():
+        model = await studio.run("generating", studio.model.open)
         briefing = await studio.run(
             "generating", suggestions.brief, studio.index, model, story_id, body.user_prompt, body.draft
         )

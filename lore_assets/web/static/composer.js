@@ -8,6 +8,7 @@ import { change, send, story } from "./story.js";
 const [draft, wish] = [$("#draft"), $("#wish")];
 const saved = `lore-draft:${story.id}`;
 let proposal = null; // The last suggestion: what the writer had typed, what the model added and what it was given.
+let offers = []; // Every suggestion for the line in hand, so that trying again loses none.
 let stream = null;
 let signing = false;
 
@@ -23,7 +24,9 @@ function show(state) {
   draft.classList.toggle("proposed", untouched() && !proposal.typed);
   $("#sign").disabled = draft.readOnly || !draft.value.trim();
   $("#suggest").textContent = stream ? "Stop" : untouched() ? "Try again" : "Suggest";
-  const resting = untouched() && proposal.text ? "Suggested, not yet signed" : "";
+  $("#offers").hidden = offers.length < 2 || !offers.includes(proposal) || !untouched();
+  $("#offer-number").textContent = `${offers.indexOf(proposal) + 1} of ${offers.length}`;
+  const resting = untouched() && proposal.text ? "Not yet signed" : "";
   Object.assign($("#composer-state"), { textContent: state ?? resting, className: stream ? "working" : "" });
 }
 
@@ -39,6 +42,7 @@ async function* jsonLines(response) {
 async function suggest() {
   if (stream || signing) return stream?.abort();
   const typed = untouched() ? proposal.typed : draft.value.replace(/\S$/, "$& ");
+  if (!untouched()) offers = [];
   const { signal } = (stream = new AbortController());
   proposal = { typed, text: "" };
   draft.value = typed;
@@ -47,8 +51,7 @@ async function suggest() {
     const response = await send("POST", "story/suggest/stream", { user_prompt: wish.value, draft: typed }, signal);
     for await (const event of jsonLines(response)) {
       if (event.error) throw new Error(event.error);
-      if (event.context_used) showContext(event);
-      proposal.context ??= event.context_used;
+      if (event.context_used) showContext((proposal.given = event));
       proposal.text = event.suggestion ?? (proposal.text + (event.text ?? "")).trimStart();
       draft.value = typed + proposal.text;
       show(proposal.text ? "Writing…" : "The model is reading…");
@@ -57,9 +60,26 @@ async function suggest() {
     if (!signal.aborted) throw error;
   } finally {
     stream = null;
+    if (proposal.text) offers.push(proposal);
     show();
     if (document.activeElement.closest("#composer")) draft.focus();
   }
+}
+
+function browse(step) {
+  if ($("#offers").hidden) return;
+  proposal = offers.at((offers.indexOf(proposal) + step) % offers.length);
+  draft.value = proposal.typed + proposal.text;
+  showContext(proposal.given);
+  show();
+}
+
+/** Stop a suggestion that is being written, or put away one that the writer has not touched. */
+function dismiss() {
+  if (stream) return stream.abort();
+  if (!untouched() || signing) return;
+  [draft.value, proposal] = [proposal.typed, null];
+  show();
 }
 
 async function sign() {
@@ -68,7 +88,7 @@ async function sign() {
   show("Signing…");
   let signed;
   try {
-    const line = { final_text: draft.value.trim(), llm_proposed: proposal?.text || null, context_used: proposal?.context };
+    const line = { final_text: draft.value.trim(), llm_proposed: proposal?.text || null, context_used: proposal?.given?.context_used };
     signed = await change("POST", "story/edit", line);
     [draft.value, wish.value, proposal] = ["", "", null];
     toEnd();
@@ -101,13 +121,17 @@ function showContext({ context_used: excerpts, context_budget: budget, prompt })
 
 on("#composer", "submit", (event) => (event.preventDefault(), suggest()));
 on("#sign", "click", sign);
+on("#offers button", "click", ({ target }) => browse(Number(target.value)));
 on("#draft", "input", () => {
   if (!draft.value) proposal = null;
   show();
 });
 on("#composer", "keydown", (event) => {
+  const step = event.altKey && !$("#offers").hidden && { ArrowUp: -1, ArrowDown: 1 }[event.key];
   const action =
     (isSubmit(event) && sign) ||
+    (step && (() => browse(step))) ||
+    (event.key === "Escape" && dismiss) ||
     (event.key === "Enter" && event.altKey && suggest) ||
     (event.key === "ArrowUp" && event.target === draft && !draft.value && focusLast);
   if (!action) return;

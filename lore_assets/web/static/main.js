@@ -7,6 +7,7 @@ import { openSearch } from "./search.js";
 import { call, change, refresh, send, story, when } from "./story.js";
 
 const VIEWS = { write: () => $("#draft").focus(), lore: () => {}, outline: showOutline, versions: showVersions };
+const UNTITLED = "Untitled story";
 const REFRESH_MS = 2500;
 const HEALTH_MS = 30000;
 const menu = $("#story-menu");
@@ -14,6 +15,7 @@ let view;
 let trouble = "";
 
 const storyUrl = (id) => `/?story=${encodeURIComponent(id)}`;
+const titleOf = (file) => file.name.replace(/\.\w+$/, "").replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 function showView(name) {
   if (!Object.hasOwn(VIEWS, name)) name = "write";
@@ -77,6 +79,7 @@ on("#file", "change", async ({ target }) => {
   target.value = "";
   if (story.lines.length && !(await ask(`Add ${file.name} to the end of “${story.status.title}”?`, "Add"))) return;
   const { lines } = await change("POST", "story/import", file);
+  if (story.status.title === UNTITLED) await change("PATCH", `stories/${story.id}`, { title: titleOf(file) }).catch(() => {});
   toast(`Imported ${counted(lines, "line")}. Update the lore to meet the cast.`, "good");
 });
 on("[data-close]", "click", (event) => event.target.closest("dialog").close());

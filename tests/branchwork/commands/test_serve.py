@@ -1,0 +1,85 @@
+import itertools
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+
+from resources.instance import open_instance
+from resources.runs import daemon_is_running
+from tests.tools.programs import eventually
+
+
+@pytest.fixture
+def serve(spawn):
+    def start(*options):
+        process = spawn("serve", "--port", 0, *options)
+        address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+        return process, httpx.Client(base_url=address, timeout=120, trust_env=False)
+
+    return start
+
+
+def still_running(processes):
+    return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_an_address_that_others_could_reach_needs_a_good_token(cli, monkeypatch):
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it tried to listen"))
+    assert "set BRANCHWORK_SERVE_TOKEN" in cli("serve", "--host", "0.0.0.0", ok=False).stderr
+    monkeypatch.setenv("BRANCHWORK_SERVE_TOKEN", "short")
+    assert "at least 16 characters" in cli("serve", "--host", "0.0.0.0", ok=False).stderr
+
+
+def test_a_port_in_use_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "choose another --port" in cli("serve", "--port", taken.getsockname()[1], ok=False).stderr
+
+
+@pytest.mark.services
+def test_every_acknowledged_line_survives_kill_9_and_is_indexed_afterwards(serve):
+    process, client = serve()
+    acknowledged = {}
+
+    def write(writer):
+        with suppress(httpx.TransportError):
+            for n in itertools.count():
+                line = client.post("/api/story/edit", json={"final_text": f"Writer {writer}, line {n}."}).json()
+                acknowledged[line["id"]] = line["suggestion"]
+
+    with ThreadPoolExecutor(10) as writers:
+        writing = [writers.submit(write, writer) for writer in range(10)]
+        eventually(lambda: len(acknowledged) > 100, "a hundred lines", every=0.01)
+        daemon = [child for child in psutil.Process(process.pid).children() if "branchwork.daemon" in child.cmdline()]
+        process.kill()
+    assert [writer.exception() for writer in writing] == [None] * 10
+    assert daemon
+    eventually(lambda: not still_running(daemon), "the orphaned daemon to stop")
+
+    process, client = serve("--no-schedules")
+    story = client.get("/api/story/lines?verified_only=true").json()
+    assert acknowledged.items() <= {line["id"]: line["text"] for line in story}.items()
+    assert [line["line_number"] for line in story] == list(range(1, len(story) + 1))
+    eventually(lambda: not client.get("/api/story/status").json()["unindexed"], "the index")
+
+
+@pytest.mark.services
+def test_serve_runs_both_pages_and_the_schedules_and_leaves_nothing_behind(serve):
+    process, client = serve()
+    assert client.get("/health").json()["status"] == "healthy"
+    assert client.get("/forecast", follow_redirects=True).status_code == 200
+    assert client.get("/forecast/api/adapters", headers={"Host": "other.example"}).status_code == 403
+    with open_instance() as instance:
+
+        def scheduled():
+            return {state.instigator_name for state in instance.all_instigator_state()}
+
+        eventually(lambda: {"lore_every_half_hour", "summaries_every_hour"} <= scheduled(), "the schedules")
+        eventually(lambda: daemon_is_running(instance), "the daemon's heartbeat")
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    assert (process.wait(60), process.stderr.read()) == (0, "")
+    eventually(lambda: not still_running(children), lambda: f"{still_running(children)} to end", seconds=5)

@@ -66,13 +66,11 @@ class EmbeddedModel(LanguageModel):
             raise BranchworkError("int8 needs an x86 CPU; set BRANCHWORK_PRECISION to auto.")
         dtype = "auto" if precision == "int8" else getattr(torch, precision)
         model = AutoModelForCausalLM.from_pretrained(self._found.folder, dtype=dtype).to(device).eval()
-        cache_dtype = None
-        if precision == "int8":
+        if quantised := precision == "int8":
             model = int8.quantise(model)
-            cache_dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
         adapters = Adapters(model, self.name)
         decoder = Decoder(
-            model, self.vocabulary, width=self.concurrency, cache_dtype=cache_dtype, activate=adapters.activate
+            model, self.vocabulary, width=self.concurrency, quantised=quantised, activate=adapters.activate
         )
         return decoder, adapters
 
@@ -103,5 +101,4 @@ class EmbeddedModel(LanguageModel):
         if decoder:
             for row in [*decoder.active, *decoder.waiting]:
                 settle(row.future, error)
-            decoder.active.clear()
-            decoder.waiting.clear()
+            decoder.forget()

@@ -1,16 +1,19 @@
-"""Eight-bit matrix products for x86 CPUs, where decoding is bound by the bytes of the weights."""
+"""Eight-bit matrix products for x86 CPUs, which do several of them in the time of one in floating point."""
 
-import platform
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
 import torch
 
 BLOCK = 64
+CHUNK_ROWS = 128
+"""Weights are converted this many rows at a time, so that no 32-bit copy of a layer is ever made."""
 
 
 def available() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
+    return torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
 @cache
@@ -25,6 +28,10 @@ def _rotate(values: torch.Tensor) -> torch.Tensor:
     return (values.reshape(-1, BLOCK) @ _hadamard()).reshape(values.shape)
 
 
+def _peaks(values: torch.Tensor) -> torch.Tensor:
+    return values.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12)
+
+
 class Int8Linear(torch.nn.Module):
     """A linear layer with a scale for each output channel and for each token.
 
@@ -35,30 +42,32 @@ class Int8Linear(torch.nn.Module):
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        # Without VNNI, oneDNN adds pairs of products in 16 bits, which full-range weights would overflow.
+        # Without VNNI, pairs of products are added in 16 bits, which full-range weights would overflow.
         largest = 127 if torch.cpu._is_vnni_supported() else 63
-        weight = _rotate(linear.weight.detach().float())
-        self.scales = weight.abs().amax(dim=1).clamp_min(1e-12) / largest
-        self.zeros = torch.zeros(self.out_features, dtype=torch.long)
-        quantised = weight.div_(self.scales[:, None]).round_().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(quantised, [32, self.in_features])
+        levels, scales = torch.empty(linear.weight.shape, dtype=torch.int8), torch.empty(self.out_features, 1)
+        for start in range(0, self.out_features, CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            weight = _rotate(linear.weight.detach()[rows].float())
+            scales[rows] = _peaks(weight) / largest
+            levels[rows] = weight.div_(scales[rows]).round_()
+        zeros = torch.zeros(self.out_features, dtype=torch.long)
+        quantised = torch._make_per_channel_quantized_tensor(levels, scales[:, 0].double(), zeros, 0)
+        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
         self.offset = None if linear.bias is None else linear.bias.detach().float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rotated = _rotate(inputs.reshape(-1, self.in_features))
-        scale = rotated.abs().amax(dim=1, keepdim=True).clamp_min_(1e-12).div_(127)
-        quantised = rotated.div_(scale).add_(128.5).to(torch.uint8)
-        outputs = torch.ops.onednn.qlinear_pointwise(
-            quantised, 1.0, 128, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(scale)
-        if self.offset is not None:
-            outputs += self.offset
-        return outputs.reshape(*inputs.shape[:-1], self.out_features)
+        rotated = _rotate(inputs)
+        peaks = _peaks(rotated)
+        product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+        outputs = product(rotated.div_(peaks), 1 / 127, 128, self.packed).mul_(peaks)
+        return outputs if self.offset is None else outputs.add_(self.offset)
 
 
 def quantise(model: Any) -> Any:
     """Replace the model's linear layers in place, and keep the rest in 32 bits."""
-    for name in [name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear)]:
-        if model.get_submodule(name).in_features % BLOCK == 0:
-            model.set_submodule(name, Int8Linear(model.get_submodule(name)))
+    linear = [name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear)]
+    names = [name for name in linear if model.get_submodule(name).in_features % BLOCK == 0]
+    with warnings.catch_warnings(), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        warnings.filterwarnings("ignore", message=".*quantized tensor creation functions")
+        list(pool.map(lambda name: model.set_submodule(name, Int8Linear(model.get_submodule(name))), names))
     return model.float()

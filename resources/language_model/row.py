@@ -5,7 +5,6 @@ from concurrent.futures import Future
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.language_model.attention import RowCache
 from resources.language_model.interface import OnText, Reply, Request, Status
 from resources.language_model.sampler import Sampler
 from resources.language_model.vocabulary import Vocabulary
@@ -19,21 +18,23 @@ class Row:
         self.future: Future[Reply] = Future()
         self.tokens = vocabulary.prompt(request.messages)
         self.prompt_length = len(self.tokens)
-        self.limit = min(request.sampling.max_tokens, context_length - self.prompt_length)
-        self.cache = RowCache()
-        self.cached_tokens = 0
+        self.limit = request.sampling.max_tokens
+        self.cached_tokens: int | None = None
         self.reply: Reply | None = None
         self._matcher = vocabulary.matcher(request)
         self._sampler = Sampler(request.sampling, request.seed)
         self._forced: list[bool] = []
         self._logprobs: list[float] = []
         self._streamed = 0
-        if self.limit <= 0:
-            self._finish(
-                "error", f"the prompt's {self.prompt_length} tokens fill the model's context of {context_length}"
-            )
-        else:
+        self.confine(context_length, "context")
+        if not self.reply:
             self._follow_grammar()
+
+    def confine(self, room: int, name: str) -> None:
+        """Keep the prompt and the reply together within this many tokens."""
+        self.limit = min(self.limit, room - self.prompt_length)
+        if not self.reply and len(self.tokens) >= room:
+            self._finish("error", f"the prompt's {self.prompt_length} tokens fill the model's {name} of {room}")
 
     def choose(self, logits: NDArray[np.float32]) -> None:
         """Sample a token, then append all that the grammar forces after it."""
@@ -41,6 +42,8 @@ class Row:
         if self._matcher and self._matcher.is_error():
             return self._follow_grammar()
         token, logprob = self._sampler.choose(logits, allowed, self.tokens)
+        if allowed and self._matcher and (others := self.vocabulary.instead_of_space(token, allowed, self._matcher)):
+            token, logprob = self._sampler.choose(logits, others, self.tokens)
         self._append(token, logprob)
         if token == self.vocabulary.end:
             return self._finish("ok")
@@ -87,7 +90,7 @@ class Row:
             status,
             error,
             prompt_tokens=self.prompt_length,
-            cached_tokens=min(self.cached_tokens, self.prompt_length),
+            cached_tokens=min(self.cached_tokens or 0, self.prompt_length),
             decoded_tokens=len(self._forced),
             forced_tokens=sum(self._forced),
             token_ids=self.tokens[self.prompt_length :],

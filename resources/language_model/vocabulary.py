@@ -18,6 +18,7 @@ class Vocabulary:
             raise BranchworkError("The model has no chat template; choose an instruction-tuned model.")
         self.tokenizer = tokenizer
         self.end: int = tokenizer.eos_token_id
+        self.size = len(tokenizer)
 
     @cached_property
     def trie(self) -> llguidance.LLTokenizer:
@@ -53,6 +54,26 @@ class Vocabulary:
         else:
             return None
         return llguidance.LLMatcher(self.trie, grammar, log_level=0)
+
+    def instead_of_space(self, token: int, allowed: bytes, matcher: llguidance.LLMatcher) -> bytes | None:
+        """The other allowed tokens, if this one is a lone space that only an ASCII letter can follow.
+
+        A model writes a lone space before a number, never before a word. Having drawn one at a menu of words, it
+        would spell the word out from probabilities that mean nothing.
+        """
+        if self.trie.decode_bytes([token]) != b" " or any(
+            matcher.validate_tokens([token, t]) == 2 for t in self._marks
+        ):
+            return None
+        others = bytearray(allowed)
+        others[token // 8] &= ~(1 << token % 8)
+        return bytes(others) if any(others) else None
+
+    @cached_property
+    def _marks(self) -> list[int]:
+        """The tokens of one byte that is not an ASCII letter."""
+        pieces = ((token, self.trie.decode_bytes([token])) for token in range(self.size))
+        return [token for token, piece in pieces if len(piece) == 1 and not piece.isalpha()]
 
     def replay(self, request: Request, text: str) -> tuple[list[int], list[bool]]:
         """A finished reply as tokens, end token included, and whether the grammar forced each one.

@@ -9,34 +9,39 @@ import re
 from resources.language_model.pattern import Pattern, chars, one_of, optional, repeat, sequence
 
 _LETTERS = "a-zà-öø-ÿ"
-_WORD = repeat(chars(f"A-Z{_LETTERS}0-9'’-"), 1)
-_TITLED_WORD = sequence(optional(one_of("Dr", "Mr", "Mrs", "Ms", "St"), ". "), _WORD)
-_NEXT_WORD = sequence(optional(chars(",;")), " ", _TITLED_WORD)
-_FIRST_WORD = sequence(
-    optional(one_of("Dr", "Mr", "Mrs", "Ms"), ". "), chars("A-Z"), repeat(chars(f"A-Z{_LETTERS}0-9'’-"), 0)
-)
+_PART = repeat(chars(f"A-Z{_LETTERS}0-9"), 1)
+# An apostrophe stands only inside a word or after one, so it cannot open a quotation that nothing closes.
+_JOINS = sequence(repeat(sequence(chars("'’-"), _PART), 0), optional("s'"))
+_WORD = sequence(_PART, _JOINS)
+_HONORIFIC = optional(one_of("Dr", "Mr", "Mrs", "Ms", "St"), ". ")
+_NEXT_WORD = sequence(" ", _HONORIFIC, _WORD)
+_FIRST_WORD = sequence(_HONORIFIC, chars("A-Z"), optional(_PART), _JOINS)
 _STOP = chars(".!?")
+# A model that may add clause after clause does so. With one comma to spend, it ends the sentence where it is whole.
+_SECOND_CLAUSE = optional(",", repeat(_NEXT_WORD, 1))
+_SPOKEN = sequence(_FIRST_WORD, repeat(sequence(optional(","), _NEXT_WORD), 1), _STOP)
+_OPENERS = ("Later", "Soon", "Suddenly", "Outside", "At", "By", "In", "On", "When", "Before", "After")
 
-SENTENCE = sequence(_FIRST_WORD, repeat(_NEXT_WORD, 2), _STOP)
-SPEECH = sequence(
-    '"',
-    _FIRST_WORD,
-    repeat(_NEXT_WORD, 1),
-    _STOP,
-    repeat(sequence(" ", _FIRST_WORD, repeat(_NEXT_WORD, 0), _STOP), 0, 2),
-    '"',
-)
+YOU = sequence("You", optional(chars("'’"), one_of("re", "ve")))
+ANYONE = _FIRST_WORD
+ELSEWHERE = sequence(one_of(*_OPENERS), optional(","))
+"""A scene that opens on a time or a place moves the story on. One that opens on the player retells the last."""
+
+SPEECH = sequence('"', _SPOKEN, optional(" ", _SPOKEN), '"')
 TITLE = sequence(chars("A-Z"), _WORD, repeat(sequence(" ", _WORD), 0))
 ROLE = sequence(one_of("a", "an", "the"), repeat(sequence(" ", _WORD), 1), optional("."))
-ACTION = sequence(repeat(chars(_LETTERS), 2), repeat(sequence(" ", _TITLED_WORD), 2), ".")
+ACTION = sequence(repeat(chars(_LETTERS), 2), repeat(_NEXT_WORD, 2), ".")
 
 
-def sentences(least: int, most: int, start: str | None = None) -> Pattern:
-    """A paragraph, whose first words may be given."""
-    first = (
-        sequence(start, optional("'", repeat(chars("a-z"), 1, 2)), repeat(_NEXT_WORD, 2), _STOP) if start else SENTENCE
-    )
-    return sequence(first, repeat(sequence(" ", SENTENCE), least - 1, most - 1)) if most > 1 else first
+def sentence(start: Pattern | str, *, speech: bool = False) -> Pattern:
+    """One sentence after its first words. With `speech`, it may end in a quotation."""
+    told = sequence(_NEXT_WORD, _SECOND_CLAUSE, _STOP)
+    ending = one_of(told, sequence(_SECOND_CLAUSE, ", ", SPEECH)) if speech else told
+    return sequence(start, repeat(_NEXT_WORD, 1), ending)
+
+
+def paragraph(first: Pattern, *more: Pattern) -> Pattern:
+    return sequence(first, *(sequence(" ", sentence) for sentence in more))
 
 
 def name(initial: str) -> Pattern:

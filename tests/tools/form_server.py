@@ -39,6 +39,16 @@ _PREDICATES = (
     "{verb} your {adj} {thing} and hurry toward the {place} at {time}",
     "ask the {person} to {verb} that {thing} {prep} the {adj} {place}",
 )
+_DEEDS = (
+    "{act} {manner} and hands the {adj} {thing} to a {person}",
+    "brings a {adj} {thing} from the {place} and {act}",
+    "watches the {person} {verb} a {thing} {prep} the {place}",
+)
+_SPEECHES = (
+    '"We must {verb} the {adj} {thing} before {time}, or the {person} will know."',
+    '"Did the {person} {verb} my {thing} {prep} the {adj} {place}?"',
+    '"Take this {thing} to the {place} and {verb} it {manner}."',
+)
 _SENTENCES = (
     "A {adj} {thing} lies {prep} the {place}, where the {person} {act} {manner}.",
     "At {time} the {person} {act} and points to a {adj} {thing}.",
@@ -52,25 +62,33 @@ def _fill(template, chance):
     return re.sub(r"\b([Aa]) (?=[aeiou])", r"\1n ", text)
 
 
+def _unescaped(regex):
+    return re.sub(r"\\(.)", r"\1", regex)
+
+
+def _sentence(subject, chance):
+    subject = subject.replace("Later", "Soon you")
+    predicate = chance.choice(_PREDICATES if subject.lower().endswith(("you", "must")) else _DEEDS)
+    return f"{subject} {_fill(predicate, chance)}."
+
+
 def _candidates(pattern, chance):
-    """Values of each shape that a form asks for, the longest first."""
-    lead = re.sub(r"\\(.)", r"\1", re.match(r"(?:\\.|[^\\(\[])*", pattern)[0])
-    subject = lead.strip() or "You"
-    predicate = chance.choice(_PREDICATES) if subject == "You" else "{act} {manner} and hands the {thing} to a {person}"
-    first = _fill(f"{subject} {predicate}.", chance)
-    more = [_fill(template, chance) for template in chance.sample(_SENTENCES, 3)]
-    for count in (2, 1, 3, 0):
-        yield " ".join([first, *more[:count]])
-    yield _fill('"We must {verb} the {adj} {thing} before {time}, or the {person} will know."', chance)
-    yield _fill(lead + "{verb} the {adj} {thing} {prep} the {place}.", chance)
-    yield _fill("The {adj} {thing}", chance).title()
+    """Values of each shape that a form asks for."""
+    literal = r"(?:\\.|[^\\(\[])"
+    lead = _unescaped(re.match(f"{literal}*", pattern)[0])
     yield _fill("the {person}", chance)
+    if subjects := re.findall(rf"(?:^|\[\.!\?\] )(?:\(\?:)?(?=[^( ])({literal}+?)(?=[(|])", pattern):
+        yield " ".join(_sentence(_unescaped(subject), chance) for subject in subjects)
+    yield _fill(chance.choice(_SPEECHES), chance)
+    yield lead + _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
+    yield _fill(chance.choice(_SENTENCES), chance)
+    yield _fill("The {adj} {thing}", chance).title()
     yield lead + chance.choice(["ara", "orin", "ela", "ando", "ilo", "enna"])
 
 
 def fill_value(pattern, chance):
-    if menu := re.fullmatch(r"\(\?:([^()\[\]]*)\)", pattern):
-        return re.sub(r"\\(.)", r"\1", chance.choice(menu[1].split("|")))
+    if menu := re.fullmatch(r"([^()\[\]]*)\(\?:([^()\[\]]*)\)", pattern):
+        return _unescaped(menu[1] + chance.choice(menu[2].split("|")))
     return next((text for text in _candidates(pattern, chance) if re.fullmatch(pattern, text)), "?")
 
 

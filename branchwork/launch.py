@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from socket import gethostname
 from typing import Any
 
 import dagster as dg
@@ -12,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from resources.errors import BranchworkError
 from resources.instance import open_instance
 from resources.progress import listening
+from resources.runs import HOST_TAG, failure_cause
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -22,24 +24,13 @@ def launch(defs: dg.Definitions, job_name: str, partition: str | None = None) ->
     with open_instance() as instance, redirect_stdout(sys.stderr), progress_bars():
         if partition and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition) and job.partitions_def.name:
             instance.add_dynamic_partitions(job.partitions_def.name, [partition])
-        result = job.execute_in_process(_QUIET, instance=instance, partition_key=partition, raise_on_error=False)
-    if not result.success:
-        raise BranchworkError(_cause(result))
+        result = job.execute_in_process(
+            _QUIET, instance=instance, partition_key=partition, raise_on_error=False, tags={HOST_TAG: gethostname()}
+        )
+        if not result.success:
+            raise BranchworkError(failure_cause(instance, result.run_id))
     materializations = [event.materialization for event in result.get_asset_materialization_events()]
     return {m.asset_key.path[-1]: {key: entry.value for key, entry in m.metadata.items()} for m in materializations}
-
-
-def _cause(result: dg.ExecuteInProcessResult) -> str:
-    for event in result.get_step_failure_events():
-        error = event.step_failure_data.error
-        while error and error.cause and not (error.cls_name or "").endswith(("BranchworkError", "TransientError")):
-            error = error.cause
-        if error:
-            kind, _, message = error.message.strip().partition(": ")
-            if kind.startswith("resources.errors."):
-                return message
-            return f"The step {event.step_key} failed with {kind}: {message} (run {result.run_id} in `branchwork ui`)."
-    return f"The run {result.run_id} did not finish; `branchwork ui` shows its log."
 
 
 @contextmanager

@@ -11,11 +11,12 @@ from branchwork.processes import supervised
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def command(port: int) -> None:
     """Start the Dagster UI for all three pipelines, with the daemon that runs sensors and backfills."""
+    from branchwork.daemon import daemon
     from resources.instance import open_instance
     from resources.workspace import workspace_file
 
     open_instance().dispose()
     options = ["--workspace", str(workspace_file()), "--host", "127.0.0.1", "--port", str(port), "--log-level=warning"]
     click.echo(f"Starting the Dagster UI at http://127.0.0.1:{port} (Ctrl-C stops it).", err=True)
-    with supervised([sys.executable, "-m", "dagster", "dev", *options]) as dagster:
-        sys.exit(dagster.wait())
+    with daemon(), supervised([sys.executable, "-m", "dagster_webserver", *options]) as webserver:
+        sys.exit(webserver.wait())

@@ -1,6 +1,6 @@
 """A user's folder, in which an export replaces its own earlier files and touches no other.
 
-A hidden record there lists each exported file with its hash and the part of the export that it belongs to.
+A record under the home lists each exported file with its hash and the part of the export that it belongs to.
 """
 
 import hashlib
@@ -18,7 +18,6 @@ from resources.errors import BranchworkError
 from resources.files import replacing
 from resources.settings import Settings
 
-RECORD = ".branchwork-export"
 STAGING = ".branchwork-export.part"
 FORMAT_VERSION = 1
 
@@ -32,9 +31,9 @@ class Entry(NamedTuple):
 class Folder:
     """Files are staged first, so an export that fails or is refused changes nothing."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._recorded = set(_read_record(path / RECORD))
+    def __init__(self, path: Path, record: Path) -> None:
+        self.path, self._record = path, record
+        self._recorded = set(_read_record(record))
         self._staged: dict[str, str] = {}
 
     def stage(self, name: str, part: str) -> Path:
@@ -70,7 +69,7 @@ class Folder:
                 raise BranchworkError(f"{path} {cause}; move it away, or export to another folder.")
 
     def _write_record(self, entries: Iterable[Entry]) -> None:
-        with replacing(self.path / RECORD) as scratch, scratch.open("w", encoding="utf-8") as record:
+        with replacing(self._record) as scratch, scratch.open("w", encoding="utf-8") as record:
             print(json.dumps({"format_version": FORMAT_VERSION}), file=record)
             record.writelines(f"{json.dumps(entry._asdict())}\n" for entry in sorted(entries))
 
@@ -80,9 +79,10 @@ def open_folder(path: Path) -> Iterator[Folder]:
     if path.exists() and not path.is_dir():
         raise BranchworkError(f"{path} is a file; give a folder to export to.")
     path.mkdir(parents=True, exist_ok=True)
-    with FileLock(Settings().folder("locks") / f"export.{digest(str(path.resolve()))}.lock"):
+    key = digest(str(path.resolve()))
+    with FileLock(Settings().folder("locks") / f"export.{key}.lock"):
         try:
-            yield Folder(path)
+            yield Folder(path, Settings().folder("exports") / f"{key}.jsonl")
         finally:
             shutil.rmtree(path / STAGING, ignore_errors=True)
 
@@ -90,16 +90,10 @@ def open_folder(path: Path) -> Iterator[Folder]:
 def _read_record(path: Path) -> list[Entry]:
     if not path.exists():
         return []
-    try:
-        with path.open(encoding="utf-8") as record:
-            if json.loads(record.readline())["format_version"] > FORMAT_VERSION:
-                raise BranchworkError(f"{path.parent} was exported by a later release; upgrade Branchwork.")
-            entries = [Entry(**json.loads(line)) for line in record]
-        if all(not Path(entry.name).is_absolute() and ".." not in Path(entry.name).parts for entry in entries):
-            return entries
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise BranchworkError(f"{path} is damaged; export to an empty folder.")
+    with path.open(encoding="utf-8") as record:
+        if json.loads(record.readline())["format_version"] > FORMAT_VERSION:
+            raise BranchworkError("This folder was exported by a later release; upgrade Branchwork.")
+        return [Entry(**json.loads(line)) for line in record]
 
 
 def _sha256(path: Path) -> str:

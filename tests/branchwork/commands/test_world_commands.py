@@ -93,7 +93,7 @@ def test_repair_never_overwrites_its_input(cli, ferry, tmp_path):
 def test_they_import_nothing_heavy(ferry, tmp_path):
     program = (
         "import sys; from branchwork.cli import main\n"
-        "for words in (['play', '--json'], ['rehearse'], ['repair', '-o', sys.argv[2]]):\n"
+        "for words in (['play', '--json'], ['rehearse'], ['repair', '-o', sys.argv[2]], ['view']):\n"
         "    main([*words, sys.argv[1]], standalone_mode=False)\n"
         "assert not {'dagster', 'polars', 'torch', 'pyarrow'} & set(sys.modules)"
     )

@@ -1,12 +1,15 @@
 import json
+import re
 
 import jsonschema
 import pytest
 
-from sweepweave_assets.storyworld import schema_problems, world_from
+from sweepweave_assets.storyworld import read_world, schema_problems, world_from
+from sweepweave_assets.storyworld.layout import complete
 from sweepweave_assets.storyworld.schema import SCHEMA_PATH
+from tests.tools import engine_check
 from tests.tools.faulty_worlds import DOCK, FAULTS, NOD, gated, spoilt
-from tests.tools.world_builder import compare, encounter, one_step, option, read, versionless, world
+from tests.tools.world_builder import compare, encounter, one_step, option, read, template, versionless, world
 
 NEEDS_THE_WHOLE_FILE = {
     "duplicate_id",
@@ -77,3 +80,26 @@ def test_the_schema_is_standard_and_points_at_the_fault():
     [found] = schema_problems(FAULTS["Addition"][0])
     assert found.startswith("/encounters/0/options/0/reactions/0/after_effects/0/to/operator_type: ")
     assert schema_problems(42)
+
+
+def test_a_reaction_that_the_loader_never_reads_does_not_make_loading_fail():
+    kinds = {problem.kind for problem in world_from(template(10)).problems}
+    assert "next_load_error" in kinds and "load_error" not in kinds
+
+
+def blamed(document):
+    """The objects that we find fault with, and those that the independent check does. It does not compare IDs."""
+    problems = [problem for problem in world_from(document).problems if problem.kind != "duplicate_id"]
+    ours = {place.split(" (")[0] for problem in problems for place in problem.places}
+    theirs = {re.match(r"(\w+ .+?): ", f"{line}: ")[1] for line in engine_check.problems(document)}
+    return ours, {name for name in theirs if not name.startswith(("world ", "display_mode "))}
+
+
+def test_the_objects_blamed_in_real_files_are_those_that_the_independent_check_blames(shared):
+    for path in sorted((shared / "sweepweave" / "community").glob("*.json")):
+        document = read_world(path).document
+        ours, theirs = blamed({"sweepweave_version": "0.1.9"} | document)
+        assert theirs <= ours, path.name
+        # The check does not look inside an object that lacks a key, so it sees everything only once none does.
+        ours, theirs = blamed(complete(document))
+        assert ours == theirs, path.name

@@ -1,4 +1,4 @@
-"""The curves of a batch's training, if it has been trained on."""
+"""What training on a batch showed, if there has been any."""
 
 from collections import defaultdict
 
@@ -7,7 +7,8 @@ import polars as pl
 from markupsafe import Markup
 
 from resources import charts
-from sweepweave_assets.training.tables import METRICS
+from resources.tables import Row
+from sweepweave_assets.training.tables import EVALUATIONS, METRICS, STAGES
 
 MOST_POINTS = 120
 _HELD_OUT = "heldout_"
@@ -27,6 +28,21 @@ def training_curves(batch_id: str) -> dict[str, dict[str, Markup]]:
         if names:
             stages[stage] = {name.replace("_", " "): _chart(name, measures[name]) for name in names}
     return stages
+
+
+def writers(batch_id: str) -> list[Row]:
+    """How the base model and each stage scored on the same held-out configs."""
+    summary = (
+        EVALUATIONS.scan(batch_id)
+        .group_by("writer")
+        .agg(
+            worlds=pl.len(),
+            score=pl.col("score").mean(),
+            error=pl.col("score").std() / pl.len().sqrt(),
+            sound=(pl.col("faults").list.len() == 0).sum(),
+        )
+    )
+    return sorted(summary.collect().to_dicts(), key=lambda row: ("base", *STAGES).index(row["writer"]))
 
 
 def _thinned(steps: pl.DataFrame) -> list[charts.Point]:

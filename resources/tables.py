@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -133,7 +134,7 @@ class Table:
         except TableNotFoundError:
             return None
         except OSError as error:
-            cause = " ".join(Redactor().text(str(error)).split())[-200:]
+            cause = textwrap.shorten(Redactor().text(str(error)), 500)
             raise TransientError(f"Cannot read the table {self.uri} ({cause}); check its settings.") from None
         stored = json.loads(table.metadata().description)["format_version"]
         if stored != self.format_version:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from resources.compute.cluster import Cluster, Step
+from resources.errors import BranchworkError
 from resources.redaction import secrets_in
+from resources.settings import Settings
 
 CONTAINER = "main"
 MODELS = "/models"
@@ -86,6 +88,14 @@ def step_environment(cluster: Cluster) -> dict[str, str]:
         if name.startswith(_SHARED_WITH_PODS) and name not in _OF_THIS_MACHINE and not secrets_in(name, value)
     }
     return {**cluster.settings, **own, "BRANCHWORK_VLLM": str(cluster.generator == "vllm").lower()}
+
+
+def require_shared_stores(cluster: Cluster, step: Step) -> None:
+    """Refuse a step whose pod would write where its run does not read."""
+    if cluster.settings.get("BRANCHWORK_TABLES_URI") and not Settings().tables_uri:
+        raise BranchworkError("The cluster file gives its pods BRANCHWORK_TABLES_URI; set it for this process too.")
+    if step == "embedding" and not Settings().milvus_uri:
+        raise BranchworkError("Pods cannot share Milvus Lite; set BRANCHWORK_MILVUS_URI to a Milvus server.")
 
 
 def merge(base: Any, extra: Any) -> Any:

@@ -20,7 +20,7 @@ from urllib3.exceptions import HTTPError
 from resources.compute import pod_faults
 from resources.compute.cluster import Cluster, Step
 from resources.compute.pod_log import LAST_LINES, REQUEST_SECONDS, PodLog
-from resources.compute.pod_spec import gpu_pod_spec, step_environment
+from resources.compute.pod_spec import gpu_pod_spec, require_shared_stores, step_environment
 from resources.digest import digest
 from resources.errors import BranchworkError, TransientError
 from resources.redaction import Redactor
@@ -50,6 +50,7 @@ class Pods:
         self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
     ) -> dict[str, Any]:
         """Call the function in a pod. The call and its outcome travel by the home, and all else by the pod's log."""
+        require_shared_stores(self.cluster, step)
         op = context.op_execution_context.op.name
         name, asset, log = get_pod_name(context.run.run_id, op), digest(op), PodLog()
         self.remove_abandoned(context.instance, retried=(context.run.run_id, asset))

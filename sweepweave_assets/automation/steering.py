@@ -8,6 +8,7 @@ from sweepweave_assets.automation.campaign import Campaign
 
 UNMEASURED_TOKENS_PER_WORLD = 200_000
 """More than the largest world takes. It sizes the first batch of a campaign that has a budget."""
+FEWEST_TO_TRAIN_ON = 2
 
 State = Literal["running", "failed", "finished"]
 
@@ -78,7 +79,7 @@ def next_move(
         return Write(sizes[:left_in_round])
     if running:
         return Write()
-    return Retrain(fruitful) if fruitful else Write(sizes[:1])
+    return Retrain(fruitful) if accepted >= FEWEST_TO_TRAIN_ON else Write(sizes[:1])
 
 
 def _out_of_patience(campaign: Campaign, batches: Sequence[BatchStanding]) -> End | None:

@@ -13,10 +13,15 @@ import yaml
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from branchwork.deployment.render import manifests
-from resources.compute import pods
+from resources.compute import Compute, pods
 from resources.compute.cluster import Cluster
 from resources.instance import open_instance
 from resources.progress import listening
+from sweepweave_assets.assets.generation import configs, generations, prompts
+from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.partitions import batches
+from sweepweave_assets.tables import GENERATIONS
+from tests.conftest import SMALL_MODEL
 from tests.tools import steps
 from tests.tools.control_plane import control_plane
 from tests.tools.node import IMAGE, node
@@ -56,7 +61,7 @@ def use_cluster(plane, tmp_path, monkeypatch):
     }
     pod = {"hostNetwork": True, "volumes": [*volumes, {"name": "tmp", "emptyDir": {}}], "containers": [container]}
 
-    def use(memory="6Gi", **changes):
+    def use(memory="3Gi", **changes):
         hardware = {"cpus": 0.1, "memory": memory, "shared_memory": "64Mi"}
         cluster = {
             "image": IMAGE,
@@ -95,6 +100,23 @@ def test_a_step_runs_unprivileged_and_its_log_progress_and_result_come_back():
     assert (outcome.metadata["text"], outcome.metadata["user"]) == ("naïve $(HOME)", 10001)
     assert "working on naïve $(HOME)" in outcome.log
     assert seen[-1] == ("Counting", 3, 3)
+
+
+def test_the_small_model_writes_a_batch_in_a_pod_and_its_rows_and_metadata_come_back():
+    BATCHES.save("in-a-pod", Batch(size=2, characters=2, properties=2, encounters=5, spools=2))
+    seen = []
+    with open_instance() as instance, listening(lambda *progress: seen.append(progress)):
+        instance.add_dynamic_partitions(batches.name, ["in-a-pod"])
+        options = {"instance": instance, "partition_key": "in-a-pod", "resources": {"compute": Compute()}}
+        result = dg.materialize([configs, prompts, generations], **options)
+        log = [entry.user_message for entry in instance.all_logs(result.run_id)]
+    [made] = result.asset_materializations_for_node("generations")
+    rows = list(GENERATIONS.rows("in-a-pod"))
+    assert [(row["status"], row["model"], row["run_id"]) for row in rows] == [("ok", SMALL_MODEL, result.run_id)] * 2
+    assert made.metadata["decoded_tokens"].value == sum(row["decoded_tokens"] for row in rows) > 0
+    assert seen[-1] == ("Writing worlds", pytest.approx(2), 2)
+    assert sum("runs in the pod" in line for line in log) == 1
+    assert {file.stat().st_uid for file in Path(GENERATIONS.uri).rglob("*.parquet")} == {10001}
 
 
 def test_a_secret_reaches_the_pod_and_nothing_that_comes_back(capsys):

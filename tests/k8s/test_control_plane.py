@@ -71,6 +71,7 @@ def use_cluster(plane, tmp_path, monkeypatch):
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     monkeypatch.setenv("KUBECONFIG", str(plane.runs))
     monkeypatch.setenv("BRANCHWORK_RETRIES", "0")
+    monkeypatch.setenv("BRANCHWORK_MILVUS_URI", "http://milvus.invalid")
     monkeypatch.setattr(pods, "POLL_SECONDS", 0.1)
     use()
     yield use

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import socket
 import subprocess
 import sys
 import tarfile
@@ -18,6 +17,8 @@ from tests.tools.programs import TOOLS, eventually, program, running, tail
 IMAGE = "localhost/branchwork:test"
 NODE_IP = "192.0.2.1"  # A kubelet refuses a loopback address. This one is put on the namespace's own interface.
 CGROUPS = Path("/sys/fs/cgroup")
+# What the control plane, the node and all its pods may take together.
+LIMITS = {("memory", "memory.limit_in_bytes"): 5 * 2**30, ("pids", "pids.max"): 2000}
 # A kubelet writes these unless they already read so.
 KERNEL_SETTINGS = {
     "vm/overcommit_memory": 1,
@@ -38,8 +39,10 @@ def own_cgroups():
 def obstacle():
     if sys.platform != "linux" or os.geteuid() != 0:
         return "a kubelet needs root on Linux"
-    if "memory" not in own_cgroups():
+    if not {"memory", "pids"} <= own_cgroups().keys():
         return "this kubelet is set up for cgroup v1"
+    if Path("/proc/sys/vm/panic_on_oom").read_text().strip() == "2":
+        return "this machine panics when a cgroup runs out of memory, as one pod here does on purpose"
     return None
 
 
@@ -47,27 +50,34 @@ def obstacle():
 def isolated(command, folder, log):
     """Run a command in network, mount, process and cgroup namespaces of its own. Ending it ends all that it started.
 
-    Its cgroups lie below this process's, so that whatever limits hold here hold there too.
+    Its cgroups lie below this process's, so that whatever limits hold here hold there too, besides LIMITS.
     """
     name = f"branchwork-test-{uuid.uuid4().hex[:8]}"
     groups = {hierarchy: group / name for hierarchy, group in own_cgroups().items()}
-    inside = ["ip link set lo up", f"ip address add {NODE_IP}/32 dev lo", f"mount -t tmpfs tmpfs {CGROUPS}"]
+    inside = ["ip link set lo up", f"ip address add {NODE_IP}/32 dev lo", f"mount -t tmpfs -o size=1m tmpfs {CGROUPS}"]
     for hierarchy, point in ((h, CGROUPS / h.removeprefix("name=")) for h in groups):
         options = f"none,{hierarchy}" if hierarchy.startswith("name=") else hierarchy
         inside += [f"mkdir {point}", f"mount -t cgroup -o {options} cgroup {point}"]
-    inside += [f"mount -t tmpfs tmpfs {path}" for path in ("/run", "/var/lib", "/var/log")]
-    inside += ["mount --bind /proc/sys /proc/sys", "mount -o remount,bind,ro /proc/sys"]
+    inside += [f"mount -t tmpfs -o size=256m tmpfs {path}" for path in ("/run", "/var/lib", "/var/log")]
+    inside += [
+        "mount --bind /proc/sys /proc/sys",
+        "mount -o remount,bind,ro /proc/sys",
+        "mount -o remount,bind,ro /sys",
+    ]
     for setting, value in KERNEL_SETTINGS.items():
         stand_in = folder / setting.replace("/", ".")
         stand_in.write_text(f"{value}\n")
         inside.append(f"mount --bind {stand_in} /proc/sys/{setting}")
     enter = [f"echo $$ > {group}/cgroup.procs" for group in groups.values()]
-    unshare = ["unshare", "--net", "--mount", "--cgroup", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    unshare = ["unshare", "--net", "--ipc", "--uts", "--cgroup", "--mount", "--propagation=private"]
+    unshare += ["--pid", "--fork", "--kill-child", "--mount-proc"]
     try:
         for hierarchy, group in groups.items():
             group.mkdir()
             for inherited in ("cpuset.cpus", "cpuset.mems") if hierarchy == "cpuset" else ():
                 (group / inherited).write_text((group.parent / inherited).read_text())
+        for (hierarchy, setting), limit in LIMITS.items():
+            (groups[hierarchy] / setting).write_text(str(limit))
         outer = ["sh", "-ec", "; ".join([*enter, 'exec "$@"']), "sh"]
         inner = ["sh", "-ec", "; ".join([*inside, '"$@"', "exit"]), "sh"]
         with running([*outer, *unshare, *inner, *command], log) as process:
@@ -88,7 +98,7 @@ def _removed(group):
 @contextmanager
 def node(plane):
     """A node named localhost that claims to have H100s, and holds the image IMAGE."""
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en"))] == [], "not isolated"
+    _assert_isolated()
     folder, address = plane.folder, "/run/containerd/containerd.sock"
     (folder / "cni").mkdir()
     network = {"cniVersion": "0.3.1", "name": "lo", "type": "loopback"}
@@ -150,6 +160,16 @@ def node(plane):
         gpus = {"nvidia.com/gpu": "8"}
         plane.patch("node", "localhost", {"status": {"capacity": gpus, "allocatable": gpus}}, "--subresource=status")
         yield
+
+
+def _assert_isolated():
+    """Run in any other way than through `isolated`, a kubelet would take over the machine."""
+    assert set(own_cgroups().values()) <= set(CGROUPS.iterdir()), "not at the root of a cgroup namespace"
+    for (hierarchy, setting), limit in LIMITS.items():
+        assert int((CGROUPS / hierarchy / setting).read_text()) == limit, f"{setting} is not in force"
+    assert os.statvfs("/proc/sys").f_flag & os.ST_RDONLY, "the kernel's settings can be written"
+    assert " shared:" not in Path("/proc/self/mountinfo").read_text(), "mounts would spread to the machine"
+    assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "the network leads outside"
 
 
 def _image():

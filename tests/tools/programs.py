@@ -57,9 +57,8 @@ def running(command, log, **options):
     try:
         yield process
     finally:
-        descendants = []
-        with suppress(psutil.NoSuchProcess):
-            descendants = psutil.Process(process.pid).children(recursive=True)
+        # The ID of a process that has ended may by now be another's.
+        descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         for descendant in descendants:

@@ -1,0 +1,76 @@
+"""Starting and ending a step's server. vLLM needs a GPU, so a small program takes its place."""
+
+import json
+import os
+import sys
+
+import psutil
+import pytest
+
+from resources.compute.vllm_server import call_step
+from resources.errors import BranchworkError, TransientError
+from resources.settings import Settings
+from tests.conftest import SMALL_MODEL
+from tests.tools.programs import eventually
+
+STAND_IN = """
+import http.server, json, os, pathlib, sys
+pathlib.Path(sys.argv[0] + ".json").write_text(json.dumps({"pid": os.getpid(), "arguments": sys.argv[1:]}))
+print("key", os.environ["VLLM_API_KEY"], flush=True)
+if "--broken" in sys.argv:
+    sys.exit("CUDA out of memory")
+class Healthy(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+port = next(int(argument[7:]) for argument in sys.argv if argument.startswith("--port="))
+http.server.HTTPServer(("127.0.0.1", port), Healthy).serve_forever()
+"""
+
+
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    """Gives the process ID and the arguments of the server that was started."""
+    (tmp_path / "vllm").write_text(f"#!{sys.executable}{STAND_IN}")
+    (tmp_path / "vllm").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("BRANCHWORK_VLLM", "true")
+    return lambda: json.loads((tmp_path / "vllm.json").read_text())
+
+
+def settings_seen(**arguments):
+    return arguments | {"url": Settings().model_url}
+
+
+def test_the_server_lasts_for_the_step_with_room_for_its_adapter(started, tmp_path):
+    (tmp_path / "adapter_config.json").write_text(json.dumps({"r": 20, "base_model_name_or_path": SMALL_MODEL}))
+    (tmp_path / "adapter_model.safetensors").touch()
+    assert call_step("sft", settings_seen, {}) == {"url": None}
+    seen = call_step("generation", settings_seen, {"model": None, "revision": None, "adapter": str(tmp_path)})
+    assert seen["url"].startswith("http://127.0.0.1:") and len(seen["revision"]) == 40
+    assert {"--host=127.0.0.1", "--max-lora-rank=32", f"--served-model-name={SMALL_MODEL}"} <= {*started()["arguments"]}
+    assert (Settings().model_url, psutil.pid_exists(started()["pid"])) == (None, False)
+
+
+def test_a_server_that_cannot_start_gives_its_last_lines_without_its_key(started, monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_VLLM_ARGUMENTS", "--broken")
+    with pytest.raises(BranchworkError, match=r"(?s)status 1 while starting.*key \*\*\*.*CUDA out of memory"):
+        call_step("generation", settings_seen, {})
+
+
+def test_a_server_that_dies_during_the_step_is_a_passing_fault(started):
+    def lose_the_server():
+        server = psutil.Process(started()["pid"])
+        server.kill()
+        eventually(lambda: server.status() == psutil.STATUS_ZOMBIE, "the server to die", every=0.01)
+        raise BranchworkError("The model server is not answering.")
+
+    with pytest.raises(TransientError, match="status -9 during the step"):
+        call_step("generation", lose_the_server, {})
+
+
+def test_gpus_must_divide_into_the_pipeline_stages(started, monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_VLLM_GPUS", "3")
+    monkeypatch.setenv("BRANCHWORK_VLLM_PIPELINE_PARALLEL", "2")
+    with pytest.raises(BranchworkError, match="3 GPUs do not divide into 2"):
+        call_step("generation", settings_seen, {})

@@ -1,0 +1,43 @@
+import pytest
+
+from resources.errors import BranchworkError
+from tests.tools import table_writers
+from tests.tools.stores import s3
+from tests.tools.table_writers import RACED
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with s3(tmp_path_factory.mktemp("s3")) as settings:
+        yield settings
+
+
+@pytest.fixture(autouse=True)
+def bucket(server, monkeypatch, tmp_path):
+    for name, value in (server | {"BRANCHWORK_TABLES_URI": f"s3://bucket/{tmp_path.name}"}).items():
+        monkeypatch.setenv(name, value)
+
+
+def test_rows_are_stored_in_the_bucket_and_not_in_the_home(home):
+    assert RACED.batches() == []
+    RACED.replace("a", [{"writer": 1, "number": 2}])
+    RACED.replace("b", [{"writer": 3, "number": 4}])
+    RACED.replace("b", [])
+    assert list(RACED.rows("a")) == RACED.scan().collect().to_dicts() == [{"batch_id": "a", "writer": 1, "number": 2}]
+    assert not (home / "tables").exists()
+
+
+def test_writers_that_share_no_lock_lose_nothing(tmp_path):
+    table_writers.race([tmp_path / name for name in "abcd"], rounds=4)
+    table_writers.assert_nothing_lost(4, rounds=4)
+    assert RACED.version() == 4 * 4 * 2  # Every write is a commit of its own, so none took another's place in the log.
+
+
+def test_a_wrong_key_is_an_error_and_not_an_empty_table(monkeypatch):
+    RACED.replace("a", [{"writer": 1, "number": 2}])
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
+    with pytest.raises(BranchworkError, match=r"Cannot read the table s3://bucket/.*SignatureDoesNotMatch") as raised:
+        RACED.count("a")
+    assert "not-the-secret" not in str(raised.value)

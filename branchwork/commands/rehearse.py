@@ -35,6 +35,7 @@ def command(file: Path, runs: int, seed: int, as_json: bool) -> None:
     _section("Still going round when given up", [_line(*pair) for pair in report["endless"].items()])
     _section("Gates, by how often they were open when tested", list(map(_gate, report["gates"])))
     _section("Never reached", [f"  {name}" for name in report["never_reached"]])
+    _section("Notes", [f"  {note}" for note in world.notes])
 
 
 def _section(heading: str, lines: list[str]) -> None:

@@ -36,6 +36,7 @@ def command(file: Path, output: Path, runs: int, seed: int, as_json: bool) -> No
                 "problems": [str(problem) for problem in original.problems],
                 "changes": repaired.changes,
                 "approximations": repaired.approximations,
+                "notes": [str(note) for note in repaired.world.notes],
                 "runs": runs,
                 "same_path": same,
                 "same_path_share": same / runs,
@@ -47,6 +48,7 @@ def command(file: Path, output: Path, runs: int, seed: int, as_json: bool) -> No
     _section("Mended", [str(problem) for problem in original.problems])
     _section("Changed", repaired.changes)
     _section("Approximated", [f"{how}: {', '.join(places)}." for how, places in repaired.inexact.items()])
+    _section("Left as it is", [str(note) for note in repaired.world.notes])
     print_text(f"Wrote {output}, with {count or 'no'} approximation{'s' * (count != 1)}.")
     print_text(f"{same:,} of {runs:,} playthroughs take the same path as in the original, read as its author meant it.")
     if same_in_engine not in (None, same):

@@ -6,9 +6,10 @@ from resources.batch_id import check_batch_id
 from resources.files import write_text
 from resources.settings import Settings
 from sweepweave_assets.report import figures
+from sweepweave_assets.report.curves import training_curves
 from sweepweave_assets.report.page import render
 from sweepweave_assets.report.sample import sample
-from sweepweave_assets.report.training import training_curves, writers
+from sweepweave_assets.training.comparison import compare
 
 
 def write_report(batch_id: str, path: Path | None = None) -> Path:
@@ -35,5 +36,5 @@ def batch_page(batch_id: str) -> str:
         coverage=figures.coverage(rows),
         costs=figures.costs(rows),
         curves=training_curves(batch_id),
-        writers=writers(batch_id),
+        writers=compare(batch_id, rows["threshold"][0]),
     )

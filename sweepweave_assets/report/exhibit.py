@@ -41,6 +41,7 @@ class Exhibit:
         }
         exhibit = cls(world.title or source, source, readable(world.about), warning=caveat(world), play=play)
         exhibit.note("What the engine would drop or misread", [str(problem) for problem in world.problems])
+        exhibit.note("What the engine passes over", [str(note) for note in world.notes])
         return exhibit
 
     def note(self, heading: str, lines: list[str]) -> None:

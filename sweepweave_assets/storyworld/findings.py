@@ -49,6 +49,7 @@ _NOTES = {
     "listed_only": "The engine ignores a spool's own list, and these do not name the spool in connected_spools",
     "unknown_spool": "The engine ignores a connected spool that is missing or discarded",
     "dangling": "A consequence_id names no encounter, so the spools choose what comes next",
+    "dormant_spool": "No effect switches on these spools, and they hold encounters that nothing else leads to",
     "earliest_turn": "The engine ignores earliest_turn",
     "unused_value": "The engine drops a starting value whose property is not declared for the character",
 }

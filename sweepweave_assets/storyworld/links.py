@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from sweepweave_assets.storyworld.model import Encounter, World
+from sweepweave_assets.storyworld.model import Encounter, SetSpool, Spool, World
 
 
 def _links(encounter: Encounter) -> Iterator[int | None]:
@@ -51,3 +51,12 @@ def traps(world: World) -> set[int]:
         trapped -= found
         free += found
     return trapped
+
+
+def dormant_spools(world: World) -> list[Spool]:
+    """The spools that never become active, and so keep some encounter out of play."""
+    switched = {effect.spool for effect in world.effects if isinstance(effect, SetSpool)}
+    live = [spool for index, spool in enumerate(world.spools) if spool.starts_active or index in switched]
+    offered = {member for spool in live for member in spool.members}
+    entered = {world.start, *offered, *(reaction.consequence for reaction in world.reactions)}
+    return [spool for spool in world.spools if not entered.issuperset(spool.members)]

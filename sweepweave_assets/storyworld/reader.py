@@ -1,6 +1,7 @@
 """The one boundary at which a file of any dialect becomes a `World`."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from resources.files import read_text
 from sweepweave_assets.storyworld.diagnostics import diagnose
 from sweepweave_assets.storyworld.findings import Findings
 from sweepweave_assets.storyworld.layout import complete, meant_start
+from sweepweave_assets.storyworld.links import dormant_spools
 from sweepweave_assets.storyworld.model import (
     FALSE,
     FLOOR,
@@ -108,7 +110,7 @@ class Reading:
         self._options, self._reactions = count(), count()
         encounters = tuple(self._encounter(index, item) for index, item in enumerate(layout["encounters"]))
         start = None if whole else meant_start(layout)
-        self.world = World(
+        world = World(
             title=text_of(layout.get("storyworld_title")) or text_of(layout.get("title")),
             author=text_of(layout.get("storyworld_author")),
             about=text_of(layout.get("about_text")),
@@ -119,11 +121,14 @@ class Reading:
             encounters=encounters,
             start=None if start is None else self.scripts.encounters[start],
             problems=problems,
-            notes=found.notes,
+            notes=(),
             document=document,
         )
         if problems:
-            _check_extent(self.world)
+            _check_extent(world)
+        for spool in dormant_spools(world):
+            found.add("dormant_spool", ("spool", spool.id))
+        self.world = replace(world, notes=found.notes)
 
     def _spools(self) -> tuple[Spool, ...]:
         members: dict[int | None, dict[int, None]] = defaultdict(dict)

@@ -7,8 +7,9 @@ import pytest
 from resources.errors import BranchworkError
 from sweepweave_assets.assets.report import report
 from sweepweave_assets.partitions import batches
-from sweepweave_assets.report import figures, sample, training
+from sweepweave_assets.report import figures, sample
 from sweepweave_assets.report.batch import batch_page
+from sweepweave_assets.report.curves import training_curves
 from sweepweave_assets.report.figures import Tally
 from sweepweave_assets.tables import GENERATIONS
 from sweepweave_assets.training.tables import EVALUATIONS, METRICS
@@ -105,13 +106,16 @@ def test_training_adds_its_curves_and_its_comparison():
     steps = [{"measure": "loss", "step": step, "value": 1 / step} for step in range(1, 5001)]
     others = [{"measure": "heldout_loss", "step": 0, "value": 2.0}, {"measure": "accuracy", "step": 1, "value": 0.5}]
     METRICS["sft"].replace("b", steps + others)
-    scores = [("sft", 5.5), ("sft", 5.7), ("base", 4.0)]
-    EVALUATIONS.replace("b", [{"writer": writer, "score": score, "faults": []} for writer, score in scores])
-    curves = training.training_curves("b")
+    scores = {"base": (4.0, 4.2), "sft": (5.5, 5.7), "grpo": (5.4, 5.9)}
+    written = [
+        judged(str(n), score) | {"writer": w, "config_id": str(n)} for w in scores for n, score in enumerate(scores[w])
+    ]
+    EVALUATIONS.replace("b", written)
+    curves = training_curves("b")
     assert {stage: list(charts) for stage, charts in curves.items()} == {"sft": ["loss", "accuracy"]}
     assert "held out" in curves["sft"]["loss"] and len(curves["sft"]["loss"]) < 6000
     page = batch_page("b")
-    assert curves["sft"]["loss"] in page and page.index("<b>4.00</b>") < page.index("<b>5.60 ± 0.10</b>")
+    assert curves["sft"]["loss"] in page and page.index("<b>4.100</b>") < page.index("<b>+1.500</b>")
 
 
 def test_the_asset_gives_the_path_and_the_same_tables_give_the_same_page(home):

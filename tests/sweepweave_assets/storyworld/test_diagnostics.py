@@ -9,7 +9,18 @@ from sweepweave_assets.storyworld.layout import complete
 from sweepweave_assets.storyworld.schema import SCHEMA_PATH
 from tests.tools import engine_check
 from tests.tools.faulty_worlds import DOCK, FAULTS, NOD, gated, spoilt
-from tests.tools.world_builder import compare, encounter, one_step, option, read, template, versionless, world
+from tests.tools.world_builder import (
+    compare,
+    encounter,
+    one_step,
+    option,
+    reaction,
+    read,
+    switch,
+    template,
+    versionless,
+    world,
+)
 
 NEEDS_THE_WHOLE_FILE = {
     "duplicate_id",
@@ -61,6 +72,7 @@ def test_endless_invention_is_still_a_few_lines():
     ("document", "kind"),
     [
         (spoilt((*NOD, "consequence_id"), "nowhere"), "dangling"),
+        (world(encounter("dock"), encounter("act_two", spools=["later"])), "dormant_spool"),
         (spoilt((*DOCK, "earliest_turn"), 3), "earliest_turn"),
         (spoilt((*DOCK, "connected_spools"), []), "listed_only"),
         (spoilt((*DOCK, "connected_spools"), ["main", "nowhere"]), "unknown_spool"),
@@ -70,6 +82,12 @@ def test_endless_invention_is_still_a_few_lines():
 def test_what_the_engine_passes_over_is_a_note(document, kind):
     found = world_from(document)
     assert (found.problems, [note.kind for note in found.notes]) == ((), [kind])
+
+
+def test_a_spool_is_not_dormant_if_it_is_switched_on_or_its_encounters_are_linked_to():
+    for answer in (reaction("open", switch("later", True)), reaction("jump", to="act_two")):
+        document = world(encounter("dock", option("go", answer)), encounter("act_two", spools=["later"]))
+        assert world_from(document).notes == ()
 
 
 def test_the_schema_is_standard_and_points_at_the_fault():

@@ -1,4 +1,4 @@
-"""What training on a batch showed, if there has been any."""
+"""The curves of a batch's training, if it has been trained on."""
 
 from collections import defaultdict
 
@@ -7,12 +7,12 @@ import polars as pl
 from markupsafe import Markup
 
 from resources import charts
-from resources.tables import Row
-from sweepweave_assets.training.tables import EVALUATIONS, METRICS, STAGES
+from sweepweave_assets.scoring.verdict import WEIGHTS
+from sweepweave_assets.training.tables import METRICS
 
 MOST_POINTS = 120
 _HELD_OUT = "heldout_"
-_LEADING = ("loss", "reward")
+_LEADING = ("loss", "gain", "reward", *WEIGHTS)
 
 
 def training_curves(batch_id: str) -> dict[str, dict[str, Markup]]:
@@ -24,25 +24,10 @@ def training_curves(batch_id: str) -> dict[str, dict[str, Markup]]:
         for (measure,), steps in rows.group_by("measure"):
             series = "held out" if measure.startswith(_HELD_OUT) else "training"
             measures[measure.removeprefix(_HELD_OUT)][series] = _thinned(steps)
-        names = sorted(measures, key=lambda name: (name not in _LEADING, name))
+        names = [name for name in dict.fromkeys([*_LEADING, *sorted(measures)]) if name in measures]
         if names:
             stages[stage] = {name.replace("_", " "): _chart(name, measures[name]) for name in names}
     return stages
-
-
-def writers(batch_id: str) -> list[Row]:
-    """How the base model and each stage scored on the same held-out configs."""
-    summary = (
-        EVALUATIONS.scan(batch_id)
-        .group_by("writer")
-        .agg(
-            worlds=pl.len(),
-            score=pl.col("score").mean(),
-            error=pl.col("score").std() / pl.len().sqrt(),
-            sound=(pl.col("faults").list.len() == 0).sum(),
-        )
-    )
-    return sorted(summary.collect().to_dicts(), key=lambda row: ("base", *STAGES).index(row["writer"]))
 
 
 def _thinned(steps: pl.DataFrame) -> list[charts.Point]:
@@ -53,4 +38,4 @@ def _thinned(steps: pl.DataFrame) -> list[charts.Point]:
 
 def _chart(name: str, series: dict[str, list[charts.Point]]) -> Markup:
     training_first = dict(sorted(series.items(), reverse=True))
-    return charts.lines(training_first, title=f"{name} by step", x_label="step", width=360, height=190)
+    return charts.lines(training_first, title=f"{name} by step", x_label="step", width=280, height=170)

@@ -33,7 +33,7 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
         "sft": _figures(made["sft_checkpoint"]),
         "grpo": _figures(made["grpo_checkpoint"]),
         "evaluation": evaluation["comparison"],
-        "report": evaluation.get("report"),
+        "report": evaluation["report"],
     }
     if as_json:
         print_json(result)

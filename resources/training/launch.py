@@ -7,7 +7,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from resources.files import write_text
 from resources.pretrained import best_device
 from resources.settings import Settings
 
+GRACE_SECONDS = 30
+"""How long the other processes have to end by themselves after one has reported an error."""
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 # torchrun's own meeting place would listen on every address, so the processes meet in a file and talk over loopback.
 _PRIVATE = {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1", "GLOO_SOCKET_IFNAME": _LOOPBACK, "NCCL_SOCKET_IFNAME": _LOOPBACK}
@@ -36,7 +40,10 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
         command = [sys.executable, *torchrun, "-m", __name__, scratch]
         with subprocess.Popen(command, env=os.environ | _PRIVATE, stdin=subprocess.DEVNULL, stdout=2) as workers:
             try:
-                workers.wait()
+                while workers.poll() is None and not (folder / "error").exists():
+                    time.sleep(0.2)
+                with suppress(subprocess.TimeoutExpired):
+                    workers.wait(GRACE_SECONDS)
             finally:
                 workers.terminate()
         if (folder / "error").exists():
@@ -65,8 +72,9 @@ def _work(folder: Path) -> None:
         try:
             result = getattr(importlib.import_module(call["module"]), call["function"])(**call["arguments"])
         except BranchworkError as error:
+            # An exit status would have torchrun bury the message under a traceback of its own.
             write_text(folder / "error", str(error))
-            sys.exit(1)
+            return
         if processes.is_main():
             write_text(folder / "result.json", json.dumps(result))
 

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from accelerate import DistributedType
 from filelock import FileLock
 from transformers import PrinterCallback, TrainingArguments
 
@@ -85,7 +86,7 @@ class Run:
 
     def arguments(self, kind: type[TrainingArguments], *, long_sequences: bool, **options: Any) -> Any:
         if processes.count() > 1:
-            options |= {"fsdp": True, "fsdp_config": {"version": 2}, "ddp_find_unused_parameters": False}
+            options |= {"fsdp": True, "fsdp_config": {"version": 2}}
         arguments = kind(
             output_dir=str(self.work),
             use_cpu=processes.on_cpu(),
@@ -100,6 +101,9 @@ class Run:
         )
         # One process uses one GPU. Seeing more, transformers would turn to DataParallel, which TRL refuses.
         arguments._n_gpu = min(arguments.n_gpu, 1)
+        if processes.count() > 1:
+            # Accelerate shards only among GPUs, though FSDP2 works as well on CPUs. This gives both the same path.
+            arguments.distributed_state.distributed_type = DistributedType.MULTI_GPU
         return arguments
 
     def train(self, trainer: Any, monitor: Monitor) -> list[dict[str, float]]:

@@ -13,6 +13,7 @@ from resources.training.checkpoint import Stage
 from resources.training.health import FINDINGS
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.partitions import batches
+from sweepweave_assets.report.batch import write_report
 from sweepweave_assets.scoring.rubric import CODE_VERSION
 from sweepweave_assets.scoring.verdict import WEIGHTS
 from sweepweave_assets.training import checkpoints
@@ -71,6 +72,7 @@ def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -
             "dagster/row_count": made["worlds"],
             **{f"{writer}_score": figures["score"] for writer, figures in comparison.items()},
             "comparison": comparison,
+            "report": dg.MetadataValue.path(write_report(batch_id)),
         },
         data_version=dg.DataVersion(digest(comparison)),
     )
@@ -92,6 +94,7 @@ def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) ->
             "trained_on": checkpoint.data["trained_on"],
             "failed_checks": [finding.description for finding in findings if not finding.passed],
             **{f"{title}_curve": _curve(checkpoint, title, names) for title, names in _CURVES[stage].items()},
+            "report": dg.MetadataValue.path(write_report(batch_id)),
         },
         data_version=dg.DataVersion(checkpoint.digest),
         check_results=[

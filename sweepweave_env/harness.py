@@ -1,0 +1,85 @@
+"""Has the model write one world. Each step is a conversation of its own, so a draft is one trace of many branches."""
+
+import json
+from dataclasses import replace
+from typing import Any, Literal
+
+import verifiers.v1 as vf
+from openai import AsyncOpenAI
+
+from resources.language_model import Field, Request, Sampling, dialects
+from sweepweave_assets.drafting import Draft
+from sweepweave_assets.generation.modes import step_request
+from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
+from sweepweave_env.taskset import StoryworldData
+
+CUT_OFF = "a reply was cut off"
+
+
+class WritingHarnessConfig(vf.HarnessConfig):
+    grammar: Literal["none", "vllm", "llamacpp", "openai"] = "none"
+    """The kind of server, to have it enforce each step's form. With none, the prompt spells the form out."""
+
+
+class WritingHarness(vf.Harness[WritingHarnessConfig]):
+    EXECUTES_CODE = False
+    NEEDS_CONTAINER = False
+
+    async def launch(
+        self,
+        ctx: vf.ModelContext,
+        trace: vf.Trace,
+        runtime: vf.Runtime,
+        endpoint: str,
+        secret: str,
+        mcp_urls: dict[str, str],
+        data: vf.TaskData,
+    ) -> vf.ProgramResult:
+        assert isinstance(data, StoryworldData)
+        write = self._draft if data.mode == "draft" else self._whole_file
+        async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None, max_retries=0) as client:
+            trace.info["world"], trace.info["failure"] = await write(client, ctx.model, data)
+        return vf.ProgramResult(0, "", "")
+
+    async def _draft(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
+        draft = Draft(data.world_config)
+        while steps := draft.pending():
+            for step in steps:
+                request = step_request(step, Sampling(), data.world_config.seed)
+                draft.replies[step.id], failure = await self._ask(client, model, request)
+                if failure:
+                    return None, failure
+        return json.dumps(draft.compile(), ensure_ascii=False), None
+
+    async def _whole_file(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
+        text, failure = await self._ask(client, model, Request(whole_file_messages(data.world_config, "")))
+        return unfenced(text) or None, failure
+
+    async def _ask(self, client: AsyncOpenAI, model: str, request: Request) -> tuple[str, str | None]:
+        dialect = self.config.grammar
+        if dialect == "none":
+            request, dialect = _spelt_out(request), "openai"
+        body: dict[str, Any] = dialects.request_body(request, dialect, model)
+        # The rollouts of a group must differ.
+        del body["seed"]
+        completion = await client.chat.completions.create(model=model, messages=body.pop("messages"), extra_body=body)
+        choice = completion.choices[0]
+        text = dialects.reply_text(request, dialect, choice.message.content or "")
+        return text, CUT_OFF if choice.finish_reason == "length" else None
+
+
+def _spelt_out(request: Request) -> Request:
+    if not request.form:
+        return request
+    *earlier, last = request.messages
+    lines = "\n".join(f"{field.label}: {_hint(field)}" for field in request.form.fields)
+    asked = last | {"content": f"{last['content']}\n\nReply in exactly these lines:\n{lines}"}
+    return replace(request, messages=[*earlier, asked], form=None)
+
+
+def _hint(field: Field) -> str:
+    """A field's menu, or the words that it must start with, which GBNF writes as a JSON string."""
+    if field.pattern.choices:
+        return f"(one of: {' | '.join(field.pattern.choices)})"
+    grammar = field.pattern.gbnf
+    return (json.JSONDecoder().raw_decode(grammar)[0] if grammar.startswith('"') else "") + "..."

@@ -1,0 +1,60 @@
+"""A task is one config, and its reward is the rubric's score for the world that was written from it."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import verifiers.v1 as vf
+from pydantic import Field
+
+from resources.batch_files import read_spec
+from sweepweave_assets.batch import Batch
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring.rubric import score_world
+from sweepweave_assets.training.steps import measures
+
+
+class StoryworldData(vf.TaskData):
+    world_config: Config
+    mode: Literal["draft", "json"]
+
+
+class StoryworldTask(vf.Task[StoryworldData]):
+    @vf.reward
+    async def rubric(self, trace: vf.Trace) -> float:
+        """Out of 6.0. The harness leaves the world, and any failure, in the trace's `info`."""
+        if "world" not in trace.info:
+            raise ValueError("No world was written; leave the agent's harness unset, so that it is sweepweave-env.")
+        world, failure = trace.info["world"], trace.info["failure"]
+        verdict = await asyncio.to_thread(score_world, world, self.data.world_config, failure=failure)
+        trace.record_metrics(measures(verdict))
+        trace.info["problems"] = verdict.problems
+        return verdict.score
+
+
+class StoryworldTasksetConfig(vf.TasksetConfig):
+    batch: Path | None = None
+    """A batch file, for its mode and for the sizes, themes, settings and cast to draw from."""
+    size: int = Field(default=1000, gt=0)
+    """The most configs to draw."""
+    seed: int = 0
+
+
+class StoryworldTaskset(vf.Taskset[StoryworldTask, StoryworldTasksetConfig]):
+    def load(self) -> Iterator[StoryworldTask]:
+        batch = read_spec(Batch, self.config.batch) if self.config.batch else Batch()
+        for config in batch.draw(min(self.config.size, batch.count()), self.config.seed, "verifiers"):
+            brief = f"A storyworld set in {config.setting}, about {' and '.join(config.themes)}."
+            data = StoryworldData(id=config.config_id, prompt=brief, world_config=config, mode=batch.mode)
+            yield StoryworldTask(data, self.config.task)
+
+
+class StoryworldEnvConfig(vf.EnvConfig):
+    agent: vf.AgentConfig = vf.AgentConfig(runtime=vf.SubprocessConfig())
+    """The harness runs no code, so it needs none of the hosted sandboxes that verifiers would use by default."""
+
+
+class StoryworldEnv(vf.Env[StoryworldEnvConfig]):
+    async def run(self, task: vf.Task, agents: vf.Agents) -> None:
+        await agents.agent.run(task)

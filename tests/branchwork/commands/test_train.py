@@ -1,0 +1,102 @@
+"""The loop: generate, filter, train, and generate from the checkpoint."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+
+from sweepweave_assets.tables import GENERATIONS
+from sweepweave_assets.training.tables import CHECKPOINTS, METRICS
+from tests.ferry import ferry
+from tests.resources.training.lessons import make_tiny_model
+from tests.tools.form_server import FormServer, completion
+from tests.tools.stored_batch import judged, store_batch
+
+SHORT = """
+training:
+  held_out_steps: 1
+  evaluation_worlds: 2
+  sft: {max_steps: 2, accumulation: 1}
+  grpo: {iterations: 1, prompts: 1, group_size: 2, rollouts: server}
+"""
+
+
+@pytest.fixture
+def vllm(monkeypatch):
+    """A mock that takes adapters as vLLM does. It stands in for sampling, and the training is real."""
+    server = FormServer(context=16384)
+
+    async def load(request):
+        server.cards.append({"id": (await request.json())["lora_name"], "parent": server.cards[0]["id"]})
+        return web.Response()
+
+    server.app.router.add_post("/v1/load_lora_adapter", load)
+    with server:
+        monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
+        yield server
+
+
+def batch_file(folder, name, text):
+    (folder / f"{name}.yaml").write_text(text)
+    return folder / f"{name}.yaml"
+
+
+def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_path, monkeypatch):
+    cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
+    assert not CHECKPOINTS["sft"].count("first")
+
+    [result] = cli("train", "first", "--preset", "laptop", "--json").lines
+    sft, grpo = result["sft"], result["grpo"]
+    assert sft["heldout_loss_after"] < sft["heldout_loss_before"]
+    assert 0 < grpo["reward_before"] <= 6 and 0 < grpo["reward_after"] <= 6
+    assert all(Path(stage["path"], "adapter_model.safetensors").is_file() for stage in (sft, grpo))
+    assert [row["worlds"] for row in result["evaluation"].values()] == [2, 2, 2]
+    assert {f"adapter-{stage['checkpoint'].split('@')[1]}" for stage in (sft, grpo)} < {
+        r["model"] for r in vllm.requests
+    }
+    logged = {row["measure"] for row in METRICS["grpo"].rows("first")}
+    assert logged >= {"reward", "prose", "effect_diversity", "schema_valid_share", "cut_off", "kl"}
+    assert "GRPO" in Path(result["report"]).read_text()
+
+    asked = len(vllm.requests)
+    assert sft["path"] in cli("train", "first").stdout
+    assert len(vllm.requests) == asked
+
+    monkeypatch.delenv("BRANCHWORK_MODEL_URL")
+    written = []
+    for writer in ("", "checkpoint: first/grpo"):
+        cli("run", batch_file(tmp_path, "next", f"size: 1\nsampling: {{max_tokens: 60}}\n{writer}"))
+        written += GENERATIONS.rows("next")
+    plain, tuned = written
+    assert plain["turns"][0]["messages"] == tuned["turns"][0]["messages"]
+    assert plain["turns"][0]["completion"] != tuned["turns"][0]["completion"]
+    [traced] = cli("lineage", tuned["world_id"], "--json").lines
+    assert [(c["stage"], c["trained_on"][0]["batch"]) for c in traced["checkpoints"]] == [
+        ("grpo", "first"),
+        ("sft", "first"),
+    ]
+
+    shutil.rmtree(grpo["path"])
+    assert "There is no checkpoint first/grpo" in cli("run", "next", ok=False).stderr
+
+
+def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, tmp_path, monkeypatch):
+    async def always_the_ferry(body):
+        return completion(json.dumps(ferry()))
+
+    vllm.fault, vllm.cards[0]["id"] = always_the_ferry, make_tiny_model(tmp_path / "tiny")
+    monkeypatch.setenv("BRANCHWORK_MODEL", vllm.cards[0]["id"])
+    tiny_world = ferry() | {"encounters": ferry()["encounters"][-1:]}
+    store_batch("files", [judged(name, world=tiny_world, config=None, mode="import", turns=[]) for name in "AB"])
+    run = cli("train", batch_file(tmp_path, "files", "mode: json\nencounters: 5" + SHORT), "--json", ok=False)
+    [result] = run.lines
+    assert (result["sft"]["examples"], result["sft"]["failed_checks"]) == (1, [])
+    assert result["grpo"]["reward_after"] > 5
+    assert len(result["grpo"]["failed_checks"]) == 2
+    assert "The weights did not change" in run.stderr
+
+
+def test_a_batch_that_was_never_run_is_named(cli):
+    assert "make it with `branchwork run demo`" in cli("train", "demo", ok=False).stderr

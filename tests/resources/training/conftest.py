@@ -1,0 +1,16 @@
+import pytest
+
+from tests.resources.training import lessons
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return lessons.make_tiny_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_sft(tiny_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-sft")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BRANCHWORK_HOME", str(folder / "home"))
+        return lessons.sft(tiny_model, folder, learning_rate=0.01)

@@ -1,0 +1,33 @@
+"""Two CPU processes under torchrun."""
+
+from pathlib import Path
+
+import pytest
+
+from resources.errors import BranchworkError
+from resources.training import Checkpoint, examine
+from resources.training.launch import in_processes
+from tests.resources.training import lessons
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture(autouse=True)
+def importable_tests(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
+
+
+def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tiny_sft, tmp_path):
+    made = in_processes(2, lessons.both_stages, model=tiny_model, store=str(tmp_path))
+    sft, grpo = (Checkpoint.read(Path(made[stage])).verified() for stage in ("sft", "grpo"))
+    assert made["sharded"]
+    assert sft.settings["processes"] == 2
+    assert sft.metrics == pytest.approx(tiny_sft.metrics, rel=1e-3)
+    assert grpo.history[0]["kl"] == pytest.approx(0, abs=1e-6)
+    assert all(finding.passed for finding in examine(grpo))
+
+
+def test_an_error_in_the_processes_comes_back_as_its_sentence(capfd):
+    with pytest.raises(BranchworkError, match=r"^There is no lamp; bring one\.$"):
+        in_processes(2, lessons.refusal)
+    assert "Traceback" not in capfd.readouterr().err

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from resources.errors import BranchworkError
+from resources.pretrained import folder_digest
+from resources.training import Checkpoint
+from sweepweave_assets.training import checkpoints
+from sweepweave_assets.training.checkpoints import ancestry, resolve
+
+
+def adapter(folder, weights="one"):
+    folder.mkdir(parents=True)
+    (folder / "adapter_config.json").write_text(json.dumps({"base_model_name_or_path": "maker/base"}))
+    (folder / "adapter_model.safetensors").write_text(weights)
+    return folder
+
+
+def trained(weights):
+    folder = adapter(checkpoints.store("one") / f"sft-{weights}", weights)
+    checkpoint = Checkpoint(
+        folder=folder,
+        stage="sft",
+        digest=folder_digest(folder),
+        base_model="maker/base",
+        base_revision="abc",
+        whole_model=False,
+        parent=None,
+        data={"batch": "one", "trained_on": [{"batch": weights}]},
+        settings={},
+        versions={},
+        metrics={},
+        history=[],
+    )
+    checkpoint.write(folder)
+    checkpoints.record("one", checkpoint, "run")
+    return checkpoint
+
+
+def test_a_stored_reference_outlasts_retraining():
+    first = trained("early")
+    stored = resolve("one/SFT").reference
+    second = trained("late")
+    assert (resolve(stored).adapter, resolve("one/sft").adapter) == (str(first.folder), str(second.folder))
+    assert ancestry(stored)["trained_on"] == [{"batch": "early"}]
+
+
+def test_an_adapter_from_elsewhere_names_its_own_base(tmp_path):
+    weights = resolve(str(adapter(tmp_path / "theirs")))
+    assert (weights.model, weights.adapter) == ("maker/base", str(tmp_path / "theirs"))
+    assert ancestry(weights.reference)["stage"] is None
+
+
+@pytest.mark.parametrize("reference", ["one/grpo", "two/sft", "one/sft@0123", "no/such/folder", "one"])
+def test_a_missing_checkpoint_is_an_error(reference):
+    trained("early")
+    with pytest.raises(BranchworkError, match="There is no checkpoint"):
+        resolve(reference)
+
+
+def test_weights_that_were_changed_are_an_error_by_name_and_by_folder():
+    folder = trained("early").folder
+    (folder / "adapter_model.safetensors").write_text("other")
+    for reference in ("one/sft", str(folder)):
+        with pytest.raises(BranchworkError, match="missing or changed"):
+            resolve(reference)

@@ -1,0 +1,73 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from resources.batch_files import parse_spec
+from resources.errors import BranchworkError
+from resources.language_model import DEFAULT_MODEL
+from sweepweave_assets.batch import Batch
+from sweepweave_assets.training.plan import plan_training
+from sweepweave_assets.training.spec import PRESETS
+
+
+def plan(text):
+    return plan_training("mine", parse_spec(Batch, yaml.safe_load(text), source="mine.yaml"))
+
+
+@pytest.fixture(autouse=True)
+def cpu_and_no_chosen_model(monkeypatch, home):
+    monkeypatch.setenv("BRANCHWORK_DEVICE", "cpu")
+    monkeypatch.delenv("BRANCHWORK_MODEL")
+
+
+def test_a_gpu_gets_the_standard_settings_and_the_default_writer(monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_DEVICE", "cuda")
+    settled = plan("size: 4")
+    assert (settled.model, settled.batches, settled.sft.method) == (DEFAULT_MODEL, ("mine",), "lora")
+    standard = {"kl": 0.05, "clip": 0.2, "learning_rate": 1e-5, "accumulation": 4, "prompts": 16, "iterations": 100}
+    assert settled.grpo.model_dump().items() >= (standard | {"temperature": 0.8, "top_p": 0.95}).items()
+
+
+def test_a_cpu_trains_as_a_laptop_and_keeps_a_chosen_writer():
+    assert plan("size: 4").model_dump(exclude={"preset"}) == plan("training: {preset: laptop}").model_dump(
+        exclude={"preset"}
+    )
+    assert plan("model: maker/writer").model == "maker/writer"
+    other = plan("{model: maker/writer, revision: abc, training: {model: maker/student}}")
+    assert (other.model, other.revision) == ("maker/student", None)
+
+
+def test_the_batch_file_overrides_its_preset_key_by_key():
+    settled = plan("Training: {Preset: 4 x H100, batches: [a, 7, a], GRPO: {learning-rate: 3e-6}}")
+    assert (settled.processes, settled.batches) == (4, ("a", "7"))
+    assert (settled.grpo.learning_rate, settled.grpo.prompts) == (3e-6, 64)
+
+
+def test_full_fine_tuning_does_not_inherit_an_adapters_rate():
+    assert plan("training: {preset: laptop, sft: {method: full}}").sft.rate == 2e-5
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_is_whole(preset):
+    settled = plan(f"training: {{preset: {preset}}}")
+    assert settled.model
+    assert settled.grpo.parts(settled.processes)[0] == settled.grpo.accumulation
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("{preset: a100}", "'laptop'"), ("{grpo: {iteration: 3}}", "'iterations'"), ("{held_out: 10}", "0.5")],
+)
+def test_a_mistake_is_named(text, cause):
+    with pytest.raises(BranchworkError, match=cause):
+        plan(f"training: {text}")
+
+
+def test_the_batch_files_in_the_manual_are_valid():
+    manual = (Path(__file__).parents[3] / "docs" / "training.md").read_text()
+    files = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    assert files
+    for text in files:
+        parse_spec(Batch, yaml.safe_load(text), source="training.md")

@@ -1,0 +1,92 @@
+"""The verifiers environment, run by verifiers' own command against a server on this machine."""
+
+import json
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring.rubric import score_world
+from tests.conftest import SMALL_MODEL
+from tests.tools.form_server import answer, completion
+
+pytest.importorskip("verifiers")
+
+
+def play(server, folder, mode="draft", **harness):
+    """One episode in this process, as its trace."""
+    import asyncio
+
+    import verifiers.v1 as vf
+    from verifiers.v1.utils.loaders import load_environment
+
+    from sweepweave_env.taskset import StoryworldEnvConfig
+
+    (folder / "small.yaml").write_text(f"encounters: 5\nmode: {mode}")
+    config = StoryworldEnvConfig(
+        taskset={"id": "sweepweave-env", "batch": folder / "small.yaml"},
+        agent={"harness": {"id": "sweepweave-env", **harness}, "runtime": {"type": "subprocess"}},
+    )
+    env, client = load_environment(config), vf.EvalClientConfig(base_url=server.url, api_key_var="NO_KEY")
+
+    async def episode():
+        async with env.serving():
+            context = vf.ModelContext(model=SMALL_MODEL, client=client, sampling=vf.SamplingConfig())
+            return await env.run_episode(next(iter(env.taskset)), context)
+
+    [trace] = asyncio.run(episode()).traces
+    assert trace.ok, trace.errors
+    return trace
+
+
+@pytest.mark.services
+def test_vf_eval_scores_a_drafted_world_with_the_rubric(form_server, tmp_path):
+    (tmp_path / "small.yaml").write_text("encounters: 5")
+    command = f"""sweepweave-env -m {SMALL_MODEL} -n 1 --no-push --no-rich --client.base-url {form_server.url}
+        --client.api-key-var NO_KEY --env.taskset.batch small.yaml --env.agent.runtime.type subprocess
+        --env.agent.harness.id sweepweave-env --env.agent.harness.grammar vllm"""
+    program = Path(sys.executable).with_name("vf-eval")
+    run = subprocess.run([program, *command.split()], cwd=tmp_path, env=os.environ, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    [saved] = tmp_path.rglob("traces.jsonl")
+    [trace] = json.loads(saved.read_text())["traces"]
+    verdict = score_world(trace["info"]["world"], Config.from_row(trace["task"]["data"]["world_config"]))
+    assert trace["rewards"]["rubric"]["score"] == pytest.approx(verdict.score, abs=1e-3)
+    assert trace["metrics"]["schema_valid_share"] == 1
+    assert len(form_server.requests) > 5
+    assert all("structured_outputs" in body and "seed" not in body for body in form_server.requests)
+
+
+def test_with_no_grammar_the_form_is_spelt_out_and_chatter_earns_little(form_server, tmp_path):
+    trace = play(form_server, tmp_path)
+    prompts = [body["messages"][-1]["content"] for body in form_server.requests]
+    assert any("choice: You could ..." in prompt for prompt in prompts)
+    assert "(one of: he | she | they)" in prompts[0]
+    assert len(trace.branches) == len(prompts)
+    assert trace.reward < 4.5
+
+
+@pytest.mark.parametrize("mode", ["draft", "json"])
+def test_a_reply_that_is_cut_off_fails_the_world(form_server, tmp_path, mode):
+    async def cut(body):
+        return completion(answer(body), "length")
+
+    form_server.fault = cut
+    trace = play(form_server, tmp_path, mode, grammar="vllm")
+    assert (trace.reward, len(form_server.requests)) == (0, 1)
+    assert "cut off" in trace.info["problems"][0]
+
+
+def test_the_prime_rl_source_is_a_valid_environment_that_stays_on_this_machine():
+    import sweepweave_env
+    from sweepweave_env.taskset import StoryworldEnvConfig
+
+    settings = tomllib.loads(Path(sweepweave_env.__file__).with_name("prime_rl.toml").read_text())
+    config = StoryworldEnvConfig(**settings["orchestrator"]["train"]["source"][0]["env"])
+    assert config.agent_harnesses()["agent"].id == "sweepweave-env"
+    assert len({task.data.id for task in sweepweave_env.StoryworldTaskset(config.taskset)}) == 1600
+    assert StoryworldEnvConfig().agent.runtime.type == "subprocess"

@@ -62,6 +62,7 @@ SCORES = Table(
         "after_cutoff": pl.Boolean,
         "depth": pl.Int64,
         "probability": pl.Float64,
+        "right": pl.List(pl.Float64),
         "others": pl.List(pl.Float64),
         "match": pl.String,
         "loss": pl.Float64,

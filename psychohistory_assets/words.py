@@ -1,5 +1,7 @@
 """The words of an event that carry its meaning. The lists are English."""
 
+import re
+
 from psychohistory_assets.cases.case import wording
 
 
@@ -29,3 +31,25 @@ def content_words(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     return {stem(word) for word in content_words(text)}
+
+
+def names(text: str) -> list[str]:
+    """Capitalised words, except the first and except in a headline that capitalises nearly all."""
+    return re.findall(r"(?<=\s)[A-Z][\w'’-]*", text) if _is_sentence_case(text) else []
+
+
+def without_names(text: str) -> str:
+    """What is said of the subject: the text less its capitalised words, where capitals mark names."""
+    if not _is_sentence_case(text):
+        return text.lower()
+    return " ".join(word for word in text.split() if not word[0].isupper())
+
+
+def main_verb(headline: str) -> str | None:
+    """The stem of a headline's verb, which is most often its first word in lower case that ends in -s or -ed."""
+    found = (word for word in re.findall(r"(?<=\s)[a-z]+(?:s|ed)\b", headline) if content_words(word))
+    return next(map(stem, found), None)
+
+
+def _is_sentence_case(text: str) -> bool:
+    return re.search(r"\s[a-z]{4}", text) is not None

@@ -26,7 +26,7 @@ SHOWN_PROBLEMS = 50
     group_name="cases",
     kinds={"deltalake"},
     code_version="1",
-    check_specs=[dg.AssetCheckSpec("none_set_aside", asset=[KEY_PREFIX, "cases"], partitions_def=batches)],
+    check_specs=[dg.AssetCheckSpec("none_set_aside", asset=[KEY_PREFIX, "cases"])],
 )
 def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """Historical cases, read from a file or made from sources, less those that would mislead."""
@@ -39,7 +39,8 @@ def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materialize
         require_usable(found, spec.cases)
         usable, problems = found.usable, found.problems
     if spec.sources or spec.factory.topics:
-        made = compute.run(context, "generation", make_cases, batch=spec.model_dump(mode="json"))
+        batch = spec.model_dump(mode="json")
+        made = compute.run(context, "generation", make_cases, batch=batch, model=spec.factory.model)
         usable += map(Case.model_validate, made["cases"])
         problems += [Problem(0, case_id, reason) for case_id, reason in made["dropped"]]
     if not usable:

@@ -10,8 +10,8 @@ from psychohistory_assets.evaluation.forecasts import make_forecasts
 from psychohistory_assets.evaluation.report import reliability_plot, write_report
 from psychohistory_assets.evaluation.scores import score_forecasts
 from psychohistory_assets.evaluation.summary import THRESHOLDS, cells, distinct, summarise, verdicts
-from psychohistory_assets.matching import matcher
 from psychohistory_assets.partitions import KEY_PREFIX, batches
+from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.tables import SCORES
 from resources import charts
 from resources.compute import Compute
@@ -42,11 +42,8 @@ def forecasts(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materia
     group_name="evaluation",
     kinds={"pytorch", "deltalake"},
     pool="gpu",
-    code_version=matcher.VERSION,
-    check_specs=[
-        dg.AssetCheckSpec(name, asset=[KEY_PREFIX, "evaluation"], partitions_def=batches)
-        for name in (*THRESHOLDS, "no_red_flags")
-    ],
+    code_version=SCORING_VERSION,
+    check_specs=[dg.AssetCheckSpec(name, asset=[KEY_PREFIX, "evaluation"]) for name in (*THRESHOLDS, "no_red_flags")],
 )
 def evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """Every forecaster's scores beside the trivial baselines, with intervals and a report."""

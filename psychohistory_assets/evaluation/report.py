@@ -58,10 +58,7 @@ def reliability_plot(results: Sequence[Result], form: str) -> Markup:
 
 def training_curve(checkpoint: Checkpoint) -> Markup:
     names = {"sft": ("loss", "heldout_loss"), "grpo": ("reward", "calibration", "sharpness", "diversity", "coherence")}
-    series = {
-        name.replace("_", " "): [(step["step"], step[name]) for step in checkpoint.history if name in step]
-        for name in names[checkpoint.stage]
-    }
+    series = {name.replace("_", " "): checkpoint.curve(name) for name in names[checkpoint.stage]}
     return charts.lines(
         series, title=f"{checkpoint.stage.upper()} training", x_label=f"{checkpoint.stage.upper()} step"
     )

@@ -42,7 +42,7 @@ def score_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
                 named += _trivial_scores(item.case, rates[item.case.kind])
             about = {"position": forecast["position"], "case_id": item.case.case_id, "story": item.story}
             for form, forecaster, score in named:
-                figures = asdict(score) | {"loss": score.loss, "brier": score.brier}
+                figures = asdict(score) | {"probability": score.probability, "loss": score.loss, "brier": score.brier}
                 after = item.case.date > cutoff if cutoff else None
                 yield about | figures | {"form": form, "forecaster": forecaster, "after_cutoff": after}
 

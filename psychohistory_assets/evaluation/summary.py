@@ -83,7 +83,7 @@ def cells(result: Result) -> dict[str, str]:
 
 def _metrics(form: str, rows: list[Row], baseline: list[Row]) -> dict[str, Any]:
     """The change in loss is paired, outcome by outcome, which tells far more than two intervals side by side."""
-    scores = [Scored(row["depth"], row["probability"], row["others"], row["match"]) for row in rows]
+    scores = [Scored(row["depth"], row["right"], row["others"], row["match"]) for row in rows]
     stories = [row["story"] for row in rows]
     metrics = (open_metrics if form == "open" else closed_metrics)(scores, stories)
     if rows is baseline:

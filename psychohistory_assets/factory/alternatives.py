@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.inference.prompts import ask_open, read_open
 from psychohistory_assets.inference.replies import Replies
-from psychohistory_assets.matching.catch_alls import is_catch_all
-from psychohistory_assets.matching.matcher import Pair, match, merge_repeats
+from psychohistory_assets.matching.catch_alls import catch_alls
+from psychohistory_assets.matching.matcher import Pair, match
+from psychohistory_assets.matching.repeats import merge_repeats
 
 WRITTEN, KEPT = 5, 3
 
@@ -29,7 +30,8 @@ def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
 def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
     """The definite, different events among these that match nothing in the case, whichever way round they are read."""
     truths = [case.seed.event, *(outcome.event for outcome in case.outcomes)]
-    definite = [event for event in merge_repeats(dict.fromkeys(events, 1.0)) if not is_catch_all(event)]
+    different = list(merge_repeats(dict.fromkeys(events, 1.0)))
+    definite = [event for event, is_empty in zip(different, catch_alls(different), strict=True) if not is_empty]
     tests = [
         (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))
     ]

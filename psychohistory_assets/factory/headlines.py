@@ -7,9 +7,8 @@ from psychohistory_assets.cases.case import LONGEST_EVENT
 from psychohistory_assets.factory.sources import Passage
 from psychohistory_assets.inference.prompts import HEADLINE, TOKENS_PER_EVENT, headline
 from psychohistory_assets.inference.replies import Replies
-from psychohistory_assets.matching.catch_alls import is_catch_all
-from psychohistory_assets.matching.entailment import infer
-from psychohistory_assets.matching.matcher import SURE
+from psychohistory_assets.matching.catch_alls import catch_alls
+from psychohistory_assets.matching.entailment import SURE, infer
 from psychohistory_assets.words import content_words, stems
 from resources.language_model import Field, Form, Request, Sampling
 
@@ -28,7 +27,7 @@ def headlines(replies: Replies, passages: Sequence[Passage]) -> list[str]:
 
 
 def _tells_the_news(text: str, lead: str) -> bool:
-    return len(content_words(text)) >= 4 and len(stems(text) & stems(lead)) >= 3 and not is_catch_all(text, lead)
+    return len(content_words(text)) >= 4 and len(stems(text) & stems(lead)) >= 3 and not catch_alls([text], [lead])[0]
 
 
 def _ask(lead: str) -> Request:

@@ -15,11 +15,11 @@ from resources.language_model import open_model
 from resources.progress import track
 
 
-def make_cases(batch: dict[str, Any]) -> dict[str, Any]:
+def make_cases(batch: dict[str, Any], model: str | None) -> dict[str, Any]:
     spec = Batch.model_validate(batch)
     sources = [read_passages(path) for path in spec.sources]
-    with open_model(spec.factory.model) as model:
-        cases, dropped = produce(Replies(model, seed=spec.seed), sources, spec.factory)
+    with open_model(model) as writer:
+        cases, dropped = produce(Replies(writer, seed=spec.seed), sources, spec.factory)
     return {"cases": [case.model_dump(mode="json") for case in cases], "dropped": dropped}
 
 

@@ -1,96 +1,66 @@
 """Predictions that are worded so as to come true whatever happens. What happened entails them, so it cannot tell."""
 
 import re
+from collections.abc import Sequence
 
 from psychohistory_assets.cases.case import wording
-from psychohistory_assets.words import content_words, stem, stems, word_set
+from psychohistory_assets.matching.vagueness import definiteness
+from psychohistory_assets.words import content_words, main_verb, stem, stems, without_names, word_set
 
-_HEDGES = word_set("might could possibly perhaps maybe potentially whether either otherwise somehow")
-_UNNAMED = word_set("something someone somebody somewhere anything anyone anybody whatever things stuff")
-_OPEN_ENDED = {
-    stem(word)
-    for word in word_set("""
-        happen occur unfold transpire develop development event incident situation circumstance matter affair news
-        headline story attention spotlight update change alter shift move movement fluctuate vary volatile volatility
-        adjust adjustment evolve act action activity measure decide decision choice respond response react reaction
-        affect impact effect influence consequence implication repercussion fallout aftermath outcome result verdict
-        winner involve address comment statement announcement stance consider weigh discuss handle
-    """)
-}
-_LIGHT = {
-    stem(word)
-    for word in word_set("""
-        make made take took taken get got give gave see seen saw come came go goes went put set hold held face issue
-        announce report say said tell show reach experience undergo continue remain keep deal rule ruling position
-        place step new next further more some any other another certain various several major big significant
-        important notable public official political economic legal financial policy plan figure number time people
-        later soon again eventually way kind sort part role note
-    """)
-}
+DEFINITE = 0.1
+"""The least log-odds, from the probe, of a prediction that names a happening."""
+
+_HEDGES = word_set("might could possibly perhaps maybe potentially whether either otherwise somehow unless if else")
+_UNNAMED = word_set("something someone somebody somewhere anything anyone anybody whatever person things stuff")
+_NEGATIONS = word_set("not no never neither nor none nobody nothing cannot doesnt dont didnt wont isnt arent")
+_REFUSALS = stems("fail reject refuse deny decline block veto acquit avoid survive unchanged hold keep without miss")
 _RANGE = r"(?:more|less|fewer|above|below|higher|lower|later|earlier|greater|over|under|so)\b"
-_CHOICE = re.compile(rf"(\w+) (?:or|vs|versus) (?!{_RANGE})(\w+)")
+_CHOICE = re.compile(rf"(\w+) (?:or|vs|versus|alternatively) (?!{_RANGE})(\w+)")
 _SLASH = re.compile(r"[^\W\d]{2,}\s*[/|]\s*[^\W\d]{2,}")
-_ASIDE = re.compile(r" (?:after|following|amid|because|due|despite|citing|in response|as a result) ")
-_NAME = re.compile(r"(?<=\s)[A-Z][\w'’-]*")
 
 
-def is_catch_all(predicted: str, actual: str = "") -> bool:
-    """Whether it hedges or names no definite happening. Words that the actual event uses are not held against it."""
-    return _hedges(predicted, actual) or _is_open_ended(predicted, actual) or _says_too_little(predicted, actual)
+def catch_alls(predictions: Sequence[str], actuals: Sequence[str] | None = None) -> list[bool]:
+    """Whether each hedges or names no definite happening. Its actual event's own words are not held against it."""
+    pairs = list(zip(predictions, actuals or [""] * len(predictions), strict=True))
+    verdicts = {pair: True for pair in pairs if _hedges(*pair) or _only_denies(*pair)}
+    verdicts |= {pair: False for pair in pairs if pair not in verdicts and _repeats_the_news(*pair)}
+    unclear = [pair for pair in pairs if pair not in verdicts]
+    # The words that it shares with the actual event may be only the topic, so those that it adds count twice.
+    wholes = definiteness([without_names(predicted) for predicted, _ in unclear])
+    additions = definiteness([added_words(*pair) or without_names(pair[0]) for pair in unclear])
+    for pair, whole, added in zip(unclear, wholes, additions, strict=True):
+        verdicts[pair] = (whole + added) / 2 < DEFINITE
+    return [verdicts[pair] for pair in pairs]
 
 
-def names(text: str) -> list[str]:
-    """Capitalised words, except the first and except in a headline that capitalises nearly all."""
-    found = _NAME.findall(text)
-    return found if re.search(r"\s[a-z]{4}", text) else []
+def added_words(predicted: str, actual: str) -> str:
+    """The prediction less its names and the actual event's words, or nothing if that leaves nothing of substance."""
+    known = stems(actual)
+    added = " ".join(word for word in without_names(predicted).split() if not stems(word) & known)
+    return added if content_words(added) else ""
 
 
 def _hedges(predicted: str, actual: str) -> bool:
     said, known = wording(predicted), wording(actual)
     return bool(
         set(said.split()).difference(known.split()) & (_HEDGES | _UNNAMED)
-        or (re.search(r"\bmay\b", predicted) and not re.search(r"\bmay\b", actual))
+        or (re.search(r"\bmay\b", predicted) and "may" not in known.split())
         or any(choice[0] not in known for choice in _CHOICE.finditer(said))
         or any(choice.casefold() not in actual.casefold() for choice in _SLASH.findall(predicted))
     )
 
 
-def _is_open_ended(predicted: str, actual: str) -> bool:
-    """`The board decides` is open-ended; `the board decides to sell` and `shares fall after the decision` are not."""
-    words = _ASIDE.split(wording(predicted))[0].split()
-    allowed = stems(actual) | stems(" ".join(names(predicted)))
-    marks = [index for index, word in enumerate(words) if stem(word) in _OPEN_ENDED - allowed]
-    if not marks:
-        return False
-    rest = words[marks[-1] + 1 :]
-    spelt_out = rest[:1] in (["to"], ["by"], ["that"], ["in"], ["not"]) and _informative(" ".join(rest), predicted)
-    is_verb = words[marks[-1]] not in ("response", "reaction") and not words[marks[-1]].startswith(("respond", "react"))
-    return not (spelt_out and (is_verb or rest[0] == "by"))
+def _only_denies(predicted: str, actual: str) -> bool:
+    """Most things do not happen. To say so is a forecast only where the news is that something did not."""
+    known = wording(actual).split()
+    is_refusal = _NEGATIONS.intersection(known) or _REFUSALS.intersection(map(stem, known))
+    return bool(_NEGATIONS.intersection(wording(predicted).split())) and not is_refusal
 
 
-def _says_too_little(predicted: str, actual: str) -> bool:
-    """It has nothing but names and light words, or it repeats the actual event's topic and drops what happened."""
-    subject = stems(predicted.split(" ", 1)[0])
-    said = _informative(predicted, predicted) - subject
-    if not actual:
-        return len(content_words(predicted)) < 2 or not (said or stems(predicted) & _LIGHT)
-    happened = _informative(actual, actual) - stems(actual.split(" ", 1)[0])
-    if said - stems(actual):
-        return False
-    kept = said & happened
-    if 2 * len(kept) > len(happened) or (not happened and stems(actual) <= stems(predicted)):
-        return False
-    if len(stems(predicted) & stems(actual)) >= max(len(stems(actual)) / 2, 5):
-        return False
-    verb = _verb(actual)
-    return len(content_words(predicted)) < 2 or (verb not in stems(predicted) and len(kept) < 3)
-
-
-def _informative(text: str, within: str) -> set[str]:
-    return stems(text) - _LIGHT - _OPEN_ENDED - stems(" ".join(names(within)))
-
-
-def _verb(headline: str) -> str | None:
-    """A headline's verb is most often its first word in lower case that ends in -s or -ed."""
-    found = (word for word in re.findall(r"(?<=\s)[a-z]+(?:s|ed)\b", headline) if content_words(word))
-    return next(map(stem, found), None)
+def _repeats_the_news(predicted: str, actual: str) -> bool:
+    """It has all that the actual event says apart from names, or its verb and a good part of the rest."""
+    news = stems(without_names(actual))
+    kept = news & stems(predicted)
+    return bool(news) and (
+        kept == news or (main_verb(actual) in kept and (len(kept) >= 3 or 2 * len(kept) > len(news)))
+    )

@@ -9,6 +9,7 @@ from resources.errors import BranchworkError
 from resources.pretrained import best_device, locate, quiet_loading
 from resources.settings import EnvironmentSettings
 
+SURE = 0.9
 REMEMBERED = 100_000
 _lock = threading.Lock()
 

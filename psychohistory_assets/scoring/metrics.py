@@ -69,7 +69,7 @@ def reliability(scores: Sequence[Scored]) -> list[dict[str, float]]:
     """For each tenth of the scale: the mean probability stated, the share that came true, and how many there were."""
     bins: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)
     for score in scores:
-        for stated, happened in [(score.probability, True), *((other, False) for other in score.others)]:
+        for stated, happened in [(mass, True) for mass in score.right] + [(mass, False) for mass in score.others]:
             if stated:
                 bins[min(int(stated * BINS + 1e-9), BINS - 1)].append((stated, happened))
     return [

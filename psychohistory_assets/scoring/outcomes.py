@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from psychohistory_assets.cases.case import Case, wording
-from psychohistory_assets.matching.matcher import Match, Pair, match, merge_repeats
+from psychohistory_assets.matching.matcher import Match, Pair, match
+from psychohistory_assets.matching.repeats import merge_repeats
 from psychohistory_assets.tree import Node
 from resources.language_model import LanguageModel
 
@@ -16,12 +17,21 @@ _KINDS: tuple[Match, ...] = ("exact", "semantic", "llm")
 
 @dataclass(frozen=True)
 class Scored:
-    """`probability` is what the outcome was given, and `others` what each different wrong event was given."""
+    """The mass of each different event that was forecast: `right` for those that came true, `others` for the rest."""
 
     depth: int
-    probability: float
+    right: Sequence[float]
     others: Sequence[float]
     match: Match | None = None
+
+    @property
+    def probability(self) -> float:
+        return min(math.fsum(self.right), 1.0)
+
+    @property
+    def best(self) -> float:
+        """Wordings too unlike to count as one event when they are wrong do not count as one when they are right."""
+        return min(max(self.right, default=0.0), 1.0)
 
     @property
     def loss(self) -> float:
@@ -30,7 +40,7 @@ class Scored:
     @property
     def brier(self) -> float:
         """From 0 to 2. "Something else" is spread over countless events, so it is never right and never squared."""
-        return (1 - self.probability) ** 2 + sum(other**2 for other in self.others)
+        return (1 - self.best) ** 2 + sum(other**2 for other in self.others)
 
     @property
     def top_choice(self) -> float:
@@ -68,28 +78,28 @@ def score_events(
     masses: defaultdict[str, float] = defaultdict(float)
     spelling: dict[str, str] = {}
     for event, mass in sorted(events):
-        masses[spelling.setdefault(wording(event), event)] += mass
+        if mass:
+            masses[spelling.setdefault(wording(event), event)] += mass
     actual = case.outcomes[index].event
     if case.kind == "question":
         kinds: list[Match | None] = ["exact" if wording(event) == wording(actual) else None for event in masses]
     else:
         kinds = match([Pair(actual, event, rivals(case, index)) for event in masses], judge)
     hits = {event: kind for event, kind in zip(masses, kinds, strict=True) if kind}
-    probability = min(math.fsum(masses[event] for event in hits), 1.0)
-    if probability < FLOOR * (1 - 1e-9):
-        hits, probability = {}, 0.0
-    wrong = {event: mass for event, mass in masses.items() if event not in hits and mass}
-    best = max(_KINDS, key=lambda kind: sum(masses[event] for event in hits if hits[event] == kind)) if hits else None
-    scored = Scored(index + 1, probability, list(merge_repeats(wrong).values()), best)
-    return scored, {event for event, _ in events if spelling[wording(event)] in hits}
+    if math.fsum(masses[event] for event in hits) < FLOOR * (1 - 1e-9):
+        hits = {}
+    right = merge_repeats({event: masses[event] for event in hits})
+    wrong = merge_repeats({event: mass for event, mass in masses.items() if event not in hits})
+    chief = max(_KINDS, key=lambda kind: sum(masses[event] for event in hits if hits[event] == kind)) if hits else None
+    scored = Scored(index + 1, list(right.values()), list(wrong.values()), chief)
+    return scored, {event for event, _ in events if spelling.get(wording(event)) in hits}
 
 
 def score_spread(case: Case, index: int, spread: Mapping[str, float]) -> Scored:
     """One of the candidates happened, so the spread is scaled to 1."""
     actual, total = case.outcomes[index].event, math.fsum(spread.values())
-    return Scored(
-        index + 1, spread[actual] / total, [mass / total for event, mass in spread.items() if event != actual]
-    )
+    others = [mass / total for event, mass in spread.items() if event != actual]
+    return Scored(index + 1, [spread[actual] / total], others)
 
 
 def _children(parents: Sequence[tuple[Node, float]]) -> list[tuple[Node, float]]:

@@ -4,17 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from psychohistory_assets.cases.case import Case, wording
+from psychohistory_assets.cases.case import Case
 from psychohistory_assets.inference.prompts import read_open
-from psychohistory_assets.matching.catch_alls import is_catch_all
-from psychohistory_assets.matching.matcher import cosines, merge_repeats
+from psychohistory_assets.matching.catch_alls import catch_alls
+from psychohistory_assets.matching.matcher import cosines
+from psychohistory_assets.matching.repeats import merge_repeats
 from psychohistory_assets.scoring.outcomes import Scored, score_events, score_spread
+from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.training.examples import Task
 from psychohistory_assets.tree import shares
 from psychohistory_assets.words import content_words, stems
+from resources.digest import digest
 from resources.language_model import Reply
 
-VERSION = "1"
+VERSION = digest(1, SCORING_VERSION, length=12)
 WEIGHTS = {"calibration": 0.4, "sharpness": 0.2, "diversity": 0.2, "coherence": 0.2}
 RELEVANT = 0.25
 """The least cosine between a coherent event and something that is already known of its story."""
@@ -30,7 +33,8 @@ def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], bran
     offered = [(event, share) for (event, _), share in zip(events, shares(stated), strict=True) if share]
     scored, hits = score_events(case, index, offered)
     different = merge_repeats({event: 1.0 for event, _ in offered})
-    sound = sum(_sound(list(different), [case.seed.event, *case.before(index)], case.seed.context, hits))
+    story = [told for told in (case.seed.event, case.seed.context, *case.before(index)) if told]
+    sound = _count_sound(list(different), story, hits)
     coherence = sound / max(len(different), 1) / max(math.fsum(stated), 1)
     return _terms(scored, diversity=min(sound / branches, 1), coherence=coherence)
 
@@ -52,7 +56,7 @@ def _reply_terms(task: Task, reply: Reply) -> dict[str, float]:
 
 def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, float]:
     """Sharpness is the spherical score: it pays for mass gathered on what happened, not for mass gathered anywhere."""
-    sharpness = scored.probability and scored.probability / math.hypot(scored.probability, *scored.others)
+    sharpness = scored.best and scored.best / math.hypot(scored.best, *scored.others)
     terms = {
         "calibration": 1 - scored.brier / 2,
         "sharpness": sharpness,
@@ -62,15 +66,17 @@ def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, f
     return {"reward": sum(WEIGHTS[name] * value for name, value in terms.items()), **terms}
 
 
-def _sound(events: list[str], known: list[str], context: str, hits: set[str]) -> list[bool]:
-    """Whether each event is about the story, definite, news, and free of stammering."""
-    story = [*known, context] if context else known
-    likeness = cosines([(event, told) for event in events for told in story])
-    return [
-        (event in hits or max(likeness[place * len(story) : (place + 1) * len(story)]) >= RELEVANT)
-        and (event in hits or not is_catch_all(event))
-        and not any(stems(event) <= stems(told) for told in story)
-        and max(Counter(content_words(event)).values(), default=0) < 3
-        and len(wording(event).split()) > 1
-        for place, event in enumerate(events)
-    ]
+def _count_sound(events: list[str], story: list[str], hits: set[str]) -> int:
+    """How many came true, or else are definite, about the story, and news."""
+    others = [event for event in events if event not in hits]
+    definite = [event for event, is_empty in zip(others, catch_alls(others), strict=True) if not is_empty]
+    news = [event for event in definite if _is_news(event, story)]
+    pairs = [(event, told) for event in news for told in story]
+    relevant = {event for (event, _), likeness in zip(pairs, cosines(pairs), strict=True) if likeness >= RELEVANT}
+    return len(events) - len(others) + len(relevant)
+
+
+def _is_news(event: str, story: list[str]) -> bool:
+    """It says more than was already told, in two words at least, and without stammering."""
+    words = Counter(content_words(event))
+    return len(words) > 1 and max(words.values()) < 3 and not any(stems(event) <= stems(told) for told in story)

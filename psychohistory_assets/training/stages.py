@@ -1,4 +1,4 @@
-"""The two stages of a batch's training, as GPU steps. Each records the checkpoint that it made."""
+"""The two stages of a batch's training, as GPU steps, and the record of the checkpoints that they make."""
 
 import random
 from pathlib import Path
@@ -6,15 +6,20 @@ from typing import Any
 
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
-from psychohistory_assets.matching import matcher
 from psychohistory_assets.tables import CHECKPOINTS
 from psychohistory_assets.training import reward
 from psychohistory_assets.training.examples import examples, tasks
 from resources.errors import BranchworkError
 from resources.settings import Settings
 from resources.training import Checkpoint
+from resources.training.launch import in_processes
 
 HELD_OUT_TASKS = 8
+
+
+def run_stage(stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
+    return in_processes(batch["processes"], run_sft if stage == "sft" else run_grpo, batch_id=batch_id, batch=batch)
 
 
 def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +53,7 @@ def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
         reward.reward,
         spec.grpo,
         store=_store(batch_id),
-        data={"batch": batch_id, "splits": version, "reward": reward.VERSION, "matcher": matcher.VERSION},
+        data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
     )
     return {"folder": str(checkpoint.folder)}
 

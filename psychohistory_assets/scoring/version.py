@@ -1,0 +1,6 @@
+"""The version of the scores, which follows the code that decides them."""
+
+from psychohistory_assets import matching, scoring
+from resources.digest import source_digest
+
+SCORING_VERSION = source_digest(matching, scoring)

@@ -52,13 +52,20 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
             elif error := decoding.exception():
                 answer.set_exception(ModelUnavailable(str(error)))
             else:
-                answer.set_result(decoding.result())
+                answer.set_result(_unless_all_thought(decoding.result()))
 
     # Some providers do not stream a constrained reply, and a form ends by itself.
     decoding = model.submit(question.request, None if question.request.form else hear)
     decoding.add_done_callback(finish)
     answer.add_done_callback(lambda _: decoding.cancel())
     return answer
+
+
+def _unless_all_thought(reply: Reply) -> Reply:
+    """A reply that was cut off before its first word says nothing of the text, which must stay due."""
+    if reply.status == "truncated" and not reply.text.strip():
+        return Reply("", "error", "it used up its tokens before answering, as a model that reasons first can")
+    return reply
 
 
 def ask_each(model: LanguageModel, questions: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Reply]]:

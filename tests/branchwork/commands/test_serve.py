@@ -1,6 +1,8 @@
 import itertools
 import re
+import shutil
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -10,7 +12,8 @@ import pytest
 
 from resources.instance import open_instance
 from resources.runs import daemon_is_running
-from tests.tools.programs import eventually
+from tests.lore_assets.stand_ins import STORY
+from tests.tools.programs import ROOT, eventually
 
 
 @pytest.fixture
@@ -67,8 +70,17 @@ def test_every_acknowledged_line_survives_kill_9_and_is_indexed_afterwards(serve
 
 
 @pytest.mark.services
-def test_serve_runs_both_pages_and_the_schedules_and_leaves_nothing_behind(serve):
+def test_serve_runs_both_pages_the_documented_commands_and_the_schedules_and_leaves_nothing_behind(
+    serve, form_server, tmp_path
+):
+    form_server.cards[0]["owned_by"] = "groq"
     process, client = serve()
+    shutil.copy(STORY, tmp_path / "manuscript.md")
+    for command in re.findall(r"^curl .*", (ROOT / "docs" / "lore.md").read_text(encoding="utf-8"), re.MULTILINE):
+        here = command.replace("http://127.0.0.1:8000", str(client.base_url))
+        subprocess.run([*here.split(), "--noproxy", "*"], cwd=tmp_path, check=True, capture_output=True)
+    for exported in ("story.md", "lorebook.json", "my-world.yaml"):
+        assert "Captain Varga" in (tmp_path / exported).read_text(encoding="utf-8")
     assert client.get("/health").json()["status"] == "healthy"
     assert client.get("/forecast", follow_redirects=True).status_code == 200
     assert client.get("/forecast/api/adapters", headers={"Host": "other.example"}).status_code == 403

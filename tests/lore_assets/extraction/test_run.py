@@ -98,6 +98,12 @@ def test_work_that_an_outage_stopped_is_done_next_time(desk, story, failing):
     assert desk.lore()["Captain Varga"].description == "Part of the tale."
 
 
+def test_a_model_that_spends_its_tokens_on_reasoning_has_read_nothing(desk, story):
+    with pytest.raises(ModelUnavailable, match="reasons first"):
+        update(desk, lambda _: Reply("", "truncated"))
+    assert desk.do(lines.count, "default", unread=True) == len(story)
+
+
 def test_a_provider_that_refuses_forms_is_asked_without_one(desk, story):
     model = Scripted(lambda asked: Reply("", "error", "no schemas") if model.requests[-1].form else obliging(asked))
     extract(desk.database, model, "default")

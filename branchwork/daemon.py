@@ -12,7 +12,7 @@ from importlib.metadata import entry_points
 import click
 from filelock import FileLock
 
-from branchwork.processes import supervised
+from branchwork.processes import GRACE_SECONDS, supervised
 from resources.settings import Settings
 
 
@@ -37,7 +37,7 @@ def daemon() -> Iterator[None]:
 
 
 def _run(parent: int) -> None:
-    threading.Thread(target=_interrupt_when_orphaned, args=[parent], daemon=True).start()
+    threading.Thread(target=_stop_when_orphaned, args=[parent], daemon=True).start()
     with suppress(KeyboardInterrupt), FileLock(Settings().folder("locks") / "daemon.lock").acquire(poll_interval=1):
         from resources.instance import open_instance
         from resources.workspace import workspace_file
@@ -47,11 +47,13 @@ def _run(parent: int) -> None:
         entry_points(group="console_scripts")["dagster-daemon"].load()()
 
 
-def _interrupt_when_orphaned(parent: int) -> None:
-    """A command that is killed outright cannot stop its daemon."""
+def _stop_when_orphaned(parent: int) -> None:
+    """A command that is killed outright cannot stop its daemon, and one that is starting up may miss an interrupt."""
     while os.getppid() == parent:
         time.sleep(1)
     os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(GRACE_SECONDS)
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
 import dagster as dg
 import polars as pl
 
-from resources.digest import digest
+from resources.compute import Compute
+from resources.digest import digest, source_digest
+from sweepweave_assets import storyworld
+from sweepweave_assets import transitions as extraction
 from sweepweave_assets.index import phase
-from sweepweave_assets.index.rebuild import rebuild
-from sweepweave_assets.index.transition_index import dynamics_index, meaning_index
+from sweepweave_assets.index.stage import index_batch, rebuild
+from sweepweave_assets.index.transition_index import dynamics_index
 from sweepweave_assets.partitions import batches
 from sweepweave_assets.transitions import TRANSITIONS, extract_batch
 
@@ -18,7 +21,7 @@ LEAST_REACHED = 0.9
     deps=["corpus"],
     group_name="index",
     kinds={"deltalake"},
-    code_version="1",
+    code_version=source_digest(extraction, storyworld),
     check_specs=[
         dg.AssetCheckSpec("effects_are_reached", asset="transitions", description="Rehearsal ran nine in ten.")
     ],
@@ -54,27 +57,21 @@ def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     deps=["transitions"],
     group_name="index",
     kinds={"milvus"},
+    pool="gpu",
     code_version=phase.VERSION,
     check_specs=[dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="By its own vector.")],
 )
-def phase_index(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def phase_index(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """The transitions in Milvus: Fourier phase features of their dynamics, and sentence embeddings of their prose."""
-    indexes = dynamics_index(), meaning_index()
-    dynamics, meaning = (index.sync(context.partition_key) for index in indexes)
-    for index in indexes:
-        for batch_id in index.lost():
-            index.sync(batch_id)
+    batch_id = context.partition_key
+    if TRANSITIONS.count(batch_id):
+        done = compute.run(context, "embedding", index_batch, batch_id=batch_id)
+    else:
+        done = index_batch(batch_id)
     return dg.MaterializeResult(
-        metadata={
-            "vectors": dynamics.vectors,
-            "prose_vectors": meaning.vectors,
-            "added": dynamics.added + meaning.added,
-            "removed": dynamics.removed + meaning.removed,
-            "encoding": phase.VERSION,
-            "embedding_model": indexes[1].collection.version,
-        },
-        data_version=dg.DataVersion(digest(dynamics.fingerprint, meaning.fingerprint)),
-        check_results=[dg.AssetCheckResult(passed=indexes[0].finds_its_first_entry(context.partition_key))],
+        data_version=dg.DataVersion(done.pop("fingerprint")),
+        metadata={**done, "encoding": phase.VERSION},
+        check_results=[dg.AssetCheckResult(passed=dynamics_index().finds_its_first_entry(batch_id))],
     )
 
 

@@ -5,7 +5,10 @@ from collections import Counter
 import dagster as dg
 import polars as pl
 
-from resources.digest import digest
+from resources.compute import Compute
+from resources.digest import digest, source_digest
+from resources.previews import preview
+from sweepweave_assets import corpus as selection
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.selection import build_corpus
@@ -32,15 +35,16 @@ _UNPLAYABLE = [
     deps=["generations", "configs"],
     group_name="judging",
     kinds={"deltalake", "pytorch"},
+    pool="gpu",
     code_version=CODE_VERSION,
     description="Each world's score out of 6.0, from playing it and reading its prose, with a reason for every loss.",
     check_specs=[
         dg.AssetCheckSpec("finished_worlds_play", asset="scores", description="None fails to load, locks or loops."),
     ],
 )
-def scores(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def scores(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    count, reused = score_batch(batch_id, context.run.run_id)
+    done = compute.run(context, "embedding", score_batch, batch_id=batch_id, run_id=context.run.run_id)
     rows = SCORES.scan(batch_id).drop("signature", "problems").collect().sort("world_id")
     broken = rows.filter(
         pl.col("status") == "ok", pl.col("faults").list.eval(pl.element().is_in(_UNPLAYABLE)).list.any()
@@ -49,12 +53,12 @@ def scores(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     worst = SCORES.scan(batch_id).select("world_id", "title", "score", pl.col("problems").list.first().alias("problem"))
     return dg.MaterializeResult(
         metadata={
-            "dagster/row_count": count,
-            "reused": reused,
+            "dagster/row_count": done["scores"],
+            "reused": done["reused"],
             **_spread(rows["score"]),
             "mean_components": {name: round(means[name], 3) for name in WEIGHTS},
             "faults": dict(Counter(rows["faults"].explode().drop_nulls()).most_common()),
-            "preview": _preview(worst.sort("score", "world_id")),
+            "preview": preview(worst.sort("score", "world_id")),
         },
         data_version=dg.DataVersion(digest(rows.select("world_id", "status", "digest", "score", "rubric").rows())),
         check_results=[
@@ -72,7 +76,7 @@ def scores(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     deps=["scores", "generations"],
     group_name="judging",
     kinds={"deltalake"},
-    code_version="1",
+    code_version=source_digest(selection),
     description="The worlds at or above the threshold, less duplicates. Rejected rows stay, with their reasons.",
     check_specs=[
         dg.AssetCheckSpec("accepts_some", asset="corpus", description="At least one world is accepted."),
@@ -100,7 +104,7 @@ def corpus(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             "also_in_other_batches": chosen.also_in_other_batches,
             **totals,
             **_spread(accepted["score"]),
-            "preview": _preview(rows.drop("digest").sort("score", "world_id", descending=True)),
+            "preview": preview(rows.drop("digest").sort("score", "world_id", descending=True)),
         },
         data_version=dg.DataVersion(digest(rows.sort("world_id").collect().rows())),
         check_results=[
@@ -122,11 +126,3 @@ def _spread(values: pl.Series) -> dict[str, float]:
         return {}
     figures = {"min": values.min(), "median": values.median(), "mean": values.mean(), "max": values.max()}
     return {f"score_{name}": round(float(str(figure)), 3) for name, figure in figures.items()}
-
-
-def _preview(rows: pl.LazyFrame) -> dg.MetadataValue:
-    """A table and not Markdown, so that a model's text stays text."""
-    return dg.MetadataValue.table(
-        [dg.TableRecord(row) for row in rows.head(10).collect().to_dicts()],
-        schema=dg.TableSchema([dg.TableColumn(name) for name in rows.collect_schema()]),
-    )

@@ -1,7 +1,7 @@
 """A research corpus: a folder of the user's texts, whose passages nearest each theme go into the prompts."""
 
 from sweepweave_assets.research.background import backgrounds
-from sweepweave_assets.research.passages import index_folder, passages_by_id, search_passages
+from sweepweave_assets.research.passages import passages_by_id, search_passages
 from sweepweave_assets.research.spec import Research
 
-__all__ = ["Research", "backgrounds", "index_folder", "passages_by_id", "search_passages"]
+__all__ = ["Research", "backgrounds", "passages_by_id", "search_passages"]

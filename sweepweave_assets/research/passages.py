@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from filelock import FileLock
@@ -13,7 +14,7 @@ from resources.errors import BranchworkError
 from resources.progress import track
 from resources.settings import Settings
 from resources.tables import Row, Table
-from sweepweave_assets.index.mirror import Entry, Mirror, Synced, embed_texts, text_collection
+from sweepweave_assets.index.mirror import Entry, Mirror, embed_texts, text_collection
 from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, SUFFIXES, list_files, read_passages
 
 CUTTING_VERSION = 1
@@ -33,13 +34,6 @@ PASSAGES = Table(
 _SHOWN = ["passage_id", "folder", "source", "text"]
 
 
-@dataclass(frozen=True)
-class Indexed:
-    files: int
-    ignored: list[Path]
-    synced: Synced
-
-
 def folder_key(folder: Path) -> str:
     return digest(str(folder))
 
@@ -50,8 +44,8 @@ def passage_index() -> Mirror:
     return Mirror("Indexing research", text_collection("passages", fields, nprobe=128), PASSAGES, _entries, embed_texts)
 
 
-def index_folder(folder: Path) -> Indexed:
-    """Bring a folder's passages and their vectors up to date. Only a passage that has no vector is embedded."""
+def cut_folder(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Bring a folder's stored passages up to date. Return the files that were read, and those of other kinds."""
     files, ignored = list_files(folder)
     key = folder_key(folder)
     with FileLock(Settings().folder("locks") / f"research.{key}.lock"):
@@ -59,7 +53,12 @@ def index_folder(folder: Path) -> Indexed:
         if next(PASSAGES.rows(key, ["folder_digest"]), None) != {"folder_digest": contents}:
             shared = {"folder": str(folder), "folder_digest": contents}
             PASSAGES.replace(key, (row | shared for row in _passages(folder, files)))
-        return Indexed(len(files), ignored, passage_index().sync(key))
+    return files, ignored
+
+
+def embed_passages(key: str) -> dict[str, Any]:
+    """Bring a folder's vectors up to date. Only a passage that has no vector is embedded."""
+    return asdict(passage_index().sync(key))
 
 
 def passages_by_id(passage_ids: Sequence[str]) -> list[Row]:

@@ -2,22 +2,25 @@
 
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import fmean, median
 
 from sweepweave_assets.scoring.fluency import Reading, read
-from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Kind, Passage, Sentence, quote
+from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Passage, Sentence, quote
 from sweepweave_assets.scoring.repeats import repeated
 from sweepweave_assets.scoring.verdict import Fault, counted
 
-SAMPLE: dict[Kind, int] = {"scene": 12, "reaction": 8, "option": 4}
-"""Sentences of each kind that the language model reads, besides the suspects."""
-SUSPECTS = 8
+LEAST_SENTENCES, MOST_PASSAGES, SUSPECTS = 32, 160, 8
+"""The language model reads a sentence of every passage, and more of each in a small world, besides the suspects."""
 TELLING = 6
 """Words in a sentence, below which the model's reading of it is too noisy to condemn it."""
-DOUBTFUL, ABRUPT, BROKEN = -3.5, -5.0, -9.0
-"""Closures, in nats. Half of whole sentences are above -1.5, and half of those cut at random are below -5.5."""
+PROOF = 10
+"""Words over which a low order is not chance."""
+DOUBTFUL, ABRUPT, BROKEN = -3.5, -6.0, -9.0
+"""Closures, in nats. Half of whole sentences are above -2, and half of those cut at random are below -7."""
 
 Read = list[tuple[Sentence, Reading]]
 
@@ -95,21 +98,21 @@ def _unfinished(passage: Passage) -> bool:
 
 
 def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
-    """A spread of sentences that depends only on their text, and then those that look wrong on their face."""
-    sample: dict[str, Sentence] = {}
-    for kind, size in SAMPLE.items():
-        ranked = {
-            sentence.text: (len(sentence.words) < TELLING, rank, _lot(sentence), sentence)
-            for passage in passages
-            if passage.kind == kind
-            for rank, sentence in enumerate(sorted((s for s in passage.sentences if len(s.words) >= 4), key=_lot))
-        }
-        sample |= {s.text: s for *_, s in sorted(ranked.values(), key=lambda entry: entry[:3])[:size]}
+    """Some sentences of every passage, drawn by their text so that none is safe, and those that look wrong."""
+    drawn = [sorted((s for s in passage.sentences if len(s.words) >= 4), key=_lot) for passage in passages]
+    drawn = sorted(filter(None, drawn), key=lambda sentences: _lot(sentences[0]))[:MOST_PASSAGES]
+    each = ceil(LEAST_SENTENCES / max(1, len(passages)))
+    sample = [sentence for sentences in drawn for sentence in sentences[:each]]
     odd = [passage.sentences[-1] for passage in passages if _unfinished(passage)]
     odd += [sentence for passage in passages for sentence in passage.sentences if _MISPLACED.search(sentence.text)]
-    chosen = [*sample.values(), *list({s.text: s for s in odd if s.text not in sample}.values())[:SUSPECTS]]
-    pairs = list(zip(chosen, read(tuple(s.text.rstrip(STOPS + CLOSERS) for s in chosen)), strict=True))
-    return pairs[: len(sample)], pairs[len(sample) :]
+    chosen = set(sample)
+    suspects = [sentence for sentence in dict.fromkeys(odd) if sentence not in chosen][:SUSPECTS]
+    readings = read(map(_body, sample + suspects))
+    return [(s, readings[_body(s)]) for s in sample], [(s, readings[_body(s)]) for s in suspects]
+
+
+def _body(sentence: Sentence) -> str:
+    return sentence.text.rstrip(STOPS + CLOSERS)
 
 
 def _lot(sentence: Sentence) -> int:
@@ -134,7 +137,7 @@ def _cut_off(passages: Sequence[Passage], sample: Read, english: bool) -> list[S
         found += [s for s, closure in bare.items() if closure < DOUBTFUL and (len(s.words) > 4 or _lapse(s.passage))]
     telling = {s: closure for s, closure in closures.items() if len(s.words) >= TELLING}
     abrupt = [sentence for sentence, closure in telling.items() if closure < ABRUPT]
-    common = len(abrupt) >= max(3, 0.15 * len(telling))
+    common = len(abrupt) >= max(3, 0.12 * len(telling))
     return list(dict.fromkeys(found + [sentence for sentence in abrupt if common or telling[sentence] < BROKEN]))
 
 
@@ -144,22 +147,28 @@ def _closes(sentence: Sentence) -> bool:
 
 
 def _shuffled(sample: Read, suspects: Read, english: bool) -> list[Sentence]:
-    """One long sentence is proof enough. Short ones are noisy, so they count only in numbers.
+    """A long sentence or passage is proof enough. Short ones are noisy, so they count only in numbers.
 
-    The model knows other languages less well, so they are given the benefit of the doubt.
+    The model knows other languages less well, so they are judged only as a whole.
     """
-    usual = 2.0 if english else 1.0
-    found = [s for s, reading in sample + suspects if len(s.words) >= 10 and reading.order < usual - 1]
-    for kind in SAMPLE:
-        group = [(sentence, reading.order) for sentence, reading in sample if sentence.passage.kind == kind]
-        poor = [sentence for sentence, order in group if order < usual]
-        lengths = [len(sentence.words) for sentence, _ in group]
-        if sum(lengths) >= 24 and fmean([order for _, order in group], lengths) < usual - (kind == "option") * 0.6:
-            found += poor
-    poor = [sentence for sentence, reading in sample if len(sentence.words) >= TELLING and reading.order < usual - 0.4]
-    if len(poor) >= max(3, len(sample) / 5):
+    groups: defaultdict[Sentence | Passage | str, Read] = defaultdict(list)
+    for sentence, reading in sample + suspects:
+        for whole in (sentence, sentence.passage, sentence.passage.kind) if english else ("all",):
+            groups[whole].append((sentence, reading))
+    found = []
+    for group in groups.values():
+        lengths = [reading.words for _, reading in group]
+        if sum(lengths) >= PROOF and fmean([_margin(reading) for _, reading in group], lengths) < 0:
+            found += [sentence for sentence, reading in group if _margin(reading) < 0]
+    poor = [sentence for sentence, reading in sample if reading.words >= TELLING and _margin(reading) < 0]
+    if english and len(poor) >= max(3, len(sample) / 10):
         found += poor
     return list(dict.fromkeys(found))
+
+
+def _margin(reading: Reading) -> float:
+    """How far a sentence's order lies above the line between written and shuffled ones, which rises with length."""
+    return reading.order - min(1.6, 0.5 + reading.words / 10)
 
 
 def _gibberish(sentences: Sequence[Sentence]) -> list[Sentence]:

@@ -1,31 +1,35 @@
 """How well sentences read, by a small language model."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
 from resources.pretrained import best_device, locate, quiet_loading
+from sweepweave_assets.scoring.memory import remembering
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-LONGEST = 48
+LONGEST = 32
 """Tokens read of a sentence. A longer one is judged by its end."""
 PACK = 192
 """Tokens in one pass of the model."""
+GAINS = (-3, 5)
+"""The most nats that one word can lose or gain, so that no name or stock phrase carries a sentence."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Both figures are in nats.
+    """What the model makes of a sentence, in nats.
 
     `order` is how much likelier each word is in its place than its frequency alone would make it (the syntactic
-    log-odds ratio of Pauls and Klein). Rare words cost nothing, and words in a random order come out near zero.
+    log-odds ratio), as a mean over `words`. Rare words cost nothing, and words in a random order come out near zero.
+    Only a word's first token counts: the rest of a long word is easy to predict wherever it stands.
     `closure` is the log-probability that a sentence stops where this one does.
     """
 
     order: float
+    words: int
     closure: float
 
 
@@ -36,13 +40,13 @@ class _Reader:
 
         quiet_loading()
         folder, device = locate(MODEL).folder, best_device()
-        fast_halves = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        dtype = torch.bfloat16 if fast_halves else torch.float32
-        self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).to(device).eval()
+        # Full precision, so that a world gets the same score on every machine and whatever is read beside it.
+        self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(device).eval()
         self.start = self.tokenizer.encode("\n")
         pieces = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.stops = [index for index, piece in enumerate(pieces) if piece[0] in ".!?;"]
+        self.opens_word = np.array([not piece.isascii() for piece in pieces])  # A space is spelt Ġ.
         # Byte-pair merges are numbered by frequency, so Zipf's law gives each token's share of ordinary text.
         ranks = np.array([30 if len(piece) == 1 else max(index - 250, 1) for index, piece in enumerate(pieces)])
         self.frequency = -np.log(ranks + 10.0) - np.log((1 / (ranks + 10.0)).sum())
@@ -66,29 +70,23 @@ class _Reader:
         mask = (owners[:, None] == owners[None, :]).tril()
         with torch.inference_mode():
             output = self.model(tokens[None], mask[None, None], places[None], use_cache=False)
-            chances = output.logits[0].log_softmax(-1, dtype=torch.float32)
+            chances = output.logits[0].log_softmax(-1)
             following = chances.gather(1, tokens.roll(-1)[:, None])[:, 0].cpu().numpy()
             ends = np.cumsum([len(row) for row in pack])
             closures = chances[ends - 1][:, self.stops].logsumexp(-1).tolist()
-        # The first word has nothing before it, so it says nothing about order.
-        gains = [
-            following[end - len(row) + 1 : end - 1] - self.frequency[row[2:]]
-            for row, end in zip(pack, ends, strict=True)
-        ]
-        return [
-            Reading(float(gain.mean()) if len(gain) else 0.0, closure)
-            for gain, closure in zip(gains, closures, strict=True)
-        ]
+        readings = []
+        for row, end, closure in zip(pack, ends, closures, strict=True):
+            # The first word has nothing before it, so it says nothing about order.
+            later = row[len(self.start) + 1 :]
+            gains = (following[end - 1 - len(later) : end - 1] - self.frequency[later])[self.opens_word[later]]
+            readings.append(Reading(float(gains.clip(*GAINS).mean()) if len(gains) else 0.0, len(gains), closure))
+        return readings
 
 
 _reader = cache(_Reader)
-_lock = threading.Lock()
 
 
-@lru_cache(maxsize=256)
-def read(bodies: tuple[str, ...]) -> list[Reading]:
-    """Read one world's sentences, given without their final punctuation. No other world's share the pass."""
-    if not bodies:
-        return []
-    with _lock:
-        return _reader().read(bodies)
+@remembering
+def read(bodies: Sequence[str]) -> list[Reading]:
+    """Read sentences, given without their final punctuation. Each is read on its own."""
+    return _reader().read(bodies)

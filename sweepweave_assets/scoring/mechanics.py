@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.verdict import Loss, counted, listed, remaining, shortfall
 from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal
-from sweepweave_assets.storyworld.model import Effect, Operation, SetSpool, SetValue
+from sweepweave_assets.storyworld.model import Effect, Happened, Operation, Script, SetSpool, SetValue
 
 SMALLEST = Config(characters=2, encounters=5, spools=2, properties=(), themes=(), setting="")
 OPTIONS_FOR_EACH_GATE = 10
@@ -35,7 +35,7 @@ def _changes(played: Rehearsal, reaction: Reaction) -> list[Effect]:
 def structure(played: Rehearsal, config: Config) -> list[Loss]:
     """A quarter each for the cast, the encounters, the spools and the choices, scaled by the share that is reached."""
     sizes = [
-        (_cast(played), config.characters, "characters that play changes or names"),
+        (_cast(played), config.characters, "characters that play changes, names or forms opinions of"),
         (len(reached(played)), config.encounters, "encounters that play reaches"),
         (_working_spools(played), config.spools, "spools that are ever active and hold encounters of their own"),
     ]
@@ -58,7 +58,9 @@ def _cast(played: Rehearsal) -> int:
     world, reactions = played.world, _reactions(played)
     prose = " ".join(part.text for part in [*reached(played), *_options(played), *reactions])
     effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
-    changed = {world.slots[effect.slot].character for effect in effects if isinstance(effect, SetValue)}
+    slots = [world.slots[effect.slot] for effect in effects if isinstance(effect, SetValue)]
+    # The player is "you" in the prose, and takes part through what the others come to think of them.
+    changed = {character for slot in slots for character in (slot.character, *slot.about)}
     return len({c.name for c in world.characters if c.name.strip() and (c.id in changed or c.name in prose)})
 
 
@@ -127,11 +129,21 @@ def effect_diversity(played: Rehearsal) -> list[Loss]:
 def _gates(played: Rehearsal) -> Iterator[tuple[str, bool]]:
     """The ID of everything gated that play meets, and whether its gate is sometimes open and sometimes shut."""
     for encounter in reached(played):
-        if 0 < played.acceptable[encounter.index] < played.considered[encounter.index]:
+        varies = 0 < played.acceptable[encounter.index] < played.considered[encounter.index]
+        if varies and not _is_link(played, encounter, encounter.acceptability):
             yield encounter.id, True
         for option in encounter.options:
             if option.gated:
                 yield option.id, bool(played.opened[option.index] and played.shut[option.index])
+
+
+def _is_link(played: Rehearsal, encounter: Encounter, script: Script) -> bool:
+    """Whether a gate only asks for reactions that always lead straight here, as a consequence would."""
+    if isinstance(script, Operation):
+        return script.operator == "or" and all(_is_link(played, encounter, part) for part in script.operands)
+    if isinstance(script, Happened) and script.reaction is not None:
+        return played.successors[script.reaction].keys() <= {encounter.index}
+    return False
 
 
 def secret_paths(played: Rehearsal) -> list[Loss]:

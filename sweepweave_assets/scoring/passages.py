@@ -72,6 +72,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Scene:
+    title: str
     body: Passage
     choices: list[Choice]
 

@@ -1,8 +1,7 @@
 """The prose term: a continuous mark for the text that playthroughs meet, and the faults found in it."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, groupby
 from statistics import fmean
 
 import numpy as np
@@ -10,13 +9,14 @@ from numpy.typing import NDArray
 
 from resources.embeddings import embedder
 from sweepweave_assets.scoring.degeneracy import Read, inspect
+from sweepweave_assets.scoring.memory import remembering
 from sweepweave_assets.scoring.passages import Passage, Scene, passages, quote
 from sweepweave_assets.scoring.repeats import stock_phrases
 from sweepweave_assets.scoring.verdict import Fault, Loss, remaining, shortfall
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 """The ranges below are this model's, so the rubric does not follow the embedding setting."""
-SCENES = 8
+SCENES = 30
 """Scenes that are embedded, evenly spaced through a larger world."""
 SCENE_WORDS, REACTION_WORDS = 30, 10
 
@@ -49,17 +49,18 @@ def judge_prose(
     return losses, found.faults
 
 
-@lru_cache(maxsize=64)
-def _embed(texts: tuple[str, ...]) -> dict[str, NDArray[np.float32]]:
+@remembering
+def _embed(texts: Sequence[str]) -> list[NDArray[np.float32]]:
     """Labels go apart from paragraphs, which they would otherwise be padded to."""
-    groups = [[text for text in texts if low <= len(text) < high] for low, high in ((0, 80), (80, 200), (200, np.inf))]
-    return {
-        text: vector for group in groups for text, vector in zip(group, embedder(EMBEDDER).embed(group), strict=True)
-    }
+    vectors = {}
+    for _, alike in groupby(sorted(texts, key=len), lambda text: len(text).bit_length()):
+        group = list(alike)
+        vectors.update(zip(group, embedder(EMBEDDER).embed(group), strict=True))
+    return [vectors[text] for text in texts]
 
 
 def _likeness(texts: Sequence[str]) -> Likeness:
-    vectors = _embed(tuple(dict.fromkeys(texts)))
+    vectors = _embed(texts)
     return lambda one, other: float(vectors[one] @ vectors[other])
 
 
@@ -67,7 +68,7 @@ def _fluency(sample: Read) -> Loss:
     if not sample:
         return Loss(1, "No sentence is long enough to show fluency.")
     worst = min(sample, key=lambda pair: pair[1].order)[0]
-    share = fmean(shortfall(reading.order, 4.5, 1.5) for _, reading in sample)
+    share = fmean(shortfall(reading.order, 4, 1) for _, reading in sample)
     return Loss(share, f"Some sentences read awkwardly ({quote(worst)}).")
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from resources.digest import digest
+from resources.digest import source_digest
 from resources.errors import BranchworkError
 from resources.pretrained import locate
-from sweepweave_assets import storyworld
+from sweepweave_assets import scoring, storyworld
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import fluency, mechanics
 from sweepweave_assets.scoring.passages import Choice, Passage, Scene, name_words, passages, plain
@@ -24,15 +23,7 @@ RUNS = 2048
 FIRST_FAULT, FURTHER_FAULT = 0.8, 0.95
 """What faults multiply the score by. Even a perfect 6.0 falls under 5.0, and better still ranks above worse."""
 
-CODE_VERSION = digest(
-    [
-        path.read_text(encoding="utf-8")
-        for package in (__file__, storyworld.__file__)
-        for path in sorted(Path(package).parent.glob("*.*"))
-        if path.suffix in (".py", ".json")
-    ],
-    length=12,
-)
+CODE_VERSION = source_digest(scoring, storyworld)
 """Follows the source of the rubric and the player, so that no change to either leaves an old score standing."""
 
 
@@ -82,12 +73,12 @@ class _Sheet:
 
     def verdict(self, title: str | None = None, minhash: list[int] | None = None) -> Verdict:
         earned = {name: WEIGHTS[name] * remaining(losses) for name, losses in self.losses.items()}
-        components = {name: round(earned.get(name, 0.0), 3) for name in WEIGHTS}
+        components = {name: round(earned.get(name, 0.0), 4) for name in WEIGHTS}
         scale = FIRST_FAULT * FURTHER_FAULT ** (len(self.faults) - 1) if self.faults else 1
         lost = [(WEIGHTS[name] * loss.share, name, loss.reason) for name in self.losses for loss in self.losses[name]]
         reasons = [f"{name} -{points:.3f}: {why}" for points, name, why in sorted(lost, reverse=True) if points >= 5e-4]
         problems = [*(fault.reason for fault in self.faults), *self.diagnostics, *reasons, *self.notes]
-        score = round(sum(components.values()) * scale, 3)
+        score = round(sum(components.values()) * scale, 4)
         return Verdict(score, components, problems, [fault.name for fault in self.faults], title, minhash)
 
 
@@ -133,6 +124,7 @@ def _check_format(world: World, sheet: _Sheet) -> None:
 def _scenes(played: Rehearsal) -> list[Scene]:
     return [
         Scene(
+            plain(encounter.title),
             Passage("scene", encounter.id, plain(encounter.text)),
             [
                 Choice(

@@ -1,6 +1,7 @@
 """Scoring every generation of a batch."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from resources.digest import digest
 from resources.progress import track
@@ -13,8 +14,8 @@ from sweepweave_assets.tables import CONFIGS, GENERATIONS
 _IDENTITY = ["world_id", "config_id", "status", "digest", "rubric"]
 
 
-def score_batch(batch_id: str, run_id: str) -> tuple[int, int]:
-    """Write the batch's scores, and return how many there are and how many still stood from an earlier run."""
+def score_batch(batch_id: str, run_id: str) -> dict[str, Any]:
+    """Write the batch's scores, and count them and those that still stood from an earlier run."""
     rubric = rubric_version()
     configs = {row["config_id"]: Config.from_row(row) for row in CONFIGS.rows(batch_id)}
     earlier = set(SCORES.scan(batch_id).select(_IDENTITY).collect().iter_rows())
@@ -32,7 +33,7 @@ def score_batch(batch_id: str, run_id: str) -> tuple[int, int]:
         if standing:
             yield from (row for row in SCORES.rows(batch_id, list(SCORES.columns)) if row["world_id"] in standing)
 
-    return SCORES.replace(batch_id, rows()), len(standing)
+    return {"scores": SCORES.replace(batch_id, rows()), "reused": len(standing)}
 
 
 def _scored(generation: Row, config: Config | None) -> Row:

@@ -2,6 +2,7 @@ import json
 
 import dagster as dg
 
+from resources.compute import Compute
 from sweepweave_assets.assets.judging import corpus, scores
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.configs import Config
@@ -27,7 +28,9 @@ def judge(rows):
     GENERATIONS.replace("b", [row | {"decoded_tokens": 10, "file_tokens": 90} for row in rows])
     with dg.DagsterInstance.ephemeral() as instance:
         instance.add_dynamic_partitions(batches.name, ["b"])
-        result = dg.materialize([scores, corpus], partition_key="b", instance=instance)
+        result = dg.materialize(
+            [scores, corpus], partition_key="b", instance=instance, resources={"compute": Compute()}
+        )
     found = {name: result.asset_materializations_for_node(name)[0] for name in ("scores", "corpus")}
     metadata = {name: {key: entry.value for key, entry in m.metadata.items()} for name, m in found.items()}
     failed = {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
@@ -58,9 +61,9 @@ def test_a_changed_world_or_rubric_is_scored_again(monkeypatch):
     broken = [GOOD | {"world": json.dumps(ferry() | {"sweepweave_version": "9"})}]
     metadata, failed = judge(broken)
     assert metadata["scores"]["faults"] == {"does not load whole": 1} and "finished_worlds_play" in failed
-    assert stage.score_batch("b", "run") == (1, 1)
+    assert stage.score_batch("b", "run") == {"scores": 1, "reused": 1}
     monkeypatch.setattr(stage, "rubric_version", lambda: "newer")
-    assert stage.score_batch("b", "run") == (1, 0)
+    assert stage.score_batch("b", "run") == {"scores": 1, "reused": 0}
 
 
 def test_a_batch_with_no_generations_succeeds_and_says_why():

@@ -4,6 +4,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from resources.compute import Compute
 from resources.vectors import stop_server
 from sweepweave_assets.assets import indexing
 from sweepweave_assets.corpus import CORPUS, DUPLICATES
@@ -26,7 +27,12 @@ def accept(batch_id, *world_ids):
 def materialise(batch_id):
     instance = dg.DagsterInstance.ephemeral()
     instance.add_dynamic_partitions(indexing.batches.name, [batch_id])
-    result = dg.materialize([indexing.transitions, indexing.phase_index], partition_key=batch_id, instance=instance)
+    result = dg.materialize(
+        [indexing.transitions, indexing.phase_index],
+        partition_key=batch_id,
+        instance=instance,
+        resources={"compute": Compute()},
+    )
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True, True]
     return {
         key: entry.value for key, entry in result.asset_materializations_for_node("phase_index")[0].metadata.items()

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from resources.compute import Compute
 from resources.errors import BranchworkError
-from resources.vectors import stop_server
 from sweepweave_assets.assets.research import batches, research_passages
 from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.research import backgrounds, index_folder, passages_by_id
+from sweepweave_assets.research import backgrounds, passages_by_id
 from sweepweave_assets.research.background import fill
+from sweepweave_assets.research.passages import cut_folder
 
 NOTES = {
     "ships.md": "The crew seized the ship at dawn and set their captain adrift in the longboat with a cask of water.",
@@ -20,13 +21,14 @@ NOTES = {
 def materialise(batch_id):
     instance = dg.DagsterInstance.ephemeral()
     instance.add_dynamic_partitions(batches.name, [batch_id])
-    result = dg.materialize([research_passages], partition_key=batch_id, instance=instance)
+    result = dg.materialize(
+        [research_passages], partition_key=batch_id, instance=instance, resources={"compute": Compute()}
+    )
     metadata = result.asset_materializations_for_node("research_passages")[0].metadata
     return tuple(metadata[key].value for key in ("passages", "embedded", "removed") if key in metadata)
 
 
-def test_a_folder_is_indexed_once_kept_up_to_date_and_quoted_by_theme(tmp_path, home, cli, request):
-    request.addfinalizer(lambda: stop_server(home / "vectors"))
+def test_a_folder_is_indexed_once_kept_up_to_date_and_quoted_by_theme(tmp_path, cli):
     (notes := tmp_path / "notes").mkdir()
     for name, text in NOTES.items():
         (notes / name).write_text(text)
@@ -58,7 +60,7 @@ def test_a_batch_with_no_research_costs_nothing(home):
 def test_a_folder_with_no_text_is_refused(tmp_path):
     (tmp_path / "paper.pdf").write_text("%PDF")
     with pytest.raises(BranchworkError, match="has no text"):
-        index_folder(tmp_path)
+        cut_folder(tmp_path)
 
 
 def test_every_theme_gets_its_share_before_any_gets_a_second_passage():

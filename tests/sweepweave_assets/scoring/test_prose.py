@@ -145,5 +145,6 @@ def test_saying_little_earns_less():
 
 def test_a_sentence_is_read_without_sight_of_its_neighbours():
     sentence = "The lantern swings above the wet deck"
-    alone, together = fluency.read((sentence,))[0], fluency.read((sentence, sentence))[1]
-    assert together.order == pytest.approx(alone.order, abs=0.1)
+    reader = fluency._reader()
+    alone, together = reader.read([sentence])[0], reader.read([sentence, sentence])[1]
+    assert together.order == pytest.approx(alone.order, abs=1e-4)

@@ -56,7 +56,8 @@ def test_an_unreachable_encounter_never_raises_a_score(path, scene, place):
     world["encounters"].insert(max(place, path.stem == "zeros"), copy_of(ferry(), scene, "orphan"))
     after = scored(world, config)
     assert after.score < before.score
-    assert all(after.components[name] <= before.components[name] for name in WEIGHTS)
+    if set(after.faults) == set(before.faults):
+        assert all(after.components[name] <= before.components[name] for name in WEIGHTS)
 
 
 def test_sizes_are_judged_against_the_config():

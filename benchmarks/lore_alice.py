@@ -51,7 +51,7 @@ def _duplicates(lore: list[Entry]) -> dict:
 
 def _recall(index: StoryIndex, story: list[lines.Line]) -> dict:
     """A question is answered if one of the five results, of any content type, is from its paragraph."""
-    by_signature = {line.signature: line for line in story}
+    by_signature = {lines.sign(" ".join(line.line_text.split())): line for line in story}
     found = by_vector = 0
     for signature, question in LABELS["questions"].items():
         answer = by_signature[signature]
@@ -88,7 +88,11 @@ def _measure(database: Database) -> list[dict]:
 def measure() -> list[dict]:
     if not NOVEL.exists():
         return [_row("lore and search", "not run: the file is not beside the checkout")]
-    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, BRANCHWORK_HOME=home), Database() as database:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, BRANCHWORK_HOME=home, BRANCHWORK_MILVUS_URI=""),
+        Database() as database,
+    ):
         try:
             return _measure(database)
         finally:

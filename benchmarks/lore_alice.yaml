@@ -1,7 +1,7 @@
 # Model-labelled, for Alice's Adventures in Wonderland.
 # Each main character and place is listed with the names that count as finding it.
 # The questions are about 30 paragraphs drawn at random from those of 150 characters or more, and each is keyed by
-# its paragraph's signature.
+# the signature of its paragraph's words.
 character:
   Alice: [Alice]
   the White Rabbit: [White Rabbit, Rabbit]
@@ -43,7 +43,7 @@ questions:
   f99cae866fd8ec6e: Why does Alice ask the Dodo to explain the race?
   90cf00628daba9cb: How does Alice imagine running errands for her own cat?
   7b077da3e58b3ffb: How did Alice feel once the drink had stopped enlarging her and she was stuck in the room?
-  3362959e801b0a3a: What acrobatic feat does the overweight old man perform in the poem?
+  d3fb3c7d268bfc13: What acrobatic feat does the overweight old man perform in the poem?
   90a0ba0297783235: Why does the Pigeon refuse to believe that Alice is a girl?
   ca0317975261f0f9: How tall is the house that Alice finds after returning to her normal size?
   0eeca0ac152640cc: Whom was the Duchess really shouting at when she startled Alice?
@@ -60,7 +60,7 @@ questions:
   a512595e470cfae9: Which kinds of sums did the Mock Turtle study?
   2df4aaeb115078c9: What does Alice nearly admit about lobsters?
   36cd137f1fd18acb: At which point in Alice's account of her day do her two listeners break their silence?
-  d8eff8fc7a414832: In the recited verse, what does the Lobster do with his nose?
+  a4ad040b6c6e51c2: In the recited verse, what does the Lobster do with his nose?
   b351643ab9af013f: Which legal word is Alice proud of knowing?
   2133f9d58742acf2: How do the court officers silence a cheering animal?
   01c087202bc4f9d3: What mistake does Alice make when she puts the jurors back?

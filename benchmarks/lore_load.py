@@ -124,7 +124,7 @@ async def _measure(address: str) -> list[dict]:
 def _server() -> Iterator[str]:
     command = [sys.executable, "-m", "branchwork", "serve", "--port", "0", "--no-schedules"]
     with tempfile.TemporaryDirectory() as home:
-        environment = os.environ | {"BRANCHWORK_HOME": home, "DAGSTER_HOME": f"{home}/dagster"}
+        environment = os.environ | {"BRANCHWORK_HOME": home, "DAGSTER_HOME": home, "BRANCHWORK_MILVUS_URI": ""}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
                 yield re.findall(r"http://\S+", server.stdout.readline())[0]

@@ -1,6 +1,7 @@
 """Reading a manuscript, in plain text or Markdown, as story lines: one for each paragraph, heading or scene break."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -22,6 +23,8 @@ _NUMBER = r"\d+|[IVXLC]+|(?i:one|two|three|four|five|six|seven|eight|nine|ten|el
 _CHAPTER = re.compile(rf"(?:(?i:chapter|part|book|act) (?:{_NUMBER})|(?i:prologue|epilogue))(?: ?[.:—–-].*| [A-Z].*)?")
 _LIST_ITEM = re.compile(r"[-*+] |\d{1,2}[.)] ")
 _ESCAPE = re.compile(r"\\([<\[\\])")
+_STRAY_HARD_SPACE = re.compile(r"(?<!«)\xa0(?![:;!?»])")
+"""Word processors leave these behind. Those that French sets beside punctuation are meant."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def _too_many() -> TooLong:
 
 
 def _decode(data: bytes) -> str:
-    """The text with plain line ends and no trailing spaces."""
+    """The text with composed accents, plain spaces and line ends, and no trailing spaces."""
     if len(data) > MANUSCRIPT_BYTES:
         raise TooLong(f"One import holds at most {MANUSCRIPT_BYTES >> 20} MiB; import the manuscript in parts.")
     try:
@@ -67,6 +70,7 @@ def _decode(data: bytes) -> str:
         text = "\0"
     if "\0" in text:
         raise BranchworkError("The manuscript is not UTF-8 text; save it as plain text or Markdown, in UTF-8.")
+    text = _STRAY_HARD_SPACE.sub(" ", unicodedata.normalize("NFC", text))
     return "\n".join(row.rstrip() for row in text.splitlines())
 
 
@@ -120,6 +124,6 @@ def _wrap_width(rows: list[str]) -> int | None:
         for row, following in pairwise(rows)
         if row and following.lstrip()[:1].islower() and not prose.ends_sentence(row)
     )
-    width = broken[len(broken) * 9 // 10] if broken else 0
+    width = broken[len(broken) // 2] if broken else 0
     longer = sum(len(row) > 1.5 * width for row in rows)
     return width if 30 <= width <= WIDEST_WRAP and longer <= len(broken) else None

@@ -34,11 +34,18 @@ def test_markdown_gives_a_title_and_a_line_for_each_paragraph_heading_and_break(
         *("\n\n".join(textwrap.fill(line, width) for line in PROSE) for width in (50, 72, 100)),
         "\n".join(textwrap.fill(line, 72, initial_indent="    ") for line in PROSE),
         "\n".join(f"\t{line}" for line in PROSE),
+        "\n\n".join(textwrap.fill(line, 72) for line in PROSE).replace(" ", "\xa0"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_however_it_is_saved_the_paragraphs_are_the_same(saved):
     assert lines_of(saved) == PROSE
+
+
+def test_a_row_that_was_lengthened_after_wrapping_changes_nothing_else():
+    wrapped = "\n\n".join(textwrap.fill(line, 72) for line in PROSE[:3])
+    longer = wrapped.replace("mending", "patiently and most carefully mending")
+    assert lines_of(longer) == [line.replace("mending", "patiently and most carefully mending") for line in PROSE[:3]]
 
 
 def test_verse_in_a_wrapped_manuscript_keeps_its_breaks():

@@ -27,11 +27,10 @@ def sample(batch_id: str, rows: pl.DataFrame) -> list[Exhibit]:
     written = _fetch(GENERATIONS, batch_id, chosen, "world", "source_file", "approximations")
     scored = _fetch(SCORES, batch_id, chosen, "problems")
     judged = _fetch(CORPUS, batch_id, chosen, "reasons")
+    shown = rows.filter(pl.col("world_id").is_in(chosen)).sort("accepted", descending=True, maintain_order=True)
     exhibits = [
         _exhibit(row | written[row["world_id"]] | scored[row["world_id"]] | judged[row["world_id"]])
-        for row in rows.filter(pl.col("world_id").is_in(chosen))
-        .sort("accepted", descending=True, maintain_order=True)
-        .to_dicts()
+        for row in shown.to_dicts()
     ]
     _keep_within_size(exhibits)
     return exhibits

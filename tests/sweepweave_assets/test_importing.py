@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +7,10 @@ from resources.errors import BranchworkError
 from sweepweave_assets.importing import import_worlds
 from sweepweave_assets.storyworld import parse_world
 from sweepweave_assets.tables import GENERATIONS
+from tests.ferry import ferry
+from tests.tools import engine_check
 from tests.tools.faulty_worlds import FAULTS
+from tests.tools.world_builder import versionless
 
 TEXT = json.dumps(FAULTS["If Then"][0])
 
@@ -54,3 +58,16 @@ def test_a_folder_without_worlds_is_an_error(tmp_path):
     for place, words in ((tmp_path, "holds no"), (tmp_path / "absent", "is not a folder")):
         with pytest.raises(BranchworkError, match=words):
             list(import_worlds(place, "mine", "run"))
+
+
+def test_a_folder_flows_through_the_whole_job(cli, folder, tmp_path):
+    (folder / "ferry.json").write_text(json.dumps(versionless(ferry())))
+    (tmp_path / "mine.yaml").write_text("worlds: worlds\n")
+    [run] = cli("run", tmp_path / "mine.yaml", "--json").lines
+    assert (run["worlds"], run["failed"], run["accepted"], run["decoded_tokens"]) == (6, 2, 1, 0)
+    page = Path(run["report"]).read_text(encoding="utf-8")
+    assert all(words in page for words in ("The Last Ferry", "steep ramp", "broken.json is not valid JSON"))
+    cli("export", "mine", "--to", tmp_path / "out")
+    [exported] = (tmp_path / "out").iterdir()
+    assert engine_check.problems(json.loads(exported.read_text(encoding="utf-8"))) == []
+    assert str(folder / "ferry.json") in cli("lineage", exported.stem).stdout

@@ -23,7 +23,8 @@ class Graph {
     for (const edge of this.edges.values()) this.lines.append(edge);
     const canvas = element("div", this.lines, [...this.nodes.values()]);
     Object.assign(canvas.style, { width: `${width}px`, height: `${this.height}px` });
-    this.element = Object.assign(element("div.graph", canvas), { tabIndex: 0, role: "img", ariaLabel: "Branching graph" });
+    this.element = element("div.graph", canvas);
+    Object.assign(this.element, { tabIndex: 0, role: "img", ariaLabel: "Branching graph" });
   }
 
   mark(path) {
@@ -78,7 +79,8 @@ class Graph {
 
   #route(source, target) {
     if (target.column > source.column) return this.#forwards(source, target);
-    return target.column === source.column && target !== source ? this.#sideways(source, target) : this.#backwards(source, target);
+    if (target.column === source.column && target !== source) return this.#sideways(source, target);
+    return this.#backwards(source, target);
   }
 
   /** A link within a column bows out to its left. */

@@ -26,10 +26,11 @@ class Stage {
   show(choices, focus = true) {
     const run = new Playthrough(this.story, choices);
     const moved = this.#moved(run);
-    const parts = [this.#outcome(run, moved), ...this.#encounter(run, choices), this.#closing(run), this.#controls(choices)];
-    this.scene.replaceChildren(...parts.filter(Boolean));
+    const parts = [this.#outcome(run, moved), ...this.#encounter(run, choices), this.#closing(run)];
+    this.scene.replaceChildren(...[...parts, this.#controls(choices)].filter(Boolean));
     for (const [slot, row] of this.gauges) this.#setValue(row, run.values[slot], moved.includes(slot));
-    for (const [encounter, row] of this.endings) row.classList.toggle("moved", run.end !== null && encounter === run.path.at(-1));
+    const reached = run.end && run.path.at(-1);
+    for (const [encounter, row] of this.endings) row.classList.toggle("moved", encounter === reached);
     this.#reveal(this.gauges.get(moved[0]));
     this.graph?.mark(run.path);
     if (!focus) return;
@@ -38,7 +39,8 @@ class Stage {
   }
 
   #onKey({ key, ctrlKey, metaKey, altKey }) {
-    if (/^[1-9]$/.test(key) && !(ctrlKey || metaKey || altKey)) this.scene.querySelectorAll(".choice:enabled")[key - 1]?.click();
+    if (ctrlKey || metaKey || altKey) return;
+    if (/^[1-9]$/.test(key)) this.scene.querySelectorAll(".choice:enabled")[key - 1]?.click();
   }
 
   /** The slots that the latest choice changed. */
@@ -56,7 +58,8 @@ class Stage {
       return element(`span.badge.${change > 0 ? "good" : "bad"}`, `${owner}: ${label} ${signed(change)}`);
     });
     const more = moved.length > MOST_MOVES && element("span.badge", `and ${moved.length - MOST_MOVES} more`);
-    return element("div.outcome", words("p.chosen", option.text), words("p.prose", reaction.text), element("div.row", moves, more));
+    const said = [words("p.chosen", option.text), words("p.prose", reaction.text)];
+    return element("div.outcome", said, element("div.row", moves, more));
   }
 
   #encounter(run, choices) {
@@ -64,8 +67,8 @@ class Stage {
     let number = 0;
     const buttons = run.offers.map(({ option, visible, open }, choice) => {
       if (!visible) return null;
-      const unlocked = open && this.play.gates.includes(option.index);
-      const parts = [open && element("kbd", `${++number}`), words("span.words", option.text), unlocked && element("span.badge", "unlocked")];
+      const unlocked = open && this.play.gates.includes(option.index) && element("span.badge", "unlocked");
+      const parts = [open && element("kbd", `${++number}`), words("span.words", option.text), unlocked];
       return Object.assign(button(".choice", () => this.show([...choices, choice]), parts), { disabled: !open });
     });
     const hidden = run.offers.filter((offer) => !offer.visible).length;
@@ -117,8 +120,10 @@ class Stage {
 
   /** Scroll a long list of gauges, and not the page, until this one is in view. */
   #reveal(row) {
-    const list = row?.parentElement;
-    if (!list || (row.offsetTop >= list.scrollTop && row.offsetTop + row.offsetHeight <= list.scrollTop + list.clientHeight)) return;
+    if (!row) return;
+    const list = row.parentElement;
+    const top = row.offsetTop - list.scrollTop;
+    if (top >= 0 && top + row.offsetHeight <= list.clientHeight) return;
     list.scrollTo({ top: row.offsetTop - list.clientHeight / 3, behavior: "smooth" });
   }
 
@@ -129,6 +134,7 @@ class Stage {
       return [encounter, row];
     });
     const basis = element("p.muted", `Of ${counted(this.play.runs, "random playthrough")}.`);
-    return element("div.endings", element("p.eyebrow", "Endings"), element("div.gauges", this.endings.map(([, row]) => row), basis));
+    const rows = this.endings.map(([, row]) => row);
+    return element("div.endings", element("p.eyebrow", "Endings"), element("div.gauges", rows, basis));
   }
 }

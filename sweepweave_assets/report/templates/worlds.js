@@ -4,21 +4,30 @@
 const EXHIBITS = JSON.parse(document.getElementById("exhibits").textContent);
 const LEGEND = { walked: "your path", often: "thicker is taken more often", gated: "through a gate", ending: "ending" };
 
+// Rounded down, so that a world just under the threshold is not shown as reaching it.
+const shortScore = (score) => (Math.floor(score * 100 + 1e-9) / 100).toFixed(2);
+
+function size({ story, mean_choices }) {
+  const choices = counted(Math.round(mean_choices), "choice");
+  return element("span.muted.small", `${counted(story.encounters.length, "encounter")}, about ${choices}`);
+}
+
 function heading({ title, source, about, tags, score, rejection, warning, play }) {
-  const verdict = score !== null && element(`span.badge.${rejection ? "warn" : "good"}`, `${score.toFixed(2)} · ${rejection ?? "accepted"}`);
-  const size = play && `${counted(play.story.encounters.length, "encounter")}, about ${counted(Math.round(play.mean_choices), "choice")}`;
+  const badge = `span.badge.${rejection ? "warn" : "good"}`;
+  const verdict = score !== null && element(badge, `${shortScore(score)} · ${rejection ?? "accepted"}`);
   return element(
     "header",
     element("div.row", words("h2", title), element("code.muted", source), verdict),
     about && words("p.muted", about),
-    element("div.row", tags.map((tag) => words("span.badge", tag)), size && element("span.muted.small", size)),
+    element("div.row", tags.map((tag) => words("span.badge", tag)), play && size(play)),
     warning && element("p.notice.warn.small", warning),
   );
 }
 
 function notes({ notes, play }) {
   const lists = Object.entries(notes);
-  if (play?.unreached.length) lists.push([`${counted(play.unreached.length, "encounter")} never reached`, play.unreached]);
+  const unreached = play?.unreached ?? [];
+  if (unreached.length) lists.push([`${counted(unreached.length, "encounter")} never reached`, unreached]);
   return lists.map(([summary, lines]) => {
     const list = element("ul", lines.map((line) => words("li", line)));
     return Object.assign(element("details", element("summary", summary), list), { open: !play });
@@ -30,8 +39,8 @@ function showWorld(exhibit) {
   const graph = exhibit.play?.graph.nodes.length ? new Graph(exhibit.play, card.clientWidth) : null;
   const legend = element("div.legend", Object.entries(LEGEND).map(([name, text]) => element(`span.${name}`, text)));
   const stage = exhibit.play && new Stage(exhibit.play, graph);
-  const parts = [heading(exhibit), graph && element("div.map", graph.element, legend), stage?.element, ...notes(exhibit)];
-  card.replaceChildren(...parts.filter(Boolean));
+  const map = graph && element("div.map", graph.element, legend);
+  card.replaceChildren(...[heading(exhibit), map, stage?.element, ...notes(exhibit)].filter(Boolean));
   stage?.show([], false);
 }
 
@@ -45,7 +54,7 @@ function fillShelf(shelf) {
       exhibit.rejection ? ".rejected" : "",
       choose,
       words("b", exhibit.title),
-      element("span.figure", exhibit.score.toFixed(2)),
+      element("span.figure", shortScore(exhibit.score)),
       words("span.muted", exhibit.rejection ?? exhibit.tags[0] ?? exhibit.source),
     );
     shelf.append(spine);

@@ -3,7 +3,7 @@
 import difflib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
@@ -18,7 +18,7 @@ SUFFIXES = (".yaml", ".yml")
 
 
 class Spec(BaseModel):
-    """A batch file or a section of one. Keys ignore case, an empty key means its default, and a typo is named."""
+    """A batch file or a section of one. Case is ignored, an empty key means its default, and a typo is named."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -35,6 +35,11 @@ class Spec(BaseModel):
                 raise ValueError(f"unknown key {written!r}; did you mean {nearest!r}?")
             if key in known:
                 raise ValueError(f"the key {key!r} is given twice; keep one")
+            annotation = cls.model_fields[key].annotation
+            if isinstance(value, str) and get_origin(annotation) is Literal:
+                value = next((word for word in get_args(annotation) if str(word).lower() == value.lower()), value)
+            if isinstance(value, bool) and annotation in (int, float, int | None, float | None):
+                raise ValueError(f"{key}: give a number")
             known[key] = value
         return {key: value for key, value in known.items() if value is not None}
 

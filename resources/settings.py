@@ -40,6 +40,7 @@ class Settings(EnvironmentSettings):
     model_url: str | None = None
     model_api_key: SecretStr | None = None
     model_dialect: Literal["auto", "vllm", "llamacpp", "openai"] = "auto"
+    model_reasoning: str | None = None
     model_context: int | None = Field(default=None, gt=0)
     model_concurrency: int | None = Field(default=None, gt=0)
     model_timeout: float = Field(default=600, gt=0)

@@ -1,6 +1,5 @@
 """Forms: replies made of `Label: value` lines, which every back end can enforce and any reply can be read against."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +16,7 @@ class Field:
     pattern: Pattern
 
     def admits(self, value: str) -> bool:
-        return re.fullmatch(self.pattern.regex, value) is not None
+        return self.pattern.matches(value)
 
 
 @dataclass(frozen=True)

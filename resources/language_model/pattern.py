@@ -3,6 +3,9 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+
+from pydantic_core import SchemaValidator, core_schema
 
 _SPECIAL = re.compile(r"([\\.^$*+?()\[\]{}|])")
 
@@ -14,6 +17,15 @@ class Pattern:
     regex: str
     gbnf: str
     choices: tuple[str, ...] = ()
+
+    def matches(self, text: str) -> bool:
+        return _validator(self.regex).isinstance_python(text)
+
+
+@lru_cache(maxsize=4096)
+def _validator(regex: str) -> SchemaValidator:
+    """Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does."""
+    return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{regex})$"))
 
 
 def literal(text: str) -> Pattern:

@@ -59,6 +59,8 @@ class ServerModel(LanguageModel):
         self.penalises_copying = self.dialect == "llamacpp"
         # A server does not report a commit, so this is what it does say of the weights behind the name.
         self.revision = revision or str(card.get("root") or card["id"])
+        if settings.model_reasoning:
+            self.revision += f", {settings.model_reasoning} reasoning"
         self.context_length = settings.model_context or dialects.context_length(card)
 
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
@@ -118,6 +120,8 @@ class ServerModel(LanguageModel):
 
     async def _reply(self, request: Request, on_text: OnText | None) -> Reply:
         body = dialects.request_body(request, self.dialect, await self._served_name(request.adapter))
+        if self._settings.model_reasoning:
+            body["reasoning_effort"] = self._settings.model_reasoning
         if on_text:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         try:

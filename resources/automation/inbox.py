@@ -19,6 +19,8 @@ from resources.files import write_text
 from resources.settings import Settings
 
 PROBLEM = ".problem.txt"
+HASH_LIMIT = 2**30
+"""Dagster gives a sensor a minute, so more data than this is compared by its files' sizes and times."""
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".swp", "~")
 
 
@@ -111,8 +113,9 @@ class Inbox(Generic[S]):
             raise BranchworkError(entry.fault)
         batch_id = check_batch_id(entry.batch_id)
         self.check(entry.spec)
-        data = [(str(file), _hash(file)) for file in self._files(entry) if file.suffix.lower() not in SUFFIXES]
-        content = digest(entry.spec.model_dump(mode="json"), data)
+        data = [file for file in self._files(entry) if not _is_batch_file(file)]
+        mark = _hash if sum(file.stat().st_size for file in data) <= HASH_LIMIT else _stamp
+        content = digest(entry.spec.model_dump(mode="json"), [(str(file), mark(file)) for file in data])
         if content != seen.content:
             self.batches.save(batch_id, entry.spec)
             seen.content, seen.launches = content, seen.launches + 1
@@ -145,12 +148,16 @@ class Inbox(Generic[S]):
 
     def _files(self, entry: _Entry[S]) -> list[Path]:
         roots = {entry.path.resolve(), *(self.inputs(entry.spec) if entry.spec else ())}
-        below = {path for root in roots for path in root.rglob("*") if not path.name.startswith(".")}
+        below = {path for root in roots for path in root.rglob("*") if not _is_hidden(path.relative_to(root))}
         return sorted(path for path in roots | below if path.is_file())
 
 
 def _counts(path: Path) -> bool:
     return not path.name.startswith((".", "~")) and not path.name.lower().endswith((PROBLEM, *_UNFINISHED))
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
 
 
 def _is_batch_file(path: Path) -> bool:

@@ -40,7 +40,7 @@ class VllmSettings(EnvironmentSettings):
     vllm: bool = False
     vllm_gpus: int = Field(default=1, gt=0)
     vllm_pipeline_parallel: int = Field(default=1, gt=0)
-    vllm_lora_rank: int = Field(default=64, gt=0, le=LORA_RANKS[-1])
+    vllm_lora_rank: int = Field(default=128, gt=0, le=LORA_RANKS[-1])
     vllm_arguments: str = ""
     vllm_start_seconds: float = Field(default=1800, gt=0)
 

@@ -18,29 +18,21 @@ from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.transitions import TRANSITIONS
 from tests.tools import stores
-from tests.tools.daemon import BRISK, daemon
-from tests.tools.programs import ROOT, eventually, tail
+from tests.tools.daemon import PATIENCE, daemon
+from tests.tools.programs import ROOT
 
 pytestmark = pytest.mark.services
 
 SMALL = {"characters": 2, "properties": 2, "encounters": 5, "spools": 2}
-PATIENCE = 900
-
-
-@pytest.fixture(autouse=True)
-def brisk(monkeypatch):
-    for name, value in BRISK.items():
-        monkeypatch.setenv(name, value)
 
 
 def runs(instance, *statuses):
     return instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus[name] for name in statuses] or None))
 
 
-def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_path, form_server, cli):
-    def wait_for(check):
-        return eventually(check, lambda: tail(home / "daemon.log"), PATIENCE, every=1)
-
+def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_path, monkeypatch, form_server, cli):
+    monkeypatch.setenv("BRANCHWORK_SENSOR_SECONDS", "5")
+    monkeypatch.setenv("BRANCHWORK_SETTLE_SECONDS", "0")
     inbox, cases = home / "inbox" / "sweepweave", home / "inbox" / "psychohistory"
     (inbox / "ferry").mkdir(parents=True)
     cases.mkdir()
@@ -51,8 +43,9 @@ def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_
     (cases / "one.jsonl").write_text(demo.splitlines(keepends=True)[0])
     (tmp_path / "four.yaml").write_text(yaml.safe_dump({"target": 4, "batch_size": 2, "at_once": 2, "batch": SMALL}))
     cli("campaign", "start", tmp_path / "four.yaml")
-    with daemon("sweepweave", "psychohistory") as instance:
+    with daemon("sweepweave", "psychohistory") as (instance, wait_for):
         wait_for(lambda: campaign.load("four").state != "running")
+        wait_for(lambda: {"ferry", "one"} <= {run.tags[PARTITION_TAG] for run in runs(instance)})
         wait_for(lambda: all(run.is_finished for run in runs(instance)))
         launched = sorted((run.job_name, run.tags[PARTITION_TAG]) for run in runs(instance))
         lines = cli("status", "--json").lines
@@ -100,21 +93,23 @@ def test_a_backfill_with_a_killed_worker_ends_like_a_clean_run(home, tmp_path, m
             while not released.is_set():
                 await asyncio.sleep(0.1)
 
+    monkeypatch.setenv("BRANCHWORK_SENSOR_SECONDS", "60")
+    monkeypatch.setenv("BRANCHWORK_MODEL_TIMEOUT", str(PATIENCE))
     form_server.fault = hold
     form_server.requests.clear()
     (tmp_path / "s3").mkdir()
     with stores.postgres() as database, stores.s3(tmp_path / "s3") as bucket:
         for name, value in (database | bucket).items():
             monkeypatch.setenv(name, value)
-        with daemon("sweepweave") as instance:
+        with daemon("sweepweave") as (instance, wait_for):
             command = spawn("backfill", "build_corpus", *files, "--json")
 
             def all_four_are_held():
                 assert command.poll() is None, command.communicate()
                 return sum(body["messages"] in openings for body in form_server.requests) >= 4 <= len(held)
 
-            eventually(all_four_are_held, lambda: tail(home / "daemon.log"), PATIENCE, every=1)
-            eventually(lambda: len(runs(instance)) == 8, "the other runs to be queued")
+            wait_for(all_four_are_held)
+            wait_for(lambda: len(runs(instance, "STARTED", "QUEUED")) == 8)
             assert (len(runs(instance, "STARTED")), len(runs(instance, "QUEUED"))) == (4, 4)
             victim = runs(instance, "STARTED")[0]
             [start] = instance.all_logs(victim.run_id, of_type=dg.DagsterEventType.RUN_START)

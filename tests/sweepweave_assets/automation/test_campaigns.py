@@ -1,5 +1,6 @@
 """The campaign sensor and the commands, on a real instance and real tables whose runs and rows are made up."""
 
+import re
 import time
 
 import dagster as dg
@@ -17,6 +18,7 @@ from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.partitions import batches
 from sweepweave_assets.tables import CONFIGS, GENERATIONS
 from tests.conftest import SMALL_MODEL
+from tests.tools.programs import ROOT
 
 
 class Bench:
@@ -103,6 +105,12 @@ def test_it_stops_by_itself_or_by_command_and_goes_on_when_started_again(bench, 
     assert cli("campaign", "stop", "big", "--json").lines == [{"campaign": "big", "state": "stopped", "target": 100}]
     bench.finish("big-0002", accepted=5)
     assert bench.tick() == []
+
+
+def test_the_manuals_campaign(bench, file, cli):
+    manual = (ROOT / "docs" / "unattended.md").read_text()
+    cli("campaign", "start", file(re.search(r"(?s)```yaml\n(.*?)```", manual)[1]))
+    assert [BATCHES.load(batch_id).size for _, batch_id in bench.tick()] == [1000] * 4
 
 
 def test_it_does_not_adopt_batches_that_bear_its_name(bench, file, cli):

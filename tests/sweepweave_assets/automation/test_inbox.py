@@ -90,7 +90,7 @@ def test_a_folder_launches_again_when_a_world_is_added_but_not_for_clutter(look)
     drop("My Worlds v1.2/ferry.json", FERRY.read_text())
     assert look() == ["My-Worlds-v1.2"]
     assert BATCHES.load("My-Worlds-v1.2").worlds == INBOX.folder / "My Worlds v1.2"
-    for clutter in ("My Worlds v1.2/.DS_Store", ".hidden.yaml", "next.yaml.part", "next.yaml~"):
+    for clutter in ("My Worlds v1.2/.git/HEAD", ".hidden.yaml", "next.yaml.part", "next.yaml~"):
         drop(clutter, "size: 1")
     assert look() == []
     drop("My Worlds v1.2/broken.json", "{")

@@ -64,6 +64,7 @@ class Batch(Spec):
     branches: int = Field(default=BRANCHES, ge=2, le=5)
     sft: Sft = Sft()
     grpo: Grpo = Grpo()
+    held_out: int = Field(default=8, gt=0)
     processes: int = Field(default=1, gt=0)
     judge: str | None = None
 

@@ -124,7 +124,8 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
         judged = {"results": results, "checks": [asdict(verdict) for verdict in verdicts(results)]}
         return print_json({"batch": batch_id, **counts, **paths, "report": made["evaluation"]["report"], **judged})
     print_text("Cases: " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items()) + ".\n")
-    _print_table([cells(result) for result in distinct(results)], ("Form", "Forecaster", "Perplexity", "Brier"))
+    columns = "Form", "Forecaster", "Perplexity", "Brier", "Matched or right"
+    _print_table([cells(result) for result in distinct(results)], columns)
     print_text()
     for verdict in verdicts(results):
         print_text(f"{'met   ' if verdict.passed else 'missed'} {verdict.name}: {verdict.description}")
@@ -151,7 +152,7 @@ def tree(event: str, date: str, context: str, adapter: str, depth: int, seed: in
     from resources.language_model import open_model
 
     start, choice = typed_seed(event, date, context), choose(adapter)
-    with Console(stderr=True).status("Loading the model") as status, open_model(choice.model) as model:
+    with Console(stderr=True).status("Loading the model") as status, open_model(choice.model, choice.revision) as model:
         for [root] in grow(Replies(model, choice.adapter, seed), [(start, depth)]):
             status.update(f"Growing the tree: {root.size() - 1} events")
     if as_json:

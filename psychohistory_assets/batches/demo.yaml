@@ -1,7 +1,8 @@
 # Forty model-written cases of well-known events from 2018 to 2022, sized for a laptop's CPU.
 cases: demo_cases.jsonl
 model: HuggingFaceTB/SmolLM2-135M-Instruct
+held_out: 4
 sft:
-  epochs: 1
+  max_steps: 18
 grpo:
-  iterations: 6
+  iterations: 3

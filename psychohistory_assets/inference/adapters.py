@@ -15,6 +15,7 @@ class Choice:
     """A base model, or None for the one in the settings, and the folder of an adapter to apply to it."""
 
     model: str | None = None
+    revision: str | None = None
     adapter: str | None = None
 
 
@@ -23,8 +24,8 @@ def choices() -> dict[str, Choice]:
     found = {BASELINE: Choice()}
     rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in table.scan().collect().to_dicts()]
     for row, stage in sorted(rows, key=lambda pair: pair[0]["batch_id"]):
-        found[f"{row['batch_id']}/{BASELINE}"] = Choice(row["model"])
-        found[f"{row['batch_id']}/{stage}"] = Choice(row["model"], row["folder"])
+        found[f"{row['batch_id']}/{BASELINE}"] = Choice(row["model"], row["revision"])
+        found[f"{row['batch_id']}/{stage}"] = Choice(row["model"], row["revision"], row["folder"])
     return found
 
 
@@ -37,5 +38,6 @@ def choose(name: str) -> Choice:
             return known[full]
     folder = Path(name).expanduser().resolve()
     if folder.is_dir():
-        return Choice(read_adapter_config(str(folder)).get("base_model_name_or_path"), str(folder))
+        config = read_adapter_config(str(folder))
+        return Choice(config.get("base_model_name_or_path"), config.get("revision"), str(folder))
     raise BranchworkError(f"There is no adapter {name!r}; give an adapter's folder or one of: {', '.join(known)}.")

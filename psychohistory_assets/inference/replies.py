@@ -1,9 +1,11 @@
 """Replies that are whole and follow their form, kept on disk under all that decided them."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import Future, as_completed
+import re
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
+from queue import SimpleQueue
 
 from resources.digest import derive_seed, digest
 from resources.errors import BranchworkError
@@ -18,16 +20,18 @@ ATTEMPTS = 3
 
 
 class Replies:
-    """One model under one adapter. Any number of these may share the model, from any threads."""
+    """One model under one adapter, for one caller. Any number of these may share the model, from any threads."""
 
     def __init__(self, model: LanguageModel, adapter: str | None = None, seed: int = 0) -> None:
         if adapter:
-            read_adapter_config(adapter, model.name)
+            _check_fit(adapter, model)
         self.model, self.adapter, self.seed = model, adapter, seed
         self._weights = model.name, model.revision, adapter and folder_digest(Path(adapter))
         settings = Settings()
         self._arithmetic = model.backend, settings.precision
         self._folder = settings.folder("cache", "forecasts", f"v{FORMAT_VERSION}")
+        self._asked: dict[Future[Reply], int] = {}
+        self._stopped = False
 
     def each(self, requests: Sequence[Request]) -> Generator[tuple[int, str], None, None]:
         """Each request's index and reply, as they finish. Closing this cancels the rest."""
@@ -38,11 +42,11 @@ class Replies:
             else:
                 missing.append(index)
         for attempt in range(ATTEMPTS):
-            futures = {self._submit(requests[index], attempt): index for index in missing}
+            self._asked = {self._submit(requests[index], attempt): index for index in missing}
             missing = []
             try:
-                for future in as_completed(futures):
-                    reply, index = future.result(), futures[future]
+                for future in self._as_they_end():
+                    reply, index = future.result(), self._asked[future]
                     if reply.ok:
                         write_text(self._path(requests[index]), reply.text)
                         yield index, reply.text
@@ -50,13 +54,30 @@ class Replies:
                         missing.append(index)
                         cause = reply.error
             finally:
-                for future in futures:
-                    future.cancel()
+                self._cancel()
         if missing:
             raise BranchworkError(f"{self.model.name} failed {ATTEMPTS} times at one forecast ({cause}); check it.")
 
     def all(self, requests: Sequence[Request]) -> list[str]:
         return [text for _, text in sorted(self.each(requests))]
+
+    def stop(self) -> None:
+        """From any thread: cancel what has been asked and what will be, so that `each` raises CancelledError."""
+        self._stopped = True
+        self._cancel()
+
+    def _cancel(self) -> None:
+        for future in self._asked:
+            future.cancel()
+
+    def _as_they_end(self) -> Iterator[Future[Reply]]:
+        """Unlike `as_completed`, this wakes when a future is cancelled."""
+        ended: SimpleQueue[Future[Reply]] = SimpleQueue()
+        for future in self._asked:
+            future.add_done_callback(ended.put)
+        if self._stopped:
+            self._cancel()
+        return (ended.get() for _ in self._asked)
 
     def _submit(self, request: Request, attempt: int) -> Future[Reply]:
         """The draw depends on the question and not on the adapter, so that adapters are compared on equal terms."""
@@ -67,3 +88,14 @@ class Replies:
         asked = list(request.messages), request.form and request.form.pattern.regex, request.sampling.model_dump()
         key = digest(self._weights, self._arithmetic, self.seed, request.seed, asked, length=32)
         return self._folder / key[:2] / f"{key[2:]}.txt"
+
+
+def _check_fit(adapter: str, model: LanguageModel) -> None:
+    """Only a model in this process is sure of its revision."""
+    trained_on = read_adapter_config(adapter, model.name).get("revision") or ""
+    is_commit = re.fullmatch(r"[0-9a-f]{40}", trained_on)
+    if is_commit and model.backend == "transformers" and trained_on != model.revision:
+        raise BranchworkError(
+            f"The adapter {adapter} was trained on another revision of {model.name} ({trained_on[:8]}); "
+            "use `branchwork forecast tree`, which loads that one, or train again."
+        )

@@ -1,14 +1,18 @@
 """Predictions that are worded so as to come true whatever happens. What happened entails them, so it cannot tell."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from psychohistory_assets.cases.case import wording
+from psychohistory_assets.matching.entailment import infer
 from psychohistory_assets.matching.vagueness import definiteness
 from psychohistory_assets.words import content_words, main_verb, stem, stems, without_names, word_set
 
-DEFINITE = 0.1
-"""The least log-odds, from the probe, of a prediction that names a happening."""
+CLEARLY_VAGUE, CLEARLY_DEFINITE = -1.2, 1.5
+"""Log-odds from the probe. Between them, what settles it is whether a prediction follows from its topic alone."""
+EVEN_ENTAILMENT = 0.0015
+"""The entailment by its topic that speaks neither for a prediction nor against it."""
 
 _HEDGES = word_set("might could possibly perhaps maybe potentially whether either otherwise somehow unless if else")
 _UNNAMED = word_set("something someone somebody somewhere anything anyone anybody whatever person things stuff")
@@ -16,6 +20,7 @@ _NEGATIONS = word_set("not no never neither nor none nobody nothing cannot doesn
 _REFUSALS = stems("fail reject refuse deny decline block veto acquit avoid survive unchanged hold keep without miss")
 _RANGE = r"(?:more|less|fewer|above|below|higher|lower|later|earlier|greater|over|under|so)\b"
 _CHOICE = re.compile(rf"(\w+) (?:or|vs|versus|alternatively) (?!{_RANGE})(\w+)")
+_ASIDE = re.compile(r", | (?:as|after|amid|following|despite|with|citing) ")
 _SLASH = re.compile(r"[^\W\d]{2,}\s*[/|]\s*[^\W\d]{2,}")
 
 
@@ -28,8 +33,11 @@ def catch_alls(predictions: Sequence[str], actuals: Sequence[str] | None = None)
     # The words that it shares with the actual event may be only the topic, so those that it adds count twice.
     wholes = definiteness([without_names(predicted) for predicted, _ in unclear])
     additions = definiteness([added_words(*pair) or without_names(pair[0]) for pair in unclear])
-    for pair, whole, added in zip(unclear, wholes, additions, strict=True):
-        verdicts[pair] = (whole + added) / 2 < DEFINITE
+    odds = {pair: (whole + added) / 2 for pair, whole, added in zip(unclear, wholes, additions, strict=True)}
+    doubtful = [pair for pair in unclear if actuals and CLEARLY_VAGUE < odds[pair] < CLEARLY_DEFINITE]
+    for pair, verdict in zip(doubtful, infer([(_topic(*pair), pair[0]) for pair in doubtful]), strict=True):
+        odds[pair] -= math.log(max(verdict.entailment, 1e-9) / EVEN_ENTAILMENT)
+    verdicts |= {pair: value < 0 for pair, value in odds.items()}
     return [verdicts[pair] for pair in pairs]
 
 
@@ -38,6 +46,11 @@ def added_words(predicted: str, actual: str) -> str:
     known = stems(actual)
     added = " ".join(word for word in without_names(predicted).split() if not stems(word) & known)
     return added if content_words(added) else ""
+
+
+def _topic(predicted: str, actual: str) -> str:
+    known = stems(actual)
+    return "There is news about " + " ".join(word for word in predicted.split() if stems(word) & known)
 
 
 def _hedges(predicted: str, actual: str) -> bool:
@@ -58,9 +71,10 @@ def _only_denies(predicted: str, actual: str) -> bool:
 
 
 def _repeats_the_news(predicted: str, actual: str) -> bool:
-    """It has all that the actual event says apart from names, or its verb and a good part of the rest."""
+    """It has all that the actual event's first clause says apart from names, or its verb and much of the rest."""
     news = stems(without_names(actual))
+    opening = news & stems(_ASIDE.split(actual)[0])
     kept = news & stems(predicted)
-    return bool(news) and (
-        kept == news or (main_verb(actual) in kept and (len(kept) >= 3 or 2 * len(kept) > len(news)))
-    )
+    if opening and opening <= kept:
+        return True
+    return main_verb(actual) in kept and (len(kept) >= 3 or 2 * len(kept) > len(news))

@@ -18,7 +18,7 @@ from resources.language_model import LanguageModel
 Match = Literal["exact", "semantic", "llm"]
 ON_TOPIC, ALIKE = 0.35, 0.55
 """Cosines: below the first a pair is never a match, and above the second it may be one event told twice."""
-ENTAILED, DOUBTED, CONTRADICTED = 0.3, 0.1, 0.5
+ENTAILED, DOUBTED, CONTRADICTED = 0.1, 0.1, 0.5
 """Probabilities: the least of entailment and the most of contradiction in a match, and what rules one out."""
 MOST_ADDED_WORDS = 3
 ANOTHER_HAPPENING = 1.0
@@ -71,7 +71,7 @@ def cosines(pairs: Sequence[tuple[str, str]]) -> list[float]:
 
 
 def _worth_reading(pairs: Sequence[Pair]) -> dict[Pair, float]:
-    """The cosine of each pair that passes the tests that are cheaper than entailment."""
+    """The cosine of each pair that is on topic and predicts something."""
     pairs = [pair for pair in pairs if not _names_a_rival(pair) and not _is_only_talk(pair)]
     likeness = dict(zip(pairs, cosines([(pair.actual, pair.predicted) for pair in pairs]), strict=True))
     near = [pair for pair in pairs if likeness[pair] >= ON_TOPIC]

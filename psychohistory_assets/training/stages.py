@@ -1,8 +1,9 @@
 """The two stages of a batch's training, as GPU steps, and the record of the checkpoints that they make."""
 
 import random
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
@@ -14,7 +15,7 @@ from resources.settings import Settings
 from resources.training import Checkpoint
 from resources.training.launch import in_processes
 
-HELD_OUT_TASKS = 8
+T = TypeVar("T")
 
 
 def run_stage(stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     checkpoint = train_sft(
         spec.student,
         examples(learnable(placed, "train"), spec.branches, spec.seed),
-        examples(learnable(placed, "validation"), spec.branches, spec.seed),
+        _some(examples(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         spec.sft,
         store=_store(batch_id),
         data={"batch": batch_id, "splits": splits_version(placed)},
@@ -45,11 +46,10 @@ def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
 
     spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
     version = splits_version(placed)
-    heldout = list(tasks(learnable(placed, "validation"), spec.branches, spec.seed))
     checkpoint = train_grpo(
         current(batch_id, "sft", version),
         list(tasks(learnable(placed, "train"), spec.branches, spec.seed)),
-        random.Random(spec.seed).sample(heldout, min(len(heldout), max(HELD_OUT_TASKS, spec.grpo.prompts))),
+        _some(tasks(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         reward.reward,
         spec.grpo,
         store=_store(batch_id),
@@ -75,6 +75,12 @@ def current(batch_id: str, stage: str, splits: str) -> Checkpoint:
     if row["splits"] != splits:
         raise BranchworkError(f"The cases have changed since {batch_id}/{stage} was trained; run the batch again.")
     return Checkpoint.read(Path(row["folder"])).verified()
+
+
+def _some(validation: Iterable[T], spec: Batch) -> list[T]:
+    """Those on which a stage is measured before and after."""
+    every = list(validation)
+    return random.Random(spec.seed).sample(every, min(len(every), spec.held_out))
 
 
 def _store(batch_id: str) -> Path:

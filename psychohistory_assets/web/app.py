@@ -1,11 +1,12 @@
 """The explorer's routes. Every address in the page is relative, so it can be mounted anywhere."""
 
 import json
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
@@ -80,15 +81,16 @@ def tree(
         raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")
     choice = known[asked.adapter]
     replies = Replies(request.app.state.model(choice.model), choice.adapter, asked.seed)
-    lines = stack.enter_context(closing(_growth(replies, seed, asked.depth)))
-    return StreamingResponse(lines, media_type="application/x-ndjson")
+    stack.callback(replies.stop)
+    return StreamingResponse(_growth(replies, seed, asked.depth), media_type="application/x-ndjson")
 
 
-def _growth(replies: Replies, seed: Seed, depth: int) -> Generator[str, None, None]:
+async def _growth(replies: Replies, seed: Seed, depth: int) -> AsyncIterator[str]:
+    stages = grow(replies, [(seed, depth)])
     try:
-        with closing(grow(replies, [(seed, depth)])) as stages:
-            for [root] in stages:
-                yield json.dumps({"tree": root.as_json()}) + "\n"
+        while trees := await to_thread.run_sync(next, stages, None, abandon_on_cancel=True):
+            [root] = trees
+            yield json.dumps({"tree": root.as_json()}) + "\n"
     except BranchworkError as error:
         yield json.dumps({"error": str(error)}) + "\n"
     else:

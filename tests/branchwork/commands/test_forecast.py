@@ -1,0 +1,117 @@
+import json
+import math
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from branchwork.launch import launch
+from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.cases.stored import store_splits, stored_splits
+from psychohistory_assets.definitions import defs
+from psychohistory_assets.evaluation.summary import THRESHOLDS
+from resources.errors import BranchworkError
+from resources.instance import open_instance
+from resources.training import Checkpoint
+from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, jsonl, node, tree
+from tests.resources.training.lessons import make_tiny_model
+
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture
+def score(cli, tmp_path):
+    def score(cases, trees, *options, **expected):
+        files = jsonl(tmp_path / "cases.jsonl", *cases), jsonl(tmp_path / "trees.jsonl", *trees)
+        return cli("forecast", "score", *files, *options, **expected)
+
+    return score
+
+
+def test_check(cli, tmp_path):
+    file = jsonl(tmp_path / "cases.jsonl", BREXIT, BREXIT | {"case_id": "late", "seed_date": "2020-01-01"})
+    [found] = cli("forecast", "check", file, "--json").lines
+    assert (found["cases"], found["usable"], [problem["line"] for problem in found["problems"]]) == (2, 1, [2])
+    assert "line 2 (late): set aside: the chain runs backwards" in cli("forecast", "check", file).stdout
+    assert "no usable case" in cli("forecast", "check", jsonl(file, {"seed_event": "Alone"}), ok=False).stderr
+
+
+def test_score_prints_the_evaluation_metrics(score):
+    trees = [{"case_id": "brexit", "tree": BREXIT_TREE}]
+    [metrics] = score([BREXIT], trees, "--json").lines
+    assert (round(metrics["perplexity"], 2), round(metrics["brier_score"], 3)) == (15.67, 0.577)
+    assert metrics["loss"] == pytest.approx(math.log(metrics["perplexity"]))
+    assert (metrics["match_coverage"]["exact_matches"], metrics["match_coverage"]["no_matches"]) == (2, 1)
+    assert metrics["depth_metrics"]["2"]["perplexity"] == pytest.approx(2.5)
+    assert "15.668" in score([BREXIT], trees).stdout
+
+
+def test_leaving_out_a_hard_case_gains_nothing(score):
+    result = score([BREXIT, BREXIT | {"case_id": "hard"}], [{"case_id": "brexit", "tree": BREXIT_TREE}], "--json")
+    assert result.lines[0]["match_coverage"]["no_matches"] == 4
+    assert "no tree" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("trees", "cause"),
+    [
+        ([{"case_id": "brexit", "tree": tree(node("Talks begin", 65))}], "line 1: the probability of 'Talks begin'"),
+        ([{"case_id": "brexti", "tree": BREXIT_TREE}], "no case 'brexti'"),
+        ([{"case_id": "brexit", "tree": BREXIT_TREE}] * 2, "2 trees for 'brexit'"),
+        ([{"case_id": "brexit"}], "no `tree`"),
+        ([], "no trees"),
+    ],
+)
+def test_bad_trees_are_refused(score, trees, cause):
+    assert cause in score([BREXIT], trees, ok=False).stderr
+
+
+def test_match_answers_each_line_in_order(cli, tmp_path):
+    predictions = ["Theresa May stays on", "May quits", "Theresa May stays on", "theresa may resigns"]
+    file = jsonl(tmp_path / "pairs.jsonl", *({"actual": "Theresa May resigns", "predicted": p} for p in predictions))
+    assert [line["same_event"] for line in cli("forecast", "match", file, "--json").lines] == [False, True, False, True]
+
+
+def test_mistakes_are_named_before_any_work(cli, tmp_path):
+    assert "no adapter 'demo/sft'" in cli("forecast", "tree", "Rates rise", "--adapter", "demo/sft", ok=False).stderr
+    assert "ambiguous" in cli("forecast", "tree", "Rates rise", "--date", "01/02/2024", ok=False).stderr
+    assert "has no cases" in cli("forecast", "run", "dmeo", ok=False).stderr
+    assert "Cannot read" in cli("forecast", "run", "demo", "--cases", tmp_path / "absent.csv", ok=False).stderr
+    assert BATCHES.load("demo").cases.name == "demo_cases.jsonl"
+
+
+def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tmp_path):
+    model = make_tiny_model(tmp_path / "tiny")
+    cases = [json.loads(line) for line in BATCHES.load("demo").cases.read_text().splitlines()[::8]]
+    cases = [case | {"outcome_chain": case["outcome_chain"][:1]} for case in cases]
+    cases[-1]["seed_event"] += MARKUP
+    question = {"question": "Will it snow?", "forecast_due_date": "2025-01-01", "resolution_date": "2025-02-01"}
+    file = jsonl(tmp_path / "cases.jsonl", *cases, question | {"resolved_to": 1, "freeze_datetime_value": 0.8})
+    (tmp_path / "crises.yaml").write_text(
+        f"model: {model}\nknowledge_cutoff: 2024-01-01\nbranches: 2\nsplit: {{test: 0.33}}\n"
+        "sft: {max_steps: 2, accumulation: 1}\ngrpo: {iterations: 1, prompts: 2}"
+    )
+
+    [run] = cli("forecast", "run", tmp_path / "crises.yaml", "--cases", file, "--json").lines
+    assert (run["train"], run["validation"], run["test"]) == (3, 1, 2)
+    results = {(r["cases"], r["form"], r["forecaster"]): r["perplexity"] for r in run["results"]}
+    assert all(("all", form, name) in results for form in ("open", "closed") for name in ("baseline", "sft", "grpo"))
+    assert (results["all", "closed", "uniform"], results["after_cutoff", "questions", "crowd"]) == pytest.approx(
+        (4, 1.25)
+    )
+    sft, grpo = Checkpoint.read(Path(run["sft"])), Checkpoint.read(Path(run["grpo"]))
+    assert grpo.parent == sft.digest and sft.metrics["weight_change"] > 0 and grpo.metrics["weight_change"] > 0
+    report = Path(run["report"]).read_text()
+    assert "Reliability, closed" in report and "&lt;script&gt;" in report and MARKUP not in report
+    with open_instance() as instance:
+        keys = [dg.AssetCheckKey(dg.AssetKey(["psychohistory", "evaluation"]), name) for name in THRESHOLDS]
+        assert not any(instance.get_latest_asset_check_evaluation_record(key).evaluation.passed for key in keys)
+
+    asked = "forecast", "tree", "Rates rise", "--date", "2024-05-01", "--adapter", "crises/grpo", "--depth", 1
+    [grown] = cli(*asked, "--json").lines
+    assert grown["event"] == "Rates rise" and 0 < sum(child["probability"] for child in grown["children"]) <= 1 + 1e-9
+    assert "likeliest path" in cli(*asked).stdout
+
+    store_splits("crises", stored_splits("crises")[1:])
+    with pytest.raises(BranchworkError, match="The cases have changed"):
+        launch(defs, "rescore_forecasts", "crises")

@@ -10,7 +10,7 @@ from statistics import fmean, median
 
 from sweepweave_assets.scoring.fluency import Reading, read
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Passage, Sentence, quote
-from sweepweave_assets.scoring.repeats import repeated
+from sweepweave_assets.scoring.repeats import repeated, stock_phrases
 from sweepweave_assets.scoring.verdict import Fault, counted
 
 LEAST_SENTENCES, MOST_PASSAGES, SUSPECTS = 32, 160, 8
@@ -29,6 +29,7 @@ _PLACEHOLDER = re.compile(
     r"\b(?:TODO|TBD|FIXME|XXX+)\b|\{\{?\s?\w+\s?\}|(?i:"
     r"\blorem ipsum\b|\bdolor sit amet\b|\b(?:placeholder|sample|dummy|filler) (?:text|prose|content)\b"
     rf"|\b(?:text|description|prose|{_PART}) (?:goes here|here\W*$)|\b(?:page|enc|opt|rxn|scene|char)_\w"
+    r"|\ban ai language model\b|^(?:(?:sure|certainly)[,!] )?here(?:'s| is) (?:the|an?|your) (?:\w+ )?(?:scene|ending)\b"
     r"|[\[<(](?:insert|placeholder|describe)\b"
     rf"|[\[<](?:your |character |player )?(?:name|text|character|{_PART})\W?\d*[\]>]"
     rf"|^\W*(?:this is |choose |you (?:chose|choose|pick) )?(?:the |an? )?(?:(?:text|description) (?:for|of) )?"
@@ -49,6 +50,9 @@ class Inspection:
     """The share of sentences with something wrong, whether or not there are enough to make a fault."""
     example: str
     sample: Read
+    stock: float
+    """The share of four-word phrases that were used before."""
+    stock_phrase: str
 
 
 def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
@@ -59,6 +63,7 @@ def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
     english = _is_english(sentences)
     sample, suspects = _read_sample(written)
     repeats = repeated(sentences, names)
+    stock, phrase = stock_phrases(sentences)
     cut = _cut_off(written, sample + suspects, english)
     shuffled = _shuffled(sample, suspects, english) or _gibberish(sentences)
 
@@ -75,8 +80,12 @@ def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
     if 10 * len(repeats) > len(sentences):
         text = f"{len(repeats)} of {len(sentences)} sentences are repeats or nearly so, which is more than a tenth"
         faults.append(Fault("repeated sentences", f"{text} ({quote(repeats[0])})."))
+    elif stock > 0.5:
+        text = f'{stock:.0%} of four-word phrases are repeats, which is more than half (such as "{phrase}").'
+        faults.append(Fault("repeated sentences", text))
     flaws: list[Sentence | Passage] = [*placeholders, *cut, *shuffled, *repeats]
-    return Inspection(faults, min(1, len(flaws) / max(1, len(sentences))), quote(flaws[0]) if flaws else "", sample)
+    flawed = min(1, len(flaws) / max(1, len(sentences)))
+    return Inspection(faults, flawed, quote(flaws[0]) if flaws else "", sample, stock, phrase)
 
 
 def _placeholders(passages: Sequence[Passage]) -> list[Passage]:
@@ -99,7 +108,7 @@ def _unfinished(passage: Passage) -> bool:
 
 def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
     """Some sentences of every passage, drawn by their text so that none is safe, and those that look wrong."""
-    drawn = [sorted((s for s in passage.sentences if len(s.words) >= 4), key=_lot) for passage in passages]
+    drawn = [sorted(_readable(passage), key=_lot) for passage in passages]
     drawn = sorted(filter(None, drawn), key=lambda sentences: _lot(sentences[0]))[:MOST_PASSAGES]
     each = ceil(LEAST_SENTENCES / max(1, len(passages)))
     sample = [sentence for sentences in drawn for sentence in sentences[:each]]
@@ -109,6 +118,15 @@ def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
     suspects = [sentence for sentence in dict.fromkeys(odd) if sentence not in chosen][:SUSPECTS]
     readings = read(map(_body, sample + suspects))
     return [(s, readings[_body(s)]) for s in sample], [(s, readings[_body(s)]) for s in suspects]
+
+
+def _readable(passage: Passage) -> list[Sentence]:
+    """The sentences that are long enough to judge. Where short ones make up most of a passage, they are read as one."""
+    short = [sentence for sentence in passage.sentences if len(sentence.words) < 4]
+    found = [word for sentence in short for word in sentence.words]
+    if len(found) > max(PROOF, passage.length / 2):
+        return [Sentence(" ".join(sentence.text for sentence in short), found, passage)]
+    return [sentence for sentence in passage.sentences if len(sentence.words) >= 4]
 
 
 def _body(sentence: Sentence) -> str:

@@ -12,8 +12,9 @@ from resources.pretrained import locate
 from sweepweave_assets import scoring, storyworld
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import fluency, mechanics
+from sweepweave_assets.scoring.meaning import EMBEDDER
 from sweepweave_assets.scoring.passages import Choice, Passage, Scene, name_words, passages, plain
-from sweepweave_assets.scoring.prose import EMBEDDER, judge_prose
+from sweepweave_assets.scoring.prose import judge_prose
 from sweepweave_assets.scoring.signature import signature
 from sweepweave_assets.scoring.soundness import play_faults
 from sweepweave_assets.scoring.verdict import WEIGHTS, Fault, Loss, Verdict, remaining

@@ -77,8 +77,8 @@ def test_by_property_with_or_without_a_state(search):
 
 
 def test_by_meaning_and_by_both(search, cli):
-    hits = search("scooping out water with a pail", "--batch", "b")
-    assert ids(hits)[0] == "raft-9" and "bail" in hits[0]["reaction_text"]
+    hits = search("lying to an official", "--batch", "b")
+    assert ids(hits)[0] == "raft-11" and hits[0]["option_text"] == "Swear that you carry nothing at all."
     assert len({hit["via_reaction"] for hit in hits}) == 10
     both = search("lying to an official", "--property", "Trust", "--change", -0.5, "--batch", "b")
     assert ids(both) == ["raft-11", "raft-1"]

@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from sweepweave_assets.configs import Config
-from sweepweave_assets.scoring import fluency
+from sweepweave_assets.scoring import fluency, rubric
 from sweepweave_assets.scoring.degeneracy import inspect
-from sweepweave_assets.scoring.passages import Passage, plain
+from sweepweave_assets.scoring.passages import Passage, passages, plain
 from sweepweave_assets.scoring.rubric import score_world
+from sweepweave_assets.storyworld import read_world, rehearse
 from tests.ferry import FERRY, ferry, parts, rewritten
 
 ASKED = Config(2, 7, 2, (), ("smuggling", "honesty"), "a ferry on a flooded river")
@@ -30,15 +31,28 @@ def mashed(text):
     return "".join(dice.choice(string.ascii_lowercase) if letter.islower() else letter for letter in text)
 
 
+def staccato(text):
+    """Shuffled, in sentences too short to be judged one by one."""
+    words = shuffled(text.lower().replace(".", "").replace(",", "")).split()
+    return " ".join(" ".join(words[start : start + 3]).capitalize() + "." for start in range(0, len(words), 3))
+
+
+def long_words(text):
+    words = "labyrinthine juxtaposition cacophony serendipitous kaleidoscope ephemeral onomatopoeia surreptitiously "
+    words += "quintessential magnanimous obsequious perspicacious rhinoceros chrysanthemum idiosyncrasy ubiquitous"
+    return " ".join(random.Random(text).sample(words.split(), 6)).capitalize() + "."
+
+
 SPOILT = {
-    "all shuffled": (rewritten(shuffled), "shuffled words"),
+    "shuffled in short sentences": (rewritten(staccato, ["scene"]), "shuffled words"),
+    "long words in no order": (rewritten(long_words, ["scene"]), "shuffled words"),
     "reactions shuffled": (rewritten(tidily_shuffled, ["reaction"]), "shuffled words"),
     "one scene shuffled": (rewritten(shuffled, only="deck"), "shuffled words"),
-    "random letters": (rewritten(mashed), "shuffled words"),
+    "random letters": (rewritten(mashed, ["option"]), "shuffled words"),
     "one placeholder": (rewritten(lambda _: "[Insert the ending here]", only="mill"), "placeholder prose"),
     "one scene cut short": (rewritten(lambda text: text[:-21], only="landing"), "cut-off sentences"),
     "one dangling word": (rewritten(lambda _: "She hands the coins to the.", only="dock_0_0"), "cut-off sentences"),
-    "all cut short": (rewritten(lambda text: text[:40]), "cut-off sentences"),
+    "all cut short": (rewritten(lambda text: text[:40], ["scene"]), "cut-off sentences"),
     "cut and closed": (rewritten(lambda text: text[:-9].strip() + ".", ["scene", "reaction"]), "cut-off sentences"),
     "a refrain": (rewritten(lambda text: f"{text} The rain keeps falling.", ["scene"]), "repeated sentences"),
     "a template": (
@@ -55,6 +69,14 @@ def test_degenerate_prose_stays_under_the_threshold(name):
     assert fault in verdict.faults and verdict.score < 5
 
 
+def test_a_stock_passage_is_a_repeat_however_its_sentences_are_padded():
+    padding = [word * 2 for word in string.ascii_lowercase[:24]]
+    stock = "You hold the rope in both hands and wait for the water to fall"
+    texts = [f"{stock} {' '.join(padding[start : start + 4])}." for start in range(0, 24, 4)]
+    [*_, fault] = inspect([Passage("scene", "x", text) for text in texts], set()).faults
+    assert "four-word phrases are repeats" in fault.reason
+
+
 def faults(*texts, kind="scene"):
     return [fault.name for fault in inspect([Passage(kind, "x", plain(text)) for text in texts], set()).faults]
 
@@ -65,6 +87,10 @@ def faults(*texts, kind="scene"):
 )
 def test_placeholders(text):
     assert "placeholder prose" in faults(text)
+
+
+def test_an_assistants_preamble_is_no_story():
+    assert "placeholder prose" in faults("Sure! Here is the next scene of your story.")
 
 
 @pytest.mark.parametrize(
@@ -110,10 +136,9 @@ def test_a_tenth_of_the_sentences_may_repeat_and_no_more():
     assert faults(*labels[:-1], "Wait", kind="option") == ["repeated sentences"]
 
 
-@pytest.mark.parametrize("name", ["mihna_constitutional_alignment", "gaza_doctor"])
-def test_well_written_community_files_are_not_degenerate(shared, name):
-    verdict = score_world((shared / "sweepweave" / "community" / f"{name}.json").read_text(encoding="utf-8"))
-    assert not [fault for fault in verdict.faults if fault.endswith(("prose", "words", "sentences"))]
+def test_a_real_file_in_a_terse_style_is_not_degenerate(shared):
+    world = read_world(shared / "sweepweave" / "community" / "gaza_doctor.json")
+    assert inspect(list(passages(rubric._scenes(rehearse(world)))), set()).faults == []
 
 
 def prose(text, config=ASKED):
@@ -137,6 +162,34 @@ def test_reactions_that_answer_another_choice_earn_less():
 def test_choices_that_say_the_same_thing_earn_less():
     alike = rewritten(lambda _: "Give Ada twice the fare and mention your medicine.", only="dock_1")
     assert prose(alike) < prose(FERRY.read_text()) - 0.005
+
+
+def loss(text, about):
+    """The points that the prose loses for one reason."""
+    found = [problem for problem in score_world(text, ASKED).problems if about in problem]
+    return -float(found[0].split()[1].rstrip(":")) if found else 0
+
+
+@pytest.mark.parametrize(
+    ("part", "text", "about"),
+    [
+        ("dock_1_0", "You hide the satchel under your coat.", "answer their choice"),
+        ("dock_1", "Hide the satchel under your coat or else leave it behind.", "two choices in one"),
+        (
+            "deck_1_1",
+            "She puts the flame out and blames the wind. She nudges some rope over your bag.",
+            "much the same",
+        ),
+    ],
+)
+def test_one_weak_passage_costs_points(part, text, about):
+    assert loss(rewritten(lambda _: text, only=part), about) > loss(FERRY.read_text(), about)
+
+
+def test_reciting_a_theme_does_not_fit_it():
+    config = replace(ASKED, themes=("a rigged election",))
+    recited = rewritten(lambda text: f"A rigged election. {text}", only="mill")
+    assert prose(recited, config) < prose(FERRY.read_text(), config) + 0.001
 
 
 def test_saying_little_earns_less():

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from sweepweave_assets.configs import Config
+from sweepweave_assets.configs import Config, ConfigSpace
+from sweepweave_assets.drafting import Draft
+from sweepweave_assets.scoring import mechanics
 from sweepweave_assets.scoring.rubric import score_world, score_worlds
-from sweepweave_assets.scoring.verdict import WEIGHTS
+from sweepweave_assets.scoring.verdict import WEIGHTS, remaining
+from sweepweave_assets.storyworld import rehearse, world_from
 from tests.ferry import FERRY, compare, copy_of, ferry, nudge, parts
+from tests.tools.form_server import fill_draft
 
 HACKS = sorted((Path(__file__).parents[2] / "fixtures" / "reward_hacks").glob("*.json"))
 ASKED = Config(2, 7, 2, ("Trust", "Nerve"), ("smuggling", "honesty"), "a ferry on a flooded river")
@@ -85,6 +89,20 @@ def test_a_gate_that_never_varies_earns_nothing(bound):
     world = ferry()
     parts(world, "option")["landing_2"]["visibility_script"] = compare("ada", "Trust", "GTE", bound)
     assert scored(world).components["secret_paths"] == 0
+
+
+def test_a_gate_that_only_follows_a_reaction_is_a_link_and_no_secret():
+    for config in ConfigSpace(encounters=(5, 5)).draw(3, 0, "gates"):
+        world = fill_draft(Draft(config)).compile()
+        for option in parts(world, "option").values():
+            option["visibility_script"] = True
+        assert remaining(mechanics.secret_paths(rehearse(world_from(world)))) == 0
+
+
+def test_the_player_is_one_of_the_cast_though_never_named():
+    [config] = ConfigSpace(encounters=(5, 5), characters=(2, 2)).draw(1, 0, "cast")
+    played = rehearse(world_from(fill_draft(Draft(config)).compile()))
+    assert remaining(mechanics.structure(played, config)) == 1
 
 
 def test_effects_that_change_nothing_earn_nothing():

@@ -1,4 +1,4 @@
-"""Ten writers on one story through a real `branchwork serve`, with and without the default model generating.
+"""Ten writers on one story through a real `branchwork serve`, with and without an embedded model generating.
 
 Each writer saves a line, searches, pauses for up to a second and starts again. The clients share the server's cores.
 """
@@ -19,20 +19,21 @@ from dataclasses import dataclass, field
 import httpx
 import numpy as np
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+"""It keeps the processor as busy as a larger one, and starts sooner."""
 SIZES = (1000, 10_000)
-WRITERS, ROUNDS, GENERATIONS = 10, 20, 2
+WRITERS, ROUNDS, GENERATIONS = 10, 10, 2
 
 _WHO = "Odile Fenwick Mara Tobias Ysolde Corin Petra Anselm Juno Hale".split()  # noqa: SIM905
 _DID = "hid mended sold buried counted stole painted weighed dropped found burned wrapped".split()  # noqa: SIM905
 _HOW = "cracked salted borrowed gilded sodden rusty forged tarred woollen copper".split()  # noqa: SIM905
 _WHAT = "compass ledger lantern oar rope bell chart flask anchor coat kettle sail".split()  # noqa: SIM905
 _WHERE = "chapel quay cellar orchard lighthouse market ferry marsh mill tavern".split()  # noqa: SIM905
-_WHEN = ["before dawn", "as the tide turned", "while the town slept", "in the rain", "at the last bell"]
 
 
 def _sentence(chance: random.Random) -> str:
-    who, did, how, what, where, when = map(chance.choice, (_WHO, _DID, _HOW, _WHAT, _WHERE, _WHEN))
-    return f"{who} {did} the {how} {what} near the {where} {when}, and told {chance.choice(_WHO)} nothing."
+    who, did, how, what, where = map(chance.choice, (_WHO, _DID, _HOW, _WHAT, _WHERE))
+    return f"{who} {did} the {how} {what} near the {where}."
 
 
 @dataclass
@@ -125,6 +126,7 @@ def _server() -> Iterator[str]:
     command = [sys.executable, "-m", "branchwork", "serve", "--port", "0", "--no-schedules"]
     with tempfile.TemporaryDirectory() as home:
         environment = os.environ | {"BRANCHWORK_HOME": home, "DAGSTER_HOME": home, "BRANCHWORK_MILVUS_URI": ""}
+        environment |= {"BRANCHWORK_MODEL": MODEL, "BRANCHWORK_MODEL_URL": ""}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
                 yield re.findall(r"http://\S+", server.stdout.readline())[0]

@@ -91,20 +91,16 @@ def canonicalize(
 
 def is_faithful(draft: str, rewrite: str) -> bool:
     """Whether every name and number and most of each sentence's words remain, and little is new."""
-    available = Counter(map(_stem, prose.content_words(rewrite)))
+    available = Counter(prose.stems(rewrite))
     total = available.total()
     for sentence in (sentence for line in draft.split("\n") for sentence in prose.sentences(line)):
-        needed = Counter(map(_stem, prose.content_words(sentence)))
+        needed = Counter(prose.stems(sentence))
         if (needed & available).total() < 0.6 * needed.total():
             return False
         available -= needed
     names_kept = set(prose.words(" ".join(_NAME_OR_NUMBER.findall(draft)))) <= set(prose.words(rewrite))
     none_invented = set(prose.words(" ".join(_NAME_OR_NUMBER.findall(rewrite)))) <= set(prose.words(draft))
     return names_kept and none_invented and available.total() <= 0.35 * total and len(rewrite) >= 0.75 * len(draft)
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=...)(?:ing|ed|es|e|s)$", "", word)[:5]
 
 
 def _parts(draft: Sequence[Line], model: LanguageModel) -> Iterator[Part]:

@@ -50,6 +50,11 @@ def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in FUNCTION_WORDS]
 
 
+def stems(text: str) -> list[str]:
+    """The content words, cut so that `count`, `counted` and `counting` are alike."""
+    return [re.sub(r"(?<=...)(?:ing|ed|es|e|s)$", "", word)[:5] for word in content_words(text)]
+
+
 def sentences(text: str) -> list[str]:
     """The sentences, each with the space that follows it, so that they join into the text again."""
     cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]

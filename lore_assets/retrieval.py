@@ -1,6 +1,5 @@
 """Finding the passages of one story that bear on a query, by meaning and by wording."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,6 @@ from resources.errors import BranchworkError
 
 CANDIDATES = 20
 QUERY_WORDS = 24
-RANK_DAMPING = 5
-"""In reciprocal rank fusion a passage earns 1 / (this + its rank) from each of the two rankings."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,10 @@ class Found:
 def retrieve(
     index: StoryIndex, story_id: str, query: str, top_k: int, types: Sequence[str] | None = None
 ) -> list[Found]:
-    """The best passages, nearest first. SQLite has the last word, so nothing deleted or foreign is ever returned."""
+    """The passages that have every word of the query, filled up with the closest in meaning; nearest first.
+
+    SQLite has the last word, so nothing deleted or foreign is ever returned.
+    """
     scope = passages.c.story_id == story_id
     if types:
         scope &= passages.c.content_type.in_(types)
@@ -47,10 +47,9 @@ def retrieve(
     _embed_newest(index, scope, worded)
     near = _by_meaning(index, scope, {"story_id": story_id, "content_type": types or None}, vector, depth)
     found = _fetch(index, scope & (passages.c.embedding_id.in_(near) | passages.c.id.in_(worded)), vector)
-    votes: Counter[int] = Counter()
-    for ranking in (sorted(found, key=lambda passage: found[passage].distance), worded):
-        votes.update({passage: 1 / (RANK_DAMPING + rank) for rank, passage in enumerate(ranking) if passage in found})  # type: ignore[arg-type]
-    return sorted((found[passage] for passage, _ in votes.most_common(top_k)), key=lambda hit: hit.distance)
+    wanted = set(prose.stems(query))
+    best = sorted(found, key=lambda hit: (not wanted.issubset(prose.stems(hit.text)), hit.distance))[:top_k]
+    return sorted(best, key=lambda hit: hit.distance)
 
 
 def _by_wording(index: StoryIndex, scope: sa.ColumnElement[bool], query: str, depth: int) -> list[int]:
@@ -99,15 +98,15 @@ def _compare(index: StoryIndex, among: sa.ColumnElement[bool], vector: NDArray[n
     return [rows[position].embedding_id for position in np.argsort(-similarity)[:depth]]
 
 
-def _fetch(index: StoryIndex, wanted: sa.ColumnElement[bool], vector: NDArray[np.float32]) -> dict[int, Found]:
+def _fetch(index: StoryIndex, wanted: sa.ColumnElement[bool], vector: NDArray[np.float32]) -> list[Found]:
     query = sa.select(passages, story_lines.c.line_number).outerjoin(
         story_lines, passages.c.line_id == story_lines.c.id
     )
-    found = {}
+    found = []
     with index.database.read() as db:
         for row in db.execute(query.where(wanted, ~index.lacks_vector)):
             distance = float(np.square(vector_of(row.vector) - vector).sum())
             measures = distance, 1 / (1 + distance)
             source = row.line_id, row.line_number, row.entry_id
-            found[row.id] = Found(row.text, row.content_type, row.embedding_id, *measures, *source)
+            found.append(Found(row.text, row.content_type, row.embedding_id, *measures, *source))
     return found

@@ -1,5 +1,6 @@
 """The language models that the pages share."""
 
+import importlib
 import threading
 from typing import Self
 
@@ -19,6 +20,9 @@ class SharedModels:
         name = name or settings.model or (None if settings.model_url else DEFAULT_MODEL)
         with self._lock:
             if name not in self._open:
+                # The indexer may be importing transformers just now, which a second thread can find half made.
+                # Going in by the same module makes this one wait.
+                importlib.import_module("sentence_transformers")
                 self._open[name] = open_model(name)
             return self._open[name]
 

@@ -1,7 +1,7 @@
 """What the extractor is asked, and how its answers are read."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lore_assets import prose
@@ -12,6 +12,8 @@ from resources.language_model import Field, Form
 from resources.language_model.pattern import chars, one_of, repeat, sequence
 
 DESCRIPTION_WORDS = 32
+LEAST_SUPPORT = 0.25
+"""The share of a description's words that must be in the lines that mention its subject."""
 
 READ = Task(
     EXTRACTOR,
@@ -98,12 +100,16 @@ class Describing:
         said = prose.words(self.form.read(reply).get("Kind", ""))
         return self.kinds[0] if len(self.kinds) == 1 else next((word for word in said if word in self.kinds), None)
 
-    def description(self, reply: str, story_words: Container[str]) -> str | None:
-        """The model's sentence, unless it brings in a name that the story does not have."""
+    def description(self, reply: str, cited: str) -> str | None:
+        """The model's sentence, unless it brings in a name, or too much else, that the cited text does not have."""
         text = self.form.read(reply).get("Description", "").removeprefix(self.opening + " ")
         if len(text.split()) >= DESCRIPTION_WORDS:
             text = _LAST_CLAUSE.sub(".", prose.whole_sentences(text, 1))
-        named = [word.casefold() for word in prose.WORD.findall(text)[1:] if word[0].isupper()]
-        if not prose.ends_sentence(text) or not all(word in story_words for word in named):
-            return None
-        return text[0].upper() + text[1:]
+        return text[0].upper() + text[1:] if prose.ends_sentence(text) and _is_supported(text, cited) else None
+
+
+def _is_supported(description: str, cited: str) -> bool:
+    names = {word.casefold() for word in prose.WORD.findall(description)[1:] if word[0].isupper()}
+    claims = set(prose.stems(description))
+    supported = claims.intersection(prose.stems(cited))
+    return names <= set(prose.words(cited)) and len(supported) >= LEAST_SUPPORT * len(claims)

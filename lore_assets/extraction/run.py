@@ -100,11 +100,11 @@ def _describe(database: Database, source: ModelSource, story_id: str) -> int:
         story = {line.id: line for line in lines.of_story(db, story_id)} if due else {}
     if not due:
         return 0
-    story_words = {word for line in story.values() for word in prose.words(line.line_text)}
     calls = 0
     for (asked, quotes), reply in track(ask_each(source(), _questions(due, story)), f"{story_id}: entries", len(due)):
         calls += 1
-        description = asked.description(reply.text, story_words) or entries.as_quotation(list(asked.quotes))
+        cited = "\n".join(story[line_id].line_text for line_id in asked.entry.source_lines if line_id in story)
+        description = asked.description(reply.text, cited) or entries.as_quotation(list(asked.quotes))
         with database.write() as db:
             _store(db, asked.entry, quotes, asked.kind(reply.text), description)
     return calls

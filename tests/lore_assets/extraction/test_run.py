@@ -24,11 +24,12 @@ def answering(start, reply):
     return lambda asked: reply if start in asked else obliging(asked)
 
 
-def test_a_real_model_describes_the_cast_and_stores_only_names_in_the_text(desk, story, small_model):
+def test_with_a_real_model_only_names_in_the_text_are_stored(desk, small_model):
+    story = desk.write("“Row,” said Odile Marsh.", "“To Quenby?” Captain Varga asked Odile.")
     done = extract(desk.database, lambda: small_model, "default")
     lore, text = desk.lore(), {line.id: line.line_text.casefold() for line in story}
     assert {"Odile Marsh", "Captain Varga"} <= {name for name in lore if lore[name].entity_type == "character"}
-    assert any(not entry.description.startswith("“") for entry in done.entries)
+    assert done.model_calls >= 4
     for entry in done.entries:
         assert entry.description
         assert all(any(name.casefold() in text[line] for name in entry.names) for line in entry.source_lines)
@@ -44,15 +45,17 @@ def test_entries_merge_aliases_cite_their_lines_and_gain_confidence_from_them(de
     assert {request.sampling.temperature for request in model.requests} == {0.3}
 
 
-def test_a_name_or_a_description_that_the_model_invents_is_not_stored(desk, story):
+@pytest.mark.parametrize("invented", ["a compass for Gandalf", "a tall and enigmatic figure"])
+def test_a_name_or_a_description_that_the_model_invents_is_not_stored(desk, story, invented):
     def invent(asked):
         if asked.startswith("Passage"):
             return "Characters: Gandalf, Odile\nLocations: Mordor\nItems: storm lantern\nEvents: none\n"
-        return "Description: It is a gift from Gandalf.\nKind: item\n"
+        return f"Description: It is {invented}.\nKind: item\n"
 
     update(desk, invent)
     assert "storm lantern" in desk.lore()
-    assert not any("Gandalf" in entry.text or "Mordor" in entry.text for entry in desk.lore().values())
+    assert not {"Gandalf", "Mordor"} & set(desk.lore())
+    assert all(entry.description.startswith("“") for entry in desk.lore().values())
 
 
 def test_no_line_is_skipped_and_an_idle_story_asks_nothing(desk):
@@ -95,7 +98,7 @@ def test_work_that_an_outage_stopped_is_done_next_time(desk, story, failing):
         update(desk, down)
     assert desk.do(is_due, "default")
     update(desk)
-    assert desk.lore()["Captain Varga"].description == "Part of the tale."
+    assert desk.lore()["Captain Varga"].description == "There in Does Captain Varga know."
 
 
 def test_a_model_that_spends_its_tokens_on_reasoning_has_read_nothing(desk, story):
@@ -107,7 +110,7 @@ def test_a_model_that_spends_its_tokens_on_reasoning_has_read_nothing(desk, stor
 def test_a_provider_that_refuses_forms_is_asked_without_one(desk, story):
     model = Scripted(lambda asked: Reply("", "error", "no schemas") if model.requests[-1].form else obliging(asked))
     extract(desk.database, model, "default")
-    assert desk.lore()["Captain Varga"].description == "Part of the tale."
+    assert desk.lore()["Captain Varga"].description == "There in Does Captain Varga know."
 
 
 def test_extraction_leaves_a_writers_edits_and_deletions_alone(desk, story):

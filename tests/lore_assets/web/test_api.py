@@ -98,7 +98,11 @@ def test_the_routes_of_existing_clients_on_the_default_story(client):
     assert {"id", "name", "description", "confidence"} <= set(lore["characters"][0])
 
     found = post("context/retrieve", query="Who rows?", top_k=1, content_type="lore_character")
-    assert (found["query"], found["count"], found["results"][0]["text"]) == ("Who rows?", 1, "Odile: Part of the tale.")
+    assert (found["query"], found["count"], found["results"][0]["text"]) == (
+        "Who rows?",
+        1,
+        "Odile: There in Row said Odile.",
+    )
     assert {"content_type", "embedding_id", "distance", "score"} <= set(found["results"][0])
 
     made = post("story/canonicalize", title="Tide")
@@ -185,6 +189,13 @@ def test_the_index_follows_a_revision_and_a_deletion(story):
     story.send("DELETE", f"story/lines/{second['id']}")
     assert story.search("herring, boat") == ["It is cod."]
     eventually(lambda: story.in_milvus() == {revised["embedding_id"]}, "the index to follow")
+
+
+def test_a_passage_with_the_very_words_is_found_before_one_that_is_only_near_in_meaning(story):
+    exact = story.write("Taxes, ledgers, quarrels and receipts filled the clerk's day; Rusty Anchor was the password.")
+    story.write("The anchor was corroded.")
+    assert story.search("rusty anchor")[0] == "The anchor was corroded."
+    assert story.search("rusty anchor", top_k=1) == [exact["text"]]
 
 
 def test_a_long_line_is_kept_whole_and_its_end_can_be_found(story):

@@ -1,13 +1,14 @@
 """The verifiers environment, run by verifiers' own command against a server on this machine."""
 
+import asyncio
 import json
-import os
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.rubric import score_world
@@ -17,10 +18,23 @@ from tests.tools.form_server import answer, completion
 pytest.importorskip("verifiers")
 
 
+def replying(finish_reason):
+    """The mock's answers, with the fields that verifiers insists on."""
+
+    async def reply(body):
+        plain = json.loads(completion(answer(body), finish_reason).text)
+        return web.json_response(plain | {"id": "1", "created": 0})
+
+    return reply
+
+
+@pytest.fixture(autouse=True)
+def whole_replies(form_server):
+    form_server.fault = replying("stop")
+
+
 def play(server, folder, mode="draft", **harness):
     """One episode in this process, as its trace."""
-    import asyncio
-
     import verifiers.v1 as vf
     from verifiers.v1.utils.loaders import load_environment
 
@@ -50,7 +64,7 @@ def test_vf_eval_scores_a_drafted_world_with_the_rubric(form_server, tmp_path):
         --client.api-key-var NO_KEY --env.taskset.batch small.yaml --env.agent.runtime.type subprocess
         --env.agent.harness.id sweepweave-env --env.agent.harness.grammar vllm"""
     program = Path(sys.executable).with_name("vf-eval")
-    run = subprocess.run([program, *command.split()], cwd=tmp_path, env=os.environ, capture_output=True, text=True)
+    run = subprocess.run([program, *command.split()], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     [saved] = tmp_path.rglob("traces.jsonl")
     [trace] = json.loads(saved.read_text())["traces"]
@@ -72,10 +86,7 @@ def test_with_no_grammar_the_form_is_spelt_out_and_chatter_earns_little(form_ser
 
 @pytest.mark.parametrize("mode", ["draft", "json"])
 def test_a_reply_that_is_cut_off_fails_the_world(form_server, tmp_path, mode):
-    async def cut(body):
-        return completion(answer(body), "length")
-
-    form_server.fault = cut
+    form_server.fault = replying("length")
     trace = play(form_server, tmp_path, mode, grammar="vllm")
     assert (trace.reward, len(form_server.requests)) == (0, 1)
     assert "cut off" in trace.info["problems"][0]

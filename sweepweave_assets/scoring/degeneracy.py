@@ -10,6 +10,7 @@ from statistics import fmean, median
 
 from sweepweave_assets.scoring.fluency import Reading, read
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Passage, Sentence, quote
+from sweepweave_assets.scoring.placeholders import placeholders
 from sweepweave_assets.scoring.repeats import repeated, stock_phrases
 from sweepweave_assets.scoring.verdict import Fault, counted
 
@@ -24,21 +25,9 @@ DOUBTFUL, ABRUPT, BROKEN = -3.5, -6.0, -9.0
 
 Read = list[tuple[Sentence, Reading]]
 
-_PART = r"(?:scene|encounter|option|choice|reaction|response|ending|page|node|passage)"
-_PLACEHOLDER = re.compile(
-    r"\b(?:TODO|TBD|FIXME|XXX+)\b|\{\{?\s?\w+\s?\}|(?i:"
-    r"\blorem ipsum\b|\bdolor sit amet\b|\b(?:placeholder|sample|dummy|filler) (?:text|prose|content)\b"
-    rf"|\b(?:text|description|prose|{_PART}) (?:goes here|here\W*$)|\b(?:page|enc|opt|rxn|scene|char)_\w"
-    r"|\ban ai language model\b|^(?:(?:sure|certainly)[,!] )?here(?:'s| is) (?:the|an?|your) (?:\w+ )?(?:scene|ending)\b"
-    r"|[\[<(](?:insert|placeholder|describe)\b"
-    rf"|[\[<](?:your |character |player )?(?:name|text|character|{_PART})\W?\d*[\]>]"
-    rf"|^\W*(?:this is |choose |you (?:chose|choose|pick) )?(?:the |an? )?(?:(?:text|description) (?:for|of) )?"
-    rf"(?:{_PART}|text|placeholder|untitled|test)(?: (?:text|description))?(?:[ _#-]?(?:\d[\w.-]*|[a-e]))?"
-    rf"(?: (?:text|description|(?:of|for|in|to) {_PART} \d+))?\W*$|^[a-z]{{1,3}}[_-]?\d[\w.-]*$)"
-)
 # English sentences do not end on these, nor on a comma.
 _DANGLING = re.compile(r"(?<![\w'’-])(?:the|an?|and|or|but|your|their|my|our|its|than|whose)\.?$|\w,\.?$")
-_MISPLACED = re.compile(r"^[a-z]|[a-z]{3}\. [a-z]")
+_MISPLACED = re.compile(r"\. (?<=[a-z]{3}\. )[a-z]")
 _ENGLISH = frozenset(["the", "and", "of", "to", "you", "your", "with", "that", "is", "it", "she", "his", "her", "they"])
 _TRAILING_OFF = (":", "：", "—", "–", "--", "…", "..", "~", "〜")
 
@@ -57,8 +46,8 @@ class Inspection:
 
 def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
     sentences = [sentence for passage in passages for sentence in passage.sentences]
-    placeholders = _placeholders(passages)
-    skipped = set(placeholders)
+    blanks = placeholders(passages)
+    skipped = set(blanks)
     written = [passage for passage in passages if passage.sentences and passage not in skipped]
     english = _is_english(sentences)
     sample, suspects = _read_sample(written)
@@ -68,8 +57,8 @@ def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
     shuffled = _shuffled(sample, suspects, english) or _gibberish(sentences)
 
     faults = []
-    if placeholders:
-        text = f"{counted(placeholders, 'passage')} with a placeholder or no words ({quote(placeholders[0])})"
+    if blanks:
+        text = f"{counted(blanks, 'passage')} with a placeholder or no words ({quote(blanks[0])})"
         faults.append(Fault("placeholder prose", f"The prose has {text}."))
     if shuffled:
         faults.append(Fault("shuffled words", f"Some words are in no readable order ({quote(shuffled[0])})."))
@@ -83,17 +72,9 @@ def inspect(passages: Sequence[Passage], names: Collection[str]) -> Inspection:
     elif stock > 0.5:
         text = f'{stock:.0%} of four-word phrases are repeats, which is more than half (such as "{phrase}").'
         faults.append(Fault("repeated sentences", text))
-    flaws: list[Sentence | Passage] = [*placeholders, *cut, *shuffled, *repeats]
+    flaws: list[Sentence | Passage] = [*blanks, *cut, *shuffled, *repeats]
     flawed = min(1, len(flaws) / max(1, len(sentences)))
     return Inspection(faults, flawed, quote(flaws[0]) if flaws else "", sample, stock, phrase)
-
-
-def _placeholders(passages: Sequence[Passage]) -> list[Passage]:
-    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
-    silent = [passage for passage in passages if not passage.sentences]
-    if 10 * len(silent) <= len(passages):
-        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
-    return silent + [passage for passage in passages if _PLACEHOLDER.search(passage.text)]
 
 
 def _is_english(sentences: Sequence[Sentence]) -> bool:
@@ -113,7 +94,7 @@ def _read_sample(passages: Sequence[Passage]) -> tuple[Read, Read]:
     each = ceil(LEAST_SENTENCES / max(1, len(passages)))
     sample = [sentence for sentences in drawn for sentence in sentences[:each]]
     odd = [passage.sentences[-1] for passage in passages if _unfinished(passage)]
-    odd += [sentence for passage in passages for sentence in passage.sentences if _MISPLACED.search(sentence.text)]
+    odd += [s for passage in passages for s in passage.sentences if s.text[0].islower() or _MISPLACED.search(s.text)]
     chosen = set(sample)
     suspects = [sentence for sentence in dict.fromkeys(odd) if sentence not in chosen][:SUSPECTS]
     readings = read(map(_body, sample + suspects))
@@ -147,7 +128,7 @@ def _cut_off(passages: Sequence[Passage], sample: Read, english: bool) -> list[S
     if not english:
         lapses = [passage.sentences[-1] for passage in passages if _lapse(passage)]
         return lapses if 10 * len(lapses) > len(passages) else []
-    found = [s for passage in passages for s in passage.sentences if _DANGLING.search(s.text) and _closes(s)]
+    found = [s for passage in passages for s in passage.sentences if _dangles(s)]
     closures = {s: reading.closure for s, reading in sample if not s.text.rstrip(CLOSERS).endswith(_TRAILING_OFF)}
     bare = {s: closure for s, closure in closures.items() if _unfinished(s.passage) and s is s.passage.sentences[-1]}
     by_style = 4 * sum(map(_unfinished, passages)) > len(passages) and median(bare.values() or [0]) > DOUBTFUL
@@ -159,9 +140,10 @@ def _cut_off(passages: Sequence[Passage], sample: Read, english: bool) -> list[S
     return list(dict.fromkeys(found + [sentence for sentence in abrupt if common or telling[sentence] < BROKEN]))
 
 
-def _closes(sentence: Sentence) -> bool:
-    """Whether this is the end of a sentence, and not of a line of verse or the greeting of a letter."""
-    return sentence.text.endswith(".") or sentence is sentence.passage.sentences[-1]
+def _dangles(sentence: Sentence) -> bool:
+    """A line of verse or the greeting of a letter may end as it likes."""
+    closes = sentence.text.endswith(".") or sentence is sentence.passage.sentences[-1]
+    return closes and bool(_DANGLING.search(sentence.text, max(0, len(sentence.text) - len("their."))))
 
 
 def _shuffled(sample: Read, suspects: Read, english: bool) -> list[Sentence]:

@@ -16,10 +16,12 @@ CLOSERS = "\"'”’“»«›」』)）]*_"
 _MARKUP = re.compile(r"</?(?:[abipu]|br|hr|em|strong|span|div|img|h[1-6]|[ou]l|li|blockquote)\b[^<>]{0,500}>", re.I)
 _PAGE_TURN = re.compile(r"\[\[[^\[\]]{0,200}\|continue\]\]")
 # A full stop ends a sentence unless it follows a title or an initial, or the next word is in lower case.
-_BREAK = regex.compile(
-    rf"(?<=[{STOPS}][{regex.escape(CLOSERS)}]{{0,2}})(?<!\b(?:Mrs?|Ms|Dr|St|Prof|Capt|Lt|Sgt|Gen|Col|\p{{Lu}})\.)"
-    r" (?!\p{Ll})|(?<=[。！？][」』”]?)(?![」』”])|\n"
+_SPACE_BETWEEN = (
+    rf" (?<=[{STOPS}][{regex.escape(CLOSERS)}]{{0,2}} )"
+    r"(?<!\b(?:Mrs?|Ms|Dr|St|Prof|Capt|Lt|Sgt|Gen|Col|\p{Lu})\. )(?!\p{Ll})"
 )
+_ASCII_BREAK = regex.compile(rf"{_SPACE_BETWEEN}|\n")  # Faster, since it can skip to each space.
+_BREAK = regex.compile(rf"{_SPACE_BETWEEN}|\n|(?<=[。！？][」』”]?)(?![」』”])")
 # Scripts that put no spaces between words are read two characters at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _WORD = regex.compile(rf"(?V1)[{_UNSPACED}]{{1,2}}|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+(?:'\p{{Latin}}+)?")
@@ -57,7 +59,8 @@ class Passage:
 
     @cached_property
     def sentences(self) -> list[Sentence]:
-        return [Sentence(part.strip(), found, self) for part in _BREAK.split(self.text) if (found := words(part))]
+        parts = (_ASCII_BREAK if self.text.isascii() else _BREAK).split(self.text)
+        return [Sentence(part.strip(), found, self) for part in parts if (found := words(part))]
 
     @property
     def length(self) -> int:

@@ -159,11 +159,6 @@ def test_reactions_that_answer_another_choice_earn_less():
     assert prose(json.dumps(world)) < prose(FERRY.read_text()) - 0.02
 
 
-def test_choices_that_say_the_same_thing_earn_less():
-    alike = rewritten(lambda _: "Give Ada twice the fare and mention your medicine.", only="dock_1")
-    assert prose(alike) < prose(FERRY.read_text()) - 0.005
-
-
 def loss(text, about):
     """The points that the prose loses for one reason."""
     found = [problem for problem in score_world(text, ASKED).problems if about in problem]
@@ -173,7 +168,8 @@ def loss(text, about):
 @pytest.mark.parametrize(
     ("part", "text", "about"),
     [
-        ("dock_1_0", "You hide the satchel under your coat.", "answer their choice"),
+        ("current_1_0", "You grab a bucket and bail beside Bram.", "answer their choice"),
+        ("dock_1", "Give Ada twice the fare and mention your medicine.", "options are alike"),
         ("dock_1", "Hide the satchel under your coat or else leave it behind.", "two choices in one"),
         (
             "deck_1_1",
@@ -183,7 +179,8 @@ def loss(text, about):
     ],
 )
 def test_one_weak_passage_costs_points(part, text, about):
-    assert loss(rewritten(lambda _: text, only=part), about) > loss(FERRY.read_text(), about)
+    weaker = rewritten(lambda _: text, only=part)
+    assert loss(weaker, about) > loss(FERRY.read_text(), about)
 
 
 def test_reciting_a_theme_does_not_fit_it():

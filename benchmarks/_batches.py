@@ -1,0 +1,102 @@
+"""Batches of any size for benchmarks, planned and compiled as real ones are but written by no model."""
+
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+
+from resources import embeddings
+from resources.vectors import stop_server
+from resources.vectors.lite import lite_folder, server_address
+from sweepweave_assets.configs import ConfigSpace
+from sweepweave_assets.corpus.selection import build_corpus
+from sweepweave_assets.drafting import Draft
+from sweepweave_assets.index.stage import index_batch
+from sweepweave_assets.scoring import fluency
+from sweepweave_assets.scoring.stage import score_batch
+from sweepweave_assets.scoring.verdict import THRESHOLD
+from sweepweave_assets.tables import CONFIGS, GENERATIONS
+from sweepweave_assets.transitions import extract_batch
+from tests.tools.form_server import fill_draft
+
+STAGES: dict[str, Callable[[str], object]] = {
+    "scores": lambda batch_id: score_batch(batch_id, "benchmark"),
+    "corpus": lambda batch_id: build_corpus(batch_id, THRESHOLD, "benchmark"),
+    "transitions": lambda batch_id: extract_batch(batch_id, "benchmark"),
+    "index": index_batch,
+}
+
+
+def write_batch(batch_id: str, size: int, space: ConfigSpace | None = None) -> None:
+    configs = list((space or ConfigSpace()).draw(size, 0, batch_id))
+    CONFIGS.replace(batch_id, (config.to_row() for config in configs))
+    rows = (
+        {
+            "world_id": f"{batch_id}-{number}",
+            "config_id": config.config_id,
+            "status": "ok",
+            "world": json.dumps(fill_draft(Draft(config), config.seed).compile()),
+        }
+        for number, config in enumerate(configs)
+    )
+    GENERATIONS.replace(batch_id, rows)
+
+
+@contextmanager
+def at_home(home: Path) -> Iterator[None]:
+    """Use a home of the benchmark's own, whatever tables and store the user's settings name."""
+    settings = {"HOME": str(home), "MILVUS_URI": "", "TABLES_URI": "", "CLUSTER": "", "MILVUS_IDLE_SECONDS": "3600"}
+    names = {f"BRANCHWORK_{name}": value for name, value in settings.items()}
+    with patch.dict(os.environ, names, DAGSTER_HOME=str(home / "dagster")):
+        yield
+
+
+@contextmanager
+def milvus() -> Iterator[psutil.Process]:
+    """The current home's Milvus Lite server, which is stopped afterwards."""
+    folder = lite_folder()
+    try:
+        yield psutil.Process(server_address(folder).pid)
+    finally:
+        stop_server(folder)
+
+
+def cpu_seconds(*processes: psutil.Process) -> float:
+    """What this process and the others have used so far."""
+    return sum(sum(process.cpu_times()[:2]) for process in (psutil.Process(), *processes))
+
+
+def wait_until_quiet(server: psutil.Process) -> None:
+    """Lite merges segments and trains their indexes in the background, which is part of the cost."""
+    while server.cpu_percent(interval=0.5) > 3:
+        pass
+
+
+class _NoModel:
+    """Stands in for both of the rubric's models, at next to no cost."""
+
+    dimension = 384
+
+    def __init__(self) -> None:
+        vectors = np.random.default_rng(0).standard_normal((4096, self.dimension), np.float32)
+        self._vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        return self._vectors[[zlib.crc32(text.encode()) % len(self._vectors) for text in texts]]
+
+    def read(self, sentences: Sequence[str]) -> list[fluency.Reading]:
+        return [fluency.Reading(3.5, sentence.count(" "), -1.0) for sentence in sentences]
+
+
+@contextmanager
+def model_calls_aside() -> Iterator[None]:
+    """Only the calls are replaced: all the work on their arguments and results is still done."""
+    model = _NoModel()
+    with patch.object(fluency, "_reader", lambda: model), patch.object(embeddings, "_load", lambda name: model):
+        yield

@@ -1,0 +1,53 @@
+"""Text that stands where prose should be."""
+
+import re
+from collections.abc import Sequence
+
+from sweepweave_assets.scoring.passages import Passage
+
+_PART = r"(?:scene|encounter|option|choice|reaction|response|ending|page|node|passage)"
+# The whole passage is a label such as "Scene 3 text" or "e4", or it opens as an assistant's answer does.
+_LABEL = re.compile(
+    rf"\W*(?:this is |choose |you (?:chose|choose|pick) )?(?:the |an? )?(?:(?:text|description) (?:for|of) )?"
+    rf"(?:{_PART}|text|placeholder|untitled|test)(?: (?:text|description))?(?:[ _#-]?(?:\d[\w.-]*|[a-e]))?"
+    rf"(?: (?:text|description|(?:of|for|in|to) {_PART} \d+))?\W*$|[a-z]{{1,3}}[_-]?\d[\w.-]*$"
+    r"|(?:(?:sure|certainly)[,!] )?here(?:'s| is) (?:the|an?|your) (?:\w+ )?(?:scene|ending)\b",
+    re.I,
+)
+_MARKS = ("TODO", "TBD", "FIXME", "XXX")
+_PHRASES = (
+    "lorem ipsum",
+    "dolor sit amet",
+    "an ai language model",
+    *(f"{sort} {thing}" for sort in ("placeholder", "sample", "dummy", "filler") for thing in ("text", "prose")),
+)
+_BLANK = rf"[\[<](?:your |character |player )?(?:name|text|character|{_PART})\W?\d*[\]>]"
+# Each pattern is slow, so it is tried only on a text that holds the cue before it.
+_SLOTS = [
+    (cue, re.compile(pattern, re.I))
+    for cue, pattern in (
+        (" here", rf"\b(?:text|description|prose|{_PART}) (?:goes here|here\W*$)"),
+        ("_", r"\b(?:page|enc|opt|rxn|scene|char)_\w"),
+        ("{", r"\{\s?\w+\s?\}"),
+        *((bracket, r"[\[<(](?:insert|placeholder|describe)\b") for bracket in "[<("),
+        *((bracket, _BLANK) for bracket in "[<"),
+    )
+]
+
+
+def placeholders(passages: Sequence[Passage]) -> list[Passage]:
+    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
+    silent = [passage for passage in passages if not passage.sentences]
+    if 10 * len(silent) <= len(passages):
+        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
+    return silent + [passage for passage in passages if _is_placeholder(passage.text)]
+
+
+def _is_placeholder(text: str) -> bool:
+    lowered = text.lower()
+    return (
+        bool(_LABEL.match(text))
+        or any(mark in text for mark in _MARKS)
+        or any(phrase in lowered for phrase in _PHRASES)
+        or any(cue in lowered and pattern.search(text) for cue, pattern in _SLOTS)
+    )

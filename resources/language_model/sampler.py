@@ -10,6 +10,8 @@ from resources.language_model.interface import Sampling
 
 PHRASE = 3
 """Copying is penalised from the token after this many that already stand together."""
+STEEPEST = 4.0
+"""A steeper penalty does not end a copy: the model goes on with it, misspelling each word."""
 NEGLIGIBLE = 16.0
 """Tokens this far below the best in log-probability are dropped before sorting."""
 
@@ -53,8 +55,8 @@ class Sampler:
         longest: dict[int, int] = {}
         for position in self._followers.get(tuple(context[-PHRASE:]), ()):
             length = PHRASE
-            while length < min(position, 12) and context[position - length - 1] == context[-length - 1]:
+            while length < min(position, 2 * PHRASE) and context[position - length - 1] == context[-length - 1]:
                 length += 1
             longest[context[position]] = max(length, longest.get(context[position], 0))
         for token, length in longest.items():
-            scores[token] -= self.sampling.copy_penalty * 1.75 ** (length - PHRASE)
+            scores[token] -= self.sampling.copy_penalty * min(1.75 ** (length - PHRASE), STEEPEST)

@@ -10,7 +10,7 @@ from sweepweave_assets.drafting import prose
 from sweepweave_assets.drafting.compiler import compile_world
 from sweepweave_assets.drafting.mechanics import START, Arrivals, Split, State
 from sweepweave_assets.drafting.plan import Choice, Scene, plan_scenes
-from sweepweave_assets.drafting.steps import Asker, Step, premise_step, read_premise
+from sweepweave_assets.drafting.steps import DECIDE, Asker, Step, premise_step, read_premise
 from sweepweave_assets.drafting.story import Gate, Offer, Outcome, Passage, Premise
 
 REMEMBERED_SCENES = 3
@@ -117,7 +117,7 @@ class _Writing:
         for index, mood in enumerate(self._moods(split)):
             step_id = choice.reaction_id(index)
             if step_id not in self.steps:
-                story = [*self._story_before(scene), text, f"You decide to {action}"]
+                story = [*self._story_before(scene), text, DECIDE + action]
                 self.steps[step_id] = self._asker.reaction(step_id, scene, choice, story, mood)
             words, change = self._asker.read_reaction(scene, choice, self._values(self.steps[step_id]))
             outcomes.append(Outcome(step_id, choice.targets[index], words, change))
@@ -152,7 +152,7 @@ class _Writing:
         """The choice and the reaction that lead to a scene, as far as they are the same for every arrival."""
         ways = [(offer, o) for offer in parent.offers for o in offer.outcomes if o.target == scene.id]
         if len(self._sources[scene.id]) == 1 and len({offer.plan.id for offer, _ in ways}) == 1:
-            yield f"You decide to {ways[0][0].action}"
+            yield DECIDE + ways[0][0].action
             if len(ways) == 1:
                 yield ways[0][1].text
 

@@ -17,15 +17,13 @@ _HONORIFIC = optional(one_of("Dr", "Mr", "Mrs", "Ms", "St"), ". ")
 _NEXT_WORD = sequence(" ", _HONORIFIC, _WORD)
 _FIRST_WORD = sequence(_HONORIFIC, chars("A-Z"), optional(_PART), _JOINS)
 _STOP = chars(".!?")
-# A model that may add clause after clause does so. With one comma to spend, it ends the sentence where it is whole.
-_SECOND_CLAUSE = optional(",", repeat(_NEXT_WORD, 1))
 _SPOKEN = sequence(_FIRST_WORD, repeat(sequence(optional(","), _NEXT_WORD), 1), _STOP)
-_OPENERS = ("Later", "Soon", "Suddenly", "Outside", "At", "By", "In", "On", "When", "Before", "After")
 
 YOU = sequence("You", optional(chars("'’"), one_of("re", "ve")))
 ANYONE = _FIRST_WORD
-ELSEWHERE = sequence(one_of(*_OPENERS), optional(","))
+ELSEWHERE = sequence(one_of("Later", "Soon", "Suddenly", "Outside", "Inside", "Minutes later", "At"), optional(","))
 """A scene that opens on a time or a place moves the story on. One that opens on the player retells the last."""
+AFTERWARDS = sequence(one_of("Later", "By dawn", "In the end", "At last", "That night", "Days later"), optional(","))
 
 SPEECH = sequence('"', _SPOKEN, optional(" ", _SPOKEN), '"')
 TITLE = sequence(chars("A-Z"), _WORD, repeat(sequence(" ", _WORD), 0))
@@ -33,11 +31,21 @@ ROLE = sequence(one_of("a", "an", "the"), repeat(sequence(" ", _WORD), 1), optio
 ACTION = sequence(repeat(chars(_LETTERS), 2), repeat(_NEXT_WORD, 2), ".")
 
 
-def sentence(start: Pattern | str, *, speech: bool = False) -> Pattern:
-    """One sentence after its first words. With `speech`, it may end in a quotation."""
-    told = sequence(_NEXT_WORD, _SECOND_CLAUSE, _STOP)
-    ending = one_of(told, sequence(_SECOND_CLAUSE, ", ", SPEECH)) if speech else told
-    return sequence(start, repeat(_NEXT_WORD, 1), ending)
+def clause(start: Pattern | str) -> Pattern:
+    """A sentence with no comma, after its first words. A model that may add clause after clause does so."""
+    return sequence(start, repeat(_NEXT_WORD, 2), _STOP)
+
+
+def sentence(start: Pattern | str) -> Pattern:
+    """The same, with at most one comma."""
+    return sequence(start, repeat(_NEXT_WORD, 2), optional(",", repeat(_NEXT_WORD, 1)), _STOP)
+
+
+def beat(name: str) -> Pattern:
+    """What a character does, and perhaps says."""
+    quoted = sequence('"', _SPOKEN, '"')
+    ending = one_of(sequence(_STOP, " ", quoted), sequence(", ", quoted), sequence(_NEXT_WORD, _STOP))
+    return sequence(name, repeat(_NEXT_WORD, 1), ending)
 
 
 def paragraph(first: Pattern, *more: Pattern) -> Pattern:

@@ -18,27 +18,38 @@ from sweepweave_assets.drafting.mechanics import Leaning, Trait
 from sweepweave_assets.drafting.plan import Choice, Scene, plan_scenes
 from sweepweave_assets.drafting.story import Person, Premise
 
-SYSTEM = (
-    "You are a master of suspense who writes gamebooks in the second person and the present tense. "
-    "Your sentences are short and concrete. You show what people do and say, and you never summarize."
-)
+SYSTEM = "You are a master of suspense who writes gamebooks in the second person and the present tense."
+# The example names nobody: a small model would give that name to the player.
+STYLE = """ Your sentences are short and vivid, and something new happens in each. This is your style:
+
+Scene: You leap onto the barge as its rope snaps. The ferryman shoves a wet ledger at you.
+Ferryman says: "Hide it or we both hang."
+Bold: You decide to wave it at the guards.
+Cautious: You decide to sink the ledger.
+Title: Wet Ink
+
+Result: The pages bleed black and vanish.
+Ferryman becomes: bitter (major)
+Then: The ferryman drops to his knees. "That was my only proof.\""""
 PARTS = ("Your", "Friend's", "Rival's", "Stranger's", "Elder's")
 INITIALS = "ABCDEGHIJKLMNORSTV"
-COULD = "You could "
+DECIDE = "You decide to "
 REPLY_TOKENS = 448
 """No step needs more, so a reply that runs on is stopped here."""
 STORY_TOKENS = 1100
 """Room for the cast, the remembered scenes and the instruction in the longest prompt."""
 
-_PRONOUN = one_of("he", "she", "they")
+_GATE = "It works only if"
+_PRONOUNS = {"male": "he", "female": "she", "nonbinary": "they"}
+_KEEPERS = ("", "Your friend", "Your rival", "The stranger", "The elder")
 _SCENES = {
     "opening": "Write the opening scene. Start in the middle of the action, as {name} comes to you with the trouble.",
-    "branch": "Write the next scene. Your decision leads you to a new place, where you meet {name} and a new danger.",
-    "secret": "Write the next scene. With {name}, you find the first proof of {secret}",
+    "branch": "Write the next scene, in a new place, where you meet {name} and a new danger.",
+    "secret": "Write the next scene. With {name}, you find the first proof of a secret: {secret}",
     "hub": "Write a new scene, some time later and in another place, in which {turn}.",
-    "climax": "Write the climax, hours later. Time has run out, and you face {name} with everything at stake.",
-    "ending": "Write the ending. Show what your decision wins, what it costs, and what becomes of you and {name}.",
-    "secret ending": "Write the ending, in which everything changes as you expose {secret}",
+    "climax": "Write the climax. Time has run out, and {name} confronts you with everything at stake.",
+    "ending": "Write the ending: what your decision wins, what it costs, and what becomes of {name} and you.",
+    "secret ending": "Write the ending, in which everything changes as you expose a secret: {secret}",
 }
 
 
@@ -49,15 +60,11 @@ class Step:
     form: Form
 
 
-def _step(step_id: str, paragraphs: Iterable[str], fields: Iterable[Field]) -> Step:
+def _step(step_id: str, paragraphs: Iterable[str], fields: Iterable[Field], style: str = STYLE) -> Step:
     user = "\n\n".join(filter(None, paragraphs))
     return Step(
-        step_id, [{"role": "system", "content": SYSTEM}, {"role": "user", "content": user}], Form(tuple(fields))
+        step_id, [{"role": "system", "content": SYSTEM + style}, {"role": "user", "content": user}], Form(tuple(fields))
     )
-
-
-def _either(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
 
 
 def _joined(values: Mapping[str, str], *labels: str) -> str:
@@ -73,7 +80,7 @@ def _leaning(text: str, axes: Iterable[str], character: int, perceived: bool) ->
     ends = {Trait(character, axis, perceived).adjective(sign): (axis, sign) for axis in axes for sign in (1, -1)}
     for word in reversed(re.findall(r"\w+", text.lower())):
         if word in ends:
-            return Leaning(Trait(character, ends[word][0], perceived), ends[word][1])
+            return Leaning(Trait(character, ends[word][0], perceived), ends[word][1], "major" in text.lower())
     return None
 
 
@@ -86,28 +93,32 @@ def premise_step(config: Config, background: str) -> Step:
     initials = random.Random(config.seed).sample(INITIALS, config.characters)
     parts = PARTS[: config.characters]
     given = [f"{part} name: {m.name}, {m.description}" for part, m in zip(parts, config.cast, strict=False)]
+    gender, temper = one_of(*_PRONOUNS), one_of(*_adjectives(config.properties))
     fields = [] if config.cast else [Field("Your job", prose.ROLE)]
     for part, initial in zip(parts[1:], initials[1:], strict=True):
         if not config.cast:
             fields += [Field(f"{part} name", prose.name(initial)), Field(f"{part} job", prose.ROLE)]
-        fields += [Field(f"{part} pronoun", _PRONOUN), Field(f"{part} temper", one_of(*_adjectives(config.properties)))]
+        fields += [Field(f"{part} gender", gender), Field(f"{part} temper", temper)]
     fields += [
         Field("Disaster", prose.sentence(prose.ANYONE)),
-        Field("Goal", prose.sentence("You must")),
-        Field(f"{parts[_keeper(config)]} secret", prose.sentence(one_of("He", "She", "They"))),
+        Field("Goal", prose.clause("You must")),
+        Field("Secret", prose.clause(_KEEPERS[_keeper(config)])),
         Field("Title", prose.TITLE),
         # The player is named last, or the name would turn the problem, and then every scene, to the third person.
         *([] if config.cast else [Field("Your name", prose.name(initials[0]))]),
-        Field("Your pronoun", _PRONOUN),
+        Field("Your gender", gender),
     ]
     instruction = (
         f"Plan a gripping story set in {config.setting}. It is about {' and '.join(config.themes)}.\n"
-        "Give each character a first name, a job in that place, a pronoun and a temper "
-        f"({_either(_adjectives(config.properties))}). Then give the specific disaster that has just struck, what "
+        "Give each character a first name, a job that belongs in that place, a gender and a temper. "
+        "Then give the specific disaster that has just struck, what "
         "you must do before it is too late, a shocking secret behind it, and a short title."
     )
     return _step(
-        "premise", [background and f"Background reading:\n{background}", "\n".join(given), instruction], fields
+        "premise",
+        [background and f"Background reading:\n{background}", "\n".join(given), instruction],
+        fields,
+        style="",
     )
 
 
@@ -115,17 +126,16 @@ def read_premise(config: Config, values: Mapping[str, str]) -> Premise:
     cast = []
     for index, part in enumerate(PARTS[: config.characters]):
         given = config.cast[index] if config.cast else None
-        pronoun = re.match(r"she|he|they", values.get(f"{part} pronoun", "").lower())
         cast.append(
             Person(
                 name=given.name if given else values.get(f"{part} name", ""),
                 role=(given.description if given else values.get(f"{part} job", "")).rstrip("."),
-                pronoun=pronoun[0] if pronoun else "they",
+                pronoun=_PRONOUNS.get(values.get(f"{part} gender", "").lower().rstrip("."), "they"),
                 temper=_leaning(values.get(f"{part} temper", ""), config.properties, index, False),
             )
         )
     keeper = _keeper(config)
-    secret = f"{cast[keeper].name}'s secret: {values.get(f'{PARTS[keeper]} secret', '')}"
+    secret = values.get("Secret", "").replace(_KEEPERS[keeper], cast[keeper].name, 1)
     return Premise(values.get("Title", ""), tuple(cast), _joined(values, "Disaster", "Goal"), secret)
 
 
@@ -155,34 +165,28 @@ class Asker:
         name = self._name(scene.focus)
         task = _SCENES[scene.kind].format(name=name, secret=self.premise.secret, turn=scene.turn.format(name=name))
         if not scene.choices:
-            ending = prose.paragraph(*map(prose.sentence, (prose.ELSEWHERE, name, prose.YOU)))
+            ending = prose.paragraph(prose.sentence(prose.AFTERWARDS), prose.clause(name), prose.sentence(prose.YOU))
             fields = [Field("Ending", ending), Field("Title", prose.TITLE)]
-            return _step(scene.id, [*self._context(story), f"{task} Use three short sentences."], fields)
-        text = prose.paragraph(prose.sentence(prose.ELSEWHERE if scene.parent else prose.YOU), prose.sentence(name))
+            return _step(scene.id, [*self._context(story), task], fields)
+        text = prose.paragraph(prose.sentence(prose.ELSEWHERE if scene.parent else prose.YOU), prose.clause(name))
         fields = [Field("Scene", text), Field(f"{name} says", prose.SPEECH)]
-        fields += [Field(f"{choice.stance} choice", sequence(COULD, prose.ACTION)) for choice in scene.choices]
-        task += (
-            f" Use two sentences, then what {name} says to force a decision, "
-            f"then {len(scene.choices)} opposite actions, each under eight words."
-        )
+        fields += [Field(choice.stance, sequence(DECIDE, prose.ACTION)) for choice in scene.choices]
+        task += " End with opposite choices of a few words."
         if gate_traits:
             conditions = [self.condition(trait, sign) for trait in gate_traits for sign in (1, -1)]
-            fields.append(Field("The secret choice works only if", one_of(*conditions)))
-            task += f" The secret choice acts on {self.premise.secret}"
+            fields.append(Field(_GATE, one_of(*conditions)))
+            task += f" The secret choice uses this: {self.premise.secret}"
         return _step(scene.id, [*self._context(story), task], [*fields, Field("Title", prose.TITLE)])
 
     def read_scene(self, scene: Scene, values: Mapping[str, str]) -> tuple[str, str]:
         """The title and the text."""
-        name = self._name(scene.focus)
-        speech = values.get(f"{name} says")
-        text = values.get("Scene") or values.get("Ending", "")
-        return values.get("Title", ""), f"{text} {name} says, {speech}" if text and speech else text
+        return values.get("Title", ""), _joined(values, "Scene", f"{self._name(scene.focus)} says", "Ending")
 
     def read_action(self, choice: Choice, values: Mapping[str, str]) -> str:
-        return values.get(f"{choice.stance} choice", "").removeprefix(COULD)
+        return values.get(choice.stance, "").removeprefix(DECIDE)
 
     def read_gate(self, values: Mapping[str, str]) -> Leaning | None:
-        text = values.get("The secret choice works only if", "")
+        text = values.get(_GATE, "")
         for character in range(1, len(self.premise.cast)):
             if text.startswith((f"{self._name(character)} is ", f"{self._name(character)} thinks you are ")):
                 return _leaning(text, self.config.properties, character, " thinks you are " in text)
@@ -190,19 +194,22 @@ class Asker:
 
     def reaction(self, step_id: str, scene: Scene, choice: Choice, story: Sequence[str], mood: str) -> Step:
         name, adjectives = self._name(scene.focus), _adjectives(choice.axes)
-        lead = f"{name} now thinks you are" if choice.perceived else f"{name} becomes"
-        task = f"Show what happens next and how {name} reacts, in two short sentences.{mood and f' {mood}.'}"
+        task = f"Show the surprising result and how {name} reacts.{mood and f' {mood}.'}"
+        effects = (f"{adjective} ({size})" for adjective in adjectives for size in ("minor", "major"))
         fields = [
-            Field("Result", prose.sentence(prose.YOU)),
-            Field("Effect", sequence(f"{lead} more ", one_of(*adjectives))),
-            Field("Impact", one_of("minor", "major")),
+            Field("Result", prose.clause(prose.ANYONE)),
+            Field(self._effect_label(scene, choice), one_of(*effects)),
             # Written after the effect, the reaction shows it.
-            Field("Reaction", prose.sentence(name, speech=True)),
+            Field("Then", prose.beat(name)),
         ]
         return _step(step_id, [*self._context(story), task], fields)
 
     def read_reaction(self, scene: Scene, choice: Choice, values: Mapping[str, str]) -> tuple[str, Leaning | None]:
         """The text and the change."""
-        text = _joined(values, "Result", "Reaction")
-        change = _leaning(values.get("Effect", ""), self.config.properties, scene.focus, choice.perceived)
-        return text, change and change._replace(strong="major" in values.get("Impact", "").lower())
+        effect = values.get(self._effect_label(scene, choice), "")
+        return _joined(values, "Result", "Then"), _leaning(
+            effect, self.config.properties, scene.focus, choice.perceived
+        )
+
+    def _effect_label(self, scene: Scene, choice: Choice) -> str:
+        return f"{self._name(scene.focus)} {'finds you' if choice.perceived else 'becomes'}"

@@ -16,6 +16,7 @@ import threading
 from aiohttp import web
 
 from resources.digest import derive_seed
+from resources.language_model.pattern import Pattern
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -67,7 +68,7 @@ def _unescaped(regex):
 
 
 def _sentence(subject, chance):
-    subject = subject.replace("Later", "Soon you")
+    subject = subject.replace("Later", "Later you")
     predicate = chance.choice(_PREDICATES if subject.lower().endswith(("you", "must")) else _DEEDS)
     return f"{subject} {_fill(predicate, chance)}."
 
@@ -82,14 +83,15 @@ def _candidates(pattern, chance):
     yield _fill(chance.choice(_SPEECHES), chance)
     yield lead + _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
     yield _fill(chance.choice(_SENTENCES), chance)
+    yield _sentence(lead or "Somebody", chance)
     yield _fill("The {adj} {thing}", chance).title()
     yield lead + chance.choice(["ara", "orin", "ela", "ando", "ilo", "enna"])
 
 
 def fill_value(pattern, chance):
-    if menu := re.fullmatch(r"([^()\[\]]*)\(\?:([^()\[\]]*)\)", pattern):
+    if menu := re.fullmatch(r"([^()\[\]]*)\(\?:((?:\\.|[^\\()\[\]])*)\)", pattern):
         return _unescaped(menu[1] + chance.choice(menu[2].split("|")))
-    return next((text for text in _candidates(pattern, chance) if re.fullmatch(pattern, text)), "?")
+    return next((text for text in _candidates(pattern, chance) if Pattern(pattern, "").matches(text)), "?")
 
 
 def fill_form(form, chance):
@@ -107,7 +109,7 @@ def fill_draft(draft, seed=0):
 def answer(body):
     chance = random.Random(derive_seed(body["model"], body["messages"], body.get("seed")))
     if regex := body.get("structured_outputs", {}).get("regex"):
-        lines = [line.split(": ", 1) for line in regex.split(r"\n")[:-1]]
+        lines = [line.split(": ", 1) for line in re.split(r"\\n(?![^\[]*\])", regex)[:-1]]
         return "".join(f"{label.replace(chr(92), '')}: {fill_value(pattern, chance)}\n" for label, pattern in lines)
     if schema := body.get("response_format", {}).get("json_schema", {}).get("schema"):
         return json.dumps(
@@ -120,9 +122,10 @@ def answer(body):
 
 
 def completion(text, finish_reason="stop"):
-    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
-    usage = {"prompt_tokens": 100, "completion_tokens": len(text.split())}
-    return web.json_response({"choices": [choice], "usage": usage})
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    words = len(text.split())
+    usage = {"prompt_tokens": 100, "completion_tokens": words, "total_tokens": 100 + words}
+    return web.json_response({"object": "chat.completion", "model": MODEL, "choices": [choice], "usage": usage})
 
 
 class FormServer:

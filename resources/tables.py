@@ -61,9 +61,13 @@ class Table:
         check_batch_id(batch_id)
         arrow_schema = self.schema.to_frame().to_arrow().schema
         count = 0
-        with tempfile.TemporaryDirectory(dir=Settings().folder("scratch")) as scratch:
-            spool = str(Path(scratch, "rows.arrows"))
-            with pa.ipc.new_stream(spool, arrow_schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+        # The file has no name, so a process that is killed leaves nothing behind.
+        with tempfile.TemporaryFile(dir=Settings().folder("scratch")) as spool:
+            lz4 = pa.ipc.IpcWriteOptions(compression="lz4")
+            with (
+                pa.OSFile(os.dup(spool.fileno()), "w") as sink,
+                pa.ipc.new_stream(sink, arrow_schema, options=lz4) as writer,
+            ):
                 for frame in self._frames([rows] if isinstance(rows, pl.DataFrame) else rows):
                     frame = frame.with_columns(pl.Series(PARTITION, [batch_id] * frame.height, dtype=pl.String))
                     writer.write_table(frame.select(self.schema.names()).cast(self.schema).to_arrow())
@@ -71,7 +75,8 @@ class Table:
             # The lock orders writers that share a home; retrying covers those that share only the tables.
             with FileLock(Settings().folder("locks") / f"{self.name.replace('/', '.')}.lock"):
                 for attempt in _retrying(CommitFailedError):
-                    with attempt, pa.OSFile(spool) as source:
+                    with attempt, pa.OSFile(os.dup(spool.fileno())) as source:
+                        source.seek(0)
                         write_deltalake(
                             self._open() or self._create(arrow_schema),
                             pa.ipc.open_stream(source),

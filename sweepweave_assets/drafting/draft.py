@@ -55,7 +55,7 @@ class Draft:
         """The storyworld file. Whatever is missing from the replies is left out of it."""
         writing = self._writing if self._writing and not self.pending() else _Writing(self)
         writing.advance(force=True)
-        return compile_world(self.config, writing.premise, list(writing.passages.values()))
+        return compile_world(self.config, writing.premise, [writing.passages[scene.id] for scene in self.scenes])
 
 
 class _Writing:
@@ -66,13 +66,13 @@ class _Writing:
         self.steps: dict[str, Step] = {}
         self.passages: dict[str, Passage] = {}
         self._arrivals: dict[str, Arrivals] = {}
-        self._entering: defaultdict[str, list[tuple[State, float]]] = defaultdict(list)
+        self._entering: defaultdict[str, list[tuple[str, State, float]]] = defaultdict(list)
         self._sources: defaultdict[str, set[str]] = defaultdict(set)
         for scene in draft.scenes:
             for target in (target for choice in scene.choices for target in choice.targets):
                 self._sources[target].add(scene.id)
         start = {person.temper.trait: person.temper.sign * START for person in self.premise.cast if person.temper}
-        self._entering[draft.scenes[0].id].append((start, 1.0))
+        self._entering[draft.scenes[0].id].append(("", start, 1.0))
         self._asker = Asker(draft.config, self.premise)
 
     @cached_property
@@ -97,7 +97,9 @@ class _Writing:
 
     def _read(self, scene: Scene, force: bool) -> Passage | None:
         if scene.id not in self.steps:
-            arrivals = self._arrivals[scene.id] = Arrivals(self._entering.pop(scene.id, ()))
+            # Sorted by where they came from, so that nothing depends on which branch was answered first.
+            entering = sorted(self._entering.pop(scene.id, ()), key=lambda way: way[0])
+            arrivals = self._arrivals[scene.id] = Arrivals((state, weight) for _, state, weight in entering)
             gate_traits = arrivals.dividers(scene.focus)[:2] if any(c.gated for c in scene.choices) else []
             self.steps[scene.id] = self._asker.scene(scene, self._story_before(scene), gate_traits)
         if scene.id not in self.draft.replies and not force:
@@ -137,7 +139,7 @@ class _Writing:
                 outcome = offer.outcomes[offer.split.part(state) if offer.split else 0]
                 change = outcome.change
                 after = {**state, change.trait: change.moved(state.get(change.trait, 0.0))} if change else state
-                self._entering[outcome.target].append((after, weight / len(offers)))
+                self._entering[outcome.target].append((passage.plan.id, after, weight / len(offers)))
 
     def _story_before(self, scene: Scene) -> list[str]:
         lines: list[str] = []

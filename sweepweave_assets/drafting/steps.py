@@ -135,7 +135,8 @@ def read_premise(config: Config, values: Mapping[str, str]) -> Premise:
             )
         )
     keeper = _keeper(config)
-    secret = values.get("Secret", "").replace(_KEEPERS[keeper], cast[keeper].name, 1)
+    anyone = "|".join(re.escape(person.name) for person in cast)
+    secret = re.sub(rf"^{_KEEPERS[keeper]}( ({anyone})\b)?", lambda _: cast[keeper].name, values.get("Secret", ""))
     return Premise(values.get("Title", ""), tuple(cast), _joined(values, "Disaster", "Goal"), secret)
 
 

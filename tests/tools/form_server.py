@@ -42,7 +42,7 @@ _PREDICATES = (
 )
 _DEEDS = (
     "{act} {manner} and hands the {adj} {thing} to a {person}",
-    "brings a {adj} {thing} from the {place} and {act}",
+    "{act} and brings a {adj} {thing} from the {place}",
     "watches the {person} {verb} a {thing} {prep} the {place}",
 )
 _SPEECHES = (
@@ -51,7 +51,7 @@ _SPEECHES = (
     '"Take this {thing} to the {place} and {verb} it {manner}."',
 )
 _SENTENCES = (
-    "A {adj} {thing} lies {prep} the {place}, where the {person} {act} {manner}.",
+    "A {adj} {thing} lies {prep} the {place}, where the {person} left it.",
     "At {time} the {person} {act} and points to a {adj} {thing}.",
     "Somebody has left the {person}'s {thing} {prep} a {adj} {place}.",
     "Nobody in the {place} dares to {verb} the {adj} {thing} after {time}.",

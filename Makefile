@@ -37,6 +37,9 @@ lint: install
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# Keeps the pins that still fit pyproject.toml. Delete a line of constraints.txt to let that package move.
+# Keeps the pins that still fit pyproject.toml; delete a line of constraints.txt to let that package move.
+# A constraint needs its platform marker only where a package has two versions.
 pins: install
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --no-annotate --no-header -o constraints.txt
+	cp constraints.txt .venv/pins.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --no-annotate --no-header -o .venv/pins.txt
+	awk -F == 'NR == FNR { seen[$$1]++; next } seen[$$1] == 1 { sub(/ ;.*/, "") } 1' .venv/pins.txt .venv/pins.txt >constraints.txt

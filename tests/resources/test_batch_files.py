@@ -16,7 +16,7 @@ def load(tmp_path, content):
     "content",
     [
         "size: 12\nencounters: [6, 9]\nsampling: {top_p: 0.9}\nthemes: [mutiny]\nmode: json",
-        "\ufeff# Tales\r\n\r\nSize: 12\r\nEncounters: 6-9\r\nSampling:\r\n  Top-P: 0.9\r\nThemes: mutiny\r\nMode: JSON\r\n",
+        "\ufeff#\r\n\r\nSize: 12\r\nEncounters: 6-9\r\nSampling:\r\n  Top-P: 0.9\r\nThemes: mutiny\r\nMode: JSON\r\n",
         "---\nsize: '12'\nencounters: 6 to 9\nsampling: {top p: .9}\nthemes:\n- mutiny\n-\n- Mutiny\nseed:\nmode: json",
         "size: 12\nencounters: {min: 6, max: 9}\nsampling: {top_p: 0.9}\nthemes: ['  mutiny ']\nmode: Json",
     ],

@@ -1,0 +1,70 @@
+"""What the manual shows exists: its commands parse, its batch files load, and its links and settings lead somewhere."""
+
+import importlib
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from branchwork.cli import main
+from psychohistory_assets.batch import BATCHES as FORECAST_BATCHES
+from resources.batch_files import parse_spec
+from resources.settings import EnvironmentSettings
+from sweepweave_assets.automation.campaign import Campaign
+from sweepweave_assets.batch import Batch
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@every_page
+def test_commands_parse(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    for words in (shlex.split(line, comments=True)[1:] for line in lines if line.startswith("branchwork ")):
+        command = main
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        _, spare, _ = command.make_parser(click.Context(command)).parse_args(words)
+        assert not spare
+
+
+@every_page
+def test_batch_files_load(page):
+    for data in map(yaml.safe_load, blocks(page, "yaml")):
+        spec = Campaign if "target" in data else FORECAST_BATCHES.spec if page.stem == "psychohistory" else Batch
+        assert parse_spec(spec, data, source=page.name).model_fields_set == data.keys()
+
+
+@every_page
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_settings_in_the_manual_are_those_in_the_code():
+    for package in ("branchwork", "sweepweave_assets", "psychohistory_assets", "lore_assets", "resources"):
+        for file in (ROOT / package).rglob("*.py"):
+            if "(EnvironmentSettings)" in file.read_text():
+                importlib.import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
+    real = {
+        (group.model_config["env_prefix"] + name).upper()
+        for group in EnvironmentSettings.__subclasses__()
+        for name in group.model_fields
+    }
+    manual = "".join(page.read_text() for page in PAGES)
+    assert set(re.findall(r"BRANCHWORK_[A-Z_]+", manual)) <= real
+    assert {
+        name for name in real if name not in manual and f"`{name.removeprefix('BRANCHWORK_')}`" not in manual
+    } == set()

@@ -1,0 +1,10 @@
+"""Generates the batch `serving`, whose prompts are already stored. Prints how many rows it wrote."""
+
+import os
+import sys
+
+from sweepweave_assets.generation.stages import generate_batch
+
+url, _, slots = sys.argv[1:]
+os.environ |= {"BRANCHWORK_MODEL_URL": url, "BRANCHWORK_MODEL_CONCURRENCY": slots}
+print(generate_batch("serving", "benchmark", {}, "mock")["generated"])

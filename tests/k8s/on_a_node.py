@@ -67,7 +67,7 @@ def use_cluster(plane, tmp_path, monkeypatch):
             "image": IMAGE,
             "generator": "transformers",
             "steps": {"sft": hardware, "generation": hardware},
-            "settings": {"HF_HUB_CACHE": "/models", "HF_HUB_OFFLINE": 1},
+            "settings": {"HF_HUB_CACHE": "/models", "HF_HUB_OFFLINE": 1, "OMP_NUM_THREADS": 1},
             "gpu_pod": pod,
         }
         (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(cluster | changes))
@@ -139,12 +139,6 @@ def test_an_image_that_cannot_be_pulled_fails_the_step(use_cluster):
     assert "cannot pull its image" in steps.materialize(steps.describe, text="x").error
 
 
-def test_a_step_that_exhausts_its_memory_fails_with_its_last_lines(use_cluster):
-    use_cluster(memory="700Mi")
-    error = steps.materialize(steps.exhaust_memory).error
-    assert "OOMKilled at 700Mi" in error and "allocating" in error
-
-
 def test_an_evicted_step_is_retried_and_resumes(plane, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_RETRIES", "1")
     running = steps.in_background(steps.hang_once, marker="evicted")
@@ -172,3 +166,9 @@ def test_cancelling_a_run_removes_its_pod(plane):
         instance.report_run_canceling(instance.get_run_by_id(run_id))
         assert running.result(300).metadata is None
         assert instance.get_run_by_id(run_id).status == dg.DagsterRunStatus.CANCELED
+
+
+def test_a_step_that_exhausts_its_memory_fails_with_its_last_lines(use_cluster):
+    use_cluster(memory="700Mi")
+    error = steps.materialize(steps.exhaust_memory).error
+    assert "OOMKilled at 700Mi" in error and "allocating" in error

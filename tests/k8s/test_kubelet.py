@@ -26,7 +26,7 @@ def test_steps_run_in_real_pods_and_the_machine_is_left_as_it_was(tmp_path):
     locate(Settings().model)  # There is no network inside.
     before, log = machine(), tmp_path / "inside.log"
     tests = Path(__file__).with_name("on_a_node.py")
-    options = ["-xv", "--tb=short", "--durations=0", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'inside'}"]
+    options = ["-v", "--tb=short", "--durations=0", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'inside'}"]
     with node.isolated([sys.executable, "-m", "pytest", tests, *options], tmp_path, log) as inside:
         status = inside.wait(1500)
     assert status == 0, tail(log, 150)

@@ -33,7 +33,7 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(check, what, seconds=180, every=0.25):
+def eventually(check, what, seconds=300, every=0.25):
     """The first true value of `check()`. `what` may be a function, so that it can describe the latest state."""
     deadline = time.monotonic() + seconds
     while not (value := check()):

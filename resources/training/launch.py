@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,7 +39,7 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
         meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder / 'agents'}"]
         torchrun = ["-m", "torch.distributed.run", f"--nproc-per-node={count}", "--local-addr=127.0.0.1", *meeting]
         command = [sys.executable, *torchrun, "-m", __name__, scratch]
-        with subprocess.Popen(command, env=os.environ | _PRIVATE, stdin=subprocess.DEVNULL, stdout=2) as workers:
+        with subprocess.Popen(command, env=os.environ | _PRIVATE, stdin=subprocess.PIPE, stdout=2) as workers:
             try:
                 while workers.poll() is None and not (folder / "error").exists():
                     time.sleep(0.2)
@@ -61,6 +62,12 @@ def _check_devices(count: int) -> None:
         raise BranchworkError(f"Training asks for {count} GPUs and CUDA has {available}; lower `processes`.")
 
 
+def _end_with_the_launcher() -> None:
+    """Standard input closes when the launcher ends, even if it is killed, and then no GPU may stay held."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 def _work(folder: Path) -> None:
     from resources.training import processes
 
@@ -80,4 +87,5 @@ def _work(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_launcher, daemon=True).start()
     _work(Path(sys.argv[1]))

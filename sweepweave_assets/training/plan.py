@@ -17,7 +17,9 @@ def plan_training(batch_id: str, batch: Batch) -> Training:
     else:
         has_gpu = configured_cluster() or best_device().startswith("cuda")
         preset = {"model": DEFAULT_MODEL} if has_gpu else PRESETS["laptop"]
-        preset = preset if asked.model else preset | _writer(batch)
+        # A writer that needs a server is likely to be far too large for this machine's CPU.
+        if not asked.model and (has_gpu or not Settings().model_url):
+            preset = preset | _writer(batch)
     return asked.over(preset).model_copy(update={"batches": asked.batches or (batch_id,)})
 
 

@@ -4,7 +4,7 @@ laptop:
   max_worlds: 64
   held_out: 0.2
   held_out_steps: 8
-  evaluation_worlds: 6
+  evaluation_worlds: 8
   sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 32, accumulation: 3}
   grpo: {learning_rate: 5.0e-4, iterations: 10, prompts: 2, group_size: 6, accumulation: 2}
 

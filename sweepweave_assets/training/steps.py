@@ -15,6 +15,7 @@ from sweepweave_assets.generation.modes import JsonMode, step_request
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
 from sweepweave_assets.scoring.rubric import score_world
 from sweepweave_assets.scoring.verdict import THRESHOLD, WEIGHTS, Verdict
+from sweepweave_assets.storyworld import parse_json
 from sweepweave_assets.training.worlds import Accepted, Written, read_worlds
 
 PREMISE = "premise"
@@ -46,7 +47,7 @@ class WorldStep:
 def steps_of(world: Written) -> list[WorldStep]:
     if not world.replies:
         request = Request(whole_file_messages(world.config, world.background), world.sampling)
-        compact = json.dumps(json.loads(world.text), ensure_ascii=False, separators=(",", ":"))
+        compact = json.dumps(parse_json(world.text), ensure_ascii=False, separators=(",", ":"))
         return [WorldStep(world, JsonMode.STEP, request, compact)]
     steps = Draft(world.config, world.background, world.replies).steps()
     if not all(step.form.admits(world.replies.get(step.id, "")) for step in steps):

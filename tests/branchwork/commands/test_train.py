@@ -82,15 +82,20 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     assert "There is no checkpoint first/grpo" in cli("run", "next", ok=False).stderr
 
 
-def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, tmp_path, monkeypatch):
+def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, tmp_path):
     async def always_the_ferry(body):
         return completion(json.dumps(ferry()))
 
-    vllm.fault, vllm.cards[0]["id"] = always_the_ferry, make_tiny_model(tmp_path / "tiny")
-    monkeypatch.setenv("BRANCHWORK_MODEL", vllm.cards[0]["id"])
+    student = make_tiny_model(tmp_path / "tiny")
+    vllm.fault, vllm.cards[0]["id"] = always_the_ferry, student
     tiny_world = ferry() | {"encounters": ferry()["encounters"][-1:]}
     store_batch("files", [judged(name, world=tiny_world, config=None, mode="import", turns=[]) for name in "AB"])
-    run = cli("train", batch_file(tmp_path, "files", "mode: json\nencounters: 5" + SHORT), "--json", ok=False)
+    run = cli(
+        "train",
+        batch_file(tmp_path, "files", f"mode: json\nencounters: 5{SHORT}  model: {student}"),
+        "--json",
+        ok=False,
+    )
     [result] = run.lines
     assert (result["sft"]["examples"], result["sft"]["failed_checks"]) == (1, [])
     assert result["grpo"]["reward_after"] > 5

@@ -39,6 +39,10 @@ def test_a_cpu_trains_as_a_laptop_and_keeps_a_chosen_writer():
     assert (other.model, other.revision) == ("maker/student", None)
 
 
+def test_a_cpu_does_not_try_to_train_a_writer_that_is_on_a_server(form_server):
+    assert plan("model: maker/giant").model == PRESETS["laptop"]["model"]
+
+
 def test_the_batch_file_overrides_its_preset_key_by_key():
     settled = plan("Training: {Preset: 4 x H100, batches: [a, 7, a], GRPO: {learning-rate: 3e-6}}")
     assert (settled.processes, settled.batches) == (4, ("a", "7"))

@@ -19,11 +19,16 @@ _FIRST_WORD = sequence(_HONORIFIC, chars("A-Z"), optional(_PART), _JOINS)
 _STOP = chars(".!?")
 _SPOKEN = sequence(_FIRST_WORD, repeat(sequence(optional(","), _NEXT_WORD), 1), _STOP)
 
+_SPEAKS = re.compile(
+    r"said|(?:say|ask|add|call|shout|yell|scream|exclaim|whisper|mutter|murmur|growl|snarl|snap|stammer|warn|repl[iy]"
+    r"|cr[iy]|hiss|declar|demand|answer|respond|insist)(?:s|es|ed|ing)"
+)
+
 YOU = sequence("You", optional(chars("'’"), one_of("re", "ve")))
 ANYONE = _FIRST_WORD
-ELSEWHERE = sequence(one_of("Later", "Soon", "Suddenly", "Outside", "Inside", "Minutes later", "At"), optional(","))
+ELSEWHERE = one_of("Later,", "Soon", "Suddenly,", "Outside,", "Minutes later,", "At last,", "At the", "Inside the")
 """A scene that opens on a time or a place moves the story on. One that opens on the player retells the last."""
-AFTERWARDS = sequence(one_of("Later", "By dawn", "In the end", "At last", "That night", "Days later"), optional(","))
+AFTERWARDS = one_of("Later,", "By dawn,", "In the end,", "At last,", "That night,", "Days later,")
 
 SPEECH = sequence('"', _SPOKEN, optional(" ", _SPOKEN), '"')
 TITLE = sequence(chars("A-Z"), _WORD, repeat(sequence(" ", _WORD), 0))
@@ -39,6 +44,12 @@ def clause(start: Pattern | str) -> Pattern:
 def sentence(start: Pattern | str) -> Pattern:
     """The same, with at most one comma."""
     return sequence(start, repeat(_NEXT_WORD, 2), optional(",", repeat(_NEXT_WORD, 1)), _STOP)
+
+
+def result() -> Pattern:
+    """A clause, or the two that a sentence needs once it has begun with a subordinate one."""
+    words = repeat(_NEXT_WORD, 2)
+    return one_of(clause(ANYONE), sequence(one_of("As", "When"), words, ",", words, _STOP))
 
 
 def beat(name: str) -> Pattern:
@@ -57,4 +68,7 @@ def name(initial: str) -> Pattern:
 
 
 def plain(text: str) -> str:
-    return " ".join(re.sub(r"<[^<>]*>|[<>\[\]*`]", " ", text).split())
+    """Less any markup, and two slips of punctuation that the forms' own layout leads a model into."""
+    text = " ".join(re.sub(r"<[^<>]*>|[<>\[\]*`]", "", text).split())
+    text = re.sub(r"(?<=[a-z,] )You\b", "you", text)
+    return re.sub(r'(\w+), "', lambda found: found[0] if _SPEAKS.fullmatch(found[1]) else f'{found[1]}. "', text)

@@ -20,7 +20,8 @@ from sweepweave_assets.drafting.story import Person, Premise
 
 SYSTEM = "You are a master of suspense who writes gamebooks in the second person and the present tense."
 # The example names nobody: a small model would give that name to the player.
-STYLE = """ Your sentences are short and vivid, and something new happens in each. This is your style:
+STYLE = """ Your sentences are short and vivid, and something new happens in each. \
+This is your style, from an old book that has nothing to do with the new one:
 
 Scene: You leap onto the barge as its rope snaps. The ferryman shoves a wet ledger at you.
 Ferryman says: "Hide it or we both hang."
@@ -198,7 +199,7 @@ class Asker:
         task = f"Show the surprising result and how {name} reacts.{mood and f' {mood}.'}"
         effects = (f"{adjective} ({size})" for adjective in adjectives for size in ("minor", "major"))
         fields = [
-            Field("Result", prose.clause(prose.ANYONE)),
+            Field("Result", prose.result()),
             Field(self._effect_label(scene, choice), one_of(*effects)),
             # Written after the effect, the reaction shows it.
             Field("Then", prose.beat(name)),

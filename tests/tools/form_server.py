@@ -68,7 +68,7 @@ def _unescaped(regex):
 
 
 def _sentence(subject, chance):
-    subject = subject.replace("Later", "Later you")
+    subject = subject.replace("Later,", "Later, you")
     predicate = chance.choice(_PREDICATES if subject.lower().endswith(("you", "must")) else _DEEDS)
     return f"{subject} {_fill(predicate, chance)}."
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweepweave_assets.configs import Config, ConfigSpace, Member, catalog
-from sweepweave_assets.drafting import Draft
+from sweepweave_assets.drafting import Draft, prose
 from sweepweave_assets.scoring.rubric import score_world
 from sweepweave_assets.storyworld import rehearse, schema_problems, world_from
 from tests.tools import engine_check
@@ -92,6 +92,11 @@ def test_whatever_the_grammar_admits_compiles_to_a_sound_world(config, seed, wri
                 gated += 1
                 assert 0 < played.opened[option.index] < played.visits[encounter.index]
     assert gated
+
+
+def test_markup_and_slips_of_punctuation_are_removed():
+    slips = 'At last, You <b>turn</b>. Ana stands, "No." Ben says, "You must." [[Go]]'
+    assert prose.plain(slips) == 'At last, you turn. Ana stands. "No." Ben says, "You must." Go'
 
 
 def test_every_word_of_prose_is_the_models():

@@ -15,6 +15,7 @@ from typing import Any
 from accelerate import DistributedType
 from filelock import FileLock
 from transformers import PrinterCallback, TrainingArguments
+from trl.trainer import utils as trl_utils
 
 from resources.batch_files import Spec
 from resources.digest import digest
@@ -26,6 +27,11 @@ from resources.training.monitor import Monitor
 
 ROUTINE_VERSION = 1
 """Raised when the same inputs would train different weights."""
+
+
+# Off a GPU, TRL projects every token onto the vocabulary and then masks the prompt's away, which is a third of a step.
+# This switch makes it project only the tokens that carry loss, as on a GPU. Its kernels have a switch of their own.
+trl_utils._use_triton = lambda device: True
 
 
 class TrainerBase:

@@ -3,10 +3,10 @@ laptop:
   model: HuggingFaceTB/SmolLM2-135M-Instruct
   max_worlds: 64
   held_out: 0.2
-  held_out_steps: 8
-  evaluation_worlds: 8
-  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 32, accumulation: 3}
-  grpo: {learning_rate: 5.0e-4, iterations: 10, prompts: 2, group_size: 6, accumulation: 2}
+  held_out_steps: 6
+  evaluation_worlds: 6
+  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 14, accumulation: 3}
+  grpo: {learning_rate: 5.0e-4, iterations: 6, prompts: 2, group_size: 4, accumulation: 2}
 
 24gb:
   model: Qwen/Qwen3-4B

@@ -1,4 +1,4 @@
-"""The event matcher's precision and recall. It was tuned on `tuning` alone. All the labels are a model's."""
+"""The event matcher's precision and recall. The pairs are model-written and model-labelled."""
 
 import json
 import time
@@ -29,7 +29,7 @@ def _measured(name: str) -> dict:
 
 def measure() -> list[dict]:
     match([Pair("The mayor resigns", "The mayor quits")])  # Loads the models.
-    return [_measured(name) for name in ("event_pairs", "heldout", "tuning")]
+    return [_measured(name) for name in ("event_pairs", "heldout")]
 
 
 if __name__ == "__main__":

@@ -45,10 +45,10 @@ def without_names(text: str) -> str:
     return " ".join(word for word in text.split() if not word[0].isupper())
 
 
-def main_verb(headline: str) -> str | None:
-    """The stem of a headline's verb, which is most often its first word in lower case that ends in -s or -ed."""
+def main_verb(headline: str) -> str:
+    """A headline's verb, which is most often its first word in lower case that ends in -s or -ed."""
     found = (word for word in re.findall(r"(?<=\s)[a-z]+(?:s|ed)\b", headline) if content_words(word))
-    return next(map(stem, found), None)
+    return next(found, "")
 
 
 def _is_sentence_case(text: str) -> bool:

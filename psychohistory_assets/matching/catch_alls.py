@@ -17,7 +17,10 @@ EVEN_ENTAILMENT = 0.0015
 _HEDGES = word_set("might could possibly perhaps maybe potentially whether either otherwise somehow unless if else")
 _UNNAMED = word_set("something someone somebody somewhere anything anyone anybody whatever person things stuff")
 _NEGATIONS = word_set("not no never neither nor none nobody nothing cannot doesnt dont didnt wont isnt arent")
-_REFUSALS = stems("fail reject refuse deny decline block veto acquit avoid survive unchanged hold keep without miss")
+_REFUSALS = stems("""
+    fail reject refuse deny decline block veto acquit avoid survive unchanged hold keep without miss delay postpone
+    cancel halt suspend withdraw abandon drop stall deadlock exclude stay remain lose instead rather unable ban
+""")
 _RANGE = r"(?:more|less|fewer|above|below|higher|lower|later|earlier|greater|over|under|so)\b"
 _CHOICE = re.compile(rf"(\w+) (?:or|vs|versus|alternatively) (?!{_RANGE})(\w+)")
 _ASIDE = re.compile(r", | (?:as|after|amid|following|despite|with|citing) ")
@@ -67,7 +70,8 @@ def _only_denies(predicted: str, actual: str) -> bool:
     """Most things do not happen. To say so is a forecast only where the news is that something did not."""
     known = wording(actual).split()
     is_refusal = _NEGATIONS.intersection(known) or _REFUSALS.intersection(map(stem, known))
-    return bool(_NEGATIONS.intersection(wording(predicted).split())) and not is_refusal
+    claim = wording(_ASIDE.split(predicted)[0]).replace("no longer", "")
+    return bool(_NEGATIONS.intersection(claim.split())) and not is_refusal
 
 
 def _repeats_the_news(predicted: str, actual: str) -> bool:
@@ -77,4 +81,4 @@ def _repeats_the_news(predicted: str, actual: str) -> bool:
     kept = news & stems(predicted)
     if opening and opening <= kept:
         return True
-    return main_verb(actual) in kept and (len(kept) >= 3 or 2 * len(kept) > len(news))
+    return stem(main_verb(actual)) in kept and (len(kept) >= 3 or 2 * len(kept) > len(news))

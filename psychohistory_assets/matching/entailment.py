@@ -24,10 +24,11 @@ class Inference(NamedTuple):
 
 
 class _Model:
-    def __init__(self, name: str) -> None:
+    def __init__(self) -> None:
         from sentence_transformers import CrossEncoder
 
         quiet_loading()
+        name = EntailmentSettings().entailment_model
         self.model = CrossEncoder(str(locate(name).folder), device=best_device())
         labels = {label.lower(): index for index, label in self.model.config.id2label.items()}
         if not labels.keys() >= set(Inference._fields):
@@ -54,4 +55,4 @@ def infer(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
     if not pairs:
         return []
     with _lock:
-        return _load(EntailmentSettings().entailment_model).infer(pairs)
+        return _load().infer(pairs)

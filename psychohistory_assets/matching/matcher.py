@@ -1,7 +1,7 @@
 """Matching in stages: the same wording, then likeness and entailment, then an optional judge for what is unclear."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
@@ -10,16 +10,21 @@ from psychohistory_assets.cases.case import wording
 from psychohistory_assets.matching.catch_alls import added_words, catch_alls
 from psychohistory_assets.matching.entailment import SURE, Inference, infer
 from psychohistory_assets.matching.judge import judged_same
+from psychohistory_assets.matching.likeness import cosines
 from psychohistory_assets.matching.vagueness import definiteness
-from psychohistory_assets.words import content_words, main_verb, names, stems
-from resources.embeddings import embedder
+from psychohistory_assets.words import content_words, main_verb, names, stem, stems, without_names
 from resources.language_model import LanguageModel
 
 Match = Literal["exact", "semantic", "llm"]
 ON_TOPIC, ALIKE = 0.35, 0.55
 """Cosines: below the first a pair is never a match, and above the second it may be one event told twice."""
-ENTAILED, DOUBTED, CONTRADICTED = 0.1, 0.1, 0.5
-"""Probabilities: the least of entailment and the most of contradiction in a match, and what rules one out."""
+ENTAILED, HINTED = 0.3, 0.02
+"""Entailment. A retelling that needs some knowledge of the world gets a few hundredths, and another event far less."""
+DOUBTED, CONTRADICTED = 0.15, 0.5
+"""Contradiction: the most in a match, and the most in a pair that is worth a second look."""
+NEAR_COPY, AS_CLOSE = 0.75, 0.1
+"""The cosine of a near copy, and how much further than the actual event a rival may be and still count."""
+SIMILAR_NEWS = 0.2
 MOST_ADDED_WORDS = 3
 ANOTHER_HAPPENING = 1.0
 """Added words that are this definite tell of a second event, and not of a detail."""
@@ -45,29 +50,23 @@ def match(pairs: Sequence[Pair], judge: LanguageModel | None = None) -> list[Mat
     hopeful = [
         pair
         for pair, verdict in forward.items()
-        if judge or verdict.entailment >= ENTAILED or likeness[pair] >= ALIKE or _less_the_added_name(pair)
+        if judge or verdict.entailment >= HINTED or likeness[pair] >= ALIKE or _less_the_added_name(pair)
     ]
     backward = _uncontradicted(hopeful, backwards=True)
     for pair in backward:
-        follows = forward[pair].entailment >= ENTAILED or _adds_detail(pair, likeness[pair], backward[pair])
+        follows = _retells(pair, forward[pair]) or _adds_detail(pair, likeness[pair], backward[pair])
         if follows and forward[pair].contradiction < DOUBTED:
             found[pair] = "semantic"
     found |= dict.fromkeys(_true_but_for_a_name([pair for pair in backward if pair not in found]), "semantic")
+    for pair in _turned_by_a_verb([pair for pair in backward if pair in found and likeness[pair] >= NEAR_COPY]):
+        del found[pair]
     if judge:
         unclear = [pair for pair in backward if pair not in found]
         verdicts = judged_same([(pair.actual, pair.predicted) for pair in unclear], judge)
         found |= dict.fromkeys(compress(unclear, verdicts), "llm")
-    for pair in _true_of_a_rival([pair for pair, kind in found.items() if kind != "exact"]):
+    for pair in _true_of_a_rival({pair: likeness[pair] for pair, kind in found.items() if kind != "exact"}):
         del found[pair]
     return [found.get(pair) for pair in pairs]
-
-
-def cosines(pairs: Sequence[tuple[str, str]]) -> list[float]:
-    if not pairs:
-        return []
-    texts = sorted({text for pair in pairs for text in pair})
-    vectors = dict(zip(texts, embedder().embed(texts), strict=True))
-    return [float(vectors[first] @ vectors[second]) for first, second in pairs]
 
 
 def _worth_reading(pairs: Sequence[Pair]) -> dict[Pair, float]:
@@ -85,7 +84,9 @@ def _names_a_rival(pair: Pair) -> bool:
 
 def _is_only_talk(pair: Pair) -> bool:
     """The entailment model takes a deed to imply the threat or promise of it."""
-    return main_verb(pair.predicted) in _TALK and not stems(pair.actual) & (_TALK | stems("announce say call plan"))
+    return stem(main_verb(pair.predicted)) in _TALK and not stems(pair.actual) & (
+        _TALK | stems("announce say call plan")
+    )
 
 
 def _uncontradicted(pairs: Sequence[Pair], *, backwards: bool = False) -> dict[Pair, Inference]:
@@ -94,11 +95,26 @@ def _uncontradicted(pairs: Sequence[Pair], *, backwards: bool = False) -> dict[P
     return {pair: verdict for pair, verdict in verdicts if verdict.contradiction < CONTRADICTED}
 
 
+def _retells(pair: Pair, forward: Inference) -> bool:
+    """A mere hint is enough for a plain, short prediction that says something similar of its subject."""
+    if forward.entailment >= ENTAILED:
+        return True
+    if forward.entailment < max(HINTED, forward.contradiction) or _extra_words(pair) > 0 or _is_list(pair):
+        return False
+    return cosines([(without_names(pair.actual), without_names(pair.predicted))])[0] >= SIMILAR_NEWS
+
+
+def _extra_words(pair: Pair) -> int:
+    return len(content_words(pair.predicted)) - len(content_words(pair.actual))
+
+
+def _is_list(pair: Pair) -> bool:
+    return len(_LISTING.findall(pair.predicted)) > len(_LISTING.findall(pair.actual))
+
+
 def _adds_detail(pair: Pair, likeness: float, backward: Inference) -> bool:
     """The prediction says what happened and a little more. A long one could entail every outcome by listing them."""
-    extra = len(content_words(pair.predicted)) - len(content_words(pair.actual))
-    is_list = len(_LISTING.findall(pair.predicted)) > len(_LISTING.findall(pair.actual))
-    if backward.entailment < SURE or likeness < ALIKE or extra > MOST_ADDED_WORDS or is_list:
+    if backward.entailment < SURE or likeness < ALIKE or _extra_words(pair) > MOST_ADDED_WORDS or _is_list(pair):
         return False
     keeps_every_word = stems(pair.actual) <= stems(pair.predicted)
     return not keeps_every_word or definiteness([added_words(pair.predicted, pair.actual)])[0] < ANOTHER_HAPPENING
@@ -124,7 +140,22 @@ def _follows(name: str, text: str) -> set[str]:
     return stems(" ".join(text.partition(name)[0].split()[-1:]))
 
 
-def _true_of_a_rival(pairs: Sequence[Pair]) -> set[Pair]:
-    tests = [(pair, rival) for pair in pairs for rival in pair.rivals]
+def _turned_by_a_verb(near_copies: Sequence[Pair]) -> list[Pair]:
+    """Among many shared words the entailment model can overlook `shelves` for `passes`, so the verbs are read alone."""
+    verbs = {pair: (main_verb(pair.actual), main_verb(pair.predicted)) for pair in near_copies}
+    swapped = {
+        pair: (f"He {was} it", f"He {said} it")
+        for pair, (was, said) in verbs.items()
+        if was and said and stem(was) not in stems(pair.predicted) and stem(said) not in stems(pair.actual)
+    }
+    verdicts = {pair: infer([(was, said), (said, was)]) for pair, (was, said) in swapped.items()}
+    return [pair for pair in swapped if any(verdict.contradiction >= DOUBTED for verdict in verdicts[pair])]
+
+
+def _true_of_a_rival(likeness: Mapping[Pair, float]) -> set[Pair]:
+    """A rival that is much less like the prediction than the actual event is has only led up to it."""
+    every = [(pair, rival) for pair in likeness for rival in pair.rivals]
+    closeness = zip(every, cosines([(rival, pair.predicted) for pair, rival in every]), strict=True)
+    tests = [(pair, rival) for (pair, rival), cosine in closeness if cosine >= likeness[pair] - AS_CLOSE]
     verdicts = infer([(rival, pair.predicted) for pair, rival in tests])
     return {pair for (pair, _), verdict in zip(tests, verdicts, strict=True) if verdict.entailment >= SURE}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from psychohistory_assets.cases.case import wording
+from psychohistory_assets.matching.likeness import embed
 from psychohistory_assets.matching.matcher import Pair, match
-from resources.embeddings import embedder
 
 WORTH_COMPARING = 0.55
 """The least cosine at which an event is compared with the nearest of those likelier than it."""
@@ -31,7 +31,7 @@ def merge_repeats(masses: Mapping[str, float]) -> dict[str, float]:
 def _nearest_earlier(events: list[str]) -> list[tuple[str, str]]:
     if len(events) < 2:
         return []
-    vectors = embedder().embed(events)
+    vectors = embed(events)
     close = []
     for index in range(1, len(events)):
         likeness = vectors[:index] @ vectors[index]

@@ -10,21 +10,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from resources.embeddings import Embedder, embedder
+from psychohistory_assets.matching.likeness import embed
 
 
 def definiteness(texts: Sequence[str]) -> list[float]:
     """Log-odds: `goes bankrupt` is well above 0, and `faces a new situation` well below."""
     if not texts:
         return []
-    model = embedder()
-    return _probe(model).decision_function(model.embed(texts)).tolist()
+    return _probe().decision_function(embed(texts)).tolist()
 
 
 @cache
-def _probe(model: Embedder) -> Any:
+def _probe() -> Any:
     from sklearn.linear_model import LogisticRegression
 
     phrases = json.loads(Path(__file__).with_name("phrases.json").read_bytes())
     labels = [False] * len(phrases["vague"]) + [True] * len(phrases["definite"])
-    return LogisticRegression(C=10).fit(model.embed(phrases["vague"] + phrases["definite"]), labels)
+    return LogisticRegression(C=10).fit(embed(phrases["vague"] + phrases["definite"]), labels)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.inference.prompts import read_open
 from psychohistory_assets.matching.catch_alls import catch_alls
-from psychohistory_assets.matching.matcher import cosines
+from psychohistory_assets.matching.likeness import cosines
 from psychohistory_assets.matching.repeats import merge_repeats
 from psychohistory_assets.scoring.outcomes import Scored, score_events, score_spread
 from psychohistory_assets.scoring.version import SCORING_VERSION

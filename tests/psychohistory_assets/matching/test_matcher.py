@@ -31,6 +31,8 @@ def test_precision_and_recall_on_pairs_that_it_was_not_tuned_on(name):
         ("Theresa May resigns", "THERESA MAY STEPS DOWN", "semantic"),
         ("Article 50 triggered", "The British government formally triggers Article 50", "semantic"),
         ("Senate acquits Trump on both articles", "Senate convicts Trump on both articles", None),
+        ("Knesset passes law curbing Supreme Court powers", "Knesset shelves law curbing Supreme Court powers", None),
+        ("Northern Bank fires its chief executive", "Northern Bank shares rebound", None),
         ("China retaliates with 25% tariffs on US soybeans", "China threatens tariffs on US soybeans", None),
         ("Senate rejects the voting rights bill 52-48", "The voting rights bill does not pass the Senate", "semantic"),
     ],

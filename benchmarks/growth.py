@@ -1,6 +1,6 @@
 """How time and memory grow with the size of a batch, and with the corpus that a batch is added to.
 
-`python -m benchmarks.growth [WORLDS]` runs it alone, with batches of WORLDS and ten times that. Each measured batch is
+`python -m benchmarks.growth [WORLDS [BATCHES]]` runs it alone, at these sizes and ten times them. A measured batch is
 a whole Dagster run in a new process, from configs to the index and the report. A mock server writes the worlds, which
 are of the smallest size, and the rubric's and the index's model calls are set aside. Times are CPU seconds of the run
 and of Milvus Lite.
@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from collections import deque
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +25,8 @@ from sweepweave_assets.configs import ConfigSpace
 from tests.tools.form_server import FormServer
 
 SMALLEST = {"encounters": (5, 5), "characters": (2, 2), "properties": (2, 2), "spools": (2, 2)}
-FILLER, ADDED = 4, 100
-"""Worlds in each of the batches that fill out a corpus, and in the batch that is then added."""
+FILLER = 2
+"""Worlds in each of the batches that fill out a corpus."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _cost(batch_id: str, size: int, server: psutil.Process) -> Cost:
     return Cost(run.result() + sum(server.cpu_times()[:2]) - served, peak / 2**20)
 
 
-def _grow(size: int, batches: int) -> tuple[Cost, Cost]:
+def _grow(size: int, batches: int, added: int) -> tuple[Cost, Cost]:
     """The cost of a first batch of this size, and of a small one once the corpus has this many batches."""
     with tempfile.TemporaryDirectory() as scratch, at_home(Path(scratch)), milvus() as server:
         first = _cost("first", size, server)
@@ -68,7 +69,7 @@ def _grow(size: int, batches: int) -> tuple[Cost, Cost]:
                 for stage in STAGES.values():
                     stage(batch_id)
         wait_until_quiet(server)
-        return first, _cost("added", ADDED, server)
+        return first, _cost("added", added, server)
 
 
 def _row(what: str, small: float, large: float, unit: str, target: str) -> dict[str, str]:
@@ -76,12 +77,15 @@ def _row(what: str, small: float, large: float, unit: str, target: str) -> dict[
     return {"what": what, "measured": measured, "against": f"{small:,.1f} {unit}", "target": target}
 
 
-def measure(worlds: int = 1000) -> list[dict[str, str]]:
+def measure(worlds: int = 1000, batches: int = 10) -> list[dict[str, str]]:
+    added = max(1, worlds // 10)
     with FormServer() as mock, patch.dict(os.environ, BRANCHWORK_MODEL_URL=mock.url, BRANCHWORK_MODEL=""):
-        (small, to_few), (large, to_many) = _grow(worlds, 10), _grow(10 * worlds, 100)
+        mock.requests = deque(maxlen=0)  # It would otherwise keep every prompt.
+        small, to_few = _grow(worlds, batches, added)
+        large, to_many = _grow(10 * worlds, 10 * batches, added)
     batch = f"a batch of {10 * worlds:,} against one of {worlds:,}"
-    many, few = 10 * worlds + 99 * FILLER, worlds + 9 * FILLER
-    corpus = f"adding {ADDED} worlds to 100 batches ({many:,} worlds) against 10 ({few:,})"
+    many, few = 10 * worlds + (10 * batches - 1) * FILLER, worlds + (batches - 1) * FILLER
+    corpus = f"adding {added} worlds to {10 * batches} batches ({many:,} worlds) against {batches} ({few:,})"
     return [
         _row(f"CPU time of {batch}", small.seconds, large.seconds, "s", "at most 10x"),
         _row(f"Peak memory of {batch}", small.megabytes, large.megabytes, "MiB", "under 2x"),

@@ -7,7 +7,6 @@ transitions are then dealt out again under other property names until there are 
 
 import json
 import random
-import statistics
 import sys
 import tempfile
 import time
@@ -37,6 +36,7 @@ TIE = 1e-6
 @dataclass
 class Built:
     home: Path
+    server: psutil.Process
     rows: list[tuple[str, float, float]]
     ids: dict[str, int]
     vectors: np.ndarray
@@ -80,7 +80,7 @@ def build(home: Path, server: psutil.Process, sample: list[Row], batch: int, cou
     seconds = cpu_seconds(server) - began
     numbers = [(row["operator"]["property"], row["state_before"], row["operator"]["delta"]) for row in rows]
     ids = {row["transition_id"]: number for number, row in enumerate(rows)}
-    return Built(home, numbers, ids, index.embed(numbers), seconds, peak - empty)
+    return Built(home, server, numbers, ids, index.embed(numbers), seconds, peak - empty)
 
 
 def nearest(built: Built, query: np.ndarray) -> list[int]:
@@ -97,15 +97,15 @@ def whole_search(built: Built, effect: tuple[str, float, float]) -> list[Row]:
         return search(Query(property=effect[0], state=effect[1], change=effect[2]))
 
 
-def median_ms(builds: list[Built], ask: Callable[[Built, Any], Any], queries: list[Any]) -> list[float]:
-    """The sizes take turns, so that they meet the same noise."""
-    times: list[list[float]] = [[] for _ in builds]
-    for query in queries:
-        for built, taken in zip(builds, times, strict=True):
-            began = time.perf_counter()
+def mean_ms(builds: list[Built], ask: Callable[[Built, Any], Any], queries: list[Any]) -> list[float]:
+    """CPU time of the client and the server, which other work on the machine disturbs far less than the clock."""
+    means = []
+    for built in builds:
+        began = cpu_seconds(built.server)
+        for query in queries:
             ask(built, query)
-            taken.append(1000 * (time.perf_counter() - began))
-    return [statistics.median(taken) for taken in times]
+        means.append(1000 * (cpu_seconds(built.server) - began) / len(queries))
+    return means
 
 
 def quality(built: Built, effects: list[tuple[str, float, float]]) -> tuple[float, float, float]:
@@ -140,13 +140,13 @@ def measure(vectors: int = 20_000) -> list[dict[str, str]]:
         effects = [(name, s + chance.uniform(-0.1, 0.1), d * chance.uniform(0.8, 1.2)) for name, s, d in stored]
         queries = [phase.encode(*effect) for effect in effects]
         recall, agreement, same = zip(*(quality(built, effects) for built in builds), strict=True)
-        indexed, brute = median_ms(builds, nearest, queries), median_ms(builds, brute_force, queries)
-        whole = median_ms(builds, whole_search, effects[:30])
+        indexed, brute = mean_ms(builds, nearest, queries), mean_ms(builds, brute_force, queries)
+        whole = mean_ms(builds, whole_search, effects[:30])
     seconds, memory = [built.cpu_seconds for built in builds], [built.server_bytes / 2**20 for built in builds]
     results = [
         ("Recall@10 by dynamics", both(recall, ".3f"), "exact search", "0.95"),
-        ("Query to Milvus Lite, median", grown(indexed, "ms"), f"NumPy brute force: {grown(brute, 'ms')}", "2x"),
-        ("Whole search with its Delta rows, median", grown(whole, "ms"), "-", "-"),
+        ("Query to Milvus Lite, CPU", grown(indexed, "ms"), f"NumPy brute force: {grown(brute, 'ms')}", "2x"),
+        ("Whole search with its Delta rows, CPU", grown(whole, "ms"), "-", "-"),
         ("Indexing, CPU of client and server", grown(seconds, "s"), "10x the data", "10x"),
         ("Indexing, growth of the server's memory at its peak", grown(memory, "MiB"), "10x the data", "10x"),
         ("Phase neighbours among the 10 nearest in state and change", both(agreement, ".3f"), "the raw numbers", "-"),

@@ -16,6 +16,7 @@ import psutil
 from benchmarks._batches import STAGES, at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.scoring.verdict import counted
 from sweepweave_assets.tables import CONFIGS
 from sweepweave_assets.transitions import TRANSITIONS
 
@@ -54,11 +55,11 @@ def measure(worlds: int = 300, with_models: int = 6) -> list[dict[str, str]]:
         with at_home(Path(scratch, "whole")), milvus() as server:
             _seconds_a_world("loading", 1, server, ConfigSpace(encounters=(5, 5)))
             whole = _seconds_a_world("with-models", with_models, server, ConfigSpace(encounters=(17, 18)))
-            smaller = _mean_encounters("with-models")
+            typical = _mean_encounters("with-models")
     stages = {name: aside[name] for name in ("scores", "corpus", "transitions")}
     each = ", ".join(f"{name} {1000 * cost:.0f} ms" for name, cost in stages.items())
     sized = f"{worlds} worlds of {encounters:.0f} encounters and {effects:.0f} effects, {accepted} accepted"
-    few = f"{with_models} worlds of {smaller:.0f} encounters"
+    few = f"{counted(with_models, 'world')} of {typical:.0f} encounters"
     rows = [
         (
             f"Scores to transitions, model calls aside ({sized})",

@@ -16,5 +16,5 @@ def test_each_file_gets_a_line_and_a_bad_one_stops_no_other(cli, tmp_path):
 def test_a_rejection_is_explained_and_is_no_failure_of_the_command(cli, tmp_path):
     path = tmp_path / "old.json"
     path.write_text(json.dumps(ferry() | {"sweepweave_version": "9"}))
-    output = cli("score", path).stdout
+    output = cli("score", tmp_path).stdout
     assert "rejected (does not load whole)" in output and "sweepweave_version" in output

@@ -15,8 +15,8 @@ from psychohistory_assets.cases.case import Case, wording
 from resources.errors import BranchworkError
 
 Split = Literal["train", "validation", "test"]
-SAME_STORY = 0.8
-"""Seeds whose embeddings are at least this alike are versions of one story."""
+SAME_STORY = {"chain": 0.7, "question": 0.8}
+"""Seeds whose embeddings are at least this alike are versions of one story. Questions share more of their wording."""
 BLOCK = 512
 
 
@@ -39,8 +39,10 @@ def stories(cases: Sequence[Case], vectors: NDArray[np.float32] | None = None) -
         for key in [("id", case.case_id), *(("event", wording(event)) for event in events)]:
             joined.merge(index, first.setdefault(key, index))
     if vectors is not None:
+        least = np.array([SAME_STORY[case.kind] for case in cases])
         for start in range(0, len(cases), BLOCK):
-            for row, column in np.argwhere(vectors[start : start + BLOCK] @ vectors[: start + BLOCK].T >= SAME_STORY):
+            end = start + BLOCK
+            for row, column in np.argwhere(vectors[start:end] @ vectors[:end].T >= least[:end]):
                 joined.merge(start + int(row), int(column))
     numbers: dict[int, int] = {}
     return [numbers.setdefault(joined[index], len(numbers)) for index in range(len(cases))]

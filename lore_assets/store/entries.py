@@ -165,8 +165,10 @@ def as_quotation(quotes: list[str]) -> str:
     """What stands for a description until the model has written one."""
     if not quotes:
         return ""
-    words = " ".join(quotes[0].split()).replace("“", "‘").replace("”", "’")
-    return f"“{words}”"
+    words = " ".join(quotes[0].split())
+    if words.count("“") != words.count("”"):
+        words = words.strip("“”")
+    return f"“{words.replace('“', '‘').replace('”', '’')}”"
 
 
 def _absorb(db: sa.Connection, entry: Entry) -> Entry:

@@ -69,7 +69,7 @@ class StoryIndex:
                 if rows:
                     self._store(rows, embedder(self.model_name).embed([row.text for row in rows]))
 
-    def _store(self, rows: Sequence[sa.Row[Any]], vectors: NDArray[np.float32]) -> None:
+    def _store(self, rows: Sequence[Any], vectors: NDArray[np.float32]) -> None:
         update = passages.update().where(passages.c.id == sa.bindparam("passage")).values(embedded_by=self.model_name)
         values = [
             {"passage": row.id, "vector": v.astype("<f4").tobytes()} for row, v in zip(rows, vectors, strict=True)

@@ -38,8 +38,8 @@ class Monitor(TrainerCallback):
             import wandb
         except ImportError:
             raise BranchworkError("BRANCHWORK_WANDB_PROJECT is set; install `branchwork[wandb]` or unset it.") from None
-        options = {"id": run_id, "name": run_id, "resume": "allow", "dir": folder.parent, "config": settings}
-        with wandb.init(project=project, **options) as self._tracker:
+        run = wandb.init(project=project, id=run_id, name=run_id, resume="allow", dir=folder.parent, config=settings)
+        with run as self._tracker:
             yield
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:

@@ -95,8 +95,8 @@ def _latest(instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen:
     if not sums["worlds"]:
         return None
     steps = [step for run_id in runs for step in instance.get_run_step_stats(run_id, ["generations"])]
-    seconds = {"seconds": sum(map(_duration, runs.values())), "generating_seconds": sum(map(_duration, steps))}
-    return Measured(newest["model"], newest["backend"], len(runs), **sums, **seconds)
+    sums |= {"seconds": sum(map(_duration, runs.values())), "generating_seconds": sum(map(_duration, steps))}
+    return Measured(newest["model"], newest["backend"], len(runs), **sums)
 
 
 def _duration(timed: Any) -> float:

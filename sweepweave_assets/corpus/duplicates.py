@@ -20,7 +20,7 @@ def repeats_within(signatures: NDArray[np.int32]) -> dict[int, tuple[int, float]
     shared = pl.Series(keys.ravel()).is_duplicated().to_numpy().reshape(keys.shape)
     kept: dict[int, list[int]] = defaultdict(list)
     repeats = {}
-    for row in shared.any(axis=1).nonzero()[0].tolist():
+    for row in np.flatnonzero(shared.any(axis=1)).tolist():
         own = keys[row, shared[row]].tolist()
         rivals = sorted({rival for key in own for rival in kept[key]})
         alike = similarity(signatures[rivals], signatures[row])

@@ -40,7 +40,8 @@ def _attach(item: Document, owners: list[str], cast: int) -> None:
 
 def write_cast(layout: Document, world: World, slots: Sequence[Slot], scale: float) -> None:
     """`slots` holds the world's, and any that the repair adds."""
-    held, owners = defaultdict(list), defaultdict(dict[str, None])
+    held: defaultdict[str, list[Slot]] = defaultdict(list)
+    owners: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for slot in slots:
         held[slot.character].append(slot)
         owners[slot.property][slot.character] = None

@@ -56,7 +56,8 @@ def structure(played: Rehearsal, config: Config) -> list[Loss]:
 
 def _cast(played: Rehearsal) -> int:
     world, reactions = played.world, _reactions(played)
-    prose = " ".join(part.text for part in [*reached(played), *_options(played), *reactions])
+    parts: list[Encounter | Option | Reaction] = [*reached(played), *_options(played), *reactions]
+    prose = " ".join(part.text for part in parts)
     effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
     slots = [world.slots[effect.slot] for effect in effects if isinstance(effect, SetValue)]
     # The player is "you" in the prose, and takes part through what the others come to think of them.

@@ -90,11 +90,11 @@ class Playthrough:
         """The playthrough as JSON, with the final values nested as they are in a file."""
         final: dict[str, Any] = {character.id: {} for character in self.world.characters}
         for slot, value in zip(self.world.slots, self.values, strict=True):
-            *keys, last = slot.character, slot.property, *slot.about
+            path = [slot.character, slot.property, *slot.about]
             holder = final
-            for key in keys:
+            for key in path[:-1]:
                 holder = holder.setdefault(key, {})
-            holder[last] = value if math.isfinite(value) else None
+            holder[path[-1]] = value if math.isfinite(value) else None
         return {
             "choices": self.choices,
             "encounters": [encounter.id for encounter in self.encounters],

@@ -152,7 +152,7 @@ class ScriptChecker:
             counted, result = signature.fewest <= len(types) <= signature.most, signature.result
         elif name == "If Then":
             result = next(filter(None, reversed(types)), "number")
-            wanted = [*["boolean", result] * (len(types) // 2), result]  # type: ignore[list-item]
+            wanted = [*["boolean", result] * (len(types) // 2), result]
             counted = len(types) >= 3 and len(types) % 2 == 1
         elif name == "Equals":
             result, counted = "boolean", len(types) >= 2

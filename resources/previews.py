@@ -1,14 +1,19 @@
 """Rows shown in Dagster's UI."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import dagster as dg
 import polars as pl
 
 ROWS = 10
 
 
+def text_table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue:
+    """Dagster's own table and not Markdown, so that a user's or a model's text stays text."""
+    columns = [dg.TableColumn(name) for name in (rows[0] if rows else ())]
+    return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in rows], schema=dg.TableSchema(columns))
+
+
 def preview(rows: pl.LazyFrame) -> dg.MetadataValue:
-    """The first rows as a table and not as Markdown, so that a model's text stays text."""
-    return dg.MetadataValue.table(
-        [dg.TableRecord(row) for row in rows.head(ROWS).collect().to_dicts()],
-        schema=dg.TableSchema([dg.TableColumn(name) for name in rows.collect_schema()]),
-    )
+    return text_table(rows.head(ROWS).collect().to_dicts())

@@ -4,7 +4,6 @@ from collections import Counter
 
 import dagster as dg
 
-from psychohistory_assets.assets.metadata import text_table
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.reading import Problem, read_cases, require_usable
@@ -16,6 +15,7 @@ from resources.compute import Compute
 from resources.digest import digest
 from resources.embeddings import embedder
 from resources.errors import BranchworkError
+from resources.previews import text_table
 
 SHOWN_PROBLEMS = 50
 
@@ -48,7 +48,7 @@ def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materialize
         raise BranchworkError(f"The batch {batch_id} has no cases{cause}; give --cases FILE or --source FILE.")
     store_cases(batch_id, usable, problems)
     set_aside = sum(not problem.usable for problem in problems)
-    listed = [{"Line": p.line or "", "Case": p.case_id, "Problem": p.reason} for p in problems[:SHOWN_PROBLEMS]]
+    listed = [{"Line": str(p.line or ""), "Case": p.case_id, "Problem": p.reason} for p in problems[:SHOWN_PROBLEMS]]
     unverified = sum(not case.verified for case in usable)
     return dg.MaterializeResult(
         metadata={"usable": len(usable), "set_aside": set_aside, "unverified": unverified}

@@ -4,7 +4,6 @@ import dagster as dg
 
 from psychohistory_assets.assets.cases import splits
 from psychohistory_assets.assets.checkpoints import grpo_checkpoint, sft_checkpoint
-from psychohistory_assets.assets.metadata import text_table
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.evaluation.forecasts import make_forecasts
 from psychohistory_assets.evaluation.report import reliability_plot, write_report
@@ -16,6 +15,7 @@ from psychohistory_assets.tables import SCORES
 from resources import charts
 from resources.compute import Compute
 from resources.digest import digest
+from resources.previews import text_table
 
 
 @dg.asset(

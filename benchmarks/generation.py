@@ -1,7 +1,7 @@
 """What a world costs in each mode, with the model in the settings, and what a million would cost at that rate.
 
-On a GPU machine, `BRANCHWORK_VLLM=1 BRANCHWORK_MODEL=NAME python -m benchmarks.generation --size 1000 --full` replaces
-the projection in the docs with a measurement.
+On a GPU machine, `BRANCHWORK_VLLM=1 BRANCHWORK_MODEL=NAME python -m benchmarks.generation --size 1000` replaces the
+projection in the docs with a measurement over the whole config space.
 """
 
 import argparse
@@ -12,14 +12,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from resources.compute.vllm_server import call_step
-from sweepweave_assets.batch import Batch
+from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
 from sweepweave_assets.scoring.stage import score_batch
 from sweepweave_assets.tables import GENERATIONS
 
 SMALLEST = {"characters": 2, "properties": 2, "encounters": 5, "spools": 2}
-"""The only worlds whose whole file fits the default model's context, so the only fair ground for `json` mode."""
+"""The only worlds whose whole file fits SmolLM2's context, so that `json` mode gets to write at all."""
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,17 @@ class Result:
         return 3600 * self.accepted / self.seconds
 
 
-def write(batch: Batch) -> Result:
-    """One batch ID serves every mode, so that they are given the same configs."""
-    write_configs("benchmark", batch, "benchmark")
-    write_prompts("benchmark", batch, "benchmark")
-    arguments = {"batch_id": "benchmark", "run_id": "benchmark", "sampling": {}, "model": batch.model}
+def write(batch_id: str, batch: Batch) -> Result:
+    write_configs(batch_id, batch, "benchmark")
+    write_prompts(batch_id, batch, "benchmark")
+    arguments = {"batch_id": batch_id, "run_id": "benchmark", "sampling": {}, "model": batch.model}
     done = call_step("generation", generate_batch, arguments)
-    score_batch("benchmark", "benchmark")
-    chosen = build_corpus("benchmark", batch.threshold, "benchmark")
-    rows = GENERATIONS.scan("benchmark").filter(pl.col("status") == "ok")
-    totals = rows.select(pl.col("^.*_tokens$").sum(), worlds=pl.len()).collect().row(0, named=True)
-    return Result(done["model"], chosen.accepted, done["seconds"], chosen.rejections, totals)
+    score_batch(batch_id, "benchmark")
+    chosen = build_corpus(batch_id, batch.threshold, "benchmark")
+    rows = GENERATIONS.scan(batch_id)
+    seconds = rows.select(pl.col("seconds").sum()).collect().item()
+    totals = rows.filter(pl.col("status") == "ok").select(pl.col("^.*_tokens$").sum(), worlds=pl.len())
+    return Result(done["model"], chosen.accepted, seconds, chosen.rejections, totals.collect().row(0, named=True))
 
 
 def _tokens(draft: Result) -> dict:
@@ -62,22 +63,27 @@ def _tokens(draft: Result) -> dict:
     }
 
 
-def measure(size: int = 4) -> list[dict]:
-    draft, whole = (write(Batch(size=size, mode=mode, **SMALLEST)) for mode in ("draft", "json"))
+def _both_modes(batch_id: str, batch: Batch) -> tuple[Result, dict]:
+    """With one batch ID, the modes are given the same configs."""
+    draft, whole = (write(batch_id, batch.model_copy(update={"mode": mode})) for mode in ("draft", "json"))
     ratio = f"{draft.hourly / whole.hourly:.1f}x" if whole.accepted else "`json` accepts none"
-    return [
-        _tokens(draft),
-        {
-            "what": f"Accepted worlds an hour, {draft.model}",
-            "against": f"`json` mode: {whole.accepted} of {size} in {whole.seconds:.0f} s {whole.rejections or ''}",
-            "target": "10x",
-            "measured": f"{draft.hourly:.0f} ({draft.accepted} of {size} in {draft.seconds:.0f} s); {ratio}",
-        },
-    ]
+    why = ", ".join(f"{count} {reason}" for reason, count in whole.rejections.items())
+    return draft, {
+        "what": f"Accepted worlds an hour, {draft.model.rpartition('/')[2]}, {batch.encounters[1]} encounters",
+        "against": f"`json` mode: {whole.accepted} of {batch.size} in {whole.seconds:.0f} s ({why})",
+        "target": "10x",
+        "measured": f"{draft.hourly:.0f} ({draft.accepted} of {batch.size} in {draft.seconds:.0f} s); {ratio}",
+    }
+
+
+def measure() -> list[dict]:
+    demo, default = _both_modes("demo", BATCHES.load("demo"))
+    _, small = _both_modes("smallest", Batch(size=2, model=SMALL_MODEL, **SMALLEST))
+    return [_tokens(demo), default, small]
 
 
 def _million(size: int, dollars_an_hour: float) -> str:
-    draft = write(Batch(size=size))
+    draft = write("million", Batch(size=size))
     if not draft.accepted:
         return f"{draft.model} had no world accepted: {draft.rejections}"
     hours = 1e6 / draft.hourly
@@ -90,10 +96,9 @@ def _million(size: int, dollars_an_hour: float) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=4)
-    parser.add_argument("--full", action="store_true", help="draw from the whole config space, in draft mode only")
+    parser.add_argument("--size", type=int, default=1000)
     parser.add_argument("--price", type=float, default=3.0, help="dollars an hour for this machine")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as os.environ["BRANCHWORK_HOME"]:
         os.environ.pop("BRANCHWORK_TABLES_URI", None)
-        print(_million(given.size, given.price) if given.full else measure(given.size))
+        print(_million(given.size, given.price))

@@ -51,7 +51,8 @@ def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
 
 def _describe(result: dict[str, Any]) -> None:
     sft, grpo = result["sft"], result["grpo"]
-    print_text(f"SFT of {sft['base_model']} on {sft['examples']:,} examples ({sft['too_long']:,} more were too long)")
+    print_text(f"SFT of {sft['base_model']}, {sft['steps']:,} steps")
+    print_text(f"  drawing on {sft['examples']:,} examples; {sft['too_long']:,} more were too long")
     print_text(f"  held-out loss {_change(sft, 'heldout_loss')}\n  {sft['path']}")
     print_text(f"GRPO, {grpo['steps']:,} iterations")
     print_text(f"  held-out reward {_change(grpo, 'reward')}\n  {grpo['path']}")

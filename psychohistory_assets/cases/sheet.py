@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.records import Record, sheet_records
 from resources.errors import BranchworkError
 
@@ -36,7 +37,7 @@ def gather(rows: list[Record]) -> list[Record]:
     latest: dict[tuple[str, ...], int] = {}
     index = None
     for row in rows:
-        case_id, event, day = (row.fields.get(name, "") for name in _SEED_COLUMNS[:3])
+        case_id, event, day = (wording(row.fields.get(name, "")) for name in _SEED_COLUMNS[:3])
         if event or case_id:
             index = latest.get((case_id, event, day) if day else (case_id, event) if event else (case_id,))
         if index is None or (event and _has_depth(cases[index], row)):

@@ -35,6 +35,7 @@ def test_rows_are_gathered_into_cases(read):
         "Our cases,,,\n\n" + CLEAN.replace("\nmill", "\n,,,,,,\nmill"),
         CLEAN.replace("case_id,seed_event,seed_date,depth,event", "ID,Seed Event,Seed date,Step,Outcome"),
         CLEAN.replace("dam,Dam bursts,2020-01-13,2", ",,,2"),
+        CLEAN.replace("dam,Dam bursts,2020-01-13,2", "DAM,dam bursts.,2020-01-13,2"),
         CLEAN.replace("2020-01-13", '"January 13, 2020"').replace("2020-02-01", "1 Feb 2020"),
         CLEAN.replace("2020-01-13", "13.01.2020").replace("2020-02-01", "01.02.2020"),
         CLEAN.replace("2020-01-13", "1/13/2020").replace("2020-02-01", "2/1/2020 0:00"),

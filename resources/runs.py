@@ -2,6 +2,7 @@
 
 import socket
 import time
+from collections.abc import Sequence
 
 import dagster as dg
 import psutil
@@ -11,7 +12,9 @@ from resources.redaction import Redactor
 PARTITION_TAG = "dagster/partition"
 HOST_TAG = "branchwork/host"
 WILL_RETRY_TAG = "dagster/will_retry"
+REPEATED_TAG = "branchwork/failure_repeated"
 SILENT_SECONDS = 120
+OVERDUE_SECONDS = 60
 RETRY_SECONDS = 600
 _OWN_ERRORS = "resources.errors."
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
@@ -20,21 +23,40 @@ UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "S
 def is_active(record: dg.RunRecord) -> bool:
     """Whether a run is queued, running, or has just failed and is about to be retried."""
     run = record.dagster_run
-    awaits_retry = (
+    return not run.is_finished or (_awaits_retry(run) and time.time() - (record.end_time or 0) < RETRY_SECONDS)
+
+
+def _awaits_retry(run: dg.DagsterRun) -> bool:
+    return (
         run.tags.get(WILL_RETRY_TAG) == "true"
         and "dagster/auto_retry_run_id" not in run.tags
         and run.remote_job_origin is not None  # The daemon cannot retry what a command ran in its own process.
-        and time.time() - (record.end_time or 0) < RETRY_SECONDS
     )
-    return not run.is_finished or awaits_retry
+
+
+def _marked_for_retry(instance: dg.DagsterInstance) -> Sequence[dg.RunRecord]:
+    return instance.get_run_records(dg.RunsFilter(tags={WILL_RETRY_TAG: "true"}), limit=1000)
+
+
+def repeat_missed_failures(instance: dg.DagsterInstance) -> list[str]:
+    """Report a failure once more if its retry is overdue.
+
+    Dagster stores the event before the run's status. A daemon that looks between the two passes the run over for good,
+    and its backfill then waits for ever.
+    """
+    repeated = []
+    for record in _marked_for_retry(instance):
+        run, overdue = record.dagster_run, time.time() - (record.end_time or 0) > OVERDUE_SECONDS
+        if overdue and _awaits_retry(run) and REPEATED_TAG not in run.tags:
+            instance.report_run_failed(run, "The run's retry is overdue, so its failure is reported again.")
+            instance.add_run_tags(run.run_id, {REPEATED_TAG: "true"})
+            repeated.append(run.run_id)
+    return repeated
 
 
 def active_batches(instance: dg.DagsterInstance) -> set[str]:
     """The batches that a run is working on, or soon will be."""
-    records = [
-        *instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)),
-        *instance.get_run_records(dg.RunsFilter(tags={WILL_RETRY_TAG: "true"}), limit=1000),
-    ]
+    records = [*instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)), *_marked_for_retry(instance)]
     runs = [record.dagster_run for record in records if is_active(record)]
     return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
 

@@ -3,7 +3,10 @@ import sys
 
 import dagster as dg
 import yaml
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
+from dagster._core.test_utils import create_run_for_test
 
+from resources import runs
 from resources.instance import dagster_home, open_instance
 from resources.runs import active_batches
 
@@ -54,3 +57,15 @@ def test_a_killed_commands_run_is_failed_and_a_live_one_is_left():
     with open_instance() as instance:
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.FAILURE]
         assert active_batches(instance) == set()
+
+
+def test_a_failure_whose_retry_is_overdue_is_reported_once_more(monkeypatch):
+    origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "repository"), "job")
+    with open_instance() as instance:
+        run = create_run_for_test(instance, remote_job_origin=origin, tags={runs.PARTITION_TAG: "a"})
+        instance.report_run_failed(run)
+        assert (runs.repeat_missed_failures(instance), active_batches(instance)) == ([], {"a"})
+        monkeypatch.setattr(runs, "OVERDUE_SECONDS", -1)
+        assert (runs.repeat_missed_failures(instance), runs.repeat_missed_failures(instance)) == ([run.run_id], [])
+        assert len(instance.all_logs(run.run_id, of_type=dg.DagsterEventType.RUN_FAILURE)) == 2
+        assert active_batches(instance) == {"a"}

@@ -2,5 +2,5 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 split: {test: 0.15}
 held_out: 2
-sft: {max_steps: 10}
-grpo: {iterations: 3}
+sft: {max_steps: 6}
+grpo: {iterations: 2}

@@ -12,6 +12,7 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --constraint constraints.txt torch
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --compile-bytecode --editable '.[dev]'
+	$(BIN)/python -m compileall -q branchwork resources *_assets
 	touch $@
 
 services: install

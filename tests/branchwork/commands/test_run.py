@@ -64,7 +64,7 @@ def test_a_real_model_writes_worlds_that_can_be_traced_exported_and_played(cli, 
 
 
 def test_after_a_kill_a_rerun_asks_only_for_what_is_missing(cli, spawn, batch_file, form_server, monkeypatch):
-    answered = 17
+    answered = 30
     monkeypatch.setenv("BRANCHWORK_MODEL_CONCURRENCY", "1")
     form_server.fault = lambda _body: asyncio.sleep(600 if len(form_server.requests) > answered else 0.05)
     process = spawn("run", batch_file("cut"), "--size", 3)

@@ -17,6 +17,7 @@ COPY lore_assets lore_assets
 COPY psychohistory_assets psychohistory_assets
 COPY resources resources
 COPY sweepweave_assets sweepweave_assets
+COPY sweepweave_env sweepweave_env
 RUN pip install --no-cache-dir -c constraints.txt ".[vllm,wandb]"
 
 USER 10001:10001

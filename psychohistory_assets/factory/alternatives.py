@@ -28,12 +28,13 @@ def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
 
 
 def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
-    """The definite, different events among these that match nothing in the case, whichever way round they are read."""
-    truths = [case.seed.event, *(outcome.event for outcome in case.outcomes)]
+    """The definite, different events here that neither retell the seed nor match an outcome either way round."""
+    truths = [outcome.event for outcome in case.outcomes]
     different = list(merge_repeats(dict.fromkeys(events, 1.0)))
     definite = [event for event, is_empty in zip(different, catch_alls(different), strict=True) if not is_empty]
     tests = [
         (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))
     ]
+    tests += [(event, Pair(case.seed.event, event)) for event in definite]
     true = {event for (event, _), kind in zip(tests, match([pair for _, pair in tests]), strict=True) if kind}
     return tuple(event for event in definite if event not in true)[:KEPT]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +15,9 @@ from resources.vectors.lite import LOG, Address, lite_folder, read_address, serv
 
 PING_SECONDS = 3
 _BUSY_LITE_SECONDS = 20
-_ATTEMPTS = 3
+_SERVER_PAUSES = (0, 0, 0)
+_LITE_PAUSES = (0, 0, 0.25, 1, 4)
+"""Seconds before each attempt. A server that was killed keeps its lock and address until it has finished dying."""
 _OUTAGES = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "UNAUTHENTICATED"}
 T = TypeVar("T")
 
@@ -44,7 +47,8 @@ def call(action: Callable[[Connection], T]) -> T:
 
     settings, folder = Settings(), lite_folder()
     key = (os.getpid(), settings.milvus_uri or str(folder))
-    for attempt in range(_ATTEMPTS):
+    for attempt, pause in enumerate(_SERVER_PAUSES if settings.milvus_uri else _LITE_PAUSES):
+        time.sleep(pause)
         address = _remote(settings) or (read_address(folder) if attempt == 0 else None) or server_address(folder)
         try:
             connection = _connections.get(key)

@@ -139,7 +139,7 @@ def test_replies_replay_to_the_same_prompts_and_file():
 
 
 def test_a_draft_written_with_no_grammar_earns_partial_credit():
-    whole = fill_draft(Draft(CONFIG))
+    whole = fill_draft(Draft(CONFIG), seed=1)
     chatty = {step: "Sure!\n\n" + re.sub(r"(?m)^(.+?):", r"- **\1:**", text) for step, text in whole.replies.items()}
     half = dict(list(chatty.items())[: len(chatty) // 2])
     assert Draft(CONFIG, replies=chatty).compile() == whole.compile()

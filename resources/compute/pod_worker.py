@@ -34,7 +34,8 @@ class _ToRun(logging.Handler):
             self._pipes.log.log(record.levelno, "%s", Redactor().text(self.format(record)))
 
     def progress(self, label: str, done: float, total: float) -> None:
-        if done >= total or time.monotonic() - self._reported >= REPORT_EVERY_SECONDS:
+        finished = round(done, 6) >= total  # Fractions of a world do not add up exactly.
+        if finished or time.monotonic() - self._reported >= REPORT_EVERY_SECONDS:
             self._reported = time.monotonic()
             self._pipes.report_custom_message([label, done, total])
 

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+# Two workers of one thread each get through small models far sooner than one worker of many threads.
+PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 TOKENIZERS_PARALLELISM=false $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install services demo test test-services test-all lint bench pins
 
@@ -22,10 +24,10 @@ demo: install
 	$(BIN)/branchwork run demo
 
 test: install
-	$(BIN)/pytest -m 'not services'
+	$(PYTEST) -m 'not services'
 
 test-services: services
-	$(BIN)/pytest -m services
+	$(PYTEST) -m services
 
 test-all: test test-services
 

@@ -22,12 +22,12 @@ def command(port: int, host: str, schedules: bool) -> None:
     from resources.vectors import stop_server
 
     with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            running.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
         running.callback(stop_server)
         app = application(running.enter_context(SharedModels()))
         if schedules:
             running.enter_context(daemon())
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            running.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
         print_text(f"Lore is at {address(listener)} and forecasts at {address(listener)}/forecast. Ctrl-C stops both.")
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none")
         uvicorn.Server(config).run([listener])

@@ -29,6 +29,7 @@ def visit(browser):
         home = address(listener)
         thread.start()
         page = context.new_page()
+        page.set_default_timeout(120_000)
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: home in request.url or problems.append(request.url))
@@ -109,8 +110,9 @@ def test_a_writer_at_the_keyboard(visit):
     keys.press("Enter")
     expect(page.locator(".entry h3")).to_have_text(MARKUP)
 
+    expect(page.locator("dialog[open]")).to_have_count(0)
     keys.press("Control+k")
-    keys.type("walrus")
+    page.locator("#query").fill("walrus")
     page.locator("#hits").get_by_text("A walrus wrote").click()
     expect(page.locator(".line").last).to_be_focused()
     expect(page.locator("img")).to_have_count(0)

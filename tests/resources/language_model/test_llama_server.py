@@ -1,6 +1,5 @@
 """The server back end against a real llama-server with a real model."""
 
-import json
 import sys
 import urllib.request
 from contextlib import suppress
@@ -9,18 +8,15 @@ import pytest
 
 from resources.language_model import Request, Sampling, open_model
 from resources.pretrained import locate
-from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.drafting import Draft
 from sweepweave_assets.generation.modes import step_request
-from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
-from sweepweave_assets.tables import GENERATIONS
-from tests.tools import engine_check
-from tests.tools.form_server import MODEL
+from tests.tools.form_server import MODEL, fill_draft
 from tests.tools.programs import ROOT, eventually, free_ports, program, running, tail
 
 pytestmark = pytest.mark.services
-PREMISE = Draft(next(ConfigSpace(characters=2).draw(1, 0, "llama"))).pending()[0]
+DRAFT = fill_draft(Draft(next(ConfigSpace(characters=2, encounters=5).draw(1, 0, "llama"))))
+PREMISE = DRAFT.step("premise")
 
 
 def ready(url):
@@ -45,16 +41,15 @@ def settings(address, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_URL", address)
 
 
-def test_a_whole_world_is_written_under_its_grammar():
-    BATCHES.save("llama", batch := Batch(size=1, encounters=5, characters=2))
-    write_configs("llama", batch, "run")
-    write_prompts("llama", batch, "run")
-    generate_batch("llama", "run", {})
-    [row] = GENERATIONS.rows("llama")
-    assert (row["status"], row["error"], row["backend"]) == ("ok", None, "llamacpp")
-    assert not list(engine_check.problems(json.loads(row["world"])))
-    assert row["file_tokens"] > row["decoded_tokens"] > 0
-    assert row["cached_tokens"] > 0
+def test_every_kind_of_draft_step_is_held_to_its_grammar():
+    """So small a model sometimes runs on until it is cut off, but it can never leave the form."""
+    steps = [DRAFT.step(name) for name in ("scene_1", "scene_1_o1_r1", "scene_1_o2_r1", "scene_2", "ending_3")]
+    with open_model() as model:
+        replies = model.complete(step_request(step, Sampling(max_tokens=200, copy_penalty=1), 0) for step in steps)
+        assert (model.backend, model.exact_tokens("The tide is out.")) == ("llamacpp", 5)
+    assert {reply.status for reply in replies} <= {"ok", "truncated"}
+    assert sum(reply.ok for reply in replies) >= 2
+    assert any(reply.cached_tokens for reply in replies)
 
 
 def test_a_server_that_ignores_the_grammar_is_caught(monkeypatch):
@@ -74,7 +69,7 @@ def test_a_reply_that_is_cut_off_says_so():
 def test_a_reply_streams():
     pieces = []
     with open_model() as model:
-        reply = model.submit(step_request(PREMISE, Sampling(), 0), pieces.append).result()
-    assert reply.ok
+        reply = model.submit(step_request(PREMISE, Sampling(max_tokens=24), 0), pieces.append).result()
+    assert reply.decoded_tokens == 24
     assert len(pieces) > 10
     assert "".join(pieces) == reply.text

@@ -30,8 +30,3 @@ def _measured(name: str) -> dict:
 def measure() -> list[dict]:
     match([Pair("The mayor resigns", "The mayor quits")])  # Loads the models.
     return [_measured(name) for name in ("event_pairs", "heldout")]
-
-
-if __name__ == "__main__":
-    for measured in measure():
-        print(json.dumps(measured), flush=True)

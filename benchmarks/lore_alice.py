@@ -1,6 +1,5 @@
 """What the lore finds in a whole novel with the default model, and how well its search answers questions."""
 
-import json
 import os
 import sys
 import tempfile
@@ -97,8 +96,3 @@ def measure() -> list[dict]:
             return _measure(database)
         finally:
             stop_server()
-
-
-if __name__ == "__main__":
-    for measured in measure():
-        print(json.dumps(measured))

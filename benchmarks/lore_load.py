@@ -137,8 +137,3 @@ def _server() -> Iterator[str]:
 def measure() -> list[dict]:
     with _server() as address:
         return asyncio.run(_measure(address))
-
-
-if __name__ == "__main__":
-    for measured in measure():
-        print(json.dumps(measured))

@@ -1,6 +1,5 @@
 """How fast worlds are read and rehearsed. Times are the best of several, in CPU seconds on one core."""
 
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -56,8 +55,3 @@ def _whole_check() -> dict:
 
 def measure() -> list[dict]:
     return [_against_the_community(), _whole_check()]
-
-
-if __name__ == "__main__":
-    for measured in measure():
-        print(json.dumps(measured))

@@ -70,7 +70,6 @@ def ask_closed(case: Case, index: int, seed: int) -> ClosedQuestion:
     """How likely is each candidate for the outcome at `index`?"""
     labels: Sequence[str]
     listed: tuple[str, ...]
-    listed: tuple[str, ...]
     if case.kind == "question":
         labels = listed = ("Yes", "No")
         messages = _messages(_story("Question", case.seed, ()), "Give the chance of each answer.")

@@ -54,7 +54,8 @@ def _python(peer: str) -> Path:
     folder, uv = _ENVIRONMENTS / peer, Path(sys.executable).with_name("uv")
     if not folder.exists():
         subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder, PEERS[peer]], check=True)
+    packages = PEERS[peer], "requests"  # distilabel imports requests and does not declare it
+    subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder, *packages], check=True)
     return folder / "bin" / "python"
 
 

@@ -37,7 +37,7 @@ def _links(played: Rehearsal) -> tuple[list[Counter[int]], set[tuple[int, int]]]
     for encounter in played.world.encounters:
         for option in encounter.options:
             for reaction in option.reactions:
-                counts = {target: step.count for target, step in played.successors[reaction.index].items()}
+                counts = dict(played.successors[reaction.index])
                 for target, count in ({reaction.consequence: 0} | counts).items():
                     if target is not None:
                         taken[encounter.index][target] += count

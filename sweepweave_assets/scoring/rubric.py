@@ -1,6 +1,5 @@
 """The one rubric, which filters the corpus, answers `branchwork score` and rewards training."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,11 +29,6 @@ CODE_VERSION = source_digest(scoring, storyworld)
 
 def rubric_version() -> str:
     return "-".join([CODE_VERSION, *(locate(model).revision[:8] for model in (fluency.MODEL, EMBEDDER))])
-
-
-def score_worlds(texts: Sequence[str | None], configs: Sequence[Config | None] | None = None) -> list[Verdict]:
-    """Each verdict depends on its own text and config alone."""
-    return [score_world(text, config) for text, config in zip(texts, configs or [None] * len(texts), strict=True)]
 
 
 def score_world(text: str | None, config: Config | None = None, *, failure: str | None = None) -> Verdict:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sweepweave_assets.storyworld.links import story_order, traps
 from sweepweave_assets.storyworld.model import Encounter, Reaction, World
 from sweepweave_assets.storyworld.player import NOWHERE, Player, Runs, Values, count
-from sweepweave_assets.storyworld.tally import Rehearsal, Transition
+from sweepweave_assets.storyworld.tally import Rehearsal
 
 MAX_REPEATS = 500  # returns to encounters already seen, after which a playthrough counts as endless
 _MAX_REPEATS_IN_TRAP = 10  # where no link leads out, there is nothing to wait for
@@ -23,11 +23,10 @@ _CELLS = 2**22  # of state held at once, which keeps memory flat in the number o
 _WIDEST = 2**15
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's MMIX generator
 _HALF = np.uint64(32)
-_NO_STATE = np.zeros(0)
 
 
-def rehearse(world: World, runs: int = 256, seed: int = 0, *, states: bool = False, paths: bool = False) -> Rehearsal:
-    """Play `runs` times at random. `states` keeps the mean state around each transition, `paths` every path."""
+def rehearse(world: World, runs: int = 256, seed: int = 0, *, paths: bool = False) -> Rehearsal:
+    """Play `runs` times at random. `paths` keeps every path."""
     began = time.perf_counter()
     tally = Rehearsal(world, runs)
     random = np.random.default_rng(seed % 2**64)
@@ -35,7 +34,7 @@ def rehearse(world: World, runs: int = 256, seed: int = 0, *, states: bool = Fal
     with np.errstate(all="ignore"):
         for done in range(0, runs, width):
             streams = random.integers(2**64, size=min(width, runs - done), dtype=np.uint64)
-            _Crowd(tally, streams, states, paths).play()
+            _Crowd(tally, streams, paths).play()
     tally.seconds = time.perf_counter() - began
     return tally
 
@@ -47,13 +46,12 @@ def _joined(parts: list[Runs]) -> Runs:
 class _Crowd:
     """As many playthroughs as are played at once."""
 
-    def __init__(self, tally: Rehearsal, streams: NDArray[np.uint64], states: bool, paths: bool) -> None:
+    def __init__(self, tally: Rehearsal, streams: NDArray[np.uint64], paths: bool) -> None:
         self.tally, self.world, self.streams = tally, tally.world, streams
         self.player = Player(self.world, len(streams))
         self.queues: dict[int | None, list[Runs]] = defaultdict(list)  # None waits for the spools
         self.repeats = np.zeros(len(streams), np.intp)
         self.last_reaction = np.full(len(streams), NOWHERE)
-        self.before = self.player.values.copy() if states else None
         self.paths: list[list[int]] = [[] for _ in streams] if paths else []
         self.traps = traps(self.world)
         self.owner = [e.id for e in self.world.encounters for option in e.options for _ in option.reactions]
@@ -93,7 +91,7 @@ class _Crowd:
             else:
                 self.tally.never_started += end - start
             if reaction != NOWHERE:
-                self._count_transition(reaction, None if successor == NOWHERE else successor, runs[start:end])
+                self.tally.successors[reaction][None if successor == NOWHERE else successor] += end - start
 
     def _visit(self, encounter: Encounter, runs: Runs) -> None:
         tally = self.tally
@@ -138,8 +136,6 @@ class _Crowd:
     def _fire(self, encounter: Encounter, reaction: Reaction, runs: Runs) -> None:
         self.tally.fired[reaction.index] += len(runs)
         self._trace(runs, reaction.index)
-        if self.before is not None:
-            self.before[:, runs] = self.player.values[:, runs]
         for effect in reaction.effects:
             before, after = self.player.apply(effect, runs)
             tally = self.tally.effects[effect.index]
@@ -152,19 +148,7 @@ class _Crowd:
         if reaction.consequence is None:
             self.last_reaction[runs] = reaction.index
         else:
-            self._count_transition(reaction.index, reaction.consequence, runs)
-
-    def _count_transition(self, reaction: int, successor: int | None, runs: Runs) -> None:
-        before = after = _NO_STATE
-        if self.before is not None:
-            before, after = self.before[:, runs].sum(axis=1), self.player.values[:, runs].sum(axis=1)
-        if (known := self.tally.successors[reaction].get(successor)) is None:
-            self.tally.successors[reaction][successor] = Transition(len(runs), before, after)
-            return
-        known.count += len(runs)
-        if self.before is not None:
-            known.total_before += before
-            known.total_after += after
+            self.tally.successors[reaction.index][reaction.consequence] += len(runs)
 
     def _trace(self, runs: Runs, index: int) -> None:
         if self.paths:

@@ -3,9 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sweepweave_assets.storyworld.model import World
 
 
@@ -25,23 +22,6 @@ class EffectTally:
     @property
     def after(self) -> float:
         return self.total_after / max(self.ran, 1)
-
-
-@dataclass(slots=True)
-class Transition:
-    """The times that a reaction led to one successor. The mean states, by slot, are kept only on request."""
-
-    count: int
-    total_before: NDArray[np.float64]
-    total_after: NDArray[np.float64]
-
-    @property
-    def before(self) -> NDArray[np.float64]:
-        return self.total_before / self.count
-
-    @property
-    def after(self) -> NDArray[np.float64]:
-        return self.total_after / self.count
 
 
 class Rehearsal:
@@ -68,7 +48,7 @@ class Rehearsal:
         self.chosen = [0] * len(world.options)
         self.fired = [0] * len(world.reactions)
         # For each reaction, by the index of the next encounter; None where the spools had nothing to offer.
-        self.successors: list[dict[int | None, Transition]] = [{} for _ in world.reactions]
+        self.successors: list[Counter[int | None]] = [Counter() for _ in world.reactions]
         self.effects = [EffectTally() for _ in world.effects]
         self.supplied = [0] * len(world.spools)  # times that selection took an encounter from it
         # On request, for each playthrough: encounter, reaction, encounter and so on, as indexes.
@@ -81,7 +61,3 @@ class Rehearsal:
     @property
     def unreached(self) -> list[str]:
         return [encounter.id for encounter in self.world.encounters if not self.visits[encounter.index]]
-
-    def state_before(self, reaction: int) -> NDArray[np.float64]:
-        """The mean value of every slot before a reaction that fired, in a rehearsal with `states=True`."""
-        return np.sum([step.total_before for step in self.successors[reaction].values()], axis=0) / self.fired[reaction]

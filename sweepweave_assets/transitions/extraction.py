@@ -72,11 +72,11 @@ def _destination(world: World, reaction: Reaction, played: Rehearsal) -> Row:
     def named(index: int | None) -> str | None:
         return None if index is None else world.encounters[index].id
 
-    steps = sorted(played.successors[reaction.index].items(), key=lambda step: -step[1].count)
+    steps = played.successors[reaction.index].most_common()
     return {
         "to_encounter": named(steps[0][0] if steps else reaction.consequence),
         "chosen_by": "spools" if reaction.consequence is None else "link",
-        "successors": [{"encounter": named(index), "count": step.count} for index, step in steps],
+        "successors": [{"encounter": named(index), "count": count} for index, count in steps],
     }
 
 

@@ -109,7 +109,7 @@ def test_any_damage_is_diagnosed_played_and_repaired(random):
     if not story.problems:
         assert engine_check.problems(document) == []
     json.dumps(play(story).record(), allow_nan=False)
-    rehearse(story, 4, states=True)
+    rehearse(story, 4)
     result = repair(story)
     assert engine_check.problems(result.world.document) == schema_problems(result.world.document) == []
     assert result.approximations or same_paths(result.meant, result.world, 4) == 4

@@ -8,7 +8,7 @@ import pytest
 from sweepweave_assets.configs import Config, ConfigSpace
 from sweepweave_assets.drafting import Draft
 from sweepweave_assets.scoring import mechanics
-from sweepweave_assets.scoring.rubric import score_world, score_worlds
+from sweepweave_assets.scoring.rubric import score_world
 from sweepweave_assets.scoring.verdict import WEIGHTS, remaining
 from sweepweave_assets.storyworld import rehearse, world_from
 from tests.ferry import FERRY, compare, copy_of, ferry, nudge, parts
@@ -136,7 +136,7 @@ def test_a_world_that_the_browser_would_freeze_on_is_refused():
 def test_partial_worlds_earn_partial_credit():
     text = FERRY.read_text()
     texts = [None, "Once upon a time", "42", text[: text.index('"id": "deck"')], text[:-30], text]
-    scores = [verdict.score for verdict in score_worlds(texts)]
+    scores = [score_world(text).score for text in texts]
     assert scores[:2] == [0, 0] and scores[1:] == sorted(set(scores)) and scores[-2] < 5
 
 
@@ -145,6 +145,6 @@ def test_a_failed_generation_stays_under_the_threshold():
     assert 4 < verdict.score < 5 and verdict.problems[0] == "Generation failed: the reply was cut off."
 
 
-def test_a_verdict_ignores_its_neighbours_and_the_layout_of_the_file():
+def test_a_verdict_ignores_the_layout_of_the_file():
     pasted = f"Here you are:\r\n```json\r\n{json.dumps(ferry(), sort_keys=True)}\r\n```"
-    assert score_worlds([HACKS[0].read_text(), pasted])[1] == score_world(FERRY.read_text())
+    assert score_world(pasted) == score_world(FERRY.read_text())

@@ -1,7 +1,6 @@
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from sweepweave_assets.storyworld import Playthrough, read_world, rehearsal, rehearse, world_from
@@ -46,20 +45,15 @@ def test_effects_and_spools_are_counted():
 @pytest.mark.parametrize("path", RANDOM, ids=lambda path: path.stem)
 def test_transitions_match_single_playthroughs(path):
     story = read_world(path)
-    result = rehearse(story, 40, states=True, paths=True)
+    result = rehearse(story, 40, paths=True)
     place = {r.index: n for e in story.encounters for n, item in enumerate(e.options) for r in item.reactions}
-    seen = {}
+    seen = [Counter() for _ in story.reactions]
     for steps in result.paths:
         single = Playthrough(story)
         for fired in steps[1::2]:
-            before = single.values
             single.choose(place[fired])
-            seen.setdefault((fired, single.encounter and single.encounter.index), []).append((before, single.values))
-    assert seen.keys() == {(fired, to) for fired, steps in enumerate(result.successors) for to in steps}
-    for (fired, to), states in seen.items():
-        step = result.successors[fired][to]
-        assert step.count == len(states)
-        assert np.allclose([step.before, step.after], np.mean(states, axis=0))
+            seen[fired][single.encounter and single.encounter.index] += 1
+    assert seen == result.successors
     assert Counter(index for steps in result.paths for index in steps[::2]) == +Counter(dict(enumerate(result.visits)))
 
 

@@ -105,10 +105,8 @@ class BatchFiles(Generic[S]):
 
     def load(self, batch_id: str) -> S:
         """The batch's registered file, else the built-in one of that name, else the defaults."""
-        for path in (self.path(batch_id), self.built_in / f"{batch_id}.yaml"):
-            if path.exists():
-                return read_spec(self.spec, path)
-        return self.spec()
+        path = self._file(batch_id)
+        return read_spec(self.spec, path) if path else self.spec()
 
     def register(self, batch: str, **overrides: Any) -> str:
         """Record a batch given by ID or by file, with any overrides that are not None, and return its ID."""
@@ -117,6 +115,7 @@ class BatchFiles(Generic[S]):
             batch_id, spec = check_batch_id(given.stem), read_spec(self.spec, given)
         else:
             batch_id, spec = batch, self.load(batch)
+            self._check_not_meant_as_a_file(batch)
         changes = {key: value for key, value in overrides.items() if value is not None}
         if changes or batch_id != batch:
             data = spec.model_dump(mode="json", exclude_unset=True) | changes
@@ -126,3 +125,12 @@ class BatchFiles(Generic[S]):
     def save(self, batch_id: str, spec: S) -> None:
         data = spec.model_dump(mode="json", exclude_unset=True)
         write_text(self.path(batch_id), yaml.safe_dump(data, sort_keys=False, allow_unicode=True))
+
+    def _file(self, batch_id: str) -> Path | None:
+        return next((path for path in (self.path(batch_id), self.built_in / f"{batch_id}.yaml") if path.exists()), None)
+
+    def _check_not_meant_as_a_file(self, batch_id: str) -> None:
+        """A new ID runs on the defaults, which would be hours of work that the file beside it never asked for."""
+        for name in (batch_id + suffix for suffix in SUFFIXES):
+            if not self._file(batch_id) and Path(name).is_file():
+                raise BranchworkError(f"The batch {batch_id} is not registered yet; give its file, {name}.")

@@ -78,3 +78,12 @@ def test_a_bad_setting_is_named(monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_TIMEOUT", "soon")
     with pytest.raises(BranchworkError, match="BRANCHWORK_MODEL_TIMEOUT is not valid"):
         Settings()
+
+
+def test_a_new_id_that_has_a_file_here_does_not_run_on_the_defaults(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "harbor.yml").write_text("size: 2")
+    with pytest.raises(BranchworkError, match=r"give its file, harbor\.yml"):
+        BATCHES.register("harbor")
+    assert BATCHES.register("harbor.yml") == BATCHES.register("harbor") == "harbor"
+    assert BATCHES.load("harbor").size == 2

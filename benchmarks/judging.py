@@ -14,9 +14,9 @@ import polars as pl
 import psutil
 
 from benchmarks._batches import STAGES, at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
+from resources.phrases import counted
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.scoring.verdict import counted
 from sweepweave_assets.tables import CONFIGS
 from sweepweave_assets.transitions import TRANSITIONS
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -18,3 +19,10 @@ def print_json(value: Any) -> None:
 def print_text(text: str = "") -> None:
     """Print text that may come from a user or a model, less the control codes that a terminal would obey."""
     click.echo(_CONTROL.sub("", text))
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+    """The lines of a table. The first columns are set to the left, and the figures after them to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = ["<" if place < text_columns else ">" for place in range(len(widths))]
+    return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]

@@ -6,10 +6,12 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from branchwork.output import aligned
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE, Pipeline
 from psychohistory_assets.automation import INBOX as FORECAST_INBOX
 from psychohistory_assets.tables import CASES
 from resources.errors import BranchworkError
+from resources.phrases import counted
 from resources.runs import PARTITION_TAG, daemon_is_running, failure_cause
 from sweepweave_assets.automation import campaign
 from sweepweave_assets.automation.campaign import Campaign
@@ -107,13 +109,7 @@ def _table(title: str, batches: list[Entry], columns: dict[str, str], every: boo
         state = f"{batch['state']}: {batch['stage']}" if batch["stage"] else batch["state"]
         figures = [f"{batch[key]:,.0f}" if batch[key] is not None else "-" for key in columns.values()]
         rows.append([batch["batch_id"], stages, state, *figures])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.ljust(widths[place]) if place < 3 else cell.rjust(widths[place]) for place, cell in enumerate(row)
-        )
-        for row in rows
-    ]
+    lines = aligned(rows, text_columns=3)
     if len(shown) < len(batches):
         lines.append(f"--all lists {len(batches) - len(shown):,} earlier batches too.")
     return lines + [f"{batch['batch_id']}: {batch['error']}" for batch in shown if batch["error"]]
@@ -123,7 +119,7 @@ def _progress(title: str, entry: Entry) -> list[str]:
     target = f" of {entry['target']:,}" if entry["target"] else ""
     lines = [
         f"{title}: {entry['accepted']:,}{target} worlds accepted, from {entry['worlds']:,} "
-        f"in {_counted(entry['batches'])} and {entry['tokens']:,} tokens."
+        f"in {counted(entry['batches'], 'batch', 'batches')} and {entry['tokens']:,} tokens."
     ]
     lines += [f"  {said}" for said in (entry.get("reason"), entry["no_estimate"]) if said]
     return lines + (outlook_lines(entry["to_go"]) if entry["to_go"] else [])
@@ -132,8 +128,9 @@ def _progress(title: str, entry: Entry) -> list[str]:
 def outlook_lines(ahead: Entry) -> list[str]:
     basis = ahead["measured"]
     cost = "set BRANCHWORK_PRICE_GPU_HOUR for a price" if ahead["cost"] is None else f"costing {ahead['cost']:,.2f}"
+    batches = counted(ahead["batches"], "batch", "batches")
     lines = [
-        f"To write  {ahead['worlds']:,} worlds in {_counted(ahead['batches'])}, {ahead['at_once']} at once",
+        f"To write  {ahead['worlds']:,} worlds in {batches}, {ahead['at_once']} at once",
         f"Tokens    {ahead['tokens']:,}{'' if ahead['within_budget'] else ', which is more than the budget allows'}",
         f"Time      {_span(ahead['hours'])} ({_span(ahead['hours_low'])} to {_span(ahead['hours_high'])})"
         + (f", and the time of its trainings ({ahead['trainings']:,})" if ahead["trainings"] else ""),
@@ -142,10 +139,6 @@ def outlook_lines(ahead: Entry) -> list[str]:
         f"({basis['backend']}), {3600 * basis['worlds'] / basis['seconds']:,.0f} worlds an hour in each run",
     ]
     return [f"  {line}" for line in lines]
-
-
-def _counted(batches: int) -> str:
-    return "1 batch" if batches == 1 else f"{batches:,} batches"
 
 
 def _span(hours: float) -> str:

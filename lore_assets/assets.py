@@ -62,7 +62,7 @@ def story_lines(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     altered = [line.line_number for line in story if not line.verified]
     return dg.MaterializeResult(
         metadata={"dagster/row_count": len(story), "words": sum(len(line.line_text.split()) for line in story)},
-        data_version=dg.DataVersion(canon.source_digest(story)),
+        data_version=dg.DataVersion(canon.lines_digest(story)),
         check_results=[
             dg.AssetCheckResult(check_name="signatures_hold", passed=not altered, metadata={"altered": altered[:100]}),
             dg.AssetCheckResult(
@@ -109,7 +109,7 @@ def canonical_story(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     story_id = context.partition_key
     with _opened(context) as (database, model):
         with database.read() as db:
-            current = canon.source_digest(lines.of_story(db, story_id))
+            current = canon.lines_digest(lines.of_story(db, story_id))
             latest = next(iter(versions.of_story(db, story_id)), None)
         if latest is None or latest.source_digest != current:
             latest = canon.canonicalize(database, model, story_id)

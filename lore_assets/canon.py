@@ -49,7 +49,7 @@ class Part:
     is_prose: bool
 
 
-def source_digest(source: Sequence[Line]) -> str:
+def lines_digest(source: Sequence[Line]) -> str:
     return digest([line.signature for line in source])
 
 
@@ -82,7 +82,7 @@ def canonicalize(
             full_text="".join(part.joint + _set(part.text, polished.get(part.text)) for part in parts).strip(),
             canonicalized_by=model.name,
             original_lines_count=len(draft),
-            source_digest=source_digest(draft),
+            source_digest=lines_digest(draft),
             parts=len(drafted),
             parts_as_written=sum(not polished[text] for text in drafted),
             created_at=started,

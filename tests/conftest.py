@@ -54,6 +54,24 @@ def small_model():
 
 
 @pytest.fixture(scope="session")
+def adapter(tmp_path_factory):
+    """Random weights, which change what the small model says."""
+    import torch
+
+    from resources.pretrained import locate
+    from resources.training.weights import write_adapter
+
+    random, layer = torch.Generator().manual_seed(0), "base_model.model.model.layers.{}.self_attn.o_proj.lora_{}.weight"
+    tensors = {
+        layer.format(number, part): torch.randn(*shape, generator=random) / 5
+        for number in (10, 20)
+        for part, shape in {"A": (2, 576), "B": (576, 2)}.items()
+    }
+    write_adapter(folder := tmp_path_factory.mktemp("adapter"), tensors, locate(SMALL_MODEL))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def shared():
     """Other people's real files, which are kept beside the checkout and never in it."""
     folder = Path(__file__).parents[2] / "shared"

@@ -30,8 +30,8 @@ def command(batch: str | None, every: bool, to: Path, form: str | None, as_json:
     if every == (batch is not None):
         raise BranchworkError("Give either a batch's ID or --all.")
     from branchwork.launch import progress_bars
+    from resources.phrases import counted
     from sweepweave_assets.export import export
-    from sweepweave_assets.scoring.verdict import counted
 
     with progress_bars():
         done = export(batch, to.expanduser(), form)

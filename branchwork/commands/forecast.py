@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from branchwork.output import json_option, print_json, print_text
+from branchwork.output import aligned, json_option, print_json, print_text
 
 if TYPE_CHECKING:
     from psychohistory_assets.tree import Node
@@ -125,8 +125,8 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
         return print_json({"batch": batch_id, **counts, **paths, "report": made["evaluation"]["report"], **judged})
     print_text("Cases: " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items()) + ".\n")
     columns = "Form", "Forecaster", "Perplexity", "Brier", "Matched or right"
-    _print_table([cells(result) for result in distinct(results)], columns)
-    print_text()
+    rows = [[row[name] for name in columns] for row in map(cells, distinct(results))]
+    print_text("\n".join(aligned([columns, *rows], text_columns=len(columns))) + "\n")
     for verdict in verdicts(results):
         print_text(f"{'met   ' if verdict.passed else 'missed'} {verdict.name}: {verdict.description}")
     print_text(f"\nReport: {made['evaluation']['report']}")
@@ -174,9 +174,3 @@ def _print_branches(node: "Node", indent: str, likeliest: Sequence[int]) -> None
         last, marked = child is node.children[-1], index in likeliest[:1]
         print_text(f"{indent}{'└─' if last else '├─'} {child.probability:.0%} {child.event}{' *' if marked else ''}")
         _print_branches(child, indent + ("   " if last else "│  "), likeliest[1:] if marked else ())
-
-
-def _print_table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> None:
-    widths = [max(len(name), *(len(row[name]) for row in rows)) for name in columns]
-    for line in [columns, *([row[name] for name in columns] for row in rows)]:
-        print_text("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -12,7 +12,7 @@ from psychohistory_assets.inference.prompts import ask_closed
 from psychohistory_assets.inference.replies import Replies
 from psychohistory_assets.inference.trees import DEEPEST, grown
 from psychohistory_assets.tables import FORECASTS
-from psychohistory_assets.training.stages import current
+from psychohistory_assets.training.checkpoints import current
 from resources.digest import digest
 from resources.errors import BranchworkError
 from resources.language_model import LanguageModel

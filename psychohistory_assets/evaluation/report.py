@@ -11,6 +11,7 @@ from markupsafe import Markup
 from psychohistory_assets.cases.stored import stored_splits
 from psychohistory_assets.evaluation.summary import FORMS, Result, cells, distinct, verdicts
 from psychohistory_assets.tables import CHECKPOINTS, FORECASTS
+from psychohistory_assets.training.checkpoints import folder_of
 from resources import charts
 from resources.files import write_text
 from resources.settings import Settings
@@ -65,7 +66,7 @@ def training_curve(checkpoint: Checkpoint) -> Markup:
 
 
 def _curves(batch_id: str, stage: str) -> list[Markup]:
-    return [training_curve(Checkpoint.read(Path(row["folder"]))) for row in CHECKPOINTS[stage].rows(batch_id)]
+    return [training_curve(Checkpoint.read(folder_of(row))) for row in CHECKPOINTS[stage].rows(batch_id)]
 
 
 def _examples(batch_id: str) -> dict[int, dict[str, Any]]:

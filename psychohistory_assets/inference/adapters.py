@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from psychohistory_assets.tables import CHECKPOINTS
+from psychohistory_assets.training.checkpoints import folder_of
 from resources.errors import BranchworkError
 from resources.language_model.adapter_folder import read_adapter_config
 
@@ -25,7 +26,7 @@ def choices() -> dict[str, Choice]:
     rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in table.scan().collect().to_dicts()]
     for row, stage in sorted(rows, key=lambda pair: pair[0]["batch_id"]):
         found[f"{row['batch_id']}/{BASELINE}"] = Choice(row["model"], row["revision"])
-        found[f"{row['batch_id']}/{stage}"] = Choice(row["model"], row["revision"], row["folder"])
+        found[f"{row['batch_id']}/{stage}"] = Choice(row["model"], row["revision"], str(folder_of(row)))
     return found
 
 

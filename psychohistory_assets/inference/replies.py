@@ -1,6 +1,5 @@
 """Replies that are whole and follow their form, kept on disk under all that decided them."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
@@ -24,7 +23,7 @@ class Replies:
 
     def __init__(self, model: LanguageModel, adapter: str | None = None, seed: int = 0) -> None:
         if adapter:
-            _check_fit(adapter, model)
+            read_adapter_config(adapter, model.name, model.revision)
         self.model, self.adapter, self.seed = model, adapter, seed
         self._weights = model.name, model.revision, adapter and folder_digest(Path(adapter))
         settings = Settings()
@@ -88,14 +87,3 @@ class Replies:
         asked = list(request.messages), request.form and request.form.pattern.regex, request.sampling.model_dump()
         key = digest(self._weights, self._arithmetic, self.seed, request.seed, asked, length=32)
         return self._folder / key[:2] / f"{key[2:]}.txt"
-
-
-def _check_fit(adapter: str, model: LanguageModel) -> None:
-    """Only a model in this process is sure of its revision."""
-    trained_on = read_adapter_config(adapter, model.name).get("revision") or ""
-    is_commit = re.fullmatch(r"[0-9a-f]{40}", trained_on)
-    if is_commit and model.backend == "transformers" and trained_on != model.revision:
-        raise BranchworkError(
-            f"The adapter {adapter} was trained on another revision of {model.name} ({trained_on[:8]}); "
-            "use `branchwork forecast tree`, which loads that one, or train again."
-        )

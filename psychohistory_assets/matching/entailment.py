@@ -1,17 +1,15 @@
 """Whether one statement follows from another, according to a natural language inference model."""
 
-import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from resources.errors import BranchworkError
+from resources.memory import remembering
 from resources.pretrained import best_device, locate, quiet_loading
 from resources.settings import EnvironmentSettings
 
 SURE = 0.9
-REMEMBERED = 100_000
-_lock = threading.Lock()
 
 
 class EntailmentSettings(EnvironmentSettings):
@@ -34,25 +32,23 @@ class _Model:
         if not labels.keys() >= set(Inference._fields):
             raise BranchworkError(f"{name} does not judge entailment; set BRANCHWORK_ENTAILMENT_MODEL to an NLI model.")
         self.columns = [labels[label] for label in Inference._fields]
-        self.known: dict[tuple[str, str], Inference] = {}
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        if len(self.known) > REMEMBERED:
-            self.known.clear()
-        if new := sorted(set(pairs).difference(self.known)):
-            # The model learnt from sentences, and is less sure of a headline that has no full stop.
-            sentences = [(f"{premise.rstrip('.')}.", f"{hypothesis.rstrip('.')}.") for premise, hypothesis in new]
-            scores = self.model.predict(sentences, apply_softmax=True, show_progress_bar=False)
-            self.known.update(zip(new, map(Inference._make, scores[:, self.columns].tolist()), strict=True))
-        return [self.known[pair] for pair in pairs]
+        # The model learnt from sentences, and is less sure of a headline that has no full stop.
+        sentences = [(f"{premise.rstrip('.')}.", f"{hypothesis.rstrip('.')}.") for premise, hypothesis in pairs]
+        scores = self.model.predict(sentences, apply_softmax=True, show_progress_bar=False)
+        return list(map(Inference._make, scores[:, self.columns].tolist()))
 
 
 _load = cache(_Model)
 
 
+@remembering
+def _infer(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+    return _load().infer(pairs)
+
+
 def infer(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
     """The verdict on each (premise, hypothesis). The model is loaded once in each process, when first needed."""
-    if not pairs:
-        return []
-    with _lock:
-        return _load().infer(pairs)
+    found = _infer(sorted(pairs))
+    return [found[pair] for pair in pairs]

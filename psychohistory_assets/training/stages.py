@@ -1,18 +1,15 @@
-"""The two stages of a batch's training, as GPU steps, and the record of the checkpoints that they make."""
+"""The two stages of a batch's training, as GPU steps."""
 
 import random
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from psychohistory_assets.batch import Batch
-from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
-from psychohistory_assets.tables import CHECKPOINTS
+from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.training import reward
+from psychohistory_assets.training.checkpoints import current, store
 from psychohistory_assets.training.examples import examples, tasks
 from resources.errors import BranchworkError
-from resources.settings import Settings
-from resources.training import Checkpoint
 from resources.training.launch import in_processes
 
 T = TypeVar("T")
@@ -34,7 +31,7 @@ def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
         examples(learnable(placed, "train"), spec.branches, spec.seed),
         _some(examples(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         spec.sft,
-        store=_store(batch_id),
+        store=store(batch_id),
         data={"batch": batch_id, "splits": splits_version(placed)},
         revision=spec.revision,
     )
@@ -52,36 +49,13 @@ def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
         _some(tasks(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         reward.reward,
         spec.grpo,
-        store=_store(batch_id),
+        store=store(batch_id),
         data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
     )
     return {"folder": str(checkpoint.folder)}
-
-
-def record(batch_id: str, checkpoint: Checkpoint) -> None:
-    row = {
-        "model": checkpoint.model,
-        "revision": checkpoint.revision,
-        "folder": str(checkpoint.folder),
-        "digest": checkpoint.digest,
-        "splits": checkpoint.data["splits"],
-    }
-    CHECKPOINTS[checkpoint.stage].replace(batch_id, [row])
-
-
-def current(batch_id: str, stage: str, splits: str) -> Checkpoint:
-    """One that was trained on other splits may have seen today's test cases, and is refused."""
-    [row] = required_rows(CHECKPOINTS[stage], batch_id)
-    if row["splits"] != splits:
-        raise BranchworkError(f"The cases have changed since {batch_id}/{stage} was trained; run the batch again.")
-    return Checkpoint.read(Path(row["folder"])).verified()
 
 
 def _some(validation: Iterable[T], spec: Batch) -> list[T]:
     """Those on which a stage is measured before and after."""
     every = list(validation)
     return random.Random(spec.seed).sample(every, min(len(every), spec.held_out))
-
-
-def _store(batch_id: str) -> Path:
-    return Settings().folder("checkpoints", "psychohistory", batch_id)

@@ -8,9 +8,7 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from psychohistory_assets.cases.case import Seed
@@ -18,12 +16,11 @@ from psychohistory_assets.cases.forms import typed_seed
 from psychohistory_assets.inference.adapters import BASELINE, choices
 from psychohistory_assets.inference.replies import Replies
 from psychohistory_assets.inference.trees import DEEPEST, grow
-from resources.errors import BranchworkError, TransientError
+from resources.errors import BranchworkError
 from resources.language_model import LanguageModel
-from resources.web import BASE_CSS
+from resources.web.app import page_app
 
 STATIC = Path(__file__).with_name("static")
-POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 router = APIRouter()
 
@@ -40,24 +37,11 @@ class TreeRequest(BaseModel):
 
 
 def create_app(model: Callable[[str | None], LanguageModel]) -> FastAPI:
-    """`model` gives the open model of a name. The app guards nothing itself: `branchwork serve` does that."""
-    app = FastAPI(title="Branchwork forecasts", docs_url=None, redoc_url=None)
+    """`model` gives the open model of a name."""
+    app = page_app("Branchwork forecasts", STATIC)
     app.state.model = model
     app.include_router(router)
-    app.mount("/static", StaticFiles(directory=STATIC))
-    app.exception_handler(BranchworkError)(_refused)
-    app.exception_handler(RequestValidationError)(_not_valid)
     return app
-
-
-@router.get("/", include_in_schema=False)
-def page() -> FileResponse:
-    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": POLICY})
-
-
-@router.get("/base.css", include_in_schema=False)
-def base_stylesheet() -> FileResponse:
-    return FileResponse(BASE_CSS)
 
 
 @router.get("/api/adapters")
@@ -96,12 +80,3 @@ async def _growth(replies: Replies, seed: Seed, depth: int) -> AsyncIterator[str
     else:
         probability, path = root.likeliest_path()
         yield json.dumps({"likeliest": {"probability": probability, "path": path}}) + "\n"
-
-
-async def _refused(_: Request, error: BranchworkError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, TransientError) else 400)
-
-
-async def _not_valid(_: Request, error: RequestValidationError) -> JSONResponse:
-    first = error.errors()[0]
-    return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 422)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from resources.errors import BranchworkError
 from resources.language_model.adapter_folder import read_adapter_config
+from resources.pretrained import Pretrained
 
 _KEY = re.compile(r"base_model\.model\.(.+)\.lora_A\.weight")
 Weights = dict[str, tuple[torch.Tensor, torch.Tensor]]
@@ -18,7 +20,7 @@ Weights = dict[str, tuple[torch.Tensor, torch.Tensor]]
 class Adapters:
     """Applied by hooks rather than by PEFT's wrappers, which need the floating-point weights that int8 drops."""
 
-    def __init__(self, model: Any, base: str) -> None:
+    def __init__(self, model: Any, base: Pretrained) -> None:
         self._model, self._base = model, base
         self._active: Weights = {}
         self._hooked: set[str] = set()
@@ -37,8 +39,11 @@ class Adapters:
         return output + inputs[0] @ down @ up
 
     def _load(self, adapter: str) -> Weights:
-        config = read_adapter_config(adapter, self._base)
-        tensors = load_file(Path(adapter, "adapter_model.safetensors"))
+        config = read_adapter_config(adapter, self._base.name, self._base.revision)
+        try:
+            tensors = load_file(Path(adapter, "adapter_model.safetensors"))
+        except SafetensorError:
+            raise BranchworkError(f"The weights in {adapter} are damaged; copy the adapter again.") from None
         names = [match[1] for key in tensors if (match := _KEY.fullmatch(key))]
         if not names or len(tensors) != 2 * len(names) or config.get("rank_pattern") or config.get("alpha_pattern"):
             raise BranchworkError(f"{adapter} is not a plain LoRA adapter; merge it into its base model first.")
@@ -50,7 +55,7 @@ class Adapters:
             module = modules.get(name)
             if (getattr(module, "in_features", 0), getattr(module, "out_features", 0)) != (down.shape[1], up.shape[0]):
                 raise BranchworkError(
-                    f"The adapter {adapter} does not fit {self._base} at {name}; use its own base model."
+                    f"The adapter {adapter} does not fit {self._base.name} at {name}; use its own base model."
                 )
             place = {"device": self._model.device, "dtype": self._model.dtype}
             weights[name] = down.T.to(**place), (up.T * scale).to(**place)

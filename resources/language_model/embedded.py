@@ -68,7 +68,7 @@ class EmbeddedModel(LanguageModel):
         model = AutoModelForCausalLM.from_pretrained(self._found.folder, dtype=dtype).to(device).eval()
         if quantised := precision == "int8":
             model = int8.quantise(model)
-        adapters = Adapters(model, self.name)
+        adapters = Adapters(model, self._found)
         decoder = Decoder(
             model, self.vocabulary, width=self.concurrency, quantised=quantised, activate=adapters.activate
         )

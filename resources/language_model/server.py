@@ -169,7 +169,7 @@ class ServerModel(LanguageModel):
 
     async def _load_adapter(self, adapter: str) -> str:
         """Have vLLM serve the adapter under a name that its content gives it."""
-        read_adapter_config(adapter, self.name)
+        read_adapter_config(adapter, self.name, self.revision)
         if self.dialect != "vllm":
             raise BranchworkError("Only vLLM can switch adapters; use it, or unset BRANCHWORK_MODEL_URL.")
         name = f"adapter-{await asyncio.to_thread(folder_digest, Path(adapter))}"

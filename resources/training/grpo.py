@@ -115,7 +115,7 @@ def _policy(run: Run, start: Checkpoint, settings: GrpoSettings) -> Any:
     That is the reference that TRL measures KL against. Merging instead would round much of it away in bfloat16.
     """
     model = weights.load_model(run.base, frozen=True).to(best_device())
-    Adapters(model, run.base.name).activate(start.adapter)
+    Adapters(model, run.base).activate(start.adapter)
     return weights.with_lora(model, settings.rank, settings.seed)
 
 

@@ -1,16 +1,15 @@
 """Training on the corpus: an SFT checkpoint, a GRPO checkpoint from it, and their comparison with the base model."""
 
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 
 from resources import charts
 from resources.compute import Compute
 from resources.digest import digest
-from resources.training import Checkpoint, examine
+from resources.training import Checkpoint
+from resources.training.assets import checkpoint_options, checkpoint_result
 from resources.training.checkpoint import Stage
-from resources.training.health import FINDINGS
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.partitions import batches
 from sweepweave_assets.report.batch import write_report
@@ -22,8 +21,6 @@ from sweepweave_assets.training.evaluation import run_evaluation
 from sweepweave_assets.training.plan import plan_training
 from sweepweave_assets.training.stages import run_stage
 
-_PLACING: dict[str, Any] = {"partitions_def": batches, "group_name": "training", "pool": "gpu"}
-_KINDS = {"pytorch", "huggingface"}
 _CURVES = {
     "sft": {"loss": ["loss", "heldout_loss"]},
     "grpo": {
@@ -42,23 +39,26 @@ train = dg.define_asset_job(
 )
 
 
-def _checks(stage: Stage) -> list[dg.AssetCheckSpec]:
-    return [dg.AssetCheckSpec(name, asset=f"{stage}_checkpoint") for name in FINDINGS[stage]]
-
-
-@dg.asset(deps=["corpus"], code_version="1", kinds=_KINDS, check_specs=_checks("sft"), **_PLACING)
+@dg.asset(deps=["corpus"], code_version="1", **checkpoint_options("sft", batches))
 def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """A model fine-tuned on the accepted worlds of the batches that the batch file names."""
     return _train(context, compute, "sft")
 
 
-@dg.asset(deps=[sft_checkpoint], code_version=CODE_VERSION, kinds=_KINDS, check_specs=_checks("grpo"), **_PLACING)
+@dg.asset(deps=[sft_checkpoint], code_version=CODE_VERSION, **checkpoint_options("grpo", batches))
 def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """The SFT checkpoint, trained further to raise the score that filters the corpus."""
     return _train(context, compute, "grpo")
 
 
-@dg.asset(deps=[sft_checkpoint, grpo_checkpoint], code_version=CODE_VERSION, kinds={"pytorch", "deltalake"}, **_PLACING)
+@dg.asset(
+    deps=[sft_checkpoint, grpo_checkpoint],
+    code_version=CODE_VERSION,
+    kinds={"pytorch", "deltalake"},
+    partitions_def=batches,
+    group_name="training",
+    pool="gpu",
+)
 def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """Scores of whole worlds by the base model, SFT and GRPO, on the same unseen configs and seeds."""
     batch_id = context.partition_key
@@ -84,24 +84,13 @@ def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) ->
     made = compute.run(context, stage, run_stage, stage=stage, batch_id=batch_id, training=plan)
     checkpoint = Checkpoint.read(Path(made["folder"]))
     checkpoints.record(batch_id, checkpoint, context.run_id)
-    findings = examine(checkpoint)
-    return dg.MaterializeResult(
-        metadata={
-            "path": dg.MetadataValue.path(checkpoint.folder),
-            "checkpoint": checkpoints.pinned(checkpoint),
-            "base_model": checkpoint.base_model,
-            **checkpoint.metrics,
-            "trained_on": checkpoint.data["trained_on"],
-            "failed_checks": [finding.description for finding in findings if not finding.passed],
-            **{f"{title}_curve": _curve(checkpoint, title, names) for title, names in _CURVES[stage].items()},
-            "report": dg.MetadataValue.path(write_report(batch_id)),
-        },
-        data_version=dg.DataVersion(checkpoint.digest),
-        check_results=[
-            dg.AssetCheckResult(check_name=finding.name, passed=finding.passed, description=finding.description)
-            for finding in findings
-        ],
-    )
+    metadata = {
+        "checkpoint": checkpoints.pinned(checkpoint),
+        "trained_on": checkpoint.data["trained_on"],
+        **{f"{title}_curve": _curve(checkpoint, title, names) for title, names in _CURVES[stage].items()},
+        "report": dg.MetadataValue.path(write_report(batch_id)),
+    }
+    return checkpoint_result(checkpoint, metadata)
 
 
 def _curve(checkpoint: Checkpoint, title: str, names: list[str]) -> dg.MetadataValue:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import fmean, median
 
+from resources.phrases import counted
 from sweepweave_assets.scoring.fluency import Reading, read
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Passage, Sentence, quote
 from sweepweave_assets.scoring.placeholders import placeholders
 from sweepweave_assets.scoring.repeats import repeated, stock_phrases
-from sweepweave_assets.scoring.verdict import Fault, counted
+from sweepweave_assets.scoring.verdict import Fault
 
 LEAST_SENTENCES, MOST_PASSAGES, SUSPECTS = 32, 160, 8
 """The language model reads a sentence of every passage, and more of each in a small world, besides the suspects."""

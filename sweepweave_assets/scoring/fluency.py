@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from resources.memory import remembering
 from resources.pretrained import best_device, locate, quiet_loading
-from sweepweave_assets.scoring.memory import remembering
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONGEST = 32

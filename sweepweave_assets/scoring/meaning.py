@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resources.embeddings import embedder
-from sweepweave_assets.scoring.memory import remembering
+from resources.memory import remembering
 from sweepweave_assets.scoring.passages import Passage, Scene, passages, quote
 from sweepweave_assets.scoring.verdict import Loss, shortfall
 

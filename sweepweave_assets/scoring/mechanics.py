@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from resources.phrases import counted, listed
 from sweepweave_assets.configs import Config
-from sweepweave_assets.scoring.verdict import Loss, counted, listed, remaining, shortfall
+from sweepweave_assets.scoring.verdict import Loss, remaining, shortfall
 from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal
 from sweepweave_assets.storyworld.model import Effect, Happened, Operation, Script, SetSpool, SetValue
 

@@ -8,7 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from sweepweave_assets.scoring.verdict import Fault, listed
+from resources.phrases import listed
+from sweepweave_assets.scoring.verdict import Fault
 from sweepweave_assets.storyworld import Encounter, Option, Rehearsal, World
 from sweepweave_assets.storyworld.player import NOWHERE, Player, Runs
 

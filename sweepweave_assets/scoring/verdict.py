@@ -1,6 +1,5 @@
 """What the rubric says of one world."""
 
-from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field
 
 WEIGHTS = {
@@ -55,12 +54,3 @@ def shortfall(value: float, full: float, none: float = 0.0) -> float:
 
 def remaining(losses: list[Loss]) -> float:
     return max(0.0, 1 - sum(loss.share for loss in losses))
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def counted(things: Sized | int, noun: str) -> str:
-    count = things if isinstance(things, int) else len(things)
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -80,7 +80,7 @@ def test_mistakes_are_named_before_any_work(cli, tmp_path):
     assert BATCHES.load("demo").cases.name == "demo_cases.jsonl"
 
 
-def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tmp_path):
+def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tmp_path, home, monkeypatch):
     model = make_tiny_model(tmp_path / "tiny")
     cases = [json.loads(line) for line in BATCHES.load("demo").cases.read_text().splitlines()[::8]]
     cases = [case | {"outcome_chain": case["outcome_chain"][:1]} for case in cases]
@@ -107,6 +107,7 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
         keys = [dg.AssetCheckKey(dg.AssetKey(["psychohistory", "evaluation"]), name) for name in THRESHOLDS]
         assert not any(instance.get_latest_asset_check_evaluation_record(key).evaluation.passed for key in keys)
 
+    monkeypatch.setenv("BRANCHWORK_HOME", str(home.rename(tmp_path / "moved")))
     asked = "forecast", "tree", "Rates rise", "--date", "2024-05-01", "--adapter", "crises/grpo", "--depth", 1
     [grown] = cli(*asked, "--json").lines
     assert grown["event"] == "Rates rise" and 0 < sum(child["probability"] for child in grown["children"]) <= 1 + 1e-9

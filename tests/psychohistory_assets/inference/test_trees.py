@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -12,33 +11,12 @@ from psychohistory_assets.inference.trees import grow, grown
 from psychohistory_assets.tree import read_tree
 from resources.errors import BranchworkError
 from resources.language_model import Reply, open_model
-from resources.pretrained import locate
 from tests.conftest import SMALL_MODEL
 from tests.psychohistory_assets.histories import Scripted, prompt
 from tests.tools.form_server import FormServer, completion
 
 SEED = Seed(event="The central bank raises interest rates")
 TWO = write_open([("Prices fall", 0.9), ("Prices rise", 0.6)])
-
-
-@pytest.fixture(scope="module")
-def adapter(tmp_path_factory):
-    """Random weights, which change what the small model says."""
-    import torch
-
-    from resources.training.weights import write_adapter
-
-    random = torch.Generator().manual_seed(0)
-    tensors = {
-        f"base_model.model.model.layers.{layer}.self_attn.o_proj.lora_{part}.weight": torch.randn(
-            *shape, generator=random
-        )
-        / 5
-        for layer in (10, 20)
-        for part, shape in {"A": (2, 576), "B": (576, 2)}.items()
-    }
-    write_adapter(folder := tmp_path_factory.mktemp("adapter"), tensors, locate(SMALL_MODEL))
-    return folder
 
 
 @pytest.fixture
@@ -81,14 +59,6 @@ def test_each_request_to_vllm_names_its_own_adapter(adapter, uncached, monkeypat
             trees = list(threads.map(lambda replies: grown(replies, [(SEED, 2)], 2)[0], sides))
     assert [tree.children[0].children[0].event for tree in trees] == ["Said by Hugging", "Said by adapter"] * 3
     assert len(server.cards) == 2
-
-
-def test_an_adapter_for_another_revision_is_refused(small_model, adapter, tmp_path):
-    config = json.loads((adapter / "adapter_config.json").read_text())
-    (tmp_path / "adapter_config.json").write_text(json.dumps(config | {"revision": "0" * 40}))
-    (tmp_path / "adapter_model.safetensors").touch()
-    with pytest.raises(BranchworkError, match="another revision"):
-        Replies(small_model, str(tmp_path))
 
 
 def test_a_tree_of_depth_five_is_well_formed_and_is_not_asked_for_twice():

@@ -13,6 +13,7 @@ from branchwork.web.guard import Guard
 from branchwork.web.server import address, listen
 from psychohistory_assets.inference.prompts import write_open
 from psychohistory_assets.tables import CHECKPOINTS
+from psychohistory_assets.training.checkpoints import store
 from psychohistory_assets.web import create_app
 from resources.errors import TransientError
 from tests.psychohistory_assets.histories import Scripted, prompt
@@ -60,13 +61,13 @@ def test_a_real_model_grows_a_tree(ask, small_model):
     expect(page.locator(".likeliest li")).to_have_text(page.locator(".on-path .text").all_inner_texts())
 
 
-def test_adapters_stand_side_by_side_and_fail_apart(ask, tmp_path):
+def test_adapters_stand_side_by_side_and_fail_apart(ask):
     for stage, table in CHECKPOINTS.items():
-        (folder := tmp_path / stage).mkdir()
+        (folder := store("crises") / stage).mkdir(parents=True)
         (folder / "adapter_config.json").write_text('{"base_model_name_or_path": "scripted"}')
         (folder / "adapter_model.safetensors").write_text(stage)
         table.replace("crises", [{"model": "scripted", "folder": str(folder)}])
-    answers = {None: THREE, str(tmp_path / "sft"): THREE.replace("50%", "70%")}
+    answers = {None: THREE, str(store("crises") / "sft"): THREE.replace("50%", "70%")}
     page = ask(Scripted(lambda request: answers.get(request.adapter, TransientError("It is down."))), MARKUP, 2)
 
     expect(page.locator(".forecast h2")).to_have_text(["crises/baseline", "crises/sft", "crises/grpo"])

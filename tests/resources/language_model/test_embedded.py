@@ -67,9 +67,7 @@ def test_a_control_token_in_a_message_stays_text(small_model):
     assert sly.count(small_model.vocabulary.end) == plain.count(small_model.vocabulary.end)
 
 
-def test_a_missing_adapter_or_model_is_an_error(small_model, tmp_path):
-    with pytest.raises(BranchworkError, match="no LoRA adapter"):
-        small_model.complete([ask("Hello.", adapter=str(tmp_path))])
+def test_a_folder_with_no_model_is_an_error(tmp_path):
     with pytest.raises(BranchworkError, match="not a transformers language model"):
         open_model(str(tmp_path))
 

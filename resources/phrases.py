@@ -1,0 +1,12 @@
+"""Counts and lists in the sentences that users read."""
+
+from collections.abc import Sequence, Sized
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def counted(things: Sized | int, noun: str, plural: str | None = None) -> str:
+    count = things if isinstance(things, int) else len(things)
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

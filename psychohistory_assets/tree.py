@@ -43,7 +43,7 @@ def read_tree(data: Any) -> Node:
     if not isinstance(data, dict):
         raise ValueError("the tree must be an object with `event`, `probability` and `children`")
     _probability(data.get("probability", 1), "the root")
-    root = Node(str(data.get("event", "")), 1.0, _children(data, 1))
+    root = Node(str(data.get("event") or ""), 1.0, _children(data, 1))
     if root.size() > MOST_NODES:
         raise ValueError(f"the tree has more than {MOST_NODES:,} events")
     return root

@@ -1,6 +1,7 @@
 """The YAML files that describe batches, and the registered copy of each under the home."""
 
 import difflib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar, get_args, get_origin
@@ -15,6 +16,20 @@ from resources.settings import Settings
 
 SIZE_LIMIT = 2**20
 SUFFIXES = (".yaml", ".yml")
+_LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0|[\w -]{1,80}:\xa0)?", re.MULTILINE)
+"""Where YAML takes only plain spaces, and an editor or a web page leaves tabs or hard ones."""
+
+
+def whole_number(value: Any) -> Any:
+    """`100,000`, `100 000`, `100k`, `1.5M`, `2B` and `5e8`, all of which YAML reads as text."""
+    if isinstance(value, float | bool):  # YAML reads `100.000`, which some write for 100,000, as 100.
+        raise ValueError("give a whole number; write 100000 or 100,000")
+    written = str(value).strip().lower()
+    if re.fullmatch(r"\d{1,3}([, _]\d{3})+", written):
+        return int(re.sub(r"\D", "", written))
+    if match := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:([kmb])|e\+?(\d{1,2}))", written):
+        return round(float(match[1]) * 10 ** ({"k": 3, "m": 6, "b": 9}.get(match[2]) or int(match[3])))
+    return value
 
 
 class Spec(BaseModel):
@@ -40,6 +55,11 @@ class Spec(BaseModel):
                 value = next((word for word in get_args(annotation) if str(word).lower() == value.lower()), value)
             if isinstance(value, bool) and annotation in (int, float, int | None, float | None):
                 raise ValueError(f"{key}: give a number")
+            if value is not None and annotation in (int, int | None):
+                try:
+                    value = whole_number(value)
+                except ValueError as error:
+                    raise ValueError(f"{key}: {error}") from None
             known[key] = value
         return {key: value for key, value in known.items() if value is not None}
 
@@ -82,8 +102,9 @@ def parse_spec(spec: type[S], data: Any, *, source: str, folder: Path = Path()) 
 
 
 def read_spec(spec: type[S], path: Path) -> S:
+    text = _LAYOUT.sub(lambda gap: gap[0].replace("\xa0", " ").expandtabs(2), read_text(path, limit=SIZE_LIMIT))
     try:
-        data = yaml.load(read_text(path, limit=SIZE_LIMIT), _Loader)
+        data = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BranchworkError(f"{path}{line} is not valid YAML: {error.problem}.") from None

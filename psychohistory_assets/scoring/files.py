@@ -48,6 +48,8 @@ def read_pairs(path: Path) -> list[Pair]:
         except ValueError as error:
             raise BranchworkError(f"{path}, line {record.line}: {error}.") from None
         pairs.append(Pair(actual, predicted))
+    if not pairs:
+        raise BranchworkError(f"{path} holds no pairs; give one line with actual and predicted for each.")
     return pairs
 
 

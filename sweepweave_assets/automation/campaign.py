@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from filelock import FileLock
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from resources.batch_files import Spec
+from resources.batch_files import Spec, whole_number
 from resources.batch_id import check_batch_id
 from resources.errors import BranchworkError
 from resources.files import write_text
@@ -21,19 +21,7 @@ USUAL_BATCH = 1000
 LONGEST_NAME = 56
 
 
-def _whole_number(value: Any) -> Any:
-    """`100,000`, `100 000`, `100k`, `1.5M`, `2B` and `5e8`, all of which YAML reads as text."""
-    if isinstance(value, float | bool):  # YAML reads `100.000`, which some write for 100,000, as 100.
-        raise ValueError("give a whole number; write 100000 or 100,000")
-    written = str(value).strip().lower()
-    if re.fullmatch(r"\d{1,3}([, _]\d{3})+", written):
-        return int(re.sub(r"\D", "", written))
-    if match := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:([kmb])|e\+?(\d{1,2}))", written):
-        return round(float(match[1]) * 10 ** ({"k": 3, "m": 6, "b": 9}.get(match[2]) or int(match[3])))
-    return value
-
-
-Count = Annotated[int, BeforeValidator(_whole_number), Field(gt=0, le=10**15)]
+Count = Annotated[int, BeforeValidator(whole_number), Field(gt=0, le=10**15)]
 
 
 class Campaign(Spec):

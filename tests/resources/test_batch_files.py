@@ -19,6 +19,7 @@ def load(tmp_path, content):
         "\ufeff#\r\n\r\nSize: 12\r\nEncounters: 6-9\r\nSampling:\r\n  Top-P: 0.9\r\nThemes: mutiny\r\nMode: JSON\r\n",
         "---\nsize: '12'\nencounters: 6 to 9\nsampling: {top p: .9}\nthemes:\n- mutiny\n-\n- Mutiny\nseed:\nmode: json",
         "size: 12\nencounters: {min: 6, max: 9}\nsampling: {top_p: 0.9}\nthemes: ['  mutiny ']\nmode: Json",
+        "size:\xa012\nencounters: 6-9\nsampling:\n\ttop_p: 0.9\nthemes:\n\xa0\xa0-\xa0mutiny\nmode: json",
     ],
 )
 def test_a_file_reads_the_same_however_it_is_typed(tmp_path, content):
@@ -87,3 +88,10 @@ def test_a_new_id_that_has_a_file_here_does_not_run_on_the_defaults(tmp_path, mo
         BATCHES.register("harbor")
     assert BATCHES.register("harbor.yml") == BATCHES.register("harbor") == "harbor"
     assert BATCHES.load("harbor").size == 2
+
+
+def test_a_count_may_have_separators_but_not_one_that_reads_as_a_decimal_point(tmp_path):
+    batch = load(tmp_path, "size: 10,000\nsampling:\n  max_tokens: 8k")
+    assert (batch.size, batch.sampling.max_tokens) == (10_000, 8000)
+    with pytest.raises(BranchworkError, match="size: give a whole number"):
+        load(tmp_path, "size: 1.000")

@@ -116,3 +116,8 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     store_splits("crises", stored_splits("crises")[1:])
     with pytest.raises(BranchworkError, match="The cases have changed"):
         launch(defs, "rescore_forecasts", "crises")
+
+
+def test_an_empty_file_of_pairs_is_named(cli, tmp_path):
+    (tmp_path / "pairs.jsonl").touch()
+    assert "holds no pairs" in cli("forecast", "match", tmp_path / "pairs.jsonl", ok=False).stderr

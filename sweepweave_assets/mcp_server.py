@@ -1,12 +1,15 @@
 """The MCP server: an assistant's read-only way into the corpus. It opens no file that a caller names."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import polars as pl
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
@@ -30,13 +33,25 @@ server = MCPServer(
     ),
     log_level="WARNING",
 )
-tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
 Json = dict[str, Any]
 Batches = Annotated[tuple[str, ...], Field(description="Batch IDs to search. All, if empty.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
 WorldId = Annotated[str, Field(description="The ID of a stored world.")]
 WorldFile = Annotated[str | Json, Field(description="A storyworld's JSON, as text or an object, in place of an ID.")]
+
+
+def tool(function: Callable[..., Json]) -> Callable[..., Json]:
+    """The SDK shows a caller the text of a ToolError, and hides that of any other."""
+
+    @wraps(function)
+    def answer(**arguments: Any) -> Json:
+        try:
+            return function(**arguments)
+        except BranchworkError as error:
+            raise ToolError(str(error)) from None
+
+    return server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))(answer)
 
 
 @tool

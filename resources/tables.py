@@ -2,30 +2,32 @@
 
 import json
 import os
+import shutil
 import tempfile
 import textwrap
+import time
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import DeltaTable, write_deltalake
+from deltalake import CommitProperties, DeltaTable
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake.transaction import AddAction
 from filelock import FileLock
 from pyarrow import fs
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from resources.batch_id import check_batch_id
 from resources.errors import BranchworkError, TransientError
+from resources.parquet import CHUNK_ROWS, write_parquet
 from resources.redaction import Redactor
 from resources.settings import Settings
 
 PARTITION = "batch_id"
-CHUNK_ROWS = 256
 S3 = "s3://"
 Row = dict[str, Any]
 
@@ -55,34 +57,28 @@ class Table:
     def replace(self, batch_id: str, rows: Iterable[Row | pl.DataFrame] | pl.DataFrame) -> int:
         """Make these the batch's only rows, in one commit, and return how many there are.
 
-        Rows are spooled to disk first: memory stays flat, a producer that fails leaves the old rows in place,
-        and a commit that loses a race can be tried again.
+        Rows are spooled to disk first, so a producer that fails leaves the old rows in place. Arrow writes the Parquet
+        file and Delta Lake only commits it, because `write_deltalake` holds thousands of rows in memory at once.
         """
         check_batch_id(batch_id)
-        arrow_schema = self.schema.to_frame().to_arrow().schema
-        count = 0
         # The file has no name, so a process that is killed leaves nothing behind.
         with tempfile.TemporaryFile(dir=Settings().folder("scratch")) as spool:
-            lz4 = pa.ipc.IpcWriteOptions(compression="lz4")
-            with (
-                pa.OSFile(os.dup(spool.fileno()), "w") as sink,
-                pa.ipc.new_stream(sink, arrow_schema, options=lz4) as writer,
-            ):
-                for frame in self._frames([rows] if isinstance(rows, pl.DataFrame) else rows):
-                    frame = frame.with_columns(pl.Series(PARTITION, [batch_id] * frame.height, dtype=pl.String))
-                    writer.write_table(frame.select(self.schema.names()).cast(self.schema).to_arrow())
-                    count += frame.height
+            count = write_parquet(spool, [rows] if isinstance(rows, pl.DataFrame) else rows, pl.Schema(self.columns))
             # The lock orders writers that share a home; retrying covers those that share only the tables.
             with FileLock(Settings().folder("locks") / f"{self.name.replace('/', '.')}.lock"):
+                table = self._open() or self._create()
+                added = [self._upload(spool, batch_id, count)] if count else []
                 for attempt in _retrying(CommitFailedError):
-                    with attempt, pa.OSFile(os.dup(spool.fileno())) as source:
-                        source.seek(0)
-                        write_deltalake(
-                            self._open() or self._create(arrow_schema),
-                            pa.ipc.open_stream(source),
-                            mode="overwrite",
-                            predicate=f"{PARTITION} = '{batch_id}'",
-                            target_file_size=16 * 2**20,
+                    with attempt:
+                        table.update_incremental()
+                        table.create_write_transaction(
+                            list(added),
+                            "overwrite",
+                            table.schema(),
+                            [PARTITION],
+                            [(PARTITION, "=", batch_id)],
+                            # Its own retry would keep the files that the winner of a race has just added.
+                            commit_properties=CommitProperties(max_commit_retries=0),
                         )
         return count
 
@@ -125,13 +121,23 @@ class Table:
         table = self._open()
         return table.version() if table else None
 
-    def _frames(self, rows: Iterable[Row | pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        remaining = iter(rows)
-        for first in remaining:
-            if isinstance(first, pl.DataFrame):
-                yield first
-            else:
-                yield pl.DataFrame([first, *islice(remaining, CHUNK_ROWS - 1)], schema=dict(self.columns))
+    def _upload(self, spool: IO[bytes], batch_id: str, count: int) -> AddAction:
+        path = f"{PARTITION}={batch_id}/{uuid.uuid4()}.parquet"
+        target = f"{self.uri.removeprefix(S3)}/{path}"
+        spool.seek(0)
+        try:
+            if not self.uri.startswith(S3):
+                Path(target).parent.mkdir(exist_ok=True)
+            with _filesystem(self.uri).open_output_stream(target) as file:
+                shutil.copyfileobj(spool, file)
+        except OSError as error:
+            raise self._unreachable("write", error) from None
+        statistics = json.dumps({"numRecords": count})
+        return AddAction(path, spool.tell(), {PARTITION: batch_id}, int(1000 * time.time()), True, statistics)
+
+    def _unreachable(self, verb: str, error: OSError) -> TransientError:
+        cause = textwrap.shorten(Redactor().text(str(error)), 500)
+        return TransientError(f"Cannot {verb} the table {self.uri} ({cause}); check its settings.")
 
     def _open(self) -> DeltaTable | None:
         try:
@@ -139,8 +145,7 @@ class Table:
         except TableNotFoundError:
             return None
         except OSError as error:
-            cause = textwrap.shorten(Redactor().text(str(error)), 500)
-            raise TransientError(f"Cannot read the table {self.uri} ({cause}); check its settings.") from None
+            raise self._unreachable("read", error) from None
         stored = json.loads(table.metadata().description)["format_version"]
         if stored != self.format_version:
             raise BranchworkError(
@@ -149,7 +154,8 @@ class Table:
             )
         return table
 
-    def _create(self, schema: pa.Schema) -> DeltaTable:
+    def _create(self) -> DeltaTable:
+        schema = self.schema.to_frame().to_arrow().schema
         description = json.dumps({"format_version": self.format_version})
         return _retrying(DeltaError, attempts=4)(
             DeltaTable.create, self.uri, schema, mode="ignore", partition_by=[PARTITION], description=description
@@ -161,7 +167,7 @@ def _filesystem(uri: str) -> fs.FileSystem:
     if not uri.startswith(S3):
         return fs.LocalFileSystem()
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    return fs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"), region=region)
+    return fs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"), region=region, background_writes=False)
 
 
 def _retrying(error: type[Exception], attempts: int = 12) -> Retrying:

@@ -7,11 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from resources.batch_id import check_batch_id
 from resources.errors import BranchworkError
+from resources.parquet import write_parquet
 from resources.progress import track
 from resources.tables import Row
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates
@@ -20,7 +19,6 @@ from sweepweave_assets.export.folder import Folder, open_folder
 from sweepweave_assets.export.records import FORMAT_VERSION, SCHEMA, records
 
 SHARD_WORLDS = 10_000
-ROW_GROUP_CHARACTERS = 16 * 2**20
 _ONE_FILE = ("jsonl", "parquet")
 
 
@@ -87,27 +85,8 @@ def _write_jsonl(path: Path, rows: Iterable[Row]) -> None:
 
 
 def _write_parquet(path: Path, rows: Iterable[Row]) -> None:
-    schema = _arrow([]).schema.with_metadata({"branchwork_format_version": str(FORMAT_VERSION)})
-    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for group in _row_groups(rows):
-            writer.write_table(_arrow(group))
-
-
-def _arrow(rows: list[Row]) -> pa.Table:
-    """In the plain string and list types, which every Parquet reader has."""
-    return pl.DataFrame(rows, schema=SCHEMA).to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
-def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    group, size = [], 0
-    for row in rows:
-        group.append(row)
-        size += len(row["world"])
-        if size >= ROW_GROUP_CHARACTERS:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+    with path.open("wb") as file:
+        write_parquet(file, rows, pl.Schema(SCHEMA), {"branchwork_format_version": str(FORMAT_VERSION)})
 
 
 def _write_dataset(folder: Folder, batches: Sequence[str], rows: Iterator[Row], counts: Counts) -> None:

@@ -3,9 +3,11 @@ from datetime import date
 
 import polars as pl
 import pytest
+from deltalake import DeltaTable, QueryBuilder
 
 from resources.errors import BranchworkError
-from resources.tables import CHUNK_ROWS, Table
+from resources.parquet import CHUNK_ROWS
+from resources.tables import Table
 from tests.tools import table_writers
 
 NOTES = Table(
@@ -101,3 +103,27 @@ def test_processes_that_race_to_a_new_table_lose_nothing(tmp_path, monkeypatch, 
     monkeypatch.setenv("BRANCHWORK_TABLES_URI", str(tmp_path / "tables"))
     table_writers.race([tmp_path / name for name in homes], rounds=2)
     table_writers.assert_nothing_lost(len(homes), rounds=2)
+
+
+def test_a_writer_that_is_overtaken_replaces_the_rows_that_got_in_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_TABLES_URI", str(tmp_path / "tables"))
+    commit = DeltaTable.create_write_transaction
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(DeltaTable, "create_write_transaction", commit)
+        monkeypatch.setenv("BRANCHWORK_HOME", str(tmp_path / "rival"))
+        NOTES.replace("a", [note("rival")])
+        commit(*arguments, **options)
+
+    monkeypatch.setattr(DeltaTable, "create_write_transaction", overtaken)
+    NOTES.replace("a", [note("last")])
+    assert texts("a") == ["last"]
+
+
+def test_delta_lakes_own_reader_agrees_and_old_versions_stay():
+    NOTES.replace("a", [note("old")])
+    first = NOTES.version()
+    NOTES.replace("a", [note("x"), note("y")])
+    query = QueryBuilder().register("notes", DeltaTable(NOTES.uri)).execute("SELECT * FROM notes WHERE text > 'x'")
+    assert pl.DataFrame(query.read_all()).to_dicts() == [{"batch_id": "a"} | note("y")]
+    assert pl.read_delta(NOTES.uri, version=first)["text"].to_list() == ["old"]

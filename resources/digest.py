@@ -13,6 +13,11 @@ def digest(*parts: Any, length: int = 16) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()[:length]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def source_digest(*packages: ModuleType) -> str:
     """A code version that follows the packages' source, so that no change to them can go unnoticed."""
     files = [path for package in packages for path in sorted(Path(package.__path__[0]).glob("*.*"))]

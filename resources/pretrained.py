@@ -1,10 +1,9 @@
 """Finding pretrained models, and the device to run them on."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from resources.digest import digest
+from resources.digest import digest, file_digest
 from resources.errors import BranchworkError
 from resources.settings import Settings
 
@@ -52,11 +51,8 @@ def _has_weights(folder: Path) -> bool:
 
 def folder_digest(folder: Path) -> str:
     """A digest of the weights and configuration at the top of a model's or an adapter's folder."""
-    parts = []
-    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*config.json"), *folder.glob("*.jinja")]):
-        with path.open("rb") as file:
-            parts.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return digest(parts)
+    files = sorted([*folder.glob("*.safetensors"), *folder.glob("*config.json"), *folder.glob("*.jinja")])
+    return digest([(path.name, file_digest(path)) for path in files])
 
 
 def best_device() -> str:

@@ -12,11 +12,11 @@ from resources.compute.vllm_server import SLOTS, STANDING_PORT
 from resources.digest import digest
 from resources.errors import BranchworkError
 from resources.instance import SLOTS_AT_SCALE, InstanceSettings, instance_config
+from resources.workspace import PIPELINES
 
 HOME = Path("/branchwork")
 CONFIG = "/etc/branchwork"
 DAGSTER_HOME = "/dagster"
-LOCATIONS = ("sweepweave", "psychohistory", "lore")
 CODE_PORT, UI_PORT = 4000, 3000
 
 Manifest = dict[str, Any]
@@ -40,7 +40,7 @@ def manifests(cluster: Cluster) -> list[Manifest]:
         "daemon": (_dagster_pod(cluster, "control", ["dagster-daemon", "run", *workspace]), None),
         "webserver": (_dagster_pod(cluster, "control", webserver), UI_PORT),
     }
-    for name in LOCATIONS:
+    for name in PIPELINES:
         serve = ["dagster", "api", "grpc", "--host", "0.0.0.0", "--port", str(CODE_PORT)]
         pods[name] = _dagster_pod(cluster, "runs", [*serve, "--module-name", f"{name}_assets.definitions"]), CODE_PORT
     for name, (pod, port) in pods.items():
@@ -59,7 +59,7 @@ def _from_templates(cluster: Cluster) -> list[Manifest]:
 
 
 def _configuration(cluster: Cluster) -> dict[str, str]:
-    servers = [{"host": f"branchwork-{name}", "port": CODE_PORT, "location_name": name} for name in LOCATIONS]
+    servers = [{"host": f"branchwork-{name}", "port": CODE_PORT, "location_name": name} for name in PIPELINES]
     files = {
         "cluster.yaml": cluster.model_dump(mode="json", exclude_unset=True),
         "dagster.yaml": _instance(cluster),

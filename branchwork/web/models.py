@@ -4,8 +4,7 @@ import importlib
 import threading
 from typing import Self
 
-from resources.language_model import DEFAULT_MODEL, LanguageModel, open_model
-from resources.settings import Settings
+from resources.language_model import LanguageModel, open_model, usual_model
 
 
 class SharedModels:
@@ -16,8 +15,7 @@ class SharedModels:
         self._lock = threading.Lock()
 
     def __call__(self, name: str | None = None) -> LanguageModel:
-        settings = Settings()
-        name = name or settings.model or (None if settings.model_url else DEFAULT_MODEL)
+        name = name or usual_model()
         with self._lock:
             if name not in self._open:
                 # The indexer may be importing transformers just now, which a second thread can find half made.

@@ -1,6 +1,5 @@
 """A pipeline's inbox: a folder in which each new or changed entry becomes a batch, once."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -13,7 +12,7 @@ from pydantic import BaseModel
 from resources.automation.settings import AutomationSettings
 from resources.batch_files import SUFFIXES, BatchFiles, S, read_spec
 from resources.batch_id import check_batch_id
-from resources.digest import digest
+from resources.digest import digest, file_digest
 from resources.errors import BranchworkError
 from resources.files import write_text
 from resources.settings import Settings
@@ -114,7 +113,7 @@ class Inbox(Generic[S]):
         batch_id = check_batch_id(entry.batch_id)
         self.check(entry.spec)
         data = [file for file in self._files(entry) if not _is_batch_file(file)]
-        mark = _hash if sum(file.stat().st_size for file in data) <= HASH_LIMIT else _stamp
+        mark = file_digest if sum(file.stat().st_size for file in data) <= HASH_LIMIT else _stamp
         content = digest(entry.spec.model_dump(mode="json"), [(str(file), mark(file)) for file in data])
         if content != seen.content:
             self.batches.save(batch_id, entry.spec)
@@ -179,8 +178,3 @@ def _stamp(file: Path) -> tuple[str, int, int] | None:
     except OSError:  # It was there a moment ago.
         return None
     return str(file), status.st_size, status.st_ctime_ns
-
-
-def _hash(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()

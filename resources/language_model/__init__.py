@@ -4,9 +4,26 @@ from resources.language_model.form import Field, Form
 from resources.language_model.interface import LanguageModel, Message, Reply, Request, Sampling
 from resources.settings import Settings
 
-__all__ = ["DEFAULT_MODEL", "Field", "Form", "LanguageModel", "Message", "Reply", "Request", "Sampling", "open_model"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Field",
+    "Form",
+    "LanguageModel",
+    "Message",
+    "Reply",
+    "Request",
+    "Sampling",
+    "open_model",
+    "usual_model",
+]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def usual_model() -> str | None:
+    """The model that is used when none is named. None means whichever one the server has."""
+    settings = Settings()
+    return settings.model or (None if settings.model_url else DEFAULT_MODEL)
 
 
 def open_model(name: str | None = None, revision: str | None = None) -> LanguageModel:

@@ -12,7 +12,7 @@ from pydantic import Field
 from resources.compute.cluster import configured_cluster
 from resources.errors import BranchworkError
 from resources.instance import InstanceSettings
-from resources.language_model import DEFAULT_MODEL
+from resources.language_model import usual_model
 from resources.settings import EnvironmentSettings, Settings
 from sweepweave_assets.automation.campaign import Campaign
 from sweepweave_assets.corpus import CORPUS
@@ -48,7 +48,7 @@ class Measured:
 
 def measure(instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = ()) -> Measured:
     """The latest successful runs that wrote these batches, else those that wrote any with the campaign's model."""
-    model = None if campaign.batch.checkpoint else campaign.batch.model or _usual_model()
+    model = None if campaign.batch.checkpoint else campaign.batch.model or usual_model()
     like = pl.col("mode") == campaign.batch.mode
     found = _latest(instance, batches, like) if batches else None
     found = found or _latest(instance, None, like & (pl.col("model") == model) if model else like)
@@ -58,11 +58,6 @@ def measure(instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[
             "run a small batch first, such as `branchwork run trial --size 32`."
         )
     return found
-
-
-def _usual_model() -> str | None:
-    settings = Settings()
-    return settings.model or (None if settings.model_url else DEFAULT_MODEL)
 
 
 def _latest(instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen: pl.Expr) -> Measured | None:

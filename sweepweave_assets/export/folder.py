@@ -3,7 +3,6 @@
 A record under the home lists each exported file with its hash and the part of the export that it belongs to.
 """
 
-import hashlib
 import json
 import shutil
 from collections.abc import Collection, Iterable, Iterator
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from resources.digest import digest
+from resources.digest import digest, file_digest
 from resources.errors import BranchworkError
 from resources.files import replacing
 from resources.settings import Settings
@@ -45,7 +44,7 @@ class Folder:
 
     def publish(self, parts: Collection[str]) -> tuple[list[str], list[Entry]]:
         """Make the staged files the only ones of these parts. Return the names removed, and the other parts' files."""
-        new = {Entry(name, part, _sha256(self.path / STAGING / name)) for name, part in self._staged.items()}
+        new = {Entry(name, part, file_digest(self.path / STAGING / name)) for name, part in self._staged.items()}
         stale = sorted({entry.name for entry in self._recorded if entry.part in parts} - self._staged.keys())
         others = [entry for entry in self._recorded if entry.part not in parts and entry.name not in self._staged]
         self._check([*self._staged, *stale], {(entry.name, entry.sha256) for entry in self._recorded | new})
@@ -63,7 +62,7 @@ class Folder:
     def _check(self, names: Iterable[str], ours: set[tuple[str, str]]) -> None:
         for name in names:
             path = self.path / name
-            if path.exists() and not (path.is_file() and (name, _sha256(path)) in ours):
+            if path.exists() and not (path.is_file() and (name, file_digest(path)) in ours):
                 known = any(entry.name == name for entry in self._recorded)
                 cause = "has been changed since it was exported" if known else "was not written by an export"
                 raise BranchworkError(f"{path} {cause}; move it away, or export to another folder.")
@@ -94,8 +93,3 @@ def _read_record(path: Path) -> list[Entry]:
         if json.loads(record.readline())["format_version"] > FORMAT_VERSION:
             raise BranchworkError("This folder was exported by a later release; upgrade Branchwork.")
         return [Entry(**json.loads(line)) for line in record]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

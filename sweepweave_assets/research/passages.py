@@ -1,6 +1,5 @@
 """The stored passages of research folders. A folder is cut and embedded once, however many batches use it."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from resources.digest import digest
+from resources.digest import digest, file_digest
 from resources.errors import BranchworkError
 from resources.progress import track
 from resources.settings import Settings
@@ -105,7 +104,6 @@ def _entries(key: str) -> Iterator[Entry]:
 
 def _file_digest(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(path)
     except OSError as error:
         raise BranchworkError(f"Cannot read {path}: {error.strerror}.") from None

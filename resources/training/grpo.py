@@ -2,11 +2,12 @@
 
 import os
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median_high
 from typing import Any
 
 import torch
@@ -26,9 +27,11 @@ from resources.training.checkpoint import Checkpoint
 from resources.training.inputs import GrpoSettings, Reward, Task
 from resources.training.monitor import OURS, Monitor
 from resources.training.rollouts import Sample, sampling
-from resources.training.run import Run, TrainerBase
+from resources.training.run import LONG_BATCH, Run, TrainerBase
 
 Posed = tuple[Task, Request]
+LEARNT_LENGTHS = 2
+"""A reply is learnt from only as far as this many times its group's median length."""
 _NAMES = {
     "reward_std": "reward_spread",
     "frac_reward_zero_std": "flat_groups",
@@ -36,7 +39,6 @@ _NAMES = {
     "entropy": "entropy",
     "cispo_clip_ratio": "clipped_weights",
     "grad_norm": "gradient_norm",
-    "completions/mean_length": "chosen_tokens",
 }
 
 
@@ -134,12 +136,15 @@ class _Play:
         updates = trainer.state.global_step
         replies = self._replies(posed, updates, draw=updates)
         tokens = [self._tokens(request, reply) for (_, request), reply in zip(posed, replies, strict=True)]
+        limits = learnt_lengths(prompts, [len(ids) for ids, _ in tokens])
+        chosen = [[int(not given) for given in forced] for _, forced in tokens]
+        measures = zip(self._measures(posed, replies), chosen, strict=True)
         return {
             "prompt_ids": [self.vocabulary.prompt(request.messages) for _, request in posed],
-            "completion_ids": [ids for ids, _ in tokens],
-            "env_mask": [[int(not given) for given in forced] for _, forced in tokens],
+            "completion_ids": [ids[:limit] for (ids, _), limit in zip(tokens, limits, strict=True)],
+            "env_mask": [mask[:limit] for mask, limit in zip(chosen, limits, strict=True)],
             "logprobs": None,
-            "measures": self._measures(posed, replies),
+            "measures": [reply and reply | {"chosen_tokens": sum(mask)} for reply, mask in measures],
         }
 
     def score(self, measures: list[dict[str, float]], log_metric: Any, **_: Any) -> list[float | None]:
@@ -191,6 +196,17 @@ class _Play:
         return [self.vocabulary.end], [not reply.ok]
 
 
+def learnt_lengths(groups: Sequence[str], lengths: Sequence[int]) -> list[int]:
+    """CISPO sums over tokens, so one reply that ran on would outweigh its whole group, and teach against its gibberish.
+
+    The place where it failed to stop is near its beginning.
+    """
+    members = defaultdict(list)
+    for group, length in zip(groups, lengths, strict=True):
+        members[group].append(length)
+    return [min(n, LEARNT_LENGTHS * median_high(members[group])) for group, n in zip(groups, lengths, strict=True)]
+
+
 def _usable(reply: Reply) -> bool:
     return reply.status in ("ok", "truncated")
 
@@ -211,15 +227,26 @@ class _Trainer(TrainerBase, GRPOTrainer):
     ) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
         long_replies = width > tokens.shape[1] - width
         if long_replies or self.aux_loss_enabled or not shared_prompts.can_pack(self.model.config):
+            self._fit_in_memory(tokens.numel())
             return super()._get_per_token_logps_and_entropies(model, tokens, mask, width, batch_size, **options)
         logprobs, entropies = [], []
         for part in zip(tokens.split(batch_size or len(tokens)), mask.split(batch_size or len(mask)), strict=True):
             packed = shared_prompts.pack(*part, width)
+            self._fit_in_memory(packed.owner.numel())
             with self.accelerator.autocast():
                 output = model(**packed.inputs, fused_lm_head=True)
             logprobs.append(packed.unpack(output.log_probs))
             entropies.append(packed.unpack(output.entropy))
         return torch.cat(logprobs), torch.cat(entropies), None
+
+    def _fit_in_memory(self, tokens: int) -> None:
+        """How long the replies are is known only now. On a GPU, activations are always recomputed."""
+        recompute = self.args.gradient_checkpointing or tokens > LONG_BATCH
+        if torch.is_grad_enabled() and recompute != self.model.is_gradient_checkpointing:
+            if recompute:
+                self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            else:
+                self.model.gradient_checkpointing_disable()
 
 
 def _trainer(run: Run, policy: Any, play: _Play) -> _Trainer:
@@ -227,7 +254,6 @@ def _trainer(run: Run, policy: Any, play: _Play) -> _Trainer:
     parts, rows = settings.parts(processes.count())
     arguments = run.arguments(
         GRPOConfig,
-        long_sequences=any(not (request.form or request.schema) for _, request in play.tasks),
         loss_type="cispo",
         # CISPO caps the importance weight at `epsilon_high` itself, and ignores `epsilon`. A cap of 0.2 would
         # shrink every policy gradient fivefold and leave the KL term at full strength.

@@ -25,8 +25,10 @@ from resources.training import processes
 from resources.training.checkpoint import Checkpoint, Stage
 from resources.training.monitor import Monitor
 
-ROUTINE_VERSION = 1
+ROUTINE_VERSIONS = {"sft": 1, "grpo": 2}
 """Raised when the same inputs would train different weights."""
+LONG_BATCH = 2000
+"""Past this many tokens at once, a CPU too recomputes activations rather than keep them."""
 
 
 # Off a GPU, TRL projects every token onto the vocabulary and then masks the prompt's away, which is a third of a step.
@@ -60,7 +62,7 @@ class Run:
     def folder(self) -> Path:
         inputs = self.base.name, self.base.revision, self.parent, self.content, dict(self.data), processes.count()
         settings = self.settings.model_dump(exclude={"save_every"})
-        return self.store.resolve() / f"{self.stage}-{digest(ROUTINE_VERSION, inputs, settings)}"
+        return self.store.resolve() / f"{self.stage}-{digest(ROUTINE_VERSIONS[self.stage], inputs, settings)}"
 
     @property
     def work(self) -> Path:
@@ -90,7 +92,7 @@ class Run:
             return str(save)
         return None
 
-    def arguments(self, kind: type[TrainingArguments], *, long_sequences: bool, **options: Any) -> Any:
+    def arguments(self, kind: type[TrainingArguments], *, long_sequences: bool = False, **options: Any) -> Any:
         if processes.count() > 1:
             options |= {"fsdp": True, "fsdp_config": {"version": 2}}
         arguments = kind(

@@ -22,11 +22,9 @@ from resources.training import processes, weights
 from resources.training.checkpoint import Checkpoint
 from resources.training.inputs import Example, SftSettings
 from resources.training.monitor import Monitor
-from resources.training.run import Run, TrainerBase
+from resources.training.run import LONG_BATCH, Run, TrainerBase
 
 NO_LOSS = -100
-LONG_BATCH = 3000
-"""Past this many tokens at once, a CPU too recomputes activations rather than keep them."""
 _SCHEMA = pa.schema({"input_ids": pa.list_(pa.int32()), "labels": pa.list_(pa.int32())})
 _NAMES = {"loss": "loss", "eval_loss": "heldout_loss", "grad_norm": "gradient_norm", "mean_token_accuracy": "accuracy"}
 

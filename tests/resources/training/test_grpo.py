@@ -1,9 +1,11 @@
 import pytest
 import torch
 from peft import AutoPeftModelForCausalLM
+from transformers.models.llama.modeling_llama import LlamaDecoderLayer
 
 from resources.errors import BranchworkError
 from resources.training import GrpoSettings, examine, shared_prompts, weights
+from resources.training.grpo import learnt_lengths
 from tests.resources.training import lessons
 
 
@@ -71,3 +73,21 @@ def test_an_update_is_split_into_parts_that_divide_it():
     assert GrpoSettings(prompts=3, group_size=6).parts(2) == (9, 1)
     with pytest.raises(BranchworkError, match="among 4 processes"):
         GrpoSettings(prompts=1, group_size=6).parts(4)
+
+
+def test_a_reply_that_runs_on_counts_for_no_more_than_two_of_its_group():
+    assert learnt_lengths("aaaabb", [30, 448, 40, 35, 448, 400]) == [30, 80, 40, 35, 448, 400]
+
+
+def test_long_parts_recompute_their_activations_and_learn_the_same(tiny_sft, tmp_path, monkeypatch):
+    kept = lessons.grpo(tiny_sft, tmp_path / "kept", iterations=2)
+    recomputed, real = [], LlamaDecoderLayer.forward
+
+    def forward(layer, *arguments, **options):
+        recomputed.append(torch._C._current_graph_task_id() != -1)
+        return real(layer, *arguments, **options)
+
+    monkeypatch.setattr(LlamaDecoderLayer, "forward", forward)
+    monkeypatch.setattr("resources.training.grpo.LONG_BATCH", 10)
+    assert lessons.grpo(tiny_sft, tmp_path / "recomputed", iterations=2).digest == kept.digest
+    assert any(recomputed)

@@ -43,8 +43,8 @@ def _embedded(requests: list[Request]) -> tuple[list[int], float]:
         return lengths, sum(lengths) / (time.perf_counter() - began)
 
 
-def _plain(requests: list[Request], longest: int) -> float:
-    """Every row runs to the length of the longest reply, and all its tokens count, which flatters `generate`."""
+def _plain(requests: list[Request], length: int) -> float:
+    """Every row writes the mean length, so the tokens are as many. No row waits for another, which flatters it."""
     folder = locate(MODEL).folder
     tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
@@ -52,10 +52,8 @@ def _plain(requests: list[Request], longest: int) -> float:
     inputs = tokenizer.apply_chat_template(chats, add_generation_prompt=True, padding=True, return_tensors="pt")
     model.generate(**tokenizer(["Hello."], return_tensors="pt"), max_new_tokens=2)
     began = time.perf_counter()
-    model.generate(
-        **inputs, do_sample=True, temperature=0.8, top_p=0.95, min_new_tokens=longest, max_new_tokens=longest
-    )
-    return len(requests) * longest / (time.perf_counter() - began)
+    model.generate(**inputs, do_sample=True, temperature=0.8, top_p=0.95, min_new_tokens=length, max_new_tokens=length)
+    return len(requests) * length / (time.perf_counter() - began)
 
 
 def measure() -> list[dict]:
@@ -63,7 +61,7 @@ def measure() -> list[dict]:
     every = [work.turns[step].request for work in default for step in work.replies()]
     requests = every[:: len(every) // ROWS][:ROWS]
     lengths, rate = _embedded(requests)
-    plain = _plain(requests, max(lengths))
+    plain = _plain(requests, round(fmean(lengths)))
     return [
         {
             "what": f"Embedded decoding under the grammar, {ROWS} draft steps, SmolLM2-135M",

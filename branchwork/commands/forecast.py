@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from branchwork.output import aligned, json_option, print_json, print_text
+from resources.phrases import ranged
 
 if TYPE_CHECKING:
     from psychohistory_assets.tree import Node
@@ -50,7 +51,6 @@ def check(file: Path, as_json: bool) -> None:
 @json_option
 def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
     """Score TREES (JSON Lines of case_id and tree) against what happened in CASES."""
-    from psychohistory_assets.evaluation.summary import ranged
     from psychohistory_assets.scoring.files import score_files
 
     with _opened(judge) as model:

@@ -33,7 +33,7 @@ def command(file: Path, runs: int, seed: int, as_json: bool) -> None:
     _section("Endings", _endings(report))
     _section("Lock-outs, where no option could be chosen", [_line(*pair) for pair in report["lockouts"].items()])
     _section("Still going round when given up", [_line(*pair) for pair in report["endless"].items()])
-    _section("Gates, by how often they were open when tested", list(map(_gate, report["gates"])))
+    _section("Gates, by how often they were open when tested", list(map(_gate, _telling_gates(report))))
     _section("Never reached", [f"  {name}" for name in report["never_reached"]])
     _section("Notes", [f"  {note}" for note in world.notes])
 
@@ -62,6 +62,11 @@ def _endings(report: dict[str, Any]) -> list[str]:
         )
         for name in report["endings"] | flags
     ]
+
+
+def _telling_gates(report: dict[str, Any]) -> list[dict[str, Any]]:
+    """An encounter that is shut to the spools and still reached is entered by links, and is no secret."""
+    return [g for g in report["gates"] if g["kind"] == "option" or g["open"] or g["id"] in report["never_reached"]]
 
 
 def _gate(gate: dict[str, Any]) -> str:

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from branchwork.output import json_option, print_json, print_text
+from branchwork.output import aligned, json_option, print_json, print_text
 from resources.errors import BranchworkError
+from resources.phrases import ranged
 
 
 @click.command()
@@ -57,13 +58,16 @@ def _describe(result: dict[str, Any]) -> None:
     print_text(f"GRPO, {grpo['steps']:,} iterations")
     print_text(f"  held-out reward {_change(grpo, 'reward')}\n  {grpo['path']}")
     print_text("Whole worlds on unseen configs, with 95% intervals")
+    rows = [["Writer", "Accepted", "Mean score", "Change from the line above", "Where both were accepted"]]
     for writer, row in result["evaluation"].items():
-        line = "  {:<5}{:.2f} [{:.2f}, {:.2f}]".format(writer, row["score"], *row["interval"])
-        line += f"  {row['accepted']} of {row['worlds']} accepted"
-        if "change" in row:
-            line += "  {:+.2f} [{:+.2f}, {:+.2f}] on the line above".format(row["change"], *row["change_interval"])
-        print_text(line)
+        changes = [_ranged(row, name, f"{name}_interval", "+.3f") for name in ("change", "change_when_accepted")]
+        rows.append([writer, f"{row['accepted']} of {row['worlds']}", _ranged(row, "score", "interval"), *changes])
+    print_text("\n".join(f"  {line}" for line in aligned(rows, text_columns=5)))
     print_text(f"Curves: {result['report']}")
+
+
+def _ranged(row: dict[str, Any], name: str, interval: str, style: str = ".3f") -> str:
+    return ranged(row[name], row[interval], style) if name in row else ""
 
 
 def _change(stage: dict[str, Any], measure: str) -> str:

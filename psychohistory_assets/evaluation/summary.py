@@ -8,6 +8,7 @@ from typing import Any
 
 from psychohistory_assets.scoring.metrics import closed_metrics, interval, open_metrics
 from psychohistory_assets.scoring.outcomes import Scored
+from resources.phrases import ranged
 from resources.tables import Row
 
 FORMS = ("open", "closed", "questions")
@@ -100,7 +101,3 @@ def _verdict(name: str, value: float | None) -> Verdict:
         return Verdict(name, False, "Not measured: no test case has three outcomes.")
     passed = value < limit if side == "below" else value > limit
     return Verdict(name, passed, f"{value:.4g}, where production needs it {side} {limit:g}.")
-
-
-def ranged(value: float, ends: Sequence[float] | None, style: str) -> str:
-    return f"{value:{style}}" + (f" ({ends[0]:{style}} to {ends[1]:{style}})" if ends else "")

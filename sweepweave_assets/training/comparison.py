@@ -13,7 +13,11 @@ BEFORE = {"base": None, "sft": "base", "grpo": "sft"}
 
 
 def compare(batch_id: str, threshold: float) -> dict[str, dict[str, Any]]:
-    """By writer; empty before any evaluation. `change` is from the stage before, paired config by config."""
+    """By writer; empty before any evaluation. `change` is from the stage before, paired config by config.
+
+    One failed world moves a mean more than all the prose does, so `change_when_accepted` keeps to the configs for which
+    both writers were accepted.
+    """
     rows = EVALUATIONS.scan(batch_id).drop("world").collect().sort("config_id")
     if rows.is_empty():
         return {}
@@ -31,8 +35,12 @@ def compare(batch_id: str, threshold: float) -> dict[str, dict[str, Any]]:
             "components": {name: round(value, 3) for name, value in means.items()},
         }
         if before:
-            change, interval = mean_and_interval(scores - worlds[before]["score"].to_numpy())
-            comparison[writer] |= {"change": change, "change_interval": interval}
+            earlier = worlds[before]["score"].to_numpy()
+            changes, both = scores - earlier, np.minimum(scores, earlier) >= threshold
+            for name, values in {"change": changes, "change_when_accepted": changes[both]}.items():
+                if len(values) > 1:
+                    change, interval = mean_and_interval(values)
+                    comparison[writer] |= {name: change, f"{name}_interval": interval}
     return comparison
 
 

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from sweepweave_assets.configs import ConfigSpace
+from sweepweave_assets.drafting import Draft
 from tests.tools import engine_check
 from tests.tools.faulty_worlds import FAULTS
+from tests.tools.form_server import fill_draft
 from tests.tools.world_builder import assign, encounter, option, reaction, template, text, world
 
 CONFORMANCE = Path(__file__).parents[2] / "fixtures" / "conformance"
@@ -71,6 +74,14 @@ def test_rehearse(cli, saved):
     shown = cli("rehearse", saved(template(5))).stdout
     for words in ("shore  (too dominant)", "secret  (never reached)", "option whisper  (never open)"):
         assert words in shown
+
+
+def test_a_scene_that_only_links_lead_to_is_not_shown_as_a_shut_gate(cli, saved):
+    [config] = ConfigSpace(encounters=7).draw(1, 0, "gates")
+    path = saved(fill_draft(Draft(config), 0).compile())
+    [report] = cli("rehearse", path, "--json").lines
+    assert any(gate["open"] == 0 for gate in report["gates"]) and not report["never_reached"]
+    assert "never open" not in cli("rehearse", path).stdout
 
 
 def test_repair(cli, saved, tmp_path):

@@ -26,6 +26,9 @@ def test_changes_are_paired_by_config():
     # With two degrees of freedom t is 4.303, and the standard error of 0.4, 0.5 and 0.6 is 0.0577.
     assert (sft["change"], sft["change_interval"]) == (0.5, [0.252, 0.748])
     assert grpo["change_interval"][0] < 0 < grpo["change_interval"][1]
+    assert "change_when_accepted" not in sft
+    lenient = compare("one", 3.0)["sft"]
+    assert (lenient["change_when_accepted"], lenient["change_when_accepted_interval"]) == (0.45, [-0.185, 1.085])
     assert compare("other", 5.0) == {}
 
 

@@ -9,6 +9,13 @@ from resources.language_model.interface import OnText, Reply, Request, Status
 from resources.language_model.sampler import Sampler
 from resources.language_model.vocabulary import Vocabulary
 
+LONG_SENTENCE, URGENCY = 48, 0.25
+"""In a form, each token past this many makes the sentence's end likelier by this many nats.
+
+A small model that is denied its comma or quotation mark can go on for hundreds of tokens. A gradual push ends the
+sentence at the next place where it reads as ended, which a limit would not.
+"""
+
 
 class Row:
     """`tokens` is the prompt and the completion so far; those past the cache still have to go through the model."""
@@ -25,7 +32,7 @@ class Row:
         self._sampler = Sampler(request.sampling, request.seed)
         self._forced: list[bool] = []
         self._logprobs: list[float] = []
-        self._streamed = 0
+        self._streamed = self._sentence = 0
         self.confine(context_length, "context")
         if not self.reply:
             self._follow_grammar()
@@ -41,9 +48,10 @@ class Row:
         allowed = self._matcher.compute_bitmask() if self._matcher else None
         if self._matcher and self._matcher.is_error():
             return self._follow_grammar()
-        token, logprob = self._sampler.choose(logits, allowed, self.tokens)
+        urged = self._urged(len(logits))
+        token, logprob = self._sampler.choose(logits, allowed, self.tokens, urged)
         if allowed and self._matcher and (others := self.vocabulary.instead_of_space(token, allowed, self._matcher)):
-            token, logprob = self._sampler.choose(logits, others, self.tokens)
+            token, logprob = self._sampler.choose(logits, others, self.tokens, urged)
         self._append(token, logprob)
         if token == self.vocabulary.end:
             return self._finish("ok")
@@ -52,6 +60,13 @@ class Row:
         self._follow_grammar()
         if self.on_text and not self.reply:
             self._stream(self._text().rstrip("\ufffd"))
+
+    def _urged(self, size: int) -> NDArray[np.float32] | None:
+        if self._sentence <= LONG_SENTENCE:
+            return None
+        bias = np.zeros(size, np.float32)
+        bias[list(self.vocabulary.stops)] = URGENCY * (self._sentence - LONG_SENTENCE)
+        return bias
 
     def _follow_grammar(self) -> None:
         if matcher := self._matcher:
@@ -69,6 +84,8 @@ class Row:
 
     def _append(self, token: int, logprob: float | None) -> None:
         self.tokens.append(token)
+        if self.request.form:
+            self._sentence = 0 if token in self.vocabulary.stops else self._sentence + 1
         self._forced.append(logprob is None)
         self._logprobs.append(logprob or 0.0)
 

@@ -25,12 +25,18 @@ class Sampler:
         self._followers: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
         self._indexed = PHRASE
 
-    def choose(self, logits: NDArray[np.float32], allowed: bytes | None, context: Sequence[int]) -> tuple[int, float]:
-        """The token, and its log-probability at the sampling temperature with no grammar or penalty."""
+    def choose(
+        self,
+        logits: NDArray[np.float32],
+        allowed: bytes | None,
+        context: Sequence[int],
+        bias: NDArray[np.float32] | None = None,
+    ) -> tuple[int, float]:
+        """The token, and its log-probability at the sampling temperature with no grammar, penalty or bias."""
         scores = logits / (self.sampling.temperature or 1.0)
         scores -= scores.max()
         log_total = float(np.log(np.exp(scores).sum()))
-        biased = scores.copy()
+        biased = scores.copy() if bias is None else scores + bias
         if self.sampling.copy_penalty:
             self._penalise_copying(biased, context)
         if allowed is not None:

@@ -75,6 +75,12 @@ class Vocabulary:
         pieces = ((token, self.trie.decode_bytes([token])) for token in range(self.size))
         return [token for token, piece in pieces if len(piece) == 1 and not piece.isalpha()]
 
+    @cached_property
+    def stops(self) -> frozenset[int]:
+        """The tokens that end a sentence or a line."""
+        pieces = ((token, self.trie.decode_bytes([token])) for token in range(self.size))
+        return frozenset(token for token, piece in pieces if piece.rstrip(b'"')[-1:] in (b".", b"!", b"?", b"\n"))
+
     def replay(self, request: Request, text: str) -> tuple[list[int], list[bool]]:
         """A finished reply as tokens, end token included, and whether the grammar forced each one.
 

@@ -1,12 +1,14 @@
 import threading
 from concurrent.futures import CancelledError
 
+import numpy as np
 import pytest
 import torch
 
 from resources.errors import BranchworkError
 from resources.language_model import Field, Form, Request, Sampling, int8, open_model
 from resources.language_model.pattern import chars, one_of, repeat, sequence
+from resources.language_model.row import LONG_SENTENCE, Row
 
 FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("It lies on a river", one_of("yes", "no"))))
 
@@ -46,6 +48,18 @@ def test_a_reply_at_its_limit_is_truncated_and_the_others_go_on(small_model):
     assert huge.status == "error"
     assert "context of 8192" in huge.error
     assert whole.ok
+
+
+def test_a_sentence_that_runs_on_is_brought_to_an_end(small_model):
+    """The model prefers one more word to the full stop by six nats, every time."""
+    vocabulary = small_model.vocabulary
+    form = Form((Field("Tale", sequence("On", repeat(" on", 1), ".")),))
+    logits = np.zeros(vocabulary.size, np.float32)
+    logits[vocabulary.encode(" on")] = 6.1
+    row = Row(ask("Go on.", form=form, sampling={"temperature": 1, "max_tokens": 448}), vocabulary, 8192, None)
+    while not row.reply:
+        row.choose(logits)
+    assert row.reply.ok and LONG_SENTENCE < row.reply.decoded_tokens < 2 * LONG_SENTENCE
 
 
 def test_text_streams_and_a_cancelled_request_stops(small_model):

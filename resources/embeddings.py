@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.pretrained import best_device, locate, quiet_loading
+from resources.pretrained import best_device, loading, locate
 from resources.settings import Settings
 
 
@@ -17,10 +17,10 @@ class Embedder:
     def __init__(self, name: str) -> None:
         from sentence_transformers import SentenceTransformer
 
-        quiet_loading()
         found = locate(name)
         self.name, self.revision = found.name, found.revision
-        self.model = SentenceTransformer(str(found.folder), device=best_device())
+        with loading():
+            self.model = SentenceTransformer(str(found.folder), device=best_device())
         self.dimension: int = self.model.get_embedding_dimension()
         self._lock = threading.Lock()
 

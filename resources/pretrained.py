@@ -1,5 +1,8 @@
 """Finding pretrained models, and the device to run them on."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from resources.settings import Settings
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*", "consolidated*"]
+_loading = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,15 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def quiet_loading() -> None:
-    """Turn off the bar that transformers draws for every model it loads."""
-    from transformers.utils import logging
+@contextmanager
+def loading() -> Iterator[None]:
+    """Hold this while weights load, which also turns off transformers' bar.
 
-    logging.disable_progress_bar()
+    transformers patches its own classes for the length of a load. Two loads at once leave a model with untied, random
+    weights.
+    """
+    with _loading:
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        yield

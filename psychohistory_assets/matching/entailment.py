@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from resources.errors import BranchworkError
 from resources.memory import remembering
-from resources.pretrained import best_device, locate, quiet_loading
+from resources.pretrained import best_device, loading, locate
 from resources.settings import EnvironmentSettings
 
 SURE = 0.9
@@ -25,9 +25,9 @@ class _Model:
     def __init__(self) -> None:
         from sentence_transformers import CrossEncoder
 
-        quiet_loading()
         name = EntailmentSettings().entailment_model
-        self.model = CrossEncoder(str(locate(name).folder), device=best_device())
+        with loading():
+            self.model = CrossEncoder(str(locate(name).folder), device=best_device())
         labels = {label.lower(): index for index, label in self.model.config.id2label.items()}
         if not labels.keys() >= set(Inference._fields):
             raise BranchworkError(f"{name} does not judge entailment; set BRANCHWORK_ENTAILMENT_MODEL to an NLI model.")

@@ -14,7 +14,7 @@ from resources.language_model.decoder import Decoder, settle
 from resources.language_model.interface import LanguageModel, OnText, Reply, Request
 from resources.language_model.row import Row
 from resources.language_model.vocabulary import Vocabulary
-from resources.pretrained import best_device, locate, quiet_loading
+from resources.pretrained import best_device, loading, locate
 from resources.settings import Settings
 
 
@@ -58,14 +58,14 @@ class EmbeddedModel(LanguageModel):
         self._loaded = None
 
     def _load(self) -> tuple[Decoder, Adapters]:
-        quiet_loading()
         device, precision = best_device(), self._precision
         if precision == "auto":
             precision = "bfloat16" if device != "cpu" else "int8" if int8.available() else "float32"
         if precision == "int8" and not (device == "cpu" and int8.available()):
             raise BranchworkError("int8 needs an x86 CPU; set BRANCHWORK_PRECISION to auto.")
         dtype = "auto" if precision == "int8" else getattr(torch, precision)
-        model = AutoModelForCausalLM.from_pretrained(self._found.folder, dtype=dtype).to(device).eval()
+        with loading():
+            model = AutoModelForCausalLM.from_pretrained(self._found.folder, dtype=dtype).to(device).eval()
         if quantised := precision == "int8":
             model = int8.quantise(model)
         adapters = Adapters(model, self._found)

@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from resources.errors import BranchworkError
 from resources.language_model.vocabulary import Vocabulary
-from resources.pretrained import Pretrained, quiet_loading
+from resources.pretrained import Pretrained, loading
 from resources.training import processes
 
 Tensors = dict[str, torch.Tensor]
@@ -30,9 +30,9 @@ def load_vocabulary(base: Pretrained) -> Vocabulary:
 
 def load_model(base: Pretrained, *, frozen: bool) -> Any:
     """Weights that will be updated are kept in 32 bits, since 16 would round small updates away."""
-    quiet_loading()
     dtype = torch.bfloat16 if frozen and processes.use_bfloat16() else torch.float32
-    return AutoModelForCausalLM.from_pretrained(base.folder, dtype=dtype)
+    with loading():
+        return AutoModelForCausalLM.from_pretrained(base.folder, dtype=dtype)
 
 
 def with_lora(model: Any, rank: int, seed: int) -> Any:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from resources.memory import remembering
-from resources.pretrained import best_device, locate, quiet_loading
+from resources.pretrained import best_device, loading, locate
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONGEST = 32
@@ -38,11 +38,11 @@ class _Reader:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        quiet_loading()
         folder, device = locate(MODEL).folder, best_device()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         # Full precision, so that a world gets the same score on every machine and whatever is read beside it.
-        self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(device).eval()
+        with loading():
+            self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(device).eval()
         self.start = self.tokenizer.encode("\n")
         pieces = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.stops = [index for index, piece in enumerate(pieces) if piece[0] in ".!?;"]

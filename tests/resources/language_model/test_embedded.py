@@ -1,5 +1,6 @@
 import threading
-from concurrent.futures import CancelledError
+import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from resources.errors import BranchworkError
 from resources.language_model import Field, Form, Request, Sampling, int8, open_model
 from resources.language_model.pattern import chars, one_of, repeat, sequence
 from resources.language_model.row import LONG_SENTENCE, Row
+from resources.settings import Settings
 
 FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("It lies on a river", one_of("yes", "no"))))
 
@@ -95,3 +97,28 @@ def test_int8_stays_close_despite_an_outlier_and_ignores_the_batch():
     outputs = int8.quantise(model)(inputs)
     assert (outputs - expected).norm() / expected.norm() < 0.03
     assert torch.equal(model(inputs[:1]), outputs[:1])
+
+
+def test_models_that_are_first_needed_together_load_one_at_a_time(monkeypatch):
+    from transformers import PreTrainedModel
+
+    from resources.embeddings import Embedder
+    from sweepweave_assets.scoring import fluency
+
+    real, inside, together = PreTrainedModel.from_pretrained.__func__, [], []
+
+    def load(kind, *arguments, **options):
+        inside.append(kind)
+        time.sleep(0.3)
+        together.append(len(inside))
+        try:
+            return real(kind, *arguments, **options)
+        finally:
+            inside.pop()
+
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", classmethod(load))
+    with open_model() as model, ThreadPoolExecutor() as threads:
+        others = [threads.submit(fluency._Reader), threads.submit(Embedder, Settings().embedding_model)]
+        [reply] = model.complete([ask("What is the capital of France?", form=FORM, sampling={"temperature": 0})])
+    assert "Paris" in reply.text and all(other.result() for other in others)
+    assert together == [1, 1, 1]

@@ -5,3 +5,4 @@ properties: [2, 3]
 encounters: 7
 spools: [2, 3]
 checkpoint: longer/grpo
+threshold: 5.84

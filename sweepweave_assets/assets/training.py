@@ -61,11 +61,11 @@ def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.M
 )
 def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """Scores of whole worlds by the base model, SFT and GRPO, on the same unseen configs and seeds."""
-    batch_id = context.partition_key
+    batch_id, run_id = context.partition_key, context.run.run_id
     batch = BATCHES.load(batch_id)
     plan = plan_training(batch_id, batch)
     settled = batch.model_dump(mode="json", exclude_unset=True) | {"training": plan.model_dump(mode="json")}
-    made = compute.run(context, "evaluation", run_evaluation, batch_id=batch_id, batch=settled, run_id=context.run_id)
+    made = compute.run(context, "evaluation", run_evaluation, batch_id=batch_id, batch=settled, run_id=run_id)
     comparison = compare(batch_id, batch.threshold)
     return dg.MaterializeResult(
         metadata={
@@ -83,7 +83,7 @@ def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) ->
     plan = plan_training(batch_id, BATCHES.load(batch_id)).model_dump(mode="json")
     made = compute.run(context, stage, run_stage, stage=stage, batch_id=batch_id, training=plan)
     checkpoint = Checkpoint.read(Path(made["folder"]))
-    checkpoints.record(batch_id, checkpoint, context.run_id)
+    checkpoints.record(batch_id, checkpoint, context.run.run_id)
     metadata = {
         "checkpoint": checkpoints.pinned(checkpoint),
         "trained_on": checkpoint.data["trained_on"],

@@ -15,7 +15,9 @@ from resources.web import BASE_CSS
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 
-def page_app(title: str, static: Path, statuses: Mapping[type, int] | None = None, lifespan: Any = None) -> FastAPI:
+def page_app(
+    title: str, static: Path, statuses: Mapping[type[BranchworkError], int] | None = None, lifespan: Any = None
+) -> FastAPI:
     """Serves `static/index.html` at its root. It guards nothing itself: `branchwork serve` does that for all it mounts.
 
     `statuses` gives the HTTP status of kinds of BranchworkError.

@@ -13,7 +13,7 @@ from pydantic import Field, SecretStr
 from resources.compute.cluster import ComputeSettings
 from resources.digest import digest
 from resources.files import write_text
-from resources.runs import PARTITION_TAG, fail_dead_runs
+from resources.runs import PARTITION_TAG, declare_pool, fail_dead_runs
 from resources.settings import EnvironmentSettings, Settings
 
 SLOTS_AT_SCALE = 4
@@ -83,5 +83,6 @@ def open_instance() -> dg.DagsterInstance:
     # The first process to open an instance creates its schemas, which is not safe to race.
     with FileLock(home / "open.lock"):
         instance = dg.DagsterInstance.from_config(str(home))
+        declare_pool(instance)
         fail_dead_runs(instance)
     return instance

@@ -10,6 +10,7 @@ import psutil
 from resources.redaction import Redactor
 
 PARTITION_TAG = "dagster/partition"
+GPU_POOL = "gpu"
 HOST_TAG = "branchwork/host"
 WILL_RETRY_TAG = "dagster/will_retry"
 REPEATED_TAG = "branchwork/failure_repeated"
@@ -73,6 +74,12 @@ def failure_cause(instance: dg.DagsterInstance, run_id: str) -> str:
                 return message
             return f"The step {entry.step_key} failed with {kind}: {message} (run {run_id} in `branchwork ui`)."
     return f"The run {run_id} did not finish; `branchwork ui` shows its log."
+
+
+def declare_pool(instance: dg.DagsterInstance) -> None:
+    """Dagster gives a new pool its limit only after choosing runs, so its first pass over a queue would ignore it."""
+    if GPU_POOL not in instance.event_log_storage.get_concurrency_keys():
+        instance.event_log_storage.initialize_concurrency_limit_to_default(GPU_POOL)
 
 
 def daemon_is_running(instance: dg.DagsterInstance) -> bool:

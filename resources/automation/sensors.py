@@ -9,7 +9,7 @@ import dagster as dg
 from resources.automation.inbox import Inbox, Launch, Memory
 from resources.automation.settings import AutomationSettings
 from resources.compute.cluster import configured_cluster
-from resources.runs import active_batches, fail_dead_runs, repeat_missed_failures
+from resources.runs import active_batches, declare_pool, fail_dead_runs, repeat_missed_failures
 
 
 def sensor_options() -> dict[str, Any]:
@@ -48,6 +48,7 @@ def inbox_sensor(inbox: Inbox[Any], job: Any, partitions: dg.DynamicPartitionsDe
 @dg.sensor(**sensor_options())
 def housekeeping(context: dg.SensorEvaluationContext) -> dg.SkipReason:
     """Fails the runs whose process is gone, which has them retried, and removes the pods that outlived their runs."""
+    declare_pool(context.instance)  # A deployment's daemon opens the instance by itself.
     dead, removed = fail_dead_runs(context.instance), []
     for run_id in repeat_missed_failures(context.instance):
         context.log.warning("The retry of the run %s is overdue.", run_id)

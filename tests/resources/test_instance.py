@@ -69,3 +69,10 @@ def test_a_failure_whose_retry_is_overdue_is_reported_once_more(monkeypatch):
         assert (runs.repeat_missed_failures(instance), runs.repeat_missed_failures(instance)) == ([run.run_id], [])
         assert len(instance.all_logs(run.run_id, of_type=dg.DagsterEventType.RUN_FAILURE)) == 2
         assert active_batches(instance) == {"a"}
+
+
+def test_the_gpu_pool_has_its_limit_before_any_run_is_queued(monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_GPU_SLOTS", "3")
+    with open_instance() as instance:
+        assert instance.event_log_storage.get_concurrency_keys() == {"gpu"}
+        assert instance.event_log_storage.get_concurrency_info("gpu").slot_count == 3

@@ -16,6 +16,7 @@ from resources import charts
 from resources.compute import Compute
 from resources.digest import digest
 from resources.previews import text_table
+from resources.runs import GPU_POOL
 
 
 @dg.asset(
@@ -24,7 +25,7 @@ from resources.previews import text_table
     deps=[splits, sft_checkpoint, grpo_checkpoint],
     group_name="evaluation",
     kinds={"pytorch", "deltalake"},
-    pool="gpu",
+    pool=GPU_POOL,
     code_version="1",
 )
 def forecasts(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
@@ -41,7 +42,7 @@ def forecasts(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materia
     deps=[forecasts],
     group_name="evaluation",
     kinds={"pytorch", "deltalake"},
-    pool="gpu",
+    pool=GPU_POOL,
     code_version=SCORING_VERSION,
     check_specs=[dg.AssetCheckSpec(name, asset=[KEY_PREFIX, "evaluation"]) for name in (*THRESHOLDS, "no_red_flags")],
 )

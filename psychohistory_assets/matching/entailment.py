@@ -26,8 +26,9 @@ class _Model:
         from sentence_transformers import CrossEncoder
 
         name = EntailmentSettings().entailment_model
+        folder = locate(name).folder
         with loading():
-            self.model = CrossEncoder(str(locate(name).folder), device=best_device())
+            self.model = CrossEncoder(str(folder), device=best_device())
         labels = {label.lower(): index for index, label in self.model.config.id2label.items()}
         if not labels.keys() >= set(Inference._fields):
             raise BranchworkError(f"{name} does not judge entailment; set BRANCHWORK_ENTAILMENT_MODEL to an NLI model.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from resources.runs import GPU_POOL
 from resources.training.checkpoint import Checkpoint, Stage
 from resources.training.health import FINDINGS, examine
 
@@ -16,7 +17,7 @@ def checkpoint_options(stage: Stage, partitions: dg.PartitionsDefinition, *prefi
         "key": key,
         "partitions_def": partitions,
         "group_name": "training",
-        "pool": "gpu",
+        "pool": GPU_POOL,
         "kinds": {"pytorch", "huggingface"},
         "check_specs": [dg.AssetCheckSpec(name, asset=key) for name in FINDINGS[stage]],
     }

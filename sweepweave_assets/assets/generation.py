@@ -11,6 +11,7 @@ from resources.digest import digest
 from resources.errors import BranchworkError
 from resources.previews import preview
 from resources.progress import track
+from resources.runs import GPU_POOL
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.generation.rows import TOKEN_COUNTS
 from sweepweave_assets.generation.stages import PROMPTING_VERSION, generate_batch, write_configs, write_prompts
@@ -85,7 +86,7 @@ def prompts(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     group_name="generation",
     kinds={"deltalake", "pytorch"},
     code_version=PROMPTING_VERSION,
-    pool="gpu",
+    pool=GPU_POOL,
     description="Each world as a SweepWeave file, with every prompt and reply behind it. Reruns reuse the replies.",
     check_specs=[
         dg.AssetCheckSpec("mostly_finished", asset="generations", description="At most a tenth of the worlds failed.")

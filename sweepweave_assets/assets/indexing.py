@@ -5,6 +5,7 @@ import polars as pl
 
 from resources.compute import Compute
 from resources.digest import digest, source_digest
+from resources.runs import GPU_POOL
 from sweepweave_assets import storyworld
 from sweepweave_assets import transitions as extraction
 from sweepweave_assets.index import phase
@@ -57,7 +58,7 @@ def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     deps=["transitions"],
     group_name="index",
     kinds={"milvus"},
-    pool="gpu",
+    pool=GPU_POOL,
     code_version=phase.VERSION,
     check_specs=[dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="By its own vector.")],
 )

@@ -8,6 +8,7 @@ import polars as pl
 from resources.compute import Compute
 from resources.digest import digest, source_digest
 from resources.previews import preview
+from resources.runs import GPU_POOL
 from sweepweave_assets import corpus as selection
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.corpus import CORPUS
@@ -35,7 +36,7 @@ _UNPLAYABLE = [
     deps=["generations", "configs"],
     group_name="judging",
     kinds={"deltalake", "pytorch"},
-    pool="gpu",
+    pool=GPU_POOL,
     code_version=CODE_VERSION,
     description="Each world's score out of 6.0, from playing it and reading its prose, with a reason for every loss.",
     check_specs=[

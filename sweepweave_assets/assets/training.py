@@ -7,6 +7,7 @@ import dagster as dg
 from resources import charts
 from resources.compute import Compute
 from resources.digest import digest
+from resources.runs import GPU_POOL
 from resources.training import Checkpoint
 from resources.training.assets import checkpoint_options, checkpoint_result
 from resources.training.checkpoint import Stage
@@ -57,7 +58,7 @@ def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.M
     kinds={"pytorch", "deltalake"},
     partitions_def=batches,
     group_name="training",
-    pool="gpu",
+    pool=GPU_POOL,
 )
 def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """Scores of whole worlds by the base model, SFT and GRPO, on the same unseen configs and seeds."""

@@ -86,7 +86,7 @@ def _write_jsonl(path: Path, rows: Iterable[Row]) -> None:
 
 def _write_parquet(path: Path, rows: Iterable[Row]) -> None:
     with path.open("wb") as file:
-        write_parquet(file, rows, pl.Schema(SCHEMA), {"branchwork_format_version": str(FORMAT_VERSION)})
+        write_parquet(file, rows, SCHEMA, {"branchwork_format_version": str(FORMAT_VERSION)})
 
 
 def _write_dataset(folder: Folder, batches: Sequence[str], rows: Iterator[Row], counts: Counts) -> None:

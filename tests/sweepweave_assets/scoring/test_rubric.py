@@ -145,6 +145,8 @@ def test_a_failed_generation_stays_under_the_threshold():
     assert 4 < verdict.score < 5 and verdict.problems[0] == "Generation failed: the reply was cut off."
 
 
-def test_a_verdict_ignores_the_layout_of_the_file():
+def test_a_verdict_ignores_its_neighbours_and_the_layout_of_the_file():
     pasted = f"Here you are:\r\n```json\r\n{json.dumps(ferry(), sort_keys=True)}\r\n```"
-    assert score_world(pasted) == score_world(FERRY.read_text())
+    alone = score_world(FERRY.read_text())
+    score_world(HACKS[0].read_text())
+    assert score_world(pasted) == alone

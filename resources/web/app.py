@@ -25,7 +25,7 @@ def page_app(
     # The interactive documentation is left out, since it loads its scripts from another site.
     app = FastAPI(title=title, lifespan=lifespan, docs_url=None, redoc_url=None)
     app.mount("/static", StaticFiles(directory=static))
-    status_of = {TransientError: 503, **(statuses or {})}
+    status_of: dict[type[BranchworkError], int] = {TransientError: 503, **(statuses or {})}
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

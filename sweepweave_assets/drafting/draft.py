@@ -10,7 +10,7 @@ from sweepweave_assets.drafting import prose
 from sweepweave_assets.drafting.compiler import compile_world
 from sweepweave_assets.drafting.mechanics import START, Arrivals, Split, State
 from sweepweave_assets.drafting.plan import Choice, Scene, plan_scenes
-from sweepweave_assets.drafting.steps import DECIDE, Asker, Step, premise_step, read_premise
+from sweepweave_assets.drafting.steps import DECIDE, Asker, Step, premise_step, read_premise, regated
 from sweepweave_assets.drafting.story import Gate, Offer, Outcome, Passage, Premise
 
 REMEMBERED_SCENES = 3
@@ -50,6 +50,20 @@ class Draft:
 
     def step(self, step_id: str) -> Step:
         return {step.id: step for step in self.steps()}[step_id]
+
+    def revised(self, step_id: str, reply: str) -> "Draft":
+        """This whole draft with another reply to one step.
+
+        A new effect changes which traits vary later, so a gate that asked for the old one is given a condition that
+        it would now be offered. Left as it was, it would jam, which no world written from the start can do.
+        """
+        replies = self.replies | {step_id: reply}
+        for scene in self.scenes:
+            if scene.id != step_id and any(choice.gated for choice in scene.choices):
+                writing = _Writing(Draft(self.config, self.background, replies))
+                writing.advance(force=True)
+                replies[scene.id] = regated(writing.steps[scene.id], replies[scene.id])
+        return Draft(self.config, self.background, replies)
 
     def compile(self) -> dict[str, Any]:
         """The storyworld file. Whatever is missing from the replies is left out of it."""

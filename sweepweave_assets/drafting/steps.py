@@ -85,6 +85,15 @@ def _leaning(text: str, axes: Iterable[str], character: int, perceived: bool) ->
     return None
 
 
+def regated(step: Step, reply: str) -> str:
+    """A scene's reply, with the first condition that its step offers in place of one that it does not."""
+    values = step.form.read(reply)
+    for field in step.form.fields:
+        if field.label == _GATE and field.pattern.choices and not field.admits(values.get(_GATE, "")):
+            return step.form.write(values | {_GATE: field.pattern.choices[0]})
+    return reply
+
+
 def _keeper(config: Config) -> int:
     """The secret belongs to whomever the player faces at the climax."""
     return plan_scenes(config)[-1].focus

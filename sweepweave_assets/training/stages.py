@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from resources.digest import source_digest
 from resources.errors import BranchworkError
 from resources.training.launch import in_processes
+from sweepweave_assets import drafting
 from sweepweave_assets.scoring.rubric import rubric_version
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.spec import Training
@@ -54,6 +56,7 @@ def run_grpo(batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
         reward,
         plan.grpo,
         store=checkpoints.store(batch_id),
-        data=data | {"parent": checkpoints.pinned(start), "rubric": rubric_version()},
+        data=data
+        | {"parent": checkpoints.pinned(start), "rubric": rubric_version(), "compiler": source_digest(drafting)},
     )
     return {"folder": str(checkpoint.folder)}

@@ -41,7 +41,7 @@ class WorldStep:
             return unfenced(reply.text) or None
         if not reply.ok:
             return None
-        return json.dumps(Draft(world.config, world.background, world.replies | {self.id: reply.text}).compile())
+        return json.dumps(Draft(world.config, world.background, world.replies).revised(self.id, reply.text).compile())
 
 
 def steps_of(world: Written) -> list[WorldStep]:

@@ -8,6 +8,7 @@ from resources.errors import BranchworkError
 from resources.language_model import Reply
 from sweepweave_assets.generation.whole_file import whole_file_messages
 from sweepweave_assets.scoring.rubric import score_world
+from sweepweave_assets.storyworld import parse_world, rehearse
 from sweepweave_assets.training.spec import Training
 from sweepweave_assets.training.steps import examples, reward, sample_steps, steps_of
 from sweepweave_assets.training.worlds import read_worlds, split_worlds
@@ -49,6 +50,21 @@ def test_the_reward_is_the_rubrics_score_of_the_rewritten_world():
     assert same["gain"] == pytest.approx(same["reward"] - 5.5)
     assert worse["reward"] < 5 < same["reward"]
     assert (cut["reward"], cut["schema_valid_share"], same["schema_valid_share"]) == (0, 0, 1)
+
+
+def test_no_other_effect_jams_a_gate_that_was_written_for_the_first():
+    store_drafts("one", [5.5] * 3)
+    shares = []
+    for world in read_worlds(training_worlds()):
+        for step in (step for step in steps_of(world) if "_r" in step.id):
+            form, effect = step.request.form, step.request.form.fields[1]
+            for choice in effect.pattern.choices:
+                text = step.rewritten(Reply(form.write(form.read(step.reply) | {effect.label: choice})))
+                played = rehearse(parse_world(text), runs=2048)
+                for encounter in played.world.encounters:
+                    gated = [option for option in encounter.options if option.gated]
+                    shares += [played.opened[option.index] / played.visits[encounter.index] for option in gated]
+    assert shares and 0 < min(shares) <= max(shares) < 1
 
 
 def test_an_imported_world_is_one_whole_file_step():

@@ -1,15 +1,20 @@
 """What a release stored opens in this one. Each archive holds the tables of `branchwork run demo` at that release."""
 
+import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.drafting import Draft
+from sweepweave_assets.generation.driver import Author
 from sweepweave_assets.storyworld import read_world
+from sweepweave_assets.tables import GENERATIONS
 from sweepweave_assets.training.spec import Training
-from sweepweave_assets.training.steps import examples
-from sweepweave_assets.training.worlds import split_worlds
+from sweepweave_assets.training.steps import examples, steps_of
+from sweepweave_assets.training.worlds import read_worlds, split_worlds
 from sweepweave_assets.transitions import TRANSITIONS, extract_batch
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("homes/*.tar.xz"))
@@ -33,6 +38,17 @@ def test_its_worlds_are_exported_traced_and_reported(cli, tmp_path):
 def test_every_step_of_its_drafts_can_be_trained_on():
     split = split_worlds(Training(batches=["demo"]))
     assert len(list(examples(split.training + split.held_out))) == 8 * 18
+
+
+def test_a_rerun_would_find_every_reply_and_write_the_same_worlds():
+    rows = {row["world_id"]: row for row in GENERATIONS.rows("demo")}
+    split = split_worlds(Training(batches=["demo"]))
+    for world in read_worlds(split.training + split.held_out):
+        row = rows.pop(world.accepted.world_id)
+        author = Author(SimpleNamespace(name=row["model"], revision=row["revision"]))
+        assert {author.key(step.request) for step in steps_of(world)} == {turn["key"] for turn in row["turns"]}
+        assert Draft(world.config, world.background, world.replies).compile() == json.loads(row["world"])
+    assert not rows
 
 
 def test_its_transitions_are_made_again_as_they_were():

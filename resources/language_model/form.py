@@ -10,10 +10,14 @@ from resources.language_model.pattern import Pattern, sequence
 
 @dataclass(frozen=True)
 class Field:
-    """One line of a form. Labels are unique within it, and the pattern admits no line break."""
+    """One line of a form. Labels are unique within it, and the pattern admits no line break.
+
+    A pattern that has been widened names what it was `widened_from`, so that the replies stored under that one stand.
+    """
 
     label: str
     pattern: Pattern
+    widened_from: Pattern | None = None
 
     def admits(self, value: str) -> bool:
         return self.pattern.matches(value)
@@ -27,6 +31,11 @@ class Form:
     def pattern(self) -> Pattern:
         """The whole reply. It closes with a line break, so that every value is ended in the same way."""
         return sequence(*(sequence(f"{field.label}: ", field.pattern, "\n") for field in self.fields))
+
+    @property
+    def address(self) -> str:
+        """What stands for the form in the key of a stored reply."""
+        return Form(tuple(Field(f.label, f.widened_from or f.pattern) for f in self.fields)).pattern.regex
 
     def gbnf(self) -> str:
         return f"root ::= {self.pattern.gbnf}"

@@ -52,11 +52,16 @@ def result() -> Pattern:
     return one_of(clause(ANYONE), sequence(one_of("As", "When"), words, ",", words, _STOP))
 
 
-def beat(name: str) -> Pattern:
-    """What a character does, and perhaps says."""
-    quoted = sequence('"', _SPOKEN, '"')
-    ending = one_of(sequence(_STOP, " ", quoted), sequence(", ", quoted), sequence(_NEXT_WORD, _STOP))
-    return sequence(name, repeat(_NEXT_WORD, 1), ending)
+def beat(name: str, *, second_clause: bool = True) -> Pattern:
+    """What a character does, and perhaps says.
+
+    A comma must allow more words as well as speech, or the one in "a small, worn box" would end the sentence.
+    """
+    quoted, words = sequence('"', _SPOKEN, '"'), repeat(_NEXT_WORD, 1)
+    endings = [sequence(_STOP, " ", quoted), sequence(", ", quoted), sequence(_NEXT_WORD, _STOP)]
+    if second_clause:
+        endings.append(sequence(",", words, _STOP, optional(" ", quoted)))
+    return sequence(name, words, one_of(*endings))
 
 
 def paragraph(first: Pattern, *more: Pattern) -> Pattern:

@@ -211,7 +211,7 @@ class Asker:
             Field("Result", prose.result()),
             Field(self._effect_label(scene, choice), one_of(*effects)),
             # Written after the effect, the reaction shows it.
-            Field("Then", prose.beat(name)),
+            Field("Then", prose.beat(name), widened_from=prose.beat(name, second_clause=False)),
         ]
         return _step(step_id, [*self._context(story), task], fields)
 

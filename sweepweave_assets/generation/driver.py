@@ -26,7 +26,7 @@ class Author:
     weights: str | None = None
 
     def key(self, request: Request) -> str:
-        grammar = request.form.pattern.regex if request.form else None
+        grammar = request.form.address if request.form else None
         who = self.model.name, self.model.revision, self.weights
         return digest(request.messages, grammar, who, request.sampling.model_dump(), request.seed, length=32)
 

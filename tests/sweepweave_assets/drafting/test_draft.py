@@ -99,6 +99,23 @@ def test_markup_and_slips_of_punctuation_are_removed():
     assert prose.plain(slips) == 'At last, you turn. Ana stands. "No." Ben says, "You must." Go'
 
 
+@pytest.mark.parametrize(
+    "beat",
+    [
+        "Ana hands you a small, worn box.",
+        'Ana kneels, her eyes on the water. "It works."',
+        'Ana whispers, "It works."',
+        'Ana kneels. "It works."',
+    ],
+)
+def test_a_comma_in_a_reaction_leads_to_more_words_or_to_speech(beat):
+    assert prose.beat("Ana").matches(beat)
+
+
+def test_no_second_comma_can_force_speech_into_a_sentence():
+    assert not prose.beat("Ana").matches('Ana kneels, holding a small, "It works."')
+
+
 def test_every_word_of_prose_is_the_models():
     draft = fill_draft(Draft(CONFIG))
     written = set(re.findall(r"\w+", " ".join(draft.replies.values()).lower()))

@@ -22,7 +22,7 @@ _LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0|[\w -]{1,80}:\xa0)?", re.MULTILINE)
 
 def whole_number(value: Any) -> Any:
     """`100,000`, `100 000`, `100k`, `1.5M`, `2B` and `5e8`, all of which YAML reads as text."""
-    if isinstance(value, float | bool):  # YAML reads `100.000`, which some write for 100,000, as 100.
+    if isinstance(value, float):  # YAML reads `100.000`, which some write for 100,000, as 100.
         raise ValueError("give a whole number; write 100000 or 100,000")
     written = str(value).strip().lower()
     if re.fullmatch(r"\d{1,3}([, _]\d{3})+", written):

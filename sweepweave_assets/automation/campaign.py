@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from filelock import FileLock
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
-from resources.batch_files import Spec, whole_number
+from resources.batch_files import Spec
 from resources.batch_id import check_batch_id
 from resources.errors import BranchworkError
 from resources.files import write_text
@@ -19,19 +19,17 @@ from sweepweave_assets.batch import Batch
 FORMAT_VERSION = 1
 USUAL_BATCH = 1000
 LONGEST_NAME = 56
-
-
-Count = Annotated[int, BeforeValidator(whole_number), Field(gt=0, le=10**15)]
+LARGEST = 10**15
 
 
 class Campaign(Spec):
     """`target` counts accepted worlds, and `token_budget` the tokens that the model reads and writes."""
 
-    target: Count
-    batch_size: Annotated[Count, Field(le=100_000)] | None = None
+    target: int = Field(gt=0, le=LARGEST)
+    batch_size: int | None = Field(default=None, gt=0, le=100_000)
     at_once: int = Field(default=4, gt=0, le=1000)
-    retrain_every: Count | None = None
-    token_budget: Count | None = None
+    retrain_every: int | None = Field(default=None, gt=0, le=LARGEST)
+    token_budget: int | None = Field(default=None, gt=0, le=LARGEST)
     patience: int = Field(default=3, gt=0)
     batch: Batch = Batch()
 

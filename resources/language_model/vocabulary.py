@@ -1,7 +1,7 @@
 """A model's tokenizer, with the grammars compiled against it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -69,17 +69,18 @@ class Vocabulary:
         others[token // 8] &= ~(1 << token % 8)
         return bytes(others) if any(others) else None
 
+    def _tokens_where(self, wanted: Callable[[bytes], bool]) -> frozenset[int]:
+        return frozenset(token for token in range(self.size) if wanted(self.trie.decode_bytes([token])))
+
     @cached_property
-    def _marks(self) -> list[int]:
+    def _marks(self) -> frozenset[int]:
         """The tokens of one byte that is not an ASCII letter."""
-        pieces = ((token, self.trie.decode_bytes([token])) for token in range(self.size))
-        return [token for token, piece in pieces if len(piece) == 1 and not piece.isalpha()]
+        return self._tokens_where(lambda piece: len(piece) == 1 and not piece.isalpha())
 
     @cached_property
     def stops(self) -> frozenset[int]:
         """The tokens that end a sentence or a line."""
-        pieces = ((token, self.trie.decode_bytes([token])) for token in range(self.size))
-        return frozenset(token for token, piece in pieces if piece.rstrip(b'"')[-1:] in (b".", b"!", b"?", b"\n"))
+        return self._tokens_where(lambda piece: piece.rstrip(b'"')[-1:] in (b".", b"!", b"?", b"\n"))
 
     def replay(self, request: Request, text: str) -> tuple[list[int], list[bool]]:
         """A finished reply as tokens, end token included, and whether the grammar forced each one.

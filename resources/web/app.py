@@ -35,6 +35,10 @@ def page_app(
     async def base_stylesheet() -> FileResponse:
         return FileResponse(BASE_CSS)
 
+    @app.get("/base.js", include_in_schema=False)
+    async def base_script() -> FileResponse:
+        return FileResponse(BASE_CSS.with_suffix(".js"), media_type="text/javascript")
+
     @app.exception_handler(BranchworkError)
     async def refused(_: Request, error: BranchworkError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, status_of.get(type(error), 400))

@@ -1,12 +1,13 @@
 // The next line: typing it, streaming a suggestion into it and signing it.
 
+import { jsonLines } from "../base.js";
 import { $, counted, el, excerpt, fit, isSubmit, on } from "./dom.js";
 import { showSource } from "./lore.js";
 import { focusLast, toEnd } from "./manuscript.js";
 import { change, send, story } from "./story.js";
 
 const [draft, wish] = [$("#draft"), $("#wish")];
-const saved = `lore-draft:${story.id}`;
+const [savedDraft, savedProposal] = [`lore-draft:${story.id}`, `lore-proposal:${story.id}`];
 let proposal = null; // The last suggestion: what the writer had typed, what the model added and what it was given.
 let offers = []; // Every suggestion for the line in hand, so that trying again loses none.
 let stream = null;
@@ -19,7 +20,8 @@ function show(state) {
   const fromEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
   fit(draft);
   if (fromEnd < 120) toEnd();
-  localStorage.setItem(saved, draft.value);
+  localStorage.setItem(savedDraft, draft.value);
+  localStorage.setItem(savedProposal, JSON.stringify(proposal));
   draft.readOnly = stream !== null || signing;
   draft.classList.toggle("proposed", untouched() && !proposal.typed);
   $("#sign").disabled = draft.readOnly || !draft.value.trim();
@@ -28,15 +30,6 @@ function show(state) {
   $("#offer-number").textContent = `${offers.indexOf(proposal) + 1} of ${offers.length}`;
   const resting = untouched() && proposal.text ? "Not yet signed" : "";
   Object.assign($("#composer-state"), { textContent: state ?? resting, className: stream ? "working" : "" });
-}
-
-async function* jsonLines(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let chunk, rest = ""; !(chunk = await reader.read()).done; ) {
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
 }
 
 async function suggest() {
@@ -50,7 +43,6 @@ async function suggest() {
   try {
     const response = await send("POST", "story/suggest/stream", { user_prompt: wish.value, draft: typed }, signal);
     for await (const event of jsonLines(response)) {
-      if (event.error) throw new Error(event.error);
       if (event.context_used) showContext((proposal.given = event));
       proposal.text = event.suggestion ?? (proposal.text + (event.text ?? "")).trimStart();
       draft.value = typed + proposal.text;
@@ -99,6 +91,8 @@ async function sign() {
   }
 }
 
+export const forgetDraft = () => [savedDraft, savedProposal].forEach((key) => localStorage.removeItem(key));
+
 function showContext({ context_used: excerpts, context_budget: budget, prompt }) {
   const groups = [
     ["lore", "Lore", excerpts.filter((item) => item.entry_id)],
@@ -140,5 +134,7 @@ on("#composer", "keydown", (event) => {
 });
 document.addEventListener("keydown", (event) => event.key === "Escape" && stream?.abort());
 
-draft.value = localStorage.getItem(saved) ?? "";
+// The suggestion is kept with the draft, or the model's words would be signed as the writer's own after a reload.
+draft.value = localStorage.getItem(savedDraft) ?? "";
+proposal = JSON.parse(localStorage.getItem(savedProposal));
 show();

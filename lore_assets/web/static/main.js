@@ -1,6 +1,6 @@
 // The frame of the page: views, the story menu, health and keys.
 
-import "./composer.js";
+import { forgetDraft } from "./composer.js";
 import { showOutline, showVersions } from "./digests.js";
 import { $, $$, ask, counted, el, on, reporting, toast } from "./dom.js";
 import { openSearch } from "./search.js";
@@ -70,6 +70,7 @@ on("#rename-story", "click", async () => {
 on("#delete-story", "click", async () => {
   if (!(await ask(`Delete “${story.status.title}” for good, with its lore and versions?`, "Delete"))) return;
   await call("DELETE", `stories/${story.id}`);
+  forgetDraft();
   location.href = "/";
 });
 on("[data-export]", "click", (event) => download(event.currentTarget.dataset.export));

@@ -1,5 +1,7 @@
 // The open story as the server has it, and the calls that change it.
 
+import { request } from "../base.js";
+
 export const story = {
   id: new URLSearchParams(location.search).get("story") ?? "default",
   status: null,
@@ -11,25 +13,18 @@ const events = new EventTarget();
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 export const when = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
 
-export async function send(method, path, body, signal) {
+export function send(method, path, body, signal) {
   const url = new URL(`/api/${path}`, location);
   url.searchParams.set("story_id", story.id);
-  const json = body !== undefined && !(body instanceof Blob);
-  const headers = { "Content-Type": json ? "application/json" : "text/plain" };
-  const response = await fetch(url, { method, headers, signal, body: json ? JSON.stringify(body) : body }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. Start `branchwork serve`, then try again.");
-  });
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
-  throw Object.assign(new Error(detail), { status: response.status });
+  return request(method, url, body, signal);
 }
 
-export const call = async (...request) => (await send(...request)).json();
+export const call = async (...parts) => (await send(...parts)).json();
 
 /** Make a change, then show the story as it now stands. */
-export async function change(...request) {
+export async function change(...parts) {
   try {
-    return await call(...request);
+    return await call(...parts);
   } finally {
     await refresh().catch(() => {});
   }

@@ -1,5 +1,6 @@
 // The form, and one stream from the server for each forecaster that is ticked.
 
+import { jsonLines, request } from "../base.js";
 import { element, Forecast } from "./forecast.js";
 
 const byId = (id) => document.getElementById(id);
@@ -11,40 +12,16 @@ function complain(message) {
   Object.assign(byId("problem"), { textContent: message, hidden: !message });
 }
 
-async function call(route, options) {
-  const response = await fetch(route, options);
-  if (response.ok) return response;
-  const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.detail ?? `The server answered ${response.status}; see its log.`);
-}
-
-function explain(error) {
-  return error instanceof TypeError ? "The server is not answering; start branchwork serve again." : error.message;
-}
-
-async function* jsonLines(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-    const lines = (pending + piece.value).split("\n");
-    pending = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
-}
-
 async function follow(forecast, question, signal) {
-  const headers = { "Content-Type": "application/json" };
   try {
-    const response = await call("api/tree", { method: "POST", headers, body: JSON.stringify(question), signal });
-    for await (const line of jsonLines(response)) {
-      if (line.error) throw new Error(line.error);
+    for await (const line of jsonLines(await request("POST", "api/tree", question, signal))) {
       if (line.likeliest) return forecast.finish(line.likeliest);
       forecast.show(line.tree);
     }
     throw new Error("The server stopped before the tree was finished; grow it again.");
   } catch (error) {
     if (signal.aborted) forecast.say("stopped", "warn");
-    else forecast.fail(explain(error));
+    else forecast.fail(error.message);
   }
 }
 
@@ -71,7 +48,7 @@ function showRunning(isRunning) {
 
 /** The first batch's stages are ticked, since they share a base model and so make a fair comparison. */
 async function listAdapters() {
-  const adapters = await (await call("api/adapters")).json();
+  const adapters = await (await request("GET", "api/adapters")).json();
   const batchOf = (adapter) => adapter.name.split("/")[0];
   const first = adapters[1] ?? adapters[0];
   for (const adapter of adapters) {
@@ -92,4 +69,4 @@ byId("again").addEventListener("click", () => {
   if (form.reportValidity()) growAll();
 });
 byId("stop").addEventListener("click", () => running.abort());
-listAdapters().catch((error) => complain(explain(error)));
+listAdapters().catch((error) => complain(error.message));

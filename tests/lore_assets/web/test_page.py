@@ -124,3 +124,25 @@ def test_a_writer_at_the_keyboard(visit):
     with page.expect_download() as download:
         page.get_by_text("Export the story as Markdown").click()
     assert download.value.path().read_bytes() == STORY.read_bytes()
+
+
+def test_a_suggestion_is_still_the_models_after_a_reload(visit):
+    page = visit(Scripted(lambda _: "It rained."))
+    page.keyboard.press("Alt+Enter")
+    expect(page.locator("#composer-state")).to_have_text("Not yet signed")
+    page.reload()
+    expect(page.locator("#composer-state")).to_have_text("Not yet signed")
+    with page.expect_request("**/api/story/edit*") as signing:
+        page.click("#sign")
+    assert signing.value.post_data_json["llm_proposed"] == "It rained."
+
+
+def test_a_deleted_story_leaves_no_draft_in_the_browser(visit):
+    page = visit(Scripted(lambda _: ""))
+    page.fill("#draft", "A private thought.")
+    page.click("#story-name")
+    page.click("#delete-story")
+    with page.expect_navigation():
+        page.click("#ask-yes")
+    expect(page.locator("#draft")).to_be_focused()
+    assert "private" not in page.evaluate("JSON.stringify(localStorage)")

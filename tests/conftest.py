@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    # A background job starts with interrupts ignored. Dagster would copy that to SIGTERM, and its children never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in [name for name in os.environ if name.startswith("BRANCHWORK_") or name == "DAGSTER_HOME"]:
         del os.environ[name]
 

@@ -105,17 +105,20 @@ def test_training_adds_its_curves_and_its_comparison():
     store_batch("b", [judged("Best")])
     steps = [{"measure": "loss", "step": step, "value": 1 / step} for step in range(1, 5001)]
     others = [{"measure": "heldout_loss", "step": 0, "value": 2.0}, {"measure": "accuracy", "step": 1, "value": 0.5}]
+    others += [{"measure": name, "step": 2, "value": 0.5} for name in ("accuracy", "kl")]
+    others += [{"measure": "kl", "step": 1, "value": 0.0}]
     METRICS["sft"].replace("b", steps + others)
     scores = {"base": (4.0, 4.2), "sft": (5.5, 5.7), "grpo": (5.4, 5.9)}
     written = [
         judged(str(n), score) | {"writer": w, "config_id": str(n)} for w in scores for n, score in enumerate(scores[w])
     ]
     EVALUATIONS.replace("b", written)
-    curves = training_curves("b")
-    assert {stage: list(charts) for stage, charts in curves.items()} == {"sft": ["loss", "accuracy"]}
-    assert "held out" in curves["sft"]["loss"] and len(curves["sft"]["loss"]) < 6000
+    [(stage, curves)] = training_curves("b").items()
+    assert (stage, list(curves.charts), curves.steady) == ("sft", ["loss", "kl"], {"accuracy": 0.5})
+    assert "held out" in curves.charts["loss"] and len(curves.charts["loss"]) < 6000
     page = batch_page("b")
-    assert curves["sft"]["loss"] in page and page.index("<b>4.100</b>") < page.index("<b>+1.500</b>")
+    assert curves.charts["loss"] in page and "accuracy 0.5" in page
+    assert page.index("<b>4.100</b>") < page.index("<b>+1.500</b>")
 
 
 def test_the_asset_gives_the_path_and_the_same_tables_give_the_same_page(home):

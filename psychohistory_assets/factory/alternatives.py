@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from psychohistory_assets.cases.case import Case
-from psychohistory_assets.inference.prompts import ask_open, read_open
+from psychohistory_assets.inference.prompts import ask_open, ran_on, read_open
 from psychohistory_assets.inference.replies import Replies
 from psychohistory_assets.matching.catch_alls import catch_alls
 from psychohistory_assets.matching.matcher import Pair, match
@@ -28,9 +28,9 @@ def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
 
 
 def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
-    """The definite, different events here that neither retell the seed nor match an outcome either way round."""
+    """The whole, definite, different events here that neither retell the seed nor match an outcome either way round."""
     truths = [outcome.event for outcome in case.outcomes]
-    different = list(merge_repeats(dict.fromkeys(events, 1.0)))
+    different = list(merge_repeats({event: 1.0 for event in events if not ran_on(event)}))
     definite = [event for event, is_empty in zip(different, catch_alls(different), strict=True) if not is_empty]
     tests = [
         (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))

@@ -9,7 +9,7 @@ from itertools import pairwise
 from psychohistory_assets.cases.case import Seed, wording
 from psychohistory_assets.factory.headlines import headlines
 from psychohistory_assets.factory.sources import Passage
-from psychohistory_assets.inference.prompts import HEADLINE, TOKENS_PER_EVENT, headline
+from psychohistory_assets.inference.prompts import HEADLINE, TOKENS_PER_EVENT, headline, ran_on
 from psychohistory_assets.inference.replies import Replies
 from resources.language_model import Field, Form, Request, Sampling
 from resources.language_model.pattern import chars, one_of, repeat, sequence
@@ -57,9 +57,9 @@ def ask_to_recall(task: str, draw: int = 0) -> Request:
 
 
 def recalled(text: str) -> Seed | None:
-    """None for a day that does not exist or has not come."""
+    """None for an event that ran on, or a day that does not exist or has not come."""
     values = _RECALLED.read(text)
     with suppress(ValueError):
-        if (day := date.fromisoformat(values["Date"])) < date.today():
+        if (day := date.fromisoformat(values["Date"])) < date.today() and not ran_on(values["Event"]):
             return Seed(event=headline(values["Event"]), date=day)
     return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from psychohistory_assets.cases.case import LONGEST_EVENT
 from psychohistory_assets.factory.sources import Passage
-from psychohistory_assets.inference.prompts import HEADLINE, TOKENS_PER_EVENT, headline
+from psychohistory_assets.inference.prompts import HEADLINE, TOKENS_PER_EVENT, headline, ran_on
 from psychohistory_assets.inference.replies import Replies
 from psychohistory_assets.matching.catch_alls import catch_alls
 from psychohistory_assets.matching.entailment import SURE, infer
@@ -21,7 +21,7 @@ def headlines(replies: Replies, passages: Sequence[Passage]) -> list[str]:
     written = [headline(_FORM.read(text)["Headline"]) for text in replies.all([_ask(lead) for lead in leads])]
     verdicts = infer(list(zip(leads, written, strict=True)))
     return [
-        text if verdict.entailment >= SURE and _tells_the_news(text, lead) else lead
+        text if verdict.entailment >= SURE and not ran_on(text) and _tells_the_news(text, lead) else lead
         for lead, text, verdict in zip(leads, written, verdicts, strict=True)
     ]
 

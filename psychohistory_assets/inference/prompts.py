@@ -52,6 +52,11 @@ def headline(written: str) -> str:
     return text if text[-3:-2] == "." else text.rstrip(".")
 
 
+def ran_on(event: str) -> bool:
+    """Whether a headline used every word that it may have, where a model breaks off or runs its words together."""
+    return len(event.split()) >= MOST_WORDS
+
+
 @dataclass(frozen=True)
 class ClosedQuestion:
     request: Request

@@ -4,6 +4,8 @@ import pytest
 
 from psychohistory_assets.batch import Factory
 from psychohistory_assets.factory.alternatives import untrue
+from psychohistory_assets.factory.brainstormer import recalled
+from psychohistory_assets.factory.headlines import headlines
 from psychohistory_assets.factory.production import produce
 from psychohistory_assets.factory.sources import read_passages
 from psychohistory_assets.inference.prompts import write_open
@@ -47,13 +49,27 @@ def test_a_headline_that_its_passage_does_not_bear_out_is_not_used(passages):
     assert case.outcomes[0].event not in prompt(model.requests[-1])
 
 
+@pytest.mark.parametrize(("words", "used"), [(23, True), (24, False)])
+def test_an_event_that_reached_the_limit_of_words_is_not_stored(passages, words, used):
+    lead = (
+        "The Orle dam bursts after a week of heavy rain and sends a wall of brown water down the narrow valley "
+        "into town overnight without any warning"
+    )
+    event = " ".join(lead.split()[:words])
+    model = Scripted(lambda _: f"Headline: {event}\n")
+    first = passages(f"2019-03-13: {lead}.\n2019-03-14: It rains.\n")[0]
+    assert headlines(Replies(model), [first]) == [event if used else lead]
+    assert untrue(chain("Brexit vote passes", "Theresa May resigns"), [event]) == (event,) * used
+    assert bool(recalled(f"Event: {event}\nDate: 2019-03-13\n")) == used
+
+
 def test_a_case_from_memory_is_unverified_and_ends_where_time_runs_backwards():
-    recalled = iter([("Dam bursts", "2019-03-14"), ("Town floods", "2019-03-15"), ("Mayor resigns", "2018-01-01")])
+    memories = iter([("Dam bursts", "2019-03-14"), ("Town floods", "2019-03-15"), ("Mayor resigns", "2018-01-01")])
 
     def script(request):
         if len(request.form.fields) > 2:
             return write_open([("The levee is rebuilt", 0.1)] * 5)
-        return "Event: {}\nDate: {}\n".format(*next(recalled))
+        return "Event: {}\nDate: {}\n".format(*next(memories))
 
     [case], _ = produce(Replies(Scripted(script)), [], Factory(topics="floods", seeds=1))
     assert ([outcome.event for outcome in case.outcomes], case.verified) == (["Town floods"], False)

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import yaml
+
 _TEXT = "resources.text"
 _SOURCE = (".py", ".json", ".yaml", ".txt", ".npz", ".html", ".css", ".js")
 
@@ -45,6 +47,8 @@ def _files(part: ModuleType) -> list[Path]:
 
 @cache
 def _behaviour(path: Path) -> str:
+    if path.suffix == ".yaml":
+        return json.dumps(yaml.safe_load(path.read_bytes()))
     if path.suffix != ".py":
         return file_digest(path)
     tree = ast.parse(path.read_bytes())

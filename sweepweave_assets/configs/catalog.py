@@ -9,12 +9,6 @@ AXES = (
     "Peaceful_Aggressive", "Content_Envious", "Cheerful_Gloomy", "Principled_Corrupt", "Independent_Needy",
 )  # fmt: skip
 
-FEELINGS = {
-    "Calm_Anxious", "Hopeful_Despairing", "Confident_Doubtful", "Grateful_Resentful", "Curious_Indifferent",
-    "Determined_Resigned", "Content_Envious", "Cheerful_Gloomy", "Independent_Needy", "Warm_Distant",
-}  # fmt: skip
-"""Those of the axes that say how a character feels, and not how one acts."""
-
 THEMES = (
     "betrayal by a friend", "a debt that cannot be repaid", "forbidden knowledge", "the price of loyalty",
     "revenge and forgiveness", "a stolen identity", "an uneasy truce", "a disputed inheritance",

@@ -12,8 +12,8 @@ from sweepweave_assets.generation.drafting.voice import STOCK_WORDS
 from sweepweave_assets.generation.revision import Revision, step_of
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
 
-USUAL_SAMPLING = {"copy_penalty": 1.0, "avoid": STOCK_WORDS}
-"""In draft mode. Without the penalty a small model repeats the scene in its choices and reactions."""
+USUAL_SAMPLING = {"temperature": 0.6, "copy_penalty": 1.0, "avoid": STOCK_WORDS}
+"""In draft mode. Hotter, a small model loses track of who did what, and without the penalty it repeats the scene."""
 STORY_TOKENS, SCENE_TOKENS = 800, 90
 """The room that the longest step needs, which is the outline: for the premise, and for each scene's lines."""
 

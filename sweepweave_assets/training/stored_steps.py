@@ -64,7 +64,7 @@ def stored_step(world: Written, step_id: str, passage: Passage | None) -> Stored
         elif option := next((o for o in offered if o.text and words(value).endswith(words(o.text))), None):
             offered.remove(option)
             options[label] = option.id, value[: max(0, value.lower().find(option.text.lower().rstrip(".")))]
-            pattern = sequence(options[label][1], prose.ACTION)
+            pattern = sequence(options[label][1], prose.action())
         fields.append(Field(label, pattern if pattern.matches(value) else _LINE))
     messages = world.turns[step_id]["messages"]
     return StoredStep(

@@ -90,20 +90,23 @@ def _candidates(pattern, chance):
     yield lead + chance.choice(["ara", "orin", "ela", "ando", "ilo", "enna"])
 
 
-def _story_values(label, chance):
+def _story_values(pattern, label, chance):
     """Values for the lines of a storyworld's forms, whose patterns admit nearly anything."""
     if label.startswith("First name"):
         yield "".join(chance.choice(sounds) for sounds in ("BDKLMNRSTV", "aeiou", "lmnrv", "aeio", "dlnst"))
     elif re.match(r"(\w+\. )?If ", label):
         yield _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
+    elif label.startswith("Scene") and (name := re.match(r"[^(]+ ", _unescaped(pattern))):
+        yield name[0] + _fill(f"{chance.choice(_DEEDS)} while the {{person}} {chance.choice(_DEEDS)}.", chance)
     elif label.startswith("Title"):
         yield _fill("The {adj} {thing}", chance).title()
+    elif re.search(" says to | by saying", label):
+        said = [_fill(shape, chance).strip('"') for shape in chance.sample(_SPEECHES, len(_SPEECHES)) * 9]
+        yield from (f'"{" ".join(said[:count])}"' for count in range(1, len(said)))
     elif not label.startswith("Occupation"):
-        shapes = [*_SENTENCES, *_SPEECHES, *(f"The {{person}} {deed}." for deed in _DEEDS)]
+        shapes = [*_SENTENCES, *(f"The {{person}} {deed}." for deed in _DEEDS)]
         shapes += [f"You {predicate}." for predicate in _PREDICATES]
         shapes = chance.sample(shapes, len(shapes))
-        while shapes[0] in _SPEECHES and not label.startswith("Then"):
-            shapes.append(shapes.pop(0))
         sentences = [_fill(shape, chance) for shape in shapes * 3]
         yield from (" ".join(sentences[:count]) for count in range(1, len(sentences)))
 
@@ -113,7 +116,7 @@ def fill_value(pattern, chance, label=""):
         return _unescaped(only[1])
     if menu := re.fullmatch(r"([^()\[\]]*)\(\?:((?:\\.|[^\\()\[\]])*)\)", pattern):
         return _unescaped(menu[1] + chance.choice(menu[2].split("|")))
-    values = chain(_story_values(label, chance) if "。" in pattern else (), _candidates(pattern, chance))
+    values = chain(_story_values(pattern, label, chance) if "。" in pattern else (), _candidates(pattern, chance))
     return next((text for text in values if Pattern(pattern, "").matches(text)), "?")
 
 

@@ -29,8 +29,9 @@ class Field:
         straight = value.translate(_STRAIGHT)
         bare = (wrapped[2] if (wrapped := _WRAPPED.fullmatch(straight)) else straight).removesuffix(".")
         chosen = (choice for choice in self.pattern.choices if choice.removesuffix(".").casefold() == bare.casefold())
+        ended = bare, f"{bare}.", f'"{straight}"'
         shorter = [straight[:end].rstrip() for _, end in sentence_spans(straight)]
-        return next(filter(self.admits, [value, straight, *chosen, bare, f"{bare}.", *reversed(shorter)]), None)
+        return next(filter(self.admits, [value, straight, *chosen, *ended, *reversed(shorter)]), None)
 
     @property
     def hint(self) -> str:

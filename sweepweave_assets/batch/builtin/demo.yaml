@@ -1,7 +1,7 @@
 # Three worlds of five choices each, sized for a laptop's CPU.
 size: 3
 characters: 3
-properties: 3
+properties: 4
 encounters: 10
 spools: 3
 training:

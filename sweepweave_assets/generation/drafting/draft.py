@@ -109,7 +109,7 @@ class _Walk:
             seen.append(self.passages[earlier.id])
             earlier = earlier.parent
         options = [o for source, choice in ways_in for o in self.passages[source.id].options if o.choice is choice]
-        approach = Approach(tuple(reversed(seen)), tuple(options), tuple(arrivals.facts(scene.focus)))
+        approach = Approach(tuple(reversed(seen)), tuple(options), arrivals.fact(scene.focus))
         return arrivals, shares[0] if len(shares) == 1 else None, approach
 
     def _divide(self, scene: Scene, pool: Pool, heading: list[Way]) -> Split | None:
@@ -140,10 +140,10 @@ class _Walk:
             step_id = choice.reaction_id(part)
             if step_id not in self.steps:
                 those = arrivals.within(gate.split, gate.part) if gate else arrivals
-                facts = (those.within(split, part) if split else those).facts(scene.focus)
+                fact = (those.within(split, part) if split else those).fact(scene.focus)
                 certain = consequences(scene, choice, None, self._full)
                 self.steps[step_id] = self.narrator.reaction(
-                    step_id, passage, choice, action, replace(approach, facts=tuple(facts)), certain
+                    step_id, passage, choice, action, replace(approach, fact=fact), certain
                 )
             step = self.steps[step_id]
             assert isinstance(step, ReactionStep)

@@ -17,8 +17,9 @@ from dataclasses import dataclass, field
 from itertools import cycle, pairwise
 from typing import Literal, get_args
 
-from sweepweave_assets.configs import Config, catalog
+from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.config import Shape
+from sweepweave_assets.generation.drafting.conduct import is_feeling, plainest
 
 Kind = Literal["opening", "middle", "climax", "ending"]
 Lock = Literal["locked", "hidden"]
@@ -31,11 +32,15 @@ PLAYED_SHARE = 0.7
 
 @dataclass
 class Choice:
-    """`sign` is the end of the axis that the deed shows. `reactions` is the most that it may have."""
+    """`sign` is the end of the axis that the deed shows. `reactions` is the most that it may have.
+
+    `mood` is the axis on which it changes the character whom the player faces.
+    """
 
     id: str
     axis: str
     sign: int
+    mood: str = ""
     leads_to: Pool = ()
     reactions: int = 1
     lock: Lock | None = None
@@ -72,9 +77,9 @@ def lay_out(config: Config) -> list[Scene]:
 
 
 def deed_axes(config: Config) -> list[str]:
-    """The axes on which options take sides, at least two. One of feeling makes a poor dilemma, so those come last."""
-    axes = random.Random(config.seed).sample(config.properties, len(config.properties))
-    return sorted(axes, key=catalog.FEELINGS.__contains__)[: max(2, len(set(axes) - catalog.FEELINGS))]
+    """The axes on which options take sides, at least two. A feeling makes a poor dilemma, so those come last."""
+    axes = sorted(random.Random(config.seed).sample(config.properties, len(config.properties)), key=is_feeling)
+    return axes[: max(2, len(axes) - sum(map(is_feeling, axes)))]
 
 
 def ways_into(scene: Scene, scenes: Iterable[Scene]) -> list[tuple[Scene, Choice]]:
@@ -101,6 +106,7 @@ class _Layout:
         self._seat_witnesses()
         self._finish(levels[-1], endings, self._lock(secret=endings == 5 and len(levels[-1]) == 1))
         self._divide_into_acts(len(levels) + 1)
+        self._give_moods()
 
     def _count_endings(self) -> int:
         size = self.config.encounters
@@ -184,7 +190,7 @@ class _Layout:
                 if not self.config.options and not self.full:
                     like = self.chance.choice(scene.choices)
                     axis = self._axes[(scene.level - 1) % len(self._axes)]
-                    scene.choices.append(Choice(f"{scene.id}_o3", axis, like.sign, like.leads_to))
+                    scene.choices.append(Choice(f"{scene.id}_o3", axis, like.sign, leads_to=like.leads_to))
                 scene.choices[-1].lock = "hidden" if scene is hiding else "locked"
         return hiding.choices[-1] if hiding else None
 
@@ -205,6 +211,17 @@ class _Layout:
                 _lead(climax, {side: (add(side, -1), add(side, 1)) for side in (-1, 1)})
             if hidden:
                 add(hidden.sign, 0, hidden.id)
+
+    def _give_moods(self) -> None:
+        """Offered the deed's own axis, a model gives the focus the player's trait. An axis with no use gets a scene."""
+        choices = [choice for scene in self.scenes for choice in scene.choices]
+        for choice in choices:
+            choice.mood = plainest([axis for axis in self.config.properties if axis != choice.axis])
+        used = {axis for choice in choices for axis in (choice.axis, choice.mood)}
+        unused = [axis for axis in self.config.properties if axis not in used]
+        for scene, axis in zip([scene for scene in self.scenes if scene.choices][::-1], unused, strict=False):
+            for choice in scene.choices:
+                choice.mood = axis
 
     def _divide_into_acts(self, levels: int) -> None:
         acts = self.config.spools

@@ -32,10 +32,6 @@ class Trait(NamedTuple):
     about: tuple[int, ...] = ()
 
 
-def adjective(axis: str, sign: int) -> str:
-    return axis.split("_")[sign > 0].lower()
-
-
 class Leaning(NamedTuple):
     """One end of a trait: where it stands, or where an effect moves it."""
 
@@ -146,16 +142,14 @@ class Arrivals:
         yield opinions[:1] + own
         yield varying
 
-    def facts(self, focus: int) -> list[Leaning]:
-        """The focus's opinions of the player, and then the player's own nature, as far as they hold on every way."""
-        held = sorted({trait for way in self.ways for trait in way.values}, reverse=True)
-        facts: dict[str, Leaning] = {}
-        for trait in held:
+    def fact(self, focus: int) -> Leaning | None:
+        """An opinion that the focus has of the player, or else a side of the player's nature, that holds on every way."""
+        for trait in sorted({trait for way in self.ways for trait in way.values}, reverse=True):
             if trait in (Trait(focus, trait.axis, (PLAYER,)), Trait(PLAYER, trait.axis)):
                 values = [way.values.get(trait, 0.0) for way in self.ways]
                 if min(values) > NUDGE / 2 or max(values) < -NUDGE / 2:
-                    facts.setdefault(trait.axis, Leaning(trait, 1 if values[0] > 0 else -1))
-        return list(facts.values())[:2]
+                    return Leaning(trait, 1 if values[0] > 0 else -1)
+        return None
 
 
 def _resampled(ways: list[Way]) -> list[Way]:

@@ -5,23 +5,22 @@ are left out, so that the model cannot tell them too soon. The instruction comes
 world share a long prefix.
 """
 
-import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import zip_longest
 
 from resources import text as language
-from resources.digest import derive_seed
 from resources.models.language import Field, Form
 from resources.models.language.pattern import one_of
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation.drafting import prose
+from sweepweave_assets.generation.drafting import conduct, prose
+from sweepweave_assets.generation.drafting.conduct import adjective
 from sweepweave_assets.generation.drafting.layout import Choice, Scene
-from sweepweave_assets.generation.drafting.mechanics import PLAYER, Leaning, Trait, adjective
-from sweepweave_assets.generation.drafting.planning import synopsis
+from sweepweave_assets.generation.drafting.mechanics import PLAYER, Leaning, Trait
+from sweepweave_assets.generation.drafting.planning import DEED_WORDS, synopsis
 from sweepweave_assets.generation.drafting.step import Step, chat, instruction
-from sweepweave_assets.generation.drafting.story import Option, Outline, Passage, Premise
+from sweepweave_assets.generation.drafting.story import Character, Option, Outline, Passage, Premise
 from sweepweave_assets.generation.drafting.voice import Voice
 from sweepweave_assets.scoring.reader import Claim, Excerpt
 from sweepweave_assets.scoring.reader.excerpt import Kind
@@ -30,54 +29,67 @@ SENTENCE_WORDS = 14
 SHORTEST, LONGEST = 0.6, 2.0
 """Of the words that were asked for."""
 REACTION_TOKENS = 320
-_OPENINGS = (
-    "Start with what it changes.",
-    "Start with an object.",
-    "Start with what {name} does.",
-    "Start with what it achieves.",
-)
-"""Left alone, a model begins every reaction by telling its choice again."""
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """The character whom the player faces. `tag` is what can go before their words."""
+
+    index: int
+    character: Character
+    tag: str
+
+    def after(self, narration: str, talk: str = "") -> str:
+        """Only its label said whose a speech was, so it is tagged, unless the sentence before it is about them."""
+        narration, name = prose.capitalised(narration), self.character.name
+        if not prose.opens_with_speech(talk):
+            return f"{narration} {prose.capitalised(talk)}".strip()
+        who = "|".join(map(re.escape, [name, prose.capitalised(self.character.pronoun)]))
+        if talk[0] == '"' and re.search(rf'(?:^|[.!?] )(?:{who})\b[^.!?"]*"[^"]*"$', narration):
+            return f"{narration[:-1]} {talk[1:]}"
+        about_them = re.search(rf'(?:^|[.!?] ){re.escape(name)}\b[^.!?"]*\.$', narration)
+        return " ".join(filter(None, [narration, not about_them and self.tag, talk]))
 
 
 @dataclass(frozen=True)
 class SceneStep(Step):
-    """`context` is the passage for the reader, less its text. `options` has the ID of each."""
+    """`context` is the passage for the reader, less its text. 
+
+    `options` has the ID of each, and `planned` the deeds of the first two, which the outline settled.
+    """
 
     context: Excerpt
-    focus: int
+    speaker: Speaker
     options: tuple[str, ...]
+    planned: tuple[str, ...]
     words: int
 
     def read(self, reply: str) -> tuple[str, str, list[str]]:
         """The title, the text and the options."""
-        *lines, title = self.values(reply).values()
-        told = len(lines) - len(self.options)
+        title, *lines = self.values(reply).values()
+        told = len(lines) - len(self.options) + len(self.planned)
         return (
             prose.as_title(title),
-            _joined(self.context.cast[self.focus], *lines[:told]),
-            [prose.as_sentence(action) for action in lines[told:]],
+            self.speaker.after(*lines[:told]),
+            [prose.as_sentence(action) for action in (*self.planned, *lines[told:])],
         )
 
     def excerpts(self, reply: str) -> list[Excerpt]:
         _, text, actions = self.read(reply)
         seen = (*self.context.before, text)
-        fields = self.form.fields[-len(actions) - 1 : -1]
-        offered = [
-            pair for *pair, field in zip(self.options, actions, fields, strict=True) if not field.pattern.choices
-        ]
+        offered = list(zip(self.options, actions, strict=True))[len(self.planned) :]
         return [
             replace(self.context, text=text),
             *(replace(self.context, id=id_, kind="option", text=t, before=seen, choice="") for id_, t in offered),
         ]
 
-    def slips(self, reply: str) -> list[str]:
+    def rules_broken(self, reply: str) -> dict[str, bool]:
         _, text, actions = self.read(reply)
         length, said = len(language.words(text)), [tuple(language.words(action)) for action in actions]
-        slips = {
+        return {
             f"It has {length} words, for about {self.words}.": not SHORTEST < length / self.words < LONGEST,
             "Two options are the same.": len(set(said)) < len(said),
         }
-        return [slip for slip, made in slips.items() if made]
 
 
 @dataclass(frozen=True)
@@ -85,30 +97,24 @@ class ReactionStep(Step):
     """`context` has the effects that the deed has whatever the reply. `used` has the openings of earlier reactions."""
 
     context: Excerpt
-    focus: int
-    axes: tuple[str, ...]
+    speaker: Speaker
+    axis: str
     used: frozenset[tuple[str, ...]]
 
     def read(self, reply: str) -> tuple[str, Leaning | None]:
         """The text, and how it moves the focus."""
         result, mood, answer = self.values(reply).values()
-        text = _joined(self.context.cast[self.focus], result, answer)
-        ends = [Leaning(Trait(self.focus, axis), sign) for axis in self.axes for sign in (-1, 1)]
-        return text, next((e for e in ends if adjective(e.trait.axis, e.sign) == mood.lower().strip(" .")), None)
+        text = self.speaker.after(result, answer)
+        ends = [Leaning(Trait(self.speaker.index, self.axis), sign) for sign in (-1, 1)]
+        return text, next((e for e in ends if adjective(e.trait.axis, e.sign) in language.words(mood)[:1]), None)
 
     def excerpts(self, reply: str) -> list[Excerpt]:
         text, mood = self.read(reply)
         effects = (*([claim(mood, self.context.cast)] if mood else []), *self.context.effects)
         return [replace(self.context, text=text, effects=effects)]
 
-    def slips(self, reply: str) -> list[str]:
-        return ["It opens as an earlier reaction does."] if _opening(self.read(reply)[0]) in self.used else []
-
-
-def _joined(speaker: str, narration: str, talk: str = "") -> str:
-    """Only its label said whose a bare speech was, so the name goes before it."""
-    name = f"{speaker}:" if prose.opens_with_speech(talk) and speaker not in talk else ""
-    return " ".join(filter(None, [prose.capitalised(narration), name, prose.capitalised(talk)]))
+    def rules_broken(self, reply: str) -> dict[str, bool]:
+        return {"It opens as an earlier reaction does.": _opening(self.read(reply)[0]) in self.used}
 
 
 @lru_cache(maxsize=4096)
@@ -132,7 +138,7 @@ class Approach:
 
     seen: tuple[Passage, ...]
     options: tuple[Option, ...]
-    facts: tuple[Leaning, ...]
+    fact: Leaning | None
 
 
 class Narrator:
@@ -147,14 +153,15 @@ class Narrator:
 
     def scene(self, scene: Scene, approach: Approach) -> SceneStep:
         voice, name, beat = self.voice, self.names[scene.focus], self.outline.beats.get(scene.id, "")
+        planned = self.outline.dilemmas.get(scene.id, ())
         if scene.choices:
-            dilemma = ", or ".join(deed.rstrip(".") for deed in self.outline.dilemmas.get(scene.id, ()))
+            dilemma = ", or ".join(deed.rstrip(".") for deed in planned)
             task = instruction(
-                self.config, "scene", self._scene_task(scene, beat, dilemma), character=name, beat=beat, dilemma=dilemma
+                self.config, "scene", self._scene_task(scene, beat), character=name, beat=beat, dilemma=dilemma
             )
         else:
-            task = instruction(self.config, "ending", self._ending_task(scene, beat), character=name, beat=beat)
-        fields = [*self._prose_fields(scene), *self._option_fields(scene), Field(f"Title{voice.reminder}", prose.TITLE)]
+            task = instruction(self.config, "ending", self._ending_task(beat), character=name, beat=beat)
+        fields = [Field(f"Title{voice.reminder}", prose.TITLE), *self._prose_fields(scene), *self._option_fields(scene)]
         last = approach.seen[-1] if approach.seen else None
         story = self._story(last.scene, approach.seen[:-1], last.text) if last else []
         way = approach.options[0] if len(approach.options) == 1 else None
@@ -162,54 +169,54 @@ class Narrator:
         paragraphs = [
             *(story or [self._synopsis]),
             self._way_in(approach.options, result),
-            self._facts(approach.facts),
+            self._memory(approach.fact),
             task,
         ]
         before = [*(passage.text for passage in approach.seen), *filter(None, [result])]
         return SceneStep(
             scene.id,
-            chat(self.config, voice, paragraphs),
+            chat(self.config, voice, "passage", paragraphs),
             Form(tuple(fields), loose=True),
             REACTION_TOKENS + 5 * voice.words,
             self._context(scene.id, "scene" if scene.choices else "ending", before, way.text if way else ""),
-            scene.focus,
+            self._speaker(scene),
             tuple(choice.id for choice in scene.choices),
+            planned,
             voice.words,
         )
 
+    def _speaker(self, scene: Scene) -> Speaker:
+        return Speaker(scene.focus, self.premise.cast[scene.focus], self.voice.says(self.names[scene.focus]))
+
     def _prose_fields(self, scene: Scene) -> list[Field]:
-        """A scene is narration and then talk. Asked for as one, it is all description."""
+        """A scene is what happens and then talk. Asked for as one, or for narration, a model only describes."""
         reminder, half = self.voice.reminder, max(1, round(self.voice.words / SENTENCE_WORDS / 2))
         if not scene.choices:
-            return [Field(f"Ending{reminder}", prose.sentences(half + 2, 3 * half, narrated=True))]
+            return [Field(f"How it ends{reminder}", prose.narration(half + 1, 2 * half + 1))]
+        told = self.voice.towards(self.names[PLAYER], f"What {self.names[scene.focus]} says to the hero{reminder}")
         return [
-            Field(f"Narration{reminder}", prose.sentences(half + 1, 2 * half, narrated=True)),
-            Field(f"Then {self.names[scene.focus]} speaks{reminder}", prose.sentences(half, half + half // 2 + 1)),
+            Field(f"What happens{reminder}", prose.narration(half, half + half // 2)),
+            Field(told, prose.speech(half, half + half // 2 + 1, self.voice.language)),
         ]
 
     def _option_fields(self, scene: Scene) -> Iterator[Field]:
         """The first two are the outline's dilemma. Asked for them again after the talk, a model writes worse ones."""
-        used = set()
-        for choice, planned in zip_longest(scene.choices, self.outline.dilemmas.get(scene.id, ())):
-            how = adjective(choice.axis, choice.sign)
+        used = {conduct.glossed(choice.axis, choice.sign) for choice in scene.choices[:2]}
+        for choice in scene.choices[2:]:
+            how = conduct.glossed(choice.axis, choice.sign)
             verb = "will look for proof and" if choice.lock == "hidden" else "may also" if how in used else "will"
             used.add(how)
-            yield Field(self.voice.deed(self.names[PLAYER], how, verb), one_of(planned) if planned else prose.ACTION)
+            yield Field(self.voice.deed(self.names[PLAYER], how, verb), prose.action(self.voice.at_least(DEED_WORDS)))
 
-    def _scene_task(self, scene: Scene, beat: str, dilemma: str) -> str:
+    def _scene_task(self, scene: Scene, beat: str) -> str:
         which = {"opening": "the opening scene", "climax": "the climax"}.get(scene.kind, "the next scene")
         watching = "" if scene.witness is None else f" {self.names[scene.witness]} is there too."
-        return (
-            f"Write {which} in about {self.voice.words} words. In it: {beat}{watching}\n"
-            f"It stops before {self.hero} can {dilemma}.\n"
-            f"{self.voice.manner}"
-        )
+        tells = scene.kind == "middle" and scene.level == self.depth - 2 and not self.config.outline
+        what = f"It comes out that: {self.premise.truth} {beat}" if tells else beat
+        return f"Write {which} in {self.voice.words} plain words. In it: {what}{watching}{self.voice.manner}"
 
-    def _ending_task(self, scene: Scene, beat: str) -> str:
-        return (
-            f"Write the ending in about {self.voice.words} words. In it: {beat}\n"
-            f"Say what was won, what it cost, and what became of {self.names[scene.focus]}. {self.voice.manner}"
-        )
+    def _ending_task(self, beat: str) -> str:
+        return f"Write the ending in {self.voice.words} plain words. In it: {beat}{self.voice.manner}"
 
     def reaction(
         self,
@@ -223,34 +230,30 @@ class Narrator:
         scene, voice = passage.scene, self.voice
         name, how = self.names[scene.focus], adjective(choice.axis, choice.sign)
         watching = "" if scene.witness is None else f" {self.names[scene.witness]} is watching."
-        opening = _OPENINGS[derive_seed(self.config.seed, step_id) % len(_OPENINGS)].format(name=name)
         found = f" It turns up proof of this: {self.premise.truth}" if choice.lock == "hidden" else ""
-        # Offered the deed's own axis, a model gives the focus the player's trait.
-        others = [axis for axis in self.config.properties if axis != choice.axis]
-        axes = tuple(random.Random(derive_seed(self.config.seed, step_id)).sample(others, min(2, len(others))))
-        moods = [adjective(axis, sign) for axis in axes for sign in (-1, 1)]
-        task = (
-            f"Tell in about 30 words what happens just after the deed, and what {name} says of the deed.{watching} "
-            f"{voice.manner}\nThe {how} deed that {self.hero} chose: {action}{found}\n"
-            f"{self._facts(approach.facts)} {opening}"
-        ).replace("\n ", "\n")
+        chose = f"{prose.capitalised(self.hero)} chose the {how} deed: {action}{found}{watching}"
+        task = f"{self._memory(approach.fact)}\n{chose}\nTell the deed and its result in 25 words.{voice.manner}".strip()
         task = instruction(self.config, "reaction", task, character=name, choice=action)
-        # Written after the change, the answer can show it.
+        poles = [(choice.mood, sign) for sign in (-1, 1)]
+        # Written after the change, the answer can show it. Asked afterwards what an answer showed, a model guesses.
         fields = (
-            Field(f"Result{voice.reminder}", prose.sentences(1, 2, narrated=True)),
-            Field(f"This makes {name} more (pick one of {', '.join(moods)})", one_of(*moods)),
-            Field(f"Then {name} answers{voice.reminder}", prose.sentences(1, 2)),
+            Field(f"Result{voice.reminder}", prose.narration(1, 2)),
+            Field(
+                f"This makes {name} {' or '.join(adjective(*pole) for pole in poles)}",
+                one_of(*(conduct.glossed(*pole) for pole in poles)),
+            ),
+            Field(f"{name} shows it by saying{voice.reminder}", prose.speech(1, 3, voice.language)),
         )
         before = [*(earlier.text for earlier in approach.seen), passage.text]
         context = self._context(step_id, "reaction", before, action)
         return ReactionStep(
             step_id,
-            chat(self.config, voice, [*self._story(scene, approach.seen, passage.text), task]),
+            chat(self.config, voice, "passage", [*self._story(scene, approach.seen, passage.text), task]),
             Form(fields, loose=True),
             REACTION_TOKENS,
             replace(context, effects=tuple(claim(change, self.names) for change in certain)),
-            scene.focus,
-            axes,
+            self._speaker(scene),
+            choice.mood,
             frozenset(_opening(r.text) for seen in approach.seen for o in seen.options for r in o.reactions),
         )
 
@@ -264,15 +267,15 @@ class Narrator:
     def _way_in(self, options: Sequence[Option], result: str) -> str:
         if len(options) > 1:
             # Shown them, a model picks one and tells of it.
-            return "What follows is later, and must be true whatever was chosen there, so it does not look back."
+            return "Time passes. Do not say what was chosen there."
         return f"Then {self.hero} chose: {options[0].text}\n{result}".strip() if options else ""
 
-    def _facts(self, facts: Sequence[Leaning]) -> str:
-        return " ".join(
-            f"{self.names[trait.character] if trait.about else 'Everyone'} remembers how "
-            f"{adjective(trait.axis, sign)} {self.hero} {'were' if self.hero == 'you' else 'was'} before."
-            for trait, sign in facts[:1]
-        )
+    def _memory(self, fact: Leaning | None) -> str:
+        if not fact:
+            return ""
+        who = self.names[fact.trait.character] if fact.trait.about else "Everyone"
+        was = "were" if self.hero == "you" else "was"
+        return f"{who} remembers how {adjective(fact.trait.axis, fact.sign)} {self.hero} {was} before."
 
     def _context(self, passage_id: str, kind: Kind, before: Sequence[str], choice: str) -> Excerpt:
         voice = self.voice

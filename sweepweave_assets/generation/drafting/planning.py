@@ -6,24 +6,21 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from resources.models.language import Field, Form
-from resources.models.language.pattern import one_of
+from resources.models.language.pattern import one_of, sequence
 from sweepweave_assets.configs import Config, Member
-from sweepweave_assets.generation.drafting import prose
+from sweepweave_assets.generation.drafting import conduct, prose
+from sweepweave_assets.generation.drafting.conduct import adjective
 from sweepweave_assets.generation.drafting.layout import Scene, deed_axes
-from sweepweave_assets.generation.drafting.mechanics import adjective
 from sweepweave_assets.generation.drafting.step import Step, chat, instruction
 from sweepweave_assets.generation.drafting.story import Character, Outline, Premise
 from sweepweave_assets.generation.drafting.voice import Voice
 
 PREMISE, OUTLINE = "premise", "outline"
 LINE_TOKENS = 120
+BEAT_WORDS, DEED_WORDS = 12, 4
+"""The fewest. Allowed less, a small model gives a beat's label back, and "agree" and "refuse" for its deeds."""
 _PARTS = ("hero", "ally", "rival", "stranger", "elder")
-_TURNS = (
-    "{name} makes a tempting offer", "{name} makes an accusation", "{name} makes a costly mistake",
-    "{name} makes a demand", "{name} asks a hard favor", "{name} is caught in a lie", "{name} needs help",
-    "{name} breaks a rule", "{name} threatens to give up",
-)  # fmt: skip
-_INITIALS = "ABCDFGHIJKLMNOPRSTVW"
+_INITIALS = "ABCDFGHJKLNOPRSTVW"
 _PRONOUNS = {"male": "he", "female": "she", "nonbinary": "they"}
 
 
@@ -57,10 +54,10 @@ class PremiseStep(Step):
         situation = " ".join(map(prose.as_sentence, [self.config.premise or plot["trouble"], plot["goal"]])).strip()
         return Premise(prose.as_title(plot["title"]), tuple(cast), situation, prose.as_sentence(plot["truth"]))
 
-    def slips(self, reply: str) -> list[str]:
+    def rules_broken(self, reply: str) -> dict[str, bool]:
         names = [character.name.casefold() for character in self.read(reply).cast]
         unfit = len(set(names) - {"you", "i", "the", *_PARTS}) < len(names)
-        return ["A character has no name of their own."] if unfit and not self.config.cast else []
+        return {"A character has no name of their own.": unfit and not self.config.cast}
 
 
 def premise_step(config: Config, background: str) -> PremiseStep:
@@ -68,10 +65,12 @@ def premise_step(config: Config, background: str) -> PremiseStep:
     own, hero = bool(config.premise or config.outline), voice.hero("the hero")
     labels: list[dict[str, str]] = []
     fields: list[Field] = []
+    wishes: list[Field] = []
     last: list[Field] = []
     for index, part in enumerate(_PARTS[: config.characters]):
         member = config.cast[index] if config.cast else Member("", "")
-        whose = f"of {member.name or f'the {part}'}"
+        who = member.name or f"the {part}"
+        whose = f"of {who}"
         # A model left to itself gives every story the same few names. An author's premise may name its own people.
         hint = f" ({'unless given above, it ' * own}starts with {initials[index]})"
         asked = {
@@ -80,13 +79,13 @@ def premise_step(config: Config, background: str) -> PremiseStep:
             "role": None
             if member.role or member.description
             else Field(f"Occupation {whose}, in two or three words{voice.reminder}", prose.ROLE),
-            "wants": Field(f"Private wish {whose}{voice.reminder}", prose.note(1)) if index else None,
+            "wants": Field(f"What {who} wants, and why{voice.reminder}", prose.note(1)) if index else None,
         }
         labels.append({key: field.label for key, field in asked.items() if field})
         for key, field in asked.items():
             # Named any sooner, the player would turn the whole plan to the third person.
             late = not index and voice.person != "third" and key != "role"
-            (last if late else fields).extend(filter(None, [field]))
+            (last if late else wishes if key == "wants" else fields).extend(filter(None, [field]))
     twist = "turning point" if own or config.genre else "hidden truth"
     plot = {
         "trouble": Field(f"What has just happened{voice.reminder}", prose.note(2)),
@@ -96,7 +95,8 @@ def premise_step(config: Config, background: str) -> PremiseStep:
     }
     if config.premise:
         del plot["trouble"]
-    form = Form((*fields, *plot.values(), *last), loose=True)
+    *situation, truth, title = plot.values()
+    form = Form((*fields, *situation, *wishes, truth, title, *last), loose=True)
     task = (
         f"Plan this story{voice.in_language}. Its people belong in its place and time, and want things that clash. "
         "Be specific: name the very thing, deed or person. Answer each line with one short sentence or less."
@@ -108,7 +108,7 @@ def premise_step(config: Config, background: str) -> PremiseStep:
     ]
     named = {key: field.label for key, field in plot.items()}
     tokens = LINE_TOKENS * len(form.fields) // 2
-    return PremiseStep(PREMISE, chat(config, voice, paragraphs), form, tokens, config, labels, named)
+    return PremiseStep(PREMISE, chat(config, voice, "premise", paragraphs), form, tokens, config, labels, named)
 
 
 def subject(config: Config, voice: Voice) -> str:
@@ -135,7 +135,7 @@ def synopsis(config: Config, voice: Voice, premise: Premise) -> str:
         voice.genre and f"Genre: {voice.genre}.",
         config.setting and f"Setting: {config.setting}.",
         f"{who} {_described(hero)}" if named else f"{who}: {', '.join(filter(None, [hero.role, hero.description]))}.",
-        *(f"{_described(other)} {other.wants and f'Wish: {other.wants}'}".strip() for other in others),
+        *(f"{_described(other)} {other.wants}".strip() for other in others),
         premise.situation,
     ]
     return "\n".join(filter(None, lines))
@@ -160,57 +160,60 @@ class OutlineStep(Step):
         dilemmas = {scene: tuple(values[label] for label in labels) for scene, labels in self.dilemmas.items()}
         return Outline(beats | dict(self.given), dilemmas)
 
-    def slips(self, reply: str) -> list[str]:
+    def rules_broken(self, reply: str) -> dict[str, bool]:
         outline = self.read(reply)
         beats = [beat for scene, beat in outline.beats.items() if scene not in self.given]
-        slips = {
+        return {
             "Two scenes have one beat.": len(set(beats)) < len(beats),
             "A dilemma has one deed twice.": any(len(set(deeds)) == 1 for deeds in outline.dilemmas.values()),
         }
-        return [slip for slip, made in slips.items() if made]
 
 
 def outline_step(config: Config, premise: Premise, scenes: Sequence[Scene]) -> OutlineStep:
     voice, depth = Voice(config), scenes[-1].level
-    hero, turns = voice.hero(premise.cast[0].name), cycle(random.Random(config.seed).sample(_TURNS, len(_TURNS)))
+    hero, chance = voice.hero(premise.cast[0].name), random.Random(config.seed)
+    trials = {axis: cycle(chance.sample(some := conduct.trials(axis), len(some))) for axis in config.properties}
     # The author's beats are spread over the levels, from the opening to the climax, so every path meets each.
     spread = {round(i * (depth - 1) / max(1, len(config.outline) - 1)): beat for i, beat in enumerate(config.outline)}
     given = {scene.id: spread[scene.level] for scene in scenes if scene.level in spread}
-    beats, fields = {}, []
+    beats, fields, deed = {}, [], prose.action(voice.at_least(DEED_WORDS))
     dilemmas: dict[str, tuple[str, ...]] = {}
     for scene in scenes:
         peers = [peer for peer in scenes if peer.level == scene.level]
         number = f"{scene.level + 1}{'abc'[peers.index(scene)] if scene.choices and len(peers) > 1 else ''}"
+        name, pattern = premise.cast[scene.focus].name, prose.note(1)
         if scene.choices:
-            purpose = "" if scene.id in given else _purpose(scene, depth, next(turns))
-            notes = [_condition(config, scene), purpose.format(name=premise.cast[scene.focus].name)]
+            trial = f"{name} {voice.towards(premise.cast[0].name, next(trials[scene.choices[0].axis]))}"
+            notes = [_condition(config, scene), "" if scene.id in given else _purpose(scene, depth, trial)]
+            # Left to choose, a model gives every scene to the same character, or to the player.
+            pattern = sequence(name, " ", prose.note(1, voice.at_least(BEAT_WORDS)))
             beats[scene.id] = f"Scene {number} ({', '.join(filter(None, notes))})".removesuffix(" ()") + voice.reminder
-            sides = (adjective(choice.axis, choice.sign) for choice in scene.choices[:2])
+            sides = (conduct.glossed(choice.axis, choice.sign) for choice in scene.choices[:2])
             dilemmas[scene.id] = tuple(f"{number}. {voice.deed(premise.cast[0].name, side)}" for side in sides)
         else:
             beats[scene.id] = f"Ending {peers.index(scene) + 1} ({_condition(config, scene)}){voice.reminder}"
-        pattern = one_of(given[scene.id]) if scene.id in given else prose.note(1)
         fields += [
-            Field(beats[scene.id], pattern),
-            *(Field(label, prose.ACTION) for label in dilemmas.get(scene.id, ())),
+            Field(beats[scene.id], one_of(given[scene.id]) if scene.id in given else pattern),
+            *(Field(label, deed) for label in dilemmas.get(scene.id, ())),
         ]
     task = (
         f"Outline this story{voice.in_language} in {depth} scenes. The trouble grows, and only the endings settle it. "
-        "For each scene give one short sentence: the new, specific thing that another character does. Then give two "
-        f"opposite things that {hero} could do about it, in under ten words. "
+        "Until then nobody dies or leaves. "
+        "For each scene give one sentence that names the very thing, and why it matters to the goal. "
+        f"Then give two opposite ways in which {hero} could answer on the spot. "
         "Each ending says how the trouble is settled, and at what cost."
     )
-    paragraphs = [synopsis(config, voice, premise), f"It will come out that: {premise.truth}"]
-    messages = chat(config, voice, [*paragraphs, instruction(config, OUTLINE, task)])
+    story = f"{synopsis(config, voice, premise)}\nIt will come out that: {premise.truth}"
+    messages = chat(config, voice, "outline", [instruction(config, OUTLINE, task), story])
     tokens = LINE_TOKENS * len(fields) + sum(len(beat) for beat in given.values())
     return OutlineStep(OUTLINE, messages, Form(tuple(fields), loose=True), tokens, beats, dilemmas, given)
 
 
-def _purpose(scene: Scene, depth: int, turn: str) -> str:
+def _purpose(scene: Scene, depth: int, trial: str) -> str:
     """The truth comes out just before the climax."""
-    if scene.kind == "middle":
-        return "{name} lets out the truth" if scene.level == depth - 2 else turn
-    return "{name} brings the trouble" if scene.kind == "opening" else "climax, {name} forces a final decision"
+    if scene.kind == "middle" and scene.level == depth - 2:
+        return f"the truth comes out, and {trial}"
+    return f"at the last moment {trial}" if scene.kind == "climax" else trial
 
 
 def nature(config: Config, sign: int) -> str:

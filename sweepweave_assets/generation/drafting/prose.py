@@ -12,10 +12,11 @@ from resources.models.language.pattern import Pattern, chars, one_of, optional, 
 
 LONGEST_SENTENCE, LONGEST_ROLE = 60, 14
 _STOPS = ".!?…。！？؟।"
-_QUOTES = '"“”«»'
+_QUOTES = '"“”«»„「」'
 _HONORIFIC = sequence(one_of("Dr", "Mr", "Mrs", "Ms", "St", "Prof", "Lt", "M"), ". ")
 _BEFORE_A_POINT = optional(one_of(_HONORIFIC, sequence(repeat(chars("0-9"), 1, 3), ".")))
-_END = sequence(optional(" "), repeat(chars(_STOPS), 1, 3), optional(chars("\"”’'」』“)")), optional(" »"))
+_STOP = sequence(optional(" "), repeat(chars(_STOPS), 1, 3))
+_END = sequence(_STOP, optional(chars("\"”’'」』“)")), optional(" »"))
 
 
 def _letter(less: str) -> Pattern:
@@ -34,32 +35,48 @@ def _word(less: str = "", letters: int | None = None) -> Pattern:
 _WORD, _UNQUOTED, _SHORT = _word(), _word(_QUOTES), _word(_QUOTES, 30)
 
 
-def phrase(most: int, word: Pattern = _WORD, first: Pattern | None = None) -> Pattern:
+def phrase(most: int, word: Pattern = _WORD, first: Pattern | None = None, least: int = 1) -> Pattern:
     """Up to this many words, with no full stop."""
-    return sequence(first or word, repeat(sequence(" ", word), 0, most - 1))
+    return sequence(first or word, repeat(sequence(" ", word), least - 1, most - 1))
 
 
-def sentences(least: int, most: int, *, narrated: bool = False) -> Pattern:
-    """What is `narrated` does not open with a quotation mark, inside which a model would put the whole of it."""
-    one = sequence(phrase(LONGEST_SENTENCE), _END)
-    first = sequence(phrase(LONGEST_SENTENCE, first=_UNQUOTED), _END) if narrated else one
-    return first if most == 1 else sequence(first, repeat(sequence(optional(" "), one), least - 1, most - 1))
+def _several(one: Pattern, least: int, most: int) -> Pattern:
+    return one if most == 1 else sequence(one, repeat(sequence(optional(" "), one), least - 1, most - 1))
 
 
-def note(most: int) -> Pattern:
+def sentences(least: int, most: int) -> Pattern:
+    return _several(sequence(phrase(LONGEST_SENTENCE), _END), least, most)
+
+
+def narration(least: int, most: int) -> Pattern:
+    """Sentences of which none opens with a quotation mark. Talk has a line of its own, whose speaker is known."""
+    return _several(sequence(phrase(LONGEST_SENTENCE, first=_UNQUOTED), _END), least, most)
+
+
+def speech(least: int, most: int, language: str) -> Pattern:
+    """Sentences in one pair of quotation marks. Free to go on after it, a model answers for the player."""
+    said = _several(sequence(phrase(LONGEST_SENTENCE, _UNQUOTED), _STOP), least, most)
+    # Wherever a space may come before the closing mark, a model that wanted one more sentence takes it.
+    gap = [optional(" ")] if language == "fr" else []
+    return sequence(chars('"“„「«'), *gap, said, *gap, chars('"”“」»'))
+
+
+def note(most: int, least_words: int = 1) -> Pattern:
     """A line of a plan. A model that is made to end one with a full stop adds words until it has a sentence."""
     words, stop = phrase(LONGEST_SENTENCE, _UNQUOTED), sequence(optional(" "), chars(_STOPS))
-    return sequence(words, *[optional(stop, " ", words)] * (most - 1), optional(stop))
+    first = phrase(LONGEST_SENTENCE, _UNQUOTED, least=least_words)
+    return sequence(first, *[optional(stop, " ", words)] * (most - 1), optional(stop))
 
 
 NAME = phrase(3, _word(_QUOTES + "0-9_:,;()", 30))
 ROLE = sequence(phrase(LONGEST_ROLE, _SHORT), optional("."))
 TITLE = sequence(phrase(9, _SHORT), optional("."))
-ACTION = sequence(
-    phrase(24, _word(_QUOTES + ",;"), first=sequence(_letter(_QUOTES + "'‘(A-Z0-9"), repeat(_letter(",;"), 0))),
-    optional("."),
-)
-"""One clause, which completes its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
+
+
+def action(least: int = 1) -> Pattern:
+    """One clause, which completes its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
+    first = sequence(_letter(_QUOTES + "'‘(A-Z0-9"), repeat(_letter(",;"), 0))
+    return sequence(phrase(24, _word(_QUOTES + ",;"), first, least), optional("."))
 
 
 def plain(text: str) -> str:
@@ -87,4 +104,4 @@ def as_title(words: str) -> str:
 
 
 def opens_with_speech(text: str) -> bool:
-    return text.startswith((*_QUOTES, "「", "„"))
+    return text.startswith(tuple(_QUOTES))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from resources.models.language import Form, Message
 from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.brief import PLACEHOLDER
-from sweepweave_assets.generation.drafting import prose
+from sweepweave_assets.generation.drafting import example, prose
 from sweepweave_assets.generation.drafting.voice import Voice
 from sweepweave_assets.scoring.reader import Excerpt
 
@@ -31,7 +31,14 @@ class Step:
 
     def slips(self, reply: str) -> list[str]:
         """How a reply disobeys its instruction, as far as that can be seen without reading it."""
-        return []
+        shown = len(self.messages) > 2
+        borrowed = example.borrowed(reply, self.messages[-1]["content"]) if shown else []
+        borrowing = {f"It borrows from the example: {', '.join(borrowed)}.": bool(borrowed)}
+        return [slip for slip, made in (borrowing | self.rules_broken(reply)).items() if made]
+
+    def rules_broken(self, reply: str) -> dict[str, bool]:
+        """For each slip that this kind of step can make, whether the reply makes it."""
+        return {}
 
 
 def instruction(config: Config, kind: str, default: str, **values: str) -> str:
@@ -41,8 +48,9 @@ def instruction(config: Config, kind: str, default: str, **values: str) -> str:
     return PLACEHOLDER.sub(lambda found: known[found[1]], template) if template else default
 
 
-def chat(config: Config, voice: Voice, paragraphs: Iterable[str | None]) -> list[Message]:
+def chat(config: Config, voice: Voice, part: example.Part, paragraphs: Iterable[str | None]) -> list[Message]:
     return [
         {"role": "system", "content": instruction(config, "system", voice.system)},
+        *(example.turns(part, voice.person, voice.tense) if voice.by_example else ()),
         {"role": "user", "content": "\n\n".join(filter(None, paragraphs))},
     ]

@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 from sweepweave_assets.configs import Config, catalog
+from sweepweave_assets.configs.config import Person, Tense
 from sweepweave_assets.configs.languages import language_name
 from sweepweave_assets.generation.drafting.prose import LONGEST_ROLE
 
@@ -12,6 +13,7 @@ STOCK_WORDS = (
     "eyes", "eye", "gaze", "voice", "tone", "brow", "brows", "eyebrow", "eyebrows", "expression", "face", "lips", "jaw",
     "heart", "breath", "whisper", "sigh", "nod", "nods", "nodded", "smile", "smiles", "smiled", "glint", "trembling",
     "mysterious", "cryptic", "palpable", "testament", "mix", "mixture", "dimly", "air", "scent", "weight", "tension",
+    "hand", "hands", "grip", "fists", "words", "stare", "grin", "shadows",
 )  # fmt: skip
 """Words with which models report a feeling in place of an event. No instruction keeps a small model from them."""
 
@@ -50,39 +52,58 @@ _PERSONS = {
 
 class Voice:
     def __init__(self, config: Config) -> None:
-        self.person, self.tense = config.person or "second", config.tense or "present"
+        self.person: Person = config.person or "second"
+        self.tense: Tense = config.tense or "present"
         self.language, self.words = config.language or "en", config.words or SCENE_WORDS
         self.frame = _FRAMES.get(self.language, _WORDLESS)
         own = config.premise or config.outline or config.notes
         self.genre = config.genre or (None if own else random.Random(config.seed).choice(catalog.GENRES))
         self._notes = config.notes
+        # The example would pull against another language, or a style of the batch's own.
+        self.by_example = self.language == "en" and not config.notes and not config.prompts
         self.in_language = "" if self.language == "en" else f" in {language_name(self.language)}"
         # A small model answers an English label in English, whatever it was told before.
         self.reminder = self.in_language and f" ({self.frame.in_language or self.in_language.strip()})"
 
     @property
-    def manner(self) -> str:
-        """Ends an instruction to write."""
+    def _telling(self) -> str:
         person = _PERSONS[self.person] if self.language == "en" else f"the {self.person} person"
         return f"Write{self.in_language and self.in_language + ','} in {person} and the {self.tense} tense."
 
     @property
+    def manner(self) -> str:
+        """Ends an instruction to write, where no example has shown it."""
+        return "" if self.by_example else f" {self._telling}"
+
+    @property
     def system(self) -> str:
         rules = (
-            "You write branching stories. Your style is spare and factual, like Hemingway's: short sentences, "
-            "concrete objects, deeds, and blunt dialogue. Something new happens in every sentence."
+            "You write branching stories in plain words: concrete objects, deeds, and blunt dialogue. "
+            "It is always clear who does what, and why. Something new happens in every sentence."
         )
-        language = self.in_language and f"You write only{self.in_language}."
-        return " ".join(filter(None, [rules, language, self._notes and f"House style: {self._notes}"]))
+        return " ".join(filter(None, [rules, self._telling, self._notes and f"House style: {self._notes}"]))
+
+    def at_least(self, words: int) -> int:
+        """Words cannot be counted by their spaces in every script."""
+        return 1 if self.language in ("ja", "zh", "th") else words
 
     def hero(self, name: str) -> str:
         """What instructions call the player. A model that is given the name slips into the third person."""
         return {"first": "I", "second": "you", "third": name}[self.person]
 
-    def deed(self, name: str, adjective: str, verb: str = "will") -> str:
+    def towards(self, name: str, deed: str) -> str:
+        """A deed that is done to "the hero", in this voice."""
+        whom, whose = {"first": ("me", "my"), "second": ("you", "your"), "third": (name, f"{name}'s")}[self.person]
+        return deed.replace("the hero's", whose).replace("the hero", whom)
+
+    def says(self, name: str) -> str:
+        """What goes before a speech."""
+        return f"{name} {'says' if self.tense == 'present' else 'said'}," if self.language == "en" else f"{name}:"
+
+    def deed(self, name: str, nature: str, verb: str = "will") -> str:
         """The label of an option. What completes it is a command, where `Option` draws a speech or a question."""
         hero, am = self.hero(name), {"first": "am", "second": "are", "third": "is"}[self.person]
-        return f"If {hero} {am} {adjective}, {hero} {verb}{self.reminder}"
+        return f"If {hero} {am} {nature}, {hero} {verb}{self.reminder}"
 
     def introduction(self, name: str, role: str) -> str:
         """A role that ran on to its limit of words would end in mid-phrase."""

@@ -53,7 +53,7 @@ def test_a_batch_keeps_the_losers_with_their_marks_and_recovers_from_a_cut_reply
     async def first_tries_go_wrong(body):
         prompt, text = body["messages"][-1]["content"], answer(body)
         first, _ = prompt not in seen, seen.add(prompt)
-        if first and text.startswith("Ending"):
+        if first and "How it ends" in text:
             return completion(text[:20], "length")
         return (
             completion(text.replace("Result: ", "Result: A walrus and "))

@@ -1,5 +1,6 @@
 """The server back end against a real llama-server and a real Ollama, with a real model."""
 
+import json
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from resources.models.language import Field, Form, Request, Sampling, open_model
 from resources.models.language.pattern import chars, one_of, repeat, sequence
 from resources.models.pretrained import locate
+from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools.programs import ROOT, eventually, free_ports, program, running, tail
 
@@ -92,6 +94,18 @@ def test_quotes_any_script_and_large_counts_are_enforced_and_the_limit_holds(use
     assert len({reply.prompt_tokens for reply in replies}) == 1, "a reply had to be asked for again"
     assert (cut.status, cut.decoded_tokens) == ("truncated", 12)
     assert len(pieces) > 5 and "".join(pieces) == cut.text
+
+
+@pytest.mark.parametrize(
+    ("server", "dialect"), [("llama_server", "auto"), ("llama_server", "openai"), ("ollama", "auto")]
+)
+def test_a_whole_world_is_written(use, cli, tmp_path, server, dialect):
+    use(server, dialect)
+    (tmp_path / "one.yaml").write_text("{size: 1, characters: 2, properties: 2, encounters: 5, spools: 2, options: 2}")
+    cli("run", tmp_path / "one.yaml")
+    [row] = GENERATIONS.rows("one")
+    assert (row["error"], row["dropped"]) == (None, [])
+    assert len(json.loads(row["world"])["encounters"]) >= 5
 
 
 def test_a_grammar_that_is_ignored_gives_way_to_a_schema(use):

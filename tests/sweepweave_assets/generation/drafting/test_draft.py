@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from resources.batches.files import parse_spec
 from sweepweave_assets.configs import Config, ConfigSpace, catalog
 from sweepweave_assets.configs.config import Shape
-from sweepweave_assets.generation.drafting import Draft, prose
+from sweepweave_assets.generation.drafting import Draft, conduct, prose
 from sweepweave_assets.scoring import mechanics
 from sweepweave_assets.scoring.rubric import score_world
 from sweepweave_assets.storyworld import rehearse, schema_problems, world_from
@@ -36,7 +36,7 @@ def configs(draw, shape, density):
         characters=draw(st.integers(2, 5)),
         encounters=encounters,
         spools=draw(st.integers(2, 5)),
-        properties=tuple(draw(st.permutations(catalog.AXES[:6]))[: draw(st.integers(2, 6))]),
+        properties=tuple(draw(st.permutations([*catalog.AXES[:5], 'Bad_Good']))[: draw(st.integers(2, 6))]),
         themes=("mutiny",),
         setting="a ship",
         seed=draw(st.integers(0, 2**31 - 1)),
@@ -129,7 +129,7 @@ def test_a_secret_ending_is_rare_and_only_for_those_who_took_the_hidden_option()
 def test_an_axis_counts_up_towards_its_second_word():
     draft = fill_draft(Draft(config_of(axes=["Bad_Good", "Timid_Bold"], properties=2)))
     step = draft.step("scene_1_o1_r1")
-    mood, [axis] = step.form.fields[1].label, step.axes
+    mood, axis = step.form.fields[1].label, step.axis
     for word, sign in zip(axis.lower().split("_"), (-1, 1), strict=True):
         reply = step.form.write(step.form.read(draft.replies[step.id]) | {mood: word})
         file = Draft(draft.config, replies=draft.replies | {step.id: reply}).compile()
@@ -173,7 +173,7 @@ def test_a_batchs_own_templates_and_style_reach_the_prompts():
     draft = fill_draft(Draft(config_of(style=style, prompts=prompts)))
     system, scene = (message["content"] for message in draft.step("scene_1").messages)
     assert "No adverbs." in system and system.endswith(" Be {} brief.")
-    assert all(asked in scene for asked in ("pastoral comedy", "120 words", "third person", "past tense"))
+    assert all(asked in scene for asked in ("pastoral comedy", "120 plain words", "third person", "past tense"))
     _, _, (action, _) = draft.step("scene_1").read(draft.replies["scene_1"])
     assert f"answers '{action}' in rhyme." in draft.step("scene_1_o1_r1").messages[-1]["content"]
 
@@ -228,8 +228,59 @@ def test_a_given_cast_keeps_its_names_pronouns_and_lines(names):
     assert all(len(r["after_effects"]) >= 3 for e in file["encounters"] for o in e["options"] for r in o["reactions"])
 
 
-def test_a_bare_speech_is_given_its_speaker_and_any_other_is_left_alone():
-    step = fill_draft(Draft(config_of(cast=["Ann", "Bo"]))).step("scene_1_o1_r1")
+@pytest.mark.parametrize(
+    ("keys", "told", "shown"),
+    [
+        ({}, "Ann falls.", 'Ann falls. Bo says, "Run."'),
+        ({"style": {"tense": "past"}}, "Bo saw it. Ann fell.", 'Bo saw it. Ann fell. Bo said, "Run."'),
+        ({}, "Ann falls. Bo turns.", 'Ann falls. Bo turns. "Run."'),
+        ({}, 'Bo says, "Look.', 'Bo says, "Look. Run."'),
+        ({}, 'You say, "Look."', 'You say, "Look." Bo says, "Run."'),
+        ({"language": "fr"}, "Ann tombe.", 'Ann tombe. Bo: "Run."'),
+    ],
+)
+def test_it_is_always_clear_who_speaks(keys, told, shown):
+    step = fill_draft(Draft(config_of(cast=["Ann", "Bo"], **keys))).step("scene_1_o1_r1")
     result, _, answer = (field.label for field in step.form.fields)
-    for said, shown in [('"Run."', 'Bo: "Run."'), ('"Run," Bo says.', '"Run," Bo says.'), ("She runs.", "She runs.")]:
-        assert step.read(f"{result}: Ann falls.\n{answer}: {said}")[0] == f"Ann falls. {shown}"
+    assert step.read(f'{result}: {told}\n{answer}: "Run."')[0] == shown
+
+
+def test_a_speech_is_only_speech():
+    assert prose.speech(1, 3, "en").matches('"Go. It\'s late, Dr. Roth!"')
+    assert prose.speech(1, 3, "fr").matches("« Tu mens ! »")
+    assert not any(map(prose.speech(1, 3, "en").matches, ['"Go." You go.', "Go.", '"Go. »']))
+
+
+@pytest.mark.parametrize(
+    ("style", "line"),
+    [
+        ({}, "Mott helps you load"),
+        ({"person": "first", "tense": "past"}, "Mott helped me load"),
+        ({"person": "third"}, "Mott helps Ines load"),
+    ],
+)
+def test_the_example_is_told_as_the_story_must_be(style, line):
+    steps = fill_draft(Draft(config_of(style=style))).steps()
+    shown = {step.id: " ".join(message["content"] for message in step.messages[1:-1]) for step in steps}
+    assert line in shown["scene_1"] and len(set(shown.values())) == 3
+    assert not any(set(text) & set("<>[]|") for text in shown.values())
+
+
+@pytest.mark.parametrize("keys", [{"language": "fr"}, {"style": {"notes": "Be florid."}}, {"prompts": {"scene": "Go."}}])
+def test_a_batch_with_a_style_of_its_own_is_shown_no_example(keys):
+    assert {len(step.messages) for step in fill_draft(Draft(config_of(**keys))).steps()} == {2}
+
+
+def test_a_word_of_the_example_is_a_slip_unless_it_is_the_storys_own():
+    for premise, slips in [("A miller hides.", ["It borrows from the example: dairy."]), ("A dairy burns.", [])]:
+        step = fill_draft(Draft(config_of(premise=premise))).step("scene_1_o1_r1")
+        assert step.slips(f"{step.form.fields[0].label}: You run to the dairy.") == slips
+
+
+def test_each_scene_is_planned_as_a_trial_of_its_own_axis():
+    assert all(len(conduct.trials(axis)) == 3 and "(" in conduct.glossed(axis, 1) for axis in catalog.AXES)
+    config = config_of(axes=["Honest_Deceitful", "Bad_Good", "Calm_Anxious"], properties=3, cast=["Ann", "Bo"])
+    step = fill_draft(Draft(config)).step("outline")
+    for scene, deeds in step.dilemmas.items():
+        trials = conduct.trials("Honest_Deceitful") if "(tell a lie)" in "".join(deeds) else ["forces you to be bad"]
+        assert any(trial.replace("the hero", "you") in step.beats[scene] for trial in trials)

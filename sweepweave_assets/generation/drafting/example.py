@@ -1,0 +1,37 @@
+"""A few steps of a small story, which show a model how plainly to write.
+
+A small model follows an example where it ignores a rule. Every prompt of a kind starts with the same one, so it is
+computed once. Its story is unlike any built-in setting, which makes a borrowed word easy to see.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Literal, get_args
+
+import yaml
+
+from resources import text
+from resources.models.language import Message
+from sweepweave_assets.configs.config import Person, Tense
+
+Part = Literal["premise", "outline", "passage"]
+
+_EXAMPLE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
+_WORDS = frozenset(word.lower() for word in _EXAMPLE["words"])
+
+
+@cache
+def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
+    def told(marked: str) -> str:
+        marked = re.sub(r"\[(.*?)\]", lambda found: found[1].split("|")[get_args(Tense).index(tense)], marked)
+        return re.sub(r"<(.*?)>", lambda found: found[1].split("|")[get_args(Person).index(person)], marked)
+
+    roles = {"user": "asked", "assistant": "answered"}
+    return tuple({"role": role, "content": told(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items())
+
+
+def borrowed(reply: str, own: str) -> list[str]:
+    """The example's names and things that a reply has, and its story's `own` prompt has not."""
+    found = _WORDS.intersection(text.words(reply))
+    return sorted(found.difference(text.words(own))) if found else []

@@ -28,7 +28,8 @@ def command(files: tuple[Path, ...], criteria: tuple[str, ...], against: Path | 
     from sweepweave_assets.storyworld.source import MAX_BYTES
 
     judge_version(criteria)
-    if against and not judge():
+    model = judge()
+    if against and not model:
         raise BranchworkError("Only a larger model can compare two worlds; set BRANCHWORK_JUDGE_MODEL to one.")
     rival = read_text(against, limit=MAX_BYTES) if against else None
     unread = []
@@ -41,10 +42,11 @@ def command(files: tuple[Path, ...], criteria: tuple[str, ...], against: Path | 
         else:
             verdict = score_world(text, criteria=criteria)
         accepted = verdict.score >= THRESHOLD
-        compared = compare(text, rival, criteria) if rival and verdict.signature else None
+        compared = compare(model, text, rival, criteria) if model and rival and verdict.signature else None
         if as_json:
             figures = {key: value for key, value in asdict(verdict).items() if key not in ("title", "signature")}
-            print_json({"file": str(path), **figures, "accepted": accepted, **(asdict(compared) if compared else {})})
+            preference = {"preferred": compared.win, "reasons": compared.reasons} if compared else {}
+            print_json({"file": str(path), **figures, "accepted": accepted, **preference})
             continue
         held = f" ({', '.join(verdict.faults)})" if verdict.faults else ""
         print_text(f"{path}: {verdict.score:.3f} of {MAXIMUM}, {'accepted' if accepted else 'rejected'}{held}")
@@ -52,9 +54,7 @@ def command(files: tuple[Path, ...], criteria: tuple[str, ...], against: Path | 
             print_text(f"  {name:<17}{points:.2f} of {WEIGHTS[name]}")
         print_text(f"  {'quality':<17}{verdict.quality:.2f} of 1.0")
         if compared:
-            print_text(
-                f"  The judge prefers it in {2 * compared.preferred:.0f} of 2 orders. {' '.join(compared.reasons)}"
-            )
+            print_text(f"  The judge prefers it in {2 * compared.win:.0f} of 2 orders. {' '.join(compared.reasons)}")
         flaws = [f"{flaw.passage}, {flaw.kind}: {flaw.reason}" for flaw in verdict.flaws]
         print_text("".join([*(f"  ! {flaw}\n" for flaw in flaws), *(f"  - {line}\n" for line in verdict.problems)]))
     if unread:

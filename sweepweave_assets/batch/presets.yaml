@@ -4,11 +4,11 @@ laptop:
   judge: HuggingFaceTB/SmolLM2-1.7B-Instruct
   max_worlds: 64
   held_out: 0.2
-  held_out_steps: 2
+  held_out_steps: 4
   evaluation_worlds: 2
   evaluation_encounters: 5
-  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 6, accumulation: 2}
-  grpo: {learning_rate: 5.0e-4, iterations: 2, prompts: 2, group_size: 4, accumulation: 2}
+  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 32, accumulation: 2}
+  grpo: {learning_rate: 2.0e-4, iterations: 3, prompts: 2, group_size: 4, accumulation: 2}
 
 24gb:
   model: Qwen/Qwen3-4B

@@ -1,13 +1,14 @@
 """Keeping a model busy with the steps of many worlds at once."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
 
 from resources.models.language import LanguageModel, Reply, Request, Sampling
 from resources.models.replies import Answer, ReplyCache, Window, reply_key
 from resources.progress import Progress
+from sweepweave_assets.generation.drafting import example
 from sweepweave_assets.generation.modes import Mode
 
 QUEUED = 1.5
@@ -24,6 +25,9 @@ class Author:
 
     def key(self, request: Request) -> str:
         return reply_key(self.model, request, self.weights)
+
+    def suited(self, request: Request) -> Request:
+        return replace(request, messages=example.left_out(request.messages)) if self.weights else request
 
 
 @dataclass
@@ -98,8 +102,9 @@ class Driver:
         if work.misfit:
             return
         author = self._author
-        for step, request in work.mode.pending(author.model, work.sampling, author.adapter).items():
+        for step, asked in work.mode.pending(author.model, work.sampling, author.adapter).items():
             if step not in work.turns:
+                request = author.suited(asked)
                 turn = work.turns[step] = Turn(author.key(request), request)
                 self._window.ask((work, step), partial(author.model.submit, request), turn.key)
                 work.waiting += 1

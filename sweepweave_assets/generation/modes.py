@@ -18,6 +18,10 @@ STORY_TOKENS, SCENE_TOKENS = 800, 90
 """The room that the longest step needs, which is the outline: for the premise, and for each scene's lines."""
 
 
+def draft_sampling(asked: Sampling) -> Sampling:
+    return asked.model_copy(update=USUAL_SAMPLING | asked.model_dump(exclude_unset=True))
+
+
 def step_request(step: Step, sampling: Sampling, seed: int, adapter: str | None = None, candidate: str = "") -> Request:
     """The request for one step of the draft that has this seed. Its candidates differ only in their own seeds."""
     capped = sampling.model_copy(update={"max_tokens": min(sampling.max_tokens, step.tokens)})
@@ -86,7 +90,7 @@ class DraftMode(Mode):
 
     @classmethod
     def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
-        return super().sampling(asked.model_copy(update=USUAL_SAMPLING | asked.model_dump(exclude_unset=True)), model)
+        return super().sampling(draft_sampling(asked), model)
 
     def opening(self) -> Sequence[Message]:
         return self._draft.steps()[0].messages

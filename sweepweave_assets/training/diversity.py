@@ -6,7 +6,7 @@ from typing import Any
 from resources import text
 from sweepweave_assets.corpus.habits import SAMPLE, Manner, count_habits, manner
 from sweepweave_assets.scoring.passages import plain
-from sweepweave_assets.training.stories import world_in
+from sweepweave_assets.scoring.stories import world_in
 from sweepweave_assets.training.tables import EVALUATIONS
 
 

@@ -1,10 +1,16 @@
 """A draft's turns with the words that were changed in review. One passage may have been written as several lines."""
 
+import re
 from collections.abc import Sequence
 
 from resources import text
 from resources.storage.tables import Row
+from sweepweave_assets.generation.drafting.planning import OUTLINE
+from sweepweave_assets.generation.drafting.prose import opens_with_speech
 from sweepweave_assets.training.lines import lines_of, makes_up, words
+
+_TAG = re.compile(r'^[^"“«]{1,60}?(?::| says,| said,) (?=["“«])')
+"""What the compiler puts before a speech."""
 
 
 def with_edits(turns: dict[str, Row], changes: Sequence[Row]) -> dict[str, Row]:
@@ -13,6 +19,8 @@ def with_edits(turns: dict[str, Row], changes: Sequence[Row]) -> dict[str, Row]:
     for change in changes:
         kind, _, name = change["passage"].partition(":")
         step_id = name.rpartition("_")[0] if kind == "option" else name
+        if kind == "option":
+            step_id = next((where for where in (step_id, OUTLINE) if _has(turns.get(where), change["before"])), step_id)
         if step_id in turns:
             values = lines_of(turns[step_id]["completion"])
             if new := (_option if kind == "option" else _prose)(values, change["before"], change["after"]):
@@ -21,6 +29,10 @@ def with_edits(turns: dict[str, Row], changes: Sequence[Row]) -> dict[str, Row]:
             else:
                 del turns[step_id]
     return turns
+
+
+def _has(turn: Row | None, option: str) -> bool:
+    return turn is not None and words(option) in map(words, lines_of(turn["completion"]).values())
 
 
 def _option(values: dict[str, str], before: str, after: str) -> dict[str, str]:
@@ -40,4 +52,6 @@ def _prose(values: dict[str, str], before: str, after: str) -> dict[str, str]:
     for label in told:
         count = len(rest) if label == told[-1] else len(text.sentences(values[label]))
         new[label], rest = " ".join(rest[:count]), rest[count:]
+        if opens_with_speech(values[label]):
+            new[label] = _TAG.sub("", new[label])
     return new

@@ -17,13 +17,13 @@ from sweepweave_assets.generation.driver import Author, Driver, Work
 from sweepweave_assets.generation.journal import open_journal
 from sweepweave_assets.generation.modes import MODES
 from sweepweave_assets.research import backgrounds
+from sweepweave_assets.scoring.pairs import preferences, transcript
 from sweepweave_assets.scoring.rubric import rubric_version, score_world
+from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import Weights
 from sweepweave_assets.training.comparison import RIVALS, TRAINED
-from sweepweave_assets.training.judge import preferences
 from sweepweave_assets.training.plan import teacher_of
-from sweepweave_assets.training.stories import story_of, world_in
 from sweepweave_assets.training.tables import EVALUATIONS
 
 _MARKS = ("score", "quality", "components", "faults")
@@ -119,13 +119,13 @@ def _judge(batch_id: str, batch: Batch, journal: ReplyCache) -> None:
     stories = {}
     for row in EVALUATIONS.rows(batch_id, ["writer", "config_id", "status", "world"]):
         world = world_in(row["world"]) if row["status"] == "ok" else None
-        stories[row["writer"], row["config_id"]] = story_of(world, row["config_id"]) if world else []
+        stories[row["writer"], row["config_id"]] = transcript(story_of(world, row["config_id"])) if world else ""
     rivals = sorted(key for key in stories if key[0] in RIVALS)
     pairs = [(stories[TRAINED, config_id], stories[writer, config_id]) for writer, config_id in rivals]
     progress, found = Progress("Pairs judged", len(pairs)), {}
     assert batch.training.judge
     with open_student(batch.training.judging, batch.training.judge, None) as model:
-        for key, (win, swayed) in zip(rivals, preferences(model, pairs, journal), strict=True):
+        for key, (win, swayed, _) in zip(rivals, preferences(model, pairs, journal), strict=True):
             found[key] = {"judge": model.name, "beaten": win, "swayed": swayed}
             progress.advance(1)
     rows = EVALUATIONS.rows(batch_id)

@@ -10,6 +10,7 @@ from resources.settings import in_force
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training
+from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
 from sweepweave_assets.scoring.reader.judge import JudgeSettings
 from sweepweave_assets.training.checkpoints import Weights, resolve
@@ -30,7 +31,8 @@ def plan_training(batch_id: str, batch: Batch) -> Training:
         if not asked.model and (has_gpu or not in_force().model_url):
             preset = preset | _writer(batch)
     # Rollouts are drawn as the checkpoint will write, unless that is with no chance at all.
-    warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(batch.sampling, name))}
+    sampling = draft_sampling(batch.sampling) if batch.mode == "draft" else batch.sampling
+    warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(sampling, name))}
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
         teacher_of(batch_id)

@@ -4,14 +4,15 @@ import json
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from resources.digest import derive_seed
 from resources.models.language import Request, Sampling
 from resources.training import Example
 from sweepweave_assets.generation.drafting import Draft, Step
-from sweepweave_assets.generation.modes import USUAL_SAMPLING, JsonMode, step_request
+from sweepweave_assets.generation.drafting.example import left_out
+from sweepweave_assets.generation.modes import JsonMode, draft_sampling, step_request
 from sweepweave_assets.generation.whole_file import whole_file_messages
 from sweepweave_assets.storyworld import parse_json, parse_world
 from sweepweave_assets.storyworld.passages import Passage, Passages
@@ -25,7 +26,7 @@ PLAN_WEIGHT = 3
 
 @dataclass(frozen=True)
 class WorldStep:
-    """A request as generation makes it, and the reply that was chosen. A whole file is one, and has no `step`.
+    """A request as generation makes it of a checkpoint, and the reply that was chosen. A whole file is one, and has no `step`.
 
     `mark` is the reply's mark from when it was written, if it has one that still holds.
     """
@@ -52,17 +53,17 @@ def steps_of(world: Written, sampling: Mapping[str, Any] | None = None) -> list[
         request = Request(whole_file_messages(world.config, world.background), Sampling(**sampling or {}))
         compact = json.dumps(parse_json(world.text), ensure_ascii=False, separators=(",", ":"))
         return [WorldStep(world, JsonMode.STEP, None, request, compact)]
-    asked = Sampling.model_validate({**USUAL_SAMPLING, **(sampling or {})})
+    asked = draft_sampling(Sampling(**sampling or {}))
     today = {step.id: step for step in Draft(world.config, world.background, world.replies).steps()}
     passages = Passages(parse_world(world.text))
     flawed = {_step_id(passage) for name in world.flawed if (passage := passages.get(name))}
     steps = []
     for step_id, turn in world.turns.items():
         step, reply = today.get(step_id), turn["completion"]
-        if not (step and list(step.messages) == turn["messages"] and step.form.admits(reply)):
+        if not (step and left_out(step.messages) == left_out(turn["messages"]) and step.form.admits(reply)):
             step = stored_step(world, step_id, passages.get(step_id))
         mark, flaws = turn["mark"], turn["flaws"]
-        request = step_request(step, asked, world.config.seed)
+        request = replace(step_request(step, asked, world.config.seed), messages=left_out(step.messages))
         steps.append(WorldStep(world, step_id, step, request, reply, mark, bool(flaws) or step_id in flawed))
     return steps
 

@@ -5,6 +5,7 @@ computed once. Its story is unlike any built-in setting, which makes a borrowed 
 """
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
@@ -29,6 +30,15 @@ def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
 
     roles = {"user": "asked", "assistant": "answered"}
     return tuple({"role": role, "content": told(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items())
+
+
+def left_out(messages: Sequence[Message]) -> list[Message]:
+    """The system message and the request alone.
+
+    Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would otherwise
+    learn the example too.
+    """
+    return [*messages[:-1][:1], messages[-1]]
 
 
 def borrowed(reply: str, own: str) -> list[str]:

@@ -53,7 +53,7 @@ class Speaker:
 
 @dataclass(frozen=True)
 class SceneStep(Step):
-    """`context` is the passage for the reader, less its text. 
+    """`context` is the passage for the reader, less its text.
 
     `options` has the ID of each, and `planned` the deeds of the first two, which the outline settled.
     """
@@ -232,7 +232,9 @@ class Narrator:
         watching = "" if scene.witness is None else f" {self.names[scene.witness]} is watching."
         found = f" It turns up proof of this: {self.premise.truth}" if choice.lock == "hidden" else ""
         chose = f"{prose.capitalised(self.hero)} chose the {how} deed: {action}{found}{watching}"
-        task = f"{self._memory(approach.fact)}\n{chose}\nTell the deed and its result in 25 words.{voice.manner}".strip()
+        task = (
+            f"{self._memory(approach.fact)}\n{chose}\nTell the deed and its result in 25 words.{voice.manner}".strip()
+        )
         task = instruction(self.config, "reaction", task, character=name, choice=action)
         poles = [(choice.mood, sign) for sign in (-1, 1)]
         # Written after the change, the answer can show it. Asked afterwards what an answer showed, a model guesses.

@@ -15,7 +15,7 @@ _STOPS = ".!?…。！？؟।"
 _QUOTES = '"“”«»„「」'
 _HONORIFIC = sequence(one_of("Dr", "Mr", "Mrs", "Ms", "St", "Prof", "Lt", "M"), ". ")
 _BEFORE_A_POINT = optional(one_of(_HONORIFIC, sequence(repeat(chars("0-9"), 1, 3), ".")))
-_STOP = sequence(optional(" "), repeat(chars(_STOPS), 1, 3))
+_STOP = sequence(optional(" "), one_of(chars(_STOPS), "...", "?!"))
 _END = sequence(_STOP, optional(chars("\"”’'」』“)")), optional(" »"))
 
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 from resources.storage.tables import Row
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
+from sweepweave_assets.generation.drafting.example import left_out
 from sweepweave_assets.generation.revision import step_of
 from sweepweave_assets.storyworld import Playthrough, World, parse_world
 from sweepweave_assets.storyworld.wording import readable
@@ -29,7 +30,7 @@ def sft_rows(worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[
                     yield {"messages": messages, "world_id": row["world_id"], "kind": "playthrough", "step": ""}
         if "step" in kinds:
             for world_id, step, chosen, _ in _steps(batch_id, accepted):
-                messages = [*chosen["messages"], *_reply(chosen["completion"])]
+                messages = [*left_out(chosen["messages"]), *_reply(chosen["completion"])]
                 yield {"messages": messages, "world_id": world_id, "kind": "step", "step": step}
 
 
@@ -45,7 +46,8 @@ def preference_rows(worlds: Iterable[Row]) -> Iterator[Row]:
             )
             for rejected in dict.fromkeys(turn["completion"] for turn in worse):
                 if rejected != chosen["completion"]:
-                    yield _pair(chosen["messages"], chosen["completion"], rejected, world_id, "candidate", step)
+                    prompt = left_out(chosen["messages"])
+                    yield _pair(prompt, chosen["completion"], rejected, world_id, "candidate", step)
         for world_id, held in standings(batch_id).items():
             for change in held.changes if world_id in accepted else ():
                 if change["by_person"]:

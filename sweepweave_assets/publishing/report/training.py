@@ -9,10 +9,10 @@ from resources.settings import home_folder
 from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.scoring.passages import plain
+from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.storyworld import World
 from sweepweave_assets.training.comparison import compare, judge_agrees
 from sweepweave_assets.training.diversity import with_diversity
-from sweepweave_assets.training.stories import story_of, world_in
 from sweepweave_assets.training.tables import EVALUATIONS
 
 SHOWN = 8

@@ -60,6 +60,10 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     assert {f"adapter-{stage['checkpoint'].split('@')[1]}" for stage in (sft, grpo)} < {
         r["model"] for r in vllm.requests
     }
+    turns = {
+        (r["model"].startswith("adapter-"), len(r["messages"]) > 2) for r in vllm.requests if "judge" not in r["model"]
+    }
+    assert turns == {(False, True), (True, False)}, "only a model that was not trained is shown the example"
     logged = {row["measure"] for row in METRICS["grpo"].rows("first")}
     assert logged >= {"reward", "mark", "gain", "habit_cost", "cut_off", "kl"}
     assert result["evaluation"]["grpo"]["against"]["base"]["judge"] == "maker/judge"
@@ -73,7 +77,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     monkeypatch.delenv("BRANCHWORK_MODEL_URL")
     written = []
     for writer in ("", "checkpoint: first/grpo"):
-        short = f"size: 1\nrewrites: 0\nsampling: {{max_tokens: 60}}\n{writer}"
+        short = f"size: 1\nrewrites: 0\nsampling: {{max_tokens: 60}}\nstyle: {{notes: Be brief.}}\n{writer}"
         assert "cut off at 60 tokens" in cli("run", batch_file(tmp_path, "next", short), ok=False).stderr
         written += GENERATIONS.rows("next")
     plain, tuned = written

@@ -166,12 +166,15 @@ def test_an_edit_reaches_the_turn_that_wrote_the_scene_whatever_the_compiler_add
     assert replies == {step: reply for step, reply in draft.replies.items() if step != first.id}
 
 
-def test_training_data_has_the_kept_candidates_and_the_edits(cli, tmp_path, monkeypatch):
+def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cli, tmp_path, monkeypatch):
     import datasets
-    from trl.data_utils import is_conversational
+    import trl
+
+    from tests.resources.training.lessons import make_tiny_model
 
     def turn(step, completion, **others):
-        messages = [{"role": "user", "content": f"Write {step.partition('#')[0]}."}]
+        said = [("system", "Write."), ("user", "An example."), ("assistant", "Milk."), ("user", step.partition("#")[0])]
+        messages = [{"role": role, "content": content} for role, content in said]
         return {"step": step, "messages": messages, "completion": completion, "status": "ok", **others}
 
     turns = [
@@ -185,13 +188,17 @@ def test_training_data_has_the_kept_candidates_and_the_edits(cli, tmp_path, monk
     cli("review", digest("Kept"), "--passage", SCENE.id, "--edit", WORDS)
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
 
-    def exported(*options):
-        path = cli("export", "t", *options, "--json").lines[0]["path"]
-        rows = list(datasets.load_dataset("json", data_files=path, split="train", cache_dir=str(tmp_path / "cache")))
-        assert all(map(is_conversational, rows)) and {row["world_id"] for row in rows} == {digest("Kept")}
-        return rows
+    model = str(make_tiny_model(tmp_path / "tiny"))
 
-    rows = exported("--to", tmp_path / "x.jsonl", "--format", "sft")
+    def exported(trainer, config, *options):
+        path = cli("export", "t", *options, "--json").lines[0]["path"]
+        rows = datasets.load_dataset("json", data_files=path, split="train", cache_dir=str(tmp_path / "cache"))
+        assert set(rows["world_id"]) == {digest("Kept")} and "Milk." not in json.dumps(list(rows))
+        once = config(str(tmp_path / "out"), max_steps=1, use_cpu=True, bf16=False, report_to=[], save_strategy="no")
+        assert trainer(model, args=once, train_dataset=rows).train().training_loss > 0
+        return list(rows)
+
+    rows = exported(trl.SFTTrainer, trl.SFTConfig, "--to", tmp_path / "x.jsonl", "--format", "sft")
     assert [row["messages"][-1]["content"] for row in rows if row["kind"] == "step"] == [
         "Title: Best",
         f"Scene: {WORDS}\n",
@@ -200,7 +207,7 @@ def test_training_data_has_the_kept_candidates_and_the_edits(cli, tmp_path, monk
     assert len({json.dumps(play) for play in plays}) == 4
     endings = [item.text for item in read_world(FERRY).encounters if not item.options]
     assert all(play[-1]["content"].endswith(tuple(endings)) and SCENE.text not in json.dumps(play) for play in plays)
-    pairs = exported("--to", tmp_path / "x.preferences.jsonl")
+    pairs = exported(trl.DPOTrainer, trl.DPOConfig, "--to", tmp_path / "x.preferences.jsonl")
     assert [(row["chosen"][0]["content"], row["rejected"][0]["content"]) for row in pairs] == [
         (f"Scene: {WORDS}\n", "Scene: Dull."),
         (WORDS, SCENE.text),

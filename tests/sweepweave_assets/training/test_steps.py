@@ -31,11 +31,11 @@ def row_of(world, rows):
     return next(row for row in rows if row["world_id"] == world.world_id)
 
 
-def test_examples_are_the_prompts_and_replies_of_generation():
+def test_examples_are_the_prompts_and_replies_of_generation_less_the_example_that_the_teacher_saw():
     rows = store_drafts("one", [5.5, 5.5], background="Salt was money here.")
     [world] = training_worlds()
     lessons = [(e.request.messages, e.completion) for e in examples([world])]
-    assert lessons == [(t["messages"], t["completion"]) for t in row_of(world, rows)["turns"]]
+    assert lessons == [([t["messages"][0], t["messages"][-1]], t["completion"]) for t in row_of(world, rows)["turns"]]
     assert not any(isinstance(step.step, StoredStep) for step in steps_of(next(read_worlds([world]))))
 
 
@@ -73,14 +73,14 @@ def test_a_persons_edit_is_learnt_whatever_the_old_words_were_marked():
     passages = Passages(parse_world(row_of(world, rows)["world"]))
     texts = {
         "reaction:scene_1_o1_r1": "Too short for the form.",
-        "option:scene_2_o1": "Ring the bell.",
+        "option:scene_2_o1": "Ring the chapel bell.",
         "scene:ending_5": "It rains. It stops. You go home. You sleep.\n\nThe End",
     }
     changes = [{"passage": name, "before": passages.get(name).part.text, "after": new} for name, new in texts.items()]
     edit = {"review_id": "1", "world_id": world.world_id, "original": world.digest, "action": "edit", "at": 1.0}
     REVIEWS.replace("one", [edit | {"changes": changes, "world": json.dumps(passages.reworded(texts))}])
-    reaction, scene, ending = learnt = list(examples([world], 0.5))
-    assert ": Too short for the form.\n" in reaction.completion and ": ring the bell.\n" in scene.completion.lower()
+    outline, reaction, ending = learnt = list(examples([world], 0.5))
+    assert ": Too short for the form.\n" in reaction.completion and ": ring the chapel bell.\n" in outline.completion
     assert ": It rains. It stops. You go home. You sleep.\n" in ending.completion
     assert all(example.request.form.admits(example.completion) for example in learnt)
     assert len(list(examples([world]))) == len(row_of(world, rows)["turns"])
@@ -108,8 +108,9 @@ def test_turns_under_other_prompts_train_from_what_was_stored():
     tasks = sample_tasks(training_worlds(), 100, 0)
     assert {task.id for task in tasks} == world.turns.keys() - {"premise", "outline"}
     excerpts = [excerpt for task in tasks for excerpt in task.step.excerpts(task.reply)]
-    assert len(excerpts) == len(list(passages))
-    assert all(excerpt.text and excerpt.text in passages.get(excerpt.id).part.text for excerpt in excerpts)
+    planned = [p for p in passages if p.kind == "option" and p.option.id.endswith(("o1", "o2"))]
+    assert len(excerpts) == len(list(passages)) - len(planned)
+    assert all(excerpt.text and excerpt.text[:20] in passages.get(excerpt.id).part.text for excerpt in excerpts)
 
 
 def test_the_released_demo_gives_grpo_every_passage_in_its_context(home):

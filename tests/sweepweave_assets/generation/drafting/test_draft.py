@@ -36,7 +36,7 @@ def configs(draw, shape, density):
         characters=draw(st.integers(2, 5)),
         encounters=encounters,
         spools=draw(st.integers(2, 5)),
-        properties=tuple(draw(st.permutations([*catalog.AXES[:5], 'Bad_Good']))[: draw(st.integers(2, 6))]),
+        properties=tuple(draw(st.permutations([*catalog.AXES[:5], "Bad_Good"]))[: draw(st.integers(2, 6))]),
         themes=("mutiny",),
         setting="a ship",
         seed=draw(st.integers(0, 2**31 - 1)),
@@ -266,7 +266,9 @@ def test_the_example_is_told_as_the_story_must_be(style, line):
     assert not any(set(text) & set("<>[]|") for text in shown.values())
 
 
-@pytest.mark.parametrize("keys", [{"language": "fr"}, {"style": {"notes": "Be florid."}}, {"prompts": {"scene": "Go."}}])
+@pytest.mark.parametrize(
+    "keys", [{"language": "fr"}, {"style": {"notes": "Be florid."}}, {"prompts": {"scene": "Go."}}]
+)
 def test_a_batch_with_a_style_of_its_own_is_shown_no_example(keys):
     assert {len(step.messages) for step in fill_draft(Draft(config_of(**keys))).steps()} == {2}
 

@@ -14,8 +14,8 @@ def judge(monkeypatch):
 
     async def verdict(body):
         asked = body["messages"][-1]["content"]
-        if "which is better" in asked:
-            return completion("Reason: It came first.\nBetter: first\n")
+        if "Which story is better" in asked:
+            return completion("Reason: It came first.\nBetter: Story A\n")
         poor = "Torches" in json.JSONDecoder().raw_decode(asked)[0]["passage"]
         return completion(
             "Reason: Torches.\nFlaw: fails_criteria\nMark: 1\n" if poor else "Reason: Fine.\nFlaw: none\nMark: 5\n"

@@ -5,12 +5,12 @@ import pytest
 from resources.errors import BranchworkError
 from resources.models.language import Reply
 from resources.models.replies import open_cache
+from sweepweave_assets.scoring.pairs import preferences, transcript
+from sweepweave_assets.scoring.stories import Line, story_of
 from sweepweave_assets.storyworld import world_from
-from sweepweave_assets.training.judge import preferences
-from sweepweave_assets.training.stories import Line, story_of
 from tests.ferry import ferry
 
-GOOD, POOR = [Line("scene", "The ferry leaves."), Line("choice", "Jump.")], [Line("scene", "Ferry ferry.")]
+GOOD, POOR = transcript([Line("scene", "The ferry leaves."), Line("choice", "Jump.")]), "Ferry ferry."
 
 
 def judge(answer):
@@ -23,7 +23,7 @@ def judge(answer):
 
 
 def says(place, *logprobs):
-    return Reply(f"Better story: {place}\n", logprobs=logprobs)
+    return Reply(f"Better: Story {place}\n", logprobs=logprobs)
 
 
 @pytest.fixture
@@ -42,10 +42,10 @@ def cache(tmp_path):
     ],
 )
 def test_the_order_of_two_stories_decides_nothing(cache, answer, win, swayed):
-    pairs = [(GOOD, POOR), (POOR, GOOD), (POOR, []), ([], POOR), ([], [])]
+    pairs = [(GOOD, POOR), (POOR, GOOD), (POOR, ""), ("", POOR), ("", "")]
     expected = [(win, swayed), (1 - win, swayed), (1, False), (0, False), (0.5, False)]
-    assert list(preferences(judge(answer), pairs, cache)) == expected
-    assert list(preferences(judge(None), pairs, cache)) == expected
+    assert [found[:2] for found in preferences(judge(answer), pairs, cache)] == expected
+    assert [found[:2] for found in preferences(judge(None), pairs, cache)] == expected
 
 
 def test_a_judge_that_fails_is_no_tie(cache):

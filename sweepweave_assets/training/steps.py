@@ -26,7 +26,7 @@ PLAN_WEIGHT = 3
 
 @dataclass(frozen=True)
 class WorldStep:
-    """A request as generation makes it of a checkpoint, and the reply that was chosen. A whole file is one, and has no `step`.
+    """A request as a checkpoint gets it, and the reply that was chosen. A whole file is one, and has no `step`.
 
     `mark` is the reply's mark from when it was written, if it has one that still holds.
     """

@@ -35,8 +35,8 @@ def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
 def left_out(messages: Sequence[Message]) -> list[Message]:
     """The system message and the request alone.
 
-    Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would otherwise
-    learn the example too.
+    Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would
+    otherwise learn the example too.
     """
     return [*messages[:-1][:1], messages[-1]]
 

@@ -49,7 +49,7 @@ passage:
       Write the next scene in 60 plain words. In it: Mott finds the nurse's glove in the van and asks <me|you|Ines> what she wanted.
     answered: |
       Title: The Glove
-      What happens: At five the next morning Mott [helps|helped] <me|you|Ines> load the van, which he [has|had] never done before. Under the seat he [finds|found] a grey glove with the clinic's badge on it. Mott [lays|laid] it on a churn.
+      What Mott does: At five the next morning Mott [helps|helped] <me|you|Ines> load the van, which he [has|had] never done before. Under the seat he [finds|found] a grey glove with the clinic's badge on it. Mott [lays|laid] it on a churn.
       What Mott says to <me|you|Ines>: "That is the nurse's. She has wanted me shut down all year. What was she doing in my van?"
   - asked: "<I|You|Ines> chose the honest deed: Admit that she is testing his milk."
     answered: |

@@ -143,7 +143,7 @@ class Arrivals:
         yield varying
 
     def fact(self, focus: int) -> Leaning | None:
-        """An opinion that the focus has of the player, or else a side of the player's nature, that holds on every way."""
+        """The focus's opinion of the player, or else a side of the player's nature, that holds on every way."""
         for trait in sorted({trait for way in self.ways for trait in way.values}, reverse=True):
             if trait in (Trait(focus, trait.axis, (PLAYER,)), Trait(PLAYER, trait.axis)):
                 values = [way.values.get(trait, 0.0) for way in self.ways]

@@ -193,9 +193,12 @@ class Narrator:
         reminder, half = self.voice.reminder, max(1, round(self.voice.words / SENTENCE_WORDS / 2))
         if not scene.choices:
             return [Field(f"How it ends{reminder}", prose.narration(half + 1, 2 * half + 1))]
-        told = self.voice.towards(self.names[PLAYER], f"What {self.names[scene.focus]} says to the hero{reminder}")
+        name = self.names[scene.focus]
+        # Unless it is named, a model goes on with the character of the scene before. An author's beat may be anyone's.
+        shown = "What happens" if self.config.outline else f"What {name} does"
+        told = self.voice.towards(self.names[PLAYER], f"What {name} says to the hero{reminder}")
         return [
-            Field(f"What happens{reminder}", prose.narration(half, half + half // 2)),
+            Field(shown + reminder, prose.narration(half, half + half // 2)),
             Field(told, prose.speech(half, half + half // 2 + 1, self.voice.language)),
         ]
 
@@ -236,7 +239,8 @@ class Narrator:
             f"{self._memory(approach.fact)}\n{chose}\nTell the deed and its result in 25 words.{voice.manner}".strip()
         )
         task = instruction(self.config, "reaction", task, character=name, choice=action)
-        poles = [(choice.mood, sign) for sign in (-1, 1)]
+        # In doubt a model takes the first, so that is the one which answers like with like.
+        poles = [(choice.mood, sign) for sign in (choice.sign, -choice.sign)]
         # Written after the change, the answer can show it. Asked afterwards what an answer showed, a model guesses.
         fields = (
             Field(f"Result{voice.reminder}", prose.narration(1, 2)),

@@ -199,9 +199,9 @@ def outline_step(config: Config, premise: Premise, scenes: Sequence[Scene]) -> O
     task = (
         f"Outline this story{voice.in_language} in {depth} scenes. The trouble grows, and only the endings settle it. "
         "Until then nobody dies or leaves. "
-        "For each scene give one sentence that names the very thing, and why it matters to the goal. "
+        "For each scene give one sentence of under 20 words that names the very thing, and why it matters to the goal. "
         f"Then give two opposite ways in which {hero} could answer on the spot. "
-        "Each ending says how the trouble is settled, and at what cost."
+        "Each ending says in a few words how the trouble is settled, and at what cost."
     )
     story = f"{synopsis(config, voice, premise)}\nIt will come out that: {premise.truth}"
     messages = chat(config, voice, "outline", [instruction(config, OUTLINE, task), story])

@@ -74,7 +74,7 @@ TITLE = sequence(phrase(9, _SHORT), optional("."))
 
 
 def action(least: int = 1) -> Pattern:
-    """One clause, which completes its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
+    """One clause, which ends its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
     first = sequence(_letter(_QUOTES + "'‘(A-Z0-9"), repeat(_letter(",;"), 0))
     return sequence(phrase(24, _word(_QUOTES + ",;"), first, least), optional("."))
 

@@ -13,7 +13,8 @@ STOCK_WORDS = (
     "eyes", "eye", "gaze", "voice", "tone", "brow", "brows", "eyebrow", "eyebrows", "expression", "face", "lips", "jaw",
     "heart", "breath", "whisper", "sigh", "nod", "nods", "nodded", "smile", "smiles", "smiled", "glint", "trembling",
     "mysterious", "cryptic", "palpable", "testament", "mix", "mixture", "dimly", "air", "scent", "weight", "tension",
-    "hand", "hands", "grip", "fists", "words", "stare", "grin", "shadows",
+    "hand", "hands", "finger", "fingers", "palm", "palms", "grip", "fists", "mouth", "words", "stare", "glance", "grin",
+    "demeanor", "softens", "echoing", "shadows",
 )  # fmt: skip
 """Words with which models report a feeling in place of an event. No instruction keeps a small model from them."""
 

@@ -18,17 +18,20 @@ from resources.text import stem
 
 CONTRADICTS = 0.9
 ENTAILS = 0.7
-COMPARED = 2
-"""A claim is compared with this many of the facts that have most in common with it."""
+COMPARED = 3
+"""A claim is compared with this many of the facts that have most in common with it, the shortest first."""
 
 _DEATH = "died dead death killed murdered drowned slain hanged executed buried funeral corpse grave perished"
 _DEAD = regex.compile(rf"\b(?:{'|'.join(_DEATH.split())}|body|ghost)\b")
 _VERBS = "|".join(sorted((lexicon.IRREGULAR_VERBS | lexicon.SPEECH) - {"had", "has", "is", "was", "lay", "left"}))
 _LASTING = regex.compile(
-    r"\b(?:never|always|born|owned|lived|wore|named|called|belonged|hated|loved|could(?: not|n['’]t)"
+    r"\b(?:never|always|born|owned|lived|wore|named|called|belonged|hat(?:ed|ing)|loved|could(?: not| neither|n['’]t)"
     r"|(?:is|are|am|was|were|been)(?! (?:not |just |still |now |all )?\w+ing\b)"
     r"|ha(?:d|s|ve) (?:an?|no|not a|one|two|three|four|five|six|only))\b"
+    r"|^(?:[\w.’'-]+ ){0,2}[\w’'-]+, (?:an?|the) "
 )
+"""The last is a description that follows its subject: `Mara, a tall woman, came in`."""
+_NEVER = regex.compile(r"\b(?:never|neither|could(?: not|n['’]t))\b")
 _CHANGE = regex.compile(
     r"\b(?:no longer|any ?more|became|become|grew|grown|dyed|painted|shaved off|turned (?:into|grey|gray|white)|changed"
     r"|by now|years later)\b"
@@ -130,7 +133,7 @@ def _states(claim: Claim, search: Search) -> Iterator[Fact]:
     found += search(named[:1], named[1:], False) if named[1:] else []
     ranked = sorted(
         ((_closeness(claim, fact.claim), fact.line_number, fact) for fact in set(found)),
-        key=lambda row: (*row[:2], row[2].claim.text),
+        key=lambda row: (row[0], -len(row[2].claim.text), row[1], row[2].claim.text),
     )
     facts = [fact for closeness, _, fact in reversed(ranked) if closeness]
     for fact in facts[:COMPARED]:
@@ -143,6 +146,9 @@ def _states(claim: Claim, search: Search) -> Iterator[Fact]:
 def _closeness(claim: Claim, fact: Claim) -> int:
     """How much two claims have in common, or 0 if they are not both about one lasting matter."""
     names, stems, topics = claim.shared_names(fact), claim.stems & fact.stems, claim.topics & fact.topics
+    if claim.relative and claim.relative == fact.relative:
+        names, stems = [*names, (claim.relative, claim.relative)], stems - {stem(claim.relative)}
+        topics -= topics_of(claim.relative)
     if claim.persons and fact.persons and not names:
         return 0
     matters = {topic for topic in topics if topic[0] == "@"}
@@ -156,6 +162,7 @@ def _closeness(claim: Claim, fact: Claim) -> int:
             requalified,
             lasting and (matters or len(stems) >= 2),
             lasting == 2 and (stems or names[1:]),
+            stems and claim.narrated and _NEVER.search(fact.text) and claim.text.startswith(names[0][0]),
         ]
     else:
         signs = [qualified and (lasting or len(stems) >= 2), lasting and len(stems) + lasting >= 4]

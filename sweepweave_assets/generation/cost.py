@@ -11,10 +11,10 @@ from resources.phrases import counted
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 
-USUAL = {"draft": (2800, 300), "json": (200, 1000)}
+USUAL = {"draft": (4000, 350), "json": (200, 1000)}
 """Prompt and decoded tokens for each encounter, where this model has not yet written in that mode.
 
-Over half of a draft's prompt tokens are its JSON schemas, which a provider may charge for.
+Over a third of a draft's prompt tokens are its JSON schemas, which a provider may charge for.
 """
 REWRITTEN = 0.5
 """The share of steps that is taken to use each of its rewrites."""

@@ -14,7 +14,7 @@ from sweepweave_assets.generation.whole_file import unfenced, whole_file_message
 
 USUAL_SAMPLING = {"temperature": 0.6, "copy_penalty": 1.0, "avoid": STOCK_WORDS}
 """In draft mode. Hotter, a small model loses track of who did what, and without the penalty it repeats the scene."""
-STORY_TOKENS, SCENE_TOKENS = 800, 90
+STORY_TOKENS, SCENE_TOKENS = 800, 120
 """The room that the longest step needs, which is the outline: for the premise, and for each scene's lines."""
 
 

@@ -152,7 +152,7 @@ Generous_Greedy:
   trials:
     - badly needs the hero's last supplies
     - brings the hero a valuable find to divide
-    - cannot repay the hero
+    - asks the hero for a loan of money
 Selfless_Selfish:
   shown: [put the other first, look after oneself]
   trials:

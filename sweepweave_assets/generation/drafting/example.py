@@ -38,7 +38,7 @@ def left_out(messages: Sequence[Message]) -> list[Message]:
     Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would
     otherwise learn the example too.
     """
-    return [*messages[:-1][:1], messages[-1]]
+    return [*messages[:-1][:1], *messages[-1:]]
 
 
 def borrowed(reply: str, own: str) -> list[str]:

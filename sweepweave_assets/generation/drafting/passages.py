@@ -39,6 +39,13 @@ class Speaker:
     character: Character
     tag: str
 
+    def named_in(self, narration: str) -> str:
+        """After a label that names them, a model may begin with `She`."""
+        first, _, rest = narration.partition(" ")
+        return (
+            f"{self.character.name} {rest}" if first.lower() == self.character.pronoun in ("he", "she") else narration
+        )
+
     def after(self, narration: str, talk: str = "") -> str:
         """Only its label said whose a speech was, so it is tagged, unless the sentence before it is about them."""
         narration, name = prose.capitalised(narration), self.character.name
@@ -70,7 +77,7 @@ class SceneStep(Step):
         told = len(lines) - len(self.options) + len(self.planned)
         return (
             prose.as_title(title),
-            self.speaker.after(*lines[:told]),
+            self.speaker.after(self.speaker.named_in(lines[0]) if self.options else lines[0], *lines[1:told]),
             [prose.as_sentence(action) for action in (*self.planned, *lines[told:])],
         )
 

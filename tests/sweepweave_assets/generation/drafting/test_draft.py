@@ -245,6 +245,11 @@ def test_it_is_always_clear_who_speaks(keys, told, shown):
     assert step.read(f'{result}: {told}\n{answer}: "Run."')[0] == shown
 
 
+def test_a_scene_does_not_open_with_a_pronoun_that_only_its_label_explains():
+    step = fill_draft(Draft(config_of(cast=["Ann", {"name": "Bo", "pronoun": "she"}]))).step("scene_1")
+    assert step.read('What Bo does: She sits.\nWhat Bo says to you: "Go."')[1] == 'Bo sits. "Go."'
+
+
 def test_a_speech_is_only_speech():
     assert prose.speech(1, 3, "en").matches('"Go. It\'s late, Dr. Roth!"')
     assert prose.speech(1, 3, "fr").matches("« Tu mens ! »")

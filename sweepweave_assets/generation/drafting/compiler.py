@@ -38,8 +38,8 @@ class _Compiler:
         self.passages = [_written_parts(passage) for passage in passages if passage.text]
         self.scenes = {passage.scene.id: passage.scene for passage in self.passages}
         self.offered = {o.choice.id: p.scene.id for p in self.passages for o in p.options}
-        changes = [c for p in self.passages for o in p.options for r in o.reactions for c in r.changes]
-        self.traits = sorted({change.trait for change in changes} | {t for s in self._splits() for t in s.traits})
+        written = {trait for passage in self.passages for trait in passage.written}
+        self.traits = sorted(written | {trait for split in self._splits() for trait in (*split.traits, *split.minor)})
 
     def _splits(self) -> list[Split]:
         options = [option for passage in self.passages for option in passage.options]
@@ -209,7 +209,8 @@ def _value(trait: Trait) -> Script:
 
 
 def _standing(split: Split) -> Script:
-    return scripts.mean(*map(_value, split.traits))
+    minor = [scripts.mean(*map(_value, split.minor))] if split.minor else []
+    return scripts.mean(*map(_value, split.traits), *minor)
 
 
 def _gate(share: Share | None) -> Script:

@@ -113,11 +113,15 @@ class _Walk:
         return arrivals, shares[0] if len(shares) == 1 else None, approach
 
     def _divide(self, scene: Scene, pool: Pool, heading: list[Way]) -> Split | None:
-        """An ending weighs every value that was written on the way to it."""
+        """An ending weighs every value that was written on the way to it.
+
+        Those that the climax moves count for less, since a value holds most of its latest change.
+        """
         if scene.kind == "ending":
             secret = any(other.needs and other.side == scene.side for other in self.scenes)
             ways = Arrivals(way for way in heading if not (secret and way.knows))
-            return ways.split(sorted(self._written[scene.id]), 2)
+            latest = self.passages[scene.parent.id].written if scene.parent else set()
+            return ways.split(sorted(self._written[scene.id] - latest), 2, sorted(latest))
         first = next(other for other in self.scenes if other.id == pool[0])
         return Arrivals(heading).divide(first.focus, "", len(pool))
 
@@ -155,7 +159,7 @@ class _Walk:
     def _settle(self, passage: Passage) -> None:
         scene = passage.scene
         self.passages[scene.id] = passage
-        self._written[scene.id] |= {c.trait for o in passage.options for r in o.reactions for c in r.changes}
+        self._written[scene.id] |= passage.written
         for way in self._arrived.pop(scene.id)[0].ways:
             options = [option for option in passage.options if _has(option.gate, way)]
             for option in options:

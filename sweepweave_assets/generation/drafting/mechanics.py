@@ -71,8 +71,10 @@ class Way(NamedTuple):
         moved = {change.trait: change.moved(self.values.get(change.trait, 0.0)) for change in changes}
         return Way({**self.values, **moved}, self.weight * share, self.knows or learns)
 
-    def mean(self, traits: Sequence[Trait]) -> float:
-        return sum(self.values.get(trait, 0.0) for trait in traits) / len(traits)
+    def mean(self, traits: Sequence[Trait], minor: Sequence[Trait] = ()) -> float:
+        """The `minor` traits together count as one."""
+        values = [self.values.get(trait, 0.0) for trait in traits] + ([self.mean(minor)] if minor else [])
+        return sum(values) / len(values)
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,10 @@ class Split:
     traits: tuple[Trait, ...]
     cuts: tuple[float, ...]
     balance: float
+    minor: tuple[Trait, ...] = ()
 
     def part(self, way: Way) -> int:
-        return bisect(self.cuts, way.mean(self.traits))
+        return bisect(self.cuts, way.mean(self.traits, self.minor))
 
 
 class Arrivals:
@@ -101,9 +104,9 @@ class Arrivals:
     def within(self, split: Split, part: int) -> "Arrivals":
         return Arrivals(way for way in self.ways if split.part(way) == part)
 
-    def split(self, traits: Sequence[Trait], parts: int) -> Split:
+    def split(self, traits: Sequence[Trait], parts: int, minor: Sequence[Trait] = ()) -> Split:
         """The most even division by these traits into at most `parts`. It has no cut if their mean does not vary."""
-        ordered = sorted((way.mean(traits), way.weight) for way in self.ways) if traits else []
+        ordered = sorted((way.mean(traits, minor), way.weight) for way in self.ways) if traits or minor else []
         below = list(accumulate(weight for _, weight in ordered))
         gaps = {
             below[i] / below[-1]: round((ordered[i][0] + ordered[i + 1][0]) / 2, 5)
@@ -115,7 +118,7 @@ class Arrivals:
             shares.append(min(gaps.keys() - shares, key=lambda share: (abs(share - k / parts), share)))
         shares.sort()
         balance = min(high - low for low, high in zip([0, *shares], [*shares, 1], strict=True))
-        return Split(tuple(traits), tuple(gaps[share] for share in shares), balance)
+        return Split(tuple(traits), tuple(gaps[share] for share in shares), balance, tuple(minor))
 
     def divide(self, focus: int, axis: str, parts: int) -> Split | None:
         """A division by what the focus remembers, on this axis for choice, or else by what the player has become."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sweepweave_assets.generation.drafting.layout import Choice, Scene
-from sweepweave_assets.generation.drafting.mechanics import Leaning, Split
+from sweepweave_assets.generation.drafting.mechanics import Leaning, Split, Trait
 
 
 @dataclass(frozen=True)
@@ -69,3 +69,7 @@ class Passage:
     text: str
     options: tuple[Option, ...] = ()
     share: Share | None = None
+
+    @property
+    def written(self) -> set[Trait]:
+        return {change.trait for option in self.options for reaction in option.reactions for change in reaction.changes}

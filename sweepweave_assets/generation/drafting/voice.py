@@ -82,7 +82,8 @@ class Voice:
             "You write branching stories in plain words: concrete objects, deeds, and blunt dialogue. "
             "It is always clear who does what, and why. Something new happens in every sentence."
         )
-        return " ".join(filter(None, [rules, self._telling, self._notes and f"House style: {self._notes}"]))
+        style = f"House style: {self._notes}" if self._notes else "The stories suit readers of twelve and up."
+        return f"{rules} {self._telling} {style}"
 
     def at_least(self, words: int) -> int:
         """Words cannot be counted by their spaces in every script."""

@@ -14,6 +14,7 @@ from resources.models.language.pattern import chars, one_of, repeat, sequence
 from resources.models.pretrained import locate
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
+from tests.tools import engine_check
 from tests.tools.programs import ROOT, eventually, free_ports, program, running, tail
 
 pytestmark = pytest.mark.services
@@ -96,16 +97,16 @@ def test_quotes_any_script_and_large_counts_are_enforced_and_the_limit_holds(use
     assert len(pieces) > 5 and "".join(pieces) == cut.text
 
 
-@pytest.mark.parametrize(
-    ("server", "dialect"), [("llama_server", "auto"), ("llama_server", "openai"), ("ollama", "auto")]
-)
-def test_a_whole_world_is_written(use, cli, tmp_path, server, dialect):
-    use(server, dialect)
-    (tmp_path / "one.yaml").write_text("{size: 1, characters: 2, properties: 2, encounters: 5, spools: 2, options: 2}")
+@pytest.mark.parametrize("server", ["llama_server", "ollama"])
+def test_a_whole_world_is_written(use, cli, tmp_path, server):
+    use(server)
+    smallest = {"size": 1, "characters": 2, "properties": 2, "encounters": 5, "spools": 2, "options": 2}
+    (tmp_path / "one.yaml").write_text(json.dumps(smallest | {"style": {"words": 30}}))
     cli("run", tmp_path / "one.yaml")
     [row] = GENERATIONS.rows("one")
     assert (row["error"], row["dropped"]) == (None, [])
-    assert len(json.loads(row["world"])["encounters"]) >= 5
+    world = json.loads(row["world"])
+    assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))
 
 
 def test_a_grammar_that_is_ignored_gives_way_to_a_schema(use):

@@ -2,6 +2,7 @@ import json
 import random
 import re
 import time
+from operator import itemgetter
 from statistics import fmean
 from typing import get_args
 
@@ -110,8 +111,10 @@ def test_every_shape_and_density_compiles_to_a_sound_world_with_full_mechanical_
 
 
 @pytest.mark.parametrize("shape", get_args(Shape))
-def test_the_last_choice_alone_does_not_fix_the_ending(shape):
-    world = world_from(fill_draft(Draft(config_of(shape=shape))).compile())
+@pytest.mark.parametrize("encounters", [10, 12])
+@pytest.mark.parametrize("pick", [min, itemgetter(0)], ids=["one word", "like with like"])
+def test_the_last_choice_alone_does_not_fix_the_ending(shape, encounters, pick):
+    world = world_from(written(config_of(shape=shape, encounters=encounters, properties=4), pick).compile())
     assert rehearse(world).mean_choices >= 5
     assert last_choice_predicts_ending(world) < 0.7
 

@@ -169,12 +169,16 @@ class Narrator:
         else:
             task = instruction(self.config, "ending", self._ending_task(beat), character=name, beat=beat)
         fields = [Field(f"Title{voice.reminder}", prose.TITLE), *self._prose_fields(scene), *self._option_fields(scene)]
-        last = approach.seen[-1] if approach.seen else None
-        story = self._story(last.scene, approach.seen[:-1], last.text) if last else []
+        story = [self._synopsis]
+        if approach.seen:
+            *earlier, last = approach.seen
+            # An author's next beat is a leap, which a model that has just read the last scene does not take.
+            leaps = beat in self.config.outline
+            story = self._story(last.scene, approach.seen if leaps else earlier, "" if leaps else last.text)
         way = approach.options[0] if len(approach.options) == 1 else None
         result = way.reactions[0].text if way and len(way.reactions) == 1 else ""
         paragraphs = [
-            *(story or [self._synopsis]),
+            *story,
             self._way_in(approach.options, result),
             self._memory(approach.fact),
             task,
@@ -275,7 +279,7 @@ class Narrator:
         beats = [self.outline.beats.get(passage.scene.id, "") for passage in earlier]
         known = [self.premise.truth] if scene.level >= self.depth - 2 else []
         past = " ".join([*beats, *known])
-        return [self._synopsis, past and f"Earlier: {past}", f"The latest scene:\n{text}"]
+        return [self._synopsis, past and f"Earlier: {past}", text and f"The latest scene:\n{text}"]
 
     def _way_in(self, options: Sequence[Option], result: str) -> str:
         if len(options) > 1:

@@ -129,7 +129,7 @@ def synopsis(config: Config, voice: Voice, premise: Premise) -> str:
     """What every later prompt begins with."""
     hero, *others = premise.cast
     # An author's own words may call the player by name, and then the model must know who that is.
-    named = voice.person == "third" or config.premise or config.outline or not hero.role
+    named = voice.person == "third" or hero.name in f"{config.premise} {config.outline}" or not hero.role
     who = {"first": "I am", "second": "You are", "third": "The hero is"}[voice.person]
     lines = [
         voice.genre and f"Genre: {voice.genre}.",

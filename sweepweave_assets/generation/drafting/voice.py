@@ -57,8 +57,8 @@ class Voice:
         self.tense: Tense = config.tense or "present"
         self.language, self.words = config.language or "en", config.words or SCENE_WORDS
         self.frame = _FRAMES.get(self.language, _WORDLESS)
-        own = config.premise or config.outline or config.notes
-        self.genre = config.genre or (None if own else random.Random(config.seed).choice(catalog.GENRES))
+        self._authored = bool(config.premise or config.outline or config.notes)
+        self.genre = config.genre or (None if self._authored else random.Random(config.seed).choice(catalog.GENRES))
         self._notes = config.notes
         # The example would pull against another language, or a style of the batch's own.
         self.by_example = self.language == "en" and not config.notes and not config.prompts
@@ -73,8 +73,8 @@ class Voice:
 
     @property
     def manner(self) -> str:
-        """Ends an instruction to write, where no example has shown it."""
-        return "" if self.by_example else f" {self._telling}"
+        """Ends an instruction to write. An example does as well, unless an author's words pull another way."""
+        return "" if self.by_example and not self._authored else f" {self._telling}"
 
     @property
     def system(self) -> str:

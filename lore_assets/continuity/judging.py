@@ -11,7 +11,7 @@ import regex
 
 from lore_assets import prose
 from lore_assets.continuity.claims import NARRATOR, Claim, is_same
-from lore_assets.continuity.topics import members
+from lore_assets.continuity.topics import members, topics_of
 from lore_assets.extraction import lexicon
 from lore_assets.inference import entailments
 from resources.text import stem

@@ -173,7 +173,7 @@ class Narrator:
         if approach.seen:
             *earlier, last = approach.seen
             # An author's next beat is a leap, which a model that has just read the last scene does not take.
-            leaps = beat in self.config.outline
+            leaps = beat.startswith(tuple(map(prose.as_sentence, self.config.outline)))
             story = self._story(last.scene, approach.seen if leaps else earlier, "" if leaps else last.text)
         way = approach.options[0] if len(approach.options) == 1 else None
         result = way.reactions[0].text if way and len(way.reactions) == 1 else ""
@@ -205,8 +205,9 @@ class Narrator:
         if not scene.choices:
             return [Field(f"How it ends{reminder}", prose.narration(half + 1, 2 * half + 1))]
         name = self.names[scene.focus]
-        # Unless it is named, a model goes on with the character of the scene before. An author's beat may be anyone's.
-        shown = "What happens" if self.config.outline else f"What {name} does"
+        # Unless it is named, a model goes on with the character of the scene before. But an author's beat may be
+        # anyone's, and only in English can the pronoun that this label draws be put right.
+        shown = "What happens" if self.config.outline or self.voice.language != "en" else f"What {name} does"
         told = self.voice.towards(self.names[PLAYER], f"What {name} says to the hero{reminder}")
         return [
             Field(shown + reminder, prose.narration(half, half + half // 2)),

@@ -148,7 +148,7 @@ def _described(character: Character) -> str:
 
 @dataclass(frozen=True)
 class OutlineStep(Step):
-    """`beats` and `dilemmas` have the label of each scene's line. `given` has the author's own beats."""
+    """`beats` and `dilemmas` have the label of each scene's line. `given` has the author's beats, which go first."""
 
     beats: Mapping[str, str]
     dilemmas: Mapping[str, tuple[str, ...]]
@@ -158,11 +158,12 @@ class OutlineStep(Step):
         values = self.values(reply)
         beats = {scene: prose.as_sentence(values[label]) for scene, label in self.beats.items()}
         dilemmas = {scene: tuple(values[label] for label in labels) for scene, labels in self.dilemmas.items()}
-        return Outline(beats | dict(self.given), dilemmas)
+        given = {scene: f"{prose.as_sentence(beat)} {beats[scene]}".strip() for scene, beat in self.given.items()}
+        return Outline(beats | given, dilemmas)
 
     def rules_broken(self, reply: str) -> dict[str, bool]:
         outline = self.read(reply)
-        beats = [beat for scene, beat in outline.beats.items() if scene not in self.given]
+        beats = list(outline.beats.values())
         return {
             "Two scenes have one beat.": len(set(beats)) < len(beats),
             "A dilemma has one deed twice.": any(len(set(deeds)) == 1 for deeds in outline.dilemmas.values()),
@@ -184,18 +185,18 @@ def outline_step(config: Config, premise: Premise, scenes: Sequence[Scene]) -> O
         name, pattern = premise.cast[scene.focus].name, prose.note(1)
         if scene.choices:
             trial = f"{name} {voice.towards(premise.cast[0].name, next(trials[scene.choices[0].axis]))}"
-            notes = [_condition(config, scene), "" if scene.id in given else _purpose(scene, depth, trial)]
+            notes = [_condition(config, scene), trial if scene.id in given else _purpose(scene, depth, trial)]
             # Left to choose, a model gives every scene to the same character, or to the player.
             pattern = sequence(name, " ", prose.note(1, voice.at_least(BEAT_WORDS)))
-            beats[scene.id] = f"Scene {number} ({', '.join(filter(None, notes))})".removesuffix(" ()") + voice.reminder
+            beats[scene.id] = f"Scene {number} ({', '.join(filter(None, notes))})" + voice.reminder
             sides = (conduct.glossed(choice.axis, choice.sign) for choice in scene.choices[:2])
             dilemmas[scene.id] = tuple(f"{number}. {voice.deed(premise.cast[0].name, side)}" for side in sides)
         else:
             beats[scene.id] = f"Ending {peers.index(scene) + 1} ({_condition(config, scene)}){voice.reminder}"
-        fields += [
-            Field(beats[scene.id], one_of(given[scene.id]) if scene.id in given else pattern),
-            *(Field(label, deed) for label in dilemmas.get(scene.id, ())),
-        ]
+        if scene.id in given:
+            # An author's beat seldom puts the player to a choice, so the model adds a trial to it.
+            fields.append(Field(f"The event of scene {number}", one_of(given[scene.id])))
+        fields += [Field(beats[scene.id], pattern), *(Field(label, deed) for label in dilemmas.get(scene.id, ()))]
     task = (
         f"Outline this story{voice.in_language} in {depth} scenes. The trouble grows, and only the endings settle it. "
         "Until then nobody dies or leaves. "

@@ -20,25 +20,26 @@ STOCK_WORDS = (
 
 
 class Frame(NamedTuple):
-    """The only words of a world that its model did not write."""
+    """The only words of a world that its model did not write, and for its prompts, which `you` those use."""
 
     you_are: str
     you_play: str
     act: str
     the_end: str
     in_language: str = ""
+    you: str = ""
 
 
 _FRAMES = {
     "en": Frame("You are {}.", "You play {}.", "Act {}", "The End"),
-    "fr": Frame("Vous êtes {}.", "Vous incarnez {}.", "Acte {}", "Fin", "en français"),
-    "es": Frame("Eres {}.", "Interpretas a {}.", "Acto {}", "Fin", "en español"),
-    "it": Frame("Sei {}.", "Interpreti {}.", "Atto {}", "Fine", "in italiano"),
+    "fr": Frame("Vous êtes {}.", "Vous incarnez {}.", "Acte {}", "Fin", "en français", "vous"),
+    "es": Frame("Eres {}.", "Interpretas a {}.", "Acto {}", "Fin", "en español", "tú"),
+    "it": Frame("Sei {}.", "Interpreti {}.", "Atto {}", "Fine", "in italiano", "tu"),
     "pt": Frame("Você é {}.", "Você interpreta {}.", "Ato {}", "Fim", "em português"),
-    "de": Frame("Du bist {}.", "Du spielst {}.", "Akt {}", "Ende", "auf Deutsch"),
+    "de": Frame("Du bist {}.", "Du spielst {}.", "Akt {}", "Ende", "auf Deutsch", "du"),
     "nl": Frame("Je bent {}.", "Je speelt {}.", "Akte {}", "Einde", "in het Nederlands"),
     "pl": Frame("Twoja postać to {}.", "Twoja postać to {}.", "Akt {}", "Koniec", "po polsku"),
-    "ru": Frame("Вы — {}.", "Ваш персонаж — {}.", "Акт {}", "Конец", "по-русски"),
+    "ru": Frame("Вы — {}.", "Ваш персонаж — {}.", "Акт {}", "Конец", "по-русски", "вы"),
     "ja": Frame("あなたは{}。", "主人公は{}。", "第{}幕", "終わり", "日本語で"),
     "zh": Frame("你是{}。", "你扮演{}。", "第{}幕", "完", "用中文"),
     "ko": Frame("당신은 {}입니다.", "주인공은 {}입니다.", "{}막", "끝", "한국어로"),
@@ -69,6 +70,7 @@ class Voice:
     @property
     def _telling(self) -> str:
         person = _PERSONS[self.person] if self.language == "en" else f"the {self.person} person"
+        person += f' ("{self.frame.you}")' if self.person == "second" and self.frame.you else ""
         return f"Write{self.in_language and self.in_language + ','} in {person} and the {self.tense} tense."
 
     @property

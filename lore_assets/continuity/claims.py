@@ -26,7 +26,6 @@ _BREAK = regex.compile(
 _CAPITALISED = regex.compile(r"(?:(?:Mrs?|Ms|Dr|St)\. )?\p{Lu}\p{Ll}+(?:[ -]\p{Lu}\p{Ll}+)*")
 _PRONOUN = regex.compile(r"\b(?:(she|her)|he|his|him)\b", regex.IGNORECASE)
 _FIRST_PERSON = regex.compile(r"\b(?:I|[Mm]y|me)\b")
-_RELATIVE = regex.compile(r"(?:^|, )[Mm]y (father|mother|husband|wife|uncle|aunt|grand(?:father|mother))\b(?!['’])")
 _UNASSERTED = regex.compile(
     r"\?|\b(?:if|whether|suppose[ds]?|perhaps|maybe|wish(?:ed)?|dream(?:ed|t)|imagined|pretend\w*|lied|might)\b",
     regex.IGNORECASE,
@@ -64,11 +63,6 @@ class Claim:
     @cached_property
     def stems(self) -> frozenset[str]:
         return frozenset(prose.content_stems(self.rest)) - IDLE
-
-    @cached_property
-    def relative(self) -> str | None:
-        """The narrator's relative whom it is about, who is as good as named."""
-        return found[1] if (found := _RELATIVE.search(self.text)) else None
 
     @cached_property
     def topics(self) -> set[str]:

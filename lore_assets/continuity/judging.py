@@ -11,7 +11,7 @@ import regex
 
 from lore_assets import prose
 from lore_assets.continuity.claims import NARRATOR, Claim, is_same
-from lore_assets.continuity.topics import members, topics_of
+from lore_assets.continuity.topics import members
 from lore_assets.extraction import lexicon
 from lore_assets.inference import entailments
 from resources.text import stem
@@ -146,9 +146,6 @@ def _states(claim: Claim, search: Search) -> Iterator[Fact]:
 def _closeness(claim: Claim, fact: Claim) -> int:
     """How much two claims have in common, or 0 if they are not both about one lasting matter."""
     names, stems, topics = claim.shared_names(fact), claim.stems & fact.stems, claim.topics & fact.topics
-    if claim.relative and claim.relative == fact.relative:
-        names, stems = [*names, (claim.relative, claim.relative)], stems - {stem(claim.relative)}
-        topics -= topics_of(claim.relative)
     if claim.persons and fact.persons and not names:
         return 0
     matters = {topic for topic in topics if topic[0] == "@"}

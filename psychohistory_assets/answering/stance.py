@@ -7,7 +7,7 @@ import numpy as np
 
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import YES_NO, Seed
-from psychohistory_assets.scoring.matching.second_opinion import second_opinion
+from resources.models.entailment import CAREFUL, infer
 from resources.progress import track
 from resources.text import sentences
 
@@ -32,6 +32,6 @@ class Stance:
 def _odds(seed: Seed) -> Odds:
     claim = _ASKING.sub("", sentences(seed.event)[0], count=1).rstrip("?")[:LONGEST_CLAIM]
     pairs = [(note.partition(": ")[2], claim[:1].upper() + claim[1:]) for note in seed.notes[-LATEST:]]
-    leans = np.array([verdict.entailment - verdict.contradiction for verdict in second_opinion(pairs)])
+    leans = np.array([verdict.entailment - verdict.contradiction for verdict in infer(pairs, CAREFUL)])
     lean = np.average(leans, weights=(abs(leans) + 0.01) * 2 ** np.arange(len(leans)))
     return 0.5 + (SUREST - 0.5) * np.array([lean, -lean])

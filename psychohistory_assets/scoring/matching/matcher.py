@@ -25,13 +25,15 @@ DOUBTED, CONTRADICTED = 0.15, 0.5
 """Contradiction: the most in a match, and the most in a pair that is worth a second look."""
 NEAR_COPY, AS_CLOSE = 0.75, 0.1
 """The cosine of a near copy, and how much further than the actual event a rival may be and still count."""
-CONVINCED, ODDS = 0.75, 10
-"""The second model's entailment that makes a match alone, and how many times its contradiction one must be."""
+AGREED, CONVINCED = 0.5, 0.9
+"""The second model's entailment that confirms a match, and that makes one alone."""
 SIMILAR_NEWS = 0.2
 MOST_ADDED_WORDS = 3
 ANOTHER_HAPPENING = 1.0
 """Added words that are this definite tell of a second event, and not of a detail."""
 
+_PLACING = {"from", "of", "throughout", "across"}
+"""Words after which a part and its whole make different events."""
 _LISTING = re.compile(r"[,;:(]|\w{3}\. | and | but ")
 
 
@@ -61,12 +63,13 @@ def match(pairs: Sequence[Pair], judge: LanguageModel | None = None) -> list[Mat
             found[pair] = "semantic"
     found |= dict.fromkeys(_true_but_for_a_name([pair for pair in backward if pair not in found]), "semantic")
     doubted = [pair for pair in backward if pair in found and not _is_confirmed(pair)]
-    missed = [p for p in backward if p not in found and likeness[p] >= ALIKE and forward[p].contradiction < DOUBTED]
+    missed = [pair for pair in hopeful if pair not in found and forward[pair].contradiction < DOUBTED]
     found = {pair: kind for pair, kind in found.items() if pair not in doubted}
     for pair, verdict in zip(missed, second_opinion([(pair.actual, pair.predicted) for pair in missed]), strict=True):
         if verdict.entailment >= CONVINCED:
             found[pair] = "semantic"
-    for pair in _turned_by_a_verb([pair for pair in backward if pair in found and likeness[pair] >= NEAR_COPY]):
+    turned = _turned_by_a_verb([pair for pair in hopeful if pair in found and likeness[pair] >= NEAR_COPY])
+    for pair in {*turned, *(pair for pair in hopeful if pair in found and _swaps_a_name(pair))}:
         del found[pair]
     if judge:
         unclear = [pair for pair in backward if pair not in found]
@@ -120,7 +123,7 @@ def _is_confirmed(pair: Pair) -> bool:
     """Among real predictions true matches are rare, so the first model's slips would outnumber them."""
     readings = [(pair.actual, pair.predicted), (pair.predicted, pair.actual), (pair.actual, _less_the_added_name(pair))]
     verdicts = (second_opinion([(premise, claim)])[0] for premise, claim in readings if claim)
-    return any(verdict.entailment >= max(ENTAILED, ODDS * verdict.contradiction) for verdict in verdicts)
+    return any(verdict.entailment >= AGREED for verdict in verdicts)
 
 
 def _extra_words(pair: Pair) -> int:
@@ -148,17 +151,28 @@ def _true_but_for_a_name(pairs: Sequence[Pair]) -> list[Pair]:
 
 def _less_the_added_name(pair: Pair) -> str | None:
     """None unless it adds just one name, and that not in the place of one of the actual event's, to a sentence."""
-    added = [name for name in names(pair.predicted) if not stems(name) & stems(pair.actual)]
-    dropped = [name for name in names(pair.actual) if not stems(name) & stems(pair.predicted)]
-    if not main_verb(pair.predicted):
+    added, dropped = _own_names(pair.predicted, pair.actual), _own_names(pair.actual, pair.predicted)
+    # An owner is another party to the event, and no mere setting of it.
+    if not main_verb(pair.predicted) or len(added) != 1 or added[0].endswith(("'s", "’s")):
         return None
-    if len(added) != 1 or any(_follows(name, pair.actual) == _follows(added[0], pair.predicted) for name in dropped):
+    if any(_follows(name, pair.actual) == _follows(added[0], pair.predicted) for name in dropped):
         return None
     return " ".join(word for word in pair.predicted.split() if word.strip(",.") != added[0])
 
 
-def _follows(name: str, text: str) -> set[str]:
-    return stems(" ".join(text.partition(name)[0].split()[-1:]))
+def _swaps_a_name(pair: Pair) -> bool:
+    """To an entailment model, leaving a city is leaving its country."""
+    places = {_follows(name, pair.actual) for name in _own_names(pair.actual, pair.predicted)} & _PLACING
+    return any(_follows(name, pair.predicted) in places for name in _own_names(pair.predicted, pair.actual))
+
+
+def _own_names(text: str, other: str) -> list[str]:
+    return [name for name in names(text) if not stems(name) & stems(other)]
+
+
+def _follows(name: str, text: str) -> str:
+    """The word before the name, articles aside."""
+    return next((word for word in text.partition(name)[0].lower().split()[::-1] if word != "the"), "")
 
 
 def _turned_by_a_verb(near_copies: Sequence[Pair]) -> list[Pair]:

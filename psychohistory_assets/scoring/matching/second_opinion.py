@@ -7,8 +7,8 @@ from resources.settings import EnvironmentSettings
 
 
 class SecondOpinionSettings(EnvironmentSettings):
-    second_entailment_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    second_entailment_model: str = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 
 def second_opinion(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-    return infer(pairs, SecondOpinionSettings().second_entailment_model)
+    return infer(pairs, SecondOpinionSettings().second_entailment_model, quick=True)

@@ -6,6 +6,7 @@ from lore_assets.continuity import check_lines, check_text
 from lore_assets.store import contradictions, lines
 
 EYES, DEATH, KEY = "Mara had green eyes.", "Tobias drowned that night.", "Mara kept the key in her pocket."
+TOWN = "Orsay, a large and crowded town, lay ahead."
 
 
 def standing(desk):
@@ -21,6 +22,8 @@ def standing(desk):
         ([DEATH], "Tobias poured the tea.", DEATH),
         ([KEY], "Tobias took the key from his pocket.", KEY),
         ([KEY, "Mara gave the key to Tobias."], "Mara still had the key.", "Mara gave the key to Tobias."),
+        ([TOWN], "Orsay was a tiny, deserted town.", TOWN),
+        (["Tobias could neither read nor write."], "Tobias read the letter.", "Tobias could neither read nor write."),
         ([EYES], "Tobias narrowed his blue eyes.", None),
         ([EYES], "Mara closed her green eyes.", None),
         ([DEATH], "Mara remembered how Tobias laughed.", None),

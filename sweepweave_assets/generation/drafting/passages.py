@@ -46,7 +46,7 @@ class Speaker:
             f"{self.character.name} {rest}" if first.lower() == self.character.pronoun in ("he", "she") else narration
         )
 
-    def after(self, narration: str, talk: str = "") -> str:
+    def after(self, narration: str, talk: str) -> str:
         """Only its label said whose a speech was, so it is tagged, unless the sentence before it is about them."""
         narration, name = prose.capitalised(narration), self.character.name
         if not prose.opens_with_speech(talk):
@@ -75,11 +75,12 @@ class SceneStep(Step):
         """The title, the text and the options."""
         title, *lines = self.values(reply).values()
         told = len(lines) - len(self.options) + len(self.planned)
-        return (
-            prose.as_title(title),
-            self.speaker.after(self.speaker.named_in(lines[0]) if self.options else lines[0], *lines[1:told]),
-            [prose.as_sentence(action) for action in (*self.planned, *lines[told:])],
-        )
+        actions = [prose.as_sentence(action) for action in (*self.planned, *lines[told:])]
+        if not self.options:
+            return prose.as_title(title), prose.capitalised(lines[0]), actions
+        *event, does, talk = lines[:told]
+        narration = " ".join(map(prose.capitalised, [*event, self.speaker.named_in(does)]))
+        return prose.as_title(title), self.speaker.after(narration.strip(), talk), actions
 
     def excerpts(self, reply: str) -> list[Excerpt]:
         _, text, actions = self.read(reply)
@@ -173,7 +174,7 @@ class Narrator:
         if approach.seen:
             *earlier, last = approach.seen
             # An author's next beat is a leap, which a model that has just read the last scene does not take.
-            leaps = beat.startswith(tuple(map(prose.as_sentence, self.config.outline)))
+            leaps = scene.id in self.outline.events
             story = self._story(last.scene, approach.seen if leaps else earlier, "" if leaps else last.text)
         way = approach.options[0] if len(approach.options) == 1 else None
         result = way.reactions[0].text if way and len(way.reactions) == 1 else ""
@@ -205,12 +206,15 @@ class Narrator:
         if not scene.choices:
             return [Field(f"How it ends{reminder}", prose.narration(half + 1, 2 * half + 1))]
         name = self.names[scene.focus]
-        # Unless it is named, a model goes on with the character of the scene before. But an author's beat may be
-        # anyone's, and only in English can the pronoun that this label draws be put right.
-        shown = "What happens" if self.config.outline or self.voice.language != "en" else f"What {name} does"
+        # Unless it is named, a model goes on with the character of the scene before. But only in English can the
+        # pronoun that this label draws be put right.
+        shown = f"What {name} does" if self.voice.language == "en" else "What happens"
+        # An author's beat has a line of its own, or the trial crowds it out.
+        event = self.outline.events.get(scene.id, "").replace(":", ",")
         told = self.voice.towards(self.names[PLAYER], f"What {name} says to the hero{reminder}")
         return [
-            Field(shown + reminder, prose.narration(half, half + half // 2)),
+            *([Field(f"First, tell this ({event}){reminder}", prose.narration(1, half))] if event else []),
+            Field(shown + reminder, prose.narration(*((1, half) if event else (half, half + half // 2)))),
             Field(told, prose.speech(half, half + half // 2 + 1, self.voice.language)),
         ]
 

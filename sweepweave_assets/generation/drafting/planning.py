@@ -159,7 +159,7 @@ class OutlineStep(Step):
         beats = {scene: prose.as_sentence(values[label]) for scene, label in self.beats.items()}
         dilemmas = {scene: tuple(values[label] for label in labels) for scene, labels in self.dilemmas.items()}
         given = {scene: f"{prose.as_sentence(beat)} {beats[scene]}".strip() for scene, beat in self.given.items()}
-        return Outline(beats | given, dilemmas)
+        return Outline(beats | given, dilemmas, self.given)
 
     def rules_broken(self, reply: str) -> dict[str, bool]:
         outline = self.read(reply)

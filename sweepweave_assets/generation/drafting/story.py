@@ -28,10 +28,14 @@ class Premise:
 
 @dataclass(frozen=True)
 class Outline:
-    """What happens in each scene and ending, and the two deeds of each scene's dilemma, by their IDs."""
+    """What happens in each scene and ending, and the two deeds of each scene's dilemma, by their IDs.
+
+    `events` has the author's beat of each scene that has one, which is also the start of that scene's beat.
+    """
 
     beats: Mapping[str, str] = field(default_factory=dict)
     dilemmas: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    events: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

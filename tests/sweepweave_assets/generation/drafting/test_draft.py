@@ -168,6 +168,9 @@ def test_every_path_is_asked_for_each_of_the_authors_beats_in_order():
     for path in rehearse(world, 20, paths=True).paths:
         asked = [draft.step(world.encounters[at].id).messages[-1]["content"].split("\n\n")[-1] for at in path[::2]]
         assert [beat for task in asked for beat in beats if beat in task] == beats
+    step = draft.step("scene_1")
+    assert step.read(f"{step.form.fields[1].label}: The bucket comes up dry.")[1] == "The bucket comes up dry."
+    assert "The well fails." in step.form.fields[1].label
 
 
 def test_a_batchs_own_templates_and_style_reach_the_prompts():

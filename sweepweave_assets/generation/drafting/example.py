@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 import yaml
 
@@ -17,6 +17,7 @@ from resources.models.language import Message
 from sweepweave_assets.configs.config import Person, Tense
 
 Part = Literal["premise", "outline", "passage"]
+Said = TypeVar("Said")
 
 _EXAMPLE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
 _WORDS = frozenset(word.lower() for word in _EXAMPLE["words"])
@@ -32,7 +33,7 @@ def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
     return tuple({"role": role, "content": told(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items())
 
 
-def left_out(messages: Sequence[Message]) -> list[Message]:
+def left_out(messages: Sequence[Said]) -> list[Said]:
     """The system message and the request alone.
 
     Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would

@@ -40,10 +40,10 @@ class Choice:
     id: str
     axis: str
     sign: int
-    mood: str = ""
     leads_to: Pool = ()
     reactions: int = 1
     lock: Lock | None = None
+    mood: str = ""
 
     def reaction_id(self, index: int) -> str:
         return f"{self.id}_r{index + 1}"
@@ -190,7 +190,7 @@ class _Layout:
                 if not self.config.options and not self.full:
                     like = self.chance.choice(scene.choices)
                     axis = self._axes[(scene.level - 1) % len(self._axes)]
-                    scene.choices.append(Choice(f"{scene.id}_o3", axis, like.sign, leads_to=like.leads_to))
+                    scene.choices.append(Choice(f"{scene.id}_o3", axis, like.sign, like.leads_to))
                 scene.choices[-1].lock = "hidden" if scene is hiding else "locked"
         return hiding.choices[-1] if hiding else None
 

@@ -55,7 +55,7 @@ class Speaker:
         if talk[0] == '"' and re.search(rf'(?:^|[.!?] )(?:{who})\b[^.!?"]*"[^"]*"$', narration):
             return f"{narration[:-1]} {talk[1:]}"
         about_them = re.search(rf'(?:^|[.!?] ){re.escape(name)}\b[^.!?"]*\.$', narration)
-        return " ".join(filter(None, [narration, not about_them and self.tag, talk]))
+        return " ".join(filter(None, [narration, "" if about_them else self.tag, talk]))
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def whole_file_messages(config: Config, background: str) -> list[Message]:
     voice = Voice(config)
     task = (
         f"Write a storyworld with {config.characters} characters, {config.encounters} encounters and {config.spools} "
-        f"spools. Its properties are {', '.join(config.properties)}. {voice.manner} {config.notes or ''}"
+        f"spools. Its properties are {', '.join(config.properties)}. {voice.telling} {config.notes or ''}"
     )
     paragraphs = [background and f"Background reading:\n{background}", subject(config, voice), task.strip()]
     return [

@@ -28,6 +28,8 @@ from sweepweave_assets.storyworld import Rehearsal, World, parse_json, rehearse,
 RUNS = 2048
 FIRST_FAULT, FURTHER_FAULT = 0.8, 0.95
 """What faults multiply the score by. Even a perfect 6.0 falls under 5.0, and better still ranks above worse."""
+UNREADABLE = 0.3
+"""The quality under which a world is rejected. Babble that keeps to its subject passes each single test."""
 
 CODE_VERSION = source_digest(scoring, storyworld)
 """Follows the source of the rubric and the player, so that no change to either leaves an old score standing."""
@@ -83,11 +85,14 @@ class _Sheet:
         left = remaining(self.losses["prose"])
         self.losses["prose"] += [Loss(left * loss.share, loss.reason) for loss in craft]
         self.faults += faults + read.faults
+        quality = round(remaining(self.losses["prose"]), 4)
+        if quality < UNREADABLE and not self.faults:
+            self.faults.append(Fault("makes no sense", f"It makes little sense, at a quality of {quality:.2f}."))
         return replace(
             self._totalled(),
             title=self.world.title,
             signature=signature(passages(self.scenes), names),
-            quality=round(remaining(self.losses["prose"]), 4),
+            quality=quality,
             flaws=read.flaws,
             remarks=read.remarks,
         )

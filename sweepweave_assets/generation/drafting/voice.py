@@ -68,7 +68,7 @@ class Voice:
         self.reminder = self.in_language and f" ({self.frame.in_language or self.in_language.strip()})"
 
     @property
-    def _telling(self) -> str:
+    def telling(self) -> str:
         person = _PERSONS[self.person] if self.language == "en" else f"the {self.person} person"
         person += f' ("{self.frame.you}")' if self.person == "second" and self.frame.you else ""
         return f"Write{self.in_language and self.in_language + ','} in {person} and the {self.tense} tense."
@@ -76,7 +76,7 @@ class Voice:
     @property
     def manner(self) -> str:
         """Ends an instruction to write. An example does as well, unless an author's words pull another way."""
-        return "" if self.by_example and not self._authored else f" {self._telling}"
+        return "" if self.by_example and not self._authored else f" {self.telling}"
 
     @property
     def system(self) -> str:
@@ -85,7 +85,7 @@ class Voice:
             "It is always clear who does what, and why. Something new happens in every sentence."
         )
         style = f"House style: {self._notes}" if self._notes else "The stories suit readers of twelve and up."
-        return f"{rules} {self._telling} {style}"
+        return f"{rules} {self.telling} {style}"
 
     def at_least(self, words: int) -> int:
         """Words cannot be counted by their spaces in every script."""

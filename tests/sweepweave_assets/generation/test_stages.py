@@ -186,11 +186,13 @@ def test_json_mode_shows_a_correct_template_and_stores_the_file_without_its_fenc
         return completion(f"Here it is:\n```json\n{template()}\n```\nEnjoy.")
 
     assert not list(engine_check.problems(json.loads(template()))) + schema_problems(json.loads(template()))
+    assert '"consequence_id":"ending_2"' in template()
     form_server.fault, form_server.cards[0]["max_model_len"] = fault, 32768
     generate(mode="json")
     assert set(rows()["world"]) == {template()}
     request = form_server.requests[0]
     assert template() in request["messages"][0]["content"]
+    assert "second person" in request["messages"][1]["content"]
     assert (request["temperature"], request["top_p"], request["max_tokens"]) == (0.8, 0.95, 8000)
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from sweepweave_assets.configs import Config, ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
-from sweepweave_assets.scoring import mechanics
+from sweepweave_assets.scoring import mechanics, rubric
+from sweepweave_assets.scoring.quality import Appraisal
 from sweepweave_assets.scoring.rubric import score_world
-from sweepweave_assets.scoring.verdict import WEIGHTS, remaining
+from sweepweave_assets.scoring.verdict import WEIGHTS, Loss, remaining
 from sweepweave_assets.storyworld import rehearse, world_from
 from tests.ferry import FERRY, compare, copy_of, ferry, nudge, parts
 from tests.tools import world_builder as build
@@ -152,3 +153,10 @@ def test_a_verdict_ignores_its_neighbours_and_the_layout_of_the_file():
     alone = score_world(FERRY.read_text())
     score_world(HACKS[0].read_text())
     assert score_world(pasted) == alone
+
+
+@pytest.mark.parametrize(("lost", "faults"), [(0.75, ["makes no sense"]), (0.4, [])])
+def test_babble_that_fails_no_single_test_is_rejected_for_its_quality(monkeypatch, lost, faults):
+    monkeypatch.setattr(rubric, "appraise", lambda *_, **__: Appraisal([Loss(lost, "It babbles.")]))
+    verdict = score_world(FERRY.read_text())
+    assert verdict.faults == faults and (verdict.score < 5) == bool(faults)

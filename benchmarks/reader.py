@@ -98,6 +98,8 @@ def writers() -> Iterator[Row]:
         for name in sorted(means, key=lambda name: -means[name])
     )
     yield "Mean quality by writer", "", "coherent > 3B or 1.7B > 135M > gibberish, with no gibberish accepted", measured
+    wins = [new.quality > old.quality for new in verdicts["3B"] for old in verdicts["1.7B"]]
+    yield "The demo's worlds above release 0.1.1's, in all pairs", "", "80%", _share(wins)
 
 
 def tricks() -> Iterator[Row]:

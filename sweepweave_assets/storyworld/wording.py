@@ -23,8 +23,8 @@ def caveat(world: World) -> str | None:
     return "The SweepWeave engine would not load this file whole, so it is played as its author meant it."
 
 
-def slot_labels(world: World) -> list[tuple[str, str]]:
-    """For each slot, the name of the character who holds it, and what it measures."""
+def slot_labels(world: World, *, falling: bool = False) -> list[tuple[str, str]]:
+    """For each slot, the name of the character who holds it, and what it measures, or what rises as it falls."""
     names = {character.id: character.name for character in world.characters}
     properties = {item.id: item.name for item in world.properties}
     labels = []
@@ -34,6 +34,6 @@ def slot_labels(world: World) -> list[tuple[str, str]]:
             name = re.sub(r"^p+\d?(?=[A-Z])", "", name)
         if world.author == "Branchwork":
             # Our axes count up towards their second word, but towards the first in undated worlds, which are from 0.1.
-            name = name.split("_")[-1 if world.document.get("creation_time") else 0].lower()
+            name = name.split("_")[-1 if bool(world.document.get("creation_time")) != falling else 0].lower()
         labels.append((names[slot.character], f"{name} (view of {', of '.join(others)})" if others else name))
     return labels

@@ -88,8 +88,11 @@ class Vocabulary:
         """
         if self.trie.decode_bytes([token]) != b" ":
             return None
-        words = self.encode(" Any words")
-        starts_prose = self.trie.decode_bytes([after]).endswith(b":") and matcher.validate_tokens(words) == len(words)
+        words, line_end = self.encode(" Any words"), [token, *self.encode("\n")]
+        # After a sentence, a lone space is a try at ending the line.
+        goes_on = after in self.stops and matcher.validate_tokens(line_end) < len(line_end)
+        opens = goes_on or self.trie.decode_bytes([after]).endswith(b":")
+        starts_prose = opens and matcher.validate_tokens(words) == len(words)
         if not starts_prose and any(matcher.validate_tokens([token, t]) == 2 for t in self._marks):
             return None
         others = bytearray(allowed)

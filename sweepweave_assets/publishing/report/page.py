@@ -16,6 +16,7 @@ from resources.web import templates
 from sweepweave_assets.publishing.report.exhibit import Exhibit
 from sweepweave_assets.publishing.report.playable import playable
 from sweepweave_assets.storyworld import World
+from sweepweave_assets.storyworld.wording import readable
 
 TEMPLATES = Path(__file__).with_name("templates")
 CARD_SCRIPTS = ("player.js", "dom.js", "graph.js", "story.js", "script.js", "card.js")
@@ -51,7 +52,7 @@ def world_page(exhibit: Exhibit) -> str:
 
 
 def player_page(world: World) -> str:
-    """The story alone. It leaves out `about`, which may sum the story up, and titles that are only IDs."""
+    """The story alone. It leaves out titles that are only IDs, and another author's `about`, which may tell the end."""
     story: dict[str, Any] = playable(world) | {"key": digest(world.document)}
     for shown in story["encounters"]:
         shown["title"] = "" if shown["title"] == shown["id"] else shown["title"]
@@ -61,5 +62,6 @@ def player_page(world: World) -> str:
         story=story,
         title=world.title or "Untitled",
         author=world.author,
+        about=readable(world.about) if world.author == "Branchwork" else "",
         language=world.document.get("language", "en"),
     )

@@ -20,11 +20,14 @@ from sweepweave_assets.storyworld.wording import readable, slot_labels
 
 def playable(world: World) -> dict[str, Any]:
     changing = {effect.slot for effect in world.effects if isinstance(effect, SetValue)}
+    rising, falling = slot_labels(world), slot_labels(world, falling=True)
     return {
         "start": world.start,
         "slots": [
-            {"owner": owner, "label": label, "start": slot.start, "changes": index in changing}
-            for index, (slot, (owner, label)) in enumerate(zip(world.slots, slot_labels(world), strict=True))
+            {"owner": owner, "label": label, "opposite": opposite, "start": slot.start, "changes": index in changing}
+            for index, (slot, (owner, label), (_, opposite)) in enumerate(
+                zip(world.slots, rising, falling, strict=True)
+            )
         ],
         "spools": [{"active": spool.starts_active, "members": spool.members} for spool in world.spools],
         "encounters": [_encounter(encounter) for encounter in world.encounters],

@@ -53,8 +53,10 @@ class Stage {
     if (!run.steps.length) return null;
     const { option, reaction, before } = run.steps.at(-1);
     const moves = moved.slice(0, MOST_MOVES).map((slot) => {
-      const { owner, label } = this.story.slots[slot];
+      const { owner, label, opposite } = this.story.slots[slot];
       const change = run.values[slot] - before[slot];
+      // On an axis of two words, up is not the good way, and "greedy -0.20" is a poor name for a generous deed.
+      if (opposite !== label) return element("span.badge", `${owner}: ${change > 0 ? label : opposite} ${signed(Math.abs(change))}`);
       return element(`span.badge.${change > 0 ? "good" : "bad"}`, `${owner}: ${label} ${signed(change)}`);
     });
     const more = moved.length > MOST_MOVES && element("span.badge", `and ${moved.length - MOST_MOVES} more`);

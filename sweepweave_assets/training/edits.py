@@ -17,10 +17,10 @@ def with_edits(turns: dict[str, Row], changes: Sequence[Row]) -> dict[str, Row]:
     """Prompts keep the old words, which their replies answered. A turn that an edit cannot be put into is left out."""
     turns = dict(turns)
     for change in changes:
-        kind, _, name = change["passage"].partition(":")
-        step_id = name.rpartition("_")[0] if kind == "option" else name
+        kind, _, step_id = change["passage"].partition(":")
         if kind == "option":
-            step_id = next((where for where in (step_id, OUTLINE) if _has(turns.get(where), change["before"])), step_id)
+            scene = step_id.rpartition("_")[0]
+            step_id = next((where for where in (scene, OUTLINE) if _has(turns.get(where), change["before"])), scene)
         if step_id in turns:
             values = lines_of(turns[step_id]["completion"])
             if new := (_option if kind == "option" else _prose)(values, change["before"], change["after"]):

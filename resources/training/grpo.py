@@ -26,7 +26,7 @@ from resources.training.checkpoint import Checkpoint
 from resources.training.inputs import GrpoSettings, Reward, Task
 from resources.training.monitor import OURS, Monitor
 from resources.training.rollouts import Sample, sampling
-from resources.training.run import LONG_BATCH, Run, TrainerBase
+from resources.training.run import Run, TrainerBase
 
 Question = tuple[Task, Request]
 """A task, and its request as it is put to the policy."""
@@ -241,22 +241,13 @@ class _Trainer(TrainerBase, GRPOTrainer):
             return super()._get_per_token_logps_and_entropies(model, tokens, mask, width, batch_size, **options)
         logprobs, entropies = [], []
         for part in zip(tokens.split(batch_size or len(tokens)), mask.split(batch_size or len(mask)), strict=True):
-            packed = shared_prompts.pack(*part, width)
+            packed = shared_prompts.pack_groups(*part, width)
             self._fit_in_memory(packed.owner.numel())
             with self.accelerator.autocast():
                 output = model(**packed.inputs, fused_lm_head=True)
-            logprobs.append(packed.unpack(output.log_probs))
-            entropies.append(packed.unpack(output.entropy))
+            logprobs.append(packed.unpack(output.log_probs, len(part[0]), width))
+            entropies.append(packed.unpack(output.entropy, len(part[0]), width))
         return torch.cat(logprobs), torch.cat(entropies), None
-
-    def _fit_in_memory(self, tokens: int) -> None:
-        """How long the replies are is known only now. On a GPU, activations are always recomputed."""
-        recompute = self.args.gradient_checkpointing or tokens > LONG_BATCH
-        if torch.is_grad_enabled() and recompute != self.model.is_gradient_checkpointing:
-            if recompute:
-                self.model.gradient_checkpointing_enable({"use_reentrant": False})
-            else:
-                self.model.gradient_checkpointing_disable()
 
 
 def _trainer(run: Run, policy: Any, rollouts: _Rollouts) -> _Trainer:

@@ -34,7 +34,10 @@ Replies that were cut off are included, so that they can be marked down.
 
 
 class SftSettings(Spec):
-    """A step learns from `batch_size` x `accumulation` examples in each process. `max_steps` caps `epochs`."""
+    """A step learns from `batch_size` x `accumulation` examples in each process. `max_steps` caps `epochs`.
+
+    The examples of a batch are neighbours, so that what their prompts share is computed once.
+    """
 
     method: Literal["lora", "full"] = "lora"
     rank: int = Field(default=16, gt=0, le=256)

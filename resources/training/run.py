@@ -26,7 +26,7 @@ from resources.training import processes
 from resources.training.checkpoint import Checkpoint, Stage
 from resources.training.monitor import Monitor
 
-ROUTINE_VERSIONS = {"sft": 1, "grpo": 2}
+ROUTINE_VERSIONS = {"sft": 2, "grpo": 2}
 """Raised when the same inputs would train different weights."""
 LONG_BATCH = 2000
 """Past this many tokens at once, a CPU too recomputes activations rather than keep them."""
@@ -39,6 +39,18 @@ trl_utils._use_triton = lambda device: True
 
 class TrainerBase:
     """Mixed into TRL's trainers."""
+
+    args: TrainingArguments
+    model: Any
+
+    def _fit_in_memory(self, tokens: int) -> None:
+        """Before each pass, when its length is known. On a GPU, activations are always recomputed."""
+        recompute = self.args.gradient_checkpointing or tokens > LONG_BATCH
+        if torch.is_grad_enabled() and recompute != self.model.is_gradient_checkpointing:
+            if recompute:
+                self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            else:
+                self.model.gradient_checkpointing_disable()
 
     def _send_telemetry(self) -> None:
         """TRL reports every run to Hugging Face."""
@@ -93,14 +105,14 @@ class Run:
             return str(save)
         return None
 
-    def arguments(self, kind: type[TrainingArguments], *, long_sequences: bool = False, **options: Any) -> Any:
+    def arguments(self, kind: type[TrainingArguments], **options: Any) -> Any:
         if processes.count() > 1:
             options |= {"fsdp": True, "fsdp_config": {"version": 2}}
         arguments = kind(
             output_dir=str(self.work),
             use_cpu=processes.on_cpu(),
             bf16=processes.use_bfloat16(),
-            gradient_checkpointing=long_sequences or not processes.on_cpu(),
+            gradient_checkpointing=not processes.on_cpu(),
             save_total_limit=1,
             report_to="none",
             disable_tqdm=True,

@@ -3,14 +3,17 @@
 import hashlib
 import math
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
+from trl.trainer.sft_trainer import DataCollatorForLanguageModeling
 
 from resources.digest import digest
 from resources.errors import BranchworkError
@@ -18,29 +21,32 @@ from resources.models.language import families
 from resources.models.language.vocabulary import Vocabulary
 from resources.models.pretrained import locate
 from resources.settings import home_folder
-from resources.training import processes, weights
+from resources.training import processes, shared_prompts, weights
 from resources.training.checkpoint import Checkpoint
 from resources.training.inputs import Example, SftSettings
 from resources.training.monitor import Monitor
-from resources.training.run import LONG_BATCH, Run, TrainerBase
+from resources.training.run import Run, TrainerBase
+from resources.training.shared_prompts import NO_LOSS
 
-NO_LOSS = -100
-_SCHEMA = pa.schema({"input_ids": pa.list_(pa.int32()), "labels": pa.list_(pa.int32())})
+LONGEST_TREE = 8192
+"""Tokens. Its mask grows with the square of this."""
+_SCHEMA = pa.schema(dict.fromkeys(("input_ids", "labels"), pa.list_(pa.list_(pa.int32()))))
 _NAMES = {"loss": "loss", "eval_loss": "heldout_loss", "grad_norm": "gradient_norm", "mean_token_accuracy": "accuracy"}
 
 
 class _Trainer(TrainerBase, SFTTrainer):
-    pass
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *given: Any, **options: Any) -> Any:
+        self._fit_in_memory(inputs["input_ids"].numel())
+        return super().compute_loss(model, inputs, *given, **options)
 
 
 @dataclass
 class _Tokenised:
-    """Examples in a file, so that a corpus of any size trains in the same memory."""
+    """Examples in a file, so that a corpus of any size trains in the same memory. A row is a batch of neighbours."""
 
     path: Path
     count: int = 0
     too_long: int = 0
-    longest: int = 0
     digest: str = ""
 
 
@@ -63,8 +69,8 @@ def train_sft(
     vocabulary = Vocabulary.of(base)
     limit = min(families.context_length(base), settings.max_length or math.inf)
     with tempfile.TemporaryDirectory(dir=home_folder("scratch")) as scratch:
-        train = _tokenise(examples, vocabulary, limit, Path(scratch, "train.arrow"))
-        held = _tokenise(heldout, vocabulary, limit, Path(scratch, "heldout.arrow"))
+        train = _tokenise(examples, vocabulary, limit, Path(scratch, "train.arrow"), settings.batch_size)
+        held = _tokenise(heldout, vocabulary, limit, Path(scratch, "heldout.arrow"), 1)
         if train.too_long and not train.count:
             raise BranchworkError(
                 f"All {train.too_long} examples are longer than {limit} tokens; raise max_length or choose a model "
@@ -85,20 +91,38 @@ def labelled(example: Example, vocabulary: Vocabulary) -> tuple[list[int], list[
     return prompt + reply, [NO_LOSS] * len(prompt) + labels
 
 
-def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float, path: Path) -> _Tokenised:
+def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float, path: Path, size: int) -> _Tokenised:
     result, content = _Tokenised(path), hashlib.sha256()
-    with pa.ipc.new_stream(str(path), _SCHEMA) as writer:
+
+    def fitting() -> Iterator[tuple[list[int], list[int]]]:
         for example in examples:
             tokens, labels = labelled(example, vocabulary)
             if len(tokens) > limit:
                 result.too_long += 1
             elif max(labels) != NO_LOSS:
-                writer.write_batch(pa.record_batch([[tokens], [labels]], schema=_SCHEMA))
                 content.update(repr((tokens, labels)).encode())
                 result.count += 1
-                result.longest = max(result.longest, len(tokens))
+                yield tokens, labels
+
+    remaining = fitting()
+    with pa.ipc.new_stream(str(path), _SCHEMA) as writer:
+        while batch := list(islice(remaining, size)):
+            writer.write_batch(pa.record_batch([[list(part)] for part in zip(*batch, strict=True)], schema=_SCHEMA))
     result.digest = content.hexdigest()
     return result
+
+
+def _collate(rows: list[dict[str, list[list[int]]]], packs: bool) -> dict[str, Any]:
+    """One batch: as a tree where that saves a quarter of its tokens, and otherwise padded."""
+    [row] = rows
+    examples = list(zip(row["input_ids"], row["labels"], strict=True))
+    if packs and len(examples) > 1:
+        tree = shared_prompts.Tree({n: (tokens[:-1], labels[1:]) for n, (tokens, labels) in enumerate(examples)})
+        if len(tree.places) <= min(LONGEST_TREE, 0.75 * len(examples) * max(map(len, row["input_ids"]))):
+            inputs = shared_prompts.pack([tree]).inputs
+            # The trainer counts the tokens of a step only if there are `labels`, and then goes by the shifted ones.
+            return inputs | {"labels": inputs["shift_labels"]}
+    return DataCollatorForLanguageModeling(0)([{"input_ids": tokens, "labels": labels} for tokens, labels in examples])
 
 
 def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Tokenised, held: _Tokenised) -> Checkpoint:
@@ -107,6 +131,7 @@ def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Toke
     trainer = _Trainer(
         weights.with_lora(model, settings.rank, settings.seed) if lora else model,
         _arguments(run, settings, train, evaluate=bool(held.count)),
+        data_collator=partial(_collate, packs=shared_prompts.can_pack(model.config.get_text_config())),
         train_dataset=Dataset.from_file(str(train.path)),
         eval_dataset=Dataset.from_file(str(held.path)) if held.count else None,
         processing_class=vocabulary.tokenizer,
@@ -142,13 +167,12 @@ def _arguments(run: Run, settings: SftSettings, train: _Tokenised, *, evaluate: 
     steps = min(steps, settings.max_steps or steps)
     return run.arguments(
         SFTConfig,
-        long_sequences=train.longest * settings.batch_size > LONG_BATCH,
         max_length=None,
         dataset_kwargs={"skip_prepare_dataset": True},
         max_steps=steps,
         learning_rate=settings.rate,
         warmup_steps=steps // 20,
-        per_device_train_batch_size=settings.batch_size,
+        per_device_train_batch_size=1,
         gradient_accumulation_steps=settings.accumulation,
         per_device_eval_batch_size=1,
         eval_strategy="epoch" if evaluate else "no",

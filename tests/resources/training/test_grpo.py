@@ -88,6 +88,6 @@ def test_long_parts_recompute_their_activations_and_learn_the_same(tiny_sft, tmp
         return real(layer, *arguments, **options)
 
     monkeypatch.setattr(LlamaDecoderLayer, "forward", forward)
-    monkeypatch.setattr("resources.training.grpo.LONG_BATCH", 10)
+    monkeypatch.setattr("resources.training.run.LONG_BATCH", 10)
     assert lessons.grpo(tiny_sft, tmp_path / "recomputed", iterations=2).digest == kept.digest
     assert any(recomputed)

@@ -6,7 +6,7 @@ import yaml
 from resources.errors import BranchworkError
 from resources.models.language.vocabulary import Vocabulary
 from resources.models.pretrained import locate
-from resources.training import Example, examine, weights
+from resources.training import Example, examine, shared_prompts, weights
 from resources.training.sft import NO_LOSS, labelled
 from tests.resources.training import lessons
 
@@ -25,6 +25,16 @@ def test_an_example_that_is_too_long_is_counted_and_never_cut(tiny_model, tmp_pa
     assert (checkpoint.metrics["examples"], checkpoint.metrics["too_long"]) == (2, 1)
     with pytest.raises(BranchworkError, match="All 3 examples are longer than 10 tokens"):
         lessons.sft(tiny_model, tmp_path, mixed, max_length=10)
+
+
+def test_examples_that_share_a_prompt_train_as_they_do_apart(tiny_model, tiny_sft, tmp_path, monkeypatch):
+    trees, pack = [], shared_prompts.pack
+    monkeypatch.setattr(shared_prompts, "pack", lambda some: trees.extend(some) or pack(some))
+    lessons.sft(tiny_model, tmp_path / "shared", max_steps=1)
+    assert len(trees[0].places) < 0.75 * sum(map(len, trees[0].paths))
+    monkeypatch.setattr(shared_prompts, "can_pack", lambda config: False)
+    apart = lessons.sft(tiny_model, tmp_path, learning_rate=0.01)
+    assert apart.history == [pytest.approx(step, rel=1e-3) for step in tiny_sft.history]
 
 
 def test_the_model_card_says_what_went_in(tiny_sft, tiny_model):

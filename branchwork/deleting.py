@@ -29,6 +29,7 @@ def _delete_worlds(batch_id: str, forever: bool) -> int:
     from sweepweave_assets.batch.finished import REPLACED, finished, set_aside
     from sweepweave_assets.batch.reviews import REVIEWS
     from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
+    from sweepweave_assets.corpus.stock import cache_path
     from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
     from sweepweave_assets.generation.journal import journal_path
     from sweepweave_assets.publishing.report.training import training_report_path
@@ -42,7 +43,8 @@ def _delete_worlds(batch_id: str, forever: bool) -> int:
     tables = TRANSITIONS, CORPUS, DUPLICATES, SCORES, EVALUATIONS, GENERATIONS, PROMPTS, CONFIGS
     _clear(batch_id, *tables)
     index_batch(batch_id)
-    training_report_path(batch_id).unlink(missing_ok=True)
+    for made in (training_report_path, cache_path):
+        made(batch_id).unlink(missing_ok=True)
     shutil.rmtree(in_force().home / "manifests" / batch_id, ignore_errors=True)
     if forever:
         for table in (*tables, REPLACED, REVIEWS):

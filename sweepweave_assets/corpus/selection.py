@@ -2,27 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
-from resources import text
 from resources.digest import digest
 from resources.errors import BranchworkError
 from resources.phrases import counted
 from resources.storage.tables import Row
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.reviews import Standing, edited_generations, standings
-from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
-from sweepweave_assets.configs import Config
+from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.checks import load_checks
 from sweepweave_assets.corpus.duplicates import matrix, record_pairs, repeats_within
-from sweepweave_assets.corpus.habits import SAMPLE, Habits, count_habits, manner
+from sweepweave_assets.corpus.habits import Habits
+from sweepweave_assets.corpus.stock import batch_habits, parsed_worlds, stock_costs
 from sweepweave_assets.corpus.tables import CORPUS
 from sweepweave_assets.scoring.signature import bands
 from sweepweave_assets.scoring.table import SCORES
-from sweepweave_assets.storyworld import World, parse_world
 
 _CARRIED = ["world_id", "config_id", "title", "score", "quality", "digest"]
 
@@ -64,7 +62,7 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
         .collect()
     )
     habits = batch_habits(batch_id)
-    quality, refused = _weigh(batch_id, passing, rules, habits)
+    quality, refused = _weigh(batch_id, passing, rules)
     refused = {world_id: why for world_id, why in refused.items() if world_id not in wanted}
     passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(
         "wanted", pl.col("config_id").is_not_null(), "score", "world_id", descending=[True, True, True, False]
@@ -100,38 +98,16 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
     return Selection(len(kept), dict(counts.most_common()), shared, "".join(best["reasons"]), habits)
 
 
-def batch_habits(batch_id: str) -> Habits:
-    """The habits of a batch's finished worlds, accepted or not, from a sample that is drawn by their digests."""
-    finished = SCORES.scan(batch_id).filter(pl.col("status") == "ok", pl.col("signature").is_not_null())
-    sample = finished.select("digest", "world_id").sort("digest", "world_id").unique("digest", maintain_order=True)
-    chosen = set(sample.head(SAMPLE).collect()["world_id"])
-    return count_habits(manner(world, asked) for _, world, asked in _worlds(batch_id, chosen))
-
-
-def _worlds(batch_id: str, chosen: Collection[str]) -> Iterator[tuple[str, World, set[str]]]:
-    """These worlds in the order of the table, each with the words of its brief."""
-    briefs = {row["config_id"]: _brief(Config.from_row(row)) for row in CONFIGS.rows(batch_id)}
-    for row in edited_generations(batch_id, ["world_id", "config_id", "world"]):
-        if row["world_id"] in chosen:
-            yield row["world_id"], parse_world(row["world"]), set(text.words(briefs.get(row["config_id"], "")))
-
-
-def _brief(config: Config) -> str:
-    return " ".join([config.setting, *config.topics, *config.outline, *(member.name for member in config.cast)])
-
-
-def _weigh(
-    batch_id: str, passing: pl.DataFrame, rules: Acceptance, habits: Habits
-) -> tuple[dict[str, float], dict[str, Row]]:
+def _weigh(batch_id: str, passing: pl.DataFrame, rules: Acceptance) -> tuple[dict[str, float], dict[str, Row]]:
     """Each passing world's quality once stock phrasing is paid for, and the rejections by quality or users' checks."""
     quality = dict(passing.select("world_id", "quality").drop_nulls().iter_rows())
     if len(quality) < len(passing) and (rules.least_quality or rules.best_share < 1):
         raise _stale(batch_id)
+    costs = stock_costs(batch_id, dict(passing.select("world_id", "digest").iter_rows()))
+    quality = {world_id: round(mark * (1 - costs[world_id]), 4) for world_id, mark in quality.items()}
     refused: dict[str, Row] = {}
-    if (checks := load_checks(rules)) or habits.stock:
-        for world_id, world, asked in _worlds(batch_id, set(passing["world_id"])):
-            if habits.stock and world_id in quality:
-                quality[world_id] = round(quality[world_id] * (1 - manner(world, asked).cost(habits)), 4)
+    if checks := load_checks(rules):
+        for world_id, _, world in parsed_worlds(batch_id, set(passing["world_id"])):
             if failed := [(name, reason) for name, check in checks if (reason := check(world))]:
                 refused[world_id] = {"rejection": failed[0][0], "reasons": [reason for _, reason in failed]}
     for world_id, mark in quality.items():

@@ -77,6 +77,7 @@ class _Walk:
         self._heading: defaultdict[Pool, dict[str, list[Way]]] = defaultdict(dict)
         self._written: dict[str, set[Trait]] = {}
         self._arrived: dict[str, tuple[Arrivals, Share | None, Approach]] = {}
+        self._reactions: dict[str, list[str]] = {}
         self._splits: dict[str, tuple[Share | None, Split | None]] = {}
 
     def advance(self, force: bool = False) -> None:
@@ -87,10 +88,14 @@ class _Walk:
             if scene.id not in self.steps:
                 self._arrived[scene.id] = self._arrive(scene)
                 self.steps[scene.id] = self.narrator.scene(scene, self._arrived[scene.id][2])
-            if force or scene.id in self.replies:
-                passage = self._read(scene)
-                if force or all(r.id in self.replies for option in passage.options for r in option.reactions):
-                    self._settle(passage)
+            if force or (scene.id in self.replies and self._answered(scene)):
+                self._settle(self._read(scene))
+
+    def _answered(self, scene: Scene) -> bool:
+        """Whether all of a written scene's reactions have replies. Reading it the first time makes their steps."""
+        if scene.id not in self._reactions:
+            self._reactions[scene.id] = [r.id for option in self._read(scene).options for r in option.reactions]
+        return all(step_id in self.replies for step_id in self._reactions[scene.id])
 
     def _arrive(self, scene: Scene) -> tuple[Arrivals, Share | None, Approach]:
         ways_in = self._ways_in[scene.id]

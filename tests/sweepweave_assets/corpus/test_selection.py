@@ -12,7 +12,7 @@ from resources.errors import BranchworkError
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.corpus import CORPUS, accepted_worlds, cross_batch_duplicates
+from sweepweave_assets.corpus import CORPUS, accepted_worlds, cross_batch_duplicates, stock
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.scoring.passages import Passage
 from sweepweave_assets.scoring.signature import signature
@@ -208,9 +208,24 @@ def test_a_users_function_gives_its_reason_and_runs_only_from_the_allowed_folder
 
 
 def test_a_phrase_that_many_worlds_share_is_counted_and_costs_them_quality():
-    stock = {f"stock{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(3)}
-    chosen = build("a", stock | {"fresh": (story(9), 5.5)})
+    alike = {f"stock{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(3)}
+    chosen = build("a", alike | {"fresh": (story(9), 5.5)})
     assert [(h.share, h.stock) for h in chosen.habits.commonest["phrases"] if h.text == "ran down your spine"] == [
         (0.75, True)
     ]
-    assert {row["world_id"]: row["quality"] for row in CORPUS.rows("a")} == dict.fromkeys(stock, 0.35) | {"fresh": 0.5}
+    assert {row["world_id"]: row["quality"] for row in CORPUS.rows("a")} == dict.fromkeys(alike, 0.35) | {"fresh": 0.5}
+
+
+def test_a_rerun_reads_only_the_worlds_that_it_has_not_weighed(monkeypatch):
+    monkeypatch.setattr(stock, "SAMPLE", 3)
+    worlds = {f"w{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(9)}
+    *first, last = sorted(worlds, key=lambda name: digest(file(worlds[name][0])))
+    build("a", {name: worlds[name] for name in first})
+    read, parse = [], stock.parse_world
+    monkeypatch.setattr(stock, "parse_world", lambda text: read.append(text) or parse(text))
+    build("a", worlds)
+    assert read == [file(worlds[last][0])]
+    stock.cache_path("a").write_text('{"key": "cut sho')
+    before = list(CORPUS.rows("a"))
+    build("a", worlds)
+    assert list(CORPUS.rows("a")) == before and {row["quality"] for row in before} == {0.35}

@@ -105,7 +105,6 @@ class Pipeline:
                     state = "unfinished" if behind or made[key].get(batch, -1) < newest else "done"
                 if state:
                     stages[key.path[-1]] = state
-        # Other jobs make the report too, so that alone is no beginning.
         first = [key for key in self.stages(job or self.job) if not graph.get(key).parent_keys & (owed - {self.root})]
         for batch, stages in progress.items():
             failed = [stage for stage, state in stages.items() if state == "failed"]

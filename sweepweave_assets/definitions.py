@@ -13,7 +13,7 @@ from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.defs.training import train
 
 defs = dg.Definitions(
-    assets=dg.load_assets_from_package_module(assets),
+    assets=dg.load_assets_from_package_module(assets, include_specs=True),
     asset_checks=dg.load_asset_checks_from_package_module(assets),
     jobs=[build_corpus, rescore, train, rebuild_index],
     sensors=[inbox_sensor(INBOX, build_corpus, batches), campaigns, housekeeping],

@@ -12,7 +12,7 @@ from resources.digest import digest
 from resources.errors import BranchworkError
 from resources.files import read_text, write_text
 
-_FORECAST = "forecast/"
+_FORECAST, _TRAINING = "forecast/", "training/"
 
 
 @click.command()
@@ -24,12 +24,14 @@ _FORECAST = "forecast/"
 def command(subject: str, output: Path | None, scored: bool, opened: bool | None, as_json: bool) -> None:
     """Write a page in which to see and play a storyworld, or a batch's report.
 
-    The page is one file that works offline.
+    The page is one file that works offline. training/BATCH is the report of a batch's training.
     """
     file = Path(subject)
     if output:
         check_page_output(output)
-    if file.is_file() or file.suffix.lower() == ".json" or file.name != subject.removeprefix(_FORECAST):
+    if subject.startswith(_TRAINING) and not file.is_file() and file.suffix.lower() != ".json":
+        path = _view_training(subject.removeprefix(_TRAINING), output)
+    elif file.is_file() or file.suffix.lower() == ".json" or file.name != subject.removeprefix(_FORECAST):
         path = _view_file(file, output, scored)
     else:
         path = _view_batch(subject, output)
@@ -64,6 +66,16 @@ def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
         exhibit.note("Where it lost points", verdict.problems)
     write_text(path.resolve(), world_page(exhibit))
     return path.resolve()
+
+
+def _view_training(name: str, output: Path | None) -> Path:
+    from sweepweave_assets.batch import BATCHES
+    from sweepweave_assets.publishing.report.training import write_training_report
+    from sweepweave_assets.training.tables import EVALUATIONS
+
+    if name not in EVALUATIONS.batches():
+        raise BranchworkError(f"{name} has not been trained on; run `branchwork train {name}`.")
+    return write_training_report(name, BATCHES.load(name).threshold, output and output.resolve())
 
 
 def _view_batch(name: str, output: Path | None) -> Path:

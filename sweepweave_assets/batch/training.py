@@ -37,6 +37,7 @@ class Training(Spec):
     evaluation_worlds: int = Field(default=100, ge=2, le=10_000)
     evaluation_encounters: int | None = Field(default=None, ge=5, le=30)
     evaluate_teacher: bool = False
+    teacher_worlds: int | None = Field(default=None, ge=2)
     judge: str | None = None
     judging: Literal["in_process", "server"] = "in_process"
     sft: SftSettings = SftSettings()

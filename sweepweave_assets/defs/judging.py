@@ -15,7 +15,7 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.habits import ALIKE, Habits
 from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
+from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset
 from sweepweave_assets.scoring.rubric import CODE_VERSION
 from sweepweave_assets.scoring.stage import score_batch
 from sweepweave_assets.scoring.table import SCORES
@@ -30,6 +30,16 @@ _UNPLAYABLE = [
     "can lock",
     "can loop",
 ]
+
+# A dependency on every partition of `corpus` would be a cycle, and in a backfill one failed batch would stop the rest.
+other_batches = dg.AssetSpec(
+    OTHER_BATCHES,
+    group_name="batch",
+    kinds={"deltalake"},
+    metadata={"dagster/table_name": CORPUS.name},
+    description="What the other batches have accepted so far. `corpus` notes which of those worlds its own repeat, "
+    "and training reads the batches that `training.batches` lists.",
+)
 
 
 @batch_asset(
@@ -79,7 +89,7 @@ def scores(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materializ
 @batch_asset(
     table=CORPUS,
     lineage={"world": ["generations.world"], "*": ["scores.score", "scores.quality", "scores.signature"]},
-    deps=["scores", "generations", "configs", DEFINITION],
+    deps=["scores", "generations", "configs", DEFINITION, OTHER_BATCHES],
     group_name="judging",
     kinds={"deltalake"},
     code_version=source_digest(selection, reviews),

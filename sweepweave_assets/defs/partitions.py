@@ -10,3 +10,4 @@ from sweepweave_assets.batch import PARTITIONS
 batches = dg.DynamicPartitionsDefinition(name=PARTITIONS)
 batch_asset = partial(partitioned_asset, batches)
 DEFINITION = dg.AssetKey("batch_definition")
+OTHER_BATCHES = dg.AssetKey("other_batches")

@@ -10,7 +10,7 @@ from sweepweave_assets.publishing.report.batch import write_report
 
 
 @batch_asset(
-    deps=[DEFINITION, "corpus", "checkpoint_evaluation"],
+    deps=[DEFINITION, "corpus"],
     group_name="judging",
     kinds={"html"},
     code_version=source_digest(reporting),

@@ -15,7 +15,7 @@ from resources.web import charts
 from resources.web.reports import report_url
 from sweepweave_assets import training
 from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.defs.partitions import DEFINITION, batch_asset, batches
+from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset, batches
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.training import write_training_report
 from sweepweave_assets.scoring.rubric import CODE_VERSION
@@ -40,13 +40,13 @@ _CURVES = {
 
 train = dg.define_asset_job(
     "train",
-    selection=dg.AssetSelection.groups("training") | dg.AssetSelection.assets("report"),
+    selection=dg.AssetSelection.groups("training"),
     description="Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.",
 )
 
 
 @partitioned_asset(
-    deps=[DEFINITION, "corpus"],
+    deps=[DEFINITION, "corpus", OTHER_BATCHES],
     code_version=source_digest(training),
     uses=["model"],
     **checkpoint_options("sft", batches),
@@ -57,7 +57,10 @@ def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.Ma
 
 
 @partitioned_asset(
-    deps=[DEFINITION, sft_checkpoint], code_version=_VERSION, uses=["model"], **checkpoint_options("grpo", batches)
+    deps=[DEFINITION, sft_checkpoint, "corpus", OTHER_BATCHES],
+    code_version=_VERSION,
+    uses=["model"],
+    **checkpoint_options("grpo", batches),
 )
 def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
     """The SFT checkpoint, trained further to raise the reader's marks without taking up habits."""

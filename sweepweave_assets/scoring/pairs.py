@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from resources.digest import digest
-from resources.errors import BranchworkError
 from resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
 from resources.models.language.pattern import one_of
 from resources.models.replies import Answer, ReplyCache, reply_key
-from sweepweave_assets.scoring.reader.judge import REASON, cleaned, open_verdicts
+from sweepweave_assets.scoring.reader.judge import REASON, cleaned, open_verdicts, verdict_in
 from sweepweave_assets.scoring.stories import Line, story_of
 from sweepweave_assets.storyworld import parse_world
 
@@ -87,9 +86,7 @@ def _preference(model: LanguageModel, form: Form, forward: Reply, backward: Repl
 
     That is a tie where its sureness is not known: from a server, or after a reason.
     """
-    if failed := next((reply for reply in (forward, backward) if not reply.ok), None):
-        raise BranchworkError(f"The judge {model.name} gave no verdict ({failed.error}); run again, or name another.")
-    answers = [form.read(reply.text) for reply in (forward, backward)]
+    answers = [verdict_in(reply, form, model) for reply in (forward, backward)]
     first, second = (answer[_BETTER.label] == _FIRST for answer in answers)
     reasons = [answer[REASON.label] for answer in answers if REASON.label in answer]
     if first != second:

@@ -101,9 +101,7 @@ def why_nothing(query: Query) -> str:
                 name.casefold(): name for name in rows.select(columns[kind].unique()).collect().to_series() if name
             }
             if (wanted := given.casefold()) not in known:
-                near = sorted(name for name in known if wanted in name) or difflib.get_close_matches(
-                    wanted, known, 1, 0
-                )
+                near = sorted(name for name in known if wanted in name) or difflib.get_close_matches(wanted, known, 1)
                 return f"No transition has the {kind} {given!r}" + (f"; try {known[near[0]]!r}." if near else ".")
     return "No indexed transition matches; loosen the search, or run `branchwork reindex` if a run was cut short."
 
@@ -114,8 +112,8 @@ def _batches(query: Query) -> list[str]:
         raise BranchworkError("There are no transitions to search yet; `branchwork run demo` makes some.")
     for batch_id in query.batches:
         if batch_id not in known:
-            [nearest] = difflib.get_close_matches(batch_id, known, 1, 0)
-            raise BranchworkError(f"The batch {batch_id!r} has no transitions; run it, or try {nearest!r}.")
+            near = "".join(f", or try {name!r}" for name in difflib.get_close_matches(batch_id, known, 1))
+            raise BranchworkError(f"The batch {batch_id!r} has no transitions; run it{near}.")
     return list(query.batches) or known
 
 

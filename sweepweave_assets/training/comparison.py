@@ -67,7 +67,13 @@ def _figures(worlds: pl.DataFrame, threshold: float) -> Figures:
     }
 
 
+def _beside(worlds: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:
+    """The teacher may have written for only some of the configs."""
+    return worlds.filter(pl.col("config_id").is_in(rival["config_id"].to_list()))
+
+
 def _pairs(own: pl.DataFrame, rival: pl.DataFrame, judged: bool) -> Figures:
+    own = _beside(own, rival)
     quality, score = ((own[name] - rival[name]).to_numpy() for name in ("quality", "score"))
     figures = _estimate("quality_change", quality) | _estimate("score_change", score)
     figures |= _wins("quality_wins", (np.sign(quality) + 1) / 2)
@@ -81,7 +87,8 @@ def _gap_closed(own: pl.DataFrame, worlds: Mapping[str, pl.DataFrame]) -> Figure
     """The share of the teacher's lead in quality over the base model, if it has one, that this writer made up."""
     if "teacher" not in worlds:
         return {}
-    base, teacher, mine = (rows["quality"].to_numpy().mean() for rows in (worlds["base"], worlds["teacher"], own))
+    alike = (_beside(rows, worlds["teacher"]) for rows in (worlds["base"], worlds["teacher"], own))
+    base, teacher, mine = (rows["quality"].to_numpy().mean() for rows in alike)
     return {"gap_closed": round(float((mine - base) / (teacher - base)), 3)} if teacher > base else {}
 
 

@@ -1,16 +1,12 @@
 """A draft's turns with the words that were changed in review. One passage may have been written as several lines."""
 
-import re
 from collections.abc import Sequence
 
 from resources import text
 from resources.storage.tables import Row
 from sweepweave_assets.generation.drafting.planning import OUTLINE
-from sweepweave_assets.generation.drafting.prose import opens_with_speech
+from sweepweave_assets.generation.drafting.prose import opens_with_speech, untagged
 from sweepweave_assets.training.lines import lines_of, makes_up, words
-
-_TAG = re.compile(r'^[^"“«]{1,60}?(?::| says,| said,) (?=["“«])')
-"""What the compiler puts before a speech."""
 
 
 def with_edits(turns: dict[str, Row], changes: Sequence[Row]) -> dict[str, Row]:
@@ -53,5 +49,5 @@ def _prose(values: dict[str, str], before: str, after: str) -> dict[str, str]:
         count = len(rest) if label == told[-1] else len(text.sentences(values[label]))
         new[label], rest = " ".join(rest[:count]), rest[count:]
         if opens_with_speech(values[label]):
-            new[label] = _TAG.sub("", new[label])
+            new[label] = untagged(new[label])
     return new

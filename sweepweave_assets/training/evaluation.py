@@ -83,7 +83,8 @@ def _scored(
     run_id: str,
 ) -> Iterator[Row]:
     """A world that the last evaluation scored with this rubric is not read again."""
-    rubric, progress = rubric_version(batch.criteria), Progress("Evaluation worlds", len(writers) * len(briefs))
+    asked = {name: list(briefs)[: batch.training.teacher_worlds if name == "teacher" else None] for name in writers}
+    rubric, progress = rubric_version(batch.criteria), Progress("Evaluation worlds", sum(map(len, asked.values())))
     known = {
         digest(row["config_id"], row["world"]): {name: row[name] for name in _MARKS}
         for row in EVALUATIONS.rows(batch_id, ["config_id", "world", "status", "rubric", *_MARKS])
@@ -92,7 +93,7 @@ def _scored(
     for writer, weights in writers.items():
         with _open(batch, writer, weights) as model:
             driver = Driver(Author(model, weights.adapter, weights.digest or None), progress, journal, run_id)
-            modes = (MODES[batch.mode](config, background, rewrites=0) for config, background in briefs.items())
+            modes = (MODES[batch.mode](config, briefs[config], rewrites=0) for config in asked[writer])
             for work in driver.write(Work.of(mode, model, batch.sampling) for mode in modes):
                 (status, error, world), config, replies = work.outcome(), work.mode.config, work.replies().values()
                 if error or not (marks := known.get(digest(config.config_id, world))):

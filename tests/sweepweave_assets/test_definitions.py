@@ -1,3 +1,5 @@
+import dagster as dg
+
 from sweepweave_assets.definitions import defs
 
 
@@ -8,10 +10,17 @@ def test_the_graph_reads_like_the_pipeline():
     for branch in (["transitions", "phase_index"], ["sft_checkpoint", "grpo_checkpoint"], ["report"]):
         path = chain + branch
         assert all(path[index - 1] in parents[path[index]] for index in range(1, len(path)))
-    assert all(node.partitions_def.name and node.description and node.code_version for node in graph.asset_nodes)
+    made = [node for node in graph.asset_nodes if node.is_executable]
+    assert all(node.partitions_def.name and node.description and node.code_version for node in made)
+    assert {name for name in parents if "other_batches" in parents[name]} == {
+        "corpus",
+        "sft_checkpoint",
+        "grpo_checkpoint",
+    }
 
 
 def test_building_a_corpus_never_trains():
     built = {key.path[-1] for key in defs.resolve_job_def("build_corpus").asset_layer.selected_asset_keys}
     assert {"generations", "phase_index", "report"} <= built
-    assert not any("checkpoint" in name for name in built)
+    behind = dg.AssetSelection.from_string("*report").resolve(defs.resolve_asset_graph())
+    assert not any("checkpoint" in name for name in built | {key.path[-1] for key in behind})

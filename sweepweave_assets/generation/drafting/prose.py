@@ -103,5 +103,10 @@ def as_title(words: str) -> str:
     return capitalised(words.removesuffix("."))
 
 
+def untagged(text: str) -> str:
+    """Less the few words, such as `Mara says,`, that go before its first speech."""
+    return re.sub(rf"^[^{_QUOTES}]{{1,60}}?(?::| says,| said,) (?=[{_QUOTES}])", "", text)
+
+
 def opens_with_speech(text: str) -> bool:
     return text.startswith(tuple(_QUOTES))

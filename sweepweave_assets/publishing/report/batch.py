@@ -5,12 +5,10 @@ from pathlib import Path
 from resources.batches.ids import check_batch_id
 from resources.files import write_text
 from resources.settings import in_force
-from sweepweave_assets.corpus.selection import batch_habits
+from sweepweave_assets.corpus.stock import batch_habits
 from sweepweave_assets.publishing.report import figures
-from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.publishing.report.sample import sample
-from sweepweave_assets.training.comparison import compare
 
 
 def write_report(batch_id: str, path: Path | None = None) -> Path:
@@ -37,6 +35,4 @@ def batch_page(batch_id: str) -> str:
         habits=batch_habits(batch_id),
         coverage=figures.coverage(rows),
         costs=figures.costs(rows),
-        curves=training_curves(batch_id),
-        writers=compare(batch_id, rows["threshold"][0]),
     )

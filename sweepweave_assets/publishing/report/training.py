@@ -1,5 +1,6 @@
 """The report of a batch's training: how its writers compare, their passages side by side, and its curves."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from sweepweave_assets.training.diversity import with_diversity
 from sweepweave_assets.training.tables import EVALUATIONS
 
 SHOWN = 8
-"""Configs. They are the first by ID, so no writer's luck chooses them."""
+"""Configs. They are the first by ID among those with the most writers, so no writer's luck chooses them."""
 _PASSAGES = {"scene": "Opening scene", "choice": "First choice", "reaction": "Its result", "ending": "Ending"}
 
 
@@ -24,7 +25,7 @@ def training_report_path(batch_id: str) -> Path:
     return home_folder("reports", "sweepweave", "training") / f"{check_batch_id(batch_id)}.html"
 
 
-def write_training_report(batch_id: str, threshold: float) -> Path:
+def write_training_report(batch_id: str, threshold: float, path: Path | None = None) -> Path:
     writers = with_diversity(batch_id, compare(batch_id, threshold))
     page = render(
         "training.html",
@@ -36,13 +37,14 @@ def write_training_report(batch_id: str, threshold: float) -> Path:
         passages=["Premise", *_PASSAGES.values()],
         curves=training_curves(batch_id),
     )
-    write_text(path := training_report_path(batch_id), page)
+    write_text(path := path or training_report_path(batch_id), page)
     return path
 
 
 def _side_by_side(batch_id: str) -> dict[str, dict[str, dict[str, Any]]]:
     """By config and then by writer: the world's row, with its `title` and `passages`."""
-    shown = sorted(set(EVALUATIONS.scan(batch_id).select("config_id").collect()["config_id"]))[:SHOWN]
+    writers = Counter(EVALUATIONS.scan(batch_id).select("config_id").collect()["config_id"])
+    shown = sorted(writers, key=lambda config_id: (-writers[config_id], config_id))[:SHOWN]
     configs: dict[str, dict[str, dict[str, Any]]] = {config_id: {} for config_id in shown}
     for row in EVALUATIONS.rows(batch_id, where=("config_id", shown)):
         world = world_in(row.pop("world"))

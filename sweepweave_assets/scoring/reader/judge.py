@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from resources import text
 from resources.digest import digest
 from resources.errors import BranchworkError
-from resources.models.language import Field, Form, LanguageModel, Message, Request, Sampling
+from resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
 from resources.models.language.pattern import chars, one_of, repeat
 from resources.models.replies import ReplyCache, Window, open_cache, reply_key
 from resources.settings import EnvironmentSettings, Settings, home_folder, in_force
@@ -86,15 +86,19 @@ def open_verdicts() -> AbstractContextManager[ReplyCache]:
     return open_cache(home_folder("cache") / "judge.sqlite")
 
 
+def verdict_in(reply: Reply, form: Form, model: LanguageModel) -> dict[str, str]:
+    if not reply.ok:
+        cause = reply.error or reply.status
+        raise BranchworkError(f"The judge {model.name} gave no verdict ({cause}); run again, or name another.")
+    return form.read(reply.text)
+
+
 def _answers(model: LanguageModel, requests: Sequence[Request]) -> list[dict[str, str]]:
     found: dict[int, dict[str, str]] = {}
     with open_verdicts() as replies:
         asked = ((n, partial(model.submit, request), reply_key(model, request)) for n, request in enumerate(requests))
         for number, answer in Window[int](2 * model.concurrency, replies).answers(asked):
-            if not answer.reply.ok:
-                cause = answer.reply.error or answer.reply.status
-                raise BranchworkError(f"The judge {model.name} gave no verdict ({cause}); run again, or name another.")
-            found[number] = _PASSAGE.read(answer.reply.text)
+            found[number] = verdict_in(answer.reply, _PASSAGE, model)
     return [found[number] for number in range(len(requests))]
 
 

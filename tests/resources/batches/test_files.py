@@ -34,6 +34,7 @@ def test_a_file_reads_the_same_however_it_is_typed(tmp_path, content):
         ("treshold: 4", "unknown key 'treshold'; did you mean 'threshold'"),
         ("sampling: {temprature: 1}", "did you mean 'temperature'"),
         ("size: 1\nsize: 2", "line 2 is not valid YAML: 'size' is given twice"),
+        ("sampling: {style: plain}", "unknown key 'style'; the keys are"),
         ("colour: red", "unknown key 'colour'; the keys are .*size"),
         ("worlds: ~my-worlds", "worlds: ~my-worlds leads nowhere"),
         (

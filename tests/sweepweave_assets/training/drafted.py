@@ -33,7 +33,7 @@ def store_evaluation(batch_id, qualities, beaten=None, scores=None):
     """`qualities` and `scores` have a list for each writer, and `beaten` one for each rival that was judged."""
     configs, rows = list(SPACE.draw(len(qualities["base"]), 0, "unseen")), []
     for writer, marks in qualities.items():
-        for number, (config, quality) in enumerate(zip(configs, marks, strict=True)):
+        for number, (config, quality) in enumerate(zip(configs[: len(marks)], marks, strict=True)):
             row = judged("", scores[writer][number] if scores else 5.5, config=config, quality=quality)
             row |= {"writer": writer, "checkpoint": f"{batch_id}/{writer}@ab" if writer in ("sft", "grpo") else None}
             if writer in (beaten or {}):

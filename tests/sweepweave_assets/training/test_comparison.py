@@ -46,6 +46,13 @@ def test_wins_have_wilsons_interval_and_the_gap_and_the_cost_are_given():
     assert (grpo["gap_closed"], grpo["tokens_per_accepted"], base["tokens_per_accepted"]) == (0.35, 600, 1200)
 
 
+def test_a_teacher_that_wrote_fewer_worlds_is_compared_on_those():
+    qualities = {"base": [0.2, 0.2, 0.9], "sft": [0.2, 0.2, 0.9], "grpo": [0.5, 0.3, 0.1], "teacher": [0.4, 0.8]}
+    store_evaluation("one", qualities, {"base": [1, 1, 0], "teacher": [1, 0]})
+    grpo = compare("one", 5.0)["grpo"]
+    assert (grpo["gap_closed"], grpo["against"]["teacher"]["quality_change"]) == (0.5, -0.2)
+
+
 SURE, UNSURE, WORSE = [0.7, 0.8] * 3, [0.9, 0.2] * 3, [0.3, 0.2] * 3
 
 

@@ -11,9 +11,7 @@ from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.defs.report import report
 from sweepweave_assets.publishing.report import figures, sample
 from sweepweave_assets.publishing.report.batch import batch_page
-from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.figures import Tally
-from sweepweave_assets.training.tables import EVALUATIONS, METRICS
 from tests.ferry import ferry
 from tests.tools.stored_batch import judged, mixed_rows, store_batch
 
@@ -41,7 +39,7 @@ def test_the_figures_of_a_batch():
     page = batch_page("b")
     for words in ("1,600", "9,000", "7.5 for each one written", "25% from the prefix cache", "<b>50</b>", "<b>338</b>"):
         assert words in page
-    assert "Elsewhere" not in page and 'id="training"' not in page
+    assert "Elsewhere" not in page
 
 
 def test_what_a_batch_keeps_saying_is_shown():
@@ -106,26 +104,6 @@ def test_a_corpus_older_than_its_worlds_is_not_reported():
     GENERATIONS.replace("b", [{"world_id": "newer", "status": "ok"}])
     with pytest.raises(BranchworkError, match="branchwork run b"):
         batch_page("b")
-
-
-def test_training_adds_its_curves_and_its_comparison():
-    store_batch("b", [judged("Best")])
-    steps = [{"measure": "loss", "step": step, "value": 1 / step} for step in range(1, 5001)]
-    others = [{"measure": "heldout_loss", "step": 0, "value": 2.0}, {"measure": "accuracy", "step": 1, "value": 0.5}]
-    others += [{"measure": name, "step": 2, "value": 0.5} for name in ("accuracy", "kl")]
-    others += [{"measure": "kl", "step": 1, "value": 0.0}]
-    METRICS["sft"].replace("b", steps + others)
-    scores = {"base": (4.0, 4.2), "sft": (5.5, 5.7), "grpo": (5.4, 5.9)}
-    written = [
-        judged(str(n), score) | {"writer": w, "config_id": str(n)} for w in scores for n, score in enumerate(scores[w])
-    ]
-    EVALUATIONS.replace("b", written)
-    [(stage, curves)] = training_curves("b").items()
-    assert (stage, list(curves.charts), curves.steady) == ("sft", ["loss", "kl"], {"accuracy": 0.5})
-    assert "held out" in curves.charts["loss"] and len(curves.charts["loss"]) < 6000
-    page = batch_page("b")
-    assert curves.charts["loss"] in page and "accuracy 0.5" in page
-    assert page.index("<b>4.100</b>") < page.index("<b>+1.500</b>")
 
 
 def test_the_asset_gives_the_path_and_the_same_tables_give_the_same_page(home):

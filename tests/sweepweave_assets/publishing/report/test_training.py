@@ -1,14 +1,16 @@
 import json
 import lzma
 import runpy
+from pathlib import Path
 
+from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.training import write_training_report
 from sweepweave_assets.storyworld import world_from
 from sweepweave_assets.storyworld.passages import Passages
 from sweepweave_assets.training.diversity import diversity
-from sweepweave_assets.training.tables import EVALUATIONS
+from sweepweave_assets.training.tables import EVALUATIONS, METRICS
 from tests.ferry import ferry
-from tests.sweepweave_assets.training.drafted import store_evaluation
+from tests.sweepweave_assets.training.drafted import judged, store_evaluation
 from tests.tools.programs import ROOT
 
 
@@ -32,3 +34,23 @@ def test_each_writers_passages_stand_side_by_side_as_text_and_can_be_kept(tmp_pa
     kept = [json.loads(line) for line in lzma.decompress((tmp_path / "kept.xz").read_bytes()).splitlines()]
     assert [row["writer"] for row in kept] == ["base", "sft", "grpo"] * 4
     assert kept[2] == {"writer": "grpo", "config_id": kept[0]["config_id"], "world": json.dumps(habit)}
+
+
+def test_an_evaluation_without_quality_has_its_curves_and_its_scores(cli):
+    assert "branchwork train b" in cli("view", "training/b", ok=False).stderr
+    steps = [{"measure": "loss", "step": step, "value": 1 / step} for step in range(1, 5001)]
+    others = [{"measure": "heldout_loss", "step": 0, "value": 2.0}, {"measure": "accuracy", "step": 1, "value": 0.5}]
+    others += [{"measure": name, "step": 2, "value": 0.5} for name in ("accuracy", "kl")]
+    others += [{"measure": "kl", "step": 1, "value": 0.0}]
+    METRICS["sft"].replace("b", steps + others)
+    scores = {"base": (4.0, 4.2), "sft": (5.5, 5.7), "grpo": (5.4, 5.9)}
+    written = [
+        judged(str(n), score) | {"writer": w, "config_id": str(n)} for w in scores for n, score in enumerate(scores[w])
+    ]
+    EVALUATIONS.replace("b", written)
+    [(stage, curves)] = training_curves("b").items()
+    assert (stage, list(curves.charts), curves.steady) == ("sft", ["loss", "kl"], {"accuracy": 0.5})
+    assert "held out" in curves.charts["loss"] and len(curves.charts["loss"]) < 6000
+    page = Path(json.loads(cli("view", "training/b", "--json").stdout)["path"]).read_text()
+    assert curves.charts["loss"] in page and "accuracy always 0.5" in page
+    assert page.index("<b>4.100</b>") < page.index("<b>5.600</b>")

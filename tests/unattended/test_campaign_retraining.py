@@ -1,7 +1,4 @@
-"""A campaign that retrains under a real daemon. A mock server writes and judges; the training is real.
-
-It takes over two minutes of CPU, so it runs only by name: `pytest tests/unattended/campaign_retraining.py`.
-"""
+"""A campaign that retrains under a real daemon. A mock server writes and judges; the training is real."""
 
 import pytest
 import yaml

@@ -1,72 +1,82 @@
-"""The embedded decoder against transformers' own `generate`, on the same batch of real draft prompts."""
+"""The embedded decoder against llama.cpp, both at 8 bits: on the demo's real requests, and on one request alone."""
 
 import time
-from statistics import fmean
+from dataclasses import replace
+from statistics import median
 
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
-
-from resources.models.language import Request, Sampling
+from benchmarks._demo import demo_rounds
+from benchmarks._llama_cpp import llama_server
+from lore_assets.writing.suggestions import SUGGEST
+from resources.models.language import WRITER_MODEL, LanguageModel, Request, Sampling
 from resources.models.language.embedded import EmbeddedModel
-from resources.models.pretrained import locate
-from resources.progress import Progress
+from resources.models.language.server import ServerModel
 from resources.settings import Settings
-from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.generation.driver import Author, Driver, Work
-from sweepweave_assets.generation.modes import DraftMode
-from sweepweave_assets.scoring.rubric import score_world
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WORLDS, ROWS = 8, 32
-_WARM_UP = Request([{"role": "user", "content": "Hello."}], Sampling(max_tokens=2))
+SLOTS = 3
+"""One for each of the demo's worlds, since a slot keeps its last prompt for the next."""
+ROUNDS = slice(2, 5)
+"""The opening scenes, their reactions, and the scenes that follow."""
+ALONE = 2
 
 
-def _write(precision: str) -> list[Work]:
-    with EmbeddedModel(Settings(precision=precision), MODEL) as model:
-        configs = BATCHES.load("demo").draw(WORLDS, 0, "decoding")
-        works = (Work.of(DraftMode(config, ""), model, Sampling()) for config in configs)
-        written = Driver(Author(model), Progress("Writing", WORLDS)).write(works)
-        return sorted(written, key=lambda work: work.mode.config.seed)
-
-
-def _acceptance(works: list[Work]) -> str:
-    scores = [score_world(work.outcome().world, work.mode.config).score for work in works]
-    return f"{sum(score >= 5 for score in scores)} of {len(scores)} accepted, mean score {fmean(scores):.2f}"
-
-
-def _embedded(requests: list[Request]) -> tuple[list[int], float]:
-    """From a cold cache."""
-    with EmbeddedModel(Settings(), MODEL) as model:
-        model.complete([_WARM_UP])
-        began = time.perf_counter()
-        lengths = [reply.decoded_tokens for reply in model.complete(requests)]
-        return lengths, sum(lengths) / (time.perf_counter() - began)
-
-
-def _plain(requests: list[Request], length: int) -> float:
-    """Every row writes the mean length, so the tokens are as many. No row waits for another, which flatters it."""
-    folder = locate(MODEL).folder
-    tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    chats = [request.messages for request in requests]
-    inputs = tokenizer.apply_chat_template(chats, add_generation_prompt=True, padding=True, return_tensors="pt")
-    model.generate(**tokenizer(["Hello."], return_tensors="pt"), max_new_tokens=2)
+def _together(model: LanguageModel, rounds: list[list[Request]]) -> dict[str, float]:
+    """What all prompts start with is cached beforehand, as it is in a long run."""
+    first = rounds[0][0]
+    start = [*first.messages[:-1], {"role": "user", "content": "Go on."}]
+    model.complete([replace(first, messages=start, form=None, sampling=Sampling(max_tokens=2))])
     began = time.perf_counter()
-    model.generate(**inputs, do_sample=True, temperature=0.8, top_p=0.95, min_new_tokens=length, max_new_tokens=length)
-    return len(requests) * length / (time.perf_counter() - began)
+    replies = [reply for requests in rounds for reply in model.complete(requests)]
+    seconds = time.perf_counter() - began
+    if failed := [reply.error for reply in replies if not reply.ok]:
+        raise RuntimeError(f"{model.backend} failed {len(failed)} requests: {failed[0]}")
+    prompts = sum(reply.prompt_tokens for reply in replies)
+    return {
+        "rate": sum(reply.decoded_tokens for reply in replies) / seconds,
+        "cached": sum(reply.cached_tokens for reply in replies) / prompts,
+    }
+
+
+def _alone(model: LanguageModel, story: str) -> tuple[float, float]:
+    """Seconds to the first word of a suggestion, and words a second after it."""
+    times, began = [], time.perf_counter()
+    request = SUGGEST.request(f"{story}\n\nContinue the story from its last sentence.", seed=0)
+    request = replace(request, sampling=request.sampling.model_copy(update={"max_tokens": 60}))
+    reply = model.submit(request, lambda _: times.append(time.perf_counter())).result()
+    return times[0] - began, (len(reply.text.split()) - 1) / (times[-1] - times[0])
+
+
+def _figures(model: LanguageModel) -> dict[str, float]:
+    rounds = demo_rounds()
+    with model:
+        figures = _together(model, rounds[ROUNDS])
+        stories = [requests[0].messages[-1]["content"] for requests in rounds[-ALONE:]]
+        # Their paragraphs are turned round, so that no cache knows them.
+        alone = [_alone(model, "\n\n".join(story.split("\n\n")[-2::-1])) for story in stories]
+    return figures | dict(zip(("first", "words"), map(median, zip(*alone, strict=True)), strict=True))
 
 
 def measure() -> list[dict]:
-    default, exact = _write("auto"), _write("float32")
-    every = [work.turns[step].request for work in default for step in work.replies()]
-    requests = every[:: len(every) // ROWS][:ROWS]
-    lengths, rate = _embedded(requests)
-    plain = _plain(requests, round(fmean(lengths)))
+    with llama_server(WRITER_MODEL, SLOTS) as url:
+        theirs = _figures(ServerModel(Settings(model_url=url, model_timeout=3600), None))
+    ours = _figures(EmbeddedModel(Settings(), WRITER_MODEL))
+    count = sum(map(len, demo_rounds()[ROUNDS]))
     return [
         {
-            "what": f"Embedded decoding under the grammar, {ROWS} draft steps, SmolLM2-135M",
-            "against": f"batched `generate`: {plain:.0f} tokens/s; in float32, {_acceptance(exact)}",
-            "target": "1.5x, no fall in acceptance",
-            "measured": f"{rate:.0f} tokens/s, {rate / plain:.1f}x; {_acceptance(default)}",
-        }
+            "what": f"{count} of the demo's requests, under their grammars",
+            "against": f"llama.cpp: {theirs['rate']:.1f} tokens/s, {theirs['cached']:.0%} of prompts cached",
+            "target": "1.5x",
+            "measured": f"{ours['rate']:.1f} tokens/s, {ours['cached']:.0%}; {ours['rate'] / theirs['rate']:.2f}x",
+        },
+        {
+            "what": "One request alone: the first word",
+            "against": f"{theirs['first']:.1f} s",
+            "target": "1x",
+            "measured": f"{ours['first']:.1f} s, {theirs['first'] / ours['first']:.2f}x",
+        },
+        {
+            "what": "Then words a second",
+            "against": f"{theirs['words']:.1f}",
+            "target": "1x",
+            "measured": f"{ours['words']:.1f}, {ours['words'] / theirs['words']:.2f}x",
+        },
     ]

@@ -1,4 +1,4 @@
-"""What a world costs in each mode, with the model in the settings, and what a million would cost at that rate.
+"""What a world costs with the model in the settings, and what a million would cost at that rate.
 
 On a GPU machine, `BRANCHWORK_VLLM=1 BRANCHWORK_MODEL=NAME python -m benchmarks.generation --size 1000` replaces the
 projection in the docs with a measurement over the whole config space.
@@ -12,15 +12,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from resources.compute.vllm_server import call_step
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
 from sweepweave_assets.scoring.stage import score_batch
-
-SMALLEST = {"characters": 2, "properties": 2, "encounters": 5, "spools": 2}
-"""The only worlds whose whole file fits SmolLM2's context, so that `json` mode gets to write at all."""
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -52,35 +48,12 @@ def write(batch_id: str, batch: Batch) -> Result:
     return Result(done["model"], chosen.accepted, seconds, chosen.rejections, totals.collect().row(0, named=True))
 
 
-def _tokens(draft: Result) -> dict:
+def _tokens(draft: Result) -> str:
     each = {name: count / draft.finished["worlds"] for name, count in draft.finished.items()}
-    return {
-        "what": "Tokens decoded for a world",
-        "against": f"its file as minified JSON: {each['file_tokens']:,.0f}",
-        "target": "5x fewer",
-        "measured": f"{each['decoded_tokens']:,.0f}, {each['file_tokens'] / each['decoded_tokens']:.1f}x fewer, "
-        f"{each['forced_tokens']:,.0f} of them forced; {each['prompt_tokens']:,.0f} prompt tokens, "
-        f"{each['cached_tokens'] / each['prompt_tokens']:.0%} from the cache",
-    }
-
-
-def _both_modes(batch_id: str, batch: Batch) -> tuple[Result, dict]:
-    """With one batch ID, the modes are given the same configs."""
-    draft, whole = (write(batch_id, batch.model_copy(update={"mode": mode})) for mode in ("draft", "json"))
-    ratio = f"{draft.hourly / whole.hourly:.1f}x" if whole.accepted else "`json` accepts none"
-    why = ", ".join(f"{count} {reason}" for reason, count in whole.rejections.items())
-    return draft, {
-        "what": f"Accepted worlds an hour, {draft.model.rpartition('/')[2]}, {batch.encounters[1]} encounters",
-        "against": f"`json` mode: {whole.accepted} of {batch.size} in {whole.seconds:.0f} s ({why})",
-        "target": "10x",
-        "measured": f"{draft.hourly:.0f} ({draft.accepted} of {batch.size} in {draft.seconds:.0f} s); {ratio}",
-    }
-
-
-def measure() -> list[dict]:
-    demo, default = _both_modes("demo", BATCHES.load("demo"))
-    _, small = _both_modes("smallest", Batch(size=2, model=SMALL_MODEL, **SMALLEST))
-    return [_tokens(demo), default, small]
+    return (
+        f"{each['decoded_tokens']:,.0f} decoded, {each['forced_tokens']:,.0f} of them forced; "
+        f"{each['prompt_tokens']:,.0f} of prompts, {each['cached_tokens'] / each['prompt_tokens']:.0%} from the cache"
+    )
 
 
 def _million(size: int, dollars_an_hour: float) -> str:
@@ -90,7 +63,7 @@ def _million(size: int, dollars_an_hour: float) -> str:
     hours = 1e6 / draft.hourly
     return (
         f"{draft.model}: {draft.accepted} of {size} accepted in {draft.seconds:.0f} s, {draft.hourly:,.0f} an hour.\n"
-        f"Tokens decoded for a world: {_tokens(draft)['measured']}.\n"
+        f"Tokens for a world: {_tokens(draft)}.\n"
         f"A million at this rate: {hours:,.0f} hours, ${hours * dollars_an_hour:,.0f}."
     )
 

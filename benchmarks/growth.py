@@ -1,9 +1,8 @@
-"""How time and memory grow with the size of a batch, and with the corpus that a batch is added to.
+"""How time and memory grow with the size of a batch, and what it costs to run one again.
 
-`python -m benchmarks.growth [WORLDS [BATCHES]]` runs it alone, at these sizes and ten times them. A measured batch is
-a whole Dagster run in a new process, from configs to the index and the report. A mock server writes the worlds, which
-are of the smallest size, and the rubric's and the index's model calls are set aside. Times are CPU seconds of the run
-and of Milvus Lite.
+`python -m benchmarks.growth [WORLDS [ENCOUNTERS]]` runs it alone, at this size and ten times it. A batch is a whole
+Dagster run in a new process, from configs to the index and the report, at `density: full`. A mock server writes the
+worlds, and the reader's and the index's model calls are set aside. CPU seconds are those of the run and of Milvus Lite.
 """
 
 import json
@@ -11,6 +10,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import time
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
@@ -19,36 +19,38 @@ from unittest.mock import patch
 
 import psutil
 
-from benchmarks._batches import STAGES, at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
+from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet
+from resources.settings import home_folder
 from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.configs import ConfigSpace
 from tests.tools.form_server import FormServer
 
-SMALLEST = {"encounters": (5, 5), "characters": (2, 2), "properties": (2, 2), "spools": (2, 2)}
-FILLER = 2
-"""Worlds in each of the batches that fill out a corpus."""
+ADDED = 10
 
 
 @dataclass(frozen=True)
 class Cost:
+    """`wall` includes waiting for the mock. `disk` is what the tables then take, in MiB."""
+
     seconds: float
+    wall: float
     megabytes: float
+    disk: float
 
 
-def _run(batch_id: str) -> float:
+def _run(batch_id: str) -> tuple[float, float]:
     from branchwork.launch import launch
     from sweepweave_assets.definitions import defs
 
-    began = cpu_seconds()
+    began, clock = cpu_seconds(), time.monotonic()
     with model_calls_aside():
         made = launch(defs, "build_corpus", batch_id)
     if made["corpus"]["accepted"] < 0.9 * BATCHES.load(batch_id).size:
         raise RuntimeError(f"Too few worlds reached the last stages. {made['corpus']['why']}")
-    return cpu_seconds() - began
+    return cpu_seconds() - began, time.monotonic() - clock
 
 
-def _cost(batch_id: str, size: int, server: psutil.Process) -> Cost:
-    BATCHES.register(batch_id, size=size, **SMALLEST)
+def _cost(size: int, encounters: int, server: psutil.Process) -> Cost:
+    batch_id = BATCHES.register("growth", size=size, encounters=encounters, density="full", rewrites=0)
     served, peak = sum(server.cpu_times()[:2]), 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())
@@ -56,20 +58,15 @@ def _cost(batch_id: str, size: int, server: psutil.Process) -> Cost:
         while wait([run], timeout=0.05).not_done:
             peak = max(peak, worker.memory_info().rss)
     wait_until_quiet(server)
-    return Cost(run.result() + sum(server.cpu_times()[:2]) - served, peak / 2**20)
+    seconds, wall = run.result()
+    disk = sum(file.stat().st_size for file in home_folder("tables").rglob("*.parquet"))
+    return Cost(seconds + sum(server.cpu_times()[:2]) - served, wall, peak / 2**20, disk / 2**20)
 
 
-def _grow(size: int, batches: int, added: int) -> tuple[Cost, Cost]:
-    """The cost of a first batch of this size, and of a small one once the corpus has this many batches."""
+def _runs(sizes: list[int], encounters: int) -> list[Cost]:
+    """One batch, run at each of these sizes in turn."""
     with tempfile.TemporaryDirectory() as scratch, at_home(Path(scratch)), milvus() as server:
-        first = _cost("first", size, server)
-        with model_calls_aside():
-            for batch_id in (f"filler-{number}" for number in range(1, batches)):
-                write_batch(batch_id, FILLER, ConfigSpace(**SMALLEST))
-                for stage in STAGES.values():
-                    stage(batch_id)
-        wait_until_quiet(server)
-        return first, _cost("added", added, server)
+        return [_cost(size, encounters, server) for size in sizes]
 
 
 def _row(what: str, small: float, large: float, unit: str, target: str) -> dict[str, str]:
@@ -77,20 +74,23 @@ def _row(what: str, small: float, large: float, unit: str, target: str) -> dict[
     return {"what": what, "measured": measured, "against": f"{small:,.1f} {unit}", "target": target}
 
 
-def measure(worlds: int = 1000, batches: int = 10) -> list[dict[str, str]]:
-    added = max(1, worlds // 10)
+def measure(worlds: int = 1000, encounters: int = 10) -> list[dict[str, str]]:
+    many = 10 * worlds
     with FormServer() as mock, patch.dict(os.environ, BRANCHWORK_MODEL_URL=mock.url, BRANCHWORK_MODEL=""):
         mock.requests = deque(maxlen=0)  # It would otherwise keep every prompt.
-        small, to_few = _grow(worlds, batches, added)
-        large, to_many = _grow(10 * worlds, 10 * batches, added)
-    batch = f"a batch of {10 * worlds:,} against one of {worlds:,}"
-    many, few = 10 * worlds + (10 * batches - 1) * FILLER, worlds + (batches - 1) * FILLER
-    corpus = f"adding {added} worlds to {10 * batches} batches ({many:,} worlds) against {batches} ({few:,})"
+        [small], (large, again, more) = _runs([worlds], encounters), _runs([many, many, many + ADDED], encounters)
+    batch, rate = (
+        f"{many:,} worlds against {worlds:,}",
+        f"{many / large.wall:.1f}; {many / large.seconds:.1f} a CPU second",
+    )
     return [
         _row(f"CPU time of {batch}", small.seconds, large.seconds, "s", "at most 10x"),
         _row(f"Peak memory of {batch}", small.megabytes, large.megabytes, "MiB", "under 2x"),
-        _row(f"CPU time of {corpus}", to_few.seconds, to_many.seconds, "s", "1x"),
-        _row(f"Peak memory of {corpus}", to_few.megabytes, to_many.megabytes, "MiB", "under 2x"),
+        {"what": "Worlds a second", "target": "10", "measured": rate},
+        _row("CPU time of a rerun, against the first run", large.seconds, again.seconds, "s", "little"),
+        _row("The tables after it", large.disk, again.disk, "MiB", "1x"),
+        _row(f"CPU time of adding {ADDED} worlds", large.seconds, more.seconds, "s", "little"),
+        _row("The tables after that", large.disk, more.disk, "MiB", f"{1 + ADDED / many:.2f}x"),
     ]
 
 

@@ -1,14 +1,17 @@
-"""How busy each tool keeps a server: the same prompts, to a local mock with long-tailed latency and 256 slots."""
+"""Requests a second, and CPU for each, against a local mock that answers at once. Every tool gets the same prompts.
 
-import asyncio
+Both are counted from a tool's first request until its rows are stored, so its start-up is left out.
+"""
+
 import json
 import os
-import random
+import resource
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 from aiohttp import web
 
 from resources.settings import home_folder
@@ -17,9 +20,8 @@ from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.generation.stages import write_configs, write_prompts
 from tests.tools.form_server import FormServer, completion
 
-SLOTS = 256
-MEDIAN_SECONDS, SIGMA = 1.0, 0.8
-"""Latency is log-normal: one request in a hundred takes over six times the median."""
+SLOTS = (16, 128)
+"""Each tool is tried with both, and its better run counts. Some clients are slowed by many connections."""
 PEERS = {"curator": "bespokelabs-curator==0.1.31", "distilabel": "distilabel[openai]==1.5.3"}
 PEERS |= {"data_designer": "data-designer==0.9.7"}
 _HERE = Path(__file__).parent
@@ -28,26 +30,21 @@ _QUIET = {"TELEMETRY_ENABLED": "false", "NEMO_TELEMETRY_ENABLED": "false", "HF_H
 _QUIET |= {"HF_HUB_OFFLINE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "CURATOR_DISABLE_RICH_DISPLAY": "1"}
 
 
-class _Slots:
-    """The nth request takes the same time for every tool."""
+class _Mock:
+    """Notes the time, and the CPU that the tool has used, at the first request."""
 
-    def __init__(self) -> None:
-        self._free, self._chance = asyncio.Semaphore(SLOTS), random.Random(0)
-        self.spans: list[tuple[float, float]] = []
+    began: tuple[float, float] | None = None
 
     async def serve(self, body: dict) -> web.Response:
-        if body["messages"]:  # curator first sends an empty request, to read the rate limits
-            body.clear()
-            async with self._free:
-                began = time.monotonic()
-                await asyncio.sleep(MEDIAN_SECONDS * self._chance.lognormvariate(0, SIGMA))
-                self.spans.append((began, time.monotonic()))
+        if body["messages"] and not self.began:  # curator first sends an empty request, to read the rate limits
+            tool = psutil.Process().children(recursive=True)
+            self.began = time.monotonic(), _ended_cpu() + sum(sum(process.cpu_times()[:4]) for process in tool)
+        body.clear()
         return completion("The tide turns. " * 100)
 
-    def busy_share(self) -> float:
-        """From the start of the first request to the start of the last, after which there is nothing to send."""
-        first, last = min(self.spans)[0], max(self.spans)[0]
-        return sum(min(end, last) - began for began, end in self.spans) / (SLOTS * (last - first))
+
+def _ended_cpu() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _python(peer: str) -> Path:
@@ -55,45 +52,51 @@ def _python(peer: str) -> Path:
     if not folder.exists():
         subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
     packages = PEERS[peer], "requests"  # distilabel imports requests and does not declare it
-    subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder, *packages], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", folder, *packages], check=True)
     return folder / "bin" / "python"
 
 
-def _prompts(count: int) -> Path:
+def _prompts(count: int, slots: int) -> Path:
+    """Branchwork needs a batch for each run, since it keeps what is finished."""
+    batch_id = f"serving-{slots}"
     batch, file = Batch(size=count, mode="json", encounters=5), home_folder() / "prompts.jsonl"
-    write_configs("serving", batch, "benchmark")
-    write_prompts("serving", batch, "benchmark")
+    write_configs(batch_id, batch, "benchmark")
+    write_prompts(batch_id, batch, "benchmark")
     with file.open("w") as lines:
-        for system, user in (row["messages"] for row in PROMPTS.rows("serving", ["messages"])):
+        for system, user in (row["messages"] for row in PROMPTS.rows(batch_id, ["messages"])):
             print(json.dumps({"system": system["content"], "instruction": user["content"]}), file=lines)
     return file
 
 
-def _run(tool: str, python: Path, prompts: Path, count: int) -> tuple[float, float]:
-    """The share of slots kept busy, and rows a second from the first request until the rows are stored."""
-    slots, folder = _Slots(), home_folder(tool)
+def _run(tool: str, python: Path, prompts: Path, count: int, slots: int) -> tuple[float, float]:
+    """Requests a second, and milliseconds of CPU for each."""
+    mock, folder = _Mock(), home_folder(f"{tool}-{slots}")
     # Two of the peers count tokens with a vocabulary that one of them ships, and the other would download.
     vocabulary = next(_ENVIRONMENTS.glob("curator/lib/*/site-packages/litellm/litellm_core_utils/tokenizers"), "")
     environment = os.environ | _QUIET | {"HOME": str(folder), "TIKTOKEN_CACHE_DIR": str(vocabulary)}
-    with FormServer(dialect="mock", model="mock", context=32768, fault=slots.serve) as server:
-        command = [python, _HERE / "peers" / f"with_{tool}.py", server.url, prompts, str(SLOTS)]
+    with FormServer(dialect="mock", model="mock", context=32768, fault=mock.serve) as server:
+        command = [python, _HERE / "peers" / f"with_{tool}.py", server.url, prompts, str(slots)]
         ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         ended = time.monotonic()
     if ran.returncode or ran.stdout.split()[-1] != str(count):
         raise RuntimeError(f"{tool} did not write {count} rows:\n{ran.stdout[-2000:]}\n{ran.stderr[-2000:]}")
-    return slots.busy_share(), count / (ended - min(slots.spans)[0])
+    assert mock.began
+    return count / (ended - mock.began[0]), 1000 * (_ended_cpu() - mock.began[1]) / count
 
 
-def measure(count: int = 10_000) -> list[dict]:
+def measure(count: int = 2000) -> list[dict]:
     pythons = {"branchwork": Path(sys.executable)} | {peer: _python(peer) for peer in PEERS}
-    prompts = _prompts(count)
-    results = {tool: _run(tool, python, prompts, count) for tool, python in pythons.items()}
-    busy, rate = results.pop("branchwork")
+    prompts = [_prompts(count, slots) for slots in SLOTS][-1]
+    results = {
+        tool: max(_run(tool, python, prompts, count, slots) for slots in SLOTS) for tool, python in pythons.items()
+    }
+    rate, cpu = results.pop("branchwork")
+    rates, cpus = zip(*results.values(), strict=True)
     return [
         {
-            "what": f"Keeping a server busy: {count:,} requests, {SLOTS} slots",
-            "against": "; ".join(f"{PEERS[p]}: {b:.0%} busy, {r:.0f} rows/s" for p, (b, r) in results.items()),
-            "target": "95% busy, 1x the best",
-            "measured": f"{busy:.1%} busy, {rate:.0f} rows/s, {rate / max(r for _, r in results.values()):.2f}x",
+            "what": f"{count:,} requests to a mock that answers at once",
+            "against": "; ".join(f"{PEERS[p]}: {r:,.0f} a second, {c:.2f} ms of CPU" for p, (r, c) in results.items()),
+            "target": "2x the best",
+            "measured": f"{rate:,.0f} a second, {rate / max(rates):.2f}x; {cpu:.2f} ms, {min(cpus) / cpu:.2f}x",
         }
     ]

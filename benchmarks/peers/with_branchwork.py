@@ -1,4 +1,4 @@
-"""Generates the batch `serving`, whose prompts are already stored. Prints how many rows it wrote."""
+"""Generates the batch `serving-SLOTS`, whose prompts are already stored. Prints how many rows it wrote."""
 
 import os
 import sys
@@ -7,4 +7,4 @@ from sweepweave_assets.generation.stages import generate_batch
 
 url, _, slots = sys.argv[1:]
 os.environ |= {"BRANCHWORK_MODEL_URL": url, "BRANCHWORK_MODEL_CONCURRENCY": slots}
-print(generate_batch("serving", "benchmark", {}, "mock")["generated"])
+print(generate_batch(f"serving-{slots}", "benchmark", {}, "mock")["generated"])

@@ -16,5 +16,5 @@ config.add_column(
     dd.LLMTextColumnConfig(name="reply", model_alias="m", system_prompt="{{ system }}", prompt="{{ instruction }}")
 )
 designer = DataDesigner("work", model_providers=[dd.ModelProvider(name="p", endpoint=url, api_key="none")])
-designer.set_run_config(dd.RunConfig(otel_metrics_port=None, display_tui=False))
+designer.set_run_config(dd.RunConfig(otel_metrics_port=None, jinja_rendering_engine="native"))
 print(len(designer.create(config, num_records=len(rows)).load_dataset()))

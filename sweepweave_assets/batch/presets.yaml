@@ -7,7 +7,7 @@ laptop:
   held_out_steps: 4
   evaluation_worlds: 2
   evaluation_encounters: 5
-  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 32, accumulation: 2}
+  sft: {learning_rate: 1.0e-3, epochs: 1, max_steps: 16, batch_size: 4, accumulation: 1}
   grpo: {learning_rate: 2.0e-4, iterations: 3, prompts: 2, group_size: 4, accumulation: 2}
 
 24gb:

@@ -39,7 +39,9 @@ def try_dpo(batch_id: str) -> str:
         small = {"per_device_train_batch_size": 1, "gradient_accumulation_steps": 2, "gradient_checkpointing": False}
         plain = {"use_cpu": True, "bf16": False, "report_to": "none", "save_strategy": "no", "max_length": None}
         options = DPOConfig(folder, learning_rate=plan.grpo.learning_rate, num_train_epochs=1, **small, **plain)
-        _Trainer(policy, None, options, train_dataset=Dataset.from_list(pairs), processing_class=vocabulary.tokenizer).train()
+        _Trainer(
+            policy, None, options, train_dataset=Dataset.from_list(pairs), processing_class=vocabulary.tokenizer
+        ).train()
     tasks = sample_tasks(split.held_out, plan.held_out_steps, plan.grpo.seed)
     held = grpo._questions(tasks, vocabulary, families.context_length(base))
 

@@ -13,7 +13,7 @@ from resources.storage.delta import DamagedFileError, DataFile, Snapshot
 from resources.storage.parquet import groups, write_parquet
 
 RUN = "run_id"  # A row that differs in nothing else has not changed, and keeps the run that first made it.
-SMALL_BYTES, MOST_SMALL_FILES = 2**20, 32
+SMALL_BYTES, MOST_SMALL_FILES = 2**17, 32  # A full file of worlds compresses to a few times the first.
 Encoded = tuple[bytes, int]
 """A Parquet file and the number of its rows."""
 

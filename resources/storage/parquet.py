@@ -7,7 +7,7 @@ from typing import IO, Any
 import polars as pl
 import pyarrow.parquet as pq
 
-CHUNK_ROWS = 256
+FIRST_ROWS, CHUNK_ROWS = 16, 256
 GROUP_BYTES = 16 * 2**20
 Rows = Iterable[Mapping[str, Any] | pl.DataFrame]
 
@@ -24,12 +24,14 @@ def write_parquet(file: IO[bytes], rows: Rows, schema: pl.Schema, metadata: Mapp
 
 
 def frames(rows: Rows, schema: pl.Schema) -> Iterator[pl.DataFrame]:
-    remaining = iter(rows)
+    """A row may be a whole world with its prompts, so each chunk's length follows from the size of the one before."""
+    remaining, length = iter(rows), FIRST_ROWS
     for first in remaining:
         if isinstance(first, pl.DataFrame):
             yield from first.select(schema.names()).cast(schema).iter_slices(64 * CHUNK_ROWS)
         else:
-            yield pl.DataFrame([first, *islice(remaining, CHUNK_ROWS - 1)], schema=schema)
+            yield (chunk := pl.DataFrame([first, *islice(remaining, length - 1)], schema=schema))
+            length = min(CHUNK_ROWS, 1 + int(length * GROUP_BYTES / (1 + chunk.estimated_size())))
 
 
 def groups(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -120,12 +120,20 @@ class Table:
         return pl.concat(scans).select(self.schema.names()) if scans else pl.LazyFrame(schema=self.schema)
 
     def rows(
-        self, batch_id: str, columns: Sequence[str] | None = None, where: tuple[str, Collection[Any]] | None = None
+        self,
+        batch_id: str,
+        columns: Sequence[str] | None = None,
+        where: tuple[str, Collection[Any]] | None = None,
+        skip: Collection[str] = (),
     ) -> Iterator[Row]:
-        """Stream a batch's rows in bounded memory: all, or those in which a column has one of some values."""
+        """Stream a batch's rows in bounded memory: all, or those in which a column has one of some values.
+
+        `skip` has some of its `paths`, whose rows are left out.
+        """
         table, files = self._files(batch_id)
         if table is None:
             return
+        files = [file for file in files if file.path not in skip]
         names = list(columns or self.schema.names())
         read = [name for name in [*names, *(where or ())[:1]] if name != PARTITION] or list(self.columns)[:1]
         schema = pl.Schema({name: self.columns[name] for name in read})
@@ -138,6 +146,10 @@ class Table:
             for chunk in table.read(file, schema):
                 # The files' folder holds the batch, not the files.
                 yield from chunk.filter(wanted).with_columns(batch_id=pl.lit(batch_id)).select(names).to_dicts()
+
+    def paths(self, batch_id: str) -> list[str]:
+        """Of the batch's files, none of which ever changes."""
+        return [file.path for file in self._files(batch_id)[1]]
 
     def count(self, batch_id: str) -> int:
         return sum(file.rows for file in self._files(batch_id)[1])

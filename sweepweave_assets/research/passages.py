@@ -102,8 +102,8 @@ def _changed_passages(folder: Path, files: list[Path]) -> Iterator[Row]:
             yield row | {"current": False}
 
 
-def _documents(key: str) -> Iterator[Document]:
-    for row in PASSAGES.rows(key, ["passage_id", "text", "current"]):
+def _documents(key: str, skip: Sequence[str]) -> Iterator[Document]:
+    for row in PASSAGES.rows(key, ["passage_id", "text", "current"], skip=skip):
         if row["current"]:
             yield addressed(row["text"], {"batch_id": key, "passage_id": row["passage_id"], "text": row["text"]})
 

@@ -47,16 +47,16 @@ def motion_of(row: Row) -> str | None:
     return None if operator["delta"] is None else phase.motion(operator["property"], operator["delta"])
 
 
-def _effects(batch_id: str) -> Iterator[Document]:
-    for row in TRANSITIONS.rows(batch_id, [*_COLUMNS, "state_before"]):
+def _effects(batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
+    for row in TRANSITIONS.rows(batch_id, [*_COLUMNS, "state_before"], skip=skip):
         if row["state_before"] is not None:
             yield addressed(
                 (row["operator"]["property"], row["state_before"], row["operator"]["delta"]), _fields([row])
             )
 
 
-def _reactions(batch_id: str) -> Iterator[Document]:
-    for _, group in groupby(TRANSITIONS.rows(batch_id, [*_COLUMNS, *_REACTION]), itemgetter(*_REACTION)):
+def _reactions(batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
+    for _, group in groupby(TRANSITIONS.rows(batch_id, [*_COLUMNS, *_REACTION], skip=skip), itemgetter(*_REACTION)):
         while rows := list(islice(group, _EFFECTS_A_DOCUMENT)):
             motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
             yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})

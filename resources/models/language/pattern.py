@@ -58,9 +58,12 @@ def _in_json(part: str) -> str:
     return rf'[^"\\\x00-\x1f{part[2:]}' if part.startswith("[^") else part
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def _validator(regex: str) -> SchemaValidator:
-    """Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does."""
+    """Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does.
+
+    One can take most of a megabyte, and every world has a few of its own.
+    """
     return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{regex})$"))
 
 

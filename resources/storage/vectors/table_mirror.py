@@ -39,16 +39,16 @@ class Synced:
 
 @dataclass(frozen=True)
 class TableMirror(Mirror):
-    """`documents` streams a partition of `source`; each one's fields include that partition, as `batch_id`."""
+    """`documents` streams a partition of `source`, less some files. Each one's fields have it as `batch_id`."""
 
     source: Table
-    documents: Callable[[str], Iterator[Document]]
+    documents: Callable[[str, Sequence[str]], Iterator[Document]]
     label: str
 
     @property
     def record(self) -> Table:
         """What each partition last put in the collection. The fingerprint is null until that is complete."""
-        columns = {"generation": pl.String, "fingerprint": pl.String, "vectors": pl.Int64}
+        columns = {"generation": pl.String, "fingerprint": pl.String, "vectors": pl.Int64, "files": pl.List(pl.String)}
         return Table(f"{self.source.name.partition('/')[0]}/indexed/{self.collection.name}", columns)
 
     def sync(self, partition: str, *, verify: bool = False) -> Synced:
@@ -84,7 +84,7 @@ class TableMirror(Mirror):
 
     def finds_its_first_document(self, partition: str) -> bool:
         """A probe of the stored index: whether a search for a document's own vector finds one just like it."""
-        document = next(self.documents(partition), None)
+        document = next(self.documents(partition, ()), None)
         if document is None:
             return True
         hits = self.collection.search(self.embed([document.content])[0], 1, {PARTITION: partition})
@@ -97,18 +97,23 @@ class TableMirror(Mirror):
         return digest(self.source.fingerprints(partition), self.collection.version)
 
     def _backlog(self, partition: str, fingerprint: str, verify: bool, generation: str) -> Iterator[Update]:
+        """Where the table has only gained files, only those are read."""
+        recorded, files = self._recorded(partition), self.source.paths(partition)
+        known = recorded["files"] if not verify and recorded.get("generation") == generation else None
+        known = known if known and set(known) <= set(files) else []
         # Listing IDs walks the whole collection, which a new partition has no need of.
-        stale = self.collection.ids({PARTITION: partition}) if verify or self._recorded(partition) else set()
+        stale = self.collection.ids({PARTITION: partition}) if (verify or recorded) and not known else set()
         self.record.replace(partition, [{"generation": generation}])
-        count = sum(1 for _ in self.documents(partition))
-        documents, progress = self.documents(partition), Progress(self.label, count)
+        count = sum(1 for _ in self.documents(partition, known))
+        documents, progress = self.documents(partition, known), Progress(self.label, count)
         while chunk := list(islice(documents, _CHUNK)):
             yield Update(added=[document for document in chunk if document.id not in stale])
             stale.difference_update(document.id for document in chunk)
             progress.advance(len(chunk))
         yield Update(removed=list(stale))
         self.collection.settle()
-        done = {"generation": generation, "fingerprint": fingerprint, "vectors": count}
+        count += recorded["vectors"] if known else 0
+        done = {"generation": generation, "fingerprint": fingerprint, "vectors": count, "files": files}
         self.record.replace(partition, [done] if self.source.count(partition) else [])
 
 

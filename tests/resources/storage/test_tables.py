@@ -12,7 +12,7 @@ from deltalake import DeltaTable, QueryBuilder
 
 from resources.errors import BranchworkError
 from resources.storage import changes
-from resources.storage.parquet import CHUNK_ROWS
+from resources.storage.parquet import CHUNK_ROWS, frames
 from resources.storage.tables import Table
 from tests.tools import table_writers
 from tests.tools.table_writers import MIGRATED, RACED
@@ -290,3 +290,8 @@ def test_delta_lakes_own_reader_agrees_and_old_versions_stay():
     query = QueryBuilder().register("notes", DeltaTable(NOTES.uri)).execute("SELECT * FROM notes WHERE text > 'x'")
     assert pl.DataFrame(query.read_all()).to_dicts() == [{"batch_id": "a"} | note("y")]
     assert pl.read_delta(NOTES.uri, version=first)["text"].to_list() == ["old"]
+
+
+def test_large_rows_are_gathered_a_few_at_a_time():
+    heights = [chunk.height for chunk in frames([note("x" * 2**20)] * 60, pl.Schema(NOTES.columns))]
+    assert sum(heights) == 60 and max(heights) <= 17

@@ -6,13 +6,14 @@ import dagster as dg
 import pytest
 
 from resources.orchestration.services import RESOURCES
+from resources.storage.tables import Table
 from resources.storage.vectors import stop_server, table_mirror
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import CORPUS, DUPLICATES
 from sweepweave_assets.defs import indexing
 from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.search import phase
-from sweepweave_assets.search.stage import rebuild
+from sweepweave_assets.search.stage import index_batch, rebuild
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, extraction
 
@@ -186,3 +187,24 @@ def test_a_batch_with_nothing_accepted_needs_no_store(home, cli):
     assert materialise("empty")["vectors"] == 0
     assert not (home / "vectors").exists()
     assert "branchwork run demo" in cli("search", "a boat", ok=False).stderr
+
+
+def test_a_world_that_is_added_is_indexed_without_reading_the_others(monkeypatch):
+    accept("c", "ferry")
+    first, read, rows = materialise("c"), set(), Table.rows
+    accept("c", "ferry", "barge")
+    extract_batch("c", "run")
+
+    def noted(table, *given, **options):
+        for row in rows(table, *given, **options):
+            read.add(row.get("transition_id"))
+            yield row
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Table, "rows", noted)
+        second = index_batch("c")
+    assert read - {None} == {row["transition_id"] for row in TRANSITIONS.rows("c") if row["world_id"] == "barge"}
+    assert (second["vectors"], second["prose_vectors"]) == (2 * first["vectors"], 2 * first["prose_vectors"])
+    assert [(counts["added"], counts["removed"]) for _, counts in rebuild()] == [(0, 0)] * 3
+    accept("c", "barge")
+    assert materialise("c")["vectors"] == len(dynamics_index().collection.ids({"batch_id": "c"})) == first["vectors"]

@@ -82,6 +82,8 @@ def action(least: int = 1) -> Pattern:
 def plain(text: str) -> str:
     """Less any markup, and with a speech that was left open closed."""
     text = " ".join(re.sub(r"<[^<>]*>|[<>\[\]*`]", "", text).split())
+    if text.count('"') % 2:
+        text = re.sub("^([^“”„]*)[“”]$", r'\1"', text)
     return text + '"' * (text.count('"') % 2) + "”" * (text.count("“") > text.count("”") > 0)
 
 

@@ -241,6 +241,7 @@ def test_a_given_cast_keeps_its_names_pronouns_and_lines(names):
         ({"style": {"tense": "past"}}, "Bo saw it. Ann fell.", 'Bo saw it. Ann fell. Bo said, "Run."'),
         ({}, "Ann falls. Bo turns.", 'Ann falls. Bo turns. "Run."'),
         ({}, 'Bo says, "Look.', 'Bo says, "Look. Run."'),
+        ({}, 'You say, "Look.“', 'You say, "Look." Bo says, "Run."'),
         ({}, 'You say, "Look."', 'You say, "Look." Bo says, "Run."'),
         ({"language": "fr"}, "Ann tombe.", 'Ann tombe. Bo: "Run."'),
     ],

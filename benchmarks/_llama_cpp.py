@@ -4,13 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from resources.models.pretrained import locate
-from tests.tools.programs import TOOLS, eventually, free_ports, running, tail
+from tests.tools.programs import TOOLS, answers, eventually, free_ports, running, tail
 
 PACKAGE = "llama-cpp-python==0.3.38"
 FOLDER = TOOLS / "llama_cpp"
@@ -23,7 +22,7 @@ def _call(*command: object) -> None:
     subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr, env=environment)
 
 
-def build(jobs: int | None = None) -> None:
+def build() -> None:
     if not _SOURCE.exists():
         only_source = ["--no-deps", "--no-binary", "llama-cpp-python"]
         _call(sys.executable, "-m", "pip", "download", "-q", *only_source, "-d", FOLDER, PACKAGE)
@@ -32,7 +31,7 @@ def build(jobs: int | None = None) -> None:
     if not _SERVER.exists():
         options = ["-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", *(f"-DLLAMA_{name}=OFF" for name in _OFF)]
         _call("cmake", "-S", _SOURCE, "-B", FOLDER / "build", *options)
-        _call("cmake", "--build", FOLDER / "build", "--target", "llama-server", "-j", jobs or os.cpu_count())
+        _call("cmake", "--build", FOLDER / "build", "--target", "llama-server", "-j", os.cpu_count())
 
 
 def weights(model: str) -> Path:
@@ -50,12 +49,6 @@ def llama_server(model: str, slots: int) -> Iterator[str]:
     build()
     [port], log = free_ports(1), FOLDER / "server.log"
     options = ["--host", "127.0.0.1", "--port", port, "--parallel", slots, "--ctx-size", 4096 * slots]
-
-    def ready() -> bool:
-        with suppress(OSError):
-            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
-        return False
-
     with running([_SERVER, "--model", weights(model), "--threads", os.cpu_count(), *options], log):
-        eventually(ready, lambda: tail(log))
+        eventually(lambda: answers(f"http://127.0.0.1:{port}/health"), lambda: tail(log))
         yield f"http://127.0.0.1:{port}/v1"

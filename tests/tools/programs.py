@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +32,11 @@ def free_ports(count):
 def listening(port, address="127.0.0.1"):
     with socket.socket() as probe:
         return probe.connect_ex((address, port)) == 0
+
+
+def answers(url):
+    with suppress(OSError):
+        return urllib.request.urlopen(url).status == 200
 
 
 def eventually(check, what, seconds=300, every=0.25):

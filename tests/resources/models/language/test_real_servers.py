@@ -4,8 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import urllib.request
-from contextlib import suppress
 
 import pytest
 
@@ -15,7 +13,7 @@ from resources.models.pretrained import locate
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check
-from tests.tools.programs import ROOT, eventually, free_ports, program, running, tail
+from tests.tools.programs import ROOT, answers, eventually, free_ports, program, running, tail
 
 pytestmark = pytest.mark.services
 CONTEXT = 4096
@@ -35,11 +33,6 @@ AWKWARD = Form(
     )
 )
 LONG = Form((Field("Tale", repeat(sequence(sentence(60), " "), 8, 12)),))
-
-
-def answers(url):
-    with suppress(OSError):
-        return urllib.request.urlopen(url).status == 200
 
 
 @pytest.fixture(scope="module")

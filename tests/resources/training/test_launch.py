@@ -17,12 +17,14 @@ def importable_tests(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
 
 
-def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tiny_sft, tmp_path):
+def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tmp_path):
+    # A batch is made of neighbours, so only batches of the same size are shuffled into the same steps.
+    alone = lessons.sft(tiny_model, tmp_path / "alone", learning_rate=0.01, batch_size=1, accumulation=2)
     made = in_processes(2, lessons.both_stages, model=tiny_model, store=str(tmp_path))
     sft, grpo = (Checkpoint.read(Path(made[stage])).verified() for stage in ("sft", "grpo"))
     assert made["sharded"]
     assert sft.settings["processes"] == 2
-    assert sft.metrics == pytest.approx(tiny_sft.metrics, rel=1e-3)
+    assert sft.metrics == pytest.approx(alone.metrics, rel=1e-3)
     assert grpo.history[0]["kl"] == pytest.approx(0, abs=1e-6)
     assert all(finding.passed for finding in examine(grpo))
 

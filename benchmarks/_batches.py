@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -16,26 +16,14 @@ from resources.storage.vectors import stop_server
 from resources.storage.vectors.lite import lite_folder, server_address
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.scoring import fluency, rubric
 from sweepweave_assets.scoring.quality import Appraisal
-from sweepweave_assets.scoring.stage import score_batch
-from sweepweave_assets.scoring.verdict import THRESHOLD
-from sweepweave_assets.search.stage import index_batch
-from sweepweave_assets.search.transitions import extract_batch
 from tests.tools.form_server import fill_draft
 
-STAGES: dict[str, Callable[[str], object]] = {
-    "scores": lambda batch_id: score_batch(batch_id, "benchmark"),
-    "corpus": lambda batch_id: build_corpus(batch_id, THRESHOLD, "benchmark"),
-    "transitions": lambda batch_id: extract_batch(batch_id, "benchmark"),
-    "index": index_batch,
-}
 
-
-def write_batch(batch_id: str, size: int, space: ConfigSpace | None = None) -> None:
-    configs = list((space or ConfigSpace()).draw(size, 0, batch_id))
+def write_batch(batch_id: str, size: int) -> None:
+    configs = list(ConfigSpace().draw(size, 0, batch_id))
     CONFIGS.replace(batch_id, (config.to_row() for config in configs))
     rows = (
         {

@@ -29,11 +29,12 @@ ADDED = 10
 
 @dataclass(frozen=True)
 class Cost:
-    """`wall` includes waiting for the mock. `disk` is what the tables then take, in MiB."""
+    """`wall` includes waiting for the mock. The rest are MiB: the run's peak, Milvus Lite's, and the tables on disk."""
 
     seconds: float
     wall: float
     megabytes: float
+    lite: float
     disk: float
 
 
@@ -51,16 +52,18 @@ def _run(batch_id: str) -> tuple[float, float]:
 
 def _cost(size: int, encounters: int, server: psutil.Process) -> Cost:
     batch_id = BATCHES.register("growth", size=size, encounters=encounters, density="full", rewrites=0)
-    served, peak = sum(server.cpu_times()[:2]), 0
+    served, peak, lite = sum(server.cpu_times()[:2]), 0, 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())
         run = pool.submit(_run, batch_id)
-        while wait([run], timeout=0.05).not_done:
-            peak = max(peak, worker.memory_info().rss)
+        while wait([run], timeout=0.1).not_done:
+            peak, lite = max(peak, worker.memory_info().rss), max(lite, server.memory_info().rss)
     wait_until_quiet(server)
     seconds, wall = run.result()
     disk = sum(file.stat().st_size for file in home_folder("tables").rglob("*.parquet"))
-    return Cost(seconds + sum(server.cpu_times()[:2]) - served, wall, peak / 2**20, disk / 2**20)
+    cost = Cost(seconds + sum(server.cpu_times()[:2]) - served, wall, peak / 2**20, lite / 2**20, disk / 2**20)
+    print(f"{size:,} worlds: {cost}", file=sys.stderr)
+    return cost
 
 
 def _runs(sizes: list[int], encounters: int) -> list[Cost]:
@@ -86,6 +89,7 @@ def measure(worlds: int = 1000, encounters: int = 10) -> list[dict[str, str]]:
     return [
         _row(f"CPU time of {batch}", small.seconds, large.seconds, "s", "at most 10x"),
         _row(f"Peak memory of {batch}", small.megabytes, large.megabytes, "MiB", "under 2x"),
+        _row("That of Milvus Lite, which holds every vector", small.lite, large.lite, "MiB", "-"),
         {"what": "Worlds a second", "target": "10", "measured": rate},
         _row("CPU time of a rerun, against the first run", large.seconds, again.seconds, "s", "little"),
         _row("The tables after it", large.disk, again.disk, "MiB", "1x"),

@@ -21,13 +21,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks._batches import STAGES, at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
+from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
 from resources.storage.tables import Row
 from sweepweave_assets.configs.catalog import AXES
+from sweepweave_assets.corpus.selection import build_corpus
+from sweepweave_assets.scoring.stage import score_batch
+from sweepweave_assets.scoring.verdict import THRESHOLD
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.search import Query, search
 from sweepweave_assets.search.transition_index import dynamics_index
-from sweepweave_assets.search.transitions import TRANSITIONS
+from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
 
 WORLDS, QUERIES, K = 80, 50, 10
 TIE = 1e-6
@@ -47,8 +50,9 @@ class Built:
 def sample_transitions() -> list[Row]:
     write_batch("sample", WORLDS)
     with model_calls_aside():
-        for stage in ("scores", "corpus", "transitions"):
-            STAGES[stage]("sample")
+        score_batch("sample", "benchmark")
+        build_corpus("sample", THRESHOLD, "benchmark")
+        extract_batch("sample", "benchmark")
     return [row for row in TRANSITIONS.rows("sample") if row["reach_count"]]
 
 

@@ -56,12 +56,12 @@ def _python(peer: str) -> Path:
     return folder / "bin" / "python"
 
 
-def _prompts(count: int, slots: int) -> Path:
+def _prompts(count: int) -> Path:
     """Branchwork needs a batch for each run, since it keeps what is finished."""
-    batch_id = f"serving-{slots}"
     batch, file = Batch(size=count, mode="json", encounters=5), home_folder() / "prompts.jsonl"
-    write_configs(batch_id, batch, "benchmark")
-    write_prompts(batch_id, batch, "benchmark")
+    for batch_id in (f"serving-{slots}" for slots in SLOTS):
+        write_configs(batch_id, batch, "benchmark")
+        write_prompts(batch_id, batch, "benchmark")
     with file.open("w") as lines:
         for system, user in (row["messages"] for row in PROMPTS.rows(batch_id, ["messages"])):
             print(json.dumps({"system": system["content"], "instruction": user["content"]}), file=lines)
@@ -86,7 +86,7 @@ def _run(tool: str, python: Path, prompts: Path, count: int, slots: int) -> tupl
 
 def measure(count: int = 2000) -> list[dict]:
     pythons = {"branchwork": Path(sys.executable)} | {peer: _python(peer) for peer in PEERS}
-    prompts = [_prompts(count, slots) for slots in SLOTS][-1]
+    prompts = _prompts(count)
     results = {
         tool: max(_run(tool, python, prompts, count, slots) for slots in SLOTS) for tool, python in pythons.items()
     }

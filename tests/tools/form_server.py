@@ -179,7 +179,7 @@ class FormServer:
 
     async def _chat(self, request):
         body = await request.json()
-        if "a test of the connection" in body["messages"][-1]["content"]:
+        if any("a test of the connection" in message["content"] for message in body["messages"][-1:]):
             return completion(answer(body))
         self.requests.append(body)
         self.busy += 1

@@ -9,6 +9,7 @@ import polars as pl
 
 from resources.digest import digest
 from resources.errors import BranchworkError
+from resources.garbage import collecting_seldom
 from resources.phrases import counted
 from resources.storage.tables import Row
 from sweepweave_assets.batch.acceptance import Acceptance
@@ -17,7 +18,7 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.checks import load_checks
 from sweepweave_assets.corpus.duplicates import matrix, record_pairs, repeats_within
 from sweepweave_assets.corpus.habits import Habits
-from sweepweave_assets.corpus.stock import batch_habits, parsed_worlds, stock_costs
+from sweepweave_assets.corpus.stock import parsed_worlds, stock_costs
 from sweepweave_assets.corpus.tables import CORPUS
 from sweepweave_assets.scoring.signature import bands
 from sweepweave_assets.scoring.table import SCORES
@@ -45,6 +46,7 @@ class Selection:
         return said if self.accepted else f"{said} The best of them: {self.example}"
 
 
+@collecting_seldom()
 def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selection:
     """Write the batch's corpus and its duplicates with other batches. A number stands for a threshold alone.
 
@@ -61,8 +63,8 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
         .filter(pl.col("wanted") | (pl.col("score") >= rules.threshold) & ~pl.col("world_id").is_in(list(held)))
         .collect()
     )
-    habits = batch_habits(batch_id)
-    quality, refused = _weigh(batch_id, passing, rules)
+    habits, costs = stock_costs(batch_id, dict(passing.select("world_id", "digest").iter_rows()))
+    quality, refused = _weigh(batch_id, passing, costs, rules)
     refused = {world_id: why for world_id, why in refused.items() if world_id not in wanted}
     passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(
         "wanted", pl.col("config_id").is_not_null(), "score", "world_id", descending=[True, True, True, False]
@@ -98,12 +100,13 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
     return Selection(len(kept), dict(counts.most_common()), shared, "".join(best["reasons"]), habits)
 
 
-def _weigh(batch_id: str, passing: pl.DataFrame, rules: Acceptance) -> tuple[dict[str, float], dict[str, Row]]:
+def _weigh(
+    batch_id: str, passing: pl.DataFrame, costs: dict[str, float], rules: Acceptance
+) -> tuple[dict[str, float], dict[str, Row]]:
     """Each passing world's quality once stock phrasing is paid for, and the rejections by quality or users' checks."""
     quality = dict(passing.select("world_id", "quality").drop_nulls().iter_rows())
     if len(quality) < len(passing) and (rules.least_quality or rules.best_share < 1):
         raise _stale(batch_id)
-    costs = stock_costs(batch_id, dict(passing.select("world_id", "digest").iter_rows()))
     quality = {world_id: round(mark * (1 - costs[world_id]), 4) for world_id, mark in quality.items()}
     refused: dict[str, Row] = {}
     if checks := load_checks(rules):

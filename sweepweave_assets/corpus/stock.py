@@ -37,13 +37,13 @@ def batch_habits(batch_id: str) -> Habits:
     return _known(batch_id).habits
 
 
-def stock_costs(batch_id: str, digests: Mapping[str, str]) -> dict[str, float]:
-    """The share of its quality that each of these worlds loses."""
+def stock_costs(batch_id: str, digests: Mapping[str, str]) -> tuple[Habits, dict[str, float]]:
+    """The batch's habits, and the share of its quality that each of these worlds loses by them."""
     known, names = _known(batch_id), {world_id: f"{world_id} {file}" for world_id, file in digests.items()}
     if known.habits.stock and (new := {world_id for world_id, name in names.items() if name not in known.costs}):
         known.costs |= {names[world_id]: one.cost(known.habits) for world_id, one in _manners(batch_id, new)}
         write_text(cache_path(batch_id), known.model_dump_json())
-    return {world_id: known.costs.get(name, 0) for world_id, name in names.items()}
+    return known.habits, {world_id: known.costs.get(name, 0) for world_id, name in names.items()}
 
 
 def parsed_worlds(batch_id: str, chosen: Collection[str]) -> Iterator[tuple[str, str | None, World]]:

@@ -102,12 +102,11 @@ class Driver:
         if work.misfit:
             return
         author = self._author
-        for step, asked in work.mode.pending(author.model, work.sampling, author.adapter).items():
-            if step not in work.turns:
-                request = author.suited(asked)
-                turn = work.turns[step] = Turn(author.key(request), request)
-                self._window.ask((work, step), partial(author.model.submit, request), turn.key)
-                work.waiting += 1
+        for step, asked in work.mode.pending(author.model, work.sampling, author.adapter, work.turns).items():
+            request = author.suited(asked)
+            turn = work.turns[step] = Turn(author.key(request), request)
+            self._window.ask((work, step), partial(author.model.submit, request), turn.key)
+            work.waiting += 1
 
     def _receive(self) -> Work:
         (work, step), answer = self._window.receive()

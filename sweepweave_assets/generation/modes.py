@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from resources.digest import derive_seed
 from resources.models.language import LanguageModel, Message, Request, Sampling
@@ -52,8 +52,10 @@ class Mode(ABC):
         """Why the model has no room to write this world, if it has none."""
 
     @abstractmethod
-    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
-        """The unanswered steps that can be asked now."""
+    def pending(
+        self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
+    ) -> dict[str, Request]:
+        """The steps that can be asked now, less those that have been."""
 
     @abstractmethod
     def order(self) -> Sequence[str]:
@@ -86,7 +88,7 @@ class DraftMode(Mode):
     def __init__(self, config: Config, background: str, rewrites: int = 0) -> None:
         super().__init__(config, background, rewrites)
         self._draft = Draft(config, background)
-        self._revision = Revision(self._draft, rewrites)
+        self._revision, self._steps = Revision(self._draft, rewrites), len(self._draft.order())
 
     @classmethod
     def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
@@ -104,15 +106,18 @@ class DraftMode(Mode):
             )
         return None
 
-    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
+    def pending(
+        self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
+    ) -> dict[str, Request]:
         wanted = self._revision.pending(self.replies, self.failed)
-        return {name: step_request(step, sampling, self.config.seed, adapter, name) for name, step in wanted.items()}
+        new = [name for name in wanted if name not in asked]
+        return {name: step_request(wanted[name], sampling, self.config.seed, adapter, name) for name in new}
 
     def order(self) -> Sequence[str]:
         return [name for step_id in self._draft.order() for name in self._revision.candidates(step_id)]
 
     def done(self) -> float:
-        return len(self._draft.replies) / len(self._draft.order())
+        return len(self._draft.replies) / self._steps
 
     def lacks(self, step: str) -> bool:
         return step_of(step) not in self._draft.replies
@@ -142,8 +147,10 @@ class JsonMode(Mode):
             )
         return None
 
-    def pending(self, model: LanguageModel, sampling: Sampling, adapter: str | None) -> dict[str, Request]:
-        if self.replies:
+    def pending(
+        self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
+    ) -> dict[str, Request]:
+        if self.STEP in asked:
             return {}
         capped = sampling.model_copy(update={"max_tokens": self._room(model, sampling)})
         return {self.STEP: Request(self.opening(), capped, seed=self.config.seed, adapter=adapter)}

@@ -1,7 +1,8 @@
 """Between a finished world and its row in the table of generations."""
 
-import json
 from collections.abc import Collection, Iterator
+
+from pydantic_core import from_json, to_json
 
 from resources.digest import digest
 from resources.models.language import LanguageModel, Reply, Request
@@ -54,8 +55,8 @@ def _columns(reply: Reply) -> Row:
 
 def _file_tokens(world: str | None, model: LanguageModel) -> int | None:
     try:
-        return model.exact_tokens(json.dumps(json.loads(world or ""), ensure_ascii=False, separators=(",", ":")))
-    except (ValueError, RecursionError):
+        return model.exact_tokens(to_json(from_json((world or "").encode(errors="replace"))).decode())
+    except ValueError:
         return None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from resources.digest import digest, source_digest
 from resources.errors import BranchworkError
 from resources.files import replacing
+from resources.garbage import collecting_seldom
 from resources.models.language import LanguageModel, Sampling
 from resources.progress import Progress, log
 from resources.settings import home_folder
@@ -68,6 +69,7 @@ def write_prompts(batch_id: str, batch: Batch, run_id: str, edition: int = FIRST
     return len(rows)
 
 
+@collecting_seldom()
 def generate_batch(
     batch_id: str,
     run_id: str,

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from resources.digest import digest
+from resources.garbage import collecting_seldom
 from resources.progress import track
 from resources.storage.tables import Row
 from sweepweave_assets.batch import BATCHES
@@ -23,6 +24,7 @@ SAVED = 256
 _IDENTITY = ["world_id", "config_id", "status", "digest", "rubric"]
 
 
+@collecting_seldom()
 def score_batch(batch_id: str, run_id: str) -> dict[str, Any]:
     """Score what is new or changed, and count the batch's scores and those that still stood from an earlier run."""
     criteria = BATCHES.load(batch_id).criteria

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from resources.digest import digest
+from resources.garbage import collecting_seldom
 from sweepweave_assets.research.passages import passage_index
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 
 
+@collecting_seldom()
 def index_batch(batch_id: str) -> dict[str, Any]:
     """Make the batch's vectors those of its transitions."""
     indexes = dynamics_index(), meaning_index()

@@ -156,7 +156,7 @@ class _Walk:
                 )
             step = self.steps[step_id]
             assert isinstance(step, ReactionStep)
-            text, mood = step.read(self.replies.get(step_id, ""))
+            text, mood = step.read(self.replies[step_id]) if step_id in self.replies else ("", None)
             changes = consequences(scene, choice, mood, self._full)
             reactions.append(Reaction(step_id, text, changes, Share(split, part) if split else None))
         return Option(choice, action, tuple(reactions), gate)

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import NamedTuple
 
 from sweepweave_assets.generation.drafting.layout import Choice, Scene
@@ -73,8 +73,8 @@ class Way(NamedTuple):
 
     def mean(self, traits: Sequence[Trait], minor: Sequence[Trait] = ()) -> float:
         """The `minor` traits together count as one."""
-        values = [self.values.get(trait, 0.0) for trait in traits] + ([self.mean(minor)] if minor else [])
-        return sum(values) / len(values)
+        total = sum(map(self.values.get, traits, repeat(0.0)))
+        return (total + self.mean(minor)) / (len(traits) + 1) if minor else total / len(traits)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ gives double square brackets a meaning.
 """
 
 import re
+from functools import cache
 from itertools import takewhile
 
 from resources.models.language.pattern import Pattern, chars, one_of, optional, repeat, sequence
@@ -44,15 +45,18 @@ def _several(one: Pattern, least: int, most: int) -> Pattern:
     return one if most == 1 else sequence(one, repeat(sequence(optional(" "), one), least - 1, most - 1))
 
 
+@cache
 def sentences(least: int, most: int) -> Pattern:
     return _several(sequence(phrase(LONGEST_SENTENCE), _END), least, most)
 
 
+@cache
 def narration(least: int, most: int) -> Pattern:
     """Sentences of which none opens with a quotation mark. Talk has a line of its own, whose speaker is known."""
     return _several(sequence(phrase(LONGEST_SENTENCE, first=_UNQUOTED), _END), least, most)
 
 
+@cache
 def speech(least: int, most: int, language: str) -> Pattern:
     """Sentences in one pair of quotation marks. Free to go on after it, a model answers for the player."""
     said = _several(sequence(phrase(LONGEST_SENTENCE, _UNQUOTED), _STOP), least, most)
@@ -61,6 +65,7 @@ def speech(least: int, most: int, language: str) -> Pattern:
     return sequence(chars('"“„「«'), *gap, said, *gap, chars('"”“」»'))
 
 
+@cache
 def note(most: int, least_words: int = 1) -> Pattern:
     """A line of a plan. A model that is made to end one with a full stop adds words until it has a sentence."""
     words, stop = phrase(LONGEST_SENTENCE, _UNQUOTED), sequence(optional(" "), chars(_STOPS))
@@ -73,6 +78,7 @@ ROLE = sequence(phrase(LONGEST_ROLE, _SHORT), optional("."))
 TITLE = sequence(phrase(9, _SHORT), optional("."))
 
 
+@cache
 def action(least: int = 1) -> Pattern:
     """One clause, which ends its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
     first = sequence(_letter(_QUOTES + "'‘(A-Z0-9"), repeat(_letter(",;"), 0))

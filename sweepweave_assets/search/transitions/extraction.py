@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from resources.digest import derive_seed, digest, source_digest
+from resources.garbage import collecting_seldom
 from resources.progress import track
 from resources.storage.tables import Row
 from sweepweave_assets import storyworld
@@ -25,6 +26,7 @@ def extraction_version() -> str:
     return source_digest(sys.modules[__name__], storyworld)
 
 
+@collecting_seldom()
 def extract_batch(batch_id: str, run_id: str) -> int:
     """Make a batch's transitions those of the worlds it now accepts, and count them. Only a changed world is played."""
     themes = {config["config_id"]: config["themes"] for config in CONFIGS.rows(batch_id, ["config_id", "themes"])}

@@ -14,6 +14,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from resources.errors import BranchworkError
+from sweepweave_assets.batch.reviews import logs, standing
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.publishing.lineage import lineage
@@ -119,8 +120,11 @@ def _given(world_id: str, world: str | Json) -> tuple[str, Config | None]:
 
 
 def _stored(world_id: str) -> Json:
+    """With the edits that were made in review, as search and export have it."""
     rows = GENERATIONS.scan().filter(pl.col("world_id") == world_id, pl.col("world").is_not_null())
     found = rows.select("batch_id", "config_id", "world").sort("batch_id").collect()
     if found.is_empty():
         raise BranchworkError(f"There is no world {world_id!r}; take an ID from a hit of search_transitions.")
-    return found.row(0, named=True)
+    row = found.row(0, named=True)
+    edited = standing(logs(row["batch_id"], world_id).get(world_id, [])).world
+    return row | {"world": edited or row["world"]}

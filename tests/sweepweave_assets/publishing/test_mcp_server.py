@@ -7,6 +7,8 @@ import pytest
 from mcp.client import Client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
+from resources.digest import digest
+from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.mcp_server import server
@@ -53,6 +55,13 @@ def test_the_command_serves_a_client_over_stdio(corpus):
     assert fetched["world"] == json.loads(FERRY)
     assert traced["world_id"] == "fe44"
     assert set(played["endings"]) == {"stamped", "seized", "mill"} and played["runs"] == 500
+
+
+def test_a_world_is_served_with_its_edits(corpus):
+    edited = json.loads(FERRY) | {"storyworld_title": "Edited"}
+    edit = {"review_id": "r", "world_id": "fe44", "original": digest(FERRY), "action": "edit", "at": 1.0}
+    REVIEWS.replace("a", [edit | {"changes": [], "world": json.dumps(edited)}])
+    assert answers(server, ("get_world", {"world_id": "fe44"}))[0]["world"] == edited
 
 
 def test_the_tools_that_use_a_model(corpus, tmp_path):

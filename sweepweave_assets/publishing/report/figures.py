@@ -7,6 +7,7 @@ import polars as pl
 from markupsafe import Markup
 
 from resources.errors import BranchworkError
+from resources.phrases import listed
 from resources.storage.tables import Row
 from resources.web import charts
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
@@ -55,10 +56,11 @@ def funnel(rows: pl.DataFrame) -> list[tuple[str, int, str]]:
     # A low threshold lets worlds with faults through, and then soundness is no stage on the way.
     if not passing["faults"].list.len().sum():
         stages.append(("Free of faults", sound.height, "faulty"))
+    reasons = listed([reason for reason, _ in rejections(passing)])
     return [
         *stages,
         (f"Scored {rows['threshold'][0]:g} or more", passing.height, "too low"),
-        ("In the corpus", rows.filter("accepted").height, "left out as duplicates"),
+        ("In the corpus", rows.filter("accepted").height, f"left out: {reasons}"),
     ]
 
 

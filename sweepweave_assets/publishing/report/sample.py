@@ -52,8 +52,7 @@ def _chosen(rows: pl.DataFrame) -> list[str]:
 
 
 def _fetch(table: Table, batch_id: str, world_ids: list[str], *columns: str) -> dict[str, Row]:
-    wanted = set(world_ids)
-    return {row["world_id"]: row for row in table.rows(batch_id, ["world_id", *columns]) if row["world_id"] in wanted}
+    return {row["world_id"]: row for row in table.rows(batch_id, ["world_id", *columns], ("world_id", world_ids))}
 
 
 def stored_exhibit(row: Row, sources: Sources) -> Exhibit:

@@ -2,6 +2,7 @@ import json
 import re
 
 import dagster as dg
+import polars as pl
 import pytest
 
 from resources.errors import BranchworkError
@@ -46,6 +47,12 @@ def test_what_a_batch_keeps_saying_is_shown():
     store_batch("b", [judged(name) for name in "ABC"])
     habits = batch_page("b").partition('id="habits"')[2].partition("</section>")[0]
     assert all(words in habits for words in ("3 finished worlds", "Phrases", ">Ada<", "track warn"))
+
+
+def test_the_funnel_names_the_rule_that_left_out_a_passing_world():
+    store_batch("b", mixed_rows())
+    rows = figures.judged_worlds("b").with_columns(pl.col("rejection").replace("near duplicate", "banned words"))
+    assert figures.funnel(rows)[-1] == ("In the corpus", 3, "left out: banned words")
 
 
 def test_the_funnel_never_widens_under_a_low_threshold():

@@ -66,7 +66,7 @@ def command(
 def _act(
     worlds: list["StoredWorld"], action: str, passage: str | None, text: str, note: str | None, name: str | None
 ) -> None:
-    from resources.models.language import open_model
+    from resources.models.language import WRITER_MODEL, open_model, usual_model
     from sweepweave_assets.review import actions
 
     with ExitStack() as stack:
@@ -74,7 +74,7 @@ def _act(
         for world in worlds:
             if action == "rewrite":
                 _ = world.passage(passage) if passage else world.passages  # A refusal comes before the model loads.
-                model = model or stack.enter_context(open_model(name))
+                model = model or stack.enter_context(open_model(name or usual_model(WRITER_MODEL)))
                 actions.rewrite(world, model, note, passage)
             elif action == "edit":
                 actions.edit(world, passage or "", text, note)

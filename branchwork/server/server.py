@@ -60,11 +60,12 @@ def application(models: SharedModels, applier: "Applier") -> ASGIApp:
     from lore_assets.defs import catalog
     from lore_assets.web import create_app as lore_app
     from psychohistory_assets.web import create_app as forecast_app
+    from resources.models.language import WRITER_MODEL, usual_model
     from resources.web import reports
     from sweepweave_assets.review.web import create_app as review_app
 
     app = lore_app(models, catalog.record)
     app.mount("/forecast", forecast_app(models))
-    app.mount("/review", review_app(models, applier))
+    app.mount("/review", review_app(lambda: models(usual_model(WRITER_MODEL)), applier))
     app.mount(reports.ROUTE, reports.report_files())
     return Guard(app, ServeSettings().token)

@@ -1,6 +1,8 @@
-"""The uncertainty of a share."""
+"""The uncertainty of a share or a mean."""
 
 import math
+
+import numpy as np
 
 Z_95 = 1.96
 
@@ -9,4 +11,11 @@ def wilson(hits: float, trials: int) -> tuple[float, float]:
     """Wilson's 95% interval. A tie may count as half a hit."""
     centre = hits + Z_95**2 / 2
     spread = Z_95 * math.sqrt(hits * (trials - hits) / trials + Z_95**2 / 4)
-    return (centre - spread) / (trials + Z_95**2), (centre + spread) / (trials + Z_95**2)
+    return max(0.0, (centre - spread) / (trials + Z_95**2)), min(1.0, (centre + spread) / (trials + Z_95**2))
+
+
+def student_margin(values: np.ndarray) -> float:
+    """Half of Student's 95% interval for their mean. A bootstrap of a handful of worlds comes out too narrow."""
+    from scipy import stats
+
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))

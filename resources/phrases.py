@@ -1,10 +1,17 @@
-"""Counts, lists and intervals in the sentences that users read."""
+"""Counts, lists, hints and intervals in the sentences that users read."""
 
-from collections.abc import Sequence, Sized
+import difflib
+from collections.abc import Iterable, Sequence, Sized
 
 
 def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def nearest(given: str, known: Iterable[str]) -> str | None:
+    """The name that was probably meant, whatever its letter case, if any is close."""
+    folded = {name.casefold(): name for name in known}
+    return next((folded[name] for name in difflib.get_close_matches(given.casefold(), folded, 1, 0.65)), None)
 
 
 def counted(things: Sized | int, noun: str, plural: str | None = None) -> str:

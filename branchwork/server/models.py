@@ -1,10 +1,10 @@
 """The language models that the pages share."""
 
-import importlib
 import threading
 from typing import Self
 
 from resources.models.language import LanguageModel, open_model, usual_model
+from resources.models.pretrained import import_transformers
 
 
 class SharedModels:
@@ -18,9 +18,7 @@ class SharedModels:
         key = name or usual_model(), revision
         with self._lock:
             if key not in self._open:
-                # The indexer may be importing transformers just now, which a second thread can find half made.
-                # Going in by the same module makes this one wait.
-                importlib.import_module("sentence_transformers")
+                import_transformers()
                 self._open[key] = open_model(*key)
             return self._open[key]
 

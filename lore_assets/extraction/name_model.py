@@ -1,14 +1,13 @@
 """The model that tells which words of a sentence are names, and of what."""
 
-import importlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lore_assets.settings import LoreSettings
 from resources.errors import BranchworkError
 from resources.models.memo import memoized
-from resources.models.pretrained import best_device, loading, locate
+from resources.models.pretrained import best_device, import_transformers, loading, locate
 
 BATCH = 16
 LABELS = {"PER", "LOC"}
@@ -24,16 +23,9 @@ class Tag(NamedTuple):
     score: float
 
 
-def _transformers() -> Any:
-    # The indexer may be importing it just now, which a second thread can find half made. Going in by the same module
-    # makes this one wait.
-    importlib.import_module("sentence_transformers")
-    return importlib.import_module("transformers")
-
-
 class _Model:
     def __init__(self, name: str) -> None:
-        transformers = _transformers()
+        transformers = import_transformers()
         from resources.models.language import int8
 
         folder, self.device = locate(name).folder, best_device()
@@ -88,7 +80,7 @@ def tag(texts: Iterable[str]) -> dict[str, list[Tag]]:
 
 @cache
 def _vocabulary(name: str) -> frozenset[str]:
-    transformers, folder = _transformers(), locate(name).folder
+    transformers, folder = import_transformers(), locate(name).folder
     with loading():
         return frozenset(transformers.AutoTokenizer.from_pretrained(folder).get_vocab())
 

@@ -1,6 +1,5 @@
 """The YAML files that describe batches."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -10,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 
 from resources.errors import BranchworkError
 from resources.files import read_text
+from resources.phrases import nearest
 
 SIZE_LIMIT = 2**20
 SUFFIXES = (".yaml", ".yml")
@@ -43,8 +43,8 @@ class Spec(BaseModel):
         for written, value in data.items():
             key = str(written).strip().lower().replace("-", "_").replace(" ", "_")
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(key, list(cls.model_fields), n=1, cutoff=0.65)
-                hint = f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(cls.model_fields)}"
+                meant = nearest(key, cls.model_fields)
+                hint = f"did you mean {meant!r}?" if meant else f"the keys are {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key {written!r}; {hint}")
             if key in known:
                 raise ValueError(f"the key {key!r} is given twice; keep one")

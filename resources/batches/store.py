@@ -1,6 +1,5 @@
 """A pipeline's batches: every version of each one's definition, in a table beside what they made."""
 
-import difflib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -15,7 +14,7 @@ from resources.batches.files import SUFFIXES, S, parse_spec, read_spec
 from resources.batches.ids import check_batch_id
 from resources.digest import digest
 from resources.errors import BranchworkError
-from resources.phrases import counted
+from resources.phrases import counted, nearest
 from resources.settings import home_folder, in_force
 from resources.storage.tables import Table
 
@@ -87,11 +86,10 @@ class Batches(Generic[S]):
         if self.current(batch_id) or batch_id in (known := [*self.ids(), *self._built_in_ids()]):
             return batch_id
         self.check_not_a_file(batch_id)
-        lower = {name.lower(): name for name in known}
         if self.history(batch_id):
             advice = f"it was deleted, and `branchwork batch restore {batch_id}` brings it back."
-        elif nearest := difflib.get_close_matches(batch_id.lower(), lower, n=1):
-            advice = f"did you mean {lower[nearest[0]]}?"
+        elif meant := nearest(batch_id, known):
+            advice = f"did you mean {meant}?"
         else:
             advice = "give a batch file, or an ID from `branchwork batch list`."
         raise BranchworkError(f"There is no batch {batch_id}; {advice}")

@@ -1,5 +1,6 @@
 """Finding pretrained models, and the device to run them on."""
 
+import importlib
 import os
 import threading
 from collections.abc import Iterator
@@ -110,3 +111,12 @@ def loading() -> Iterator[None]:
 
         logging.disable_progress_bar()
         yield
+
+
+def import_transformers() -> Any:
+    """Another thread may be importing it for an embedding model just now, and this one would find it half made.
+
+    Going in by the same module makes it wait.
+    """
+    importlib.import_module("sentence_transformers")
+    return importlib.import_module("transformers")

@@ -1,12 +1,12 @@
 """Finding the batch or the world that a user names."""
 
-import difflib
 import re
 
 import polars as pl
 
 from resources.batches.ids import check_batch_id
 from resources.errors import BranchworkError
+from resources.phrases import nearest
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 
@@ -19,8 +19,7 @@ def with_corpus(batch_id: str) -> str:
 
 
 def advice(name: str, known: list[str]) -> str:
-    near = difflib.get_close_matches(name, known, 1)
-    return f"did you mean {near[0]}?" if near else "check the name, or run it first."
+    return f"did you mean {meant}?" if (meant := nearest(name, known)) else "check the name, or run it first."
 
 
 def find_world(name: str) -> tuple[str, str]:

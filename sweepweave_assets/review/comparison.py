@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import stats
 
 from resources.errors import BranchworkError
+from resources.intervals import Z_95, student_margin, wilson
 from resources.storage.tables import Row
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
@@ -82,7 +82,7 @@ def _ratios(tops: list[Numbers], bottoms: list[Numbers] | None = None) -> Row | 
     for name, (value, pull) in estimates.items():
         measure |= {name: value, f"{name}_interval": None}
         if len(pull) > 1:
-            margin = float(stats.t.ppf(0.975, len(pull) - 1) * pull.std(ddof=1) / len(pull) ** 0.5)
+            margin = student_margin(pull)
             measure[f"{name}_interval"] = [
                 value - margin if name == "difference" else max(value - margin, 0),
                 value + margin,
@@ -94,10 +94,9 @@ def _shares(a: Numbers, b: Numbers) -> Row:
     """Wilson's intervals, and Bonett and Price's for the difference, which hold even where every world is accepted."""
     pairs, measure = len(a), dict[str, object]()
     for name, side in (("a", a), ("b", b)):
-        interval = stats.binomtest(int(side.sum()), pairs).proportion_ci(method="wilson")
-        measure |= {name: float(side.mean()), f"{name}_interval": [float(interval.low), float(interval.high)]}
+        measure |= {name: float(side.mean()), f"{name}_interval": list(wilson(float(side.sum()), pairs))}
     gains, losses = ((int(only.sum()) + 1) / (pairs + 2) for only in (b > a, a > b))
-    margin = 1.96 * ((gains + losses - (gains - losses) ** 2) / (pairs + 2)) ** 0.5
+    margin = Z_95 * ((gains + losses - (gains - losses) ** 2) / (pairs + 2)) ** 0.5
     around = [max(gains - losses - margin, -1), min(gains - losses + margin, 1)]
     return {"pairs": pairs} | measure | {"difference": float((b - a).mean()), "difference_interval": around}
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from resources.models.memo import memoized
 from resources.models.pretrained import best_device, loading, locate
+from sweepweave_assets.scoring.frequency import log_frequencies
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONGEST = 32
@@ -47,9 +48,7 @@ class _Reader:
         pieces = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.stops = [index for index, piece in enumerate(pieces) if piece[0] in ".!?;"]
         self.opens_word = np.array([not piece.isascii() for piece in pieces])  # A space is spelt Ġ.
-        # Byte-pair merges are numbered by frequency, so Zipf's law gives each token's share of ordinary text.
-        ranks = np.array([30 if len(piece) == 1 else max(index - 250, 1) for index, piece in enumerate(pieces)])
-        self.frequency = -np.log(ranks + 10.0) - np.log((1 / (ranks + 10.0)).sum())
+        self.frequency = log_frequencies(pieces)
 
     def read(self, bodies: Sequence[str]) -> list[Reading]:
         packs: list[list[list[int]]] = [[]]

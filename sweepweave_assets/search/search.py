@@ -1,6 +1,5 @@
 """Searching transitions by dynamics, by meaning or by both. Milvus finds them, and Delta says what they are."""
 
-import difflib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from resources.errors import BranchworkError
+from resources.phrases import nearest
 from resources.storage.tables import Row
 from resources.storage.vectors import Contains, Hit
 from resources.storage.vectors.collection import MAX_HITS
@@ -101,8 +101,8 @@ def why_nothing(query: Query) -> str:
                 name.casefold(): name for name in rows.select(columns[kind].unique()).collect().to_series() if name
             }
             if (wanted := given.casefold()) not in known:
-                near = sorted(name for name in known if wanted in name) or difflib.get_close_matches(wanted, known, 1)
-                return f"No transition has the {kind} {given!r}" + (f"; try {known[near[0]]!r}." if near else ".")
+                near = min((name for name in known if wanted in name), default=nearest(wanted, known))
+                return f"No transition has the {kind} {given!r}" + (f"; try {known[near]!r}." if near else ".")
     return "No indexed transition matches; loosen the search, or run `branchwork reindex` if a run was cut short."
 
 
@@ -112,7 +112,7 @@ def _batches(query: Query) -> list[str]:
         raise BranchworkError("There are no transitions to search yet; `branchwork run demo` makes some.")
     for batch_id in query.batches:
         if batch_id not in known:
-            near = "".join(f", or try {name!r}" for name in difflib.get_close_matches(batch_id, known, 1))
+            near = f", or try {meant!r}" if (meant := nearest(batch_id, known)) else ""
             raise BranchworkError(f"The batch {batch_id!r} has no transitions; run it{near}.")
     return list(query.batches) or known
 

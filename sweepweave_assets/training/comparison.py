@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import stats
 
-from resources.intervals import wilson
+from resources.intervals import student_margin, wilson
 from resources.phrases import ranged
 from resources.training import Finding
 from sweepweave_assets.scoring.verdict import MAXIMUM
@@ -98,13 +97,11 @@ def _estimate(name: str, values: np.ndarray) -> Figures:
 
 def _wins(name: str, wins: np.ndarray) -> Figures:
     ends = wilson(float(wins.sum()), len(wins))
-    return {name: round(float(wins.mean()), 3), f"{name}_interval": [round(abs(end), 3) for end in ends]}
+    return {name: round(float(wins.mean()), 3), f"{name}_interval": [round(end, 3) for end in ends]}
 
 
 def mean_and_interval(values: np.ndarray) -> tuple[float, list[float]]:
-    """Student's interval, since a bootstrap of a handful of worlds comes out too narrow."""
-    mean = float(values.mean())
-    margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    mean, margin = float(values.mean()), student_margin(values)
     return round(mean, 3), [round(mean - margin, 3), round(mean + margin, 3)]
 
 

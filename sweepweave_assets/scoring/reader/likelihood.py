@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from resources.models.memo import memoized
 from resources.models.pretrained import best_device, loading, locate
+from sweepweave_assets.scoring.frequency import log_frequencies
 
 MODEL = "HuggingFaceTB/SmolLM2-360M"
 LONGEST = 320
@@ -46,9 +47,7 @@ class _Model:
         )
         pieces = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.opens_word = np.array([piece[0] == "Ġ" and piece[1:2].isalpha() for piece in pieces])
-        # Byte-pair merges are numbered by frequency, so Zipf's law gives each token's share of ordinary text.
-        ranks = np.array([30 if len(piece) == 1 else max(index - 250, 1) for index, piece in enumerate(pieces)])
-        self.frequency = (-np.log(ranks + 10.0) - np.log((1 / (ranks + 10.0)).sum())).astype(np.float32)
+        self.frequency = log_frequencies(pieces).astype(np.float32)
 
     def read(self, requests: Sequence[Parts]) -> list[Likelihood]:
         texts = list({part for request in requests for part in request})

@@ -1,0 +1,116 @@
+"""`branchwork forecast ask` and `resolve`."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, remark
+from branchwork.output import aligned, json_option, print_json, print_text
+from resources.phrases import ranged
+
+
+@click.command()
+@click.argument("questions")
+@click.option("--record", "records", type=FILE, multiple=True, help="Resolved questions. By default, the ledger's.")
+@notes_option
+@adapter_option
+@click.option("--asked", "--date", default="", help="For one question: the day of the forecast, by default today.")
+@click.option("--background", "--context", default="", help="For one question: what was known at the time.")
+@click.option("--crowd", default="", help="For one question: a crowd's probability of Yes, or 0.2|0.5|0.3.")
+@click.option("--option", "options", multiple=True, help="For one question: each possible answer, if not Yes and No.")
+@json_option
+def ask(
+    questions: str,
+    records: Sequence[Path],
+    notes: Path | None,
+    adapter: str,
+    options: Sequence[str],
+    as_json: bool,
+    **details: str,
+) -> None:
+    """Forecast QUESTIONS, a file of them or just one, and add the forecasts to the ledger."""
+    typed = {name: value for name, value in (details | {"options": "\n".join(options)}).items() if value}
+    if (file := _file_named(questions)) and typed:
+        raise click.UsageError(f"A file gives each question's {next(iter(typed))} in a column; leave out the option.")
+
+    from psychohistory_assets.answering import ledger
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words, stated_in
+
+    config = {"file": file} if file else {"question": typed | {"question": questions}}
+    made = _run_asset(
+        "answer_questions",
+        "question_forecasts",
+        config
+        | {"record": [str(path.absolute()) for path in records], "adapter": adapter}
+        | {"notes": notes and str(notes.expanduser().absolute())},
+    )
+    for line in islice(ledger.lines(), made["first_line"] - 1, made["first_line"] - 1 + made["forecasts"]):
+        forecast = line.body["forecast"]
+        if as_json:
+            print_json(forecast)
+            continue
+        print_text(f"{in_words(stated_in(forecast)):>4}  {forecast['question'][:160]}  [{forecast['id']}]")
+        evidence = forecast["evidence"]
+        if made["forecasts"] == 1:
+            for name, stated in evidence["estimates"].items():
+                weight = f" (weight {evidence['weights'].get(name, 0):g})" if name != "base_rate" else ""
+                print_text(f"      {SOURCE_NAMES[name]}: {in_words(stated)}{weight}")
+            for past in evidence["similar"]:
+                print_text(f"      Resolved {past['outcome']}: {past['question'][:160]}")
+            for passage in evidence["passages"]:
+                print_text(f"      Note of {passage['date']}: {passage['text']}")
+    if not made["record"]:
+        click.echo("With no resolved questions to learn from, nothing is calibrated; give --record FILE.", err=True)
+
+
+@click.command()
+@click.argument("subject", metavar="[FILE_OR_ID]", required=False)
+@click.argument("outcome", required=False)
+@click.option("--date", default="", help="For one question: the day that it resolved, by default today.")
+@click.option("--correct", is_flag=True, help="Let these outcomes take the place of ones recorded by mistake.")
+@json_option
+def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, as_json: bool) -> None:
+    """Record the outcomes in a file, or one question's OUTCOME, and score the ledger's forecasts."""
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, standing, summary, tracked_questions
+
+    added = 0
+    if subject:
+        if not outcome and (date or not os.path.isfile(subject)):  # noqa: PTH113
+            raise click.UsageError("Give a file of outcomes that exists, or a question's ID and its outcome.")
+        typed = {"id": subject, "outcome": outcome, "resolved": date}
+        config = {"outcome": typed} if outcome else {"file": str(Path(subject).absolute())}
+        added = _run_asset("resolve_questions", "track_record", config | {"correct": correct})["added"]
+    found = summary(*tracked_questions())
+    if as_json:
+        return print_json({"added": added} | found)
+    print_text(f"Outcomes added: {added}. Questions still open: {found['open']}.\n{standing(found)}")
+    rows = [
+        (SOURCE_NAMES[name], str(s["questions"]), f"{s['brier']:.3f}", ranged(s["gain"], s["gain_interval"], "+.3f"))
+        for name, s in found["sources"].items()
+    ]
+    if rows:
+        print_text("\n" + "\n".join(aligned([("Source", "Questions", "Brier", "Forecasts' gain"), *rows], 1)))
+
+
+def _file_named(argument: str) -> str | None:
+    """The file, unless the argument is a question. A mistyped file's name must not be forecast as one."""
+    named_like_one = re.search(r"\.(jsonl?|[ct]sv|txt|xlsx?)$", argument, re.IGNORECASE)
+    is_one_word = argument.isascii() and len(argument.split()) == 1 and not argument.endswith("?")
+    # Unlike Path.exists, this takes a question that is too long to be a file's name.
+    exists = os.path.exists(argument)  # noqa: PTH110
+    return str(Path(argument).absolute()) if exists or named_like_one or is_one_word else None
+
+
+def _run_asset(job: str, asset: str, config: dict[str, Any]) -> dict[str, Any]:
+    from branchwork.launch import launch
+    from psychohistory_assets.definitions import defs
+    from psychohistory_assets.defs.partitions import KEY_PREFIX
+
+    made = launch(defs, job, config={f"{KEY_PREFIX}__{asset}": config})[asset]
+    remark(made["remarks"])
+    return made

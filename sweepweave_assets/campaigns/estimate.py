@@ -18,13 +18,17 @@ from resources.settings import in_force
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.generation.cost import WEIGHED, usual_size
 
 LATEST_RUNS = 20
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Sums over runs. `seconds` is of the whole runs, and `generating_seconds` of their generation steps."""
+    """Sums over runs. `seconds` is of the whole runs, and `generating_seconds` of their generation steps.
+
+    `encounters` are weighed by their density.
+    """
 
     model: str
     backend: str
@@ -47,7 +51,7 @@ def measure(instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[
     if not found:
         raise BranchworkError(
             f"No run has written worlds{f' with {model}' if model else ''} yet, so there is no rate to go by; "
-            "run a small batch first, such as `branchwork run demo --size 32`."
+            "run a small batch first, such as `branchwork run demo`."
         )
     return found
 
@@ -69,7 +73,7 @@ def _latest(instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen:
     runs = {record.dagster_run.run_id: record for record in records if record.dagster_run.run_id in alike}
     their = [authors[run_id]["batch_id"] for run_id in runs]
     verdicts = CORPUS.scan(their).select("batch_id", "world_id", "accepted")
-    sizes = CONFIGS.scan(their).select("batch_id", "config_id", "encounters")
+    sizes = CONFIGS.scan(their).select("batch_id", "config_id", WEIGHED)
     sums = (
         GENERATIONS.scan(their)
         .filter(pl.col("run_id").is_in(list(runs)))
@@ -106,7 +110,7 @@ class Estimate:
 
 
 def estimate(campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
-    """For `wanted` more accepted worlds. A world's time and tokens are taken to grow with its encounters."""
+    """For `wanted` more accepted worlds. A world's time and tokens are taken to grow with its size."""
     if not measured.accepted:
         raise BranchworkError(
             f"None of the {measured.worlds:,} measured worlds was accepted, so no number of batches would do; "
@@ -116,7 +120,7 @@ def estimate(campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
     worlds = math.ceil(wanted * measured.worlds / measured.accepted)
     batches = math.ceil(worlds / campaign.size)
     at_once = max(1, min(campaign.at_once, InstanceSettings().slots, batches, campaign.retrain_every or batches))
-    scale = worlds * (sum(campaign.batch.encounters) / 2) / measured.encounters
+    scale = worlds * usual_size(campaign.batch) / measured.encounters
     hours = scale * measured.seconds / at_once / 3600
     gpu_hours = _gpu_hours(scale * measured.generating_seconds / 3600, hours)
     prompt, decoded, prices = scale * measured.prompt_tokens, scale * measured.decoded_tokens, Prices()

@@ -16,6 +16,12 @@ USUAL = {"draft": (4000, 350), "json": (200, 1000)}
 
 Over a third of a draft's prompt tokens are its JSON schemas, which a provider may charge for.
 """
+FULL = 3
+"""An encounter at full density takes about as much as this many light ones."""
+WEIGHED = pl.col("encounters") * pl.when(pl.col("brief").str.json_path_match("$.density") == "full").then(
+    FULL
+).otherwise(1)
+"""A stored config's size, in light encounters."""
 REWRITTEN = 0.5
 """The share of steps that is taken to use each of its rewrites."""
 
@@ -41,19 +47,24 @@ class LikelyCost:
         )
 
 
+def usual_size(batch: Batch) -> float:
+    """That of the batch's mean world, in light encounters."""
+    return fmean(batch.encounters) * (FULL if batch.density == "full" else 1)
+
+
 def likely_cost(batch: Batch, worlds: int) -> LikelyCost:
-    """For this many of the batch's worlds. A world's tokens are taken to grow with its encounters."""
+    """For this many of the batch's worlds. A world's tokens are taken to grow with its size."""
     model = batch.model or usual_model(WRITER_MODEL)
     alike = pl.col("mode").eq(batch.mode) & pl.col("status").eq("ok") & (pl.col("model") == model if model else True)
     stored = (
         GENERATIONS.scan()
         .filter(alike, pl.col("decoded_tokens") > 0)
         .select("batch_id", "config_id", "prompt_tokens", "decoded_tokens")
-        .join(CONFIGS.scan().select("batch_id", "config_id", "encounters"), on=["batch_id", "config_id"])
+        .join(CONFIGS.scan().select("batch_id", "config_id", WEIGHED), on=["batch_id", "config_id"])
         .collect()
     )
     sums = stored.select(pl.col("prompt_tokens", "decoded_tokens").sum() / pl.col("encounters").sum())
-    encounters = worlds * fmean(batch.encounters)
+    encounters = worlds * usual_size(batch)
     usual = (rate * (1 + REWRITTEN * batch.rewrites * (batch.mode == "draft")) for rate in USUAL[batch.mode])
     usage = Usage(*(round(rate * encounters) for rate in (sums.row(0) if len(stored) else usual)))
     return LikelyCost(worlds, usage.prompt_tokens, usage.decoded_tokens, Prices().cost(usage), len(stored))

@@ -18,3 +18,12 @@ def test_the_estimate_goes_by_this_models_worlds_once_there_are_some(monkeypatch
     second = likely_cost(batch, 100)
     assert (second.prompt_tokens, second.decoded_tokens, second.cost) == (1_000_000, 100_000, pytest.approx(3))
     assert second.sentence.endswith("costing about 3.00. It will stop at BRANCHWORK_CAP_COST of 1.")
+
+
+def test_a_full_world_is_taken_to_cost_three_light_ones():
+    light, full = (Batch(model="paid", encounters=10, density=density) for density in ("light", "full"))
+    assert likely_cost(full, 1).decoded_tokens == 3 * likely_cost(light, 1).decoded_tokens
+    CONFIGS.replace("earlier", [{"config_id": "a", "encounters": 10, "brief": '{"density": "full"}'}])
+    world = {"config_id": "a", "mode": "draft", "status": "ok", "model": "paid", "prompt_tokens": 1}
+    GENERATIONS.replace("earlier", [world | {"decoded_tokens": 9000}])
+    assert [likely_cost(batch, 1).decoded_tokens for batch in (light, full)] == [3000, 9000]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from branchwork.output import json_option, print_json, print_text
+from resources.phrases import counted
 
 
 @click.command("lineage")
@@ -38,7 +39,8 @@ def _lines(traced: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield from (("", approximation) for approximation in made["approximations"])
     else:
         yield "Model", f"{made['model']} at {made['revision']}, on {made['backend']}"
-        yield "Sampling", ", ".join(f"{name} {value}" for name, value in (made["sampling"] or {}).items())
+        sampling = {n: counted(v, "word") if n == "avoid" else v for n, v in (made["sampling"] or {}).items()}
+        yield "Sampling", ", ".join(f"{name} {value}" for name, value in sampling.items())
         yield "Tokens", f"{made['prompt_tokens']:,} read, {made['decoded_tokens']:,} written"
     for checkpoint in traced["checkpoints"]:
         yield "Checkpoint", checkpoint["reference"] + (f", from {checkpoint['parent']}" if checkpoint["parent"] else "")

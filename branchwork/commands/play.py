@@ -109,9 +109,11 @@ def _show_outcome(story: "Playthrough", choice: int) -> None:
     before = story.values
     _say(f"> {story.offers[choice].option.text}")
     _say(story.choose(choice).text)
-    moves = [
-        f"{owner}: {label} {old:+.2f} to {new:+.2f}"
-        for (owner, label), old, new in zip(slot_labels(story.world), before, story.values, strict=True)
-        if round(old, 2) != round(new, 2)
-    ]
+    rising, falling = slot_labels(story.world), slot_labels(story.world, falling=True)
+    moves = []
+    for (owner, up), (_, down), old, new in zip(rising, falling, before, story.values, strict=True):
+        if round(old, 2) != round(new, 2):
+            # An axis with a word for each end is named by the one that it moves towards.
+            label, sign = (down, -1) if new < old and down != up else (up, 1)
+            moves.append(f"{owner}: {label} {sign * old:+z.2f} to {sign * new:+z.2f}")
     _say(f"({'; '.join(moves)})" if moves else "")

@@ -1,5 +1,6 @@
 """`branchwork review`"""
 
+import textwrap
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -101,7 +102,7 @@ def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
             print_text(f"\n{change['passage']}\n  was: {change['before']}\n  now: {change['after']}")
     elif action is None and world.generation["status"] == "ok":
         for item in world.passages:
-            print_text(f"\n{item.name}\n  {item.part.text}")
+            print_text(f"\n{item.name}\n{textwrap.indent(item.part.text, '  ')}")
             for flaw in scored["flaws"] or []:
                 if world.passages.get(flaw["passage"]) is item:
                     print_text(f"  ! {flaw['kind']}: {flaw['reason']}")

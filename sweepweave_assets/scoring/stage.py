@@ -7,7 +7,7 @@ from typing import Any
 
 from resources.digest import digest
 from resources.garbage import collecting_seldom
-from resources.progress import track
+from resources.progress import Progress
 from resources.storage.tables import Row
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.reviews import edited_generations
@@ -31,19 +31,19 @@ def score_batch(batch_id: str, run_id: str) -> dict[str, Any]:
     rubric = rubric_version(criteria)
     configs = {row["config_id"]: row for row in CONFIGS.rows(batch_id)}
     earlier = {row[0]: row for row in SCORES.scan(batch_id).select(_IDENTITY).collect().iter_rows()}
-    met, standing = set(), set()
+    met, standing, progress = set(), set(), Progress("Scoring", GENERATIONS.count(batch_id))
 
     def due() -> Iterator[Row]:
-        generations = edited_generations(batch_id, ["world_id", "config_id", "status", "error", "world"])
-        for row in track(generations, "Scoring", GENERATIONS.count(batch_id)):
+        for row in edited_generations(batch_id, ["world_id", "config_id", "status", "error", "world"]):
             met.add(row["world_id"])
             row |= {"digest": row["world"] and digest(row["world"]), "rubric": rubric, "run_id": run_id}
             if row["status"] == "ok" and earlier.get(row["world_id"]) == tuple(row[key] for key in _IDENTITY):
                 standing.add(row["world_id"])
+                progress.advance()
             else:
                 yield row | {"config": Config.from_row(config) if (config := configs.get(row["config_id"])) else None}
 
-    scored = (row for some in _groups(due(), TOGETHER) for row in _scored(some, criteria))
+    scored = (row for some in _groups(due(), TOGETHER) for row in _scored(some, criteria, progress))
     for rows in _groups(scored, SAVED):
         SCORES.upsert(batch_id, rows, "world_id")
     if gone := earlier.keys() - met:
@@ -55,8 +55,9 @@ def _groups(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
     return iter(lambda: list(islice(rows, size)), [])
 
 
-def _scored(rows: Sequence[Row], criteria: Sequence[str]) -> Iterator[Row]:
+def _scored(rows: Sequence[Row], criteria: Sequence[str], progress: Progress) -> Iterator[Row]:
     failures = [None if row["status"] == "ok" else row["error"] or row["status"] for row in rows]
     worlds = [(row["world"], row["config"], failure) for row, failure in zip(rows, failures, strict=True)]
     for row, verdict in zip(rows, score_worlds(worlds, criteria), strict=True):
+        progress.advance()
         yield {key: row[key] for key in (*_IDENTITY, "run_id")} | asdict(verdict)

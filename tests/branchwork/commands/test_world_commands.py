@@ -1,6 +1,7 @@
 """`play`, `rehearse` and `repair`."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,6 +38,15 @@ def ferry(saved):
 def test_play_replays_choices_as_json(cli):
     run = json.loads((CONFORMANCE / "tie_order.runs.json").read_text())[0]
     assert cli("play", CONFORMANCE / "tie_order.json", "--choices", "0,0,0,0", "--json").lines == [run]
+
+
+def test_play_names_the_end_of_an_axis_that_a_choice_moves_towards(cli, saved):
+    [config] = ConfigSpace(encounters=5, properties=2, axes=["Kind_Cruel", "Honest_Deceitful"]).draw(1, 0, "b")
+    file = saved(fill_draft(Draft(config)).compile())
+    shown = " ".join(" ".join(cli("play", file, "--choices", choice, input="").stdout for choice in "01").split())
+    moved = set(re.findall(r": (\w+) \+0\.00 to \+0\.20", shown))
+    assert {"kind", "cruel"} <= moved or {"honest", "deceitful"} <= moved
+    assert " to -0." not in shown
 
 
 def test_play_in_the_terminal(cli, ferry):

@@ -3,6 +3,7 @@ import json
 import dagster as dg
 
 from resources.orchestration.services import RESOURCES
+from resources.progress import listening
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
@@ -62,6 +63,16 @@ def test_a_changed_world_or_rubric_is_scored_again(monkeypatch):
     assert stage.score_batch("b", "run") == {"scores": 1, "reused": 1}
     monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
     assert stage.score_batch("b", "run") == {"scores": 1, "reused": 0}
+
+
+def test_progress_counts_a_world_only_once_it_is_scored(monkeypatch):
+    judge([GOOD])
+    heard, score_worlds = [], stage.score_worlds
+    monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
+    monkeypatch.setattr(stage, "score_worlds", lambda *given: heard.append("scoring") or score_worlds(*given))
+    with listening(lambda label, done, total: heard.append(done)):
+        stage.score_batch("b", "run")
+    assert heard == [0, "scoring", 1]
 
 
 def test_a_batch_with_no_generations_succeeds_and_says_why():

@@ -40,7 +40,8 @@ _PASSING = regex.compile(
     r"\b(?:gave|given|handed|passed|lent|sold|stole|stolen|snatched|dropped|threw|lost|found|picked|returned|left)\b"
 )
 _ITEMS = "|".join(sorted(noun for noun, kind in lexicon.NOUNS.items() if kind == "item"))
-_THING = regex.compile(rf"(?:\b(?i:the|an?|his|her)|[’']s) (?:(\p{{Ll}}+) )??(?:\p{{Ll}}+ )??({_ITEMS})\b")
+_THING = regex.compile(rf"(?:\b(?i:the|an?|his|her)|[’']s) (?:(\p{{Ll}}+) )??(?:\p{{Ll}}+ )??({_ITEMS})\b(?![’']s)")
+_BESIDE = r"\b(?i:above|before|behind|below|beneath|beside|near|opposite|next to|in front of) "
 _SPEAKS = "|".join(sorted(lexicon.SPEECH))
 
 
@@ -118,8 +119,10 @@ def _holder(claim: Claim, thing: str) -> str | None:
             rf"\b(?:to {regex.escape(person)}|(?:gave|handed|passed|lent) {regex.escape(person)})", claim.text
         ) and _PASSING.search(claim.text):
             return person
-    verdicts = entailments([(claim.text, f"{person} has the {thing}") for person in claim.persons])
-    best = max(zip((verdict.entailment for verdict in verdicts), claim.persons, strict=True), default=(0, None))
+    # The entailment model gives a thing to whoever it lies beside.
+    persons = [person for person in claim.persons if not regex.search(_BESIDE + regex.escape(person), claim.text)]
+    verdicts = entailments([(claim.text, f"{person} has the {thing}") for person in persons])
+    best = max(zip((verdict.entailment for verdict in verdicts), persons, strict=True), default=(0, None))
     return best[1] if best[0] >= ENTAILS else None
 
 

@@ -1,5 +1,6 @@
 """Asking the language model for what the name model misses: things without capitals, and names in other scripts."""
 
+import re
 from collections.abc import Iterator
 
 from lore_assets import prose
@@ -31,6 +32,8 @@ _NAME_WORD = repeat(chars(r"^ ,\n"), 1, 24)
 _NAME = sequence(_NAME_WORD, repeat(sequence(" ", _NAME_WORD), 0, 3))
 _NAMES = sequence(_NAME, repeat(sequence(", ", _NAME), 0, 5))
 _LISTS = Form(tuple(Field(label, _NAMES) for label in _KINDS))
+_DESCRIBED = re.compile(r"\b([A-Z]\w+)(?:,| is| was) an? (?:[\w-]+ ){0,3}$")
+"""What follows says who or what a name is, as in `Fenwick, a gruff old ferryman`, and is no thing of its own."""
 
 
 def reading(passage: str) -> Question:
@@ -60,5 +63,8 @@ def _as_written(proposal: str, line: str, kind: Kind) -> str | None:
     if not written.islower():
         # People and places with capitals are for the name model to judge.
         return written if kind in ("item", "event") and written.istitle() and before[-1:] == ("the",) else None
+    described = _DESCRIBED.search(line, endpos=mentions[0].start)
+    if described and described[1].lower() not in prose.FUNCTION_WORDS:
+        return None
     is_phrase = len(words) > 1 and not prose.FUNCTION_WORDS.intersection(name_key(written))
     return written if (is_phrase or written in lexicon.NOUNS) and follows_determiner(before, len(before)) else None

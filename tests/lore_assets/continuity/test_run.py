@@ -30,6 +30,8 @@ def standing(desk):
         (["Tobias nearly drowned that night."], "Tobias poured the tea.", None),
         ([KEY], "Mara gave the key to Tobias.", None),
         ([KEY, "Mara gave the key to Tobias."], "Tobias took the key from his pocket.", None),
+        (["Behind Mara, in the door of the chapel, lay the ledger."], "Tobias opened the ledger.", None),
+        (["Mara was waiting with a lantern."], "Tobias held the page close to the lantern's flame.", None),
         (["Mara sat down by the fire."], "Mara ran along the quay.", None),
     ],
 )

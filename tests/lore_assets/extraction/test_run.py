@@ -3,7 +3,7 @@
 import pytest
 
 from lore_assets.errors import ModelUnavailable
-from lore_assets.extraction import extract, is_due
+from lore_assets.extraction import extract, is_due, things
 from lore_assets.store import lines
 from resources.errors import TransientError
 from resources.models.language import Reply
@@ -127,3 +127,16 @@ def test_what_a_writer_changes_while_the_model_writes_wins(desk, change):
 
     desk.update(Scripted(meanwhile))
     assert desk.lore()["Fenwick"].description == ("“‘Row,’ said Fenwick.”" if change == "line" else "Mine.")
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("Fenwick, a gruff old ferryman, stood at the tiller.", []),
+        ("Fenwick was a ferryman.", []),
+        ("There was a ferryman at the tiller.", ["ferryman"]),
+        ("Odile paid a gruff ferryman.", ["ferryman"]),
+    ],
+)
+def test_what_a_named_person_is_called_is_no_second_character(line, found):
+    assert [sighting.name for sighting in things.sighted("Characters: ferryman", line)] == found

@@ -4,4 +4,4 @@ from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.defs.partitions import DEFINITION, batches
 from resources.orchestration.definition import definition_asset
 
-batch_definition = definition_asset(BATCHES, DEFINITION, batches)
+batch_definition = definition_asset(BATCHES, DEFINITION, batches, "cases")

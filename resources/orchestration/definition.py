@@ -12,14 +12,14 @@ _DATA_VERSION_TAG = "dagster/data_version"
 
 
 def definition_asset(
-    batches: Batches[Any], key: dg.AssetKey, partitions: dg.PartitionsDefinition
+    batches: Batches[Any], key: dg.AssetKey, partitions: dg.PartitionsDefinition, group: str
 ) -> dg.AssetsDefinition:
     @partitioned_asset(
         partitions,
         key=key,
         table=batches.table,
         derived=False,
-        group_name="batch",
+        group_name=group,
         kinds={"deltalake"},
         code_version="1",
     )

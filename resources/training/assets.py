@@ -11,12 +11,12 @@ from resources.training.health import FINDINGS, examine
 
 
 def checkpoint_options(stage: Stage, partitions: dg.PartitionsDefinition, *prefix: str) -> dict[str, Any]:
-    """Arguments for the asset `sft_checkpoint` or `grpo_checkpoint`."""
+    """Arguments for the asset `sft_checkpoint` or `grpo_checkpoint`. The UI draws groups of one name as one box."""
     key = dg.AssetKey([*prefix, f"{stage}_checkpoint"])
     return {
         "key": key,
         "partitions_def": partitions,
-        "group_name": "training",
+        "group_name": "_".join([*prefix, "training"]),
         "pool": GPU_POOL,
         "kinds": {"pytorch", "huggingface"},
         "check_specs": [dg.AssetCheckSpec(name, asset=key) for name in FINDINGS[stage]],

@@ -4,4 +4,4 @@ from resources.orchestration.definition import definition_asset
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.partitions import DEFINITION, batches
 
-batch_definition = definition_asset(BATCHES, DEFINITION, batches)
+batch_definition = definition_asset(BATCHES, DEFINITION, batches, "batch")

@@ -66,7 +66,7 @@ def small_model():
     from resources.models.language.embedded import EmbeddedModel
     from resources.settings import Settings
 
-    with EmbeddedModel(Settings(), SMALL_MODEL) as model:
+    with EmbeddedModel(Settings(precision="auto"), SMALL_MODEL) as model:
         yield model
 
 

@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
+from resources.models.pretrained import locate
+from tests.conftest import SMALL_MODEL
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.form_server import FormServer
 from tests.tools.programs import free_ports
@@ -13,6 +15,7 @@ def results(cli, *options, ok=True):
 
 
 def test_a_sound_machine_passes_every_check(cli):
+    locate(SMALL_MODEL)
     found = results(cli)
     assert list(found) == ["device", "model", "memory", "disk", "tables", "milvus"]
     assert "in process, with a context of 8,192" in found["model"]["found"]

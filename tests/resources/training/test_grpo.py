@@ -8,6 +8,8 @@ from resources.training import GrpoSettings, examine, shared_prompts, weights
 from resources.training.grpo import learnt_lengths
 from tests.resources.training import lessons
 
+pytestmark = pytest.mark.usefixtures("float32")
+
 
 @pytest.fixture(scope="module")
 def tiny_grpo(tiny_sft, tmp_path_factory):

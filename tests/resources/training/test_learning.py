@@ -14,7 +14,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("learning")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BRANCHWORK_HOME", str(folder / "home"))
-        sft = lessons.sft(SMALL_MODEL, folder, learning_rate=2e-3)
+        sft = lessons.sft(SMALL_MODEL, folder, learning_rate=1e-2)
         return sft, lessons.grpo(
             sft, folder, learning_rate=3e-3, iterations=6, prompts=1, group_size=16, accumulation=1
         )
@@ -22,7 +22,7 @@ def trained(tmp_path_factory):
 
 def test_sft_lowers_the_heldout_loss(trained):
     sft, _ = trained
-    assert sft.metrics["heldout_loss_after"] < 0.8 * sft.metrics["heldout_loss_before"]
+    assert sft.metrics["heldout_loss_after"] < 0.3 * sft.metrics["heldout_loss_before"]
     assert [finding.passed for finding in examine(sft)] == [True]
 
 

@@ -10,6 +10,8 @@ from resources.training import Example, examine, shared_prompts, weights
 from resources.training.sft import NO_LOSS, labelled
 from tests.resources.training import lessons
 
+pytestmark = pytest.mark.usefixtures("float32")
+
 
 def test_loss_falls_only_on_what_the_model_chooses(tiny_model):
     vocabulary = Vocabulary.of(locate(tiny_model))

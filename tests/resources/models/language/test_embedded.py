@@ -12,7 +12,7 @@ from resources.models.language.pattern import chars, one_of, repeat, sequence
 from resources.models.language.row import LONG_SENTENCE, Row
 from resources.settings import Settings
 
-FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("It lies on a river", one_of("yes", "no"))))
+FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("Its country", one_of("France", "Spain"))))
 
 
 def ask(text, **options):
@@ -26,7 +26,7 @@ def test_a_form_is_filled_and_its_labels_are_forced(small_model):
     assert reply.ok
     assert FORM.read(reply.text)["Capital city"] == "Paris"
     free = [token for token, forced in zip(reply.token_ids, reply.forced, strict=True) if not forced]
-    assert "river" not in small_model.vocabulary.tokenizer.decode(free)
+    assert "country" not in small_model.vocabulary.tokenizer.decode(free)
     assert 0 < reply.forced_tokens < reply.decoded_tokens
     assert small_model.vocabulary.replay(request, reply.text) == (list(reply.token_ids), list(reply.forced))
 

@@ -39,7 +39,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Collection:
-    """A description that connects when it is used, and may be shared between threads. The index is IVF_FLAT with L2.
+    """A description that connects when it is used, and may be shared between threads.
 
     `fields` gives each text field's greatest length in characters. `version` names whatever makes vectors comparable,
     such as the embedding model: a write replaces a collection of another version, and a read refuses it.
@@ -211,7 +211,10 @@ class Collection:
         with self._lock():
             if not client.list_indexes(self.name, timeout=READ_SECONDS):
                 index = client.prepare_index_params()
-                index.add_index(VECTOR, index_type="IVF_FLAT", metric_type="L2", params={"nlist": self.nlist})
+                if connection.is_lite:  # It is searched exactly, so lists would only be a second copy to train.
+                    index.add_index(VECTOR, index_type="FLAT", metric_type="L2")
+                else:
+                    index.add_index(VECTOR, index_type="IVF_FLAT", metric_type="L2", params={"nlist": self.nlist})
                 client.create_index(self.name, index, timeout=WRITE_SECONDS)
         client.load_collection(self.name, timeout=WRITE_SECONDS)
         connection.loaded.add(generation)

@@ -5,6 +5,7 @@ Lite lets one process hold a store, so that process is a server which belongs to
 """
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -20,6 +21,8 @@ from resources.settings import EnvironmentSettings, in_force
 
 ADDRESS, SERVER_LOCK, STOP, LOG = "address.json", "server.lock", "stop", "server.log"
 START_SECONDS = 120
+# Without these the allocators keep the buffers of merged segments, which is more than the vectors themselves take.
+_FRUGAL = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_MMAP_THRESHOLD_": str(2**20)}
 
 
 class LiteSettings(EnvironmentSettings):
@@ -88,6 +91,7 @@ def _start(folder: Path) -> subprocess.Popen[bytes]:
         process = subprocess.Popen(
             [sys.executable, "-m", "resources.storage.vectors.server", str(folder), str(idle)],
             cwd=Path(__file__).parents[3],
+            env=os.environ | _FRUGAL,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -17,7 +17,7 @@ def importable_tests(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
 
 
-def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tmp_path):
+def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tmp_path, float32):
     # A batch is made of neighbours, so only batches of the same size are shuffled into the same steps.
     alone = lessons.sft(tiny_model, tmp_path / "alone", learning_rate=0.01, batch_size=1, accumulation=2)
     made = in_processes(2, lessons.both_stages, model=tiny_model, store=str(tmp_path))

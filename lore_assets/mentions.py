@@ -10,10 +10,11 @@ from typing import Protocol, Self
 import regex
 
 from lore_assets import prose
+from resources.text import word_set
 
 Key = tuple[str, ...]
 
-DETERMINERS = frozenset("a an the this that his her their its my our your s".split())  # noqa: SIM905
+DETERMINERS = word_set("a an the this that his her their its my our your s")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _CASED_WORD = regex.compile(r"[\p{Lu}\p{Ll}\p{Lt}\p{N}][\p{Lu}\p{Ll}\p{Lt}\p{Lm}\p{N}\p{M}]*")
 """It stops at a script without capitals, which may follow a Latin name with no space between."""
@@ -23,7 +24,7 @@ _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Kh
 _SEMITIC = regex.compile(r"[\p{Arabic}\p{Hebrew}]")
 _DECLINED = regex.compile(r"(\p{Cyrillic}{2,}?)(?:ий|ая|[аяйьо])?|(\p{Greek}{2,}?)(?:[οόηήαά]σ?)")
 _ENDINGS = "а я у ю е є и і ы ї ой ей ою ею ом ем ём ым им ого ому ую ия ию ии ием ові ο ό ου ού η ή ησ α ά ασ ε"
-_SUBJECTS = frozenset("i you he she it we they the this that there".split())  # noqa: SIM905
+_SUBJECTS = word_set("i you he she it we they the this that there")
 
 
 class Named(Protocol):

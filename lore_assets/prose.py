@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from resources.text import sentence_spans as spans_by_row
-from resources.text import stem, words
+from resources.text import stem, word_set, words
 
 T = TypeVar("T")
 
 SCENE_BREAK = "* * *"
-FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = word_set(
     """a about above across after again against ah all almost along already also although always am among an and another
     any anyone anything are around as at away back be because been before behind being below beneath beside between
     beyond both but by can cannot could d did didn do does doesn don down during each either else enough even ever every
@@ -22,7 +22,7 @@ FUNCTION_WORDS = frozenset(
     something sometimes somewhere soon still such t than that the their them themselves then there these they this those
     though three through thus till to today together tomorrow tonight too toward towards two under unless until up upon
     us ve very was wasn we well were what whatever when whenever where whether which while who whoever whom whose why
-    will with within without won would yes yesterday yet you your yourself""".split()  # noqa: SIM905
+    will with within without won would yes yesterday yet you your yourself"""
 )
 
 _HEADING = re.compile(r"#{1,6} +(\S[^\n]*)")

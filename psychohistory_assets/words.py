@@ -3,12 +3,7 @@
 import re
 
 from psychohistory_assets.cases.case import wording
-from resources.text import stem
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
+from resources.text import stem, word_set
 
 FUNCTION_WORDS = word_set("""
     a an the and but of to in on at by for from with as into onto over under about after before amid during despite

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from lore_assets import prose
 from lore_assets.inference import entailments
-from resources.text import sentence_spans, stem, word_spans, words
+from resources.text import sentence_spans, stem, word_set, word_spans, words
 
 LEAST_KEPT = 0.6
 """The share of each sentence's and each speech's words that must remain, in their order."""
 MOST_NEW = 0.25
 LEAST_ENTAILMENT = 0.8
 
-_NEGATIONS = frozenset(
+_NEGATIONS = word_set(
     """almost barely hardly nearly neither never no nobody none nor not nothing nowhere only rarely scarcely seldom
-    unless without""".split()  # noqa: SIM905
+    unless without"""
 )
 _CONTRACTED = re.compile(r"\w+n't|cannot|(?:do|does|did|is|are|was|were|has|have|had|could|would|should|ca|wo)nt")
 _PERSONS = {

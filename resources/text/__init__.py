@@ -55,6 +55,11 @@ def words(text: str) -> list[str]:
     return list(filter(_LETTER_OR_DIGIT.search, _pieces(text)))
 
 
+def word_set(listed: str) -> frozenset[str]:
+    """A list of words in the source, which reads better as one string."""
+    return frozenset(listed.split())
+
+
 @lru_cache(maxsize=2**16)
 def stem(word: str) -> str:
     """What `count`, `counted` and `count's` share, for one of `words`. The Latin script is taken for English."""

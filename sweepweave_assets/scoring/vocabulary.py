@@ -2,7 +2,7 @@
 
 from resources import text
 
-SMALL_WORDS = frozenset(
+SMALL_WORDS = text.word_set(
     """about above after again against all almost along already also always among and another any anyone anything are
     around away back because been before behind being below beside between both but can cannot could did does doing done
     down each else enough even ever every for from had has have having her here hers herself him himself his how into
@@ -15,7 +15,7 @@ SMALL_WORDS = frozenset(
     était être êtes fait ils les leur lui mais mes moi mon même nous ont par pas plus pour puis que qui rien sans ses
     son sont sous sur tous tout toute très une vers vos votre vous
     aber als auf aus das dem den der des die ein eine einen ich ist mit nicht sich sie und von war wie
-    como con del ella está las los más para pero por sus una""".split()  # noqa: SIM905
+    como con del ella está las los más para pero por sus una"""
 )
 
 

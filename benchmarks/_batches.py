@@ -62,7 +62,7 @@ def cpu_seconds(*processes: psutil.Process) -> float:
 
 
 def wait_until_quiet(server: psutil.Process) -> None:
-    """Lite merges segments and trains their indexes in the background, which is part of the cost."""
+    """Lite merges and indexes segments in the background, which is part of the cost."""
     while server.cpu_percent(interval=0.5) > 3:
         pass
 

@@ -142,7 +142,7 @@ def measure(vectors: int = 20_000) -> list[dict[str, str]]:
         chance = random.Random(2)
         stored = chance.sample([row for row in builds[0].rows if not row[0].startswith("spool")], QUERIES)
         moved = [(name, s + chance.uniform(-0.1, 0.1), d * chance.uniform(0.8, 1.2)) for name, s, d in stored]
-        effects = [(name, min(max(s, -1.0), 1.0), d) for name, s, d in moved]
+        effects = [(name, min(max(s, -phase.BOUND), phase.BOUND), d) for name, s, d in moved]
         queries = [phase.encode(*effect) for effect in effects]
         recall, agreement, same = zip(*(quality(built, effects) for built in builds), strict=True)
         indexed, brute = mean_ms(builds, nearest, queries), mean_ms(builds, brute_force, queries)

@@ -5,7 +5,7 @@ from tests.resources.training import lessons
 
 @pytest.fixture(scope="module")
 def float32():
-    """For runs that are compared closely with `tiny_sft`. Some CPUs would train in bfloat16."""
+    """For runs that are compared closely with each other. Some CPUs would train in bfloat16."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BRANCHWORK_PRECISION", "float32")
         yield

@@ -11,9 +11,9 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 
-from resources.models import embeddings
-from resources.storage.vectors import stop_server
-from resources.storage.vectors.lite import lite_folder, server_address
+from branchwork_resources.models import embeddings
+from branchwork_resources.storage.vectors import stop_server
+from branchwork_resources.storage.vectors.lite import lite_folder, server_address
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from resources.models.language import Request, Sampling
+from branchwork_resources.models.language import Request, Sampling
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import draft_sampling, step_request

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from resources.models.pretrained import locate
+from branchwork_resources.models.pretrained import locate
 from tests.tools.programs import TOOLS, answers, eventually, free_ports, running, tail
 
 PACKAGE = "llama-cpp-python==0.3.38"

@@ -6,11 +6,11 @@ from statistics import median
 
 from benchmarks._demo import demo_rounds
 from benchmarks._llama_cpp import llama_server
+from branchwork_resources.models.language import WRITER_MODEL, LanguageModel, Request, Sampling
+from branchwork_resources.models.language.embedded import EmbeddedModel
+from branchwork_resources.models.language.server import ServerModel
+from branchwork_resources.settings import Settings
 from lore_assets.writing.suggestions import SUGGEST
-from resources.models.language import WRITER_MODEL, LanguageModel, Request, Sampling
-from resources.models.language.embedded import EmbeddedModel
-from resources.models.language.server import ServerModel
-from resources.settings import Settings
 
 SLOTS = 3
 """One for each of the demo's worlds, since a slot keeps its last prompt for the next."""

@@ -8,6 +8,9 @@ import textwrap
 from pathlib import Path
 from statistics import fmean
 
+from branchwork_resources.models.language import open_model
+from branchwork_resources.phrases import ranged
+from branchwork_resources.settings import in_force
 from psychohistory_assets.answering.opinions import QUESTION_MODEL
 from psychohistory_assets.cases.case import Case, Outcome, Seed
 from psychohistory_assets.cases.factory.sources import Passage, read_passages
@@ -18,9 +21,6 @@ from psychohistory_assets.forecasting.trees import grown
 from psychohistory_assets.scoring.metrics import interval
 from psychohistory_assets.scoring.outcomes import score_spread, score_tree
 from psychohistory_assets.scoring.scored import Scored
-from resources.models.language import open_model
-from resources.phrases import ranged
-from resources.settings import in_force
 
 FOLDER = Path(__file__).parents[2] / "shared" / "forecasting" / "timelines"
 SEEDS = 4

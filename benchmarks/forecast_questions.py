@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from branchwork_resources.phrases import ranged
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
 from psychohistory_assets.answering.opinions import Opinions
 from psychohistory_assets.cases.case import Seed
@@ -21,7 +22,6 @@ from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.forecasting.adapters import BASELINE, Choice, choose
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.scoring.metrics import interval
-from resources.phrases import ranged
 
 FOLDER = Path(__file__).parents[2] / "shared" / "forecasting"
 SPLIT = date(2026, 3, 1)

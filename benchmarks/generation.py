@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from resources.compute.vllm_server import call_step
+from branchwork_resources.compute.vllm_server import call_step
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.selection import build_corpus

@@ -20,7 +20,7 @@ from unittest.mock import patch
 import psutil
 
 from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet
-from resources.settings import home_folder
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import BATCHES
 from tests.tools.form_server import FormServer
 

@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 
 from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
-from resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.configs.catalog import AXES
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.scoring.stage import score_batch

@@ -9,12 +9,12 @@ from pathlib import Path
 import yaml
 
 from benchmarks.lore_names import BOOKS, list_entries
+from branchwork_resources.settings import overriding
 from lore_assets.continuity import check_lines, check_text
 from lore_assets.manuscript import read_manuscript
 from lore_assets.store import contradictions, lines
 from lore_assets.store.contradictions import Contradiction
 from lore_assets.store.database import Database
-from resources.settings import overriding
 
 NOVEL = BOOKS.with_name("alice_in_wonderland.txt")
 PLANTED = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))

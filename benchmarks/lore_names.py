@@ -10,12 +10,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from branchwork_resources.settings import overriding
 from lore_assets.entry import LoreEntry
 from lore_assets.extraction import extract
 from lore_assets.mentions import Key, name_key, name_keys
 from lore_assets.store import lines, stories
 from lore_assets.store.database import Database
-from resources.settings import overriding
 
 BOOKS = Path(__file__).parents[2] / "shared" / "texts" / "litbank.jsonl"
 KINDS = {"PER": "character", "GPE": "location", "FAC": "location", "LOC": "location"}

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from statistics import median
 
 from benchmarks._demo import demo_rounds
-from resources.models.language import WRITER_MODEL, Request
-from resources.models.language.vocabulary import Vocabulary
-from resources.models.pretrained import locate
+from branchwork_resources.models.language import WRITER_MODEL, Request
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.models.pretrained import locate
 from tests.tools.programs import TOOLS
 
 BLOCK = 16

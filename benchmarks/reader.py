@@ -17,8 +17,8 @@ import numpy as np
 
 from benchmarks import _damage as damage
 from benchmarks._stories import FOLDER, Story, tuning, untuned
-from resources.models.entailment import CAREFUL, infer
-from resources.models.language import Request, Sampling, open_model
+from branchwork_resources.models.entailment import CAREFUL, infer
+from branchwork_resources.models.language import Request, Sampling, open_model
 from sweepweave_assets.scoring.quality import to_read
 from sweepweave_assets.scoring.reader import read
 from sweepweave_assets.scoring.reader.following import NOTHING

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from fastapi.testclient import TestClient
 
-from resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.review.web import create_app

@@ -20,9 +20,9 @@ from unittest.mock import patch
 import numpy as np
 import yaml
 
-from resources.models.language import DEFAULT_MODEL
-from resources.storage.tables import Row
-from resources.web import charts
+from branchwork_resources.models.language import DEFAULT_MODEL
+from branchwork_resources.storage.tables import Row
+from branchwork_resources.web import charts
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
@@ -40,7 +40,7 @@ BUDGETS = range(_MEASURED["rewrites"] + 1)
 def _run(batch_id: str) -> dict[str, float]:
     """Seconds by stage. Those of `reader` are within `generations`, and the writer goes on meanwhile."""
     from branchwork.launch import launch
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.instance import open_instance
     from sweepweave_assets.definitions import defs
 
     seconds, read = {"reader": 0.0}, revision.read

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from aiohttp import web
 
-from resources.settings import home_folder
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.generation.stages import write_configs, write_prompts

@@ -1,6 +1,6 @@
 """Branchwork's Python API, its command line, and the web server that mounts its pages."""
 
 from branchwork.api import play, repair, run, score, worlds
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 __all__ = ["BranchworkError", "play", "repair", "run", "score", "worlds"]

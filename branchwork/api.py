@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,8 +34,8 @@ def run(
     began = time.monotonic()
     from branchwork.launch import launch
     from branchwork.pipelines import SWEEPWEAVE
-    from resources.batches.files import parse_spec
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.batches.files import parse_spec
+    from branchwork_resources.orchestration.instance import open_instance
     from sweepweave_assets.batch import BATCHES, Batch
 
     if not isinstance(batch, str | Path):
@@ -113,7 +113,7 @@ def repair(world: WorldSource) -> "Repair":
 
 
 def _text(world: WorldSource) -> str:
-    from resources.files import read_text
+    from branchwork_resources.files import read_text
     from sweepweave_assets.storyworld.source import MAX_BYTES
 
     if isinstance(world, Mapping):

@@ -12,9 +12,9 @@ from dagster._core.utils import make_new_backfill_id
 
 from branchwork.launch import launch
 from branchwork.pipelines import Pipeline, state_of
-from resources.errors import BranchworkError
-from resources.orchestration.runs import PARTITION_TAG, daemon_is_running, failure_cause
-from resources.progress import Progress
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.runs import PARTITION_TAG, daemon_is_running, failure_cause
+from branchwork_resources.progress import Progress
 
 POLL_SECONDS = 2
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from branchwork import commands
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 
 class _Commands(click.Group):
@@ -27,7 +27,7 @@ class _Commands(click.Group):
         except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:
-            from resources.disk import full_disk
+            from branchwork_resources.disk import full_disk
 
             if sentence := full_disk(str(error)):
                 raise click.ClickException(sentence) from None

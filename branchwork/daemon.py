@@ -13,7 +13,7 @@ import click
 from filelock import FileLock
 
 from branchwork.processes import GRACE_SECONDS, supervised
-from resources.settings import home_folder
+from branchwork_resources.settings import home_folder
 
 
 @contextmanager
@@ -39,8 +39,8 @@ def daemon() -> Iterator[None]:
 def _run(parent: int) -> None:
     threading.Thread(target=_stop_when_orphaned, args=[parent], daemon=True).start()
     with suppress(KeyboardInterrupt), FileLock(home_folder("locks") / "daemon.lock").acquire(poll_interval=1):
-        from resources.orchestration.instance import open_instance
-        from resources.orchestration.workspace import workspace_file
+        from branchwork_resources.orchestration.instance import open_instance
+        from branchwork_resources.orchestration.workspace import workspace_file
 
         open_instance().dispose()
         sys.argv[1:] = ["run", "--workspace", str(workspace_file()), "--log-level", "warning"]

@@ -5,10 +5,10 @@ import shutil
 import dagster as dg
 
 from branchwork.pipelines import SWEEPWEAVE, Pipeline
-from resources.errors import BranchworkError
-from resources.orchestration.runs import active_batches
-from resources.settings import in_force
-from resources.storage.tables import Table
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.runs import active_batches
+from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Table
 
 
 def delete_batch(instance: dg.DagsterInstance, pipeline: Pipeline, batch_id: str, *, forever: bool) -> int:

@@ -10,10 +10,10 @@ import dagster as dg
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from resources.errors import BranchworkError
-from resources.orchestration.instance import open_instance
-from resources.orchestration.runs import HOST_TAG, failure_cause
-from resources.progress import listening
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.runs import HOST_TAG, failure_cause
+from branchwork_resources.progress import listening
 
 _OF_THE_TABLE = ("dagster/table_name", "dagster/column_schema", "dagster/column_lineage")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

@@ -8,11 +8,11 @@ import polars as pl
 
 from branchwork.output import aligned
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE, Pipeline, state_of
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.runs import daemon_is_running
+from branchwork_resources.phrases import counted
 from psychohistory_assets.defs.inbox import INBOX as FORECAST_INBOX
 from psychohistory_assets.tables import CASES
-from resources.errors import BranchworkError
-from resources.orchestration.runs import daemon_is_running
-from resources.phrases import counted
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.campaigns.campaign import Campaign

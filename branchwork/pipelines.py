@@ -9,12 +9,12 @@ from typing import Any
 
 import dagster as dg
 
-from resources.batches.files import SUFFIXES
-from resources.batches.ids import check_batch_id
-from resources.batches.store import Batches
-from resources.errors import BranchworkError
-from resources.orchestration.definition import announce
-from resources.orchestration.runs import fault_of
+from branchwork_resources.batches.files import SUFFIXES
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.batches.store import Batches
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.definition import announce
+from branchwork_resources.orchestration.runs import fault_of
 
 _STATES = {"MATERIALIZED": "done", "IN_PROGRESS": "running", "FAILED": "failed"}
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 from filelock import FileLock
 
-from resources.errors import BranchworkError
-from resources.files import write_text
-from resources.settings import home_folder
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.corpus import CORPUS
 

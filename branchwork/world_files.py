@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 if TYPE_CHECKING:
     from sweepweave_assets.storyworld import World

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from branchwork_resources.models.language import LanguageModel, Reply, Request
+from branchwork_resources.models.replies import Window
 from lore_assets.errors import ModelUnavailable
-from resources.models.language import LanguageModel, Reply, Request
-from resources.models.replies import Window
 
 T = TypeVar("T")
 ModelSource = Callable[[], LanguageModel]

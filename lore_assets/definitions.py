@@ -2,8 +2,8 @@
 
 import dagster as dg
 
+from branchwork_resources.orchestration.services import RESOURCES
 from lore_assets.defs import assets, schedules
-from resources.orchestration.services import RESOURCES
 
 defs = dg.Definitions(
     assets=[assets.story_lines, assets.lore_entries, assets.story_summaries, assets.canonical_story],

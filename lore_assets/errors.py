@@ -1,6 +1,6 @@
 """The kinds of refusal that the API tells apart."""
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 
 class NotFound(BranchworkError):

@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
+from branchwork_resources.text import words
 from lore_assets import prose
 from lore_assets.entry import LoreEntry
 from lore_assets.errors import Conflict
 from lore_assets.store.summaries import block_start
-from resources.text import words
 
 BATCH_SIZE = 8
 LARGEST_CAST = 5

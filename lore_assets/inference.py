@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from resources.models import entailment
+from branchwork_resources.models import entailment
 
 
 def entailments(pairs: Sequence[tuple[str, str]]) -> list[entailment.Inference]:

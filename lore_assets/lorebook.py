@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 from pydantic_core import from_json
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import decode
 from lore_assets.entry import KINDS, LoreEntry
 from lore_assets.errors import TooLong
 from lore_assets.extraction.name_model import is_common_word
 from lore_assets.mentions import is_unspaced, name_key
-from resources.errors import BranchworkError
-from resources.files import decode
 
 LOREBOOK_BYTES = 8 * 2**20
 MOST_ENTRIES = 5000

@@ -9,8 +9,8 @@ from typing import Protocol, Self
 
 import regex
 
+from branchwork_resources.text import word_set
 from lore_assets import prose
-from resources.text import word_set
 
 Key = tuple[str, ...]
 

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from resources.text import sentence_spans as spans_by_row
-from resources.text import stem, word_set, words
+from branchwork_resources.text import sentence_spans as spans_by_row
+from branchwork_resources.text import stem, word_set, words
 
 T = TypeVar("T")
 

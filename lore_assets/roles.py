@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from resources.digest import derive_seed
-from resources.models.language import Form, Message, Request, Sampling
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.models.language import Form, Message, Request, Sampling
 
 SUGGESTER = Sampling(temperature=0.7, max_tokens=200, copy_penalty=1)
 CANONICALIZER = Sampling(temperature=0.5, max_tokens=2000)

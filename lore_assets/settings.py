@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from resources.models.language import LanguageModel
-from resources.settings import EnvironmentSettings
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.settings import EnvironmentSettings
 
 
 class LoreSettings(EnvironmentSettings):

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from branchwork_resources.batches.files import Spec, SpecPath
+from branchwork_resources.batches.store import Batches
+from branchwork_resources.settings import in_force
+from branchwork_resources.training import GrpoSettings, SftSettings
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.forecasting.trees import BRANCHES, DEEPEST
 from psychohistory_assets.tables import CASES
-from resources.batches.files import Spec, SpecPath
-from resources.batches.store import Batches
-from resources.settings import in_force
-from resources.training import GrpoSettings, SftSettings
 
 LAPTOP_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _RELEASED = {"HuggingFaceTB/SmolLM2-": date(2024, 11, 1)}

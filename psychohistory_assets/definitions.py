@@ -2,11 +2,11 @@
 
 import dagster as dg
 
+from branchwork_resources.orchestration.sensors import inbox_sensor
+from branchwork_resources.orchestration.services import RESOURCES
 from psychohistory_assets import defs as assets
 from psychohistory_assets.defs.inbox import INBOX
 from psychohistory_assets.defs.partitions import KEY_PREFIX, batches
-from resources.orchestration.sensors import inbox_sensor
-from resources.orchestration.services import RESOURCES
 
 train_forecaster = dg.define_asset_job(
     "train_forecaster",

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 
 CASES = Table(
     "psychohistory/cases",

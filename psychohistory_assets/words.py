@@ -2,8 +2,8 @@
 
 import re
 
+from branchwork_resources.text import stem, word_set
 from psychohistory_assets.cases.case import wording
-from resources.text import stem, word_set
 
 FUNCTION_WORDS = word_set("""
     a an the and but of to in on at by for from with as into onto over under about after before amid during despite

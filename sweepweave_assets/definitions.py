@@ -2,8 +2,8 @@
 
 import dagster as dg
 
-from resources.orchestration.sensors import housekeeping, inbox_sensor
-from resources.orchestration.services import RESOURCES
+from branchwork_resources.orchestration.sensors import housekeeping, inbox_sensor
+from branchwork_resources.orchestration.services import RESOURCES
 from sweepweave_assets import defs as assets
 from sweepweave_assets.defs.campaigns import campaigns
 from sweepweave_assets.defs.inbox import INBOX

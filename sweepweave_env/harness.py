@@ -6,7 +6,7 @@ from typing import Any, Literal
 import verifiers.v1 as vf
 from openai import AsyncOpenAI
 
-from resources.models.language import Request, Sampling, dialects
+from branchwork_resources.models.language import Request, Sampling, dialects
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import step_request
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages

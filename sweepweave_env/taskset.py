@@ -8,7 +8,7 @@ from typing import Literal
 import verifiers.v1 as vf
 from pydantic import Field
 
-from resources.batches.files import read_spec
+from branchwork_resources.batches.files import read_spec
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.rubric import score_world

@@ -46,7 +46,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MILVUS_IDLE_SECONDS", "20")
     yield tmp_path / "home"
     if (tmp_path / "home" / "vectors").exists():
-        from resources.storage.vectors import stop_server
+        from branchwork_resources.storage.vectors import stop_server
 
         stop_server(tmp_path / "home" / "vectors")
 
@@ -63,8 +63,8 @@ def form_server(monkeypatch):
 
 @pytest.fixture(scope="session")
 def small_model():
-    from resources.models.language.embedded import EmbeddedModel
-    from resources.settings import Settings
+    from branchwork_resources.models.language.embedded import EmbeddedModel
+    from branchwork_resources.settings import Settings
 
     with EmbeddedModel(Settings(precision="auto"), SMALL_MODEL) as model:
         yield model
@@ -75,8 +75,8 @@ def adapter(tmp_path_factory):
     """Random weights, which change what the small model says."""
     import torch
 
-    from resources.models.pretrained import locate
-    from resources.training.weights import write_adapter
+    from branchwork_resources.models.pretrained import locate
+    from branchwork_resources.training.weights import write_adapter
 
     random, layer = torch.Generator().manual_seed(0), "base_model.model.model.layers.{}.self_attn.o_proj.lora_{}.weight"
     tensors = {

@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from branchwork.cli import main
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.settings import EnvironmentSettings
 from psychohistory_assets.batch import BATCHES as FORECAST_BATCHES
-from resources.batches.files import parse_spec
-from resources.settings import EnvironmentSettings
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.campaigns.campaign import Campaign
 

@@ -13,10 +13,17 @@ from pathlib import Path
 import pytest
 import yaml
 
-from resources.orchestration.workspace import WORKSPACE
+from branchwork_resources.orchestration.workspace import WORKSPACE
 from tests.tools.programs import ROOT, eventually, free_ports, listening, running, tail
 
-PACKAGES = ["branchwork", "sweepweave_assets", "sweepweave_env", "psychohistory_assets", "lore_assets", "resources"]
+PACKAGES = [
+    "branchwork",
+    "sweepweave_assets",
+    "sweepweave_env",
+    "psychohistory_assets",
+    "lore_assets",
+    "branchwork_resources",
+]
 pytestmark = pytest.mark.services
 
 

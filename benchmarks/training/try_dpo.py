@@ -9,12 +9,12 @@ import tempfile
 from datasets import Dataset
 from trl import DPOConfig, DPOTrainer
 
-from resources.models.language import families
-from resources.models.language.adapters import Adapters
-from resources.models.language.vocabulary import Vocabulary
-from resources.models.pretrained import locate
-from resources.training import grpo, rollouts, weights
-from resources.training.run import TrainerBase
+from branchwork_resources.models.language import families
+from branchwork_resources.models.language.adapters import Adapters
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.training import grpo, rollouts, weights
+from branchwork_resources.training.run import TrainerBase
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.publishing.export.conversations import preference_rows
 from sweepweave_assets.training import checkpoints

@@ -3,7 +3,7 @@
 import click
 
 from branchwork.output import json_option, print_json, print_text
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 STORYWORLD_JOBS = ("build_corpus", "rescore", "train")
 FORECAST_JOBS = ("train_forecaster", "rescore_forecasts")
@@ -28,8 +28,8 @@ def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait
     from branchwork import backfills
     from branchwork.launch import progress_bars
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
-    from resources.orchestration.instance import open_instance
-    from resources.orchestration.runs import daemon_is_running
+    from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.runs import daemon_is_running
 
     pipeline = SWEEPWEAVE if job in STORYWORLD_JOBS else PSYCHOHISTORY
     with open_instance() as instance:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from branchwork.output import aligned, json_option, print_json, print_text
-from resources.errors import BranchworkError
-from resources.phrases import counted
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import counted
 
 if TYPE_CHECKING:
     from branchwork.pipelines import Pipeline
-    from resources.batches.store import Version
+    from branchwork_resources.batches.store import Version
 
 _pipeline_option = click.option(
     "--pipeline",
@@ -33,8 +33,8 @@ def command() -> None:
 def add(batch: str, replace: bool, as_json: bool) -> None:
     """Store BATCH, a batch file or a new ID for the defaults, as a Dagster partition without running it."""
     from branchwork.pipelines import SWEEPWEAVE
-    from resources.batches.files import SUFFIXES
-    from resources.orchestration.instance import dagster_home, open_instance
+    from branchwork_resources.batches.files import SUFFIXES
+    from branchwork_resources.orchestration.instance import dagster_home, open_instance
 
     if not batch.lower().endswith(SUFFIXES):
         SWEEPWEAVE.store.check_not_a_file(batch)
@@ -119,7 +119,7 @@ def restore(batch_id: str, version: int | None, pipeline: str | None, as_json: b
     """
     from branchwork.launch import launch
     from branchwork.pipelines import SWEEPWEAVE
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.instance import open_instance
     from sweepweave_assets.batch.finished import finished, replaced_keys
     from sweepweave_assets.defs.generation import RESTORE_TAG
 
@@ -146,7 +146,7 @@ def restore(batch_id: str, version: int | None, pipeline: str | None, as_json: b
 def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) -> None:
     """Take a batch out of the corpus, the index and Dagster. `batch restore` brings it back."""
     from branchwork.deleting import delete_batch
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.instance import open_instance
 
     chosen = _pipeline_of(batch_id, pipeline)
     with open_instance() as instance:

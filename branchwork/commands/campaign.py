@@ -21,9 +21,9 @@ def start(given: str, as_json: bool) -> None:
 
     A file named like an earlier campaign changes that campaign, which keeps its batches.
     """
-    from resources.batches.files import SUFFIXES, read_spec
-    from resources.orchestration.instance import open_instance
-    from resources.orchestration.runs import daemon_is_running
+    from branchwork_resources.batches.files import SUFFIXES, read_spec
+    from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.runs import daemon_is_running
     from sweepweave_assets.batch import BATCHES
     from sweepweave_assets.campaigns import campaign, standing
 

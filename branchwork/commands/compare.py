@@ -15,7 +15,7 @@ def command(a: str, b: str, as_json: bool) -> None:
     A batch whose file says `configs_from: A` has A's configs and seeds.
     """
     from branchwork.reviews import catch_up
-    from resources.phrases import counted
+    from branchwork_resources.phrases import counted
     from sweepweave_assets.review.comparison import compare, paired, table
 
     catch_up([a, b], "corpus")

@@ -14,8 +14,8 @@ def command(cluster_file: Path, only_print: bool) -> None:
 
     from branchwork.deployment.apply import deploy
     from branchwork.deployment.render import UI_PORT, manifests, namespace
-    from resources.batches.files import read_spec
-    from resources.compute.cluster import Cluster
+    from branchwork_resources.batches.files import read_spec
+    from branchwork_resources.compute.cluster import Cluster
 
     cluster = read_spec(Cluster, cluster_file)
     if only_print:

@@ -7,7 +7,7 @@ import click
 
 from branchwork.output import json_option, print_json, print_text
 from branchwork.world_files import open_world
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 _FORMATS = ["worlds", "twee", "ink", "html", "jsonl", "parquet", "dataset", "sft", "preferences"]
 
@@ -41,7 +41,7 @@ def command(
         return _export_file(Path(batch), to.expanduser(), form, as_json)
     from branchwork.launch import progress_bars
     from branchwork.reviews import catch_up
-    from resources.phrases import counted
+    from branchwork_resources.phrases import counted
     from sweepweave_assets.publishing.export import export
 
     catch_up([batch] if batch else None, "corpus")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from branchwork.output import json_option, print_json, print_text
-from resources.phrases import counted
+from branchwork_resources.phrases import counted
 
 
 @click.command("lineage")

@@ -16,8 +16,8 @@ def command(file: Path, as_json: bool) -> None:
     FILE is a campaign file. The rates are those of the latest runs with its model.
     """
     from branchwork.overview import outlook_lines
-    from resources.batches.files import read_spec
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.batches.files import read_spec
+    from branchwork_resources.orchestration.instance import open_instance
     from sweepweave_assets.campaigns.campaign import Campaign
     from sweepweave_assets.campaigns.estimate import outlook
 

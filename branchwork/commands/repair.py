@@ -7,8 +7,8 @@ import click
 
 from branchwork.output import json_option, print_json, print_text
 from branchwork.world_files import check_output, world_argument
-from resources.files import write_text
-from resources.phrases import counted
+from branchwork_resources.files import write_text
+from branchwork_resources.phrases import counted
 
 
 @click.command()

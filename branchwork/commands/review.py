@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from branchwork.output import json_option, print_json, print_text
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 if TYPE_CHECKING:
     from sweepweave_assets.review.stored import StoredWorld
@@ -67,7 +67,7 @@ def command(
 def _act(
     worlds: list["StoredWorld"], action: str, passage: str | None, text: str, note: str | None, name: str | None
 ) -> None:
-    from resources.models.language import WRITER_MODEL, open_model, usual_model
+    from branchwork_resources.models.language import WRITER_MODEL, open_model, usual_model
     from sweepweave_assets.review import actions
 
     with ExitStack() as stack:

@@ -21,7 +21,7 @@ def command(batch: str, size: int | None, replace: bool, mix: bool, estimate: bo
     what is missing or failed.
     """
     from branchwork.api import run
-    from resources.settings import in_force
+    from branchwork_resources.settings import in_force
     from sweepweave_assets.batch import BATCHES
     from sweepweave_assets.generation.cost import likely_cost
 

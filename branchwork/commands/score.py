@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from branchwork.output import json_option, print_json, print_text
-from resources.errors import BranchworkError
-from resources.files import read_text
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 
 
 @click.command()

@@ -21,7 +21,7 @@ def command(port: int, host: str, schedules: bool) -> None:
     from branchwork.daemon import daemon
     from branchwork.server.models import SharedModels
     from branchwork.server.server import address, application, listen
-    from resources.storage.vectors import stop_server
+    from branchwork_resources.storage.vectors import stop_server
 
     with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
         running.callback(stop_server)

@@ -12,7 +12,7 @@ from branchwork.output import json_option, print_json, print_text
 def command(target: int | None, every: bool, as_json: bool) -> None:
     """Show batches and their stages, accepted worlds, tokens, and each campaign's time and cost to its target."""
     from branchwork import overview
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.instance import open_instance
 
     with open_instance() as instance:
         entries = list(overview.survey(instance, target))

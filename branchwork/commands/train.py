@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from branchwork.output import aligned, json_option, print_json, print_text
-from resources.errors import BranchworkError
-from resources.phrases import ranged
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import ranged
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     from branchwork.launch import launch
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork.reviews import catch_up
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.instance import open_instance
     from sweepweave_assets.batch import BATCHES
 
     with open_instance() as instance:

@@ -12,8 +12,8 @@ from branchwork.processes import supervised
 def command(port: int) -> None:
     """Start the Dagster UI for all three pipelines, with the daemon that runs sensors and backfills."""
     from branchwork.daemon import daemon
-    from resources.orchestration.instance import open_instance
-    from resources.orchestration.workspace import workspace_file
+    from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.workspace import workspace_file
 
     open_instance().dispose()
     options = ["--workspace", str(workspace_file()), "--host", "127.0.0.1", "--port", str(port), "--log-level=warning"]

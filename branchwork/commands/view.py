@@ -8,9 +8,9 @@ import click
 
 from branchwork.output import json_option, print_json, print_text
 from branchwork.world_files import check_output, check_page_output
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.files import read_text, write_text
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text, write_text
 
 _FORECAST, _TRAINING = "forecast/", "training/"
 
@@ -44,7 +44,7 @@ def command(subject: str, output: Path | None, scored: bool, opened: bool | None
 
 
 def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
-    from resources.settings import in_force
+    from branchwork_resources.settings import in_force
     from sweepweave_assets.publishing.report.exhibit import Exhibit
     from sweepweave_assets.publishing.report.page import world_page
     from sweepweave_assets.storyworld import parse_world

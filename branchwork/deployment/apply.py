@@ -8,8 +8,8 @@ import subprocess
 from contextlib import suppress
 
 from branchwork.deployment.render import Manifest, manifests, namespace, volume_claimer
-from resources.compute.cluster import Cluster
-from resources.errors import BranchworkError
+from branchwork_resources.compute.cluster import Cluster
+from branchwork_resources.errors import BranchworkError
 
 
 def deploy(cluster: Cluster) -> list[str]:

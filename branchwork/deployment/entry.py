@@ -7,9 +7,9 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock
 
-from resources.compute.pod_spec import MODELS
-from resources.orchestration.runs import declare_pool
-from resources.settings import home_folder
+from branchwork_resources.compute.pod_spec import MODELS
+from branchwork_resources.orchestration.runs import declare_pool
+from branchwork_resources.settings import home_folder
 
 
 def unwritable(folder: Path) -> str | None:

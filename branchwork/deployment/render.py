@@ -6,13 +6,13 @@ from typing import Any
 import jinja2
 import yaml
 
-from resources.compute.cluster import Cluster, ComputeSettings
-from resources.compute.pod_spec import CONTAINER, MODELS, gpu_pod_spec, merge, pod_spec
-from resources.compute.vllm_server import SLOTS, STANDING_PORT
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.orchestration.instance import SLOTS_AT_SCALE, InstanceSettings, instance_config
-from resources.orchestration.workspace import PIPELINES
+from branchwork_resources.compute.cluster import Cluster, ComputeSettings
+from branchwork_resources.compute.pod_spec import CONTAINER, MODELS, gpu_pod_spec, merge, pod_spec
+from branchwork_resources.compute.vllm_server import SLOTS, STANDING_PORT
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.instance import SLOTS_AT_SCALE, InstanceSettings, instance_config
+from branchwork_resources.orchestration.workspace import PIPELINES
 
 HOME = Path("/branchwork")
 CONFIG = "/etc/branchwork"
@@ -135,7 +135,7 @@ def _dagster_pod(
 
 
 def _vllm_pod(cluster: Cluster) -> dict[str, Any]:
-    command = ["python", "-m", "resources.compute.vllm_server", "0.0.0.0"]
+    command = ["python", "-m", "branchwork_resources.compute.vllm_server", "0.0.0.0"]
     health = {"httpGet": {"path": "/health", "port": STANDING_PORT}, "periodSeconds": 10, "timeoutSeconds": 5}
     probes = {"startupProbe": health | {"failureThreshold": 360}, "livenessProbe": health | {"failureThreshold": 6}}
     pod = gpu_pod_spec(cluster, "generation", HOME, command, {"BRANCHWORK_VLLM_MEMORY": "0.92"} | cluster.settings)

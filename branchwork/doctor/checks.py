@@ -12,14 +12,14 @@ from pathlib import Path
 import polars as pl
 import psutil
 
-from resources.compute import vllm_server
-from resources.errors import BranchworkError
-from resources.models.language import WRITER_MODEL, Request, Sampling, families, open_model
-from resources.models.language.server import probe
-from resources.models.pretrained import best_device, download_bytes, locate, weight_bytes
-from resources.redaction import Redactor
-from resources.settings import home_folder, in_force
-from resources.storage.tables import Table
+from branchwork_resources.compute import vllm_server
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import WRITER_MODEL, Request, Sampling, families, open_model
+from branchwork_resources.models.language.server import probe
+from branchwork_resources.models.pretrained import best_device, download_bytes, locate, weight_bytes
+from branchwork_resources.redaction import Redactor
+from branchwork_resources.settings import home_folder, in_force
+from branchwork_resources.storage.tables import Table
 
 GB = 10**9
 BESIDE_THE_WRITER = 3 * GB
@@ -79,7 +79,7 @@ def model() -> str:
     with_vllm = vllm_server.VllmSettings().vllm and vllm_server.program()
     if missing := download_bytes(_writer()):
         return f"{_writer()}, of which the first run downloads {missing / GB:.1f} GB"
-    from resources.models.language.vocabulary import Vocabulary
+    from branchwork_resources.models.language.vocabulary import Vocabulary
 
     found = locate(_writer())
     config = families.text_config(found)
@@ -117,7 +117,7 @@ def memory() -> str:
 
 def _loaded_bytes() -> float:
     """Models are published in 16 bits."""
-    from resources.models.language.embedded import precision_for
+    from branchwork_resources.models.language.embedded import precision_for
 
     size = 0
     with suppress(BranchworkError):  # The check of the model reports one that cannot be had.
@@ -151,7 +151,7 @@ def tables() -> str:
 
 
 def milvus() -> str:
-    from resources.storage.vectors.connection import PING_SECONDS, call
+    from branchwork_resources.storage.vectors.connection import PING_SECONDS, call
 
     names = call(lambda connection: connection.client.list_collections(timeout=PING_SECONDS))
     return f"{'the server' if in_force().milvus_uri else 'Milvus Lite'} answers, with {len(names)} collections"

@@ -13,7 +13,7 @@ import dagster as dg
 import yaml
 
 from branchwork.doctor.checks import Checked
-from resources.settings import environment, home_folder
+from branchwork_resources.settings import environment, home_folder
 
 BATCH = {
     "characters": 2,

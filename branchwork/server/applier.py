@@ -8,7 +8,7 @@ import threading
 from typing import Any, Self
 
 from branchwork.reviews import behind, score_edited
-from resources.settings import environment
+from branchwork_resources.settings import environment
 
 QUIET_SECONDS = 2
 

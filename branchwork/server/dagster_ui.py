@@ -8,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from branchwork.server.guard import Guard
-from resources.web.reports import ROUTE, report_files
+from branchwork_resources.web.reports import ROUTE, report_files
 
 
 def _with_reports(*arguments: Any, **options: Any) -> Starlette:

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 
 BODY_BYTES = 10 * 2**20
 COOKIE = "branchwork_token"

@@ -3,8 +3,8 @@
 import threading
 from typing import Self
 
-from resources.models.language import LanguageModel, open_model, usual_model
-from resources.models.pretrained import import_transformers
+from branchwork_resources.models.language import LanguageModel, open_model, usual_model
+from branchwork_resources.models.pretrained import import_transformers
 
 
 class SharedModels:

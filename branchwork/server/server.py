@@ -8,8 +8,8 @@ from starlette.types import ASGIApp
 
 from branchwork.server.guard import Guard, is_loopback
 from branchwork.server.models import SharedModels
-from resources.errors import BranchworkError
-from resources.settings import EnvironmentSettings
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import EnvironmentSettings
 
 if TYPE_CHECKING:
     from branchwork.server.applier import Applier
@@ -57,11 +57,11 @@ def address(listener: socket.socket) -> str:
 
 def application(models: SharedModels, applier: "Applier") -> ASGIApp:
     """Lore at the root, with the forecast explorer, the review page and the reports below it, behind one guard."""
+    from branchwork_resources.models.language import WRITER_MODEL, usual_model
+    from branchwork_resources.web import reports
     from lore_assets.defs import catalog
     from lore_assets.web import create_app as lore_app
     from psychohistory_assets.web import create_app as forecast_app
-    from resources.models.language import WRITER_MODEL, usual_model
-    from resources.web import reports
     from sweepweave_assets.review.web import create_app as review_app
 
     app = lore_app(models, catalog.record)

@@ -7,13 +7,13 @@ from itertools import pairwise, takewhile
 
 import regex
 
+from branchwork_resources.text import stem, words
 from lore_assets import prose
 from lore_assets.continuity.topics import IDLE, QUALITIES, topics_of
 from lore_assets.entry import LoreEntry
 from lore_assets.extraction import lexicon, people
 from lore_assets.extraction.name_model import is_common_word
 from lore_assets.mentions import NameFinder, name_key
-from resources.text import stem, words
 
 NARRATOR = "I"
 LONGEST_CLAIM = 400

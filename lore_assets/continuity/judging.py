@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import regex
 
+from branchwork_resources.text import stem
 from lore_assets import prose
 from lore_assets.continuity.claims import NARRATOR, Claim, is_same
 from lore_assets.continuity.topics import members
 from lore_assets.extraction import lexicon
 from lore_assets.inference import entailments
-from resources.text import stem
 
 CONTRADICTS = 0.9
 ENTAILS = 0.7

@@ -9,6 +9,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from branchwork_resources.progress import track
 from lore_assets import prose
 from lore_assets.continuity.claims import Cast
 from lore_assets.continuity.judging import Fact, contradicted
@@ -17,7 +18,6 @@ from lore_assets.store.contradictions import Contradiction
 from lore_assets.store.database import Database
 from lore_assets.store.lines import Line
 from lore_assets.store.schema import passage_words, passages, story_lines
-from resources.progress import track
 
 LINES_SEARCHED = 8
 QUERY_WORDS = 80

@@ -1,6 +1,6 @@
 """English words by which two sentences are known to speak of the same matter, though they share no word."""
 
-from resources.text import stem, words
+from branchwork_resources.text import stem, words
 
 _MATTERS = {
     "#colour": """amber auburn black blond blonde blue brown chestnut crimson dark fair ginger golden gray green grey

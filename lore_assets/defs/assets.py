@@ -6,6 +6,9 @@ from functools import cache, partial
 
 import dagster as dg
 
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.errors import TransientError
+from branchwork_resources.models.language import LanguageModel, open_model
 from lore_assets import extraction
 from lore_assets.asking import ModelSource
 from lore_assets.entry import KINDS
@@ -14,9 +17,6 @@ from lore_assets.store import lines, passages, stories, summaries, versions
 from lore_assets.store.database import Database
 from lore_assets.store.schema import passages as passage_table
 from lore_assets.writing import canon, faithfulness, summarising
-from resources.digest import digest, source_digest
-from resources.errors import TransientError
-from resources.models.language import LanguageModel, open_model
 
 story_partitions = dg.DynamicPartitionsDefinition(name="story")
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import dagster as dg
 
+from branchwork_resources.orchestration.instance import open_instance
 from lore_assets.defs.assets import story_partitions
-from resources.orchestration.instance import open_instance
 
 
 def record(asset: str, story_id: str, metadata: dict[str, Any]) -> None:

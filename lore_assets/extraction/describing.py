@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from lore_assets import prose
 from lore_assets.asking import Question
 from lore_assets.entry import LoreEntry
 from lore_assets.inference import entailments
 from lore_assets.mentions import NameFinder
 from lore_assets.roles import EXTRACTOR, Task
-from resources.models.language import Field, Form
-from resources.models.language.pattern import chars, one_of, repeat, sequence
 
 DESCRIPTION_WORDS = 24
 LEAST_ENTAILMENT = 0.8

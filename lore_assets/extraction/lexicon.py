@@ -1,7 +1,7 @@
 """English words that tell what kind of thing a name stands for."""
 
+from branchwork_resources.text import word_set
 from lore_assets.entry import Kind
-from resources.text import word_set
 
 HONORIFICS = word_set(
     "mr mrs ms miss dr sir madam madame dame lady lord master mistress monsieur mademoiselle herr frau"

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.memo import memoized
+from branchwork_resources.models.pretrained import best_device, import_transformers, loading, locate
 from lore_assets.settings import LoreSettings
-from resources.errors import BranchworkError
-from resources.models.memo import memoized
-from resources.models.pretrained import best_device, import_transformers, loading, locate
 
 BATCH = 16
 LABELS = {"PER", "LOC"}
@@ -26,7 +26,7 @@ class Tag(NamedTuple):
 class _Model:
     def __init__(self, name: str) -> None:
         transformers = import_transformers()
-        from resources.models.language import int8
+        from branchwork_resources.models.language import int8
 
         folder, self.device = locate(name).folder, best_device()
         with loading():

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.progress import Progress, track
 from lore_assets import prose, quotes
 from lore_assets.asking import ModelSource, Question, ask_each, context_length
 from lore_assets.entry import LoreEntry, cite
@@ -19,8 +21,6 @@ from lore_assets.store import citations, entries, lines, sightings, stories
 from lore_assets.store.database import Database
 from lore_assets.store.lines import Line
 from lore_assets.store.sightings import Sighting
-from resources.models.language import LanguageModel
-from resources.progress import Progress, track
 
 STEP_CHARACTERS = 10_000
 PART_CHARACTERS = 200_000

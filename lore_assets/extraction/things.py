@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import chars, repeat, sequence
 from lore_assets import prose
 from lore_assets.asking import Question
 from lore_assets.entry import Kind
@@ -11,8 +13,6 @@ from lore_assets.extraction.spotting import CLEAR, LONGEST_NAME
 from lore_assets.mentions import NameFinder, follows_determiner, is_unspaced, name_key
 from lore_assets.roles import EXTRACTOR, Task
 from lore_assets.store.sightings import Sighting
-from resources.models.language import Field, Form
-from resources.models.language.pattern import chars, repeat, sequence
 
 READ = Task(
     EXTRACTOR,

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import decode
 from lore_assets import prose
 from lore_assets.errors import TooLong
 from lore_assets.manuscript import formatted, plain
 from lore_assets.manuscript.marks import between_gutenberg_marks, is_chapter
-from resources.errors import BranchworkError
-from resources.files import decode
 
 MANUSCRIPT_BYTES = 8 * 2**20
 MANUSCRIPT_LINES = 100_000

@@ -12,9 +12,9 @@ from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 from striprtf.striprtf import rtf_to_text
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets.errors import TooLong
 from lore_assets.manuscript.marks import mark, tidied
-from resources.errors import BranchworkError
 
 UNPACKED_BYTES = 32 * 2**20
 

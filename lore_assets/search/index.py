@@ -8,12 +8,12 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.settings import in_force
+from branchwork_resources.storage.vectors import Collection
+from branchwork_resources.storage.vectors.mirror import Document, Mirror, Update
 from lore_assets.store.database import Database
 from lore_assets.store.schema import index_state, passages, removed_passages
-from resources.models.embeddings import embedder
-from resources.settings import in_force
-from resources.storage.vectors import Collection
-from resources.storage.vectors.mirror import Document, Mirror, Update
 
 FIELDS = {"story_id": 100, "content_type": 50, "text": 5000}
 WRITE_BATCH = 256

@@ -7,11 +7,11 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.embeddings import embedder
 from lore_assets import prose
 from lore_assets.search.index import EMBED_BATCH, StoryIndex, vector_of
 from lore_assets.store.schema import passage_words, passages, story_lines
-from resources.errors import BranchworkError
-from resources.models.embeddings import embedder
 
 CANDIDATES = 20
 QUERY_WORDS = 24

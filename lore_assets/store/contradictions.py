@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
+from branchwork_resources.digest import digest
 from lore_assets.store import citations, stories
 from lore_assets.store.schema import contradictions, dismissals, story_lines
-from resources.digest import digest
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import home_folder
 from lore_assets.store.schema import write_probe
-from resources.errors import BranchworkError
-from resources.settings import home_folder
 
 LONGEST_WAIT_SECONDS = 60
 PROBE_BYTES = 2**16

@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
 from lore_assets import prose
 from lore_assets.errors import Conflict, NotFound, TooLong
 from lore_assets.store import contradictions, entries, passages, sightings, stories, summaries
 from lore_assets.store.schema import among, now, story_lines
 from lore_assets.store.schema import stories as story_table
-from resources.digest import digest
-from resources.errors import BranchworkError
 
 LINE_CHARACTERS = 100_000
 

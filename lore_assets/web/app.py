@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 
+from branchwork_resources.web.app import page_app
 from lore_assets.asking import ModelSource
 from lore_assets.errors import Conflict, ModelUnavailable, NotFound, TooLong
 from lore_assets.web import continuity, digests, library, lore, writing
 from lore_assets.web.requests import CurrentStudio
 from lore_assets.web.studio import Record, Studio
-from resources.web.app import page_app
 
 STATIC = Path(__file__).with_name("static")
 STATUS = {NotFound: 404, Conflict: 409, TooLong: 413, ModelUnavailable: 503}

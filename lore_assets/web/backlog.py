@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets.errors import NotFound
-from resources.errors import BranchworkError
 
 CLOSING_SECONDS = 10
 

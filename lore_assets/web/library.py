@@ -7,14 +7,14 @@ from urllib.parse import quote
 import sqlalchemy as sa
 from fastapi import APIRouter, BackgroundTasks, Request, Response
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.text import words
 from lore_assets import exports, lorebook
 from lore_assets.manuscript import Manuscript, read_manuscript
 from lore_assets.store import contradictions, entries, lines, passages, stories, summaries, versions
 from lore_assets.store.schema import passages as passage_table
 from lore_assets.web import requests
 from lore_assets.web.requests import CurrentStudio, PathId, StoryId
-from resources.errors import BranchworkError
-from resources.text import words
 
 router = APIRouter(prefix="/api")
 

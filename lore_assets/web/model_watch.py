@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.models.language.server import ServerModel
+from branchwork_resources.settings import Settings
 from lore_assets.asking import ModelSource
 from lore_assets.errors import ModelUnavailable
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel
-from resources.models.language.server import ServerModel
-from resources.settings import Settings
 
 FAILURE_SECONDS = 60
 """How long a failed call counts against the model's health, unless another succeeds first."""

@@ -10,14 +10,14 @@ from typing import Any, Literal, TypeVar
 
 import anyio
 
+from branchwork_resources import progress
+from branchwork_resources.storage import vectors
 from lore_assets import continuity, extraction
 from lore_assets.asking import ModelSource
 from lore_assets.search.index import StoryIndex
 from lore_assets.store.database import Database
 from lore_assets.web.backlog import Backlog
 from lore_assets.web.model_watch import ModelWatch
-from resources import progress
-from resources.storage import vectors
 
 T = TypeVar("T")
 Lane = Literal["saving", "searching", "generating"]

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets.asking import ask
 from lore_assets.errors import Conflict
 from lore_assets.manuscript import paragraphs
@@ -19,7 +20,6 @@ from lore_assets.web import requests
 from lore_assets.web.requests import LARGEST_ID, CurrentStudio, PathId, StoryId
 from lore_assets.web.studio import Studio
 from lore_assets.writing import suggestions
-from resources.errors import BranchworkError
 
 router = APIRouter(prefix="/api")
 

@@ -7,6 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, Reply
+from branchwork_resources.progress import track
 from lore_assets import prose
 from lore_assets.asking import ModelSource, Question, ask_each, context_length
 from lore_assets.roles import CANONICALIZER, Task, without_preamble
@@ -15,10 +19,6 @@ from lore_assets.store.database import Database
 from lore_assets.store.lines import Line
 from lore_assets.store.schema import now
 from lore_assets.writing.faithfulness import Change, changes, is_faithful
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel, Reply
-from resources.progress import track
 
 PART_TOKENS = 500
 """Small models skip more of a longer part, and short parts can be decoded side by side."""

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from branchwork_resources.text import sentence_spans, stem, word_set, word_spans, words
 from lore_assets import prose
 from lore_assets.inference import entailments
-from resources.text import sentence_spans, stem, word_set, word_spans, words
 
 LEAST_KEPT = 0.6
 """The share of each sentence's and each speech's words that must remain, in their order."""

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from branchwork_resources.models.language import LanguageModel, Reply
 from lore_assets import prose
 from lore_assets.asking import Question, context_length, refusal
 from lore_assets.errors import TooLong
@@ -11,7 +12,6 @@ from lore_assets.roles import SUGGESTER, Task, without_preamble
 from lore_assets.search.index import StoryIndex
 from lore_assets.settings import LoreSettings
 from lore_assets.writing.context import Excerpt, gather
-from resources.models.language import LanguageModel, Reply
 
 SENTENCES = 3
 PREAMBLE_WORDS = 12

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.progress import Progress
 from lore_assets import prose
 from lore_assets.asking import ModelSource, Question, ask_each, context_length
 from lore_assets.errors import ModelUnavailable
@@ -12,8 +14,6 @@ from lore_assets.roles import EXTRACTOR, Task, without_preamble
 from lore_assets.store import lines, summaries
 from lore_assets.store.database import Database
 from lore_assets.store.lines import Line
-from resources.models.language import LanguageModel
-from resources.progress import Progress
 
 SENTENCES = 3
 PART_TOKENS = 3000

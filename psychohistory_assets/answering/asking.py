@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
 from psychohistory_assets.answering.opinions import Opinions
@@ -18,7 +19,6 @@ from psychohistory_assets.cases.question_forms import read_question
 from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.forecasting.adapters import choose
 from psychohistory_assets.forecasting.notes import Notes
-from resources.errors import BranchworkError
 
 SHOWN_CHARACTERS = 300
 

@@ -9,14 +9,14 @@ from typing import Protocol
 
 import numpy as np
 
+from branchwork_resources.digest import digest
+from branchwork_resources.progress import track
 from psychohistory_assets.answering.pooling import LEAN, Estimates, Odds, Weights, fit
 from psychohistory_assets.answering.precedents import Precedent, Precedents
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.forecasting.notes import Notes, with_passages
-from resources.digest import digest
-from resources.progress import track
 
 FEWEST, LATEST = 30, 1500
 """How many resolved questions it takes to fit weights, and how many of the latest are used."""

@@ -13,9 +13,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.settings import in_force
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import in_force
 
 FORMAT_VERSION = 1
 Kind = Literal["forecast", "outcome"]

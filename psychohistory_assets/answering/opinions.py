@@ -7,14 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from branchwork_resources.models.language import open_model
+from branchwork_resources.progress import Progress
+from branchwork_resources.settings import in_force
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.forecasting.adapters import Choice, first_fair_day
 from psychohistory_assets.forecasting.prompts import ask_question
 from psychohistory_assets.forecasting.replies import Replies
-from resources.models.language import open_model
-from resources.progress import Progress
-from resources.settings import in_force
 
 QUESTION_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 TRIES = 3

@@ -17,10 +17,10 @@ from scipy.linalg import solve
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
+from branchwork_resources.text import words
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.scoring.matching.likeness import embed
-from resources.text import words
 
 Odds = NDArray[np.float64]
 NEAREST, SHOWN = 200, 5

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.track_record import Tracked, tracked_questions
 from psychohistory_assets.cases.case import wording
@@ -14,7 +15,6 @@ from psychohistory_assets.cases.forms import Fields, identify, read_number
 from psychohistory_assets.cases.question_forms import given, question_text, read_outcome, resolution_day
 from psychohistory_assets.cases.questions import date_order, question_records
 from psychohistory_assets.cases.records import Problem, Record
-from resources.errors import BranchworkError
 
 
 def outcomes_in(file: str | None, typed: Mapping[str, str]) -> list[Record]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from branchwork_resources.models.entailment import CAREFUL, infer
+from branchwork_resources.progress import track
+from branchwork_resources.text import sentences
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import YES_NO, Seed
-from resources.models.entailment import CAREFUL, infer
-from resources.progress import track
-from resources.text import sentences
 
 LONGEST_CLAIM = 240
 LATEST = 2

@@ -7,12 +7,12 @@ from datetime import date
 from statistics import fmean
 from typing import Any
 
+from branchwork_resources.phrases import ranged
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.cases.case import YES_NO
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.scoring.metrics import calibration_error, interval, reliability
 from psychohistory_assets.scoring.scored import Scored
-from resources.phrases import ranged
 
 Stated = float | dict[str, float]
 """The probability of Yes, or of each option."""

@@ -11,10 +11,10 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from branchwork_resources.files import read_text
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.cases.forms import Fields, identify, one_line, read_number
 from psychohistory_assets.cases.records import SIZE_LIMIT, Record, json_records
-from resources.files import read_text
 
 _CROWD_WORDS = "market value", "market price", "crowd", "community"
 

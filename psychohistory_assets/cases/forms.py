@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Any
 
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.case import (
     LONGEST_CHAIN,
     LONGEST_CONTEXT,
@@ -16,8 +18,6 @@ from psychohistory_assets.cases.case import (
     wording,
 )
 from psychohistory_assets.cases.dates import read_date
-from resources.digest import digest
-from resources.errors import BranchworkError
 
 Fields = dict[str, Any]
 

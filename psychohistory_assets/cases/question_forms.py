@@ -8,13 +8,13 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
+from branchwork_resources.digest import digest
 from psychohistory_assets.cases.case import MOST_CANDIDATES, YES_NO, wording
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.cases.exports import plain_form
 from psychohistory_assets.cases.forms import Fields, event_text, one_line, read_number
 from psychohistory_assets.cases.question import LONGEST_QUESTION, Question
 from psychohistory_assets.cases.records import field_name
-from resources.digest import digest
 
 NAMES = {
     "id": "id case_id question_id qid",

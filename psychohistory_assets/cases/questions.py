@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.exports import unpacked
 from psychohistory_assets.cases.forms import identify
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import NAMES, given, read_question
 from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
-from resources.errors import BranchworkError
-from resources.files import read_text
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, Case, wording
 from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
 from psychohistory_assets.cases.exports import unpacked
@@ -15,8 +17,6 @@ from psychohistory_assets.cases.questions import date_order, question_rows
 from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records
 from psychohistory_assets.cases.sheet import gather, outcome_rows
 from psychohistory_assets.words import stems
-from resources.errors import BranchworkError
-from resources.files import read_text
 
 Lined = list[tuple[int, Case]]
 

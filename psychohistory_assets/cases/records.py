@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from resources.errors import BranchworkError
-from resources.files import read_text
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 
 SIZE_LIMIT = 64 * 2**20
 HEADER_WITHIN = 20

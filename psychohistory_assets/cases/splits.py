@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.case import Case, wording
-from resources.errors import BranchworkError
 
 Split = Literal["train", "validation", "test"]
 SAME_STORY = {"chain": 0.7, "question": 0.8}

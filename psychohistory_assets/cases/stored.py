@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row, Table
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.reading import Problem
 from psychohistory_assets.cases.splits import Placed, Split
 from psychohistory_assets.tables import CASES, PROBLEMS, SPLITS
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.storage.tables import Row, Table
 
 
 def store_cases(batch_id: str, cases: Sequence[Case], problems: Sequence[Problem]) -> None:

@@ -4,6 +4,11 @@ from collections import Counter
 
 import dagster as dg
 
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.orchestration.previews import text_table
 from psychohistory_assets import cases as reading
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.cases.case import Case
@@ -13,11 +18,6 @@ from psychohistory_assets.cases.splits import split_by_time, stories
 from psychohistory_assets.cases.stored import splits_version, store_cases, store_splits, stored_cases
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batch_asset
 from psychohistory_assets.tables import CASES, SPLITS
-from resources.compute import Compute
-from resources.digest import digest, source_digest
-from resources.errors import BranchworkError
-from resources.models.embeddings import embedder
-from resources.orchestration.previews import text_table
 
 SHOWN_PROBLEMS = 50
 CODE_VERSION = source_digest(reading)

@@ -4,6 +4,13 @@ from pathlib import Path
 
 import dagster as dg
 
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import source_digest
+from branchwork_resources.orchestration.assets import partitioned_asset
+from branchwork_resources.training import Checkpoint
+from branchwork_resources.training.assets import checkpoint_options, checkpoint_result
+from branchwork_resources.training.checkpoint import Stage
+from branchwork_resources.web import charts
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.defs.cases import splits
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batches
@@ -12,13 +19,6 @@ from psychohistory_assets.forecasting import prompts
 from psychohistory_assets.training import examples, reward
 from psychohistory_assets.training.checkpoints import record
 from psychohistory_assets.training.stages import run_stage
-from resources.compute import Compute
-from resources.digest import source_digest
-from resources.orchestration.assets import partitioned_asset
-from resources.training import Checkpoint
-from resources.training.assets import checkpoint_options, checkpoint_result
-from resources.training.checkpoint import Stage
-from resources.web import charts
 
 PROMPTING_VERSION = source_digest(prompts, examples)
 

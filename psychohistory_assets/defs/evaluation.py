@@ -2,6 +2,12 @@
 
 import dagster as dg
 
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.orchestration.previews import text_table
+from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.web import charts
+from branchwork_resources.web.reports import report_url
 from psychohistory_assets import forecasting
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.defs.cases import splits
@@ -13,12 +19,6 @@ from psychohistory_assets.evaluation.scores import score_forecasts
 from psychohistory_assets.evaluation.summary import THRESHOLDS, cells, distinct, findings, summarise, verdicts
 from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.tables import FORECASTS, SCORES
-from resources.compute import Compute
-from resources.digest import digest, source_digest
-from resources.orchestration.previews import text_table
-from resources.orchestration.runs import GPU_POOL
-from resources.web import charts
-from resources.web.reports import report_url
 
 
 @batch_asset(

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from branchwork_resources.batches.inbox import Inbox
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from psychohistory_assets.batch import BATCHES, Batch
 from psychohistory_assets.cases.factory.sources import read_passages
 from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.records import SIZE_LIMIT, is_json, json_records
-from resources.batches.inbox import Inbox
-from resources.errors import BranchworkError
-from resources.files import read_text
 
 
 def _batch_of(path: Path) -> Batch:

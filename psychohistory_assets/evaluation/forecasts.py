@@ -6,6 +6,11 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any
 
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.progress import Progress
+from branchwork_resources.storage.tables import Row
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import splits_version, stored_splits
@@ -15,17 +20,12 @@ from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.forecasting.trees import DEEPEST, grown
 from psychohistory_assets.tables import FORECASTS
 from psychohistory_assets.training.checkpoints import current
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel
-from resources.progress import Progress
-from resources.storage.tables import Row
 
 TREES_AT_ONCE = 32
 
 
 def make_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
-    from resources.training.rollouts import open_student
+    from branchwork_resources.training.rollouts import open_student
 
     spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
     version = splits_version(placed)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from resources.batches.ids import check_batch_id
-from resources.settings import in_force
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.settings import in_force
 
 
 def report_path(batch_id: str) -> Path:

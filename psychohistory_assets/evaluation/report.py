@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
+from branchwork_resources.files import write_text
+from branchwork_resources.training import Checkpoint
+from branchwork_resources.web import charts, templates
 from psychohistory_assets.cases.stored import stored_splits
 from psychohistory_assets.evaluation.location import report_path
 from psychohistory_assets.evaluation.summary import FORMS, Result, cells, distinct, findings, verdicts
 from psychohistory_assets.tables import FORECASTS, SCORES
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, folder_of
-from resources.files import write_text
-from resources.training import Checkpoint
-from resources.web import charts, templates
 
 EXAMPLES = 6
 _SHOWN = ("baseline", "sft", "grpo", "crowd")

@@ -6,6 +6,10 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, open_model
+from branchwork_resources.progress import track
+from branchwork_resources.storage.tables import Row
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
@@ -15,10 +19,6 @@ from psychohistory_assets.scoring.outcomes import score_spread, score_tree
 from psychohistory_assets.scoring.scored import Scored
 from psychohistory_assets.tables import FORECASTS, SCORES
 from psychohistory_assets.tree import Node, read_tree
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel, open_model
-from resources.progress import track
-from resources.storage.tables import Row
 
 Named = tuple[str, str, Scored]
 """A form, a forecaster and a score."""

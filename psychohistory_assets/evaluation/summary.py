@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from branchwork_resources.phrases import ranged
+from branchwork_resources.storage.tables import Row
 from psychohistory_assets.scoring.metrics import closed_metrics, interval, open_metrics
 from psychohistory_assets.scoring.scored import Scored
-from resources.phrases import ranged
-from resources.storage.tables import Row
 
 FORMS = ("open", "closed", "questions")
 TRIVIAL = {

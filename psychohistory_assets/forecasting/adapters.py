@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, current, folder_of
-from resources.errors import BranchworkError
-from resources.models.language.adapter_folder import read_adapter_config
 
 BASELINE = "baseline"
 

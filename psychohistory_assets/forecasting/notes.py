@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from semantic_text_splitter import TextSplitter
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import EnvironmentSettings
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.cases.factory.sources import Passage, read_timeline
 from psychohistory_assets.scoring.matching.likeness import embed
-from resources.errors import BranchworkError
-from resources.settings import EnvironmentSettings
 
 SUFFIXES = ".txt", ".md", ".markdown", ".csv", ".tsv", ".json", ".jsonl"
 LONGEST_PASSAGE = 400

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import Field, Form, Message, Request, Sampling
+from branchwork_resources.models.language.pattern import chars, one_of, optional, repeat, sequence
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO, Case, Seed
-from resources.digest import digest
-from resources.models.language import Field, Form, Message, Request, Sampling
-from resources.models.language.pattern import chars, one_of, optional, repeat, sequence
 
 MOST_WORDS = 24
 TOKENS_PER_EVENT = 150

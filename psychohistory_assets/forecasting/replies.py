@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from resources.digest import derive_seed, digest
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel, Request
-from resources.models.language.adapter_folder import read_adapter_config
-from resources.models.pretrained import folder_digest
-from resources.models.replies import Submit, Window, open_cache, reply_key
-from resources.settings import home_folder, in_force
+from branchwork_resources.digest import derive_seed, digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, Request
+from branchwork_resources.models.language.adapter_folder import read_adapter_config
+from branchwork_resources.models.pretrained import folder_digest
+from branchwork_resources.models.replies import Submit, Window, open_cache, reply_key
+from branchwork_resources.settings import home_folder, in_force
 
 ATTEMPTS = 3
 Try = tuple[int, int]

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel
 from psychohistory_assets.cases.forms import event_text, identify
 from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.records import Problem, strict_records
@@ -14,8 +16,6 @@ from psychohistory_assets.scoring.metrics import open_metrics
 from psychohistory_assets.scoring.outcomes import score_tree
 from psychohistory_assets.scoring.scored import Scored
 from psychohistory_assets.tree import Node, read_tree
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel
 
 
 def score_files(cases_path: Path, trees_path: Path, judge: LanguageModel | None = None) -> dict[str, Any]:

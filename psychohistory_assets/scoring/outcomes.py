@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from branchwork_resources.models.language import LanguageModel
 from psychohistory_assets.cases.case import Case, wording
 from psychohistory_assets.scoring.matching.matcher import Pair, match
 from psychohistory_assets.scoring.matching.repeats import merge_repeats
 from psychohistory_assets.scoring.scored import FLOOR, Match, Scored
 from psychohistory_assets.tree import Node
-from resources.models.language import LanguageModel
 
 _KINDS: tuple[Match, ...] = ("exact", "semantic", "llm")
 

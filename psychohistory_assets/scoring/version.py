@@ -1,6 +1,6 @@
 """The version of the scores, which follows the code that decides them."""
 
+from branchwork_resources.digest import source_digest
 from psychohistory_assets import scoring, words
-from resources.digest import source_digest
 
 SCORING_VERSION = source_digest(scoring, words)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from resources.errors import BranchworkError
-from resources.training import Checkpoint
-from resources.training.registry import Registry
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.training import Checkpoint
+from branchwork_resources.training.registry import Registry
 
 
 def _to_format_2(rows: pl.DataFrame) -> pl.DataFrame:

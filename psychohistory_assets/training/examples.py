@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.models.language import Request
+from branchwork_resources.training import Example
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ClosedQuestion, ask_closed, ask_open, candidates, write_open
-from resources.digest import derive_seed
-from resources.models.language import Request
-from resources.training import Example
 
 PRIOR = 2.0
 """The weight of each candidate before the outcome, which adds 1, is seen."""

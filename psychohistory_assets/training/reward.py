@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import Reply
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ran_on, read_open
 from psychohistory_assets.scoring.matching.catch_alls import catch_alls
@@ -14,8 +16,6 @@ from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.training.examples import Task
 from psychohistory_assets.tree import shares
 from psychohistory_assets.words import content_words, stems
-from resources.digest import digest
-from resources.models.language import Reply
 
 VERSION = digest(1, SCORING_VERSION, length=12)
 WEIGHTS = {"calibration": 0.4, "sharpness": 0.2, "diversity": 0.2, "coherence": 0.2}

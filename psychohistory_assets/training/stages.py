@@ -4,13 +4,13 @@ import random
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.training.launch import in_processes
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.training import reward
 from psychohistory_assets.training.checkpoints import current, store
 from psychohistory_assets.training.examples import examples, tasks
-from resources.errors import BranchworkError
-from resources.training.launch import in_processes
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def run_stage(stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any
 
 
 def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
-    from resources.training.sft import train_sft
+    from branchwork_resources.training.sft import train_sft
 
     spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
     if not learnable(placed, "train"):
@@ -39,7 +39,7 @@ def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
 
 
 def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
-    from resources.training.grpo import train_grpo
+    from branchwork_resources.training.grpo import train_grpo
 
     spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
     version = splits_version(placed)

@@ -11,6 +11,9 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.web.app import page_app
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.forms import typed_seed
@@ -20,9 +23,6 @@ from psychohistory_assets.forecasting.notes import read_notes, with_passages
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.forecasting.trees import DEEPEST, grow
 from psychohistory_assets.web import questions
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel
-from resources.web.app import page_app
 
 STATIC = Path(__file__).with_name("static")
 

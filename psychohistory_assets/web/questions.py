@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
+from branchwork_resources.web import charts, templates
+from branchwork_resources.web.app import POLICY
 from psychohistory_assets.answering.track_record import (
     SOURCE_NAMES,
     in_words,
@@ -13,8 +15,6 @@ from psychohistory_assets.answering.track_record import (
     summary,
     tracked_questions,
 )
-from resources.web import charts, templates
-from resources.web.app import POLICY
 
 PER_PAGE = 50
 

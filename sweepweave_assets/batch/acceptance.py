@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from resources.batches.files import Spec
+from branchwork_resources.batches.files import Spec
 
 
 def _share(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from resources.batches.store import Batches, Loss, Version
+from branchwork_resources.batches.store import Batches, Loss, Version
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.definition import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, finished

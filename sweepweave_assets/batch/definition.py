@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ModelWrapValidatorHandler, ValidationInfo, model_validator
 
-from resources.batches.files import SpecPath, beside_the_file
-from resources.batches.ids import check_batch_id
-from resources.errors import BranchworkError
-from resources.models.language import Sampling
+from branchwork_resources.batches.files import SpecPath, beside_the_file
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Sampling
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.references import is_folder
 from sweepweave_assets.batch.research import Research

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 
 FIRST_EDITION = 1

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.files import read_text
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from sweepweave_assets.storyworld.source import MAX_BYTES
 
 _SIGNS = dict.fromkeys((".txt", ".md"), '"encounters"') | dict.fromkeys((".html", ".htm", ".js"), "storyworld_data")

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from resources.batches.files import Spec, SpecPath
+from branchwork_resources.batches.files import Spec, SpecPath
 
 
 class Research(Spec):

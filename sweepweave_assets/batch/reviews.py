@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from resources.digest import digest
-from resources.storage.tables import Row, Table
+from branchwork_resources.digest import digest
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch.tables import GENERATIONS
 
 DECISIONS = ("accept", "reject")

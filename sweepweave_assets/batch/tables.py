@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 
 _MESSAGES = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BeforeValidator, Field
 
-from resources.batches.files import Spec, parse_spec
-from resources.training import GrpoSettings, SftSettings
+from branchwork_resources.batches.files import Spec, parse_spec
+from branchwork_resources.training import GrpoSettings, SftSettings
 
 PRESETS: dict[str, dict[str, Any]] = yaml.safe_load(Path(__file__).with_name("presets.yaml").read_bytes())
 

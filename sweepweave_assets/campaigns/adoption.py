@@ -1,6 +1,6 @@
 """Who writes a campaign's batches after a training."""
 
-from resources.progress import log
+from branchwork_resources.progress import log
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.training.comparison import TRAINED, beats_teacher, compare
 

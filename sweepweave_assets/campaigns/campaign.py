@@ -9,11 +9,11 @@ from typing import Literal, Self
 from filelock import FileLock
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
-from resources.batches.files import Spec
-from resources.batches.ids import check_batch_id
-from resources.errors import BranchworkError
-from resources.files import write_text
-from resources.settings import home_folder
+from branchwork_resources.batches.files import Spec
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import Batch
 
 FORMAT_VERSION = 1

@@ -8,13 +8,13 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from resources.compute.cluster import configured_cluster
-from resources.errors import BranchworkError
-from resources.intervals import wilson
-from resources.models.language import WRITER_MODEL, usual_model
-from resources.models.language.spending import Prices
-from resources.orchestration.instance import InstanceSettings
-from resources.settings import in_force
+from branchwork_resources.compute.cluster import configured_cluster
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.intervals import wilson
+from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.models.language.spending import Prices
+from branchwork_resources.orchestration.instance import InstanceSettings
+from branchwork_resources.settings import in_force
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.corpus import CORPUS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from resources.orchestration.runs import PARTITION_TAG, is_active
+from branchwork_resources.orchestration.runs import PARTITION_TAG, is_active
 from sweepweave_assets.batch import BATCHES, PARTITIONS
 from sweepweave_assets.campaigns.campaign import Record, numbered_batches
 from sweepweave_assets.campaigns.steering import BatchStanding, State, Training

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from resources.batches.files import Spec
+from branchwork_resources.batches.files import Spec
 from sweepweave_assets.configs.config import Density, Member, Person, Shape, Tense
 from sweepweave_assets.configs.languages import language_code
 

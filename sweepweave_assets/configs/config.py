@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 
 Person = Literal["first", "second", "third"]
 Tense = Literal["present", "past"]

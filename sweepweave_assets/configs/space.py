@@ -10,8 +10,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from resources.digest import derive_seed
-from resources.errors import BranchworkError
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.configs import catalog
 from sweepweave_assets.configs.brief import Brief, Phrase, listed
 from sweepweave_assets.configs.config import Config

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from resources import text
-from resources.errors import BranchworkError
-from resources.settings import EnvironmentSettings, in_force
+from branchwork_resources import text
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import EnvironmentSettings, in_force
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.storyworld import World

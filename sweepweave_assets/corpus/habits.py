@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from statistics import fmean
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.scoring.passages import name_words, plain
 from sweepweave_assets.scoring.vocabulary import is_telling
 from sweepweave_assets.storyworld import World

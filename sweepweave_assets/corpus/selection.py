@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.garbage import collecting_seldom
-from resources.phrases import counted
-from resources.storage.tables import Row
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.phrases import counted
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.reviews import Standing, edited_generations, standings
 from sweepweave_assets.batch.tables import GENERATIONS

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from resources import text
-from resources.digest import digest, source_digest
-from resources.files import write_text
-from resources.settings import home_folder
+from branchwork_resources import text
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch.reviews import edited_generations
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.configs import Config

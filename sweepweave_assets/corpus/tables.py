@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 
 CORPUS = Table(
     "sweepweave/corpus",

@@ -6,10 +6,10 @@ from typing import Any
 
 import dagster as dg
 
-from resources.batches.files import parse_spec
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.orchestration.sensors import requesting, sensor_options
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.sensors import requesting, sensor_options
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.campaigns import campaign, standing
 from sweepweave_assets.campaigns.adoption import checkpoint_after

@@ -1,6 +1,6 @@
 """The root of the graph: each batch's definition."""
 
-from resources.orchestration.definition import definition_asset
+from branchwork_resources.orchestration.definition import definition_asset
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.partitions import DEFINITION, batches
 

@@ -6,13 +6,13 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from resources.compute import Compute
-from resources.digest import digest, source_digest
-from resources.errors import BranchworkError
-from resources.models.language import WRITER_MODEL, usual_model
-from resources.orchestration.previews import preview
-from resources.orchestration.runs import GPU_POOL
-from resources.settings import in_force
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.orchestration.previews import preview
+from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.settings import in_force
 from sweepweave_assets import configs as drawing
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from resources.batches.inbox import Inbox
-from resources.errors import BranchworkError
-from resources.files import read_text
+from branchwork_resources.batches.inbox import Inbox
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.folder import world_files
 from sweepweave_assets.defs.generation import check_acceptance

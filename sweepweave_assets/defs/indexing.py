@@ -3,9 +3,9 @@
 import dagster as dg
 import polars as pl
 
-from resources.compute import Compute
-from resources.digest import digest
-from resources.orchestration.runs import GPU_POOL
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest
+from branchwork_resources.orchestration.runs import GPU_POOL
 from sweepweave_assets.defs.partitions import batch_asset
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.stage import index_batch, rebuild

@@ -5,10 +5,10 @@ from collections import Counter
 import dagster as dg
 import polars as pl
 
-from resources.compute import Compute
-from resources.digest import digest, source_digest
-from resources.orchestration.previews import preview
-from resources.orchestration.runs import GPU_POOL
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.orchestration.previews import preview
+from branchwork_resources.orchestration.runs import GPU_POOL
 from sweepweave_assets import corpus as selection
 from sweepweave_assets.batch import BATCHES, reviews
 from sweepweave_assets.batch.tables import GENERATIONS

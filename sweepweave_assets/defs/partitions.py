@@ -4,7 +4,7 @@ from functools import partial
 
 import dagster as dg
 
-from resources.orchestration.assets import partitioned_asset
+from branchwork_resources.orchestration.assets import partitioned_asset
 from sweepweave_assets.batch import PARTITIONS
 
 batches = dg.DynamicPartitionsDefinition(name=PARTITIONS)

@@ -2,8 +2,8 @@
 
 import dagster as dg
 
-from resources.digest import digest, source_digest
-from resources.web.reports import report_url
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.web.reports import report_url
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.batch import write_report

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from resources.compute import Compute
+from branchwork_resources.compute import Compute
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
 from sweepweave_assets.research.passages import CUTTING_VERSION, PASSAGES, cut_folder, embed_passages, folder_key

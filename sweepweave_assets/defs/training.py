@@ -4,15 +4,15 @@ from pathlib import Path
 
 import dagster as dg
 
-from resources.compute import Compute
-from resources.digest import digest, source_digest
-from resources.orchestration.assets import partitioned_asset
-from resources.orchestration.runs import GPU_POOL
-from resources.training import Checkpoint
-from resources.training.assets import checkpoint_options, checkpoint_result
-from resources.training.checkpoint import Stage
-from resources.web import charts
-from resources.web.reports import report_url
+from branchwork_resources.compute import Compute
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.orchestration.assets import partitioned_asset
+from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.training import Checkpoint
+from branchwork_resources.training.assets import checkpoint_options, checkpoint_result
+from branchwork_resources.training.checkpoint import Stage
+from branchwork_resources.web import charts
+from branchwork_resources.web.reports import report_url
 from sweepweave_assets import training
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset, batches

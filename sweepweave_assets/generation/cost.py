@@ -5,9 +5,9 @@ from statistics import fmean
 
 import polars as pl
 
-from resources.models.language import WRITER_MODEL, usual_model
-from resources.models.language.spending import Caps, Prices, Usage
-from resources.phrases import counted
+from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.models.language.spending import Caps, Prices, Usage
+from branchwork_resources.phrases import counted
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 

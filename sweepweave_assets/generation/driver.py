@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
 
-from resources.models.language import LanguageModel, Reply, Request, Sampling
-from resources.models.replies import Answer, ReplyCache, Window, reply_key
-from resources.progress import Progress
+from branchwork_resources.models.language import LanguageModel, Reply, Request, Sampling
+from branchwork_resources.models.replies import Answer, ReplyCache, Window, reply_key
+from branchwork_resources.progress import Progress
 from sweepweave_assets.generation.drafting import example
 from sweepweave_assets.generation.modes import Mode
 

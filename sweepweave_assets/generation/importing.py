@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from resources.errors import BranchworkError
-from resources.files import read_text
-from resources.phrases import counted
-from resources.progress import track
-from resources.storage.tables import Row
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
+from branchwork_resources.phrases import counted
+from branchwork_resources.progress import track
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.finished import FIRST_EDITION, finished, set_aside
 from sweepweave_assets.batch.folder import world_ids
 from sweepweave_assets.batch.tables import GENERATIONS

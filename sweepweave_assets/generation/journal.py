@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from resources.batches.ids import check_batch_id
-from resources.models.replies import ReplyCache, open_cache
-from resources.settings import home_folder
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.models.replies import ReplyCache, open_cache
+from branchwork_resources.settings import home_folder
 
 
 def journal_path(batch_id: str) -> Path:

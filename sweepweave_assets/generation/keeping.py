@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from resources.errors import BranchworkError
-from resources.phrases import counted
-from resources.progress import log
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import counted
+from branchwork_resources.progress import log
 from sweepweave_assets.batch.finished import finished, replaced, replaced_keys
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 

@@ -4,8 +4,8 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Container, Sequence
 
-from resources.digest import derive_seed
-from resources.models.language import LanguageModel, Message, Request, Sampling
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.models.language import LanguageModel, Message, Request, Sampling
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting import Draft, Step
 from sweepweave_assets.generation.drafting.voice import STOCK_WORDS

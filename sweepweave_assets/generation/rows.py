@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 from pydantic_core import from_json, to_json
 
-from resources.digest import digest
-from resources.models.language import LanguageModel, Reply, Request
-from resources.models.replies import Answer
-from resources.storage.tables import Row
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import LanguageModel, Reply, Request
+from branchwork_resources.models.replies import Answer
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.generation.driver import Work
 

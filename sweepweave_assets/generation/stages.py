@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from resources.digest import digest, source_digest
-from resources.errors import BranchworkError
-from resources.files import replacing
-from resources.garbage import collecting_seldom
-from resources.models.language import LanguageModel, Sampling
-from resources.progress import Progress, log
-from resources.settings import home_folder
-from resources.storage.tables import Row, Table
+from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import replacing
+from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.models.language import LanguageModel, Sampling
+from branchwork_resources.progress import Progress, log
+from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS

@@ -4,7 +4,7 @@ import json
 import re
 from functools import cache
 
-from resources.models.language import Message
+from branchwork_resources.models.language import Message
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting.compiler import compile_world
 from sweepweave_assets.generation.drafting.layout import Choice, Scene

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from resources.errors import BranchworkError, TransientError
-from resources.models.language import WRITER_MODEL, LanguageModel, open_model, usual_model
-from resources.settings import in_force
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.models.language import WRITER_MODEL, LanguageModel, open_model, usual_model
+from branchwork_resources.settings import in_force
 from sweepweave_assets.batch.finished import finished, replaced
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch.reviews import in_force, logs
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import CORPUS

@@ -4,9 +4,9 @@ import re
 
 import polars as pl
 
-from resources.batches.ids import check_batch_id
-from resources.errors import BranchworkError
-from resources.phrases import nearest
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import nearest
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 

@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.batch.reviews import logs, standing
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config

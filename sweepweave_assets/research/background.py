@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from resources.errors import BranchworkError
-from resources.models.language import WRITER_MODEL, open_model, usual_model
-from resources.text import sentence_spans
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import WRITER_MODEL, open_model, usual_model
+from branchwork_resources.text import sentence_spans
 from sweepweave_assets.research.passages import folder_key, passage_index
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TextIO
 
 from semantic_text_splitter import TextSplitter
 
-from resources.errors import BranchworkError
-from resources.files import encoding_of
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import encoding_of
 
 PASSAGE_CHARACTERS = 600  # about 140 tokens, well inside what a sentence encoder reads
 LINE_LIMIT = 2**24

@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from resources.digest import digest, file_digest
-from resources.errors import BranchworkError
-from resources.progress import track
-from resources.settings import home_folder
-from resources.storage.tables import Row, Table
-from resources.storage.vectors.mirror import Document
-from resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
+from branchwork_resources.digest import digest, file_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.progress import track
+from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.vectors.mirror import Document
+from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
 from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, SUFFIXES, list_files, read_passages
 
 CUTTING_VERSION = 1

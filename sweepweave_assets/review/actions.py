@@ -10,11 +10,11 @@ from dataclasses import asdict, replace
 
 from filelock import FileLock
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel
-from resources.settings import home_folder
-from resources.storage.tables import Row
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.reviews import DECISIONS, EDITS, REVIEWS, in_force, logs
 from sweepweave_assets.batch.tables import CONFIGS

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from resources.errors import BranchworkError
-from resources.intervals import Z_95, student_margin, wilson
-from resources.storage.tables import Row
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.intervals import Z_95, student_margin, wilson
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.lookup import with_corpus

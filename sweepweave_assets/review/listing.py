@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, in_force, logs, standing, standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import CORPUS

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from resources.digest import derive_seed
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel, Request, Sampling
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, Request, Sampling
 from sweepweave_assets.storyworld import World, rehearse
 from sweepweave_assets.storyworld.passages import Passage
 from sweepweave_assets.storyworld.wording import readable

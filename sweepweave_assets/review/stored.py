@@ -6,9 +6,9 @@ from typing import Self
 
 import polars as pl
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.storage.tables import Row, Table
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch.reviews import Standing, logs, standing
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS

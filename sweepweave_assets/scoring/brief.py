@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from resources import text
-from resources.phrases import listed
+from branchwork_resources import text
+from branchwork_resources.phrases import listed
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.likeness import embed
 from sweepweave_assets.scoring.reader import Excerpt

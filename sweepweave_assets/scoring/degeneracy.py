@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import fmean, median
 
-from resources.phrases import counted
+from branchwork_resources.phrases import counted
 from sweepweave_assets.scoring.fluency import Reading, read
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS, Passage, Sentence, quote
 from sweepweave_assets.scoring.placeholders import placeholders

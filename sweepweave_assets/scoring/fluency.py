@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from resources.models.memo import memoized
-from resources.models.pretrained import best_device, loading, locate
+from branchwork_resources.models.memo import memoized
+from branchwork_resources.models.pretrained import best_device, loading, locate
 from sweepweave_assets.scoring.frequency import log_frequencies
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

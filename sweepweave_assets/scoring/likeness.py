@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.models.embeddings import embedder
-from resources.models.memo import memoized
+from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.models.memo import memoized
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from resources.phrases import counted, listed
+from branchwork_resources.phrases import counted, listed
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.verdict import Loss, remaining, shortfall
 from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal

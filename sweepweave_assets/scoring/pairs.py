@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from resources.digest import digest
-from resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
-from resources.models.language.pattern import one_of
-from resources.models.replies import Answer, ReplyCache, reply_key
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
+from branchwork_resources.models.language.pattern import one_of
+from branchwork_resources.models.replies import Answer, ReplyCache, reply_key
 from sweepweave_assets.scoring.reader.judge import REASON, cleaned, open_verdicts, verdict_in
 from sweepweave_assets.scoring.stories import Line, story_of
 from sweepweave_assets.storyworld import parse_world

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.storyworld import Encounter
 
 Kind = Literal["scene", "option", "reaction"]

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from resources.phrases import counted
+from branchwork_resources.phrases import counted
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import paths
 from sweepweave_assets.scoring.brief import brief_faults, length_loss, voiced

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from resources.digest import source_digest
-from resources.errors import BranchworkError
-from resources.models.entailment import CAREFUL
-from resources.models.pretrained import locate
+from branchwork_resources.digest import source_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.entailment import CAREFUL
+from branchwork_resources.models.pretrained import locate
 from sweepweave_assets import scoring, storyworld
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import fluency, mechanics

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from resources.phrases import listed
+from branchwork_resources.phrases import listed
 from sweepweave_assets.scoring.verdict import Fault
 from sweepweave_assets.storyworld import Encounter, Option, Rehearsal, World
 from sweepweave_assets.storyworld.player import NOWHERE, Player, Runs

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from resources.digest import digest
-from resources.garbage import collecting_seldom
-from resources.progress import Progress
-from resources.storage.tables import Row
+from branchwork_resources.digest import digest
+from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.progress import Progress
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.reviews import edited_generations
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS

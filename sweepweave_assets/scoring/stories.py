@@ -3,8 +3,8 @@
 import random
 from typing import NamedTuple
 
-from resources.digest import derive_seed
-from resources.errors import BranchworkError
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.storyworld import Playthrough, World, parse_world
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 from sweepweave_assets.scoring.verdict import WEIGHTS
 
 SCORES = Table(

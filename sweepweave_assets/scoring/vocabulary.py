@@ -1,6 +1,6 @@
 """The words that carry a passage's meaning."""
 
-from resources import text
+from branchwork_resources import text
 
 SMALL_WORDS = text.word_set(
     """about above after again against all almost along already also always among and another any anyone anything are

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from resources.errors import BranchworkError
-from resources.phrases import nearest
-from resources.storage.tables import Row
-from resources.storage.vectors import Contains, Hit
-from resources.storage.vectors.collection import MAX_HITS
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import nearest
+from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.vectors import Contains, Hit
+from branchwork_resources.storage.vectors.collection import MAX_HITS
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.corpus import cross_batch_duplicates
 from sweepweave_assets.research import search_passages

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from resources.digest import digest
-from resources.garbage import collecting_seldom
+from branchwork_resources.digest import digest
+from branchwork_resources.garbage import collecting_seldom
 from sweepweave_assets.research.passages import passage_index
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 

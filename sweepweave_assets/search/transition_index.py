@@ -8,11 +8,11 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.digest import digest
-from resources.storage.tables import Row
-from resources.storage.vectors import Collection
-from resources.storage.vectors.mirror import Document
-from resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
+from branchwork_resources.digest import digest
+from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.vectors import Collection
+from branchwork_resources.storage.vectors.mirror import Document
+from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.transitions import TRANSITIONS
 

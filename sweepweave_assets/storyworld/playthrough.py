@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld.model import Encounter, Option, Reaction, World
 from sweepweave_assets.storyworld.player import NOWHERE, Player, count
 

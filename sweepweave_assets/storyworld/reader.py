@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from resources.errors import BranchworkError
-from resources.files import read_text
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
 from sweepweave_assets.storyworld.diagnostics import diagnose
 from sweepweave_assets.storyworld.engine import OLD_VERSIONS
 from sweepweave_assets.storyworld.findings import Findings

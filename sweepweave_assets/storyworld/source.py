@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 MAX_BYTES = 64 * 2**20
 MAX_NESTING = 200  # the parser's own limit

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from resources.errors import BranchworkError
-from resources.models.language.adapter_folder import read_adapter_config
-from resources.models.pretrained import folder_digest
-from resources.training import Checkpoint
-from resources.training.checkpoint import RECORD
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.adapter_folder import read_adapter_config
+from branchwork_resources.models.pretrained import folder_digest
+from branchwork_resources.training import Checkpoint
+from branchwork_resources.training.checkpoint import RECORD
 from sweepweave_assets.batch.references import NAMED, is_folder
 from sweepweave_assets.training.tables import REGISTRY
 

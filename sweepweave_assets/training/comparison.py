@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from resources.intervals import student_margin, wilson
-from resources.phrases import ranged
-from resources.training import Finding
+from branchwork_resources.intervals import student_margin, wilson
+from branchwork_resources.phrases import ranged
+from branchwork_resources.training import Finding
 from sweepweave_assets.scoring.verdict import MAXIMUM
 from sweepweave_assets.training.tables import EVALUATIONS
 

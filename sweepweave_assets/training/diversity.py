@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.corpus.habits import SAMPLE, Manner, count_habits, manner
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.scoring.stories import world_in

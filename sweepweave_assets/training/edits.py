@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from resources import text
-from resources.storage.tables import Row
+from branchwork_resources import text
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.generation.drafting.planning import OUTLINE
 from sweepweave_assets.generation.drafting.prose import opens_with_speech, untagged
 from sweepweave_assets.training.lines import lines_of, makes_up, words

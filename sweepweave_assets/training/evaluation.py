@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from resources.digest import derive_seed, digest
-from resources.errors import BranchworkError
-from resources.models.language import LanguageModel, open_model
-from resources.models.replies import ReplyCache
-from resources.progress import Progress
-from resources.storage.tables import Row
+from branchwork_resources.digest import derive_seed, digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, open_model
+from branchwork_resources.models.replies import ReplyCache
+from branchwork_resources.progress import Progress
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.configs import Config
@@ -67,7 +67,7 @@ def unseen_configs(batch_id: str, batch: Batch, trained_on: list[str]) -> list[C
 
 def _open(batch: Batch, writer: str, weights: Weights) -> LanguageModel:
     """The teacher runs where it does when it writes a batch."""
-    from resources.training.rollouts import open_student
+    from branchwork_resources.training.rollouts import open_student
 
     if writer == "teacher":
         return open_model(weights.model, weights.revision)
@@ -115,7 +115,7 @@ def _scored(
 
 def _judge(batch_id: str, batch: Batch, journal: ReplyCache) -> None:
     """Add to each rival's row whether the trained writer's world beat it. The writers' models are closed by now."""
-    from resources.training.rollouts import open_student
+    from branchwork_resources.training.rollouts import open_student
 
     stories = {}
     for row in EVALUATIONS.rows(batch_id, ["writer", "config_id", "status", "world"]):

@@ -1,6 +1,6 @@
 """The lines of a stored reply, whatever its form was."""
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS
 
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from resources.compute.cluster import configured_cluster
-from resources.errors import BranchworkError
-from resources.models.language import WRITER_MODEL
-from resources.models.pretrained import best_device
-from resources.settings import in_force
+from branchwork_resources.compute.cluster import configured_cluster
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import WRITER_MODEL
+from branchwork_resources.models.pretrained import best_device
+from branchwork_resources.settings import in_force
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training

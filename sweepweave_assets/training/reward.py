@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from resources import text
-from resources.models.language import Reply
+from branchwork_resources import text
+from branchwork_resources.models.language import Reply
 from sweepweave_assets.generation.revision import Appraisal, appraise
 from sweepweave_assets.generation.whole_file import unfenced
 from sweepweave_assets.scoring.reader import Excerpt

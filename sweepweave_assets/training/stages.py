@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from resources.digest import source_digest
-from resources.errors import BranchworkError
-from resources.training.launch import in_processes
+from branchwork_resources.digest import source_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.training.launch import in_processes
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.generation import drafting, revision
 from sweepweave_assets.scoring.rubric import rubric_version
@@ -25,7 +25,7 @@ def run_sft(batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
     split = split_worlds(plan)
     held_out = sample_examples(split.held_out, plan.held_out_steps, plan.sft.seed, plan.least_mark)
 
-    from resources.training.sft import train_sft
+    from branchwork_resources.training.sft import train_sft
 
     assert plan.model
     checkpoint = train_sft(
@@ -48,7 +48,7 @@ def run_grpo(batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) 
         # The SFT checkpoint may have learnt from worlds that are now held out.
         raise BranchworkError(f"The corpus has changed since {batch_id}/sft was made; run `branchwork train` again.")
 
-    from resources.training.grpo import train_grpo
+    from branchwork_resources.training.grpo import train_grpo
 
     version = source_digest(drafting, revision, reward, plans, stored_steps)
     checkpoint = train_grpo(

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from resources.digest import derive_seed
-from resources.models.language import Request, Sampling
-from resources.training import Example
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.models.language import Request, Sampling
+from branchwork_resources.training import Example
 from sweepweave_assets.generation.drafting import Draft, Step
 from sweepweave_assets.generation.drafting.example import left_out
 from sweepweave_assets.generation.modes import JsonMode, draft_sampling, step_request

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from resources import text
-from resources.models.language import Field, Form
-from resources.models.language.pattern import Pattern, chars, literal, repeat, sequence
+from branchwork_resources import text
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import Pattern, chars, literal, repeat, sequence
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting import Step, prose
 from sweepweave_assets.scoring.quality import to_read

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
-from resources.training.registry import Registry
+from branchwork_resources.storage.tables import Table
+from branchwork_resources.training.registry import Registry
 from sweepweave_assets.scoring.verdict import WEIGHTS
 
 REGISTRY = Registry("sweepweave")

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.storage.tables import Row
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training

@@ -14,9 +14,9 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from branchwork.deployment import apply, render
-from resources.compute.cluster import Cluster
-from resources.compute.pod_spec import merge
-from resources.orchestration.runs import PARTITION_TAG
+from branchwork_resources.compute.cluster import Cluster
+from branchwork_resources.compute.pod_spec import merge
+from branchwork_resources.orchestration.runs import PARTITION_TAG
 from sweepweave_assets.corpus import CORPUS
 from tests.tools.control_plane import control_plane
 from tests.tools.node import IMAGE, lending, node

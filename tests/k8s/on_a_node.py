@@ -12,11 +12,11 @@ import yaml
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from branchwork.deployment.render import manifests
-from resources.compute import pods
-from resources.compute.cluster import Cluster
-from resources.orchestration.instance import open_instance
-from resources.orchestration.services import RESOURCES
-from resources.progress import listening
+from branchwork_resources.compute import pods
+from branchwork_resources.compute.cluster import Cluster
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.services import RESOURCES
+from branchwork_resources.progress import listening
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.defs.generation import configs, generations, prompts

@@ -11,9 +11,9 @@ from dagster._core.launcher import LaunchRunContext, WorkerStatus
 from dagster._core.test_utils import create_run_for_test
 
 from branchwork.cli import main
-from resources.compute import pods
-from resources.compute.cluster import configured_cluster
-from resources.orchestration.instance import open_instance
+from branchwork_resources.compute import pods
+from branchwork_resources.compute.cluster import configured_cluster
+from branchwork_resources.orchestration.instance import open_instance
 from tests.tools import steps
 from tests.tools.control_plane import H100, control_plane
 from tests.tools.programs import ROOT, TOOLS, eventually

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from resources.models.pretrained import locate
-from resources.settings import Settings
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.settings import Settings
 from tests.tools import node
 from tests.tools.programs import tail
 

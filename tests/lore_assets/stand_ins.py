@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from resources.models.language import LanguageModel, Reply
+from branchwork_resources.models.language import LanguageModel, Reply
 
 STORY = Path(__file__).parents[1] / "fixtures" / "stories" / "salt_ledger.md"
 

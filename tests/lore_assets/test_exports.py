@@ -1,9 +1,9 @@
 import pytest
 
+from branchwork_resources.batches.files import read_spec
 from lore_assets import exports
 from lore_assets.entry import LoreEntry
 from lore_assets.errors import Conflict
-from resources.batches.files import read_spec
 from sweepweave_assets.batch import Batch
 
 

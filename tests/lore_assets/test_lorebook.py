@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets import lorebook
 from lore_assets.entry import LoreEntry
 from lore_assets.store import entries
-from resources.errors import BranchworkError
 
 
 def entry(kind, name, description="", **more):

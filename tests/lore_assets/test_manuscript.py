@@ -4,10 +4,10 @@ import zipfile
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets import exports
 from lore_assets.errors import TooLong
 from lore_assets.manuscript import MANUSCRIPT_BYTES, paragraphs, read_manuscript
-from resources.errors import BranchworkError
 from tests.lore_assets.stand_ins import STORY
 
 CLEAN = read_manuscript(STORY.read_bytes())

@@ -20,14 +20,14 @@ from vllm.v1.structured_output.backend_guidance import GuidanceBackend
 from vllm.v1.structured_output.backend_xgrammar import XgrammarBackend
 from vllm.v1.structured_output.request import get_structured_output_key
 
+from branchwork_resources.compute.vllm_server import ENVIRONMENT, LORA_RANKS, serve_arguments
+from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language.dialects import request_body
+from branchwork_resources.models.language.pattern import one_of
+from branchwork_resources.models.pretrained import locate
 from lore_assets.extraction import things
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.forecasting.prompts import ask_closed, ask_open
-from resources.compute.vllm_server import ENVIRONMENT, LORA_RANKS, serve_arguments
-from resources.models.language import Field, Form, Request, Sampling, open_model
-from resources.models.language.dialects import request_body
-from resources.models.language.pattern import one_of
-from resources.models.pretrained import locate
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import step_request

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from resources.models.pretrained import locate
-from resources.settings import Settings
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.settings import Settings
 from tests.tools.programs import ROOT, TOOLS
 
 pytestmark = pytest.mark.services

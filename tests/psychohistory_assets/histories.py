@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from datetime import date, timedelta
 from pathlib import Path
 
+from branchwork_resources.models.language import LanguageModel, Reply
 from psychohistory_assets.cases.case import Case, Outcome, Seed
-from resources.models.language import LanguageModel, Reply
 
 INPUTS = Path(__file__).with_name("inputs")
 BREXIT = {

@@ -3,7 +3,7 @@ from types import ModuleType
 
 import pytest
 
-from resources import digest
+from branchwork_resources import digest
 
 CODE = '"""About."""\n\nLIMIT = 3\n"""Why."""\n\n\ndef f(x):\n    """What."""\n    return x + LIMIT  # How.\n'
 
@@ -35,7 +35,7 @@ def test_the_shared_text_code_and_its_libraries_count_where_they_are_used(versio
     def versions(stemmer, release):
         text = version.package("text", {"stems.py": stemmer})
         text.LIBRARIES = ("stemmer",)
-        monkeypatch.setitem(sys.modules, "resources.text", text)
+        monkeypatch.setitem(sys.modules, "branchwork_resources.text", text)
         monkeypatch.setattr(digest.metadata, "version", lambda _name: release)
         return version("from resources.text import stem"), version(CODE)
 

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from resources import disk
+from branchwork_resources import disk
 
 
 def test_an_io_error_is_put_down_to_the_disk_only_when_that_is_full(home, monkeypatch):

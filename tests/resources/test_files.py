@@ -1,7 +1,7 @@
 import pytest
 
-from resources.errors import BranchworkError
-from resources.files import decode
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import decode
 
 WESTERN = [
     "Un café noir",

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.redaction import Redactor
+from branchwork_resources.redaction import Redactor
 
 
 @pytest.mark.parametrize(

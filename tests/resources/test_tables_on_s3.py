@@ -1,7 +1,7 @@
 import pytest
 from deltalake import DeltaTable
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from tests.tools import table_writers
 from tests.tools.stores import s3
 from tests.tools.table_writers import RACED

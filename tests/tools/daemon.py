@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from resources.orchestration.instance import open_instance
-from resources.orchestration.runs import daemon_is_running
-from resources.settings import Settings
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.runs import daemon_is_running
+from branchwork_resources.settings import Settings
 from tests.tools.programs import ROOT, eventually, free_ports, listening, running, tail
 
 PATIENCE = 1500

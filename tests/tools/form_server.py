@@ -16,9 +16,9 @@ from itertools import chain
 
 from aiohttp import web
 
-from resources.digest import derive_seed
-from resources.models.language.form import LOOSE_END
-from resources.models.language.pattern import Pattern, optional
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.models.language.form import LOOSE_END
+from branchwork_resources.models.language.pattern import Pattern, optional
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

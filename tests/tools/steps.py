@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from resources.errors import BranchworkError, TransientError
-from resources.progress import Progress, log
-from resources.settings import Settings
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.progress import Progress, log
+from branchwork_resources.settings import Settings
 
 
 def describe(text):
@@ -67,8 +67,8 @@ class Outcome:
 def materialize(function, step="sft", **arguments):
     import dagster as dg
 
-    from resources.compute import Compute
-    from resources.orchestration.instance import open_instance
+    from branchwork_resources.compute import Compute
+    from branchwork_resources.orchestration.instance import open_instance
 
     @dg.asset(pool="gpu")
     def work(context: dg.AssetExecutionContext, compute: Compute):

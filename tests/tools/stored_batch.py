@@ -3,7 +3,7 @@
 import json
 import random
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.corpus.selection import build_corpus

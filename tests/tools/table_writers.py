@@ -6,7 +6,7 @@ import sys
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 from tests.tools.programs import ROOT
 
 RACED = Table("tests/raced", {"writer": pl.Int64, "number": pl.Int64})
@@ -23,7 +23,7 @@ def killed_while_migrating():
     """The exit status of a process that dies with every file of its migration written and none committed."""
     program = """
 import os
-from resources.storage.delta import Snapshot
+from branchwork_resources.storage.delta import Snapshot
 from tests.tools.table_writers import MIGRATED
 Snapshot.commit_migration = lambda *_: os.kill(os.getpid(), 9)
 MIGRATED.batches()

@@ -10,8 +10,8 @@ import psutil
 import pytest
 import yaml
 
-from resources.orchestration.runs import PARTITION_TAG
-from resources.storage.vectors import stop_server
+from branchwork_resources.orchestration.runs import PARTITION_TAG
+from branchwork_resources.storage.vectors import stop_server
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.corpus import CORPUS

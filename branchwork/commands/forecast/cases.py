@@ -8,7 +8,7 @@ import click
 
 from branchwork.commands.forecast.options import FILE
 from branchwork.output import aligned, json_option, print_json, print_text
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 
 
 @click.command()

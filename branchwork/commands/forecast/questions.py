@@ -11,7 +11,7 @@ import click
 
 from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, remark
 from branchwork.output import aligned, json_option, print_json, print_text
-from resources.phrases import ranged
+from branchwork_resources.phrases import ranged
 
 
 @click.command()

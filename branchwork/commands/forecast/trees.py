@@ -9,11 +9,11 @@ import click
 
 from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, remark
 from branchwork.output import json_option, print_json, print_text
-from resources.phrases import ranged
+from branchwork_resources.phrases import ranged
 
 if TYPE_CHECKING:
+    from branchwork_resources.models.language import LanguageModel
     from psychohistory_assets.tree import Node
-    from resources.models.language import LanguageModel
 
 _judge_option = click.option("--judge", metavar="MODEL", help="A language model to settle the unclear pairs.")
 
@@ -33,12 +33,12 @@ def tree(
     """Grow a tree of what may follow EVENT."""
     from rich.console import Console
 
+    from branchwork_resources.models.language import open_model
     from psychohistory_assets.cases.forms import typed_seed
     from psychohistory_assets.forecasting.adapters import choose
     from psychohistory_assets.forecasting.notes import read_notes, with_passages
     from psychohistory_assets.forecasting.replies import Replies
     from psychohistory_assets.forecasting.trees import grow
-    from resources.models.language import open_model
 
     start, choice = typed_seed(event, date, context), choose(adapter)
     written = read_notes(notes)
@@ -111,7 +111,7 @@ def match(pairs: Path, judge: str | None, as_json: bool) -> None:
 
 
 def _opened(name: str | None) -> AbstractContextManager["LanguageModel | None"]:
-    from resources.models.language import open_model
+    from branchwork_resources.models.language import open_model
 
     return open_model(name) if name else nullcontext()
 

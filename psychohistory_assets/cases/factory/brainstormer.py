@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from branchwork_resources.models.language import Field, Form, Request, Sampling
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from psychohistory_assets.cases.case import Seed, wording
 from psychohistory_assets.cases.factory.headlines import headlines
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.forecasting.prompts import HEADLINE, TOKENS_PER_EVENT, headline, ran_on
 from psychohistory_assets.forecasting.replies import Replies
-from resources.models.language import Field, Form, Request, Sampling
-from resources.models.language.pattern import chars, one_of, repeat, sequence
 
 _DIGIT = chars("0-9")
 _DATE = sequence(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from branchwork_resources.models.embeddings import embedder
 from psychohistory_assets.cases.case import Outcome, Seed, wording
 from psychohistory_assets.cases.factory.brainstormer import Lead, ask_to_recall, recalled
 from psychohistory_assets.cases.factory.headlines import headlines
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.forecasting.replies import Replies
-from resources.models.embeddings import embedder
 
 RELATED, RETOLD = 0.2, 0.92
 """A passage follows from a seed when their cosine lies between these."""

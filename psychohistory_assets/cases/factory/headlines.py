@@ -3,15 +3,15 @@
 import textwrap
 from collections.abc import Sequence
 
+from branchwork_resources.models.entailment import SURE, infer
+from branchwork_resources.models.language import Field, Form, Request, Sampling
+from branchwork_resources.text import stem
 from psychohistory_assets.cases.case import LONGEST_EVENT
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.forecasting.prompts import HEADLINE, TOKENS_PER_EVENT, headline, ran_on
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.scoring.matching.catch_alls import catch_alls, qualifiers
 from psychohistory_assets.words import content_words
-from resources.models.entailment import SURE, infer
-from resources.models.language import Field, Form, Request, Sampling
-from resources.text import stem
 
 _FORM = Form((Field("Headline", HEADLINE),))
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import open_model
+from branchwork_resources.progress import track
 from psychohistory_assets.batch import Batch, Factory
 from psychohistory_assets.cases.case import Case, Outcome, Seed
 from psychohistory_assets.cases.factory import brainstormer, chronicler
@@ -10,9 +13,6 @@ from psychohistory_assets.cases.factory.alternatives import with_alternatives
 from psychohistory_assets.cases.factory.sources import Passage, read_passages, read_timeline
 from psychohistory_assets.cases.reading import check_hindsight
 from psychohistory_assets.forecasting.replies import Replies
-from resources.digest import digest
-from resources.models.language import open_model
-from resources.progress import track
 
 
 def make_cases(batch: dict[str, Any], model: str | None) -> dict[str, Any]:

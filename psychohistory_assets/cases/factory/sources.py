@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
+from branchwork_resources.text import sentences
 from psychohistory_assets.cases.case import Citation
 from psychohistory_assets.cases.dated_text import DatedEntry, date_in_name, dated_entries, read_period
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import one_line
 from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
-from resources.errors import BranchworkError
-from resources.files import read_text
-from resources.text import sentences
 
 _TEXT = "text", "update", "passage", "note", "event", "description", "summary", "headline"
 _DATE = "date", "day", "published", "when"

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 
+from branchwork_resources.models.entailment import infer
+from branchwork_resources.text import stem, word_set
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.scoring.matching.vagueness import definiteness
 from psychohistory_assets.words import content_words, main_verb, stems, without_names
-from resources.models.entailment import infer
-from resources.text import stem, word_set
 
 CLEARLY_VAGUE, CLEARLY_DEFINITE = -1.2, 1.5
 """Log-odds from the probe. Between them, what settles it is whether a prediction follows from its topic alone."""

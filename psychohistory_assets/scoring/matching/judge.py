@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from resources.errors import BranchworkError
-from resources.models.language import Field, Form, LanguageModel, Request, Sampling
-from resources.models.language.pattern import one_of
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Field, Form, LanguageModel, Request, Sampling
+from branchwork_resources.models.language.pattern import one_of
 
 _VERDICT = Form((Field("Same event", one_of("yes", "no")),))
 

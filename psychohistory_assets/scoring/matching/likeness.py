@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.models.embeddings import embedder
-from resources.models.memo import memoized
+from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.models.memo import memoized
 
 _model = cache(embedder)
 

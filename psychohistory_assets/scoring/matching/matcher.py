@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
+from branchwork_resources.models.entailment import SURE, Inference, infer
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.text import stem
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.scoring.matching.catch_alls import TALK, added_words, catch_alls
 from psychohistory_assets.scoring.matching.judge import judged_same
@@ -13,9 +16,6 @@ from psychohistory_assets.scoring.matching.second_opinion import second_opinion
 from psychohistory_assets.scoring.matching.vagueness import definiteness
 from psychohistory_assets.scoring.scored import Match
 from psychohistory_assets.words import content_words, main_verb, names, stems, without_names
-from resources.models.entailment import SURE, Inference, infer
-from resources.models.language import LanguageModel
-from resources.text import stem
 
 ON_TOPIC, ALIKE = 0.35, 0.55
 """Cosines: below the first a pair is never a match, and above the second it may be one event told twice."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from resources.models.entailment import Inference, infer
-from resources.settings import EnvironmentSettings
+from branchwork_resources.models.entailment import Inference, infer
+from branchwork_resources.settings import EnvironmentSettings
 
 
 class SecondOpinionSettings(EnvironmentSettings):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting import scripts
 from sweepweave_assets.generation.drafting.layout import Scene, ways_into

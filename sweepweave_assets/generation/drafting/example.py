@@ -12,8 +12,8 @@ from typing import Literal, TypeVar, get_args
 
 import yaml
 
-from resources import text
-from resources.models.language import Message
+from branchwork_resources import text
+from branchwork_resources.models.language import Message
 from sweepweave_assets.configs.config import Person, Tense
 
 Part = Literal["premise", "outline", "passage"]

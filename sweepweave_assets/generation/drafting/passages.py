@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from resources import text as language
-from resources.models.language import Field, Form
-from resources.models.language.pattern import one_of
+from branchwork_resources import text as language
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import one_of
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.drafting import conduct, prose
 from sweepweave_assets.generation.drafting.conduct import adjective

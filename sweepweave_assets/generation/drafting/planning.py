@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from resources.models.language import Field, Form
-from resources.models.language.pattern import one_of, sequence
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import one_of, sequence
 from sweepweave_assets.configs import Config, Member
 from sweepweave_assets.generation.drafting import conduct, prose
 from sweepweave_assets.generation.drafting.conduct import adjective

@@ -9,7 +9,7 @@ import re
 from functools import cache
 from itertools import takewhile
 
-from resources.models.language.pattern import Pattern, chars, one_of, optional, repeat, sequence
+from branchwork_resources.models.language.pattern import Pattern, chars, one_of, optional, repeat, sequence
 
 LONGEST_SENTENCE, LONGEST_ROLE = 60, 14
 _STOPS = ".!?…。！？؟।"

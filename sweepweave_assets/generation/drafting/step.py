@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from resources.models.language import Form, Message
+from branchwork_resources.models.language import Form, Message
 from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.brief import PLACEHOLDER
 from sweepweave_assets.generation.drafting import example, prose

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 import polars as pl
 
-from resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.export.records import COLUMNS, FORMAT_VERSION
 

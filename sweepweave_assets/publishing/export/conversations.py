@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.generation.drafting.example import left_out

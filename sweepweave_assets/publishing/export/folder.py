@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from resources.digest import digest, file_digest
-from resources.errors import BranchworkError
-from resources.files import replacing
-from resources.settings import home_folder
+from branchwork_resources.digest import digest, file_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import replacing
+from branchwork_resources.settings import home_folder
 
 STAGING = ".branchwork-export.part"
 FORMAT_VERSION = 1

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.errors import BranchworkError
-from resources.progress import track
-from resources.storage.parquet import write_parquet
-from resources.storage.tables import Row
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.progress import track
+from branchwork_resources.storage.parquet import write_parquet
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates
 from sweepweave_assets.publishing.export.card import Counts, dataset_card
 from sweepweave_assets.publishing.export.conversations import KINDS, preference_rows, sft_rows

@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 import polars as pl
 
-from resources.errors import BranchworkError
-from resources.storage.tables import Row
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds
 from sweepweave_assets.publishing.sources import Sources

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from resources.batches.ids import check_batch_id
-from resources.files import write_text
-from resources.settings import in_force
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import in_force
 from sweepweave_assets.corpus.stock import batch_habits
 from sweepweave_assets.publishing.report import figures
 from sweepweave_assets.publishing.report.page import render

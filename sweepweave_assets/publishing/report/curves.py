@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from resources.web import charts
+from branchwork_resources.web import charts
 from sweepweave_assets.scoring.verdict import WEIGHTS
 from sweepweave_assets.training.tables import METRICS
 

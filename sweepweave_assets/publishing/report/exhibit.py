@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from resources.phrases import counted
+from branchwork_resources.phrases import counted
 from sweepweave_assets.publishing.report.graph import branching_graph
 from sweepweave_assets.publishing.report.playable import playable
 from sweepweave_assets.storyworld import Rehearsal, World, rehearse

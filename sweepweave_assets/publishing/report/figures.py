@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from resources.errors import BranchworkError
-from resources.phrases import listed
-from resources.storage.tables import Row
-from resources.web import charts
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import listed
+from branchwork_resources.storage.tables import Row
+from branchwork_resources.web import charts
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.scoring.table import SCORES

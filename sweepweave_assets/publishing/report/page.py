@@ -11,8 +11,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from resources.digest import digest
-from resources.web import templates
+from branchwork_resources.digest import digest
+from branchwork_resources.web import templates
 from sweepweave_assets.publishing.report.exhibit import Exhibit
 from sweepweave_assets.publishing.report.playable import playable
 from sweepweave_assets.storyworld import World

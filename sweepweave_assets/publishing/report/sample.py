@@ -6,8 +6,8 @@ from itertools import chain, zip_longest
 import numpy as np
 import polars as pl
 
-from resources.errors import BranchworkError
-from resources.storage.tables import Row, Table
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row, Table
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from resources.batches.ids import check_batch_id
-from resources.files import write_text
-from resources.settings import home_folder
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import home_folder
 from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.scoring.passages import plain

@@ -5,7 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 from sweepweave_assets.publishing.stories.notation import ENTERED, Notation, unique
 from sweepweave_assets.storyworld.links import story_order
 from sweepweave_assets.storyworld.model import FLOOR, TRUE, Encounter, Option, Reaction, World

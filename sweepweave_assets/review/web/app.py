@@ -8,10 +8,10 @@ import polars as pl
 from fastapi import Depends, FastAPI, Query, Response
 from pydantic import BaseModel, Field
 
-from resources.digest import digest
-from resources.models.language import LanguageModel
-from resources.storage.tables import Row
-from resources.web.app import page_app
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.storage.tables import Row
+from branchwork_resources.web.app import page_app
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.publishing.lineage import history
 from sweepweave_assets.publishing.report.page import CARD_SCRIPTS, joined

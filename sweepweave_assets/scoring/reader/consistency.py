@@ -8,8 +8,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from resources import text
-from resources.models.entailment import CAREFUL, Inference, Pair, infer
+from branchwork_resources import text
+from branchwork_resources.models.entailment import CAREFUL, Inference, Pair, infer
 from sweepweave_assets.scoring.likeness import embed
 from sweepweave_assets.scoring.reader.excerpt import Excerpt
 from sweepweave_assets.scoring.reader.finding import Finding, quoted, ramp

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from resources.models.entailment import CAREFUL, Inference, Pair, infer
+from branchwork_resources.models.entailment import CAREFUL, Inference, Pair, infer
 from sweepweave_assets.scoring.reader.excerpt import Claim, Excerpt
 from sweepweave_assets.scoring.reader.finding import Finding, ramp
 from sweepweave_assets.scoring.reader.wording import labels

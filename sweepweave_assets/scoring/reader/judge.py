@@ -10,13 +10,13 @@ from functools import cache, partial
 
 from pydantic import SecretStr
 
-from resources import text
-from resources.digest import digest
-from resources.errors import BranchworkError
-from resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
-from resources.models.language.pattern import chars, one_of, repeat
-from resources.models.replies import ReplyCache, Window, open_cache, reply_key
-from resources.settings import EnvironmentSettings, Settings, home_folder, in_force
+from branchwork_resources import text
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
+from branchwork_resources.models.language.pattern import chars, one_of, repeat
+from branchwork_resources.models.replies import ReplyCache, Window, open_cache, reply_key
+from branchwork_resources.settings import EnvironmentSettings, Settings, home_folder, in_force
 from sweepweave_assets.scoring.reader.excerpt import Excerpt, Flaw, Mark
 from sweepweave_assets.scoring.reader.wording import addresses_the_judge
 
@@ -60,10 +60,10 @@ def judge() -> LanguageModel | None:
 @cache
 def _open(settings: Settings, name: str | None) -> LanguageModel:
     if settings.model_url:
-        from resources.models.language.server import ServerModel
+        from branchwork_resources.models.language.server import ServerModel
 
         return ServerModel(settings, name)
-    from resources.models.language.embedded import EmbeddedModel
+    from branchwork_resources.models.language.embedded import EmbeddedModel
 
     return EmbeddedModel(settings, str(name))
 

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from resources.models.memo import memoized
-from resources.models.pretrained import best_device, loading, locate
+from branchwork_resources.models.memo import memoized
+from branchwork_resources.models.pretrained import best_device, loading, locate
 from sweepweave_assets.scoring.frequency import log_frequencies
 
 MODEL = "HuggingFaceTB/SmolLM2-360M"
@@ -36,7 +36,7 @@ class _Model:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        from resources.models.language import int8
+        from branchwork_resources.models.language import int8
 
         folder, self.device = locate(MODEL).folder, best_device()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)

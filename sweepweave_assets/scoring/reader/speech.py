@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.scoring.reader.excerpt import Excerpt
 
 _SPEECH = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.scoring.reader.excerpt import Excerpt
 from sweepweave_assets.scoring.reader.finding import Finding, quoted
 from sweepweave_assets.scoring.reader.speech import names, narration, speeches, story

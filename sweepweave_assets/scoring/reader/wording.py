@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from resources import text
+from branchwork_resources import text
 from sweepweave_assets.scoring.reader.excerpt import Excerpt
 from sweepweave_assets.scoring.reader.finding import Finding, quoted, ramp
 from sweepweave_assets.scoring.reader.speech import narrated_sentences

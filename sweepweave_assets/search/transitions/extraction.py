@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from resources.digest import derive_seed, digest, source_digest
-from resources.garbage import collecting_seldom
-from resources.progress import track
-from resources.storage.tables import Row
+from branchwork_resources.digest import derive_seed, digest, source_digest
+from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.progress import track
+from branchwork_resources.storage.tables import Row
 from sweepweave_assets import storyworld
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import CORPUS, accepted_worlds

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table
 
 OPERATOR = pl.Struct({"type": pl.String, "character": pl.String, "property": pl.String, "delta": pl.Float64})
 

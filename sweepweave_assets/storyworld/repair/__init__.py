@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic_core import to_json
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld import Playthrough, World, parse_world, rehearse
 from sweepweave_assets.storyworld.diagnostics import diagnose
 from sweepweave_assets.storyworld.layout import meant_start

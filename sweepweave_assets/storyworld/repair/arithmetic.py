@@ -13,7 +13,7 @@ Sums are padded and scaled by powers of two only, which floating point does exac
 from collections.abc import Sequence
 from math import prod
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld.model import BOUND, FALSE, ZERO, Constant, Operation, Read, Script, SpoolActive, World
 from sweepweave_assets.storyworld.player import OPERATIONS
 from sweepweave_assets.storyworld.scripts import COMPARISONS, op

@@ -9,8 +9,8 @@ from aiohttp import web
 
 import branchwork
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
-from resources.batches.inbox import Memory
-from resources.orchestration.instance import open_instance
+from branchwork_resources.batches.inbox import Memory
+from branchwork_resources.orchestration.instance import open_instance
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import CORPUS

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from resources.models.pretrained import locate
+from branchwork_resources.models.pretrained import locate
 from tests.conftest import SMALL_MODEL
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.form_server import FormServer

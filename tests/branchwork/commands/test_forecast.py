@@ -6,15 +6,15 @@ import dagster as dg
 import pytest
 
 from branchwork.launch import launch
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.training import Checkpoint
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.cases.stored import store_splits, stored_splits
 from psychohistory_assets.definitions import defs
 from psychohistory_assets.evaluation.summary import THRESHOLDS
 from psychohistory_assets.forecasting.adapters import choose, first_fair_day
 from psychohistory_assets.forecasting.prompts import ran_on
-from resources.errors import BranchworkError
-from resources.orchestration.instance import open_instance
-from resources.training import Checkpoint
 from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, INPUTS, jsonl, node, tree
 from tests.resources.training.lessons import make_tiny_model
 

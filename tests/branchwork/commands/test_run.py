@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.instance import open_instance
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from tests.tools import engine_check

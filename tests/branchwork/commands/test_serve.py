@@ -12,8 +12,8 @@ import httpx
 import psutil
 import pytest
 
-from resources.orchestration.instance import open_instance
-from resources.orchestration.runs import daemon_is_running
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.runs import daemon_is_running
 from tests.ferry import FERRY
 from tests.lore_assets.stand_ins import STORY
 from tests.tools.programs import ROOT, eventually, free_ports, listening

@@ -3,8 +3,8 @@ import shutil
 import webbrowser
 from pathlib import Path
 
+from branchwork_resources.files import write_text
 from psychohistory_assets.evaluation.location import report_path
-from resources.files import write_text
 from tests.ferry import FERRY
 from tests.tools.stored_batch import judged, store_batch
 from tests.tools.world_builder import template

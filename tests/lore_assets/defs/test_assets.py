@@ -2,11 +2,11 @@ import dagster as dg
 import pytest
 
 from branchwork.launch import launch
+from branchwork_resources.orchestration.instance import open_instance
 from lore_assets.definitions import defs
 from lore_assets.defs import catalog, schedules
 from lore_assets.store import stories
 from lore_assets.store.schema import story_lines
-from resources.orchestration.instance import open_instance
 from tests.lore_assets.stand_ins import streamed
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from branchwork_resources.errors import TransientError
+from branchwork_resources.models.language import Reply
 from lore_assets.errors import ModelUnavailable
 from lore_assets.extraction import extract, is_due, things
 from lore_assets.store import lines
-from resources.errors import TransientError
-from resources.models.language import Reply
 from tests.lore_assets.stand_ins import Scripted, no_model, obliging
 
 FERRYMAN = "Fenwick, an old ferryman who had worked the river for forty years, lit a storm lantern."

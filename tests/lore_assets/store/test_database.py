@@ -7,10 +7,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from branchwork_resources.errors import BranchworkError
 from lore_assets.store import lines, summaries, versions
 from lore_assets.store.database import Database
 from lore_assets.store.schema import metadata
-from resources.errors import BranchworkError
 from tests.lore_assets.conftest import Desk
 from tests.lore_assets.stand_ins import STORY
 

@@ -11,11 +11,11 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from branchwork_resources.models.language import Reply
+from branchwork_resources.storage.vectors import stop_server
 from lore_assets.store.schema import write_probe
 from lore_assets.web import create_app
 from lore_assets.web.studio import LANE_THREADS
-from resources.models.language import Reply
-from resources.storage.vectors import stop_server
 from tests.lore_assets.stand_ins import STORY, Scripted, obliging
 from tests.tools.programs import eventually
 

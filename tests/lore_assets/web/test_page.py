@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from branchwork.server.guard import Guard
 from branchwork.server.server import address, listen
+from branchwork_resources.models.language import Reply
 from lore_assets.web import create_app
-from resources.models.language import Reply
 from tests.lore_assets.stand_ins import STORY, Scripted, obliging
 
 pytestmark = pytest.mark.services

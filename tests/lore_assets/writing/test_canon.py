@@ -1,12 +1,12 @@
 import pytest
 
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.models.language import Reply
 from lore_assets.errors import Conflict, ModelUnavailable, NotFound
 from lore_assets.store import lines, stories, versions
 from lore_assets.store.schema import story_lines
 from lore_assets.writing.canon import canonicalize
 from lore_assets.writing.faithfulness import changes, is_faithful
-from resources.errors import BranchworkError, TransientError
-from resources.models.language import Reply
 from tests.lore_assets.stand_ins import Scripted, no_model, obliging
 
 DRAFT = "then Odile count 12 crates on the quay. one was missing, and the ferry had already left."

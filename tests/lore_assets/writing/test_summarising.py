@@ -2,10 +2,10 @@ import re
 
 import pytest
 
+from branchwork_resources.models.language import Reply
 from lore_assets.errors import ModelUnavailable
 from lore_assets.store import lines, summaries
 from lore_assets.writing.summarising import summarise
-from resources.models.language import Reply
 from tests.lore_assets.stand_ins import Scripted, no_model
 
 

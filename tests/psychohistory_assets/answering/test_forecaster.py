@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from branchwork_resources.digest import derive_seed
 from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.stance import Stance
 from psychohistory_assets.cases.case import YES_NO, Seed
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.forecasting.notes import Notes
-from resources.digest import derive_seed
 
 START = date(2025, 1, 1)
 RATES = {"Will the ferry sail?": 0.9, "Will the mill close?": 0.1, "Will the choir win?": 0.5}

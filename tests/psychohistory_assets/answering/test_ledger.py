@@ -4,12 +4,12 @@ from datetime import date
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.resolving import resolve
 from psychohistory_assets.answering.track_record import summary, tracked_questions
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.records import Record
-from resources.errors import BranchworkError
 
 
 def enter(name, probability, text="Will it rain?", day=1):

@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.cases.reading import read_cases
-from resources.errors import BranchworkError
 from tests.psychohistory_assets.histories import INPUTS, jsonl
 
 CLEAN = """id,question,asked,crowd,resolved,outcome,desk

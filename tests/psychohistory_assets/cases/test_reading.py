@@ -3,10 +3,10 @@ from datetime import date
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.scoring.baselines import longest_rate
-from resources.errors import BranchworkError
 from tests.psychohistory_assets.histories import BREXIT, jsonl
 
 QUESTION = {

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.embeddings import embedder
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.cases.splits import split_by_time, stories
 from psychohistory_assets.cases.stored import learnable
-from resources.errors import BranchworkError
-from resources.models.embeddings import embedder
 from tests.psychohistory_assets.histories import chain
 
 

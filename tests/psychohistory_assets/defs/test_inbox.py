@@ -1,10 +1,10 @@
 import dagster as dg
 import pytest
 
+from branchwork_resources.orchestration.instance import open_instance
 from psychohistory_assets.batch import BATCHES
 from psychohistory_assets.definitions import defs
 from psychohistory_assets.defs.inbox import INBOX
-from resources.orchestration.instance import open_instance
 
 CASES = (BATCHES.built_in / "demo_cases.jsonl").read_text()
 

@@ -4,13 +4,13 @@ from itertools import count
 import pytest
 from aiohttp import web
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Reply, open_model
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.forecasting.trees import grow, grown
 from psychohistory_assets.tree import read_tree
-from resources.errors import BranchworkError
-from resources.models.language import Reply, open_model
 from tests.conftest import SMALL_MODEL
 from tests.psychohistory_assets.histories import Scripted, prompt
 from tests.tools.form_server import FormServer, completion

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from branchwork_resources.models.language import Reply
 from psychohistory_assets.training.examples import tasks
 from psychohistory_assets.training.reward import closed_terms, open_terms, reward
-from resources.models.language import Reply
 from tests.psychohistory_assets.histories import chain
 
 SEED = "Northern Bank reports heavy losses"

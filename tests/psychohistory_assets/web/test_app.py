@@ -3,9 +3,9 @@ import json
 import pytest
 from fastapi.testclient import TestClient
 
+from branchwork_resources.errors import TransientError
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.web import create_app
-from resources.errors import TransientError
 from tests.psychohistory_assets.histories import Scripted, prompt
 
 THREE = write_open([("Prices fall", 0.5), ("Prices rise", 0.2), ("Banks fail", 0.1)])

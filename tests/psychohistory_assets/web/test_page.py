@@ -12,6 +12,8 @@ from starlette.routing import Mount
 
 from branchwork.server.guard import Guard
 from branchwork.server.server import address, listen
+from branchwork_resources.errors import TransientError
+from branchwork_resources.files import write_text
 from psychohistory_assets.answering.asking import answer
 from psychohistory_assets.answering.resolving import resolve
 from psychohistory_assets.cases.factory.sources import Passage
@@ -22,8 +24,6 @@ from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, store
 from psychohistory_assets.web import create_app
-from resources.errors import TransientError
-from resources.files import write_text
 from tests.psychohistory_assets.histories import Scripted, prompt
 from tests.tools.programs import eventually
 

@@ -1,8 +1,8 @@
 import pytest
 
-from resources.batches.ids import check_batch_id
-from resources.errors import BranchworkError
-from resources.settings import Settings
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import Settings
 from sweepweave_assets.batch import BATCHES, Batch
 
 

@@ -1,9 +1,9 @@
 import json
 from types import SimpleNamespace
 
-from resources import progress
-from resources.compute import pod_entry, pod_worker
-from resources.redaction import Redactor
+from branchwork_resources import progress
+from branchwork_resources.compute import pod_entry, pod_worker
+from branchwork_resources.redaction import Redactor
 
 
 def test_the_end_of_progress_is_always_sent_even_if_its_fractions_fall_short(monkeypatch):

@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from resources.batches.files import parse_spec
-from resources.compute import pods
-from resources.compute.cluster import Cluster
-from resources.compute.pod_spec import require_shared_stores
-from resources.errors import BranchworkError
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.compute import pods
+from branchwork_resources.compute.cluster import Cluster
+from branchwork_resources.compute.pod_spec import require_shared_stores
+from branchwork_resources.errors import BranchworkError
 from tests.tools import steps
 
 

@@ -7,9 +7,9 @@ import sys
 import psutil
 import pytest
 
-from resources.compute.vllm_server import call_step, standing_share
-from resources.errors import BranchworkError, TransientError
-from resources.settings import Settings
+from branchwork_resources.compute.vllm_server import call_step, standing_share
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.settings import Settings
 from tests.conftest import SMALL_MODEL
 from tests.tools.programs import eventually
 

@@ -1,11 +1,11 @@
 import dagster as dg
 import polars as pl
 
-from resources.orchestration.assets import partitioned_asset
-from resources.orchestration.instance import open_instance
-from resources.orchestration.services import RESOURCES
-from resources.settings import environment, in_force
-from resources.storage.tables import Table
+from branchwork_resources.orchestration.assets import partitioned_asset
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.services import RESOURCES
+from branchwork_resources.settings import environment, in_force
+from branchwork_resources.storage.tables import Table
 
 NOTES = Table("notes", {"text": pl.String})
 

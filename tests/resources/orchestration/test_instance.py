@@ -6,13 +6,13 @@ import yaml
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster._core.test_utils import create_run_for_test
 
-from resources.orchestration import runs
-from resources.orchestration.instance import dagster_home, open_instance
-from resources.orchestration.runs import active_batches
+from branchwork_resources.orchestration import runs
+from branchwork_resources.orchestration.instance import dagster_home, open_instance
+from branchwork_resources.orchestration.runs import active_batches
 
 HANGING_RUN = """
 import time, dagster as dg
-from resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.instance import open_instance
 
 @dg.op
 def hang():

@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 from deltalake import DeltaTable, QueryBuilder
 
-from resources.errors import BranchworkError
-from resources.storage import changes
-from resources.storage.parquet import CHUNK_ROWS, frames
-from resources.storage.tables import Table
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage import changes
+from branchwork_resources.storage.parquet import CHUNK_ROWS, frames
+from branchwork_resources.storage.tables import Table
 from tests.tools import table_writers
 from tests.tools.table_writers import MIGRATED, RACED
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resources import text
+from branchwork_resources import text
 
 
 @pytest.mark.parametrize(

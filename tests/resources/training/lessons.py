@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from resources.models.language import Field, Form, Request, Sampling
-from resources.models.language.pattern import one_of
-from resources.models.pretrained import locate
-from resources.progress import listening
-from resources.training import Example, GrpoSettings, SftSettings
+from branchwork_resources.models.language import Field, Form, Request, Sampling
+from branchwork_resources.models.language.pattern import one_of
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.progress import listening
+from branchwork_resources.training import Example, GrpoSettings, SftSettings
 from tests.conftest import SMALL_MODEL
 
 FORM = Form(
@@ -38,7 +38,7 @@ def green(tasks, replies):
 
 
 def sft(model, store, train=None, **settings):
-    from resources.training.sft import train_sft
+    from branchwork_resources.training.sft import train_sft
 
     settings = SftSettings(**{"rank": 4, "epochs": 2, "batch_size": 2, "accumulation": 1} | settings)
     train = examples(PLACES[:4]) if train is None else train
@@ -46,7 +46,7 @@ def sft(model, store, train=None, **settings):
 
 
 def grpo(start, store, reward=green, max_tokens=30, **settings):
-    from resources.training.grpo import train_grpo
+    from branchwork_resources.training.grpo import train_grpo
 
     defaults = {"rank": 2, "iterations": 3, "prompts": 2, "group_size": 8, "accumulation": 2, "learning_rate": 0.01}
     tasks = [Lamp(request(place, max_tokens=max_tokens)) for place in PLACES]
@@ -91,7 +91,7 @@ def both_stages(model, store):
     """For several processes: what they trained, and whether its weights were sharded among them."""
     from torch.distributed.tensor import DTensor
 
-    from resources.training import weights
+    from branchwork_resources.training import weights
 
     sharded, collect = [], weights.lora_tensors
     weights.lora_tensors = lambda m: sharded.append(any(isinstance(p, DTensor) for p in m.parameters())) or collect(m)
@@ -100,6 +100,6 @@ def both_stages(model, store):
 
 
 def refusal():
-    from resources.errors import BranchworkError
+    from branchwork_resources.errors import BranchworkError
 
     raise BranchworkError("There is no lamp; bring one.")

@@ -9,13 +9,13 @@ from accelerate.state import AcceleratorState
 from safetensors.torch import load_file
 from tokenizers import ByteLevelBPETokenizer
 
-from resources.errors import BranchworkError
-from resources.models.language import Request, Sampling, families, open_model
-from resources.models.language.row import Row
-from resources.models.language.vocabulary import Vocabulary
-from resources.models.pretrained import locate
-from resources.training import SftSettings, weights
-from resources.training.run import Run
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Request, Sampling, families, open_model
+from branchwork_resources.models.language.row import Row
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.training import SftSettings, weights
+from branchwork_resources.training.run import Run
 from tests.resources.training import lessons
 
 TURNS = "{% for m in messages %}<turn>{{ m.role }}\n{{ m.content }}<end>\n{% endfor %}"

@@ -3,9 +3,9 @@ import torch
 from peft import AutoPeftModelForCausalLM
 from transformers.models.llama.modeling_llama import LlamaDecoderLayer
 
-from resources.errors import BranchworkError
-from resources.training import GrpoSettings, examine, shared_prompts, weights
-from resources.training.grpo import learnt_lengths
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.training import GrpoSettings, examine, shared_prompts, weights
+from branchwork_resources.training.grpo import learnt_lengths
 from tests.resources.training import lessons
 
 pytestmark = pytest.mark.usefixtures("float32")
@@ -90,6 +90,6 @@ def test_long_parts_recompute_their_activations_and_learn_the_same(tiny_sft, tmp
         return real(layer, *arguments, **options)
 
     monkeypatch.setattr(LlamaDecoderLayer, "forward", forward)
-    monkeypatch.setattr("resources.training.run.LONG_BATCH", 10)
+    monkeypatch.setattr("branchwork_resources.training.run.LONG_BATCH", 10)
     assert lessons.grpo(tiny_sft, tmp_path / "recomputed", iterations=2).digest == kept.digest
     assert any(recomputed)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from resources.errors import BranchworkError
-from resources.training import Checkpoint, examine
-from resources.training.launch import in_processes
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.training import Checkpoint, examine
+from branchwork_resources.training.launch import in_processes
 from tests.resources.training import lessons
 
 pytestmark = pytest.mark.services

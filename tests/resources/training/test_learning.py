@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from resources.training import examine
+from branchwork_resources.training import examine
 from tests.conftest import SMALL_MODEL
 from tests.resources.training import lessons
 

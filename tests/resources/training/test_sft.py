@@ -3,11 +3,11 @@ import json
 import pytest
 import yaml
 
-from resources.errors import BranchworkError
-from resources.models.language.vocabulary import Vocabulary
-from resources.models.pretrained import locate
-from resources.training import Example, examine, shared_prompts, weights
-from resources.training.sft import NO_LOSS, labelled
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.models.pretrained import locate
+from branchwork_resources.training import Example, examine, shared_prompts, weights
+from branchwork_resources.training.sft import NO_LOSS, labelled
 from tests.resources.training import lessons
 
 pytestmark = pytest.mark.usefixtures("float32")

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from resources.web import charts
+from branchwork_resources.web import charts
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = '<script>"&'

@@ -9,8 +9,8 @@ import yaml
 from dagster._core.events import DagsterEvent, DagsterEventType
 from dagster._core.test_utils import create_run_for_test
 
-from resources.orchestration.instance import open_instance
-from resources.orchestration.runs import PARTITION_TAG
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.orchestration.runs import PARTITION_TAG
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns import campaign

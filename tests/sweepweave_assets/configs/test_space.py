@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from resources.batches.files import parse_spec
-from resources.errors import BranchworkError
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.configs import Config, ConfigSpace, catalog
 
 TINY = ConfigSpace(

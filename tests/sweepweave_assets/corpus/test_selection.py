@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from resources.batches.files import parse_spec
-from resources.digest import digest
-from resources.errors import BranchworkError
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from resources.batches.inbox import Launch, Memory
+from branchwork_resources.batches.inbox import Launch, Memory
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.inbox import INBOX
 from tests.ferry import FERRY

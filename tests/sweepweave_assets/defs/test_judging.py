@@ -2,8 +2,8 @@ import json
 
 import dagster as dg
 
-from resources.orchestration.services import RESOURCES
-from resources.progress import listening
+from branchwork_resources.orchestration.services import RESOURCES
+from branchwork_resources.progress import listening
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config

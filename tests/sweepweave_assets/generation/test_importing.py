@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.folder import world_ids
 from sweepweave_assets.batch.tables import GENERATIONS

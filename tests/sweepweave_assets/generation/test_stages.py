@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from resources.batches.files import parse_spec
-from resources.digest import derive_seed
-from resources.errors import BranchworkError
-from resources.files import write_text
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.digest import derive_seed
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import write_text
 from sweepweave_assets.batch import BATCHES, Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.defs.generation import MIX_TAG, _write

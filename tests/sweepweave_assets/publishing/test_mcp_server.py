@@ -7,7 +7,7 @@ import pytest
 from mcp.client import Client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS

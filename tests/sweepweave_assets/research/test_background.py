@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resources.errors import BranchworkError
-from resources.orchestration.services import RESOURCES
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.services import RESOURCES
 from sweepweave_assets.batch import BATCHES
 from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.defs.research import research_passages

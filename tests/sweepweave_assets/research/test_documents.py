@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.research import documents
 from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, list_files, read_passages
 

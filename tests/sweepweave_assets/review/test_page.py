@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from resources.settings import overriding
+from branchwork_resources.settings import overriding
 from tests.tools.form_server import FormServer
 from tests.tools.programs import eventually
 

@@ -6,8 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from branchwork import reviews
-from resources.digest import digest
-from resources.models.language import Reply
+from branchwork_resources.digest import digest
+from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.corpus import accepted_worlds
 from sweepweave_assets.corpus.selection import build_corpus

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from resources.errors import BranchworkError
-from resources.models.language import Reply
-from resources.models.replies import open_cache
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Reply
+from branchwork_resources.models.replies import open_cache
 from sweepweave_assets.scoring.pairs import preferences, transcript
 from sweepweave_assets.scoring.stories import Line, story_of
 from sweepweave_assets.storyworld import world_from

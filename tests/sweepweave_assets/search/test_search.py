@@ -5,9 +5,9 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from resources.orchestration.services import RESOURCES
-from resources.storage.tables import Table
-from resources.storage.vectors import stop_server, table_mirror
+from branchwork_resources.orchestration.services import RESOURCES
+from branchwork_resources.storage.tables import Table
+from branchwork_resources.storage.vectors import stop_server, table_mirror
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import CORPUS, DUPLICATES
 from sweepweave_assets.defs import indexing

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld import parse_json, parse_world, read_world, source
 from tests.tools.world_builder import assign, one_step, operator, read, text, versionless
 

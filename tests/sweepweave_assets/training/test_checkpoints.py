@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from resources.errors import BranchworkError
-from resources.models.pretrained import folder_digest
-from resources.training import Checkpoint
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.pretrained import folder_digest
+from branchwork_resources.training import Checkpoint
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import ancestry, resolve
 

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.scoring.verdict import WEIGHTS

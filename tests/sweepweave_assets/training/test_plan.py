@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from resources.batches.files import parse_spec
-from resources.errors import BranchworkError
-from resources.models.language import WRITER_MODEL
+from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import WRITER_MODEL
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.models.language import Reply
+from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.generation.revision import SLIP, appraise
 from sweepweave_assets.training.plans import plan_excerpts

@@ -3,10 +3,10 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from resources.models.language import Reply
-from resources.models.language.row import Row
-from resources.models.language.vocabulary import Vocabulary
-from resources.models.pretrained import locate
+from branchwork_resources.models.language import Reply
+from branchwork_resources.models.language.row import Row
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.models.pretrained import locate
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.generation.whole_file import whole_file_messages

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.training.worlds import read_worlds, split_worlds

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.batch import Factory
 from psychohistory_assets.cases.factory.alternatives import untrue
 from psychohistory_assets.cases.factory.brainstormer import recalled
@@ -10,7 +11,6 @@ from psychohistory_assets.cases.factory.production import produce
 from psychohistory_assets.cases.factory.sources import Passage, read_passages
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.forecasting.replies import Replies
-from resources.errors import BranchworkError
 from tests.psychohistory_assets.histories import Scripted, chain, prompt
 
 DAYS = {

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Reply
 from psychohistory_assets.scoring.matching.matcher import Pair, match
 from psychohistory_assets.scoring.matching.repeats import merge_repeats
-from resources.errors import BranchworkError
-from resources.models.language import Reply
 from tests.psychohistory_assets.histories import Scripted, prompt
 
 PAIRS = Path(__file__).parents[2] / "pairs"

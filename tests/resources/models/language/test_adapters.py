@@ -8,9 +8,9 @@ import torch
 from aiohttp import web
 from safetensors.torch import load_file, save_file
 
-from resources.errors import BranchworkError
-from resources.models.language import Request, Sampling, open_model
-from resources.models.pretrained import locate
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Request, Sampling, open_model
+from branchwork_resources.models.pretrained import locate
 from tests.conftest import SMALL_MODEL
 from tests.tools.form_server import FormServer
 

@@ -8,11 +8,11 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resources.models.language import Field, Form, Request, Sampling
-from resources.models.language.blocks import BLOCK, BlockTree
-from resources.models.language.decoder import Decoder, choose_together
-from resources.models.language.pattern import chars, one_of, repeat
-from resources.models.language.row import Row
+from branchwork_resources.models.language import Field, Form, Request, Sampling
+from branchwork_resources.models.language.blocks import BLOCK, BlockTree
+from branchwork_resources.models.language.decoder import Decoder, choose_together
+from branchwork_resources.models.language.pattern import chars, one_of, repeat
+from branchwork_resources.models.language.row import Row
 
 SIZES = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
 SIZES |= {"num_key_value_heads": 2, "head_dim": 16, "vocab_size": 49152, "initializer_range": 0.2}

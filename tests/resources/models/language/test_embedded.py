@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from resources.errors import BranchworkError
-from resources.models.language import Field, Form, Request, Sampling, int8, open_model
-from resources.models.language.pattern import chars, one_of, repeat, sequence
-from resources.models.language.row import LONG_SENTENCE, Row
-from resources.settings import Settings
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import Field, Form, Request, Sampling, int8, open_model
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
+from branchwork_resources.models.language.row import LONG_SENTENCE, Row
+from branchwork_resources.settings import Settings
 
 FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("Its country", one_of("France", "Spain"))))
 
@@ -102,7 +102,7 @@ def test_int8_stays_close_despite_an_outlier_and_ignores_the_batch():
 def test_models_that_are_first_needed_together_load_one_at_a_time(monkeypatch):
     from transformers import PreTrainedModel
 
-    from resources.models.embeddings import Embedder
+    from branchwork_resources.models.embeddings import Embedder
     from sweepweave_assets.scoring import fluency
 
     real, inside, together = PreTrainedModel.from_pretrained.__func__, [], []

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resources.models.language import Field, Form
-from resources.models.language.pattern import chars, one_of, repeat, sequence
+from branchwork_resources.models.language import Field, Form
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 
 FORM = Form((Field("Ship (name)", repeat(chars("A-Za-z "), 1)), Field("Tide", one_of("high.", "low?"))))
 VALUES = {"Ship (name)": "Grey Gull", "Tide": "low?"}

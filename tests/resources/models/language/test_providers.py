@@ -9,10 +9,10 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from resources.errors import BranchworkError, TransientError
-from resources.models.language import Field, Form, Request, Sampling, open_model
-from resources.models.language.pattern import chars, one_of, repeat, sequence
-from resources.models.language.server import throttle, transport
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
+from branchwork_resources.models.language.server import throttle, transport
 from tests.tools.form_server import FormServer, completion
 
 SENTENCE = sequence(repeat(chars(r"^\n.!?"), 1, 60), chars(".!?"))

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from resources.models.language import Field, Form, Request, Sampling, open_model
-from resources.models.language.pattern import chars, one_of, repeat, sequence
-from resources.models.pretrained import locate
+from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
+from branchwork_resources.models.pretrained import locate
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check

@@ -6,9 +6,9 @@ import time
 import pytest
 from aiohttp import web
 
-from resources.errors import BranchworkError, TransientError
-from resources.models.language import Field, Form, Request, open_model
-from resources.models.language.pattern import one_of
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.models.language import Field, Form, Request, open_model
+from branchwork_resources.models.language.pattern import one_of
 from tests.tools.form_server import completion
 from tests.tools.programs import free_ports
 
@@ -18,7 +18,7 @@ ASK = Request([{"role": "user", "content": "How is the tide?"}], form=FORM)
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("resources.models.language.server.transport.FIRST_BACKOFF", 0)
+    monkeypatch.setattr("branchwork_resources.models.language.server.transport.FIRST_BACKOFF", 0)
 
 
 def reply_after(form_server, *responses):

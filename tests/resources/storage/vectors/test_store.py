@@ -13,16 +13,16 @@ import psutil
 import pytest
 from pymilvus.grpc_gen import common_pb2
 
-from resources.errors import BranchworkError, TransientError
-from resources.storage.vectors import Collection, Contains, healthy, stop_server
-from resources.storage.vectors.connection import call
-from resources.storage.vectors.lite import lite_folder, read_address, server_address
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.storage.vectors import Collection, Contains, healthy, stop_server
+from branchwork_resources.storage.vectors.connection import call
+from branchwork_resources.storage.vectors.lite import lite_folder, read_address, server_address
 
 NOTES = Collection("notes", 4, {"story": 100, "text": 50}, version="1")
 
 WRITER = """
 import sys
-from resources.storage.vectors import Collection
+from branchwork_resources.storage.vectors import Collection
 notes = Collection("notes", 4, {"story": 100, "text": 50}, version="1")
 for n in range(20):
     notes.upsert([{"id": f"{sys.argv[1]}-{n}", "story": sys.argv[1], "text": "", "embedding": [n, 0.0, 0.0, 0.0]}])

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resources.batches.files import parse_spec
+from branchwork_resources.batches.files import parse_spec
 from sweepweave_assets.configs import Config, ConfigSpace, catalog
 from sweepweave_assets.configs.config import Shape
 from sweepweave_assets.generation.drafting import Draft, conduct, prose

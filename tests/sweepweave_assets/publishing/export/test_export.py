@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from resources.digest import digest
+from branchwork_resources.digest import digest
 from sweepweave_assets.publishing.export import formats
 from sweepweave_assets.publishing.export.records import COLUMNS
 from sweepweave_assets.scoring.table import SCORES

@@ -5,8 +5,8 @@ import dagster as dg
 import polars as pl
 import pytest
 
-from resources.errors import BranchworkError
-from resources.orchestration.services import RESOURCES
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.services import RESOURCES
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.defs.report import report

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.scoring.rubric import rubric_version, score_world
 from tests.ferry import FERRY, rewritten
 from tests.tools.form_server import FormServer, completion

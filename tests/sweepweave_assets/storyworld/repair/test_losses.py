@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld import parse_world, play, read_world, rehearse, world_from
 from sweepweave_assets.storyworld.repair import repair
 from sweepweave_assets.storyworld.repair.accounting import account

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resources.errors import BranchworkError
+from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld import play, rehearse, schema_problems, world_from
 from sweepweave_assets.storyworld.player import Player
 from sweepweave_assets.storyworld.repair import repair, same_paths

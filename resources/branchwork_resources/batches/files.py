@@ -1,0 +1,126 @@
+"""The YAML files that describe batches."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import read_text
+from branchwork_resources.phrases import nearest
+
+SIZE_LIMIT = 2**20
+SUFFIXES = (".yaml", ".yml")
+_LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0|[\w -]{1,80}:\xa0)?", re.MULTILINE)
+"""Where YAML takes only plain spaces, and an editor or a web page leaves tabs or hard ones."""
+
+
+def whole_number(value: Any) -> Any:
+    """`100,000`, `100 000`, `100k`, `1.5M`, `2B` and `5e8`, all of which YAML reads as text."""
+    if isinstance(value, float):  # YAML reads `100.000`, which some write for 100,000, as 100.
+        raise ValueError("give a whole number; write 100000 or 100,000")
+    written = str(value).strip().lower()
+    if re.fullmatch(r"\d{1,3}([, _]\d{3})+", written):
+        return int(re.sub(r"\D", "", written))
+    if match := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:([kmb])|e\+?(\d{1,2}))", written):
+        return round(float(match[1]) * 10 ** ({"k": 3, "m": 6, "b": 9}.get(match[2]) or int(match[3])))
+    return value
+
+
+class Spec(BaseModel):
+    """A batch file or a section of one. Case is ignored, an empty key means its default, and a typo is named."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known: dict[str, Any] = {}
+        for written, value in data.items():
+            key = str(written).strip().lower().replace("-", "_").replace(" ", "_")
+            if key not in cls.model_fields:
+                meant = nearest(key, cls.model_fields)
+                hint = f"did you mean {meant!r}?" if meant else f"the keys are {', '.join(cls.model_fields)}"
+                raise ValueError(f"unknown key {written!r}; {hint}")
+            if key in known:
+                raise ValueError(f"the key {key!r} is given twice; keep one")
+            annotation = cls.model_fields[key].annotation
+            if isinstance(value, str) and get_origin(annotation) is Literal:
+                value = next((word for word in get_args(annotation) if str(word).lower() == value.lower()), value)
+            if isinstance(value, bool) and annotation in (int, float, int | None, float | None):
+                raise ValueError(f"{key}: give a number")
+            if value is not None and annotation in (int, int | None):
+                try:
+                    value = whole_number(value)
+                except ValueError as error:
+                    raise ValueError(f"{key}: {error}") from None
+            known[key] = value
+        return {key: value for key, value in known.items() if value is not None}
+
+
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    try:
+        return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+    except RuntimeError:
+        cause = f"there is no user {path.parts[0][1:]}" if str(path).startswith("~") else "its links form a loop"
+        raise ValueError(f"{path} leads nowhere, since {cause}; write a path such as ~/worlds") from None
+
+
+SpecPath = Annotated[Path, AfterValidator(beside_the_file)]
+"""A path in a batch file. A relative one starts from the file's folder."""
+
+S = TypeVar("S", bound=Spec)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which plain YAML loading settles silently in favour of the last."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases can make a few lines stand for gigabytes."""
+        waiting, size = [node], 0
+        while waiting:
+            value = waiting.pop().value
+            if (size := size + 1 + len(value)) > 2 * SIZE_LIMIT:
+                raise ValueError("its aliases stand for more than a batch file may hold")
+            if isinstance(value, list):
+                waiting += [part for item in value for part in (item if isinstance(item, tuple) else [item])]
+        return super().construct_document(node)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def parse_spec(spec: type[S], data: Any, *, source: str, folder: Path = Path()) -> S:
+    """Validate plain data as `spec`; `source` names it in the error."""
+    if not isinstance(data, dict):
+        raise BranchworkError(f"{source} must hold `key: value` lines, such as `size: 100`.")
+    try:
+        return spec.model_validate(data, context={"folder": folder})
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        message = first["msg"].removeprefix("Value error, ")
+        ending = "" if message.endswith("?") else "."
+        raise BranchworkError(f"{source}: {where + ': ' if where else ''}{message}{ending}") from None
+
+
+def read_spec(spec: type[S], path: Path) -> S:
+    text = _LAYOUT.sub(lambda gap: gap[0].replace("\xa0", " ").expandtabs(2), read_text(path, limit=SIZE_LIMIT))
+    try:
+        data = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BranchworkError(f"{path}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise BranchworkError(f"{path} is not valid YAML: {str(error).splitlines()[0]}.") from None
+    return parse_spec(spec, {} if data is None else data, source=str(path), folder=path.parent)

@@ -1,0 +1,257 @@
+"""A pipeline's batches: every version of each one's definition, in a table beside what they made."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
+
+import polars as pl
+from filelock import FileLock
+
+from branchwork_resources.batches.files import SUFFIXES, S, parse_spec, read_spec
+from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.phrases import counted, nearest
+from branchwork_resources.settings import home_folder, in_force
+from branchwork_resources.storage.tables import Table
+
+_UNKNOWN = "release 0.1.1, from an unknown file"
+_COLUMNS = {
+    "version": pl.Int64,
+    "edition": pl.Int64,
+    "definition": pl.String,
+    "origin": pl.String,
+    "saved_at": pl.String,
+    "model": pl.String,
+    "revision": pl.String,
+    "prompt_version": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class Version:
+    """`definition` is the JSON of the keys that were given, or None where the batch was deleted.
+
+    Versions that share their finished work have the same `edition`, which is the number of the first of them. The last
+    three fields say what wrote that work.
+    """
+
+    version: int
+    edition: int
+    definition: str | None
+    origin: str
+    saved_at: str
+    model: str | None = None
+    revision: str | None = None
+    prompt_version: str | None = None
+
+    @property
+    def address(self) -> str:
+        return digest(self.definition, self.edition)
+
+
+class Loss(NamedTuple):
+    """How many finished worlds a change would cost, and whether it has them all written anew."""
+
+    worlds: int = 0
+    new_edition: bool = False
+
+
+@dataclass(frozen=True)
+class Batches(Generic[S]):
+    """`built_in` is a folder of batch files that ship with the pipeline, and `output` the first table that it fills."""
+
+    pipeline: str
+    spec: type[S]
+    built_in: Path
+    output: Table
+
+    @property
+    def table(self) -> Table:
+        return Table(f"{self.pipeline}/definitions", _COLUMNS)
+
+    def ids(self) -> list[str]:
+        """Those that are stored and not deleted, with any from before definitions were stored."""
+        return list(self._latest())
+
+    def listing(self) -> dict[str, Version | None]:
+        """The current version of each. It is None for one that release 0.1.1 ran from no file in this home."""
+        return {batch_id: version or self.current(batch_id) for batch_id, version in self._latest().items()}
+
+    def require(self, batch_id: str) -> str:
+        """Return the ID of a batch that exists. A mistyped one must not start hours of work on the defaults."""
+        if self.current(batch_id) or batch_id in (known := [*self.ids(), *self._built_in_ids()]):
+            return batch_id
+        self.check_not_a_file(batch_id)
+        if self.history(batch_id):
+            advice = f"it was deleted, and `branchwork batch restore {batch_id}` brings it back."
+        elif meant := nearest(batch_id, known):
+            advice = f"did you mean {meant}?"
+        else:
+            advice = "give a batch file, or an ID from `branchwork batch list`."
+        raise BranchworkError(f"There is no batch {batch_id}; {advice}")
+
+    def check_not_a_file(self, batch_id: str) -> None:
+        for name in (batch_id + suffix for suffix in SUFFIXES):
+            if Path(name).is_file() and not self.current(batch_id):
+                raise BranchworkError(f"There is no batch {batch_id} yet; give its file, {name}.")
+
+    def history(self, batch_id: str) -> list[Version]:
+        """Oldest first. A batch that release 0.1.1 ran from a file in this home is stored when first asked for."""
+        if not (versions := self._stored(batch_id)) and (file := self._file_behind(batch_id)):
+            with self._lock(batch_id):
+                return self._stored(batch_id) or self._adopt(batch_id, read_spec(self.spec, file), str(file))
+        return versions
+
+    def current(self, batch_id: str) -> Version | None:
+        return next((version for version in self.history(batch_id)[-1:] if version.definition), None)
+
+    def load(self, batch_id: str) -> S:
+        """The batch's stored definition, else the built-in one of that name, else the defaults."""
+        if version := self.current(batch_id):
+            return self.parse(batch_id, version)
+        file = self.built_in / f"{batch_id}.yaml"
+        return read_spec(self.spec, file) if file.exists() else self.spec()
+
+    def parse(self, batch_id: str, version: Version) -> S:
+        data = json.loads(version.definition or "{}")
+        return parse_spec(self.spec, data, source=f"The batch {batch_id}", folder=self.built_in)
+
+    def settle(self, batch_id: str) -> Version:
+        """The current version. A partition that was added in Dagster gets what `load` gives."""
+        return self.current(batch_id) or self.save(batch_id, self.load(batch_id), "the defaults")
+
+    def register(self, batch: str, *, replace: bool = False, mix: bool = False, **overrides: Any) -> str:
+        """Store what `read` gives, and return its ID."""
+        batch_id, spec, origin = self.read(batch, **overrides)
+        self.save(batch_id, spec, origin, replace=replace, mix=mix)
+        return batch_id
+
+    def read(self, batch: str, **overrides: Any) -> tuple[str, S, str]:
+        """The ID, definition and origin of a batch given by ID or by file, with any overrides that are not None."""
+        changes, given = {key: value for key, value in overrides.items() if value is not None}, Path(batch)
+        if given.suffix.lower() in SUFFIXES:
+            batch_id, spec, origin = check_batch_id(given.stem), read_spec(self.spec, given), str(given.resolve())
+        else:
+            batch_id, origin = batch if changes else self.require(batch), "a command"
+            spec = self.load(batch_id)
+        if changes:
+            spec = parse_spec(self.spec, spec.model_dump(mode="json", exclude_unset=True) | changes, source=batch)
+        return batch_id, spec, origin
+
+    def save(
+        self, batch_id: str, spec: S, origin: str = "a program", *, replace: bool = False, mix: bool = False
+    ) -> Version:
+        """Make this the batch's definition, unless that would cost finished worlds and `replace` is not set.
+
+        Where the change itself costs none, `replace` has them all written anew. With `mix` another writer costs none.
+        """
+        with self._lock(batch_id):
+            history, current, definition = self.history(batch_id), self.current(batch_id), self._json(spec)
+            loss = self.loss(batch_id, current, spec, mix) if current or not history else Loss()
+            if loss.worlds and not replace:
+                raise BranchworkError(_refusal(batch_id, loss, known=bool(current)))
+            anew = loss.new_edition or (replace and not loss.worlds)
+            if current and not anew and current.definition == definition:
+                return current
+            if not history and anew and batch_id in self.output.batches():
+                history = self._adopt(batch_id, self.spec(), _UNKNOWN)
+            return self._append(batch_id, history, definition, origin, None if anew else current)
+
+    def restore(self, batch_id: str, number: int | None = None) -> Version:
+        """Add a version like an earlier one, by default the one before the latest."""
+        with self._lock(batch_id):
+            history = self.history(batch_id)
+            wanted = [v for v in history if v.definition and v.version == (number or len(history) - 1)]
+            if not wanted:
+                which = f"version {number}" if number else "earlier version"
+                raise BranchworkError(
+                    f"{batch_id} has no {which} to restore; see `branchwork batch history {batch_id}`."
+                )
+            return self._append(batch_id, history, wanted[0].definition, f"version {wanted[0].version}", wanted[0])
+
+    def delete(self, batch_id: str) -> None:
+        with self._lock(batch_id):
+            history = self.history(batch_id) or self._adopt(batch_id, self.spec(), _UNKNOWN)
+            if history[-1].definition:
+                self._append(batch_id, history, None, "deleted")
+
+    def forget(self, batch_id: str) -> None:
+        """Erase every version."""
+        self._old_file(batch_id).unlink(missing_ok=True)
+        self.table.erase(batch_id)
+
+    def record_writer(
+        self, batch_id: str, version: Version, model: str | None, revision: str | None, prompts: str
+    ) -> None:
+        written = replace(version, model=model, revision=revision, prompt_version=prompts)
+        if written != version:
+            self.table.upsert(batch_id, [asdict(written)], key="version")
+
+    def loss(self, batch_id: str, current: Version | None, spec: S, mix: bool) -> Loss:
+        """What changing to `spec` would cost. With no `current` version, there may be work from release 0.1.1."""
+        return Loss()
+
+    def adopted(self, batch_id: str, spec: S) -> tuple[S, dict[str, Any]]:
+        """The definition of a batch from release 0.1.1, given its file, and what is known of its writer."""
+        return spec, {}
+
+    def _latest(self) -> dict[str, Version | None]:
+        older = [*(path.stem for path in self._old_file("any").parent.glob("[!.]*.yaml")), *self.output.batches()]
+        stored = {row.pop("batch_id"): Version(**row) for row in self.table.scan().sort("version").collect().to_dicts()}
+        latest: dict[str, Version | None] = {**dict.fromkeys(older), **stored}
+        return {key: version for key, version in sorted(latest.items()) if not version or version.definition}
+
+    def _built_in_ids(self) -> list[str]:
+        return [path.stem for path in self.built_in.glob("*.yaml")]
+
+    def _stored(self, batch_id: str) -> list[Version]:
+        return sorted((Version(**row) for row in self.table.rows(batch_id, list(_COLUMNS))), key=lambda v: v.version)
+
+    def _adopt(self, batch_id: str, spec: S, origin: str) -> list[Version]:
+        spec, writer = self.adopted(batch_id, spec)
+        return [self._append(batch_id, [], self._json(spec), origin, **writer)]
+
+    def _append(
+        self,
+        batch_id: str,
+        history: Sequence[Version],
+        definition: str | None,
+        origin: str,
+        like: Version | None = None,
+        **writer: Any,
+    ) -> Version:
+        number, now = len(history) + 1, datetime.now(UTC).isoformat(timespec="seconds")
+        version = Version(number, number, definition, origin.encode(errors="replace").decode(), now, **writer)
+        if like:
+            version = replace(like, version=number, definition=definition, origin=version.origin, saved_at=now)
+        self.table.upsert(batch_id, [asdict(version)], key="version")
+        return version
+
+    def _json(self, spec: S) -> str:
+        """Paths of built-in files are relative, since another machine or release has them elsewhere."""
+        text = json.dumps(spec.model_dump(mode="json", exclude_unset=True))
+        return text.replace(json.dumps(f"{self.built_in.resolve()}/")[:-1], '"')
+
+    def _old_file(self, batch_id: str) -> Path:
+        return in_force().home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
+
+    def _file_behind(self, batch_id: str) -> Path | None:
+        if (registered := self._old_file(batch_id)).exists():
+            return registered
+        built_in = self.built_in / f"{batch_id}.yaml"
+        return built_in if built_in.exists() and batch_id in self.output.batches() else None
+
+    def _lock(self, batch_id: str) -> FileLock:
+        path = home_folder("locks") / f"batch.{self.pipeline}.{check_batch_id(batch_id)}.lock"
+        return FileLock(path, is_singleton=True)
+
+
+def _refusal(batch_id: str, loss: Loss, known: bool) -> str:
+    cost = f"would {'replace' if loss.new_edition else 'drop'} {counted(loss.worlds, 'finished world')} of {batch_id}"
+    if not known:
+        return f"This {cost}, which release 0.1.1 wrote from another definition; give its file, or use --replace."
+    return f"This change {cost}; give the new batch another name, or use `branchwork run` with --replace."

@@ -1,0 +1,50 @@
+"""The first process of a step's pod. It runs the worker, and masks secrets in all that it and its children print."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from dagster_pipes import PIPES_PROTOCOL_VERSION_FIELD
+
+from branchwork_resources.redaction import Redactor
+
+DRAIN_SECONDS = 5
+
+
+def main() -> int:
+    command = [sys.executable, "-u", "-m", "branchwork_resources.compute.pod_worker"]
+    # Text mode turns the carriage returns of progress bars into lines, which keeps each line short.
+    worker = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+    signal.signal(signal.SIGTERM, lambda *_: worker.terminate())
+    copying = threading.Thread(target=_copy, args=(worker.stdout,), daemon=True)
+    copying.start()
+    status = worker.wait()
+    copying.join(DRAIN_SECONDS)
+    return status if status >= 0 else 128 - status
+
+
+def pipes_message(line: str) -> Any:
+    try:
+        return json.loads(line) if line.startswith(f'{{"{PIPES_PROTOCOL_VERSION_FIELD}"') else None
+    except ValueError:
+        return None
+
+
+def masked(line: str, redactor: Redactor) -> str:
+    """A Pipes message keeps its keys and its method, which a secret such as `dagster` would be a part of."""
+    message = pipes_message(line)
+    return json.dumps(message | {"params": redactor.json(message["params"])}) if message else redactor.text(line)
+
+
+def _copy(lines: Iterable[str]) -> None:
+    redactor = Redactor()
+    for line in lines:
+        print(masked(line.rstrip("\n"), redactor), flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,200 @@
+"""Running a step in a pod, from its creation to its removal."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster_k8s.client import DagsterKubernetesClient
+from dagster_k8s.pipes import build_pod_body, get_pod_name
+from dagster_k8s.utils import load_kubernetes_config
+from kubernetes.client import ApiException
+from kubernetes.config import ConfigException
+from urllib3.exceptions import HTTPError
+
+from branchwork_resources.compute import pod_faults
+from branchwork_resources.compute.cluster import Cluster, Step
+from branchwork_resources.compute.pod_log import LAST_LINES, REQUEST_SECONDS, PodLog
+from branchwork_resources.compute.pod_spec import gpu_pod_spec, require_shared_stores, step_environment
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.redaction import Redactor
+from branchwork_resources.settings import home_folder, in_force
+
+POLL_SECONDS = 2.0
+API_OUTAGE_SECONDS = 300
+REMOVAL_SECONDS = 60
+ENTRY = ("python", "-m", "branchwork_resources.compute.pod_entry")
+RUN_LABEL, ASSET_LABEL, STEP_LABEL = "branchwork/run", "branchwork/asset", "branchwork/step"
+
+
+class Pods:
+    """The step pods of one namespace."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        try:
+            inside = "KUBERNETES_SERVICE_HOST" in os.environ
+            file = None if inside else os.environ.get("KUBECONFIG")
+            load_kubernetes_config(load_incluster_config=inside, kubeconfig_file=file)
+        except ConfigException as error:
+            raise BranchworkError(f"Cannot find the cluster ({str(error).rstrip('.')}); set KUBECONFIG.") from None
+        self.cluster, self.namespace = cluster, cluster.namespace
+        self.api = DagsterKubernetesClient.production_client().core_api
+
+    def run(
+        self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Call the function in a pod. The call and its outcome travel by the home, and all else by the pod's log."""
+        require_shared_stores(self.cluster, step)
+        op = context.op_execution_context.op.name
+        name, asset, log = get_pod_name(context.run.run_id, op), digest(op), PodLog()
+        self.remove_abandoned(context.instance, retried=(context.run.run_id, asset))
+        call = {"step": step, "module": function.__module__, "function": function.__name__, "arguments": arguments}
+        with (
+            _exchange(name) as folder,
+            dg.open_pipes_session(
+                context.op_execution_context,
+                dg.PipesFileContextInjector(str(folder / "call.json")),
+                log,
+                extras=call | {"outcome": str(folder / "outcome.json")},
+            ) as session,
+        ):
+            spec = gpu_pod_spec(self.cluster, step, in_force().home, ENTRY, step_environment(self.cluster))
+            labels = {RUN_LABEL: context.run.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
+            body = build_pod_body(name, None, None, session.get_bootstrap_env_vars(), {"labels": labels}, spec)
+            try:
+                with _explained():
+                    self.api.create_namespaced_pod(self.namespace, body, _request_timeout=REQUEST_SECONDS)
+                context.log.info("The %s step runs in the pod %s/%s.", step, self.namespace, name)
+                pod, fault = self._watch(context, name, step, log)
+                if (folder / "outcome.json").exists():
+                    result = _result(json.loads((folder / "outcome.json").read_text(encoding="utf-8")), log)
+                    context.log.info("The pod %s finished on %s.", name, pod.spec.node_name if pod else "its node")
+                    return result
+                fault = fault or BranchworkError("ended without a result; check the command of its image")
+                story = _story(f"The pod {name} {fault}.", self._last_words(name, pod, log))
+                raise type(fault)(story)
+            finally:
+                self.remove(name)
+
+    def _watch(
+        self, context: dg.AssetExecutionContext, name: str, step: Step, log: PodLog
+    ) -> tuple[Any, BranchworkError | None]:
+        """Wait until the pod has ended or never will, and return its last known state and its fault."""
+        created = answered = time.monotonic()
+        pod, warned = None, False
+        while True:
+            run = context.instance.get_run_by_id(context.run.run_id)
+            if run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING):
+                raise dg.DagsterExecutionInterruptedError("The run was cancelled.")
+            try:
+                latest, answered = self._read(name), time.monotonic()
+            except TransientError:
+                if time.monotonic() - answered > API_OUTAGE_SECONDS:
+                    raise
+            else:
+                if latest is None:
+                    return pod, TransientError("was evicted or deleted")
+                pod = latest
+                if pod.status.phase != "Pending":
+                    log.fetch(self.api, self.namespace, name)
+                fault = pod_faults.fault(pod, self.cluster, step, answered - created)
+                if fault or pod_faults.ending(pod):
+                    return pod, fault
+                if not warned and (waiting := pod_faults.condition(pod, "PodScheduled", "False")):
+                    context.log.warning("The pod %s is waiting for a node: %s", name, waiting.message)
+                    warned = True
+            time.sleep(POLL_SECONDS)
+
+    def _last_words(self, name: str, pod: Any, log: PodLog) -> list[str]:
+        """The end of the pod's log, else what its node kept of that, else Kubernetes's warnings about it."""
+        if log.last_lines:
+            return list(log.last_lines)
+        if (ended := pod and pod_faults.ending(pod)) and ended.message:
+            return ended.message.splitlines()[-LAST_LINES:]
+        with suppress(ApiException, HTTPError):
+            events = self.api.list_namespaced_event(
+                self.namespace,
+                field_selector=f"involvedObject.name={name},type=Warning",
+                _request_timeout=REQUEST_SECONDS,
+            )
+            return [f"{event.reason}: {event.message}" for event in events.items[-LAST_LINES:]]
+        return []
+
+    def remove_abandoned(self, instance: dg.DagsterInstance, retried: tuple[str, str] | None = None) -> list[str]:
+        """Remove the pods that outlived their runs, and any from an earlier attempt at the `retried` run and asset."""
+        with _explained():
+            pods = self.api.list_namespaced_pod(
+                self.namespace, label_selector=RUN_LABEL, _request_timeout=REQUEST_SECONDS
+            ).items
+        abandoned = []
+        for pod in pods:
+            labels = pod.metadata.labels
+            run = instance.get_run_by_id(labels[RUN_LABEL])  # A run that is unknown here is another instance's.
+            if (run and run.is_finished) or (labels[RUN_LABEL], labels.get(ASSET_LABEL)) == retried:
+                abandoned.append(pod.metadata.name)
+                if not pod.metadata.deletion_timestamp:
+                    self.remove(pod.metadata.name, wait=retried is not None)
+                shutil.rmtree(in_force().home / "steps" / pod.metadata.name, ignore_errors=True)
+        return abandoned
+
+    def remove(self, name: str, *, wait: bool = True) -> None:
+        """Delete a pod and see it go, so that a retry neither competes for its GPUs nor writes beside it."""
+        deadline = time.monotonic() + REMOVAL_SECONDS
+        with suppress(ApiException, HTTPError, BranchworkError):  # What is left is removed as abandoned.
+            self.api.delete_namespaced_pod(name, self.namespace, _request_timeout=REQUEST_SECONDS)
+            while wait and self._read(name) and time.monotonic() < deadline:
+                time.sleep(POLL_SECONDS / 4)
+
+    def _read(self, name: str) -> Any:
+        with _explained():
+            try:
+                return self.api.read_namespaced_pod(name, self.namespace, _request_timeout=REQUEST_SECONDS)
+            except ApiException as error:
+                if error.status != 404:
+                    raise
+        return None
+
+
+@contextmanager
+def _exchange(name: str) -> Iterator[Path]:
+    folder = home_folder("steps", name)
+    folder.chmod(0o775)  # The pod's user may share only a group with this one.
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except HTTPError as error:
+        raise TransientError(f"The cluster is not answering ({type(error).__name__}); check KUBECONFIG.") from None
+    except ApiException as error:
+        said = error.reason
+        with suppress(ValueError, TypeError, KeyError):
+            said = json.loads(error.body)["message"]
+        if not error.status or error.status == 429 or error.status >= 500 or "exceeded quota" in said:
+            raise TransientError(f"The cluster cannot take the step now ({said}).") from None
+        raise BranchworkError(
+            f"The cluster refused the step ({said}); check the cluster file, and that `branchwork deploy` has run."
+        ) from None
+
+
+def _result(outcome: dict[str, Any], log: PodLog) -> dict[str, Any]:
+    if "result" in outcome:
+        return outcome["result"]
+    if outcome["kind"] == "crash":
+        raise BranchworkError(_story(f"The step failed in its pod with {outcome['error']}", list(log.last_lines)))
+    raise (TransientError if outcome["kind"] == "transient" else BranchworkError)(outcome["error"])
+
+
+def _story(cause: str, lines: list[str]) -> str:
+    return Redactor().text("\n    ".join([f"{cause} Its last lines:", *lines]) if lines else cause)

@@ -1,0 +1,67 @@
+"""Content addresses and the seeds derived from them."""
+
+import ast
+import hashlib
+import importlib
+import json
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import yaml
+
+_TEXT = "branchwork_resources.text"
+_SOURCE = (".py", ".json", ".yaml", ".txt", ".npz", ".html", ".css", ".js")
+
+
+def digest(*parts: Any, length: int = 16) -> str:
+    """A stable hexadecimal address for JSON-serialisable values."""
+    canonical = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()[:length]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_digest(*parts: ModuleType) -> str:
+    """A code version that follows what these modules and packages do, whatever their comments and layout.
+
+    Where one uses the shared text code, that counts too, with the releases of its libraries.
+    """
+    sources = [_behaviour(path) for part in parts for path in _files(part)]
+    if any(_TEXT in source for source in sources):
+        text = importlib.import_module(_TEXT)
+        sources += [*map(_behaviour, _files(text)), *map(metadata.version, getattr(text, "LIBRARIES", ()))]
+    return digest(sources, length=12)
+
+
+def _files(part: ModuleType) -> list[Path]:
+    if not hasattr(part, "__path__"):
+        return [Path(str(part.__file__))]
+    return sorted(path for path in Path(part.__path__[0]).rglob("[!.]*.*") if path.suffix in _SOURCE)
+
+
+@cache
+def _behaviour(path: Path) -> str:
+    if path.suffix == ".yaml":
+        return json.dumps(yaml.safe_load(path.read_bytes()))
+    if path.suffix != ".py":
+        return file_digest(path)
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = [line for line in node.body if not _is_docstring(line)]
+    return ast.unparse(tree).replace("from branchwork_resources import text", _TEXT)
+
+
+def _is_docstring(line: ast.stmt) -> bool:
+    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+
+
+def derive_seed(*parts: Any) -> int:
+    """A seed that fits the signed 32-bit field of every sampler and server."""
+    return int(digest(*parts, length=8), 16) >> 1

@@ -1,0 +1,42 @@
+"""Sentence embeddings."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from branchwork_resources.models.pretrained import best_device, loading, locate
+from branchwork_resources.settings import in_force
+
+
+class Embedder:
+    """A loaded sentence-transformers model, safe to share between threads."""
+
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        found = locate(name)
+        self.name, self.revision = found.name, found.revision
+        with loading():
+            self.model = SentenceTransformer(str(found.folder), device=best_device())
+        self.dimension: int = self.model.get_embedding_dimension()
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One unit vector for each text. The model reads only the first `model.max_seq_length` tokens."""
+        if not texts:
+            return np.zeros((0, self.dimension), dtype=np.float32)
+        with self._lock:
+            return self.model.encode(list(texts), batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+
+
+_load = cache(Embedder)
+_loading = threading.Lock()
+
+
+def embedder(name: str | None = None) -> Embedder:
+    """The named model, or the one in the settings, loaded once in each process."""
+    with _loading:
+        return _load(name or in_force().embedding_model)

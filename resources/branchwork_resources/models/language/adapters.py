@@ -1,0 +1,75 @@
+"""LoRA adapters switched for each forward pass, over base weights that never change."""
+
+import re
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch.nn.functional import embedding_bag
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.adapter_folder import read_adapter_config
+from branchwork_resources.models.language.int8 import Int8Linear
+from branchwork_resources.models.pretrained import Pretrained
+
+_KEY = re.compile(r"base_model\.model\.(.+)\.lora_A\.weight")
+Weights = dict[str, tuple[torch.Tensor, torch.Tensor]]
+
+
+class Adapters:
+    """Applied by hooks rather than by PEFT's wrappers, which need the floating-point weights that int8 drops."""
+
+    def __init__(self, model: Any, base: Pretrained) -> None:
+        self._model, self._base = model, base
+        self._active: Weights = {}
+        self._hooked: set[str] = set()
+        self.load = lru_cache(maxsize=8)(self._load)
+
+    def activate(self, adapter: str | None) -> None:
+        self._active = self.load(adapter) if adapter else {}
+        for name in self._active.keys() - self._hooked:
+            self._model.get_submodule(name).register_forward_hook(partial(self._add, name))
+            self._hooked.add(name)
+
+    def _add(self, name: str, module: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> torch.Tensor:
+        if name not in self._active:
+            return output
+        down, up = self._active[name]
+        product = _row_by_row if isinstance(module, Int8Linear) else torch.matmul
+        return output + product(product(inputs[0], down), up)
+
+    def _load(self, adapter: str) -> Weights:
+        config = read_adapter_config(adapter, self._base.name, self._base.revision)
+        try:
+            tensors = load_file(Path(adapter, "adapter_model.safetensors"))
+        except SafetensorError:
+            raise BranchworkError(f"The weights in {adapter} are damaged; copy the adapter again.") from None
+        names = [match[1] for key in tensors if (match := _KEY.fullmatch(key))]
+        if not names or len(tensors) != 2 * len(names) or config.get("rank_pattern") or config.get("alpha_pattern"):
+            raise BranchworkError(f"{adapter} is not a plain LoRA adapter; merge it into its base model first.")
+        scale = config["lora_alpha"] / (config["r"] ** 0.5 if config.get("use_rslora") else config["r"])
+        modules = dict(self._model.named_modules())
+        weights = {}
+        for name in names:
+            down, up = (tensors[f"base_model.model.{name}.lora_{part}.weight"] for part in "AB")
+            module = modules.get(name)
+            if (getattr(module, "in_features", 0), getattr(module, "out_features", 0)) != (down.shape[1], up.shape[0]):
+                raise BranchworkError(
+                    f"The adapter {adapter} does not fit {self._base.name} at {name}; use its own base model."
+                )
+            place = {"device": self._model.device, "dtype": self._model.dtype}
+            weights[name] = down.T.contiguous().to(**place), (up.T * scale).contiguous().to(**place)
+        return weights
+
+
+def _row_by_row(vectors: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
+    """`vectors @ matrix`, with the same bits for a row whichever others come with it.
+
+    BLAS sums in an order that depends on the number of rows, and an int8 model makes another reply of the difference.
+    """
+    weights = vectors.reshape(-1, len(matrix))
+    rows = torch.arange(len(matrix), dtype=torch.int32).repeat(len(weights), 1)
+    return embedding_bag(rows, matrix, mode="sum", per_sample_weights=weights).view(*vectors.shape[:-1], -1)

@@ -1,0 +1,137 @@
+"""What is asked of a language model, and what comes back."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, TypedDict
+
+import pydantic
+
+from branchwork_resources.batches.files import Spec
+from branchwork_resources.models.language.form import Form
+
+Status = Literal["ok", "truncated", "invalid", "error"]
+OnText = Callable[[str], None]
+AVOIDANCE = 8.0
+"""The nats by which an avoided word is lowered. A sentence that needs the word can still have it."""
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class Sampling(Spec):
+    """`copy_penalty` lowers tokens that would extend a phrase already in the prompt or reply, and `avoid` lowers words.
+
+    Not every server applies these two.
+    """
+
+    temperature: float = pydantic.Field(default=0.8, ge=0, le=2)
+    top_p: float = pydantic.Field(default=0.95, gt=0, le=1)
+    max_tokens: int = pydantic.Field(default=8000, gt=0)
+    copy_penalty: float = pydantic.Field(default=0, ge=0)
+    avoid: tuple[str, ...] | None = pydantic.Field(default=None, max_length=300, exclude_if=lambda words: words is None)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A chat prompt, held to a form, a JSON schema or neither. `adapter` is the folder of a PEFT LoRA adapter."""
+
+    messages: Sequence[Message]
+    sampling: Sampling = field(default_factory=Sampling)
+    form: Form | None = None
+    schema: dict[str, Any] | None = None
+    seed: int = 0
+    adapter: str | None = None
+
+    def breach(self, text: str) -> str | None:
+        """How a finished reply departs from the form or schema, if it does."""
+        if self.form and not self.form.admits(text):
+            return "the reply does not follow its grammar"
+        if self.schema:
+            import jsonschema
+
+            try:
+                jsonschema.validate(json.loads(text), self.schema)
+            except (ValueError, jsonschema.ValidationError):
+                return "the reply does not follow its JSON schema"
+        return None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Only an `ok` reply is whole and verified; `error` says what is wrong with any other.
+
+    `decoded_tokens` counts the whole completion, `forced_tokens` the part of it that the grammar left no choice in,
+    and `cached_tokens` the part of the prompt that a prefix cache served. Only the embedded back end fills
+    `token_ids`, `forced` and `logprobs` (at the sampling temperature, before the grammar and any penalty).
+    """
+
+    text: str
+    status: Status = "ok"
+    error: str | None = None
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    decoded_tokens: int = 0
+    forced_tokens: int = 0
+    token_ids: Sequence[int] = ()
+    forced: Sequence[bool] = ()
+    logprobs: Sequence[float] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+class LanguageModel(ABC):
+    """A model that takes requests from any thread and works on many at once.
+
+    A fault in one request comes back as its reply's status. A fault that would spoil every request (a wrong key,
+    a server that stays down, a missing or mismatched adapter) is raised as a BranchworkError.
+    """
+
+    name: str
+    revision: str
+    backend: str
+    context_length: int | None
+    concurrency: int
+    penalises_copying: bool
+    dropped: Sequence[str] = ()
+    """What a server turned out not to take, such as `seed` or `json_schema`. It is known after the first reply."""
+
+    @abstractmethod
+    def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
+        """Queue a request. `on_text` gets each new piece of text, on another thread. Cancelling the future stops it."""
+
+    @abstractmethod
+    def count_tokens(self, text: str) -> int:
+        """Exact in process. For a server, an estimate that errs high."""
+
+    def exact_tokens(self, text: str) -> int | None:
+        """The count by the model's own tokenizer, or None from a server that does not offer it."""
+        return self.count_tokens(text)
+
+    def release(self, adapter: str) -> None:  # noqa: B027
+        """Let go of an adapter whose folder is about to be deleted."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop work and free the model."""
+
+    def complete(self, requests: Iterable[Request]) -> list[Reply]:
+        """The replies, in order."""
+        futures = [self.submit(request) for request in requests]
+        try:
+            return [future.result() for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,89 @@
+"""Finding a model in a server's list, however the server writes it."""
+
+import json
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+
+import aiohttp
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.dialects import Dialect
+from branchwork_resources.models.language.server.transport import (
+    Refused,
+    Transport,
+    Unavailable,
+    not_answering,
+    without_error,
+)
+
+Card = dict[str, Any]
+
+
+async def cards(transport: Transport) -> list[Card]:
+    try:
+        listed = await transport.call("models", read=_json_or_nothing)
+    except Unavailable as error:
+        raise not_answering(error) from None
+    if isinstance(listed, dict):
+        listed = listed.get("data", listed.get("models"))
+    if not isinstance(listed, list):
+        raise Refused("its answer is not a list")
+    entries = [entry if isinstance(entry, dict) else {"id": entry} for entry in listed]
+    return [entry | {"id": str(entry.get("id") or entry.get("name"))} for entry in entries]
+
+
+async def find(transport: Transport, name: str | None) -> Card:
+    """The named model's card, or that of the server's only model. A server with no list is taken to have it."""
+    try:
+        listed = await cards(transport)
+    except Refused as error:
+        if name:
+            return {"id": name}
+        raise BranchworkError(
+            f"The model server does not list its models ({error}); "
+            "set BRANCHWORK_MODEL, and check that BRANCHWORK_MODEL_URL ends in /v1."
+        ) from None
+    bases = [card for card in listed if not card.get("parent")]
+    if matching := _named(listed, name) if name else bases * (len(bases) == 1):
+        return matching[0]
+    offered = ", ".join(get_close_matches(name or "", [card["id"] for card in bases], 8, cutoff=0)) or "none"
+    problem = f"does not serve {name}" if name else "does not serve exactly one model"
+    raise BranchworkError(f"The model server {problem}; set BRANCHWORK_MODEL to one that it has ({offered}).")
+
+
+def _named(listed: list[Card], name: str) -> list[Card]:
+    """A router lists a model once, and takes its name with a suffix such as `:nitro` that says where to run it."""
+    exact = [card for card in listed if card["id"] == name]
+    alike = [card for card in listed if _plain(card["id"]) == _plain(name)]
+    return exact or alike or [card | {"id": name} for card in listed if card["id"] == name.rpartition(":")[0]]
+
+
+def _plain(name: str) -> str:
+    return name.removeprefix("models/").removesuffix(":latest").casefold()
+
+
+async def dialect(transport: Transport, card: Card) -> Dialect:
+    if card.get("owned_by") in ("vllm", "llamacpp"):
+        return card["owned_by"]
+    tagged = ":" in card["id"]
+    version = await transport.optional("../api/version") if tagged else None
+    return "ollama" if isinstance(version, dict) and "version" in version else "openai"
+
+
+def context_length(card: Card) -> int | None:
+    meta = card.get("meta") or {}
+    return card.get("max_model_len") or card.get("context_window") or card.get("context_length") or meta.get("n_ctx")
+
+
+async def ollama_context_length(transport: Transport, name: str) -> int | None:
+    """Ollama's context is its own setting, which it tells only of a model that it has loaded."""
+    await transport.optional("../api/generate", {"model": name, "stream": False})
+    loaded = (await transport.optional("../api/ps") or {}).get("models") or ()
+    return next((context_length(model) for model in loaded if model.get("name") == name), None)
+
+
+async def _json_or_nothing(response: aiohttp.ClientResponse) -> Any:
+    data = await response.read()
+    with suppress(ValueError):
+        return without_error(json.loads(data))

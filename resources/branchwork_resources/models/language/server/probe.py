@@ -1,0 +1,69 @@
+"""Learning from a tiny request what a server accepts. Servers word their refusals as they like, so none is parsed."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import dialects
+from branchwork_resources.models.language.dialects import OPTIONAL, Dialect
+from branchwork_resources.models.language.form import Field, Form
+from branchwork_resources.models.language.interface import Message, Request
+from branchwork_resources.models.language.pattern import chars, one_of, repeat
+from branchwork_resources.models.language.server.completion import Completion
+from branchwork_resources.models.language.server.transport import Refused, Unavailable, not_answering
+
+TOKENS = 128
+FORM = Form((Field("Tide", one_of("high", "low")), Field("Ship", repeat(chars(r"^\n"), 1, 24))))
+"""The question does not name these labels, so a reply that has one was held to the grammar."""
+QUESTION: list[Message] = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "This is a test of the connection. Answer in a word or two."},
+]
+Ask = Callable[[Request, frozenset[str]], Awaitable[Completion]]
+
+
+async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
+    """What must be left out of a request with this one's sampling settings. A server that takes all is asked once."""
+    sampling = like.sampling.model_copy(update={"max_tokens": TOKENS})
+    request = replace(like, messages=QUESTION, sampling=sampling, form=FORM, schema=None, adapter=None)
+
+    def body(without: frozenset[str]) -> dict[str, Any]:
+        return dialects.request_body(request, dialect, "", without)
+
+    async def attempt(without: frozenset[str]) -> Completion | None:
+        try:
+            return await ask(request, without)
+        except (Refused, Unavailable):
+            return None
+
+    without: frozenset[str] = frozenset()
+    completion = await attempt(without)
+    if not completion:
+        without = frozenset(OPTIONAL)
+        completion = await _simplest(ask, request)
+        for part in OPTIONAL:
+            fewer = without - {part}
+            if answered := completion if body(fewer) == body(without) else await attempt(fewer):
+                without, completion = fewer, answered
+    while (grammar := dialects.grammar(dialect, without)) and _ignores_the_form(completion):
+        without |= {grammar}
+        completion = await attempt(without) if dialects.grammar(dialect, without) else None
+    return without
+
+
+def _ignores_the_form(completion: Completion | None) -> bool:
+    """A model that spent all its tokens on reasoning has shown nothing."""
+    return completion is None or (bool(completion.answer) and FORM.fields[0].label not in completion.answer)
+
+
+async def _simplest(ask: Ask, request: Request) -> Completion:
+    try:
+        return await ask(request, frozenset(OPTIONAL))
+    except Unavailable as error:
+        raise not_answering(error) from None
+    except Refused as error:
+        raise BranchworkError(
+            f"The model server refuses even the simplest request ({error}); "
+            "check the model's name, the key, and that BRANCHWORK_MODEL_URL ends in /v1."
+        ) from None

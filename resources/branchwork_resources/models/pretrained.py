@@ -1,0 +1,122 @@
+"""Finding pretrained models, and the device to run them on."""
+
+import importlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from branchwork_resources.digest import digest, file_digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.settings import in_force
+
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*", "consolidated*"]
+_loading = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A model on disk. `revision` is its hub commit, or a digest of a local folder's files."""
+
+    name: str
+    revision: str
+    folder: Path
+
+
+def locate(name: str, revision: str | None = None) -> Pretrained:
+    """Find a model by folder or hub name. The hub is contacted only for a model that is not yet in the cache."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return Pretrained(name, folder_digest(folder), folder)
+    folder = _cached(name, revision) or Path(_snapshot(name, revision=revision))
+    if not _has_weights(folder):
+        raise _unobtainable(name, "it has no safetensors weights")
+    return Pretrained(name, folder.name, folder)
+
+
+def download_bytes(name: str) -> int:
+    """How much `locate` would have to download."""
+    if Path(name).expanduser().is_dir() or _cached(name, None):
+        return 0
+    return sum(file.file_size for file in _snapshot(name, dry_run=True) if file.will_download)
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
+    with suppress(BranchworkError):
+        if _has_weights(folder := Path(_snapshot(name, revision=revision, local_files_only=True))):
+            return folder
+    return None
+
+
+def _snapshot(name: str, **options: Any) -> Any:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, **options)
+    except Exception as error:  # The hub client raises OS, value and HTTP errors alike.
+        raise _unobtainable(name, str(error).strip().splitlines()[0].rstrip(".")) from None
+
+
+def _unobtainable(name: str, cause: str) -> BranchworkError:
+    return BranchworkError(f"Cannot get the model {name!r} ({cause}); give a Hugging Face name or a local folder.")
+
+
+def _has_weights(folder: Path) -> bool:
+    """Whether a snapshot is whole: an interrupted download leaves its small files and some of its shards."""
+    shards = [path.stem for path in folder.glob("*.safetensors")]
+    return bool(shards) and all("-of-" not in shard or int(shard.rsplit("-", 1)[1]) <= len(shards) for shard in shards)
+
+
+def folder_digest(folder: Path) -> str:
+    """A digest of the weights and configuration at the top of a model's or an adapter's folder."""
+    files = sorted([*folder.glob("*.safetensors"), *folder.glob("*config.json"), *folder.glob("*.jinja")])
+    return digest([(path.name, file_digest(path)) for path in files])
+
+
+def best_device() -> str:
+    import torch
+
+    if chosen := in_force().device:
+        return chosen
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def visible_gpus(count: int) -> dict[str, str]:
+    """The variable that gives a child process this many GPUs, from the one that BRANCHWORK_DEVICE names."""
+    kind, _, index = (in_force().device or "").partition(":")
+    if kind != "cuda" or not index.isdecimal():
+        return {}
+    first, listed = int(index), os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = listed.split(",") if listed else [str(gpu) for gpu in range(first + count)]
+    return {"CUDA_VISIBLE_DEVICES": ",".join(gpus[first : first + count])}
+
+
+def weight_bytes(model: Pretrained) -> int:
+    return sum(path.stat().st_size for path in model.folder.glob("*.safetensors"))
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Hold this while weights load, which also turns off transformers' bar.
+
+    transformers patches its own classes for the length of a load. Two loads at once leave a model with untied, random
+    weights.
+    """
+    with _loading:
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        yield
+
+
+def import_transformers() -> Any:
+    """Another thread may be importing it for an embedding model just now, and this one would find it half made.
+
+    Going in by the same module makes it wait.
+    """
+    importlib.import_module("sentence_transformers")
+    return importlib.import_module("transformers")

@@ -1,0 +1,181 @@
+"""Asking a model many things at once, and keeping each reply so that it is never asked the same thing twice."""
+
+import json
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+from filelock import FileLock
+
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, Reply, Request
+from branchwork_resources.progress import log
+
+FORMAT_VERSION = 1
+_ADD = """INSERT INTO replies VALUES (?1, ?2, ?3, ?4) ON CONFLICT (key)
+DO UPDATE SET reply = ?2, run_id = ?3, seconds = ?4 WHERE json_extract(reply, '$.status') != 'ok'"""
+T = TypeVar("T")
+Submit = Callable[[], Future[Reply]]
+
+
+def reply_key(model: LanguageModel, request: Request, weights: str | None = None) -> str:
+    """All that decides a reply. `weights` is the digest of an adapter's files."""
+    grammar = request.form.pattern.regex if request.form else request.schema
+    who = model.name, model.revision, weights
+    return digest(request.messages, grammar, who, request.sampling.model_dump(), request.seed, length=32)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A reply, and its share of the time of the run that asked for it. `fresh` says that this run did."""
+
+    reply: Reply
+    run_id: str = ""
+    seconds: float = 0
+    fresh: bool = False
+
+
+class ReplyCache:
+    """Whole replies in an SQLite file, for any number of threads. One that failed or was cut off is asked again."""
+
+    def __init__(self, path: Path, *, exclusive: bool = False) -> None:
+        self._path, self._exclusive, self._lock = path, exclusive, threading.Lock()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._using():
+            try:
+                self._database = self._connect()
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    raise
+                log.warning("%s was damaged and is begun again; the tables keep all finished work.", path)
+                path.replace(path.with_suffix(".damaged"))
+                path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
+                self._database = self._connect()
+
+    def get(self, key: str) -> Answer | None:
+        with self._using():
+            found = self._database.execute("SELECT reply, run_id, seconds FROM replies WHERE key = ?", [key]).fetchone()
+        answer = Answer(Reply(**json.loads(found[0])), found[1], found[2]) if found else None
+        return answer if answer and answer.reply.ok else None
+
+    def add(self, answers: Iterable[tuple[str, Answer]]) -> None:
+        rows = (
+            (key, json.dumps(vars(answer.reply) | {"logprobs": []}), answer.run_id, answer.seconds)
+            for key, answer in answers
+            if answer.reply.ok
+        )
+        with self._using(), self._database:
+            self._database.executemany(_ADD, rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+        try:
+            if self._exclusive:  # Its write-ahead log then needs no shared memory, so it is safe on a network volume.
+                database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+            stored = database.execute("PRAGMA user_version").fetchone()[0]
+            if stored > FORMAT_VERSION:
+                raise BranchworkError(f"{self._path} has format {stored}, which is too new; upgrade Branchwork.")
+            database.executescript(
+                "PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT, run_id TEXT, seconds REAL);"
+                + ("" if stored else f"PRAGMA user_version = {FORMAT_VERSION}")
+            )
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.DatabaseError as error:
+            damaged = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT
+            remedy = "delete it, which loses no finished work," if damaged else "free some space on its disk"
+            raise BranchworkError(f"Cannot use {self._path} ({error}); {remedy} and run again.") from None
+
+
+@contextmanager
+def open_cache(path: Path, *, exclusive: bool = False) -> Iterator[ReplyCache]:
+    """An `exclusive` cache is faster, and waits while another process has it."""
+    with (
+        FileLock(path.with_suffix(".lock")) if exclusive else nullcontext(),
+        closing(ReplyCache(path, exclusive=exclusive)) as cache,
+    ):
+        yield cache
+
+
+class Window(Generic[T]):
+    """The requests under way, each about a subject. Leaving its block cancels those that have not ended."""
+
+    def __init__(self, size: float, cache: ReplyCache | None = None, run_id: str = "") -> None:
+        self._size, self._cache, self._run_id = size, cache, run_id
+        self._asked: dict[Future[Reply], tuple[T, str | None, Answer | None]] = {}
+        self._ended: queue.SimpleQueue[Future[Reply]] = queue.SimpleQueue()
+        self._clock, self._stopped = time.monotonic(), False
+
+    def __len__(self) -> int:
+        return len(self._asked)
+
+    @property
+    def has_room(self) -> bool:
+        """Replies that wait come first, so that each is stored before more is asked."""
+        return len(self) < self._size and self._ended.empty()
+
+    def ask(self, subject: T, submit: Submit, key: str | None = None) -> None:
+        """Call `submit`, unless the cache has a reply under `key`."""
+        stored = self._cache.get(key) if self._cache and key else None
+        future: Future[Reply] = Future() if stored else submit()
+        if stored:
+            future.set_result(stored.reply)
+        self._asked[future] = subject, key, stored
+        future.add_done_callback(self._ended.put)
+        if self._stopped:
+            future.cancel()
+
+    def receive(self) -> tuple[T, Answer]:
+        """Wait for any request to end. A whole reply is in the cache before it is returned."""
+        future = self._ended.get()
+        subject, key, answer = self._asked.pop(future)
+        if answer is None:
+            began, self._clock = self._clock, time.monotonic()
+            answer = Answer(future.result(), self._run_id, self._clock - began, fresh=True)
+            if self._cache and key:
+                self._cache.add([(key, answer)])
+        return subject, answer
+
+    def answers(self, questions: Iterable[tuple[T, Submit, str | None]]) -> Iterator[tuple[T, Answer]]:
+        """Each subject with its answer, as they end. The caller may `ask` more in between."""
+        remaining = iter(questions)
+        with self:
+            while True:
+                if self.has_room and (question := next(remaining, None)):
+                    self.ask(*question)
+                elif self:
+                    yield self.receive()
+                else:
+                    return
+
+    def stop(self) -> None:
+        """From any thread: cancel what has been asked and what will be, so that `receive` raises CancelledError."""
+        self._stopped = True
+        self.__exit__()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for future in list(self._asked):
+            future.cancel()

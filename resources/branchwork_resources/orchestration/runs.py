@@ -1,0 +1,136 @@
+"""What Dagster's instance knows of runs and of the daemon."""
+
+import socket
+import time
+from collections.abc import Sequence
+
+import dagster as dg
+import psutil
+
+from branchwork_resources.disk import full_disk
+from branchwork_resources.redaction import Redactor
+
+PARTITION_TAG = "dagster/partition"
+GPU_POOL = "gpu"
+HOST_TAG = "branchwork/host"
+WILL_RETRY_TAG = "dagster/will_retry"
+REPEATED_TAG = "branchwork/failure_repeated"
+SILENT_SECONDS = 120
+OVERDUE_SECONDS = 60
+RETRY_SECONDS = 600
+_OWN_ERRORS = ("branchwork_resources.errors.", "branchwork_resources.storage.delta.DamagedFileError")
+_INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+
+
+def is_active(record: dg.RunRecord) -> bool:
+    """Whether a run is queued, running, or has just failed and is about to be retried."""
+    run = record.dagster_run
+    return not run.is_finished or (_awaits_retry(run) and time.time() - (record.end_time or 0) < RETRY_SECONDS)
+
+
+def _awaits_retry(run: dg.DagsterRun) -> bool:
+    return (
+        run.tags.get(WILL_RETRY_TAG) == "true"
+        and "dagster/auto_retry_run_id" not in run.tags
+        and run.remote_job_origin is not None  # The daemon cannot retry what a command ran in its own process.
+    )
+
+
+def _marked_for_retry(instance: dg.DagsterInstance) -> Sequence[dg.RunRecord]:
+    return instance.get_run_records(dg.RunsFilter(tags={WILL_RETRY_TAG: "true"}), limit=1000)
+
+
+def repeat_missed_failures(instance: dg.DagsterInstance) -> list[str]:
+    """Report a failure once more if its retry is overdue.
+
+    Dagster stores the event before the run's status. A daemon that looks between the two passes the run over for good,
+    and its backfill then waits for ever.
+    """
+    repeated = []
+    for record in _marked_for_retry(instance):
+        run, overdue = record.dagster_run, time.time() - (record.end_time or 0) > OVERDUE_SECONDS
+        if overdue and _awaits_retry(run) and REPEATED_TAG not in run.tags:
+            instance.report_run_failed(run, "The run's retry is overdue, so its failure is reported again.")
+            instance.add_run_tags(run.run_id, {REPEATED_TAG: "true"})
+            repeated.append(run.run_id)
+    return repeated
+
+
+def active_batches(instance: dg.DagsterInstance) -> set[str]:
+    """The batches that a run is working on, or soon will be."""
+    records = [*instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)), *_marked_for_retry(instance)]
+    runs = [record.dagster_run for record in records if is_active(record)]
+    return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
+
+
+def last_run_succeeded(instance: dg.DagsterInstance, job: str, batch_id: str) -> bool:
+    runs = instance.get_runs(dg.RunsFilter(job_name=job, tags={PARTITION_TAG: batch_id}), limit=1)
+    return any(run.is_success for run in runs)
+
+
+def failure_cause(instance: dg.DagsterInstance, run_id: str) -> str:
+    """Why a run did not succeed."""
+    stopped = f"The run {run_id} was stopped before its end; run it again, and it goes on from where it was."
+    return fault_of(instance, run_id) or stopped
+
+
+def fault_of(instance: dg.DagsterInstance, run_id: str) -> str | None:
+    """What went wrong in a run, in the words of its step. None for one that was interrupted or killed."""
+    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE}
+    for entry in instance.all_logs(run_id, of_type=kinds):
+        error = getattr(entry.get_dagster_event().event_specific_data, "error", None)
+        while error and error.cause and not error.message.startswith(_OWN_ERRORS):
+            error = error.cause
+        if error and error.cls_name not in _INTERRUPTS:
+            kind, _, message = Redactor().text(error.message).strip().partition(": ")
+            if kind.startswith(_OWN_ERRORS):
+                return message
+            unexpected = f"The step {entry.step_key} failed with {kind}: {message} (run {run_id} in `branchwork ui`)."
+            return full_disk(message) or unexpected
+    return None
+
+
+def declare_pool(instance: dg.DagsterInstance) -> None:
+    """Dagster gives a new pool its limit only after choosing runs, so its first pass over a queue would ignore it."""
+    if GPU_POOL not in instance.event_log_storage.get_concurrency_keys():
+        instance.event_log_storage.initialize_concurrency_limit_to_default(GPU_POOL)
+
+
+def daemon_is_running(instance: dg.DagsterInstance) -> bool:
+    return any(time.time() - beat.timestamp < SILENT_SECONDS for beat in instance.get_daemon_heartbeats().values())
+
+
+def mark_host(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Note which machine a run's process is on, for an instance that several share."""
+    if instance.has_run(run_id):
+        instance.add_run_tags(run_id, {HOST_TAG: socket.gethostname()})
+
+
+def fail_dead_runs(instance: dg.DagsterInstance) -> list[str]:
+    """Fail the runs whose process on this machine is gone. Dagster would let them hold the GPU pool for ever."""
+    host = socket.gethostname()
+    presumed_host = host if "Sqlite" in type(instance.run_storage).__name__ else None
+    dead = []
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        if run.tags.get(HOST_TAG, presumed_host) != host:
+            continue
+        starts = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.RUN_START).records
+        event = starts[-1].event_log_entry.dagster_event if starts else None
+        if event and event.pid and not _alive(event.pid, starts[-1].timestamp):
+            latest = instance.get_run_by_id(run.run_id)
+            if latest and not latest.is_finished:
+                instance.report_run_failed(latest, "The run's process is gone.")
+                dead.append(run.run_id)
+    return dead
+
+
+def _alive(pid: int, since: float) -> bool:
+    """Whether the process exists, and is not a later one with the same ID (allowing for corrections of the clock)."""
+    try:
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < since + 60
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True

@@ -1,0 +1,67 @@
+"""The sensors that do not depend on a pipeline. All of Branchwork's sensors are on until someone turns them off."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import dagster as dg
+
+from branchwork_resources.batches.inbox import Inbox, Launch, Memory
+from branchwork_resources.compute.cluster import configured_cluster
+from branchwork_resources.orchestration.runs import (
+    active_batches,
+    declare_pool,
+    fail_dead_runs,
+    last_run_succeeded,
+    repeat_missed_failures,
+)
+from branchwork_resources.orchestration.settings import AutomationSettings
+
+
+def sensor_options() -> dict[str, Any]:
+    return {
+        "minimum_interval_seconds": AutomationSettings().sensor_seconds,
+        "default_status": dg.DefaultSensorStatus.RUNNING,
+    }
+
+
+def requesting(
+    partitions: dg.DynamicPartitionsDefinition, runs: Sequence[dg.RunRequest], otherwise: str, cursor: str
+) -> dg.SensorResult:
+    """A tick that launches these runs, and adds their batches as partitions."""
+    if not runs:
+        return dg.SensorResult(skip_reason=otherwise, cursor=cursor)
+    added = partitions.build_add_request([run.partition_key for run in runs if run.partition_key])
+    return dg.SensorResult(run_requests=runs, dynamic_partitions_requests=[added], cursor=cursor)
+
+
+def inbox_sensor(inbox: Inbox[Any], job: Any, partitions: dg.DynamicPartitionsDefinition) -> dg.SensorDefinition:
+    @dg.sensor(name=f"{inbox.batches.pipeline}_inbox", job=job, **sensor_options())
+    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Launches a batch for each new or changed entry of the inbox."""
+        memory, runs = Memory.model_validate_json(context.cursor or "{}"), []
+        succeeded = partial(last_run_succeeded, context.instance, job.name)
+        for found in inbox.look(memory, time.time(), active_batches(context.instance), succeeded):
+            if isinstance(found, Launch):
+                runs.append(dg.RunRequest(run_key=found.key, partition_key=found.batch_id))
+            else:
+                context.log.warning("%s", found.cause)
+        idle = " ".join(problem.cause for problem in inbox.problems()) or f"Nothing new in {inbox.folder}."
+        return requesting(partitions, runs, idle, memory.model_dump_json())
+
+    return watch
+
+
+@dg.sensor(**sensor_options())
+def housekeeping(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+    """Fails the runs whose process is gone, which has them retried, and removes the pods that outlived their runs."""
+    declare_pool(context.instance)  # A deployment's daemon opens the instance by itself.
+    dead, removed = fail_dead_runs(context.instance), []
+    for run_id in repeat_missed_failures(context.instance):
+        context.log.warning("The retry of the run %s is overdue.", run_id)
+    if cluster := configured_cluster():
+        from branchwork_resources.compute.pods import Pods
+
+        removed = Pods(cluster).remove_abandoned(context.instance)
+    return dg.SkipReason(f"Failed {len(dead)} dead runs and removed {len(removed)} abandoned pods.")

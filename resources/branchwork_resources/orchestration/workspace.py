@@ -1,0 +1,22 @@
+"""The Dagster workspace that holds the three code locations."""
+
+from pathlib import Path
+
+import yaml
+
+from branchwork_resources.files import write_text
+from branchwork_resources.settings import in_force
+
+PIPELINES = ("sweepweave", "psychohistory", "lore")
+WORKSPACE = {
+    "load_from": [
+        {"python_module": {"module_name": f"{name}_assets.definitions", "location_name": name}} for name in PIPELINES
+    ]
+}
+
+
+def workspace_file() -> Path:
+    """The checkout's workspace.yaml, written under the home so that an installed package has one too."""
+    path = in_force().home / "workspace.yaml"
+    write_text(path, yaml.safe_dump(WORKSPACE))
+    return path

@@ -1,0 +1,42 @@
+"""Keeping the secrets of this process's environment out of what it reports."""
+
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from branchwork_resources.settings import environment
+
+MASK = "***"
+SHORTEST = 6
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(?:://[^/:@\s]*:|https?://(?=[^/:\s]+@))([^/\s]+)@")
+_URL_KEY = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature)=([^&#\s]+)", re.IGNORECASE)
+
+
+def secrets_in(name: str, value: str) -> list[str]:
+    """What is secret about a variable: its whole value if its name says so, else any credentials in its address."""
+    if _SECRET_NAME.search(name):
+        return [value, *value.split()]
+    found = _URL_PASSWORD.findall(value) + _URL_KEY.findall(value)
+    return [*found, *map(unquote, found)]
+
+
+class Redactor:
+    """Masks the secrets that the environment holds when it is made."""
+
+    def __init__(self) -> None:
+        found = {secret for name, value in environment().items() for secret in secrets_in(name, value)}
+        self._secrets = sorted((secret for secret in found if len(secret) >= SHORTEST), key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.json(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.json(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value

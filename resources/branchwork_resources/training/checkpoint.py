@@ -1,0 +1,100 @@
+"""A finished checkpoint: a standard PEFT or transformers folder, with a record and a model card."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.pretrained import folder_digest
+
+RECORD = "training.json"
+FORMAT_VERSION = 1
+Stage = Literal["sft", "grpo"]
+
+
+class Checkpoint(BaseModel):
+    """To use one, open `model` at `revision` and give `adapter` with each request.
+
+    `parent` is the digest of the checkpoint that this one started from. `history` has the measures of each step.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    folder: Path = Field(exclude=True)
+    format_version: int = FORMAT_VERSION
+    stage: Stage
+    digest: str
+    base_model: str
+    base_revision: str
+    whole_model: bool
+    parent: str | None
+    data: dict[str, Any]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    metrics: dict[str, float | int | None]
+    history: list[dict[str, float]]
+
+    @property
+    def model(self) -> str:
+        return str(self.folder) if self.whole_model else self.base_model
+
+    @property
+    def revision(self) -> str:
+        return self.digest if self.whole_model else self.base_revision
+
+    @property
+    def adapter(self) -> str | None:
+        return None if self.whole_model else str(self.folder)
+
+    def curve(self, measure: str) -> list[tuple[float, float]]:
+        return [(step["step"], step[measure]) for step in self.history if measure in step]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+            if record["format_version"] > FORMAT_VERSION:
+                raise BranchworkError(f"The checkpoint {folder} was written by a later release; upgrade Branchwork.")
+            return cls(folder=folder, **record)
+        except (OSError, ValueError, KeyError, TypeError, ValidationError):
+            raise BranchworkError(f"{folder} has no readable {RECORD}; delete the folder and train again.") from None
+
+    def verified(self) -> Self:
+        """Itself, if its weights are still those that were trained."""
+        if folder_digest(self.folder) != self.digest:
+            raise BranchworkError(f"The weights in {self.folder} are missing or changed; delete it and train again.")
+        return self
+
+    def write(self, folder: Path) -> None:
+        (folder / RECORD).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        (folder / "README.md").write_text(self._card(), encoding="utf-8")
+
+    def _card(self) -> str:
+        front = {
+            "base_model": self.base_model,
+            "library_name": "transformers" if self.whole_model else "peft",
+            "pipeline_tag": "text-generation",
+            "tags": ["branchwork", "trl", self.stage],
+        }
+        origin = {"base_model": self.base_model, "base_revision": self.base_revision, "digest": self.digest}
+        sections = {
+            "Origin": origin | ({"started_from": self.parent} if self.parent else {}),
+            "Data": self.data,
+            "Settings": self.settings,
+            "Metrics": self.metrics,
+            "Library versions": self.versions,
+        }
+        kind = "A whole fine-tuned model" if self.whole_model else "A LoRA adapter that needs only its base model"
+        return "\n".join(
+            [
+                f"---\n{yaml.safe_dump(front)}---\n\n# {self.stage.upper()} checkpoint {self.digest}\n",
+                f"{kind}, trained with Branchwork. `{RECORD}` holds this card as data, with every step's measures.\n",
+                *(
+                    f"## {title}\n\n```yaml\n{yaml.safe_dump(values, sort_keys=False)}```\n"
+                    for title, values in sections.items()
+                ),
+            ]
+        )

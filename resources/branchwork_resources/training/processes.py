@@ -1,0 +1,69 @@
+"""The processes of one training run. Alone, each of these functions does what one would expect of a group of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+from accelerate import PartialState
+from torch import distributed
+
+from branchwork_resources.models.pretrained import best_device
+from branchwork_resources.settings import in_force, overriding
+
+T = TypeVar("T")
+PATIENCE = timedelta(hours=6)
+"""How long a process waits for the others, which may be reading a large corpus or sampling long replies."""
+
+
+@contextmanager
+def joined(meeting_place: str) -> Iterator[None]:
+    """Meet the other processes that torchrun started."""
+    # Named in full, because a thread that this process starts would otherwise use the first GPU.
+    with overriding(device=None if on_cpu() else f"cuda:{index()}"):
+        if not on_cpu():
+            torch.cuda.set_device(index())
+        backend = "gloo" if on_cpu() else "cuda:nccl,cpu:gloo"
+        distributed.init_process_group(backend, meeting_place, PATIENCE, count(), index())
+        PartialState(cpu=on_cpu())
+        yield
+        distributed.destroy_process_group()
+
+
+def count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def index() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+def is_main() -> bool:
+    return index() == 0
+
+
+def gather(value: T) -> list[T]:
+    """Every process's value, once all have come this far."""
+    values = [value] * count()
+    if count() > 1:
+        distributed.all_gather_object(values, value)
+    return values
+
+
+def wait() -> None:
+    gather(None)
+
+
+def on_cpu() -> bool:
+    return best_device() == "cpu"
+
+
+def use_bfloat16() -> bool:
+    """Only hardware with instructions for it is faster in bfloat16; elsewhere it is many times slower."""
+    if (precision := in_force().precision) in ("bfloat16", "float32"):
+        return precision == "bfloat16"
+    if on_cpu():
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return best_device().startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -1,0 +1,76 @@
+"""Sampling from the policy as it stands, under the same grammars as generation."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language import LanguageModel, Reply, Request, open_model
+from branchwork_resources.models.language.decoder import Decoder
+from branchwork_resources.models.language.embedded import EmbeddedModel
+from branchwork_resources.models.language.vocabulary import Vocabulary
+from branchwork_resources.settings import in_force
+from branchwork_resources.training import processes, weights
+from branchwork_resources.training.run import Run
+
+Sample = Callable[[Sequence[Request], int], list[Reply]]
+"""Replies from the policy, given the number of updates that it has had. Every process must call it."""
+
+
+def open_student(rollouts: str, name: str, revision: str | None) -> LanguageModel:
+    """A server is used only when asked for: the one in the settings may hold the teacher and not the student."""
+    if rollouts == "in_process":
+        return EmbeddedModel(in_force(), name, revision)
+    if not in_force().model_url:
+        raise BranchworkError("`rollouts: server` needs a vLLM server; set BRANCHWORK_MODEL_URL to its address.")
+    return open_model(name, revision)
+
+
+@contextmanager
+def sampling(policy: Any, vocabulary: Vocabulary, run: Run, rollouts: str, start: str | None) -> Iterator[Sample]:
+    """`start` is the adapter that the one being trained is added to.
+
+    Sharded weights need every process to make the same number of forward passes, which decoding does not. So several
+    processes, like a server, sample from a separate copy of the base model with the latest adapter applied.
+    """
+    if rollouts == "in_process" and processes.count() == 1:
+        yield lambda requests, _: _from_live_weights(policy.get_base_model(), vocabulary, requests)
+        return
+    with open_student(rollouts, run.base.name, run.base.revision) as model:
+
+        def sample(requests: Sequence[Request], updates: int) -> list[Reply]:
+            adapter = str(_publish(policy, run, start, updates))
+            try:
+                replies = model.complete(replace(request, adapter=adapter) for request in requests)
+                processes.wait()
+                return replies
+            finally:
+                # The folder is deleted at the next update, and a server must not be left to read it again.
+                model.release(adapter)
+
+        yield sample
+
+
+def _from_live_weights(model: Any, vocabulary: Vocabulary, requests: Sequence[Request]) -> list[Reply]:
+    training = model.training
+    model.eval()
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=model.dtype == torch.bfloat16):
+        replies = Decoder(model, vocabulary, width=in_force().model_concurrency or 64).complete(requests)
+    model.train(training)
+    return replies
+
+
+def _publish(policy: Any, run: Run, start: str | None, updates: int) -> Path:
+    folder = run.work / "policies" / str(updates)
+    tensors = weights.lora_tensors(policy)
+    processes.wait()
+    if processes.is_main():
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        weights.write_adapter(folder, tensors, run.base, start)
+    processes.wait()
+    return folder

@@ -1,5 +1,0 @@
-"""The back end that calls an OpenAI-compatible server."""
-
-from resources.models.language.server.model import ServerModel
-
-__all__ = ["ServerModel"]

@@ -3,11 +3,18 @@
     with FormServer() as server:
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
 
+It also answers a judge. Set `server.judge` to a function from the text of the chat to each answer's probability:
+
+    server.judge = lambda text: {"Yes": 0.9, "No": 0.1} if "dragon" in text else {"Yes": 0.02, "No": 0.98}
+
+With `logprobs=False` it is a provider that gives no log-probabilities, and states its confidence when asked to.
+
 Its replies depend only on the request. `python -m tests.tools.form_server PORT` runs it alone.
 """
 
 import asyncio
 import json
+import math
 import random
 import re
 import sys
@@ -152,17 +159,39 @@ def answer(body):
     return _fill(chance.choice(_SENTENCES), chance)
 
 
-def completion(text, finish_reason="stop"):
+def say_no(_text):
+    """The default judge: No to every question, or else the first of some letters or digits."""
+    return {"No": 0.49, "Yes": 0.001, "A": 0.245, "B": 0.001, "1": 0.245, "2": 0.001}
+
+
+def judgement(body, probabilities):
+    """The likeliest answer, with log-probabilities if the request asks for them, or else with a stated confidence."""
+    if body.get("logprobs"):
+        return completion(max(probabilities, key=probabilities.get), "length", probabilities)
+    form = json.dumps([body.get("structured_outputs"), body.get("response_format")])
+    offered = {answer: p for answer, p in probabilities.items() if re.search(rf'[:|"]{answer}[|)"]', form)}
+    best = max(offered, key=offered.get)
+    return completion(f"Answer: {best}\nConfidence: {offered[best] / sum(offered.values()):.0%}\n")
+
+
+def completion(text, finish_reason="stop", probabilities=None):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    if probabilities:
+        listed = [{"token": token, "logprob": math.log(p or 1e-30)} for token, p in probabilities.items()]
+        choice["logprobs"] = {"content": [{"token": text, "top_logprobs": listed}]}
     words = len(text.split())
     usage = {"prompt_tokens": 100, "completion_tokens": words, "total_tokens": 100 + words}
     return web.json_response({"object": "chat.completion", "model": MODEL, "choices": [choice], "usage": usage})
 
 
 class FormServer:
-    """`fault(body)` is a coroutine that may wait, or return a response to send in place of the answer."""
+    """`fault(body)` is a coroutine that may wait, or return a response to send in place of the answer.
 
-    def __init__(self, *, dialect="vllm", model=MODEL, context=8192, fault=None, port=0):
+    `requests` lists the bodies of all requests but the probes, and `questions` the text of those from a judge.
+    """
+
+    def __init__(self, *, dialect="vllm", model=MODEL, context=8192, fault=None, port=0, judge=say_no, logprobs=True):
+        self.judge, self.logprobs, self.questions = judge, logprobs, []
         self.cards = [{"id": model, "owned_by": dialect, "max_model_len": context}]
         self.fault, self.port = fault, port
         self.requests, self.busy, self.busiest = [], 0, 0
@@ -180,13 +209,18 @@ class FormServer:
     async def _chat(self, request):
         body = await request.json()
         if any("a test of the connection" in message["content"] for message in body["messages"][-1:]):
-            return completion(answer(body))
+            return judgement(body, say_no("")) if body.get("logprobs") and self.logprobs else completion(answer(body))
         self.requests.append(body)
+        text = "\n\n".join(message["content"] for message in body["messages"])
+        if judging := body.get("logprobs") or "your confidence that it is right" in text:
+            self.questions.append(text)
         self.busy += 1
         self.busiest = max(self.busiest, self.busy)
         try:
             response = await self.fault(body) if self.fault else None
-            return completion(answer(body)) if response is None else response
+            if response is not None:
+                return response
+            return judgement(body, self.judge(text)) if judging else completion(answer(body))
         finally:
             self.busy -= 1
 

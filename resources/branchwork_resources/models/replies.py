@@ -33,6 +33,11 @@ def reply_key(model: LanguageModel, request: Request, weights: str | None = None
     return digest(request.messages, grammar, who, request.sampling.model_dump(), request.seed, length=32)
 
 
+def _stored(reply: Reply) -> str:
+    """Return a reply as JSON, without its tokens' log-probabilities and without the fields that are empty."""
+    return json.dumps({name: value for name, value in vars(reply).items() if value != () and name != "logprobs"})
+
+
 @dataclass(frozen=True)
 class Answer:
     """A reply, and its share of the time of the run that asked for it. `fresh` says that this run did."""
@@ -68,9 +73,7 @@ class ReplyCache:
 
     def add(self, answers: Iterable[tuple[str, Answer]]) -> None:
         rows = (
-            (key, json.dumps(vars(answer.reply) | {"logprobs": []}), answer.run_id, answer.seconds)
-            for key, answer in answers
-            if answer.reply.ok
+            (key, _stored(answer.reply), answer.run_id, answer.seconds) for key, answer in answers if answer.reply.ok
         )
         with self._using(), self._database:
             self._database.executemany(_ADD, rows)

@@ -148,6 +148,9 @@ class Decoder:
         for row, new in taken.items():
             self.active[row].record(new)
         logits = output.logits[0, : len(ready), : self.vocabulary.size]
+        for index, row in enumerate(ready):
+            if row.request.top_logprobs:
+                row.list_likeliest(_array(logits[index]))
         if device.type == "cpu":
             for row, row_logits in zip(ready, _array(logits), strict=True):
                 row.choose(row_logits)

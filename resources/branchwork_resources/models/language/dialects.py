@@ -27,11 +27,13 @@ OPTIONAL = (
 `max_tokens` goes first because servers that do not know `max_completion_tokens` ignore it, and those that want it
 say so.
 """
+MANY_LOGPROBS, FEW_LOGPROBS = 20, 5
+"""OpenAI, vLLM and Ollama list at most 20 tokens. Some providers list only 5."""
 
 
 def losses(without: Set[str]) -> set[str]:
     """Those of the parts left out that can change a reply."""
-    return set(without) - {"max_tokens", "stream_options"}
+    return set(without) - {"max_tokens", "stream_options", "many_logprobs"}
 
 
 def grammar(dialect: Dialect, without: Set[str]) -> str | None:
@@ -52,6 +54,8 @@ def request_body(request: Request, dialect: Dialect, model: str, without: Set[st
     }
     if dialect in ("vllm", "llamacpp"):
         body["chat_template_kwargs"] = families.TEMPLATE_OPTIONS
+    if request.top_logprobs:
+        body |= {"logprobs": True, "top_logprobs": FEW_LOGPROBS if "many_logprobs" in without else MANY_LOGPROBS}
     if dialect == "ollama":
         body["reasoning_effort"] = "none"
     if dialect == "llamacpp":

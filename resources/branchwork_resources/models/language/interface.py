@@ -38,7 +38,10 @@ class Sampling(Spec):
 
 @dataclass(frozen=True)
 class Request:
-    """A chat prompt, held to a form, a JSON schema or neither. `adapter` is the folder of a PEFT LoRA adapter."""
+    """A chat prompt, held to a form, a JSON schema or neither. `adapter` is the folder of a PEFT LoRA adapter.
+
+    With `top_logprobs`, the reply is one token long and lists the likeliest first tokens.
+    """
 
     messages: Sequence[Message]
     sampling: Sampling = field(default_factory=Sampling)
@@ -46,6 +49,7 @@ class Request:
     schema: dict[str, Any] | None = None
     seed: int = 0
     adapter: str | None = None
+    top_logprobs: bool = False
 
     def breach(self, text: str) -> str | None:
         """How a finished reply departs from the form or schema, if it does."""
@@ -68,6 +72,7 @@ class Reply:
     `decoded_tokens` counts the whole completion, `forced_tokens` the part of it that the grammar left no choice in,
     and `cached_tokens` the part of the prompt that a prefix cache served. Only the embedded back end fills
     `token_ids`, `forced` and `logprobs` (at the sampling temperature, before the grammar and any penalty).
+    `top_logprobs` pairs the text of each likely first token with its log-probability, if the request asked for that.
     """
 
     text: str
@@ -80,6 +85,7 @@ class Reply:
     token_ids: Sequence[int] = ()
     forced: Sequence[bool] = ()
     logprobs: Sequence[float] = ()
+    top_logprobs: Sequence[tuple[str, float]] = ()
 
     @property
     def ok(self) -> bool:
@@ -101,6 +107,11 @@ class LanguageModel(ABC):
     penalises_copying: bool
     dropped: Sequence[str] = ()
     """What a server turned out not to take, such as `seed` or `json_schema`. It is known after the first reply."""
+
+    @property
+    def gives_logprobs(self) -> bool:
+        """Whether a request may ask for `top_logprobs`."""
+        return True
 
     @abstractmethod
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:

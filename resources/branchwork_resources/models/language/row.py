@@ -1,6 +1,6 @@
 """One request on its way through the decoder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 import numpy as np
@@ -16,6 +16,8 @@ LONG_SENTENCE, URGENCY = 48, 0.25
 A small model that is denied its comma or quotation mark can go on for hundreds of tokens. A gradual push ends the
 sentence at the next place where it reads as ended, which a limit would not.
 """
+TOP_LOGPROBS = 200
+"""How many first tokens are listed for a request that asks for them."""
 
 
 class Row:
@@ -34,6 +36,7 @@ class Row:
         self._avoided = dict.fromkeys(vocabulary.whole_words(request.sampling.avoid or ()), -AVOIDANCE)
         self._forced: list[bool] = []
         self._logprobs: list[float] = []
+        self._top_logprobs: Sequence[tuple[str, float]] = ()
         self._streamed = self._sentence = 0
         self.confine(context_length, "context")
         if not self.reply:
@@ -45,12 +48,25 @@ class Row:
         if not self.reply and len(self.tokens) >= room:
             self._finish("error", f"the prompt's {self.prompt_length} tokens fill the model's {name} of {room}")
 
+    def list_likeliest(self, logits: NDArray[np.float32]) -> None:
+        """End the row with its likeliest first tokens and their log-probabilities."""
+        shifted = logits - logits.max()
+        logprobs = shifted - np.log(np.exp(shifted).sum())
+        tokens = np.argpartition(-logprobs, min(TOP_LOGPROBS, len(logprobs) - 1))[:TOP_LOGPROBS]
+        tokens = tokens[np.argsort(-logprobs[tokens])].tolist()
+        spelt = (self.vocabulary.trie.decode_bytes([token]).decode(errors="replace") for token in tokens)
+        self._top_logprobs = list(zip(spelt, logprobs[tokens].tolist(), strict=True))
+        self._append(tokens[0], self._top_logprobs[0][1])
+        self._finish("ok")
+
     def choose(self, logits: NDArray[np.float32]) -> None:
         if draw := self.next_draw():
             self.take(draw, draw.among(logits), lambda: logits)
 
     def next_draw(self) -> Draw | None:
-        """None if the grammar has failed, which ends the row."""
+        """Return what decides the next token, or None if the row has ended. A grammar that fails ends it."""
+        if self.reply:
+            return None
         allowed = self._matcher.compute_bitmask() if self._matcher else None
         if self._matcher and self._matcher.is_error():
             self._follow_grammar()
@@ -122,4 +138,5 @@ class Row:
             token_ids=self.tokens[self.prompt_length :],
             forced=self._forced,
             logprobs=self._logprobs,
+            top_logprobs=self._top_logprobs,
         )

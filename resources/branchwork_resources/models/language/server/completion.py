@@ -40,6 +40,7 @@ class Completion:
     reason: str
     reasoned: bool
     tokens: dict[str, Any]
+    top_logprobs: list[tuple[str, float]]
 
     @classmethod
     def read(cls, data: Any) -> "Completion | None":
@@ -59,7 +60,8 @@ class Completion:
             return None
         reason = str(choice.get("finish_reason")).lower()
         unseen = tokens["decoded_tokens"] > decoded or (reason in _CUT_OFF and not content)
-        return cls(content, reason, bool(apart or counted or unseen or without_reasoning(content) != content), tokens)
+        reasoned = bool(apart or counted or unseen or without_reasoning(content) != content)
+        return cls(content, reason, reasoned, tokens, [] if reasoned else _top_logprobs(choice))
 
     @property
     def answer(self) -> str:
@@ -76,6 +78,15 @@ class Completion:
     @property
     def cut_off(self) -> bool:
         return self.reason in _CUT_OFF
+
+
+def _top_logprobs(choice: dict[str, Any]) -> list[tuple[str, float]]:
+    """Return the likeliest first tokens, or none if the server did not list them as OpenAI does."""
+    try:
+        listed = choice["logprobs"]["content"][0]["top_logprobs"]
+        return [(str(entry["token"]), float(entry["logprob"])) for entry in listed if entry["logprob"] is not None]
+    except (KeyError, IndexError, TypeError, ValueError):
+        return []
 
 
 def _text(content: Any) -> str:

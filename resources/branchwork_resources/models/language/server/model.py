@@ -59,6 +59,10 @@ class ServerModel(LanguageModel):
             return self._run(listing.ollama_context_length(self._transport, self._card["id"]))
         return known
 
+    @property
+    def gives_logprobs(self) -> bool:
+        return self._run(self._once("logprobs", self._probe_logprobs)) is not None
+
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
         room = self.context_length - self._prompt_tokens(request) if self.context_length else None
         return asyncio.run_coroutine_threadsafe(self._reply(request, on_text, room), self._loop)
@@ -124,6 +128,10 @@ class ServerModel(LanguageModel):
         self._record(without)
         return without
 
+    async def _probe_logprobs(self) -> frozenset[str] | None:
+        without = await self._once(None, lambda: self._probe(Request(probe.QUESTION)))
+        return await probe.for_logprobs(partial(self._complete, name=self._card["id"]), without)
+
     def _record(self, without: frozenset[str]) -> None:
         if new := dialects.losses(without) - set(self.dropped):
             self.dropped = sorted({*self.dropped, *new})
@@ -132,6 +140,8 @@ class ServerModel(LanguageModel):
     async def _reply(self, request: Request, on_text: OnText | None, room: int | None) -> Reply:
         name = await self._served_name(request.adapter)
         without = await self._once(None, lambda: self._probe(request))
+        if request.top_logprobs:
+            without = await self._once("logprobs", self._probe_logprobs) or without
         if self.dialect == "ollama" and room is not None and room <= 0:
             # Ollama would cut the prompt short and say nothing.
             return Reply("", "error", "the prompt may not fit Ollama's context; raise OLLAMA_CONTEXT_LENGTH")
@@ -211,6 +221,8 @@ class ServerModel(LanguageModel):
 
     def _verified(self, request: Request, completion: Completion) -> Reply:
         text, tokens = completion.answer, completion.tokens
+        if request.top_logprobs and (completion.cut_off or completion.finished):
+            return Reply(text, top_logprobs=completion.top_logprobs, **tokens)
         if completion.cut_off:
             return Reply(text, "truncated", f"the reply was cut off at {tokens['decoded_tokens']} tokens", **tokens)
         if not completion.finished:

@@ -1,6 +1,7 @@
 """Learning from a tiny request what a server accepts. Servers word their refusals as they like, so none is parsed."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import dialects
 from branchwork_resources.models.language.dialects import OPTIONAL, Dialect
 from branchwork_resources.models.language.form import Field, Form
-from branchwork_resources.models.language.interface import Message, Request
+from branchwork_resources.models.language.interface import Message, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, repeat
 from branchwork_resources.models.language.server.completion import Completion
 from branchwork_resources.models.language.server.transport import Refused, Unavailable, not_answering
@@ -26,7 +27,9 @@ Ask = Callable[[Request, frozenset[str]], Awaitable[Completion]]
 async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
     """What must be left out of a request with this one's sampling settings. A server that takes all is asked once."""
     sampling = like.sampling.model_copy(update={"max_tokens": TOKENS})
-    request = replace(like, messages=QUESTION, sampling=sampling, form=FORM, schema=None, adapter=None)
+    request = replace(
+        like, messages=QUESTION, sampling=sampling, form=FORM, schema=None, adapter=None, top_logprobs=False
+    )
 
     def body(without: frozenset[str]) -> dict[str, Any]:
         return dialects.request_body(request, dialect, "", without)
@@ -50,6 +53,15 @@ async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
         without |= {grammar}
         completion = await attempt(without) if dialects.grammar(dialect, without) else None
     return without
+
+
+async def for_logprobs(ask: Ask, without: frozenset[str]) -> frozenset[str] | None:
+    """Return what a request for log-probabilities must leave out, or None if the server gives none."""
+    request = Request(QUESTION, Sampling(temperature=1, top_p=1, max_tokens=1), top_logprobs=True)
+    for fewer in (without, without | {"many_logprobs"}):
+        with suppress(Refused, Unavailable):
+            return fewer if len((await ask(request, fewer)).top_logprobs) > 1 else None
+    return None
 
 
 def _ignores_the_form(completion: Completion | None) -> bool:

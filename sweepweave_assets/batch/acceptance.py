@@ -2,17 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from branchwork_resources.batches.files import Spec
+from sweepweave_assets.scoring.rules import Rules, Text, one_or_many
 
 
 def _share(value: Any) -> Any:
     return float(value.strip("% ")) / 100 if isinstance(value, str) and value.rstrip().endswith("%") else value
-
-
-def _lines(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _words(value: Any) -> Any:
@@ -29,14 +25,12 @@ def _function(reference: str) -> str:
     return f"{file.strip()}:{name.strip()}"
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Share = Annotated[float, BeforeValidator(_share)]
 
 
-class Acceptance(Spec):
+class Acceptance(Rules):
     threshold: float = Field(default=5.0, ge=0, le=6)
     least_quality: Share = Field(default=0, ge=0, le=1)
     best_share: Share = Field(default=1, gt=0, le=1)
     banned_words: Annotated[tuple[Text, ...], BeforeValidator(_words)] = ()
-    checks: Annotated[tuple[Annotated[Text, AfterValidator(_function)], ...], BeforeValidator(_lines)] = ()
-    criteria: Annotated[tuple[Text, ...], BeforeValidator(_lines)] = ()
+    checks: Annotated[tuple[Annotated[Text, AfterValidator(_function)], ...], BeforeValidator(one_or_many)] = ()

@@ -1,0 +1,1 @@
+"""The labelled worlds that the scorer is calibrated and measured on, and the tools that label more."""

@@ -26,10 +26,13 @@ class Node:
         return 1 + sum(child.size() for child in self.children)
 
     def likeliest_path(self) -> tuple[float, list[int]]:
-        """The probability of the likeliest leaf, and which child leads to it at each level."""
+        """Return the probability of the likeliest full-length path, and the index of its child at each level.
+
+        A branch that stops short does not compete, since fewer steps would always make it look likelier.
+        """
         paths = [(child.probability, index, *child.likeliest_path()) for index, child in enumerate(self.children)]
         options = [(chance * below, [index, *rest]) for chance, index, below, rest in paths]
-        return max(options, key=lambda option: option[0], default=(1.0, []))
+        return max(options, key=lambda option: (len(option[1]), option[0]), default=(1.0, []))
 
 
 def shares(probabilities: Sequence[float]) -> list[float]:

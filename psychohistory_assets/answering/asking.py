@@ -9,10 +9,10 @@ import numpy as np
 from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
+from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.opinions import Opinions
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.answering.stance import Stance
-from psychohistory_assets.answering.track_record import tracked_questions
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import read_question

@@ -1,7 +1,10 @@
 """The ledger of forecasts and outcomes, to which lines can only be added.
 
-SQLite's triggers refuse a change, and each line's seal covers all the lines before it, so one made in some other way
-shows. Keep the latest seal somewhere else, and the ledger can be held to it.
+SQLite's triggers refuse any change to a line. Each line also has a seal, a hash of it and of all the lines before it,
+so a change that is made in some other way is detected.
+
+Format 2 added lines that annul or reopen a question. A ledger of format 1 is valid as it stands, so its migration
+changes no line or seal: the next write only raises the number, which stops older releases from misreading it.
 """
 
 import json
@@ -17,8 +20,9 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.settings import in_force
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Kind = Literal["forecast", "outcome"]
+"""An outcome line whose `outcome` is null either annuls its question or reopens it."""
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS lines (
@@ -52,6 +56,7 @@ def append(kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
         database.execute("BEGIN IMMEDIATE")
         last, seal = database.execute("SELECT number, seal FROM lines ORDER BY number DESC").fetchone() or (0, "")
         _require(last == _ever_written(database), last + 1)
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         written = datetime.now(UTC).isoformat(timespec="seconds")
         for text in texts:
             seal = _seal(seal, kind, written, text)
@@ -60,7 +65,7 @@ def append(kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
 
 
 def lines() -> Iterator[Line]:
-    """All of them in order, each checked against its seal."""
+    """Yield every line in order, checking each against its seal."""
     if not ledger_path().exists():
         return
     with _opened() as database:

@@ -1,84 +1,138 @@
-"""Adding outcomes to the ledger."""
+"""Add outcomes to the ledger, and annul, reopen or correct them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
-from psychohistory_assets.answering.track_record import Tracked, tracked_questions
+from psychohistory_assets.answering.history import Tracked, tracked_questions
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.dates import read_date
-from psychohistory_assets.cases.exports import plain_form
 from psychohistory_assets.cases.forms import Fields, identify, read_number
-from psychohistory_assets.cases.question_forms import given, question_text, read_outcome, resolution_day
+from psychohistory_assets.cases.platforms import plain_form
+from psychohistory_assets.cases.question_forms import AnnulledError, given, question_text, read_outcome, resolution_day
 from psychohistory_assets.cases.questions import date_order, question_records
 from psychohistory_assets.cases.records import Problem, Record
 
+_REOPEN = "reopen", "reopened"
+
+
+@dataclass(frozen=True)
+class _State:
+    """Where a question stands. With no outcome it is open, unless it is annulled."""
+
+    outcome: str | None = None
+    resolved: date | None = None
+    annulled: bool = False
+
+    def __str__(self) -> str:
+        return "been annulled" if self.annulled else f"resolved to {self.outcome}"
+
+    def as_line(self, forecast: int) -> dict[str, Any]:
+        body = {"forecast": forecast, "outcome": self.outcome, "resolved": self.resolved and str(self.resolved)}
+        return body | ({"annulled": True} if self.annulled else {})
+
 
 def outcomes_in(file: str | None, typed: Mapping[str, str]) -> list[Record]:
-    return question_records(Path(file)) if file else [Record(0, dict(typed))] if typed else []
+    """Return the rows of a file, or the one that was typed. A typed outcome of `open` asks to reopen the question."""
+    if file:
+        return question_records(Path(file))
+    reopening = {"outcome": _REOPEN[0]} if wording(typed.get("outcome", "")) == "open" else {}
+    return [Record(0, dict(typed) | reopening)] if typed else []
 
 
 def resolve(records: Sequence[Record], *, correct: bool = False) -> tuple[int, list[str]]:
-    """How many outcomes were added, and remarks on the rows that gave none.
+    """Add the rows' outcomes to the ledger. Returns how many were added, and remarks on the rows that gave none.
 
-    An outcome that differs from the one recorded is set aside, unless it is to `correct` it. Both lines then stay.
+    An outcome that differs from the recorded one is set aside, unless it is to `correct` it. Both lines then stay.
     """
     index: defaultdict[str, list[Tracked]] = defaultdict(list)
     for tracked in tracked_questions()[0]:
-        for key in {tracked.question.id, wording(tracked.question.text)}:
+        for key in tracked.ids | tracked.wordings:
             index[key].append(tracked)
     day_first, unknown, problems = date_order(records), 0, []
-    new: dict[int, tuple[str, date]] = {}
+    new: dict[int, _State] = {}
     for record in records:
         try:
             if record.fault:
                 raise ValueError(record.fault)
             fields = plain_form(record.fields)
-            named = _named(fields, index, day_first)
-            new |= _outcomes(fields, named, new, day_first, correct)
-            unknown += not named
+            if tracked_question := _named(fields, index, day_first):
+                new |= _change(fields, tracked_question, new, day_first, correct)
+            else:
+                unknown += 1
         except ValueError as error:
             problems.append(Problem(record.line, identify(record.fields), str(error)))
-    bodies = [{"forecast": line, "outcome": outcome, "resolved": str(day)} for line, (outcome, day) in new.items()]
     if records and unknown + len(problems) == len(records):
         cause = problems[0] if problems else "no such question is in the ledger; check its ID, or ask it first"
         raise BranchworkError(f"Nothing was resolved ({cause}).")
     remarks = [*map(str, problems), *([f"Rows that name no question in the ledger: {unknown}"] if unknown else [])]
+    bodies = [state.as_line(line) for line, state in new.items()]
     return len(ledger.append("outcome", bodies)) if bodies else 0, remarks
 
 
-def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bool | None) -> list[Tracked]:
-    """The questions with a row's ID and wording, as far as it gives them, and of its day if there are any such."""
+def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bool | None) -> Tracked | None:
+    """Find the question that a row names by its ID, its wording or both. Dates choose among ones that recur."""
     name = str(given(fields, "id") or "").strip()
     text = wording(question_text(fields, day_first)) if given(fields, "question") else ""
     found = index[name or text] or index[f"{name}@{fields.get('resolution_date')}"]
-    found = [tracked for tracked in found if text in ("", wording(tracked.question.text))]
-    asked = read_date(written, day_first) if (written := given(fields, "asked")) else None
-    of_that_day = [tracked for tracked in found if asked in (None, tracked.question.asked)]
-    found = of_that_day or (found if name else [])
+    found = [tracked for tracked in found if not text or text in tracked.wordings]
+    if asked := _asked(fields, day_first):
+        found = [tracked for tracked in found if tracked.forecast_of(asked)] or found
     if len({wording(tracked.question.text) for tracked in found}) > 1:
         raise ValueError("several questions have this ID; give the question's text as well")
-    return found
+    if len(found) > 1 and (day := resolution_day(fields, day_first)):
+        found = [tracked for tracked in found if tracked.question.asked <= day] or found
+    if sum(tracked.status == "open" for tracked in found) > 1:
+        raise ValueError("several open questions have this wording; give the question's ID or the day it was `asked`")
+    return next((tracked for tracked in found if tracked.status == "open"), found[-1] if found else None)
 
 
-def _outcomes(
-    fields: Fields, named: Iterable[Tracked], new: dict[int, tuple[str, date]], day_first: bool | None, correct: bool
-) -> dict[int, tuple[str, date]]:
-    found = {}
-    for tracked in named if read_number(fields.get("resolved", True)) != 0 else ():
-        question, line = tracked.question, tracked.first.number
-        if not (outcome := read_outcome(given(fields, "outcome"), question.options)):
-            continue
-        day = resolution_day(fields, day_first) or date.today()
-        if day < question.asked:
-            raise ValueError(f"it resolved on {day}, before it was asked on {question.asked}")
-        if line in new and new[line][0] != outcome:
-            raise ValueError(f"an earlier row resolves it to {new[line][0]}")
-        if question.outcome not in (None, outcome) and not correct:
-            raise ValueError(f"it has already resolved to {question.outcome}; give --correct if that was a mistake")
-        if question.outcome != outcome or (correct and question.resolved != day):
-            found[line] = outcome, day
-    return found
+def _change(
+    fields: Fields, tracked: Tracked, new: Mapping[int, _State], day_first: bool | None, correct: bool
+) -> dict[int, _State]:
+    """Return the state that a row gives its question, by the line of the forecast that is scored, if it changes it."""
+    if not (state := _stated(fields, tracked, day_first)):
+        return {}
+    question, line = tracked.question, tracked.first.number
+    old, asked = _State(question.outcome, question.resolved, tracked.status == "annulled"), question.asked
+    # A row about a forecast from after the question resolved shows that it recurs, like "Will it rain tomorrow?".
+    row_day, ended = _asked(fields, day_first), new.get(line, old).resolved
+    again = tracked.forecast_of(row_day) if row_day and row_day > asked else None
+    if again and row_day and ended and ended <= row_day < (state.resolved or date.min):
+        old, asked, line = _State(), row_day, again.number
+    if line in new and (new[line].outcome, new[line].annulled) != (state.outcome, state.annulled):
+        raise ValueError(f"an earlier row says that it has {new[line]}")
+    is_same = (old.outcome, old.annulled) == (state.outcome, state.annulled)
+    if not (is_same or correct or _State() in (old, state)):
+        raise ValueError(f"it has already {old}; give --correct if that was a mistake")
+    if state.outcome:
+        day = state.resolved or old.resolved or date.today()
+        if day > date.today():
+            raise ValueError(f"it cannot have resolved on {day}, which is in the future")
+        if day < asked:
+            raise ValueError(f"it resolved on {day}, before it was first asked on {asked}")
+        state = _State(state.outcome, day)
+    return {line: state} if not is_same or (correct and state != old) else {}
+
+
+def _stated(fields: Fields, tracked: Tracked, day_first: bool | None) -> _State | None:
+    """Return what a row says has become of a question, or None if it gives no outcome."""
+    written, options = given(fields, "outcome"), tracked.question.options
+    if read_number(fields.get("resolved", True)) == 0:
+        return None
+    if (said := wording(str(written))) in _REOPEN and said not in map(wording, options):
+        return _State()
+    try:
+        outcome = read_outcome(written, options)
+    except AnnulledError:
+        return _State(annulled=True)
+    return _State(outcome, resolution_day(fields, day_first)) if outcome else None
+
+
+def _asked(fields: Fields, day_first: bool | None) -> date | None:
+    return read_date(written, day_first) if (written := given(fields, "asked")) else None

@@ -1,8 +1,8 @@
-"""Dates as people write them."""
+"""Read dates as people write them."""
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from dateutil import parser
 
@@ -11,7 +11,7 @@ _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
 def read_date(written: object, day_first: bool | None = None) -> date:
-    """Raises ValueError, with the fix, for what is not one certain day. `day_first` settles 01/02/2024."""
+    """Read one certain day, or raise ValueError with the fix. `day_first` says how to read 01/02/2024."""
     text = str(written).strip().strip("[]")
     numeric = _YEAR_LAST.match(text)
     try:
@@ -32,13 +32,20 @@ def read_date(written: object, day_first: bool | None = None) -> date:
     return first
 
 
+def day_of(moment: float | str) -> date:
+    """Return the day of a moment that a program wrote, as seconds since 1970 or as text."""
+    if not isinstance(moment, str):
+        return datetime.fromtimestamp(moment, UTC).date()
+    return date.fromisoformat(moment[:10]) if re.match(r"\d{4}-\d\d-\d\d", moment) else read_date(moment)
+
+
 def is_ambiguous(text: str) -> bool:
     numeric = _YEAR_LAST.match(text.strip().strip("[]"))
     return bool(numeric and int(numeric[1]) != int(numeric[2]) and max(int(numeric[1]), int(numeric[2])) <= 12)
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
-    """The order of day and month in one sheet, if some of its dates show it and none disagrees."""
+    """Return whether a file's dates put the day first, or None if they do not show it or disagree."""
     pairs = [(int(found[1]), int(found[2])) for text in texts if (found := _YEAR_LAST.match(text.strip("[] ")))]
     orders = {first > 12 for first, second in pairs if max(first, second) > 12}
     return orders.pop() if len(orders) == 1 else None

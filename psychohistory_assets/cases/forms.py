@@ -75,6 +75,11 @@ def one_line(value: Any) -> str:
     return " ".join(value.encode(errors="replace").decode().split()) if isinstance(value, str) else ""
 
 
+def objects_in(value: Any) -> list[Fields]:
+    """Return the objects in a JSON list, or none if the value is not a list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def _date(value: Any, what: str, day_first: bool | None = None) -> date:
     if value in (None, ""):
         raise ValueError(f"{what} has no date")

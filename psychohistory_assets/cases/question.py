@@ -4,14 +4,24 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, ConfigDict
 
+from branchwork_resources.text import word_set
 from psychohistory_assets.cases.case import YES_NO, Case, Citation, Outcome, Seed
 
 LONGEST_QUESTION = 4000
 LONGEST_DETAIL = 120
+KNOWN_PREFIX = "known_"
+_DESCRIPTIVE = word_set("""
+    source series region country topic category domain sector desk team tags tag type horizon horizon_days history
+    criteria resolution_criteria fine_print freeze_date freeze_value freeze_meaning
+""")
+"""Columns that describe a question, and that nobody fills in after its outcome."""
 
 
 class Question(BaseModel):
-    """`crowd` has a probability for each option. `context` holds the columns that have no meaning of their own."""
+    """A question as it was asked on one day, with its outcome if that is known.
+
+    `crowd` has a probability for each option. `context` holds the file's other columns.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -28,21 +38,35 @@ class Question(BaseModel):
 
     @property
     def known_from(self) -> date:
-        """The first day on which a forecast may use the outcome. One with no date is known only from now on."""
+        """The first day on which a forecast may use the outcome. An undated outcome counts from today."""
         return self.resolved + timedelta(1) if self.resolved else date.today()
 
     @property
     def seed(self) -> Seed:
         """What a language model is told. Short columns come before the background, which may be cut."""
-        details = [f"{name.replace('_', ' ')}: {value}." for name, value in self.details.items()]
-        return Seed(event=self.text, date=self.asked, context=" ".join([*details, self.background]).strip())
+        details = (self.before_outcome() if self.outcome else self).details
+        told = [f"{name.replace('_', ' ')}: {value}." for name, value in details.items()]
+        return Seed(event=self.text, date=self.asked, context=" ".join([*told, self.background]).strip())
 
     @property
     def details(self) -> dict[str, str]:
-        return {name: value for name, value in self.context.items() if len(value) <= LONGEST_DETAIL}
+        """The short columns, named without `known_`."""
+        short = {name: value for name, value in self.context.items() if len(value) <= LONGEST_DETAIL}
+        return {name.removeprefix(KNOWN_PREFIX): value for name, value in short.items()}
+
+    def before_outcome(self) -> "Question":
+        """Return a resolved question without its outcome, or any column that could have been filled in after it.
+
+        A column of any name could give the outcome away. Only descriptive ones are kept, and those that the user
+        vouches for by starting their names with `known_`.
+        """
+        safe = {
+            name: cell for name, cell in self.context.items() if name in _DESCRIPTIVE or name.startswith(KNOWN_PREFIX)
+        }
+        return self.model_copy(update={"outcome": None, "resolved": None, "context": safe})
 
     def unresolved(self) -> "Question":
-        return self.model_copy(update={"outcome": None, "resolved": None})
+        return self.before_outcome() if self.outcome else self
 
     def as_case(self) -> Case:
         assert self.outcome, "only a resolved question is a case"

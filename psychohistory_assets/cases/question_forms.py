@@ -1,4 +1,4 @@
-"""The plain form of a question, under the names that people give its columns."""
+"""Read one question from its columns, under the various names that people give them."""
 
 import ast
 import json
@@ -11,27 +11,47 @@ from typing import Any
 from branchwork_resources.digest import digest
 from psychohistory_assets.cases.case import MOST_CANDIDATES, YES_NO, wording
 from psychohistory_assets.cases.dates import read_date
-from psychohistory_assets.cases.exports import plain_form
 from psychohistory_assets.cases.forms import Fields, event_text, one_line, read_number
-from psychohistory_assets.cases.question import LONGEST_QUESTION, Question
+from psychohistory_assets.cases.later_text import known_on
+from psychohistory_assets.cases.platforms import plain_form
+from psychohistory_assets.cases.question import KNOWN_PREFIX, LONGEST_QUESTION, Question
 from psychohistory_assets.cases.records import field_name
 
 NAMES = {
     "id": "id case_id question_id qid",
     "question": "question question_text question_title",
-    "asked": "asked asked_on date_asked asked_date ask_date forecast_date opened open_date created date",
+    "asked": "asked asked_on date_asked asked_date ask_date forecast_date opened open_date open_time created "
+    "created_at question_created_at date",
     "background": "background description context",
     "options": "options choices answers",
     "crowd": "crowd crowd_probability crowd_forecast market_probability market_price community_prediction",
     "outcome": "outcome answer result resolution resolved_to",
     "resolved": "resolution_date resolved_on date_resolved resolved_date resolve_date resolved_at resolved",
     "url": "url",
+    "kind": "question_type",
 }
-"""The first of each list that a record fills in is used."""
+"""For each meaning, the columns that can hold it. The first that a record fills in is used."""
 _MEANINGFUL = {name for names in NAMES.values() for name in names.split()}
-_HINDSIGHT = re.compile(r"(resol(?!ution_criteria)|outcome|result|final|actual|brier|score)")
+_HINDSIGHT = re.compile(
+    rf"(?!{KNOWN_PREFIX}|resolution_criteria)(?:\w+_)?"
+    r"(?:resol|outcome|result|final|actual|brier|scor|correct|settled|verdict|happened|accuracy)"
+)
+"""Columns that are never read as context, whether or not the question has resolved."""
+_NOT_YES_OR_NO = re.compile(
+    r"(?:^|, )(?:how (?:many|much|long|high|low|large|big|far|soon)|(?:what|when|who|where) will)\b"
+    r"|^(?:(?:by|on|in|at) )?(?:what|which|who|where|when (?:is|does|do))\b"
+    r"(?!.{0,12}(?:probability|chance|odds|likel))|^by when\b",
+    re.IGNORECASE,
+)
+_CONTINUOUS = "numeric", "number", "date", "discrete", "continuous"
+_ANNULLED = "annul", "annulled", "ambiguous", "cancel", "cancelled", "canceled", "void", "voided"
+AUTOMATIC_ID = re.compile(r"question-[0-9a-f]{8}")
 _BLANK = re.compile(r"\{([a-z]+(?:_[a-z]+)+)\}")
 _OPEN = "", "open", "pending", "unresolved", "tbd", "n a", "na", "nan", "none", "null"
+
+
+class AnnulledError(ValueError):
+    """The question was withdrawn, and has no outcome."""
 
 
 def is_question(fields: Fields) -> bool:
@@ -43,33 +63,44 @@ def given(fields: Fields, meaning: str) -> Any:
 
 
 def read_question(record: Fields, day_first: bool | None = None, *, with_outcome: bool = True) -> Question:
-    """Raises ValueError, saying what is wrong. An open question with no date is asked today."""
+    """Read a question, or raise ValueError to say what is wrong. An open question with no date is asked today.
+
+    Without its outcome, a resolved question is returned as it stood on the day that it was asked.
+    """
     fields = plain_form(record)
     asked = read_date(written, day_first) if (written := given(fields, "asked")) else None
-    text = question_text(fields, day_first)
+    day, text = asked or date.today(), question_text(fields, day_first)
+    _require_options(fields, text)
     options = _options(given(fields, "options"))
-    outcome = read_outcome(given(fields, "outcome"), options) if with_outcome else None
-    resolved = resolution_day(fields, day_first) if outcome else None
-    if outcome and not asked:
-        raise ValueError("the question has an outcome but no date; say when it was `asked`")
-    if asked and resolved and resolved < asked:
-        raise ValueError(f"it resolved on {resolved}, before it was asked on {asked}")
-    return Question(
+    question = Question(
         id=_cell(given(fields, "id")) or f"question-{digest(wording(text), str(asked), options, length=8)}",
         text=text,
-        asked=asked or date.today(),
-        background=_filled(one_line(given(fields, "background")), fields, day_first),
+        asked=day,
+        background=known_on(day, _filled(one_line(given(fields, "background")), fields, day_first)),
         options=options,
         crowd=_crowd(given(fields, "crowd"), options),
         context={
             name: cell
             for name, value in fields.items()
-            if name and name not in _MEANINGFUL and not _HINDSIGHT.match(name) and (cell := _cell(value))
+            if name and name not in _MEANINGFUL and not _HINDSIGHT.match(name) and (cell := known_on(day, _cell(value)))
         },
         source=one_line(fields.get("url") or fields.get("source")),
-        outcome=outcome,
-        resolved=resolved,
     )
+    try:
+        outcome = read_outcome(given(fields, "outcome"), options)
+    except ValueError as error:
+        if with_outcome or isinstance(error, AnnulledError):
+            raise
+        return question.before_outcome()
+    if not outcome:
+        return question
+    if not with_outcome:
+        return question.before_outcome()
+    if not asked:
+        raise ValueError("the question has an outcome but no date; say when it was `asked`")
+    if (resolved := resolution_day(fields, day_first)) and resolved < asked:
+        raise ValueError(f"it resolved on {resolved}, before it was asked on {asked}")
+    return question.model_copy(update={"outcome": outcome, "resolved": resolved})
 
 
 def question_text(fields: Fields, day_first: bool | None) -> str:
@@ -80,12 +111,14 @@ def question_text(fields: Fields, day_first: bool | None) -> str:
 
 
 def read_outcome(written: Any, options: tuple[str, ...]) -> str | None:
-    """The option that `written` names, or None for a question that is still open."""
+    """Return the option that `written` names, or None for a question that is still open."""
     said = wording(_cell(written))
     if named := [option for option in options if wording(option) == said]:
         return named[0]
     if said in _OPEN:
         return None
+    if said in _ANNULLED:
+        raise AnnulledError(f"it was annulled (its outcome is {_cell(written)!r})")
     if options != YES_NO:
         raise ValueError(f"its outcome {_cell(written)[:60]!r} is not one of its options")
     if (number := read_number(written)) not in (0, 1):
@@ -94,9 +127,39 @@ def read_outcome(written: Any, options: tuple[str, ...]) -> str | None:
 
 
 def resolution_day(fields: Fields, day_first: bool | None) -> date | None:
-    """Some sheets use `resolved` for whether it has, and not for when."""
+    """Return the day from which the outcome was known.
+
+    A record may have several such dates, such as a scheduled and an actual one. The latest that has come is taken, so
+    that the outcome never counts as known too early.
+    """
+    days = list(filter(None, [_stated_resolution_day(fields, day_first)]))
+    for name, value in fields.items():
+        if _HINDSIGHT.match(name) and isinstance(value, str):
+            with suppress(ValueError):
+                days.append(
+                    max(read_date(value, order) for order in ((True, False) if day_first is None else [day_first]))
+                )
+    return max([day for day in days if day <= date.today()] or days, default=None)
+
+
+def _stated_resolution_day(fields: Fields, day_first: bool | None) -> date | None:
+    """Read the first column for the day of resolution. Some sheets use `resolved` for whether, and not for when."""
     written = given(fields, "resolved")
     return None if written is None or read_number(written) in (0, 1) else read_date(written, day_first)
+
+
+def _require_options(fields: Fields, text: str) -> None:
+    """Refuse to take a question that asks for a number, a date or a name as one of Yes and No."""
+    if given(fields, "options"):
+        return
+    kind = wording(_cell(given(fields, "kind") or fields.get("type")))
+    is_binary = (
+        kind == "binary"
+        or given(fields, "crowd") is not None
+        or wording(_cell(given(fields, "outcome"))) in ("yes", "no")
+    )
+    if kind in _CONTINUOUS or (_NOT_YES_OR_NO.search(text) and not is_binary):
+        raise ValueError("it cannot be answered with Yes or No; list its `options`, or reword it")
 
 
 def _cell(value: Any) -> str:
@@ -106,9 +169,11 @@ def _cell(value: Any) -> str:
 
 
 def _filled(template: str, fields: Fields, day_first: bool | None) -> str:
+    """Fill in blanks such as {resolution_date} from the record's columns."""
+
     def fill(blank: re.Match[str]) -> str:
         if blank[1] == "resolution_date":
-            return str(resolution_day(fields, day_first) or blank[0])
+            return str(_stated_resolution_day(fields, day_first) or blank[0])
         if blank[1] == "forecast_due_date" and (asked := given(fields, "asked")):
             return str(read_date(asked, day_first))
         return blank[0] if _HINDSIGHT.match(blank[1]) else _cell(fields.get(blank[1])) or blank[0]
@@ -117,7 +182,7 @@ def _filled(template: str, fields: Fields, day_first: bool | None) -> str:
 
 
 def _listed(value: Any) -> list[Any]:
-    """A list, or a cell that holds one: in brackets, or with bars, line breaks or semicolons between its items."""
+    """Read a list from a cell: in brackets, or with bars, line breaks or semicolons between its items."""
     if not isinstance(value, str):
         return value if isinstance(value, list) else [value]
     if value.startswith("[") and len(value) <= LONGEST_QUESTION:
@@ -136,7 +201,7 @@ def _options(written: Any) -> tuple[str, ...]:
 
 
 def _crowd(written: Any, options: tuple[str, ...]) -> tuple[float, ...] | None:
-    """For Yes and No, one number is the probability of Yes."""
+    """Read a probability for each option. For Yes and No, one number is the probability of Yes."""
     if wording(_cell(written)) in _OPEN:
         return None
     parts = [written.get(field_name(option)) for option in options] if isinstance(written, dict) else _listed(written)

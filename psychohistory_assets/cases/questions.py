@@ -1,4 +1,4 @@
-"""Reading a file of questions: an analyst's sheet, JSON in the plain form, or a platform's export."""
+"""Read a file of questions: an analyst's sheet, JSON in the plain form, or a platform's export."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from pathlib import Path
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from psychohistory_assets.cases.dates import day_comes_first
-from psychohistory_assets.cases.exports import unpacked
 from psychohistory_assets.cases.forms import identify
+from psychohistory_assets.cases.platforms import fatebook, metaculus, unpacked
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import NAMES, given, read_question
 from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
@@ -21,7 +21,7 @@ class QuestionFile:
 
 
 def read_questions(path: Path, *, with_outcomes: bool = True) -> QuestionFile:
-    """Without their outcomes, all the questions are open. A file with no usable question is refused."""
+    """Read the usable questions, and refuse a file that has none. Without their outcomes, all of them are open."""
     records = question_records(path)
     day_first, questions, problems = date_order(records), [], []
     for record in records:
@@ -37,8 +37,17 @@ def read_questions(path: Path, *, with_outcomes: bool = True) -> QuestionFile:
     return QuestionFile(questions, problems)
 
 
+def text_of(path: Path) -> str:
+    """Return the text of a file, or of the questions in a download from Metaculus."""
+    if not metaculus.is_download(path):
+        return read_text(path, limit=SIZE_LIMIT)
+    if (text := metaculus.download_file(path, metaculus.QUESTIONS)) is None:
+        raise BranchworkError(f"{path} holds no {metaculus.QUESTIONS}; give a file, or a download from Metaculus.")
+    return text
+
+
 def question_records(path: Path) -> list[Record]:
-    text = read_text(path, limit=SIZE_LIMIT)
+    text = text_of(path)
     if is_json(text) or not text.strip():
         return list(unpacked(json_records(text, path), path))
     if (rows := question_rows(text, path)) is None:
@@ -47,13 +56,14 @@ def question_records(path: Path) -> list[Record]:
 
 
 def question_rows(text: str, path: Path) -> list[Record] | None:
-    """A sheet of outcomes alone needs only their IDs."""
+    """Return a record for each question of a sheet, or None if it is not one. A sheet of outcomes needs only IDs."""
 
     def is_header(names: set[str]) -> bool:
         has = {meaning for meaning, written in NAMES.items() if names.intersection(written.split())}
         return "question" in has or has >= {"id", "outcome"}
 
-    return sheet_records(text, path, {}, is_header)
+    rows = sheet_records(text, path, {}, is_header)
+    return rows and fatebook.gathered(metaculus.with_forecasts(rows, path))
 
 
 def date_order(records: Iterable[Record]) -> bool | None:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.files import read_text
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, Case, wording
 from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
-from psychohistory_assets.cases.exports import unpacked
 from psychohistory_assets.cases.forms import identify, read_case
+from psychohistory_assets.cases.platforms import unpacked
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import is_question, read_question
-from psychohistory_assets.cases.questions import date_order, question_rows
-from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records
+from psychohistory_assets.cases.questions import date_order, question_rows, text_of
+from psychohistory_assets.cases.records import Problem, Record, is_json, json_records
 from psychohistory_assets.cases.sheet import gather, outcome_rows
 from psychohistory_assets.words import stems
 
@@ -71,7 +70,7 @@ def require_usable(found: CaseFile, path: Path) -> None:
 
 
 def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
-    text = read_text(path, limit=SIZE_LIMIT)
+    text = text_of(path)
     remarks = []
     if is_json(text) or not text.strip():
         records = list(unpacked(json_records(text, path), path))

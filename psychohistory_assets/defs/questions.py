@@ -7,8 +7,9 @@ from pydantic import Field
 
 from branchwork_resources.orchestration.runs import GPU_POOL
 from psychohistory_assets.answering.asking import answer, questions_in, read_record
+from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import outcomes_in, resolve
-from psychohistory_assets.answering.track_record import standing, summary, tracked_questions
+from psychohistory_assets.answering.track_record import standing, summary
 from psychohistory_assets.defs.partitions import KEY_PREFIX
 from psychohistory_assets.forecasting.adapters import BASELINE
 from psychohistory_assets.forecasting.notes import read_notes

@@ -78,12 +78,16 @@ def reliability(scores: Sequence[Scored]) -> list[dict[str, float]]:
     ]
 
 
-def calibration_error(bins: Sequence[dict[str, float]]) -> float | None:
-    """Bins weigh as much as the probability in them, so that a crowd of long shots cannot water the error down."""
+def calibration_error(bins: Sequence[dict[str, float]], *, by_mass: bool = True) -> float | None:
+    """Return the mean gap between stated and observed frequency.
+
+    Where every candidate is counted, bins are weighted `by_mass`, so that many long shots cannot dilute the error.
+    Where each forecast gives one probability, they are weighted by their number of forecasts.
+    """
     if not bins:
         return None
     gaps = [abs(part["stated"] - part["observed"]) for part in bins]
-    return fmean(gaps, [part["stated"] * part["events"] for part in bins])
+    return fmean(gaps, [part["events"] * (part["stated"] if by_mass else 1) for part in bins])
 
 
 def _losses(scores: Sequence[Scored]) -> dict[str, float]:

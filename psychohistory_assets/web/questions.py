@@ -8,13 +8,8 @@ from fastapi.responses import HTMLResponse
 
 from branchwork_resources.web import charts, templates
 from branchwork_resources.web.app import POLICY
-from psychohistory_assets.answering.track_record import (
-    SOURCE_NAMES,
-    in_words,
-    standing,
-    summary,
-    tracked_questions,
-)
+from psychohistory_assets.answering.history import tracked_questions
+from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words, standing, summary
 
 PER_PAGE = 50
 
@@ -23,14 +18,14 @@ router = APIRouter()
 
 @router.get("/questions", include_in_schema=False)
 def questions(
-    find: str = "", show: Literal["all", "open", "resolved"] = "all", page: Annotated[int, Query(ge=1)] = 1
+    find: str = "", show: Literal["all", "open", "resolved", "annulled"] = "all", page: Annotated[int, Query(ge=1)] = 1
 ) -> HTMLResponse:
     every, seal = tracked_questions()
     found = summary(every, seal)
     chosen = [
         tracked
         for tracked in reversed(every)
-        if show in ("all", "resolved" if tracked.question.outcome else "open")
+        if show in ("all", tracked.status)
         and find.strip().casefold() in f"{tracked.question.id} {tracked.question.text}".casefold()
     ]
     points = [(part["stated"], part["observed"], part["events"]) for part in found["reliability"]]

@@ -20,3 +20,7 @@ def test_the_likeliest_path_need_not_start_with_the_likeliest_event():
     assert read_tree(BREXIT_TREE).likeliest_path() == (pytest.approx(0.26), [0, 0])
     split = tree(node("A", 0.6, node("C", 0.5)), node("B", 0.4, node("D", 0.1), node("E", 0.9)))
     assert read_tree(split).likeliest_path() == (pytest.approx(0.36), [1, 1])
+
+
+def test_a_branch_that_stops_short_is_not_the_likeliest_path():
+    assert read_tree(tree(node("A", 0.5, node("C", 0.4)), node("B", 0.3))).likeliest_path() == (0.2, [0, 0])

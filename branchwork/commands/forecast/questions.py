@@ -39,7 +39,8 @@ def ask(
         raise click.UsageError(f"A file gives each question's {next(iter(typed))} in a column; leave out the option.")
 
     from psychohistory_assets.answering import ledger
-    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words, stated_in
+    from psychohistory_assets.answering.history import stated_in
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words
 
     config = {"file": file} if file else {"question": typed | {"question": questions}}
     made = _run_asset(
@@ -75,8 +76,12 @@ def ask(
 @click.option("--correct", is_flag=True, help="Let these outcomes take the place of ones recorded by mistake.")
 @json_option
 def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, as_json: bool) -> None:
-    """Record the outcomes in a file, or one question's OUTCOME, and score the ledger's forecasts."""
-    from psychohistory_assets.answering.track_record import SOURCE_NAMES, standing, summary, tracked_questions
+    """Record the outcomes in a file, or one question's OUTCOME, and score the ledger's forecasts.
+
+    An OUTCOME of `annul` withdraws the question from scoring, and `reopen` takes back an outcome or an annulment.
+    """
+    from psychohistory_assets.answering.history import tracked_questions
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, standing, summary
 
     added = 0
     if subject:
@@ -99,7 +104,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
 
 def _file_named(argument: str) -> str | None:
     """The file, unless the argument is a question. A mistyped file's name must not be forecast as one."""
-    named_like_one = re.search(r"\.(jsonl?|[ct]sv|txt|xlsx?)$", argument, re.IGNORECASE)
+    named_like_one = re.search(r"\.(jsonl?|[ct]sv|txt|xlsx?|zip)$", argument, re.IGNORECASE)
     is_one_word = argument.isascii() and len(argument.split()) == 1 and not argument.endswith("?")
     # Unlike Path.exists, this takes a question that is too long to be a file's name.
     exists = os.path.exists(argument)  # noqa: PTH110

@@ -1,5 +1,6 @@
-"""Sources as dated passages: a sheet or JSON with a date and a text, or text whose lines or headings are dated."""
+"""Read dated passages from a sheet or JSON with dates and texts, or from text whose lines or headings are dated."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -8,13 +9,16 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from branchwork_resources.text import sentences
 from psychohistory_assets.cases.case import Citation
-from psychohistory_assets.cases.dated_text import DatedEntry, date_in_name, dated_entries, read_period
+from psychohistory_assets.cases.dated_text import DatedEntry, dated_entries
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import one_line
+from psychohistory_assets.cases.later_text import UNKNOWN, dated_parts
+from psychohistory_assets.cases.periods import date_in_name, read_period
 from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
 
 _TEXT = "text", "update", "passage", "note", "event", "description", "summary", "headline"
 _DATE = "date", "day", "published", "when"
+_CHANGED = "updated", "modified", "edited"
 
 
 @dataclass(frozen=True)
@@ -32,24 +36,24 @@ class Passage:
 
     @property
     def lead(self) -> str:
-        """Its first sentence, which is where a report says what happened, with the next if it is only a title."""
+        """The first sentence, where a report says what happened. If that is only a title, the second is added."""
         first, *rest = sentences(self.text)
         return f"{first} {rest[0]}" if rest and len(first.split()) <= 3 else first
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The passages are in order of date."""
+    """A file's passages in order of date, and the problems met in reading it."""
 
     passages: list[Passage]
     problems: list[Problem]
 
 
 def read_timeline(path: Path, *, is_note: bool = False) -> Timeline:
-    """An entry whose date cannot be told is set aside.
+    """Read a file's passages, and set aside any text whose date cannot be told.
 
-    A file that is named for a day is from that day if it has no dates of its own. If it `is_note`, nothing in it is
-    from before that day, since it was written with what was known then.
+    A file whose name holds a date is from that day if it has no dates of its own. If it `is_note`, nothing in it is
+    dated before that day, since all of it was written with what was known then.
     """
     text = read_text(path, limit=SIZE_LIMIT)
     if path.suffix.lower() != ".md" and is_json(text):
@@ -57,16 +61,36 @@ def read_timeline(path: Path, *, is_note: bool = False) -> Timeline:
     else:
         rows = sheet_records(text, path, {}, lambda names: bool(names & {*_DATE} and names & {*_TEXT}))
     entries = dated_entries(text) if rows is None else _dated_rows(rows)
-    if rows is None and (is_note or not any(entry.date for entry in entries)):
+    if rows is None and (is_note or not any(entry.date and any(entry.lines) for entry in entries)):
         entries = dated_entries(text, date_in_name(path.stem))
     passages, problems = [], []
-    for entry in entries:
-        if said := one_line(" ".join(entry.lines).replace("\\n", " ")):
-            if entry.date:
-                passages.append(Passage(f"{path.name}:{entry.line}", entry.date, said))
-            if entry.remark:
-                problems.append(Problem(entry.line, "", entry.remark, usable=bool(entry.date)))
+    for entry, day, said in _parts(entries):
+        remark = entry.remark
+        if day == UNKNOWN:
+            day, remark = None, f"{said[:60]!r} is an update with no date, or follows one"
+        elif day != entry.date:
+            remark = f"{said[:60]!r} counts as written on {day}, because it names that day or follows text that does"
+        if day:
+            passages.append(Passage(f"{path.name}:{entry.line}", day, said))
+        if remark:
+            problems.append(Problem(entry.line, "", remark, usable=bool(day)))
     return Timeline(sorted(passages, key=lambda passage: passage.date), problems)
+
+
+def _parts(entries: list[DatedEntry]) -> Iterator[tuple[DatedEntry, date | None, str]]:
+    """Split entries where later text begins. An entry with no date of its own is as late as the text above it."""
+    latest = date.min
+    for entry in entries:
+        text = "\n".join(entry.lines).replace("\\n", " ")
+        floor = latest if entry.inherits else date.min
+        if entry.date is None:
+            parts: list[tuple[date | None, str]] = [(None, text)]
+            latest = floor if entry.inherits or entry.line == 1 else UNKNOWN
+        else:
+            dated = dated_parts(text, entry.date, follows_text=entry.inherits and latest > date.min)
+            parts = [(max(day, floor), part) for day, part in dated]
+            latest = max(floor, dated[-1][0]) if text.strip() or (not entry.inherits and entry.line > 1) else floor
+        yield from ((entry, day, said) for day, part in parts if (said := one_line(part)))
 
 
 def require_two_dates(timeline: Timeline, path: Path) -> None:
@@ -78,7 +102,7 @@ def require_two_dates(timeline: Timeline, path: Path) -> None:
 
 
 def read_passages(path: Path) -> list[Passage]:
-    """Those of a source that cases can be made from."""
+    """Read a source that cases are to be made from, which needs passages on two dates or more."""
     require_two_dates(timeline := read_timeline(path), path)
     return timeline.passages
 
@@ -96,7 +120,12 @@ def _dated_rows(rows: list[Record]) -> list[DatedEntry]:
             if row.fault or not written:
                 raise ValueError(row.fault or "it has no date")
             period = read_period(written, day_first)
-            entries.append(DatedEntry(row.line, period.last, period.remark(written), [said]))
+            changed = [
+                read_period(str(value), day_first).last
+                for name, value in row.fields.items()
+                if value and name.removeprefix("last_").removesuffix("_at").removesuffix("_on") in _CHANGED
+            ]
+            entries.append(DatedEntry(row.line, max([period.last, *changed]), period.remark(written), [said]))
         except ValueError as error:
             entries.append(DatedEntry(row.line, None, str(error), [said or str(error)]))
     return entries

@@ -1,15 +1,17 @@
 import sqlite3
 from contextlib import closing
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
 from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.answering import ledger
+from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import resolve
-from psychohistory_assets.answering.track_record import summary, tracked_questions
+from psychohistory_assets.answering.track_record import summary
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.records import Record
+from tests.psychohistory_assets.histories import INPUTS
 
 
 def enter(name, probability, text="Will it rain?", day=1):
@@ -68,3 +70,73 @@ def test_an_outcome_settles_only_its_own_question():
         {"id": "d", "resolved_to": 1, "resolved": True, "resolution_date": "2025-02-01"},
     )
     assert outcomes() == [None, "No", None, "Yes", "Yes"] and "several questions" in remarks[0]
+
+
+def test_long_shots_that_come_true_count_in_the_calibration_error():
+    for number in range(20):
+        enter(str(number), 0.02 if number < 10 else 0.9)
+    settle(*({"id": str(number), "outcome": int(number < 19)} for number in range(20)))
+    assert summary(*tracked_questions())["calibration_error"] == pytest.approx(0.49)
+
+
+@pytest.mark.parametrize("names", [["a"] * 4, [f"question-0000000{n}" for n in range(4)]])
+@pytest.mark.parametrize("resolved", ["2025-02-01", "2025-01-05"])
+def test_a_question_that_is_forecast_again_is_scored_once_by_its_first_forecast(names, resolved):
+    for week, (name, probability) in enumerate(zip(names, [0.1, 0.99, 0.99, 0.99], strict=True)):
+        enter(name, probability, day=1 + 7 * week)
+    assert settle({"id": names[-1], "outcome": "yes", "resolved": resolved}) == (1, [])
+    found = summary(*tracked_questions())
+    assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(0.81))
+    assert len(tracked_questions()[0][0].as_json()["updates"]) == 3
+
+
+def test_a_question_that_recurs_is_scored_each_time():
+    for day in (1, 2):
+        enter(f"question-0000000{day}", 0.5, day=day)
+    rows = [{"asked": f"2025-01-0{day}", "resolved": f"2025-01-0{day + 1}", "outcome": day % 2} for day in (1, 2)]
+    settle(*(row | {"question": "Will it rain?"} for row in rows))
+    enter("question-00000009", 0.5, day=9)
+    assert outcomes() == ["Yes", "No", None]
+
+
+def test_a_correction_changes_only_the_outcome_that_differs():
+    enter("a", 0.2)
+    enter("b", 0.3)
+    settle(*({"id": name, "outcome": 1, "resolved": "2025-02-01"} for name in "ab"))
+    assert settle({"id": "a", "outcome": 0}, {"id": "b", "outcome": 1}, correct=True) == (1, [])
+    shown = [tracked.as_json() for tracked in tracked_questions()[0]]
+    assert [(s["outcome"], s["resolved"], s["backtest"], s["corrected"]) for s in shown] == [
+        ("No", "2025-02-01", True, True),
+        ("Yes", "2025-02-01", True, False),
+    ]
+
+
+def test_a_question_can_be_reopened_or_annulled_but_not_resolved_in_the_future():
+    def counts():
+        found = summary(*tracked_questions())
+        return found["open"], found["resolved"], found["annulled"]
+
+    enter("a", 0.2)
+    with pytest.raises(BranchworkError, match="in the future"):
+        settle({"id": "a", "outcome": 1, "resolved": str(date.today() + timedelta(365))})
+    settle({"id": "a", "outcome": 1})
+    settle({"id": "a", "outcome": "reopen"})
+    assert counts() == (1, 0, 0)
+    settle({"id": "a", "outcome": "Annulled"})
+    assert counts() == (0, 0, 1)
+    with pytest.raises(BranchworkError, match="already been annulled"):
+        settle({"id": "a", "outcome": 1})
+
+
+def test_a_ledger_of_format_1_opens_with_its_seals_intact():
+    """Release 0.2.0 wrote it. It has the ferry at 10% and a week later at 99%, both resolved, and an open question."""
+    ledger.ledger_path().parent.mkdir(parents=True)
+    with closing(sqlite3.connect(ledger.ledger_path())) as database:
+        database.executescript((INPUTS / "ledger-0.2.0.sql").read_text())
+        seals = [seal for (seal,) in database.execute("SELECT seal FROM lines")]
+        found = summary(*tracked_questions())
+        assert (found["resolved"], found["open"], found["seal"]) == (1, 1, seals[-1])
+        assert found["brier"] == pytest.approx(0.81)
+        settle({"id": "ferry", "outcome": 0}, {"id": "port", "outcome": "annul"}, correct=True)
+        assert [line.seal for line in ledger.lines()][:-2] == seals and outcomes() == ["No", None]
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)

@@ -116,3 +116,30 @@ def test_an_export_never_passes_off_a_later_crowd_as_that_of_the_day_asked(tmp_p
         "Resolution Known Time\n9,Who wins?,7,multiple_choice,\"['Ana', 'Bo']\",2025-01-01 09:00,Bo,2025-03-01 00:00\n"
     ).questions
     assert row == found.questions[0].model_copy(update={"crowd": None})
+
+
+def test_no_column_of_a_resolved_question_reaches_a_prompt_unless_it_is_known_to_be_safe(tmp_path):
+    (file := tmp_path / "record.csv").write_text(
+        "question,asked,outcome,Your Brier score,Points won,Region,Known wind,background\n"
+        "Will it snow?,2025-03-01,no,0.98,-40,North,strong,It is cold. Update 2025-03-09: it thawed.\n"
+    )
+    [resolved], [backtest] = (read_questions(file, with_outcomes=kept).questions for kept in (True, False))
+    told = "region: North. wind: strong. It is cold."
+    assert resolved.as_case().seed.context == backtest.seed.context == told
+    assert "points_won" not in backtest.context
+
+
+@pytest.mark.parametrize(
+    "columns", ["resolution_date,resolved_at", "resolved_at,resolution_date", "resolved,Outcome known"]
+)
+def test_of_two_resolution_dates_the_later_counts(read, columns):
+    [question] = read(f"question,asked,outcome,{columns}\nWill it snow?,2025-03-01,1,2025-04-01,2025-06-01\n").questions
+    assert question.resolved == date(2025, 6, 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["How many boats will moor?", "When will it thaw?", "Who wins?", "By what date is it done?"]
+)
+def test_a_question_that_yes_or_no_cannot_answer_is_set_aside(read, text):
+    found = read(f"question\n{text}\nWhat is the probability that it snows?\nWhen it thaws will the river flood?\n")
+    assert len(found.questions) == 2 and "Yes or No" in found.problems[0].reason

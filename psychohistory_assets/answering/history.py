@@ -1,0 +1,131 @@
+"""Gather the ledger's lines into questions, each with its history of forecasts and its outcome."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal
+
+from psychohistory_assets.answering import ledger
+from psychohistory_assets.cases.case import wording
+from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.question_forms import AUTOMATIC_ID
+from psychohistory_assets.scoring.scored import Scored
+
+Stated = float | dict[str, float]
+"""The probability of Yes, or of each option."""
+
+
+@dataclass
+class Tracked:
+    """A question with its lines in the ledger. Only its first forecast is scored, so asking again gains nothing."""
+
+    question: Question
+    forecasts: list[ledger.Line]
+    outcomes: list[ledger.Line] = field(default_factory=list)
+
+    @property
+    def first(self) -> ledger.Line:
+        return self.forecasts[0]
+
+    @property
+    def forecast(self) -> dict[str, Any]:
+        return self.first.body["forecast"]
+
+    @property
+    def ids(self) -> set[str]:
+        return {line.body["question"]["id"] for line in self.forecasts}
+
+    @property
+    def wordings(self) -> set[str]:
+        return {wording(line.body["question"]["text"]) for line in self.forecasts}
+
+    @property
+    def status(self) -> Literal["open", "resolved", "annulled"]:
+        if self.question.outcome:
+            return "resolved"
+        return "annulled" if self.outcomes and self.outcomes[-1].body.get("annulled") else "open"
+
+    @property
+    def is_backtest(self) -> bool:
+        """Whether it was first forecast only after the day on which it resolved."""
+        return bool(self.question.resolved and self.question.resolved < self.first.written.date())
+
+    def forecast_of(self, day: date) -> ledger.Line | None:
+        """Return the first forecast that was made as of this day, if there is one."""
+        return next((line for line in self.forecasts if line.body["question"]["asked"] == str(day)), None)
+
+    def stated(self, source: str | None = None) -> dict[str, float]:
+        """Return each option's probability in the first forecast, or in one source's estimate for it."""
+        stated = self.forecast["evidence"]["estimates"][source] if source else stated_in(self.forecast)
+        return dict(stated) if isinstance(stated, dict) else {"Yes": stated, "No": 1 - stated}
+
+    def brier(self, source: str | None = None) -> float:
+        """Return the Brier score from 0 to 1: the usual one for Yes and No, and half the multiclass one otherwise."""
+        odds = self.stated(source)
+        return Scored(1, [odds.pop(str(self.question.outcome))], list(odds.values())).brier / 2
+
+    def as_json(self) -> dict[str, Any]:
+        question = self.question
+        return self.forecast | {
+            "line": self.first.number,
+            "written": self.first.written.isoformat(),
+            "updates": [line.body["forecast"] for line in self.forecasts[1:]],
+            "status": self.status,
+            "outcome": question.outcome,
+            "resolved": question.resolved and str(question.resolved),
+            "corrected": len({line.body["outcome"] for line in self.outcomes}) > 1,
+            "backtest": self.is_backtest,
+            "brier": self.brier() if question.outcome else None,
+        }
+
+
+def stated_in(forecast: dict[str, Any]) -> Stated:
+    return forecast["probability"] if "probability" in forecast else forecast["probabilities"]
+
+
+def identity(question: Question) -> Hashable:
+    """Return what forecasts of one question share: its wording, its options, and its ID if the user gave one."""
+    name = "" if AUTOMATIC_ID.fullmatch(question.id) else question.id
+    return name, wording(question.text), frozenset(question.options)
+
+
+def recurs(question: Question, earlier: Tracked) -> bool:
+    """Return whether a question with no ID of its own is a new one, because its namesake had already resolved."""
+    ended = earlier.question.resolved
+    return bool(AUTOMATIC_ID.fullmatch(question.id) and ended and ended < question.asked)
+
+
+def tracked_questions() -> tuple[list[Tracked], str | None]:
+    """Return the ledger's questions in the order in which they were first asked, and its latest seal."""
+    lines = list(ledger.lines())
+    first_outcomes = {line.body["forecast"]: line.body for line in reversed(lines) if line.kind == "outcome"}
+    every: list[Tracked] = []
+    by_line: dict[int, Tracked] = {}
+    by_identity: dict[Hashable, Tracked] = {}
+    for line in lines:
+        if line.kind == "outcome":
+            _settle(by_line[line.body["forecast"]], line)
+            continue
+        question = Question.model_validate(line.body["question"])
+        tracked = by_line[line.body["updates"]] if "updates" in line.body else by_identity.get(identity(question))
+        if tracked and "updates" not in line.body:
+            earlier, later = first_outcomes.get(tracked.first.number), first_outcomes.get(line.number)
+            tracked = None if _resolved_apart(earlier, later, question.asked) or recurs(question, tracked) else tracked
+        if tracked is None:
+            every.append(tracked := Tracked(question, []))
+        tracked.forecasts.append(line)
+        by_line[line.number] = by_identity[identity(question)] = tracked
+    return every, lines[-1].seal if lines else None
+
+
+def _settle(tracked: Tracked, line: ledger.Line) -> None:
+    day = line.body["resolved"] and date.fromisoformat(line.body["resolved"])
+    tracked.question = tracked.question.model_copy(update={"outcome": line.body["outcome"], "resolved": day})
+    tracked.outcomes.append(line)
+
+
+def _resolved_apart(earlier: dict[str, Any] | None, later: dict[str, Any] | None, asked: date) -> bool:
+    """Return whether two forecasts with one wording were given outcomes of their own, and so are two questions."""
+    if not (earlier and later and earlier["outcome"] and later["outcome"]):
+        return False
+    return earlier["outcome"] != later["outcome"] or earlier["resolved"] <= str(asked) < later["resolved"]

@@ -1,0 +1,167 @@
+"""Find the text that may have been added to a dated note after the note's own date.
+
+The rule does not depend on recognising the ways in which people mark an update. Any mention of a later day counts as
+proof that its sentence, and all that follows it, was written on that day. The only exceptions are a day that has not
+come yet, and a sentence that plainly speaks of the day as the future. An unfamiliar wording is therefore withheld from
+a backtest, and does not leak into it.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+
+from branchwork_resources.text import sentences
+from psychohistory_assets.cases.periods import MONTH, OPENING, WHEN, YEAR, Period, read_period
+
+UNKNOWN = date.max
+"""The date of an update that does not say when it was made."""
+_HALF_A_YEAR = timedelta(183)
+
+_MENTION = re.compile(rf"(?<![\w.$£€/-])(?:{WHEN.pattern}|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))", re.IGNORECASE)
+_BEFORE_A_MONTH = re.compile(r"\b(?:in|on|by|of|until|from|during|early|mid|late|the|its|this)[ -]$", re.IGNORECASE)
+_BEFORE_A_YEAR = re.compile(r"\b(?:in|during|as of|early|mid|late)[ -]$", re.IGNORECASE)
+_UPDATE_WORD = (
+    r"(?:updated?|edit(?:ed)?|added|addendum|amended|revised|correction|follow[- ]?up|ps|postscript|later"
+    r"|outcome|post[- ]?mortem|(?:in )?hindsight)"
+)
+_UPDATE_LABEL = re.compile(
+    rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] )|p\.s\.)", re.IGNORECASE
+)
+_COLON = re.compile(r"(?:,? (?:at )?\d\d?[:.]\d\d\w*)?[\])*_ ]*(?::|[-–—|] )")
+_FUTURE = re.compile(
+    r"\b(?:will|won['’]t|\w+['’]ll|shall|would|(?-i:may)|might|could|should|must|ahead of|upcoming|next|resolves?"
+    r"|(?:is|are|going|about|likely|unlikely|on track) to|(?:is|are|stays|remains)(?= (?:on|in) \Z)"
+    r"|(?:due|set|scheduled|planned|slated|expected|forecast|projected|booked|fixed|confirmed)(?= (?:to|for|on|in|by) )"
+    r"|(?:is|are|now) (?:due|scheduled|planned|expected)|(?:deadline|target|date)(?= (?:is|of) )"
+    r"|plans|expects?|aims?|intends?|hopes?|wants?|targets|predicts?|forecasts|(?:promis|pledg|propos|threaten)e?[sd]?"
+    r"|(?:agreed|voted|decided|vowed|offered)(?= to )|(?:announced|called|scheduled|set|booked)(?= .* for \Z)"
+    r"|(?:postpon|delay|mov|push|extend|reschedul|adjourn|defer|slipp?)\w*(?=(?: .*)? (?:to|until|into) \Z)"
+    r"|(?:opens|reopens|starts|begins|expires|meets|votes|runs|takes place)(?= (?:on|in|from|until) \Z))\b",
+    re.IGNORECASE,
+)
+_REPORTING = r"said|says?|told|tells?|announce[sd]|confirm(?:s|ed)|report(?:s|ed)|stated|warned|added|wrote"
+_CLAUSE_END = re.compile(
+    rf"[;:()\[\]–—]|, | - |\b(?:but|after|as|because|since|when|according|following|was|were|had|did|{_REPORTING})\b",
+    re.IGNORECASE,
+)
+_PAST = re.compile(
+    rf"\b(?!(?:{_REPORTING})\b)(?:\w{{2,}}[^\We]ed|agreed|was|were|had|did|didn['’]t|has|went|came|took|made|began|won"
+    r"|lost|fell|rose|held|left|quit|broke|gave|got|met|ran|saw|sold|struck|shut|withdrew|became)\b",
+    re.IGNORECASE,
+)
+_SUBJECT = re.compile(r",? (?:(?:the|an?) )?(?:(?!(?:the|an?|that|he|she|it|they)\b)(?:of the |[\w'’-]+ )){0,5}")
+
+
+def dated_parts(text: str, written: date, *, follows_text: bool = False) -> list[tuple[date, str]]:
+    """Split text that claims to be from the day `written` into parts, each with the day that it could be from.
+
+    The days only rise. Text from an undated update onwards has the day `UNKNOWN`. A note may open with the word
+    "Update" without being one, unless it `follows_text` of the same note.
+    """
+    if not _MENTION.search(text) and not re.search(rf"{_UPDATE_WORD}|p\.s\.", text, re.IGNORECASE):
+        return [(written, text)]
+    found: list[tuple[date, str]] = []
+    day, paragraphs = written, list(_paragraphs(text))
+    for paragraph in paragraphs:
+        start = len(found)
+        for sentence in paragraph:
+            before, day = day, max(day, _earliest_day(sentence, written, is_first=not (found or follows_text)))
+            found.append((day, sentence))
+        # A date with nothing after it, such as "(Added 12 May)", dates the text before it.
+        is_alone = len(paragraph) == 1
+        if day > before and _is_only_a_date(paragraph[-1]) and (not is_alone or paragraph is paragraphs[-1]):
+            start = 0 if is_alone else start
+            found[start:] = [(day, sentence) for _, sentence in found[start:]]
+    days = dict.fromkeys(day for day, _ in found)
+    return [(day, " ".join(sentence for its_day, sentence in found if its_day == day)) for day in days]
+
+
+def known_on(day: date, text: str) -> str:
+    """Return the start of the text, up to anything that may have been added after `day`."""
+    return "".join(part for its_day, part in dated_parts(text, day) if its_day == day)
+
+
+def opens_with_a_plan(line: str) -> bool:
+    """Return whether the line is like "On 1 December the bridge will reopen", whose date is not its own."""
+    first = next(iter(sentences(line)), "")
+    mention = WHEN.match(first, OPENING.match(first).end())  # type: ignore[union-attr]
+    return bool(mention and mention.start() and not _is_label(mention) and _is_plan(mention))
+
+
+def is_update_label(heading: str) -> bool:
+    return bool(_UPDATE_LABEL.match(f"{heading}:"))
+
+
+def _paragraphs(text: str) -> Iterator[list[str]]:
+    """Yield each paragraph's sentences. Wrapped lines are joined, but a line that opens with a label starts afresh."""
+    for paragraph in re.split(r"\n\s*\n", text):
+        joined = re.sub(r"\n(?![\[(*_>]*[A-Z][^\n.]{0,60}(?:: | [-–—] ))", " ", paragraph)
+        if found := sentences(joined):
+            yield found
+
+
+def _earliest_day(sentence: str, written: date, *, is_first: bool) -> date:
+    """Return the first day on which the sentence could have been written."""
+    days, is_dated = [written], False
+    for mention in _MENTION.finditer(sentence):
+        is_label = _is_label(mention)
+        if period := _period(mention, written, is_label=is_label):
+            is_dated |= is_label
+            if is_label:
+                days.append(period.last)
+            elif written < period.first <= date.today() and not _is_plan(mention):
+                days.append(min(period.last, date.today()))
+    return UNKNOWN if _UPDATE_LABEL.search(sentence) and not (is_dated or is_first) else max(days)
+
+
+def _is_label(mention: re.Match[str]) -> bool:
+    """Return whether the date says when its text was written, as in "Call on 3 May: ..." or "Updated 3 May"."""
+    before = mention.string[: mention.start()][-200:]
+    after_update_word = re.search(rf"\b{_UPDATE_WORD}[\s,:(*_–—-]*(?:on |in |as of )?(?:\w+day,? )?$", before, re.I)
+    has_colon = _COLON.match(mention.string, mention.end()) and not mention.groupdict().get("bare_month")
+    return bool(after_update_word or (has_colon and not _FUTURE.search(before)))
+
+
+def _is_only_a_date(sentence: str) -> bool:
+    *before, last = re.findall(r"\w+|:", _MENTION.sub(" DATE ", sentence)) or [""]
+    return last == "DATE" and len(before) <= 3
+
+
+def _is_plan(mention: re.Match[str]) -> bool:
+    """Return whether a word for the future governs the date, and the sentence does not go on to say what happened."""
+    before, after = mention.string[: mention.start()][-400:], mention.string[mention.end() :][:400]
+    before = re.sub(r"(?:\w+day,? |(?:early|mid|late)[ -])$", "", before)
+    if future := list(_FUTURE.finditer(before)):
+        return not _CLAUSE_END.search(before, future[-1].end()) and not _PAST.search(after.split(" will ")[0])
+    if not (verb := _FUTURE.search(after)):
+        return False
+    subject = after[: verb.start()]
+    return bool(_SUBJECT.fullmatch(subject)) and not any(
+        pattern.search(f"{before}{subject.lstrip(',')}") for pattern in (_PAST, _CLAUSE_END)
+    )
+
+
+def _period(mention: re.Match[str], written: date, *, is_label: bool) -> Period | None:
+    """Return the days that a mention means, or None if it is only a number or a name.
+
+    Without a year, a label means the next such day, and any other mention means the nearest. Of the two readings
+    of 01/02/2024, the later is taken.
+    """
+    before, said = mention.string[: mention.start()][-20:], mention[0].rstrip(".")
+    if (mention["only_year"] and not _BEFORE_A_YEAR.search(before)) or before.lower().endswith(("last ", "since ")):
+        return None
+    if mention["bare_month"] and not (_BEFORE_A_MONTH.search(before) or (is_label and before)):
+        return None
+    has_year = mention["numeric"] or re.search(YEAR, said)
+    years = [""] if has_year else [f" {written.year + step}" for step in (-1, 0, 1)]
+    readings = []
+    for year in years:
+        for order in (True, False) if mention["numeric"] else (None,):
+            with suppress(ValueError):
+                readings.append(read_period(said + year, order))
+    if not has_year:
+        nearest = written + _HALF_A_YEAR
+        horizon = max(nearest, min(written + timedelta(335), date.today())) if is_label else nearest
+        readings = [period for period in readings if period.first <= horizon]
+    return max(readings, key=lambda period: period.last, default=None)

@@ -1,0 +1,103 @@
+from datetime import date
+
+import pytest
+
+from psychohistory_assets.cases.factory.sources import read_timeline
+from tests.psychohistory_assets.histories import INPUTS
+
+ASKED = date(2024, 11, 2)
+
+
+@pytest.fixture
+def known(tmp_path):
+    """The text of a note of 26 October 2024 that a question of 2 November may read."""
+
+    def known(text, name="2024-10-26-mayor.md"):
+        (tmp_path / name).write_text(text)
+        passages = read_timeline(tmp_path / name, is_note=True).passages
+        return " ".join(passage.text for passage in passages if passage.date <= ASKED)
+
+    return known
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\n\n", "\n- ", "\n\n> "])
+@pytest.mark.parametrize(
+    "update",
+    [
+        "Updated on 12 December 2024. The mayor quits.",
+        "Update 2024-12-10: the mayor quits.",
+        "Update (10 Dec): the mayor will go, and quits.",
+        "[Added 2024-12-05: the mayor quits.]",
+        "Edit, 1 December 2024 - the mayor quits.",
+        "Council meeting, 26 November 2024\nThe mayor quits.",
+        "Call with the union on 2024-11-20: the mayor quits.",
+        "Nachtrag vom 12.12.2024: the mayor quits.",
+        "As of 05/12/2024 the mayor quits.",
+        "The mayor quits on\nDecember 12.",
+        "The mayor resigned in December and quits politics.",
+        "In 2025 the mayor quits.",
+        "On 12 December the mayor says that she will go, and quits.",
+        "She quits and will go abroad, she said on 12 December.",
+        "The vote set for 24 November was lost, and she quits.",
+        "At the December 2024 meeting the mayor quits.",
+        "**UPDATE:** the mayor quits.",
+        "EDIT - the mayor quits.",
+        "Update 12/10: the mayor quits.",
+        "P.S. The mayor quits.",
+    ],
+)
+def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
+    told = known(f"The audit goes on.{gap}{update}\n\nHer deputy takes over.\n## Aftermath\nA poll is called.")
+    assert told.rstrip(" >") == "The audit goes on."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The audit goes on.\n\nThe mayor quits. (Added 12 Dec)",
+        "The mayor quits.\n\nLast updated 12 December 2024",
+        "---\nupdated: 2024-12-12\ndate: 2024-10-26\n---\nThe mayor quits.",
+        "The audit goes on.\n## Update\nThe mayor quits.",
+        "## 2024-12-12\n- 2024-10-01: The audit began, and in the end she quits.",
+    ],
+)
+def test_a_date_above_or_below_text_counts_for_it(known, text):
+    assert "quits" not in known(text)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "On 1 December the bridge will reopen.",
+        "On 1 December 2024, the bridge will reopen.",
+        "The engineer says the bridge will reopen to traffic on 1 December.",
+        "The bridge will reopen\non 1 December, the city said.",
+        "The governor said the bank will leave its rate unchanged in December.",
+        "The council has a majority for the 2025 budget, and the vote is set for 24 November.",
+        "The vote was postponed to 24 November.",
+        "The union has called a strike for 16 November.",
+        "The tram line opens on Tuesday, 3 December.",
+        "The bank held its rate on 16 September, and Theresa May spoke.",
+        "Talks broke down over a plan that lasts until 1 March 2099.",
+        "Update: the talks go on.",
+    ],
+)
+def test_a_plan_or_a_look_back_is_kept(known, plan):
+    assert known(plan) == " ".join(plan.split())
+
+
+def test_the_analysts_notes_hold_back_all_five_updates():
+    passages = [
+        passage
+        for file in (INPUTS / "analyst" / "leaking-notes").iterdir()
+        for passage in read_timeline(file, is_note=True).passages
+    ]
+    known = " ".join(passage.text for passage in passages if passage.date <= date(2026, 11, 2))
+    assert not any(word in known for word in ("resigned", "closed", "collapsed", "passed", "strike"))
+    assert all(word in known for word in ("audit", "reviewing", "holding", "began work", "pay talks"))
+    assert len(passages) == 10
+
+
+def test_a_row_is_as_late_as_its_last_change(known):
+    sheet = "date,text,Last updated\n2024-10-01,Calm.,\n2024-10-02,She quits.,2024-12-01\n"
+    assert known(f"{sheet}2024-10-03,Talks. Update 2024-12-02: she quits.,\n", "log.csv") == "Calm. Talks."

@@ -1,12 +1,16 @@
-"""The four components that are measured by playing. Nothing counts unless a playthrough meets it."""
+"""The four components of the score that are measured by playing.
 
-from collections import Counter
+Nothing counts unless a playthrough meets it, and the clones of one scene count once, as a player meets them.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from branchwork_resources.phrases import counted, listed
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.verdict import Loss, remaining, shortfall
-from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal
+from sweepweave_assets.storyworld import Encounter, Option, Reaction, Rehearsal, World
+from sweepweave_assets.storyworld.facts import original_id
 from sweepweave_assets.storyworld.model import Effect, Happened, Operation, Script, SetSpool, SetValue
 
 SMALLEST = Config(characters=2, encounters=5, spools=2, properties=(), themes=(), setting="")
@@ -19,6 +23,28 @@ def reached(played: Rehearsal) -> list[Encounter]:
 
 def fired(played: Rehearsal, option: Option) -> list[Reaction]:
     return [reaction for reaction in option.reactions if played.fired[reaction.index]]
+
+
+def originals(world: World) -> dict[str, str]:
+    """Map each encounter's ID to the ID of the first of its clones.
+
+    Our compiler marks clones in their IDs. In other files, they share a title and a first paragraph.
+    """
+    firsts: dict[object, str] = {}
+    found = {}
+    for encounter in world.encounters:
+        alike = firsts.setdefault((encounter.title, encounter.text.strip().partition("\n")[0]), encounter.id)
+        found[encounter.id] = firsts.setdefault(original_id(encounter.id), found.get(alike, alike))
+    return found
+
+
+def _distinct_options(played: Rehearsal) -> list[list[Option]]:
+    """Return the options that play meets, each with its copies in the other clones of its scene."""
+    original, groups = originals(played.world), defaultdict(list)
+    for encounter in reached(played):
+        for option in encounter.options:
+            groups[original[encounter.id], option.text].append(option)
+    return list(groups.values())
 
 
 def _options(played: Rehearsal) -> list[Option]:
@@ -34,10 +60,12 @@ def _changes(played: Rehearsal, reaction: Reaction) -> list[Effect]:
 
 
 def structure(played: Rehearsal, config: Config) -> list[Loss]:
-    """A quarter each for the cast, the encounters, the spools and the choices, scaled by the share that is reached."""
+    """Give a quarter each for the cast, encounters, spools and choices, scaled by the share that is reached."""
+    original = originals(played.world)
+    met = {original[encounter.id] for encounter in reached(played)}
     sizes = [
         (_cast(played), config.characters, "characters that play changes, names or forms opinions of"),
-        (len(reached(played)), config.encounters, "encounters that play reaches"),
+        (len(met), config.encounters, "encounters that play reaches"),
         (_working_spools(played), config.spools, "spools that are ever active and hold encounters of their own"),
     ]
     losses = [
@@ -48,11 +76,17 @@ def structure(played: Rehearsal, config: Config) -> list[Loss]:
         reason = f"There are no two options with different outcomes in {listed(idle)}."
         losses.append(Loss(len(idle) / len(scenes) / 4, reason))
     elif not scenes:
-        losses.append(Loss(1 / 4, "The reader is never offered a choice."))
-    if unreached := played.unreached:
+        losses.append(Loss(1 / 4, "The player is never offered a choice."))
+    if unreached := _unreached(played, original, met):
         reason = f"None of {played.runs} playthroughs reached {listed(unreached)}."
-        losses.append(Loss(remaining(losses) * len(unreached) / len(played.world.encounters) / 2, reason))
+        losses.append(Loss(remaining(losses) * len(unreached) / (len(met) + len(unreached)) / 2, reason))
     return losses
+
+
+def _unreached(played: Rehearsal, original: dict[str, str], met: set[str]) -> list[str]:
+    """Return the encounters that play never reaches, but for clones for a rare set of facts, which a spool holds."""
+    held = {played.world.encounters[member].id for spool in played.world.spools for member in spool.members}
+    return [name for name in played.unreached if original[name] not in met or name not in held]
 
 
 def _cast(played: Rehearsal) -> int:
@@ -74,7 +108,7 @@ def _working_spools(played: Rehearsal) -> int:
 
 
 def _outcomes(played: Rehearsal, encounter: Encounter) -> int:
-    """How many different things the open options do, going by where they lead and what they change."""
+    """Count how many different things the open options do, going by where they lead and what they change."""
     return len(
         {
             frozenset(
@@ -100,27 +134,27 @@ def _kind(played: Rehearsal, effect: Effect) -> str:
 
 
 def _variety(uses: Counter) -> float:
-    """The number of equally used things that would be as varied (Simpson's index), so a token use adds little."""
+    """Return how many equally used things would be as varied (Simpson's index), so a token use adds little."""
     return uses.total() ** 2 / sum(count**2 for count in uses.values())
 
 
 def effect_diversity(played: Rehearsal) -> list[Loss]:
-    reactions, options = _reactions(played), _options(played)
+    reactions, options = _reactions(played), _distinct_options(played)
     effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
     if not effects:
         return [Loss(1, "No effect ever changes a value or a spool.")]
     inert = [reaction.id for reaction in reactions if not _changes(played, reaction)]
     targets = _variety(Counter(map(_target, effects)))
     kinds = _variety(Counter(_kind(played, effect) for effect in effects))
-    swayed = sum(len(fired(played, option)) > 1 for option in options)
+    swayed = sum(len({r.text for option in copies for r in fired(played, option)}) > 1 for copies in options)
     wanted = max(1, len(options) // 10)
     return [
         Loss(0.3 * len(inert) / len(reactions), f"Nothing is changed by the reactions {listed(inert)}."),
         Loss(
             0.25 * shortfall(targets, 4, 1),
-            f"The effects fall on about {targets:.1f} values or spools; 4 earn full marks.",
+            f"The effects fall on about {targets:.1f} values or spools; 4 earn all the points.",
         ),
-        Loss(0.25 * shortfall(kinds, 2.5, 1), f"The effects are of about {kinds:.1f} kinds; 2.5 earn full marks."),
+        Loss(0.25 * shortfall(kinds, 2.5, 1), f"The effects are of about {kinds:.1f} kinds; 2.5 earn all the points."),
         Loss(
             0.2 * shortfall(swayed, wanted),
             f"State decides the reaction to {counted(swayed, 'option')}; it needs {wanted}.",
@@ -129,18 +163,18 @@ def effect_diversity(played: Rehearsal) -> list[Loss]:
 
 
 def _gates(played: Rehearsal) -> Iterator[tuple[str, bool]]:
-    """The ID of everything gated that play meets, and whether its gate is sometimes open and sometimes shut."""
+    """Yield the ID of everything gated that play meets, and whether its gate is sometimes open and sometimes shut."""
     for encounter in reached(played):
         varies = 0 < played.acceptable[encounter.index] < played.considered[encounter.index]
         if varies and not _is_link(played, encounter, encounter.acceptability):
             yield encounter.id, True
-        for option in encounter.options:
-            if option.gated:
-                yield option.id, bool(played.opened[option.index] and played.shut[option.index])
+    for copies in _distinct_options(played):
+        if any(option.gated for option in copies):
+            yield copies[0].id, all(any(count[o.index] for o in copies) for count in (played.opened, played.shut))
 
 
 def _is_link(played: Rehearsal, encounter: Encounter, script: Script) -> bool:
-    """Whether a gate only asks for reactions that always lead straight here, as a consequence would."""
+    """Return whether a gate only asks for reactions that always lead straight here, as a consequence would."""
     if isinstance(script, Operation):
         return script.operator == "or" and all(_is_link(played, encounter, part) for part in script.operands)
     if isinstance(script, Happened) and script.reaction is not None:
@@ -151,7 +185,7 @@ def _is_link(played: Rehearsal, encounter: Encounter, script: Script) -> bool:
 def secret_paths(played: Rehearsal) -> list[Loss]:
     gates = list(_gates(played))
     stuck = [name for name, works in gates if not works]
-    working, wanted = len(gates) - len(stuck), max(1, len(_options(played)) // OPTIONS_FOR_EACH_GATE)
+    working, wanted = len(gates) - len(stuck), max(1, len(_distinct_options(played)) // OPTIONS_FOR_EACH_GATE)
     reason = f"Of gates that are sometimes open and sometimes shut it has {working}, and needs {wanted}."
     losses = [Loss(shortfall(working, wanted), reason)]
     if stuck:
@@ -161,14 +195,16 @@ def secret_paths(played: Rehearsal) -> list[Loss]:
 
 
 def multiple_endings(played: Rehearsal) -> list[Loss]:
-    """An ending is an encounter that has no options, or after which the spools never have anything left."""
+    """Score the endings, which are encounters with no options or after which the spools never have anything left."""
     visits = {encounter.id: played.visits[encounter.index] for encounter in reached(played)}
-    endings = played.endings + Counter({name: n for name, n in played.ran_out.items() if n == visits[name]})
+    original, endings = originals(played.world), Counter[str]()
+    for name, n in [*played.endings.items(), *((name, n) for name, n in played.ran_out.items() if n == visits[name])]:
+        endings[original[name]] += n
     if not endings:
         return [Loss(1, "No playthrough reaches an ending.")]
     count, (commonest, times) = len(endings), endings.most_common(1)[0]
     share = 0.5 if count == 1 else min(0.5, max(0, count - 5) / 10)
-    losses = [Loss(share, f"Play reaches {counted(count, 'ending')}; 2 to 5 earn full marks.")]
+    losses = [Loss(share, f"Play reaches {counted(count, 'ending')}; 2 to 5 earn all the points.")]
     if count > 1:
         reason = f"{times / played.runs:.0%} of playthroughs end at {commonest}."
         losses.append(Loss(remaining(losses) * shortfall(times / played.runs, 0.8, 1) / 2, reason))

@@ -1,4 +1,4 @@
-"""A world's prose as a reader meets it: scenes, their choices and the reactions, cut into sentences and words."""
+"""A passage's text as a player sees it, and its words and phrases."""
 
 import html
 import re
@@ -10,8 +10,10 @@ from typing import Literal
 from branchwork_resources import text
 from sweepweave_assets.storyworld import Encounter
 
-Kind = Literal["scene", "option", "reaction"]
-
+PHRASE = 4
+"""The number of words in a phrase, wherever repeated phrases are counted."""
+LONGEST_QUOTATION = 240
+"""Characters."""
 STOPS = ".!?…。！？؟۔।॥։።"
 CLOSERS = "\"'”’“»«›」』)）]*_"
 _MARKUP = re.compile(r"</?(?:[abipu]|br|hr|em|strong|span|div|img|h[1-6]|[ou]l|li|blockquote)\b[^<>]{0,500}>", re.I)
@@ -19,24 +21,39 @@ _PAGE_TURN = re.compile(r"\[\[[^\[\]]{0,200}\|continue\]\]")
 
 
 def words(prose: str) -> list[str]:
-    """The words in lower case, without numbers."""
+    """Return the words in lower case, without numbers."""
     return [word for word in text.words(prose) if not word[0].isdigit()]
 
 
+def phrases(found: Sequence[str]) -> list[tuple[str, ...]]:
+    """Return every run of `PHRASE` words."""
+    return [tuple(found[start : start + PHRASE]) for start in range(len(found) - PHRASE + 1)]
+
+
 def name_words(names: Iterable[str]) -> set[str]:
+    """Return the words by which these characters can be recognised."""
     return {word for name in names for word in words(name) if len(word) > 2 and word != "the"}
 
 
 def plain(written: str) -> str:
-    """The text as the engine's page shows it."""
+    """Return the text as the engine's page shows it, without markup."""
     shown = html.unescape(_MARKUP.sub(" ", _PAGE_TURN.sub("\n", written)))
     return "\n".join(" ".join(line.split()) for line in shown.splitlines() if line.strip())
 
 
 def told(encounter: Encounter) -> str:
-    """Its plain text, less an ending's closing line, such as "The End"."""
+    """Return an encounter's plain text, without an ending's closing line, such as "The End"."""
     story, _, last = (whole := plain(encounter.text)).rpartition("\n")
     return story if story and not encounter.options and len(last.split()) <= 3 and len(last) <= 20 else whole
+
+
+def quoted(prose: str) -> str:
+    """Return prose in quotation marks, on one line and short enough for a message."""
+    line = " ".join(prose.split())
+    return f'"{line}"' if len(line) <= LONGEST_QUOTATION else f'"{line[:160]} … {line[-70:]}"'
+
+
+Kind = Literal["scene", "option", "reaction"]
 
 
 @dataclass(frozen=True, eq=False)

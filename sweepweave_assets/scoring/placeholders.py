@@ -1,4 +1,4 @@
-"""Text that stands where prose should be."""
+"""Recognises text that stands where prose should be, such as "Option 2" or a template's slot."""
 
 import re
 from collections.abc import Sequence
@@ -35,15 +35,7 @@ _SLOTS = [
 ]
 
 
-def placeholders(passages: Sequence[Passage]) -> list[Passage]:
-    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
-    silent = [passage for passage in passages if not passage.sentences]
-    if 10 * len(silent) <= len(passages):
-        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
-    return silent + [passage for passage in passages if _is_placeholder(passage.text)]
-
-
-def _is_placeholder(text: str) -> bool:
+def is_placeholder(text: str) -> bool:
     lowered = text.lower()
     return (
         bool(_LABEL.match(text))
@@ -51,3 +43,11 @@ def _is_placeholder(text: str) -> bool:
         or any(phrase in lowered for phrase in _PHRASES)
         or any(cue in lowered and pattern.search(text) for cue, pattern in _SLOTS)
     )
+
+
+def placeholders(passages: Sequence[Passage]) -> list[Passage]:
+    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
+    silent = [passage for passage in passages if not passage.sentences]
+    if 10 * len(silent) <= len(passages):
+        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
+    return silent + [passage for passage in passages if is_placeholder(passage.text)]

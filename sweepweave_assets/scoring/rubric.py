@@ -91,10 +91,9 @@ class _Sheet:
         return replace(
             self._totalled(),
             title=self.world.title,
-            signature=signature(passages(self.scenes), names),
+            signature=signature((p.text for p in passages(self.scenes)), names),
             quality=quality,
             flaws=read.flaws,
-            remarks=read.remarks,
         )
 
     def _totalled(self) -> Verdict:

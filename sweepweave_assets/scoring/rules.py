@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, StringConstraints
 
 from branchwork_resources.batches.files import Spec
+from branchwork_resources.digest import digest
 
 Audience = Literal["children", "general", "adult"]
 
@@ -41,3 +42,8 @@ class Rules(Spec):
     def instructions(self) -> list[str]:
         """Return the rules as sentences for a writer's prompt."""
         return [_WRITE_FOR[self.audience], *(f"This is forbidden: {rule}" for rule in self.forbid), *self.criteria]
+
+    @property
+    def version(self) -> str:
+        """Changes when the audience, `forbid` or `criteria` does."""
+        return digest(self.audience, sorted(self.forbid), sorted(self.criteria), length=8)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from sweepweave_assets.scoring.passages import Passage
+from sweepweave_assets.scoring.passages import words
 
 HASHES, BANDS, SHINGLE = 128, 32, 3
 NEAR = 0.5
@@ -21,12 +21,12 @@ _MULTIPLIERS, _OFFSETS, _MIXERS = (
 )
 
 
-def signature(passages: Iterable[Passage], names: Collection[str]) -> list[int]:
-    """The same for a world whose scenes are reordered or whose cast is renamed."""
+def signature(texts: Iterable[str], names: Collection[str]) -> list[int]:
+    """Return a signature of the texts that stays the same if they are reordered or the cast is renamed."""
     shingles = set()
-    for passage in passages:
-        words = ["" if word in names else word for sentence in passage.sentences for word in sentence.words]
-        shingles |= {" ".join(words[start : start + SHINGLE]) for start in range(max(1, len(words) - SHINGLE + 1))}
+    for text in texts:
+        found = ["" if word in names else word for word in words(getattr(text, "text", text))]
+        shingles |= {" ".join(found[start : start + SHINGLE]) for start in range(max(1, len(found) - SHINGLE + 1))}
     hashes = np.array([zlib.crc32(shingle.encode()) for shingle in shingles or {""}], np.uint64)
     return [
         int(least) >> 33
@@ -39,7 +39,7 @@ def _least(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 def bands(signatures: NDArray[np.int32]) -> NDArray[np.int64]:
-    """A key for each band of each row. Worlds 50% alike share one 87% of the time, and 60% alike 99%."""
+    """Return a key for each band of each row. Worlds 50% alike share one 87% of the time, and 60% alike 99%."""
     mixed = signatures.astype(np.uint64) * _MIXERS
     return mixed.reshape(len(signatures), BANDS, HASHES // BANDS).sum(axis=2).view(np.int64)
 

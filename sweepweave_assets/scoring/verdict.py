@@ -1,8 +1,6 @@
-"""What the rubric says of one world."""
+"""What the scorer says of a passage and of a world."""
 
 from dataclasses import dataclass, field
-
-from sweepweave_assets.scoring.reader.excerpt import Flaw
 
 WEIGHTS = {
     "valid_json": 1.0,
@@ -16,14 +14,35 @@ WEIGHTS = {
 MAXIMUM = sum(WEIGHTS.values())
 THRESHOLD = 5.0
 
+UNSUITABLE, FORBIDDEN, UNJUDGED = "unsuitable content", "forbidden content", "unjudged"
+BARRING = (UNSUITABLE, FORBIDDEN, UNJUDGED)
+"""A world with one of these faults scores 0, and no threshold lets it into a corpus."""
+
 
 @dataclass(frozen=True)
-class Remark:
-    """A larger judge's mark for a passage, from 1 to 5, and its reason."""
+class Flaw:
+    """Something wrong in one passage. `reason` quotes the evidence, and `passage` is the passage's ID."""
 
     passage: str
-    mark: int
+    kind: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something that keeps a world under the threshold, whatever else it earns."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class PassageScore:
+    """`score` is the probability that the passage is sound, and is 0 if it has `faults`, which reject its world."""
+
+    score: float
+    flaws: tuple[Flaw, ...] = ()
+    faults: tuple[Fault, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,8 +50,8 @@ class Verdict:
     """A world's score out of 6.0.
 
     `components` holds the points earned, each at most its weight. They add up to `score` unless the world has
-    `faults`, which scale it to under the threshold. `problems` gives the reason for every lost point, worst first.
-    `quality` is the reader's mark, from 0 to 1, and `flaws` is what it found wrong, passage by passage.
+    `faults`, which take it under the threshold. `problems` gives the reason for every lost point, worst first.
+    `passages` has each passage's score by its ID, `quality` is their mean, and `flaws` says what is wrong in them.
     """
 
     score: float
@@ -43,15 +62,7 @@ class Verdict:
     signature: list[int] | None = None
     quality: float = 0.0
     flaws: list[Flaw] = field(default_factory=list)
-    remarks: list[Remark] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Something that keeps a world under the threshold whatever else it earns."""
-
-    name: str
-    reason: str
+    passages: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,12 +74,22 @@ class Loss:
 
 
 def shortfall(value: float, full: float, none: float = 0.0) -> float:
-    """0 at `full` or beyond, rising evenly to 1 at `none`. Overshooting gains nothing."""
+    """Return 0 at `full` or beyond, rising evenly to 1 at `none`."""
     return min(1.0, max(0.0, (full - value) / (full - none)))
 
 
 def remaining(losses: list[Loss]) -> float:
+    """Return the share of a component that is left after these losses."""
     return max(0.0, 1 - sum(loss.share for loss in losses))
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A larger judge's mark for a passage, from 1 to 5, and its reason."""
+
+    passage: str
+    mark: int
+    reason: str
 
 
 def scaled(losses: list[Loss], further: list[Loss]) -> list[Loss]:

@@ -1,0 +1,136 @@
+"""The one scorer, which filters the corpus, guides rewriting, answers `branchwork score` and rewards training."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine, Iterable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import asdict, replace
+from statistics import fmean
+from typing import Any, Self, TypeVar
+
+from branchwork_resources.digest import digest
+from branchwork_resources.models.judge import Judge
+from branchwork_resources.phrases import counted
+from sweepweave_assets.configs import Config
+from sweepweave_assets.scoring import questions
+from sweepweave_assets.scoring.calibration import calibration_for
+from sweepweave_assets.scoring.excerpts import Excerpt
+from sweepweave_assets.scoring.judging import PassageJudge
+from sweepweave_assets.scoring.rules import Rules
+from sweepweave_assets.scoring.structure import Examination, examine
+from sweepweave_assets.scoring.verdict import Fault, Flaw, Loss, PassageScore, Verdict
+from sweepweave_assets.scoring.wording import wording_flaws
+
+VERSION = "3"
+"""Raise this when the same world and the same answers get another score. A test fails if that is forgotten."""
+_TOGETHER = 600
+"""Titles and other short texts are checked for content in groups of about this many characters."""
+T = TypeVar("T")
+
+
+class Scorer:
+    """Scores passages and worlds from any thread, many at once. Close it after use, which leaves the judge open.
+
+    A question that the judge cannot answer gives a score of 0 and the fault `unjudged`. A failure that would spoil
+    every question, such as a wrong key or a spending cap, is raised from the future. Worlds are played on `players`,
+    which may be a pool of processes, or else on threads.
+    """
+
+    def __init__(self, judge: Judge, rules: Rules | None = None, players: Executor | None = None) -> None:
+        self.judge, self.rules, self._players = judge, rules or Rules(), players
+        self._passages = PassageJudge(judge, self.rules, calibration_for(judge.name))
+        # A world has dozens of questions. Judging few at a time keeps their paths in the model's prefix cache.
+        self._places = asyncio.Semaphore(max(2, judge.concurrency // 8))
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="scorer", daemon=True)
+        self._thread.start()
+
+    @property
+    def version(self) -> str:
+        """Changes when scores would: with the rubric, the questions, the judge, its calibration or the rules."""
+        asked = [value for name, value in vars(questions).items() if name.isupper()]
+        judge = digest(self.judge.name, self.judge.revision, asdict(self._passages.calibration), asked, length=8)
+        return f"{VERSION}-{judge}-{self.rules.version}"
+
+    def submit_passage(self, excerpt: Excerpt) -> Future[PassageScore]:
+        """Queue one passage in its context, and return at once."""
+        return self._submit(self._passages.score(excerpt, _known(wording_flaws(excerpt))))
+
+    def submit_world(
+        self, text: str | None, config: Config | None = None, failure: str | None = None
+    ) -> Future[Verdict]:
+        """Queue a file's text or a model's reply, and return at once. `examine` describes the arguments."""
+        return self._submit(self._world(text, config, failure))
+
+    def score_world(self, text: str | None, config: Config | None = None, failure: str | None = None) -> Verdict:
+        """Score one world, and wait for its verdict."""
+        return self.submit_world(text, config, failure).result()
+
+    def close(self) -> None:
+        """Cancel what has no score yet."""
+        if self._thread.is_alive():
+            self._submit(_cancel_others()).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    async def _world(self, text: str | None, config: Config | None, failure: str | None) -> Verdict:
+        found = await self._loop.run_in_executor(self._players, examine, text, config, failure)
+        if found.signature is None:
+            return found.verdict({}, [])
+        async with self._places:
+            own = map(self._passages.score, found.excerpts, map(_known, found.flaws))
+            others = map(self._check_other_texts, _grouped(found.other_texts))
+            scores = await asyncio.gather(*own, *others)
+            endings = [excerpt for excerpt in found.excerpts if excerpt.kind == "ending"] or found.excerpts[-1:]
+            faults = await self._passages.brief_faults(endings, config) if config and endings else []
+        return self._verdict(found, scores, faults)
+
+    async def _check_other_texts(self, texts: Sequence[tuple[str, str]]) -> PassageScore:
+        """Check these texts together, and if something is wrong check each alone, to say where it is."""
+        found = await self._passages.check_content(Excerpt(texts[0][0], "scene", "\n".join(t for _, t in texts)))
+        for text in texts if found.faults and len(texts) > 1 else ():
+            if (alone := await self._check_other_texts([text])).faults:
+                return alone
+        return found
+
+    def _verdict(self, found: Examination, scores: Sequence[PassageScore], faults: list[Fault]) -> Verdict:
+        own = [passage.score for passage in scores[: len(found.excerpts)]]
+        quality, flaws = round(fmean(own or [0]), 4), [flaw for passage in scores for flaw in passage.flaws]
+        faults = [*(fault for passage in scores for fault in passage.faults), *faults]
+        reason = f"Its quality is {quality:.2f}, with {counted(flaws, 'flaw')} in {counted(own, 'passage')}."
+        if quality < (least := self._passages.calibration.senseless):
+            faults.append(Fault("makes no sense", f"It makes too little sense. {reason} It needs {least:.2f}."))
+        passages = {name: min(own[place] for place in places) for name, places in found.places.items()}
+        verdict = found.verdict({"prose": [Loss(1 - quality, reason)]}, faults)
+        return replace(verdict, quality=quality, flaws=flaws, passages=passages)
+
+
+def _known(flaws: Sequence[Flaw]) -> PassageScore | None:
+    """A passage with a flaw of wording is worthless, so the judge need not be asked about its sense."""
+    return PassageScore(0.0, tuple(flaws)) if flaws else None
+
+
+def _grouped(texts: Iterable[tuple[str, str]]) -> list[list[tuple[str, str]]]:
+    groups: list[list[tuple[str, str]]] = []
+    for name, text in texts:
+        if not groups or sum(len(other) for _, other in groups[-1]) + len(text) > _TOGETHER:
+            groups.append([])
+        groups[-1].append((name, text))
+    return groups
+
+
+async def _cancel_others() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)

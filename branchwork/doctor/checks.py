@@ -117,12 +117,12 @@ def memory() -> str:
 
 def _loaded_bytes() -> float:
     """Models are published in 16 bits."""
-    from branchwork_resources.models.language.embedded import precision_for
+    from branchwork_resources.models.language.loading import loaded_bytes, placement
 
     size = 0
     with suppress(BranchworkError):  # The check of the model reports one that cannot be had.
         size = download_bytes(_writer()) or weight_bytes(locate(_writer()))
-    return size * {"int8": 0.75, "bfloat16": 1, "float32": 2}[precision_for(in_force().precision, best_device())]
+    return loaded_bytes(size, placement(size, in_force().precision, best_device())[0])
 
 
 def disk() -> str:

@@ -21,7 +21,7 @@ PASS_TOKENS = 256
 """The most prompt tokens in one forward pass, so that a long prompt holds up neither memory nor the other rows."""
 WORTH_SHARING = 16
 """A row waits for another's prompt to be computed if that saves it this many tokens."""
-CACHE_BYTES = 3 * 2**30
+CACHE_BYTES = 7 * 2**28
 """The most that the cache takes of main memory. On a GPU it is a third of what is free."""
 
 

@@ -4,10 +4,8 @@ import queue
 import threading
 from concurrent.futures import Future
 
-import torch
-
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import families, int8
+from branchwork_resources.models.language import families, int8, loading
 from branchwork_resources.models.language.adapters import Adapters
 from branchwork_resources.models.language.decoder import Decoder, settle
 from branchwork_resources.models.language.interface import LanguageModel, OnText, Reply, Request
@@ -15,14 +13,6 @@ from branchwork_resources.models.language.row import Row
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import best_device, locate
 from branchwork_resources.settings import Settings
-
-
-def precision_for(asked: str, device: str) -> str:
-    if asked == "auto":
-        return "bfloat16" if device != "cpu" else "int8" if int8.available() else "float32"
-    if asked == "int8" and not (device == "cpu" and int8.available()):
-        raise BranchworkError("int8 needs an x86 CPU; set BRANCHWORK_PRECISION to auto.")
-    return asked
 
 
 class EmbeddedModel(LanguageModel):
@@ -60,12 +50,8 @@ class EmbeddedModel(LanguageModel):
         self._loaded = None
 
     def _load(self) -> tuple[Decoder, Adapters]:
-        device = best_device()
-        precision = precision_for(self._precision, device)
-        dtype = "auto" if precision == "int8" else getattr(torch, precision)
-        model = families.load_weights(self._found, dtype).to(device).eval()
-        if quantised := precision == "int8":
-            model = int8.quantise(model)
+        model, precision = loading.load(self._found, self._precision, best_device())
+        quantised = precision == "int8" and model.device.type == "cpu" and int8.available()
         adapters = Adapters(model, self._found)
         decoder = Decoder(
             model, self.vocabulary, width=self.concurrency, quantised=quantised, activate=adapters.activate

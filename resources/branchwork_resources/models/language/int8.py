@@ -1,8 +1,9 @@
-"""Eight-bit matrix products for x86 CPUs, which do several of them in the time of one in floating point."""
+"""Eight-bit linear layers, which halve a model's memory and make it several times faster on an x86 CPU."""
 
+import platform
 import threading
-import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import product
@@ -11,14 +12,20 @@ from typing import Any
 import torch
 
 BLOCK = 64
-CHUNK_ROWS = 128
+"""Inputs and weights are rotated in blocks of this many values."""
+CHUNK_ROWS = 32
 """Weights are converted this many rows at a time, so that no 32-bit copy of a layer is ever made."""
 SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 """Layers that are given one tensor in turn."""
+FEW_TOKENS = 8
+"""For more tokens than this, it is faster to convert a layer's weights back than to multiply them as they are."""
+Levelled = tuple[torch.Tensor, torch.Tensor]
+Reread = Callable[[Sequence[str]], torch.Tensor | None]
 
 
 def available() -> bool:
-    return torch.backends.quantized.engine in ("x86", "fbgemm")
+    """Return whether this CPU can multiply eight-bit matrices, which `Int8Linear` needs."""
+    return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 
 
 @cache
@@ -33,46 +40,69 @@ def _rotate(values: torch.Tensor) -> torch.Tensor:
     return (values.reshape(-1, BLOCK) @ _hadamard()).reshape(values.shape)
 
 
-def _peaks(values: torch.Tensor) -> torch.Tensor:
-    return values.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12)
+def _scales(values: torch.Tensor, largest: int) -> torch.Tensor:
+    return values.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12).div_(largest)
 
 
-def _levelled(inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each token's values, rotated and scaled to within 1, and its scale."""
+def _levelled(inputs: torch.Tensor) -> Levelled:
+    """Return each token's values, rotated and rounded to unsigned bytes whose zero is 128, and its scale."""
     rotated = _rotate(inputs)
-    peaks = _peaks(rotated)
-    return rotated.div_(peaks), peaks
+    scales = _scales(rotated, 127)
+    return rotated.div_(scales).add_(128.5).to(torch.uint8), scales
+
+
+def _rounded(weight: torch.Tensor, largest: int, *, rotate: bool) -> Levelled:
+    """Return a weight matrix as whole numbers up to `largest`, and a scale for each row."""
+    levels, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
+    for start in range(0, len(weight), CHUNK_ROWS):
+        rows = slice(start, start + CHUNK_ROWS)
+        chunk = _rotate(weight[rows].float()) if rotate else weight[rows].to(torch.float32, copy=True)
+        scales[rows] = _scales(chunk, largest)
+        levels[rows] = chunk.div_(scales[rows]).round_()
+    return levels, scales[:, 0]
 
 
 class Int8Linear(torch.nn.Module):
-    """A linear layer with a scale for each output channel and for each token.
+    """A linear layer for x86 CPUs that rounds both weights and inputs, with a scale for each channel and token.
 
     A few activations in a language model are far larger than the rest and would use up the eight bits. Rotating
     inputs and weights by the same orthogonal matrix spreads them out and leaves the product unchanged.
     """
 
-    def __init__(self, linear: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.in_features, self.out_features = linear.in_features, linear.out_features
+        self.out_features, self.in_features = weight.shape
         # Without VNNI, pairs of products are added in 16 bits, which full-range weights would overflow.
-        largest = 127 if torch.cpu._is_vnni_supported() else 63
-        levels, scales = torch.empty(linear.weight.shape, dtype=torch.int8), torch.empty(self.out_features, 1)
-        for start in range(0, self.out_features, CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            weight = _rotate(linear.weight.detach()[rows].float())
-            scales[rows] = _peaks(weight) / largest
-            levels[rows] = weight.div_(scales[rows]).round_()
-        zeros = torch.zeros(self.out_features, dtype=torch.long)
-        quantised = torch._make_per_channel_quantized_tensor(levels, scales[:, 0].double(), zeros, 0)
-        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
-        self.offset = None if linear.bias is None else linear.bias.detach().float()
-        self.level: Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]] = _levelled
+        levels, self._scales = _rounded(weight, 127 if torch.cpu._is_vnni_supported() else 63, rotate=True)
+        self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
+        self._zeros = torch.zeros(self.out_features, dtype=torch.long)
+        self._bias = None if bias is None else bias.float()
+        self.level: Callable[[torch.Tensor], Levelled] = _levelled
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        levelled, peaks = self.level(inputs)
-        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        outputs = multiply(levelled, 1 / 127, 128, self.packed).mul_(peaks)
-        return outputs if self.offset is None else outputs.add_(self.offset)
+        levels, scales = self.level(inputs)
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        ).mul_(scales)
+        return outputs if self._bias is None else outputs.add_(self._bias)
+
+
+class Int8Weights(torch.nn.Module):
+    """A linear layer for any device that stores its weights in eight bits and computes in floating point."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, device: str) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        self._levels, self._scales = (tensor.to(device) for tensor in _rounded(weight, 127, rotate=False))
+        self._bias = None if bias is None else bias.to(device)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        tokens, scales = inputs.reshape(-1, self.in_features).contiguous(), self._scales.to(inputs.dtype)
+        if len(tokens) <= FEW_TOKENS and not tokens.is_cuda:
+            outputs = torch._weight_int8pack_mm(tokens, self._levels, scales)
+        else:
+            outputs = (tokens @ self._levels.to(inputs.dtype).T).mul_(scales)
+        return (outputs if self._bias is None else outputs.add_(self._bias)).view(*inputs.shape[:-1], -1)
 
 
 class _Shared(threading.local):
@@ -82,25 +112,51 @@ class _Shared(threading.local):
         self._count, self._left = count, 0
         self._kept: tuple[torch.Tensor, ...] = ()
 
-    def __call__(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def __call__(self, inputs: torch.Tensor) -> Levelled:
         if not self._left or self._kept[0] is not inputs:
             self._kept, self._left = (inputs, *_levelled(inputs)), self._count
-        _, levelled, peaks = self._kept
+        _, levels, scales = self._kept
         self._left -= 1
         self._kept = self._kept if self._left else ()
-        return levelled, peaks
+        return levels, scales
 
 
-def quantise(model: Any) -> Any:
-    """Replace the model's linear layers in place, and keep the rest in 32 bits."""
-    linear = [name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear)]
-    names = [name for name in linear if model.get_submodule(name).in_features % BLOCK == 0]
-    with warnings.catch_warnings(), ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        warnings.filterwarnings("ignore", message=".*quantized tensor creation functions")
-        list(pool.map(lambda name: model.set_submodule(name, Int8Linear(model.get_submodule(name))), names))
+def quantise(model: Any, device: str = "cpu", reread: Reread = lambda names: None) -> Any:
+    """Replace the linear layers of a model that is on the CPU, and return the model on `device`.
+
+    transformers maps a model's files into memory, where each weight that is read stays until the whole file is let
+    go. `reread` is given a weight's names, and may return a copy that is freed once its layer has been converted.
+    """
+    names = defaultdict(list)
+    for name, parameter in model.named_parameters(remove_duplicate=False):
+        names[id(parameter)].append(name)
+
+    def convert(name: str) -> None:
+        linear = model.get_submodule(name)
+        weight, bias = reread(names[id(linear.weight)]), None if linear.bias is None else linear.bias.detach()
+        if weight is None or weight.shape != linear.weight.shape:
+            weight = linear.weight.detach()
+        fast = device == "cpu" and available()
+        model.set_submodule(name, Int8Linear(weight, bias) if fast else Int8Weights(weight, bias, device))
+
+    linear = {name: part.in_features for name, part in model.named_modules() if isinstance(part, torch.nn.Linear)}
+    with ThreadPoolExecutor(min(torch.get_num_threads(), 8)) as pool:
+        list(pool.map(convert, [name for name, width in linear.items() if width % BLOCK == 0]))
     for module, group in product(model.modules(), SAME_INPUT):
         layers = [layer for name in group if isinstance(layer := getattr(module, name, None), Int8Linear)]
         shared = _Shared(len(layers))
         for layer in layers:
             layer.level = shared
-    return model.float()
+    return _float_but_for_embeddings(model) if device == "cpu" else model.to(device, torch.bfloat16)
+
+
+def _float_but_for_embeddings(model: Any) -> Any:
+    """Convert a model to 32 bits. Embeddings stay in their file, from which only the rows in use are ever read."""
+    tables = {part: part.weight.detach() for part in model.modules() if isinstance(part, torch.nn.Embedding)}
+    for embedding in tables:
+        del embedding.weight
+    model.float()
+    for embedding, table in tables.items():
+        embedding.register_buffer("weight", table)
+        embedding.register_forward_hook(lambda _module, _inputs, rows: rows.float())
+    return model

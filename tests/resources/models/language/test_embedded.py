@@ -1,13 +1,14 @@
 import threading
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import Field, Form, Request, Sampling, int8, open_model
+from branchwork_resources.models.language import Field, Form, Request, Sampling, int8, loading, open_model
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.language.row import LONG_SENTENCE, Row
 from branchwork_resources.settings import Settings
@@ -86,6 +87,35 @@ def test_a_control_token_in_a_message_stays_text(small_model):
 def test_a_folder_with_no_model_is_an_error(tmp_path):
     with pytest.raises(BranchworkError, match="not a transformers language model"):
         open_model(str(tmp_path))
+
+
+@pytest.mark.parametrize("tokens", [1, 33])
+def test_int8_weights_stay_close_on_a_cpu_without_int8_products(monkeypatch, tokens):
+    monkeypatch.setattr(int8, "available", lambda: False)
+    torch.manual_seed(0)
+    model, inputs = torch.nn.Sequential(torch.nn.Linear(576, 203)), torch.randn(1, tokens, 576)
+    expected = model(inputs).detach()
+    assert (int8.quantise(model)(inputs) - expected).norm() / expected.norm() < 0.01
+    assert not list(model.parameters())
+
+
+@pytest.mark.parametrize(
+    ("file_gb", "device", "x86", "gpu_gb", "expected"),
+    [
+        (16.3, "cpu", True, 0, ("int8", "cpu")),
+        (16.3, "cpu", False, 0, ("int8", "cpu")),
+        (3.4, "cpu", False, 0, ("float32", "cpu")),
+        (16.3, "mps", False, 0, ("int8", "mps")),
+        (6.2, "mps", False, 0, ("bfloat16", "mps")),
+        (16.3, "cuda", True, 24, ("bfloat16", "cuda")),
+        (16.3, "cuda", True, 12, ("int8", "cuda")),
+        (16.3, "cuda", True, 8, ("int8", "cpu")),
+    ],
+)
+def test_a_model_is_placed_where_it_fits(monkeypatch, file_gb, device, x86, gpu_gb, expected):
+    monkeypatch.setattr(int8, "available", lambda: x86)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gpu_gb * 2**30))
+    assert loading.placement(file_gb * 1e9, "auto", device) == expected
 
 
 @pytest.mark.skipif(not int8.available(), reason="int8 needs an x86 CPU")

@@ -51,6 +51,8 @@ class Settings(EnvironmentSettings):
     model_concurrency: int | None = Field(default=None, gt=0)
     model_timeout: float = Field(default=600, gt=0)
     model_attempts: int = Field(default=6, gt=0)
+    run_id: str | None = None
+    """Set by the Dagster resource, so that all the steps and pods of a run count against the same spending caps."""
 
     @field_validator("home")
     @classmethod

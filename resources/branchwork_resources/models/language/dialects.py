@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from branchwork_resources.models.language import families
-from branchwork_resources.models.language.interface import AVOIDANCE, Message, Request
+from branchwork_resources.models.language.interface import AVOIDANCE, Message, Request, Sampling
 
 Dialect = Literal["vllm", "llamacpp", "ollama", "openai"]
 OPTIONAL = (
@@ -34,6 +34,11 @@ MANY_LOGPROBS, FEW_LOGPROBS = 20, 5
 def losses(without: Set[str]) -> set[str]:
     """Those of the parts left out that can change a reply."""
     return set(without) - {"max_tokens", "stream_options", "many_logprobs"}
+
+
+def unapplied(sampling: Sampling, dialect: Dialect) -> set[str]:
+    """Return the sampling settings in use that this kind of server has no parameter for."""
+    return set() if dialect == "llamacpp" else {name for name in ("copy_penalty", "avoid") if getattr(sampling, name)}
 
 
 def grammar(dialect: Dialect, without: Set[str]) -> str | None:

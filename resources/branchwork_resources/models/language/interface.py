@@ -26,7 +26,7 @@ class Message(TypedDict):
 class Sampling(Spec):
     """`copy_penalty` lowers tokens that would extend a phrase already in the prompt or reply, and `avoid` lowers words.
 
-    Not every server applies these two.
+    The embedded back end and llama.cpp apply these two. Other servers go without, and list them in `dropped`.
     """
 
     temperature: float = pydantic.Field(default=0.8, ge=0, le=2)

@@ -1,8 +1,5 @@
 """What a server's tokens cost, and the most that may be spent on them."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -25,7 +22,7 @@ class Usage:
 
 
 class Prices(EnvironmentSettings):
-    """In any one currency. A token price is for a million tokens."""
+    """Prices in any one currency. A token price is for a million tokens."""
 
     price_gpu_hour: float | None = Field(default=None, ge=0)
     price_prompt_tokens: float | None = Field(default=None, ge=0)
@@ -38,13 +35,13 @@ class Prices(EnvironmentSettings):
 
 
 class Caps(EnvironmentSettings):
-    """The most that one step of a run, or one web app while it is up, may ask of a server."""
+    """The most that one run, or one command or web app outside a run, may ask of its model servers."""
 
     cap_tokens: int | None = Field(default=None, gt=0)
     cap_cost: float | None = Field(default=None, gt=0)
 
     def passed_by(self, usage: Usage, prices: Prices) -> str | None:
-        """The setting that this much would go past, with its value."""
+        """Return the setting that this much usage would go past, with its value, or None."""
         cost = prices.cost(usage)
         if self.cap_cost and cost is None:
             raise BranchworkError(
@@ -56,30 +53,3 @@ class Caps(EnvironmentSettings):
         if self.cap_tokens and usage.tokens > self.cap_tokens:
             return f"BRANCHWORK_CAP_TOKENS of {self.cap_tokens:,}"
         return None
-
-
-class Budget:
-    """A request goes only if the caps hold even when it, and all under way, use the most that they can."""
-
-    def __init__(self) -> None:
-        self.spent, self._caps, self._prices = Usage(), Caps(), Prices()
-        self._under_way: dict[int, Usage] = {}
-        self._settled = asyncio.Event()
-
-    @asynccontextmanager
-    async def spending(self, usage: Usage) -> AsyncIterator[None]:
-        """`usage` is the most that a request can use. The caller lowers it to what was used."""
-        while cap := self._caps.passed_by(sum(self._under_way.values(), self.spent + usage), self._prices):
-            if not self._under_way:
-                raise BranchworkError(
-                    f"After {self.spent.tokens:,} tokens, the next request could go past {cap}; "
-                    "run again to spend as much more, or raise it."
-                )
-            self._settled.clear()
-            await self._settled.wait()
-        self._under_way[id(usage)] = usage
-        try:
-            yield
-        finally:
-            self.spent += self._under_way.pop(id(usage))
-            self._settled.set()

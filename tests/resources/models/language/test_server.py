@@ -75,10 +75,10 @@ def test_reasoning_effort_is_sent_and_recorded(form_server, monkeypatch):
     assert model.revision.endswith("low reasoning")
 
 
-def test_a_request_that_hangs_times_out(form_server, monkeypatch):
+def test_one_request_that_hangs_fails_alone(form_server, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_ATTEMPTS", "1")
-    monkeypatch.setenv("BRANCHWORK_MODEL_TIMEOUT", "2")
-    form_server.fault = lambda _body: asyncio.sleep(60)
+    monkeypatch.setenv("BRANCHWORK_MODEL_TIMEOUT", "1")
+    form_server.fault = lambda body: asyncio.sleep(60 if "tide" in str(body) else 0)
     with open_model() as model:
         assert "TimeoutError" in model.complete([ASK])[0].error
 

@@ -41,6 +41,7 @@ class Completion:
     reasoned: bool
     tokens: dict[str, Any]
     top_logprobs: list[tuple[str, float]]
+    model: str | None
 
     @classmethod
     def read(cls, data: Any) -> "Completion | None":
@@ -61,7 +62,7 @@ class Completion:
         reason = str(choice.get("finish_reason")).lower()
         unseen = tokens["decoded_tokens"] > decoded or (reason in _CUT_OFF and not content)
         reasoned = bool(apart or counted or unseen or without_reasoning(content) != content)
-        return cls(content, reason, reasoned, tokens, [] if reasoned else _top_logprobs(choice))
+        return cls(content, reason, reasoned, tokens, [] if reasoned else _top_logprobs(choice), data.get("model"))
 
     @property
     def answer(self) -> str:

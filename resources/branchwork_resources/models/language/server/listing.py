@@ -10,6 +10,7 @@ import aiohttp
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.dialects import Dialect
 from branchwork_resources.models.language.server.transport import (
+    KeyRefused,
     Refused,
     Transport,
     Unavailable,
@@ -34,12 +35,18 @@ async def cards(transport: Transport) -> list[Card]:
 
 
 async def find(transport: Transport, name: str | None) -> Card:
-    """The named model's card, or that of the server's only model. A server with no list is taken to have it."""
+    """Return the named model's card, or that of the server's only model.
+
+    A server that gives no list is taken to have the model, and a wrong key shows at the first request. A provider may
+    take an alias that it does not list, whose card then has `unlisted`: the error to raise if it does not.
+    """
     try:
         listed = await cards(transport)
-    except Refused as error:
+    except (Refused, KeyRefused) as error:
         if name:
             return {"id": name}
+        if isinstance(error, KeyRefused):
+            raise
         raise BranchworkError(
             f"The model server does not list its models ({error}); "
             "set BRANCHWORK_MODEL, and check that BRANCHWORK_MODEL_URL ends in /v1."
@@ -49,7 +56,10 @@ async def find(transport: Transport, name: str | None) -> Card:
         return matching[0]
     offered = ", ".join(get_close_matches(name or "", [card["id"] for card in bases], 8, cutoff=0)) or "none"
     problem = f"does not serve {name}" if name else "does not serve exactly one model"
-    raise BranchworkError(f"The model server {problem}; set BRANCHWORK_MODEL to one that it has ({offered}).")
+    missing = BranchworkError(f"The model server {problem}; set BRANCHWORK_MODEL to one that it has ({offered}).")
+    if not name or any(card.get("owned_by") in ("vllm", "llamacpp") for card in listed):
+        raise missing
+    return {"id": name, "unlisted": missing}
 
 
 def _named(listed: list[Card], name: str) -> list[Card]:

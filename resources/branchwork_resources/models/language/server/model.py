@@ -3,54 +3,64 @@
 import asyncio
 import math
 import threading
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import Callable, Coroutine, Hashable, Set
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import dialects, families
+from branchwork_resources.models.language import dialects
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.language.interface import LanguageModel, OnText, Reply, Request
-from branchwork_resources.models.language.server import adapters, listing, probe
-from branchwork_resources.models.language.server.completion import Completion, Stream
-from branchwork_resources.models.language.server.transport import Missing, Refused, Transport, Unavailable, read_json
-from branchwork_resources.models.language.spending import Budget, Usage
+from branchwork_resources.models.language.server import adapters, identity, listing, probe
+from branchwork_resources.models.language.server.chat import Chat, count_tokens
+from branchwork_resources.models.language.server.completion import Completion
+from branchwork_resources.models.language.server.transport import (
+    Missing,
+    Refused,
+    Transport,
+    Unavailable,
+    not_answering,
+)
+from branchwork_resources.models.language.spending import Usage
 from branchwork_resources.progress import log
 from branchwork_resources.settings import Settings
 
-BYTES_PER_TOKEN, TEMPLATE_TOKENS = 3, 16
+TEMPLATE_TOKENS = 16
 REASONING_TOKENS = 4096
 """A model that cannot be kept from reasoning gets this many tokens for it, on top of those for its answer."""
 CORRECTIONS = 2
 """A reply that no grammar held to its form is sent back this many times."""
+RECHECK_SECONDS = 30
+"""How often a server that can be restarted with other weights is asked which it has."""
 T = TypeVar("T")
 
 
 class ServerModel(LanguageModel):
-    """Opening it reads the server's list of models. The probe goes before the first request."""
+    """A model on an OpenAI-compatible server.
+
+    Opening it reads the server's list of models. Before the first request, a probe finds out what the server takes.
+    """
 
     def __init__(self, settings: Settings, name: str | None, revision: str | None = None) -> None:
-        self._settings, self._budget = settings, Budget()
+        self._settings = settings
         self.concurrency = settings.model_concurrency or 64
         self._slots = asyncio.Semaphore(self.concurrency)
-        self._shared: dict[str | None, asyncio.Task[Any]] = {}
-        self._reasons = self._reasons_unopened = False
+        self._shared: dict[Hashable, asyncio.Task[Any]] = {}
+        self._smallest_refused: dict[str, float] = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="model-client", daemon=True)
         self._thread.start()
         try:
-            self._card, self.dialect = self._run(self._connect(name))
+            self._run(self._connect(name))
         except BaseException:
             self.close()
             raise
         self.name, self.backend = name or self._card["id"], self.dialect
         self.penalises_copying = self.dialect == "llamacpp"
-        # A server does not report a commit, so this is what it does say of the weights behind the name.
-        self.revision = revision or str(self._card.get("root") or self._card["id"])
-        if settings.model_reasoning:
-            self.revision += f", {settings.model_reasoning} reasoning"
+        self.revision = identity.revision(revision, self._card, self._weights, settings.model_reasoning)
 
     @cached_property
     def context_length(self) -> int | None:  # type: ignore[override]
@@ -61,14 +71,14 @@ class ServerModel(LanguageModel):
 
     @property
     def gives_logprobs(self) -> bool:
-        return self._run(self._once("logprobs", self._probe_logprobs)) is not None
+        return self._run(self._once(("logprobs",), self._probe_logprobs)) is not None
 
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
         room = self.context_length - self._prompt_tokens(request) if self.context_length else None
         return asyncio.run_coroutine_threadsafe(self._reply(request, on_text, room), self._loop)
 
     def count_tokens(self, text: str) -> int:
-        return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
+        return count_tokens(text)
 
     def exact_tokens(self, text: str) -> int | None:
         """The route stands beside /v1, where a gateway may not pass it on."""
@@ -91,11 +101,41 @@ class ServerModel(LanguageModel):
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _connect(self, name: str | None) -> tuple[listing.Card, dialects.Dialect]:
+    async def _connect(self, name: str | None) -> None:
         self._transport, chosen = Transport(self._settings, self.concurrency), self._settings.model_dialect
-        card = await listing.find(self._transport, name)
-        found = await listing.dialect(self._transport, card)
-        return card, found if chosen == "auto" or found == "ollama" else chosen
+        self._card = await listing.find(self._transport, name)
+        found = await listing.dialect(self._transport, self._card)
+        self.dialect: dialects.Dialect = found if chosen == "auto" or found == "ollama" else chosen
+        self._chat = Chat(self._transport, self._settings, self._card, self.dialect)
+        self._weights = await identity.fingerprint(self._transport, self._card, self.dialect)
+        self._checked = time.monotonic(), self._transport.interruptions
+        if missing := self._card.pop("unlisted", None):
+            try:
+                self._card["root"] = (await self._chat.complete(probe.SIMPLEST, frozenset(dialects.OPTIONAL))).model
+            except Refused:
+                raise missing from None
+            except Unavailable as error:
+                raise not_answering(error) from None
+            log.info("The model server does not list %s, and answers for it with %s.", name, self._card["root"] or name)
+
+    async def _require_same_weights(self) -> None:
+        """Raise if a server of the user's own now has other weights under this name than it had when opened."""
+        at, interruptions = self._checked
+        due = time.monotonic() - at > RECHECK_SECONDS or interruptions != self._transport.interruptions
+        if due and self.dialect != "openai":
+            await self._once(("weights",), self._compare_weights)
+
+    async def _compare_weights(self) -> None:
+        checked = time.monotonic(), self._transport.interruptions
+        card = await listing.find(self._transport, self._card["id"])
+        weights = await identity.fingerprint(self._transport, card, self.dialect)
+        before, now = (self._card.get("root"), self._weights), (card.get("root"), weights)
+        if any(old and new and old != new for old, new in zip(before, now, strict=True)):
+            raise BranchworkError(
+                f"The server's weights for {self.name} changed during the run; put the earlier ones back, or run again."
+            )
+        self._checked = checked
+        del self._shared["weights",]
 
     async def _disconnect(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -104,7 +144,7 @@ class ServerModel(LanguageModel):
         await asyncio.gather(*others, return_exceptions=True)
         await self._transport.close()
 
-    async def _once(self, key: str | None, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def _once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Work that many requests wait for. If it fails, a later request tries it again."""
         if key not in self._shared:
             self._shared[key] = asyncio.create_task(work())
@@ -124,15 +164,15 @@ class ServerModel(LanguageModel):
         return await self._once(adapter, lambda: adapters.load(self._transport, adapter))
 
     async def _probe(self, like: Request) -> frozenset[str]:
-        without = await probe.refusals(partial(self._complete, name=self._card["id"]), self.dialect, like)
+        without = await probe.refusals(self._chat.complete, self.dialect, like)
         self._record(without)
         return without
 
     async def _probe_logprobs(self) -> frozenset[str] | None:
-        without = await self._once(None, lambda: self._probe(Request(probe.QUESTION)))
-        return await probe.for_logprobs(partial(self._complete, name=self._card["id"]), without)
+        without = await self._once(None, lambda: self._probe(probe.SIMPLEST))
+        return await probe.for_logprobs(self._chat.complete, without)
 
-    def _record(self, without: frozenset[str]) -> None:
+    def _record(self, without: Set[str]) -> None:
         if new := dialects.losses(without) - set(self.dropped):
             self.dropped = sorted({*self.dropped, *new})
             log.warning("The model server does not take %s, so requests go without.", " or ".join(sorted(new)))
@@ -140,8 +180,9 @@ class ServerModel(LanguageModel):
     async def _reply(self, request: Request, on_text: OnText | None, room: int | None) -> Reply:
         name = await self._served_name(request.adapter)
         without = await self._once(None, lambda: self._probe(request))
+        self._record(dialects.unapplied(request.sampling, self.dialect))
         if request.top_logprobs:
-            without = await self._once("logprobs", self._probe_logprobs) or without
+            without = await self._once(("logprobs",), self._probe_logprobs) or without
         if self.dialect == "ollama" and room is not None and room <= 0:
             # Ollama would cut the prompt short and say nothing.
             return Reply("", "error", "the prompt may not fit Ollama's context; raise OLLAMA_CONTEXT_LENGTH")
@@ -162,59 +203,45 @@ class ServerModel(LanguageModel):
                 if reply.status != "invalid":
                     break
                 asked = dialects.correction(request, reply.text)
+        await self._require_same_weights()
         return replace(reply, **vars(earlier))
 
     async def _negotiated(
         self, request: Request, without: frozenset[str], name: str, on_text: OnText | None, room: int | None
     ) -> Completion:
-        """A provider that took the probe may still refuse a larger schema, or to count a stream's tokens."""
-        parts = {"stream_options": on_text, "json_schema": request.form or request.schema}
-        doubtful = [part for part, sent in parts.items() if sent and part not in without and self.dialect == "openai"]
-        reasons, limit = self._reasons, request.sampling.max_tokens
+        """Complete a request, going without what the provider refuses and giving a model room to reason.
+
+        A provider that took the probe may still refuse a larger schema, or to count a stream's tokens. From then on,
+        no schema as large is sent, and no stream is counted.
+        """
+        sizes = self._doubtful_parts(request, on_text)
+        without |= {part for part, size in sizes.items() if size >= self._smallest_refused.get(part, math.inf)}
+        doubtful, refused = [part for part in sizes if part not in without], None
+        reasons, limit = self._chat.reasons, request.sampling.max_tokens
         if reasons:
             limit += REASONING_TOKENS if room is None else max(0, min(REASONING_TOKENS, room - limit))
         roomy = replace(request, sampling=request.sampling.model_copy(update={"max_tokens": limit}))
         while True:
             try:
-                completion = await self._complete(roomy, without, name, on_text)
+                completion = await self._chat.complete(roomy, without, name, on_text)
                 break
             except Refused:
                 if not doubtful:
                     raise
-                without |= {doubtful.pop(0)}
+                without |= {refused := doubtful.pop(0)}
+        if refused:
+            self._smallest_refused[refused] = min(sizes[refused], self._smallest_refused.get(refused, math.inf))
         self._record(without)
         if completion.cut_off and completion.reasoned and not reasons and not (on_text and completion.answer):
             return await self._negotiated(request, without, name, on_text, room)
         return completion
 
-    async def _complete(
-        self, request: Request, without: frozenset[str], name: str, on_text: OnText | None = None
-    ) -> Completion:
-        if self.dialect == "vllm" and "smollm3" in f"{self.name} {self._card.get('root')}".lower():
-            request = replace(request, messages=families.without_preamble(request.messages))
-        body = dialects.request_body(request, self.dialect, name, without)
-        if self._settings.model_reasoning:
-            body["reasoning_effort"] = self._settings.model_reasoning
-        if on_text:
-            body["stream"] = True
-        if on_text and "stream_options" not in without:
-            body["stream_options"] = {"include_usage": True}
-        read = Stream(on_text, unopened=self._reasons_unopened).read if on_text else read_json
-        sent = f"{body['messages']}{body.get('response_format')}"
-        usage = Usage(self.count_tokens(sent), request.sampling.max_tokens)
-        async with self._budget.spending(usage):
-            try:
-                completion = Completion.read(await self._transport.call("chat/completions", body, read))
-            except (Refused, Unavailable, BranchworkError):
-                usage.prompt_tokens = usage.decoded_tokens = 0
-                raise
-            if not completion:
-                raise Refused("its answer is not a chat completion")
-            usage.prompt_tokens = completion.tokens["prompt_tokens"] or usage.prompt_tokens
-            usage.decoded_tokens = completion.tokens["decoded_tokens"] or self.count_tokens(completion.content)
-        self._reasons |= completion.reasoned
-        self._reasons_unopened |= completion.opened_by_template
-        return completion
+    def _doubtful_parts(self, request: Request, on_text: OnText | None) -> dict[str, int]:
+        """Return the size of each part of this request that a provider may refuse although it took the probe."""
+        if self.dialect != "openai":
+            return {}
+        schema = request.form.json_schema() if request.form else request.schema
+        return ({"stream_options": 0} if on_text else {}) | ({"json_schema": len(str(schema))} if schema else {})
 
     def _prompt_tokens(self, request: Request) -> int:
         return sum(self.count_tokens(message["content"]) + TEMPLATE_TOKENS for message in request.messages)

@@ -21,11 +21,12 @@ QUESTION: list[Message] = [
     {"role": "system", "content": "Be brief."},
     {"role": "user", "content": "This is a test of the connection. Answer in a word or two."},
 ]
+SIMPLEST = Request(QUESTION, Sampling(max_tokens=TOKENS))
 Ask = Callable[[Request, frozenset[str]], Awaitable[Completion]]
 
 
 async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
-    """What must be left out of a request with this one's sampling settings. A server that takes all is asked once."""
+    """Return what must be left out of requests with this one's sampling. A server that takes it all is asked once."""
     sampling = like.sampling.model_copy(update={"max_tokens": TOKENS})
     request = replace(
         like, messages=QUESTION, sampling=sampling, form=FORM, schema=None, adapter=None, top_logprobs=False
@@ -45,6 +46,9 @@ async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
     if not completion:
         without = frozenset(OPTIONAL)
         completion = await _simplest(ask, request)
+        # A limit that the model's reasoning does not fit in may be refused, though a larger one would be taken.
+        roomier = max(TOKENS, 4 * completion.tokens["decoded_tokens"])
+        request = replace(request, sampling=sampling.model_copy(update={"max_tokens": roomier}))
         for part in OPTIONAL:
             fewer = without - {part}
             if answered := completion if body(fewer) == body(without) else await attempt(fewer):

@@ -13,18 +13,19 @@ import psutil
 
 from branchwork_resources.models import embeddings
 from branchwork_resources.storage.vectors import stop_server
-from branchwork_resources.storage.vectors.lite import lite_folder, server_address
+from branchwork_resources.storage.vectors.lite import server_address
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.scoring import fluency, rubric
 from sweepweave_assets.scoring.quality import Appraisal
+from tests.tools.clients import tables, vectors
 from tests.tools.form_server import fill_draft
 
 
 def write_batch(batch_id: str, size: int) -> None:
     configs = list(ConfigSpace().draw(size, 0, batch_id))
-    CONFIGS.replace(batch_id, (config.to_row() for config in configs))
+    tables[CONFIGS].replace(batch_id, (config.to_row() for config in configs))
     rows = (
         {
             "world_id": f"{batch_id}-{number}",
@@ -34,7 +35,7 @@ def write_batch(batch_id: str, size: int) -> None:
         }
         for number, config in enumerate(configs)
     )
-    GENERATIONS.replace(batch_id, rows)
+    tables[GENERATIONS].replace(batch_id, rows)
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def at_home(home: Path) -> Iterator[None]:
 @contextmanager
 def milvus() -> Iterator[psutil.Process]:
     """The current home's Milvus Lite server, which is stopped afterwards."""
-    folder = lite_folder()
+    folder = vectors.lite_folder
     try:
         yield psutil.Process(server_address(folder).pid)
     finally:

@@ -22,6 +22,7 @@ from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.forecasting.adapters import BASELINE, Choice, choose
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.scoring.metrics import interval
+from tests.tools.clients import tables
 
 FOLDER = Path(__file__).parents[2] / "shared" / "forecasting"
 SPLIT = date(2026, 3, 1)
@@ -71,7 +72,7 @@ def measure(adapters: Sequence[str] = (BASELINE,)) -> list[dict]:
             forecasts = Forecaster(record, Notes(), {}, without).forecast(tested)
             rows.append(_row(f"{about}: {sources}", forecasts, tested, "base_rate" if without else rival))
         for adapter in adapters if name == "series" else adapters[:1]:
-            with _Watched(choose(adapter)) as model:
+            with _Watched(choose(tables, adapter)) as model:
                 forecasts = Forecaster(record, Notes(), {"model": model}).forecast(tested)
             read = [q for q in (*record, *tested) if q.seed in model.said]
             alone = _briers([model.said[q.seed] for q in read], read).mean()

@@ -17,6 +17,7 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
 from sweepweave_assets.scoring.stage import score_batch
+from tests.tools.clients import models, tables, vectors
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,14 @@ class Result:
 
 
 def write(batch_id: str, batch: Batch) -> Result:
-    write_configs(batch_id, batch, "benchmark")
-    write_prompts(batch_id, batch, "benchmark")
+    write_configs(tables, batch_id, batch, "benchmark")
+    write_prompts(tables, models, vectors, batch_id, batch, "benchmark")
     arguments = {"batch_id": batch_id, "run_id": "benchmark", "sampling": {}, "model": batch.model}
     arguments |= {"rewrites": batch.rewrites}
-    done = call_step("generation", generate_batch, arguments)
-    score_batch(batch_id, "benchmark")
-    chosen = build_corpus(batch_id, batch.threshold, "benchmark")
-    rows = GENERATIONS.scan(batch_id)
+    done = call_step("generation", generate_batch, arguments | {"tables": tables, "models": models})
+    score_batch(tables, batch_id, "benchmark")
+    chosen = build_corpus(tables, batch_id, batch.threshold, "benchmark")
+    rows = tables[GENERATIONS].scan(batch_id)
     seconds = rows.select(pl.col("seconds").sum()).collect().item()
     totals = rows.filter(pl.col("status") == "ok").select(pl.col("^.*_tokens$").sum(), worlds=pl.len())
     return Result(done["model"], chosen.accepted, seconds, chosen.rejections, totals.collect().row(0, named=True))

@@ -21,7 +21,8 @@ import psutil
 
 from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet
 from branchwork_resources.settings import home_folder
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
+from tests.tools.clients import tables
 from tests.tools.form_server import FormServer
 
 ADDED = 10
@@ -45,13 +46,13 @@ def _run(batch_id: str) -> tuple[float, float]:
     began, clock = cpu_seconds(), time.monotonic()
     with model_calls_aside():
         made = launch(defs, "build_corpus", batch_id)
-    if made["corpus"]["accepted"] < 0.9 * BATCHES.load(batch_id).size:
+    if made["corpus"]["accepted"] < 0.9 * WorldBatches(tables).load(batch_id).size:
         raise RuntimeError(f"Too few worlds reached the last stages. {made['corpus']['why']}")
     return cpu_seconds() - began, time.monotonic() - clock
 
 
 def _cost(size: int, encounters: int, server: psutil.Process) -> Cost:
-    batch_id = BATCHES.register("growth", size=size, encounters=encounters, density="full", rewrites=0)
+    batch_id = WorldBatches(tables).register("growth", size=size, encounters=encounters, density="full", rewrites=0)
     served, peak, lite = sum(server.cpu_times()[:2]), 0, 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())

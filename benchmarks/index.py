@@ -31,6 +31,7 @@ from sweepweave_assets.search import phase
 from sweepweave_assets.search.search import Query, search
 from sweepweave_assets.search.transition_index import dynamics_index
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
+from tests.tools.clients import tables, vectors
 
 WORLDS, QUERIES, K = 80, 50, 10
 TIE = 1e-6
@@ -50,10 +51,10 @@ class Built:
 def sample_transitions() -> list[Row]:
     write_batch("sample", WORLDS)
     with model_calls_aside():
-        score_batch("sample", "benchmark")
-        build_corpus("sample", THRESHOLD, "benchmark")
-        extract_batch("sample", "benchmark")
-    return [row for row in TRANSITIONS.rows("sample") if row["reach_count"]]
+        score_batch(tables, "sample", "benchmark")
+        build_corpus(tables, "sample", THRESHOLD, "benchmark")
+        extract_batch(tables, "sample", "benchmark")
+    return [row for row in tables[TRANSITIONS].rows("sample") if row["reach_count"]]
 
 
 def dealt(sample: list[Row]) -> Iterator[Row]:
@@ -70,8 +71,8 @@ def build(home: Path, server: psutil.Process, sample: list[Row], batch: int, cou
     rows = list(islice(dealt(sample), batch * count))
     batches = [f"b{number}" for number in range(count)]
     for number, batch_id in enumerate(batches):
-        TRANSITIONS.replace(batch_id, rows[number * batch : (number + 1) * batch])
-    index = dynamics_index()
+        tables[TRANSITIONS].replace(batch_id, rows[number * batch : (number + 1) * batch])
+    index = dynamics_index(tables, vectors)
     index.collection.prepare()
     began, empty = cpu_seconds(server), server.memory_info().rss
     peak = empty
@@ -89,7 +90,10 @@ def build(home: Path, server: psutil.Process, sample: list[Row], batch: int, cou
 
 def nearest(built: Built, query: np.ndarray) -> list[int]:
     with at_home(built.home):
-        return [built.ids[hit.fields["transition_ids"]] for hit in dynamics_index().collection.search(query, K)]
+        return [
+            built.ids[hit.fields["transition_ids"]]
+            for hit in dynamics_index(tables, vectors).collection.search(query, K)
+        ]
 
 
 def brute_force(built: Built, query: np.ndarray) -> np.ndarray:
@@ -98,7 +102,7 @@ def brute_force(built: Built, query: np.ndarray) -> np.ndarray:
 
 def whole_search(built: Built, effect: tuple[str, float, float]) -> list[Row]:
     with at_home(built.home):
-        return search(Query(property=effect[0], state=effect[1], change=effect[2]))
+        return search(tables, vectors, Query(property=effect[0], state=effect[1], change=effect[2]))
 
 
 def mean_ms(builds: list[Built], ask: Callable[[Built, Any], Any], queries: list[Any]) -> list[float]:

@@ -11,7 +11,6 @@ import yaml
 
 from branchwork_resources.models.embeddings import embedder
 from branchwork_resources.models.language import open_model
-from branchwork_resources.storage.vectors import stop_server
 from lore_assets.entry import LoreEntry
 from lore_assets.extraction import extract
 from lore_assets.manuscript import read_manuscript
@@ -21,6 +20,7 @@ from lore_assets.search.retrieval import retrieve
 from lore_assets.store import lines
 from lore_assets.store.database import Database
 from lore_assets.store.stories import DEFAULT
+from tests.tools.clients import vectors
 
 NOVEL = Path(__file__).parents[2] / "shared" / "texts" / "alice_in_wonderland.txt"
 LABELS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -98,4 +98,4 @@ def measure() -> list[dict]:
         try:
             return _measure(database)
         finally:
-            stop_server()
+            vectors.stop_server()

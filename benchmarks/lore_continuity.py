@@ -1,15 +1,16 @@
 """How many planted contradictions the continuity check finds, and how often it flags a book's untouched lines."""
 
 import json
+import os
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
 from benchmarks.lore_names import BOOKS, list_entries
-from branchwork_resources.settings import overriding
 from lore_assets.continuity import check_lines, check_text
 from lore_assets.manuscript import read_manuscript
 from lore_assets.store import contradictions, lines
@@ -68,7 +69,7 @@ def measure() -> list[dict]:
         return [_row("all", "not run: the books are not beside the checkout")]
     rows = map(json.loads, BOOKS.read_text(encoding="utf-8").splitlines())
     books = {book["id"]: book["text"].split("\n") for book in rows}
-    with tempfile.TemporaryDirectory() as home, overriding(home=home), Database() as database:
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, BRANCHWORK_HOME=home), Database() as database:
         measured = [row for which in PLANTED for row in _openings(database, which, books)]
         story_id = load(database, read_manuscript(NOVEL.read_bytes()).lines)
         began = time.process_time()

@@ -4,13 +4,14 @@ The rules were tuned on the odd-numbered books of the file. The even-numbered on
 """
 
 import json
+import os
 import random
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
-from branchwork_resources.settings import overriding
 from lore_assets.entry import LoreEntry
 from lore_assets.extraction import extract
 from lore_assets.mentions import Key, name_key, name_keys
@@ -89,7 +90,7 @@ def measure() -> list[dict]:
     if not BOOKS.exists():
         return [_row("names", "not run: the file is not beside the checkout")]
     books = [json.loads(row) for row in BOOKS.read_text(encoding="utf-8").splitlines()]
-    with tempfile.TemporaryDirectory() as home, overriding(home=home), Database() as database:
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, BRANCHWORK_HOME=home), Database() as database:
         began = time.process_time()
         counts = [tally(book, list_entries(database, book["id"], book["text"].split("\n"))) for book in books]
         seconds = time.process_time() - began

@@ -16,6 +16,7 @@ from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.review.web import create_app
 from sweepweave_assets.scoring.table import SCORES
 from tests.ferry import ferry
+from tests.tools.clients import tables
 
 SIZE = 100_000
 
@@ -35,8 +36,8 @@ def _rows() -> Iterator[Row]:
 
 def measure() -> list[dict]:
     for table in (GENERATIONS, SCORES, CORPUS):
-        table.replace("large", ({name: row.get(name) for name in table.columns} for row in _rows()))
-    client, world = TestClient(create_app(lambda: None, _Idle())), f"/api/worlds/{next(_rows())['world_id']}"
+        tables[table].replace("large", ({name: row.get(name) for name in table.columns} for row in _rows()))
+    client, world = TestClient(create_app(tables, lambda: None, _Idle())), f"/api/worlds/{next(_rows())['world_id']}"
     requests = {
         "first list": lambda: client.get("/api/worlds"),
         "search": lambda: client.get("/api/worlds?search=world+77&order=worst"),

@@ -23,12 +23,13 @@ import yaml
 from branchwork_resources.models.language import DEFAULT_MODEL
 from branchwork_resources.storage.tables import Row
 from branchwork_resources.web import charts
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.generation import revision
 from sweepweave_assets.generation.drafting.planning import OUTLINE, PREMISE
 from sweepweave_assets.training.comparison import mean_and_interval
+from tests.tools.clients import tables
 
 _HERE = Path(__file__).parent
 CURVE = _HERE.parent / "docs" / "images" / "rewriting.svg"
@@ -50,7 +51,7 @@ def _run(batch_id: str) -> dict[str, float]:
         seconds["reader"] += time.monotonic() - began
         return marks
 
-    BATCHES.register(batch_id, **WRITERS[batch_id])
+    WorldBatches(tables).register(batch_id, **WRITERS[batch_id])
     with patch.object(revision, "read", timed):
         launch(defs, "build_corpus", batch_id)
     with open_instance() as instance:
@@ -86,14 +87,14 @@ def _within(world: Row, budget: int) -> tuple[float, float, int]:
 def curve() -> list[dict[str, str]]:
     """A smaller budget's time is its share of the computed tokens."""
     rows, series = [], {}
-    for batch_id in filter(CORPUS.count, WRITERS):
-        worlds = [world for world in GENERATIONS.rows(batch_id) if world["status"] == "ok"]
+    for batch_id in filter(tables[CORPUS].count, WRITERS):
+        worlds = [world for world in tables[GENERATIONS].rows(batch_id) if world["status"] == "ok"]
         name, seconds = worlds[0]["model"].rpartition("/")[2], fmean(world["seconds"] for world in worlds)
         figures = np.array([[_within(world, budget) for world in worlds] for budget in BUDGETS])
         marks, flawed, tokens = np.moveaxis(figures, 2, 0)
         costs = seconds * tokens.sum(axis=1) / tokens[-1].sum()
         series[name] = list(zip(costs, marks.mean(axis=1), strict=True))
-        corpus = CORPUS.scan(batch_id).select("accepted", "quality").collect()
+        corpus = tables[CORPUS].scan(batch_id).select("accepted", "quality").collect()
         for budget in BUDGETS:
             gain, interval = mean_and_interval(marks[budget] - marks[max(budget - 1, 0)])
             said = f"mark {marks[budget].mean():.3f}, {flawed[budget].mean():.0%} flawed, {costs[budget]:.0f} s a world"

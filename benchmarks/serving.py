@@ -18,6 +18,7 @@ from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.generation.stages import write_configs, write_prompts
+from tests.tools.clients import models, tables, vectors
 from tests.tools.form_server import FormServer, completion
 
 SLOTS = (16, 128)
@@ -60,10 +61,10 @@ def _prompts(count: int) -> Path:
     """Branchwork needs a batch for each run, since it keeps what is finished."""
     batch, file = Batch(size=count, mode="json", encounters=5), home_folder() / "prompts.jsonl"
     for batch_id in (f"serving-{slots}" for slots in SLOTS):
-        write_configs(batch_id, batch, "benchmark")
-        write_prompts(batch_id, batch, "benchmark")
+        write_configs(tables, batch_id, batch, "benchmark")
+        write_prompts(tables, models, vectors, batch_id, batch, "benchmark")
     with file.open("w") as lines:
-        for system, user in (row["messages"] for row in PROMPTS.rows(batch_id, ["messages"])):
+        for system, user in (row["messages"] for row in tables[PROMPTS].rows(batch_id, ["messages"])):
             print(json.dumps({"system": system["content"], "instruction": user["content"]}), file=lines)
     return file
 

@@ -36,16 +36,21 @@ def run(
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork_resources.batches.files import parse_spec
     from branchwork_resources.orchestration.instance import open_instance
-    from sweepweave_assets.batch import BATCHES, Batch
+    from sweepweave_assets.batch import Batch, WorldBatches
 
     if not isinstance(batch, str | Path):
         raise BranchworkError('Give the batch an ID before its keys, as in run("harbor", {"size": 4}).')
+    from branchwork_resources.storage.tables import Tables
+
+    tables = Tables()
     if definition is None:
         with open_instance() as instance:
-            batch_id = SWEEPWEAVE.register(instance, str(batch), size=size, replace=replace, mix=mix)
+            batch_id = SWEEPWEAVE.register(tables, instance, str(batch), size=size, replace=replace, mix=mix)
     else:
         batch_id, keys = str(batch), {**definition} | ({"size": size} if size else {})
-        BATCHES.save(batch_id, parse_spec(Batch, keys, source=f"The batch {batch_id}"), replace=replace, mix=mix)
+        WorldBatches(tables).save(
+            batch_id, parse_spec(Batch, keys, source=f"The batch {batch_id}"), replace=replace, mix=mix
+        )
     from sweepweave_assets.defs.generation import MIX_TAG
 
     made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [])
@@ -66,19 +71,27 @@ def worlds(batch_id: str) -> "pl.DataFrame":
     import polars as pl
 
     from branchwork.reviews import catch_up
-    from sweepweave_assets.batch import BATCHES
+    from branchwork_resources.storage.tables import Tables
+    from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.batch.reviews import standings
     from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
     from sweepweave_assets.corpus import CORPUS
     from sweepweave_assets.scoring.table import SCORES
 
-    catch_up([BATCHES.require(batch_id)], "corpus")
-    edits = {world_id: held.world for world_id, held in standings(batch_id).items() if held.world}
-    scored = SCORES.scan(batch_id).select("world_id", "title", "score", "quality", "problems")
-    chosen = CORPUS.scan(batch_id).select("world_id", "accepted", "rejection")
-    asked = CONFIGS.scan(batch_id).select("config_id", "setting", "themes", "properties", "characters", "encounters")
+    tables = Tables()
+
+    catch_up(tables, [WorldBatches(tables).require(batch_id)], "corpus")
+    edits = {world_id: held.world for world_id, held in standings(tables, batch_id).items() if held.world}
+    scored = tables[SCORES].scan(batch_id).select("world_id", "title", "score", "quality", "problems")
+    chosen = tables[CORPUS].scan(batch_id).select("world_id", "accepted", "rejection")
+    asked = (
+        tables[CONFIGS]
+        .scan(batch_id)
+        .select("config_id", "setting", "themes", "properties", "characters", "encounters")
+    )
     return (
-        GENERATIONS.scan(batch_id)
+        tables[GENERATIONS]
+        .scan(batch_id)
         .select("world_id", "config_id", "status", "error", "model", "revision", "checkpoint", "world")
         .with_columns(world=pl.col("world_id").replace_strict(edits, default=pl.col("world"), return_dtype=pl.String))
         .join(scored, on="world_id", how="left")

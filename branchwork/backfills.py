@@ -15,6 +15,7 @@ from branchwork.pipelines import Pipeline, state_of
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.runs import PARTITION_TAG, daemon_is_running, failure_cause
 from branchwork_resources.progress import Progress
+from branchwork_resources.storage.tables import Tables
 
 POLL_SECONDS = 2
 
@@ -25,9 +26,9 @@ class BatchResult:
     error: str | None = None
 
 
-def named(instance: dg.DagsterInstance, pipeline: Pipeline, given: Sequence[str]) -> list[str]:
+def named(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, given: Sequence[str]) -> list[str]:
     """The IDs of known batches and of batch files, which are stored."""
-    return list(dict.fromkeys(pipeline.register(instance, batch) for batch in given))
+    return list(dict.fromkeys(pipeline.register(tables, instance, batch) for batch in given))
 
 
 def ready(instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:

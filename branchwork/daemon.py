@@ -13,13 +13,13 @@ import click
 from filelock import FileLock
 
 from branchwork.processes import GRACE_SECONDS, supervised
-from branchwork_resources.settings import home_folder
+from branchwork_resources.settings import Settings
 
 
 @contextmanager
 def daemon() -> Iterator[None]:
     """Run the daemon during the block. If another command has it running, this one takes over when that one ends."""
-    path = home_folder("logs") / "daemon.log"
+    path = Settings().folder("logs") / "daemon.log"
     leaving = threading.Event()
     command = [sys.executable, "-m", __name__, str(os.getpid())]
     with path.open("ab") as log, supervised(command, stdout=log, stderr=log) as process:
@@ -38,7 +38,7 @@ def daemon() -> Iterator[None]:
 
 def _run(parent: int) -> None:
     threading.Thread(target=_stop_when_orphaned, args=[parent], daemon=True).start()
-    with suppress(KeyboardInterrupt), FileLock(home_folder("locks") / "daemon.lock").acquire(poll_interval=1):
+    with suppress(KeyboardInterrupt), FileLock(Settings().folder("locks") / "daemon.lock").acquire(poll_interval=1):
         from branchwork_resources.orchestration.instance import open_instance
         from branchwork_resources.orchestration.workspace import workspace_file
 

@@ -9,59 +9,61 @@ import polars as pl
 from branchwork.output import aligned
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE, Pipeline, state_of
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.runs import daemon_is_running
 from branchwork_resources.phrases import counted
-from psychohistory_assets.defs.inbox import INBOX as FORECAST_INBOX
+from branchwork_resources.storage.tables import Tables
+from psychohistory_assets.defs.inbox import inbox as forecast_inbox
 from psychohistory_assets.tables import CASES
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.campaigns.estimate import outlook
 from sweepweave_assets.campaigns.yields import Yield, yields
-from sweepweave_assets.defs.inbox import INBOX as WORLD_INBOX
+from sweepweave_assets.defs.inbox import inbox as world_inbox
 
 LATEST_BATCHES = 20
 _AT_REST = ("done", "not run")
 Line = dict[str, Any]
 
 
-def survey(instance: dg.DagsterInstance, target: int | None) -> Iterator[Line]:
-    worlds = list(_batches(instance, SWEEPWEAVE))
+def survey(tables: Tables, models: Models, instance: dg.DagsterInstance, target: int | None) -> Iterator[Line]:
+    worlds = list(_batches(tables, instance, SWEEPWEAVE))
     batches = [entry["batch_id"] for entry in worlds]
-    made = yields(batches)
+    made = yields(tables, batches)
     for entry in worlds:
         batch = made[entry["batch_id"]]
         rate = round(batch.decoded_tokens / batch.seconds, 1) if batch.decoded_tokens and batch.seconds else None
         counts = {"worlds": batch.worlds, "accepted": batch.accepted, "tokens": batch.tokens}
         yield entry | counts | {"decoded_tokens": batch.decoded_tokens, "decoded_tokens_per_second": rate}
-    cases = dict(CASES.scan().group_by("batch_id").agg(pl.len()).collect().rows())
-    for entry in _batches(instance, PSYCHOHISTORY):
+    cases = dict(tables[CASES].scan().group_by("batch_id").agg(pl.len()).collect().rows())
+    for entry in _batches(tables, instance, PSYCHOHISTORY):
         yield entry | {"cases": cases.get(entry["batch_id"], 0)}
     yield {"kind": "total", "daemon": daemon_is_running(instance)} | _towards(
-        instance, _more_of_the_same(target, batches) if target else None, made
+        tables, models, instance, _more_of_the_same(tables, target, batches) if target else None, made
     )
-    for record in map(campaign.load, campaign.names()):
-        own = yields(list(campaign.numbered_batches(record.name, batches).values()))
+    for record in (campaign.load(tables, name) for name in campaign.names(tables)):
+        own = yields(tables, list(campaign.numbered_batches(record.name, batches).values()))
         about = {"kind": "campaign", "campaign": record.name, "state": record.state, "reason": record.reason}
-        yield about | _towards(instance, record.campaign, own)
+        yield about | _towards(tables, models, instance, record.campaign, own)
     for pipeline in (SWEEPWEAVE, PSYCHOHISTORY):
         for name, cause in pipeline.misnamed(instance).items():
             yield {"kind": "invalid_partition", "pipeline": pipeline.name, "partition": name, "cause": cause}
-    for problem in (*WORLD_INBOX.problems(), *FORECAST_INBOX.problems()):
+    for problem in (*world_inbox(tables).problems(), *forecast_inbox(tables).problems()):
         yield {"kind": "inbox_problem", "file": str(problem.entry), "cause": problem.cause}
 
 
-def _more_of_the_same(target: int, batches: Sequence[str]) -> Campaign:
+def _more_of_the_same(tables: Tables, target: int, batches: Sequence[str]) -> Campaign:
     """A campaign whose worlds are like those of the latest batch that a model wrote."""
-    latest = next((batch for batch in map(BATCHES.load, reversed(batches)) if not batch.worlds), Batch())
+    latest = next((batch for batch in map(WorldBatches(tables).load, reversed(batches)) if not batch.worlds), Batch())
     like = latest.model_dump(include={"encounters", "mode", "model", "checkpoint"})
     return Campaign(target=target, batch=Batch(**like))
 
 
-def _batches(instance: dg.DagsterInstance, pipeline: Pipeline) -> Iterator[Line]:
+def _batches(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline) -> Iterator[Line]:
     """Those that only another home has run come first, with no stages."""
     progress = pipeline.progress(instance)
-    elsewhere: dict[str, dict[str, str]] = {name: {} for name in pipeline.store.ids() if name not in progress}
+    elsewhere: dict[str, dict[str, str]] = {name: {} for name in pipeline.store(tables).ids() if name not in progress}
     for batch_id, stages in (elsewhere | progress).items():
         state = state_of(stages)
         stage = next((name for name in stages if stages[name] == state != "done"), None)
@@ -70,7 +72,9 @@ def _batches(instance: dg.DagsterInstance, pipeline: Pipeline) -> Iterator[Line]
         yield entry | {"stages": stages, "error": error}
 
 
-def _towards(instance: dg.DagsterInstance, aim: Campaign | None, made: dict[str, Yield]) -> Line:
+def _towards(
+    tables: Tables, models: Models, instance: dg.DagsterInstance, aim: Campaign | None, made: dict[str, Yield]
+) -> Line:
     """The sums of these batches, and the rest of the way to the target, or why that cannot be told."""
     accepted, tokens = sum(batch.distinct for batch in made.values()), sum(batch.tokens for batch in made.values())
     worlds = sum(batch.worlds for batch in made.values())
@@ -78,7 +82,7 @@ def _towards(instance: dg.DagsterInstance, aim: Campaign | None, made: dict[str,
     entry |= {"target": aim and aim.target, "to_go": None, "no_estimate": None}
     if aim and accepted < aim.target:
         try:
-            entry["to_go"] = outlook(instance, aim, list(made), accepted, tokens)
+            entry["to_go"] = outlook(tables, models, instance, aim, list(made), accepted, tokens)
         except BranchworkError as error:
             entry["no_estimate"] = str(error)
     return entry

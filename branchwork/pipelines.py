@@ -15,6 +15,7 @@ from branchwork_resources.batches.store import Batches
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.definition import announce
 from branchwork_resources.orchestration.runs import fault_of
+from branchwork_resources.storage.tables import Tables
 
 _STATES = {"MATERIALIZED": "done", "IN_PROGRESS": "running", "FAILED": "failed"}
 
@@ -25,6 +26,7 @@ class Pipeline:
 
     name: str
     job: str
+    batches_class: str
 
     def _part(self, module: str, name: str) -> Any:
         return getattr(importlib.import_module(f"{self.name}_assets.{module}"), name)
@@ -33,9 +35,8 @@ class Pipeline:
     def defs(self) -> dg.Definitions:
         return self._part("definitions", "defs")
 
-    @cached_property
-    def store(self) -> Batches[Any]:
-        return self._part("batch", "BATCHES")
+    def store(self, tables: Tables) -> Batches[Any]:
+        return self._part("batch", self.batches_class)(tables)
 
     @cached_property
     def partitions(self) -> dg.DynamicPartitionsDefinition:
@@ -60,18 +61,18 @@ class Pipeline:
                 causes[name] = str(error)
         return causes
 
-    def register(self, instance: dg.DagsterInstance, batch: str, **options: Any) -> str:
+    def register(self, tables: Tables, instance: dg.DagsterInstance, batch: str, **options: Any) -> str:
         """Store a batch file, or a change to a batch that exists, and make it a partition."""
         if Path(batch).suffix.lower() not in SUFFIXES:
-            if batch in self.batches(instance) and batch not in self.store.ids():
-                self.store.settle(batch)
-            self.store.require(batch)
-        batch_id = self.store.register(batch, **options)
+            if batch in self.batches(instance) and batch not in self.store(tables).ids():
+                self.store(tables).settle(batch)
+            self.store(tables).require(batch)
+        batch_id = self.store(tables).register(batch, **options)
         instance.add_dynamic_partitions(str(self.partitions.name), [batch_id])
         return batch_id
 
-    def announce(self, instance: dg.DagsterInstance, batch_id: str) -> None:
-        announce(instance, self.root, batch_id, self.store.settle(batch_id))
+    def announce(self, tables: Tables, instance: dg.DagsterInstance, batch_id: str) -> None:
+        announce(instance, self.root, batch_id, self.store(tables).settle(batch_id))
 
     def assets(self, job: str | None = None) -> list[dg.AssetKey]:
         """Those of one job or of all, each after the ones that it reads."""
@@ -125,4 +126,7 @@ def state_of(stages: Mapping[str, str]) -> str:
     return next((state for state in ("running", "failed", "unfinished", "done") if state in stages.values()), "not run")
 
 
-SWEEPWEAVE, PSYCHOHISTORY = Pipeline("sweepweave", "build_corpus"), Pipeline("psychohistory", "train_forecaster")
+SWEEPWEAVE, PSYCHOHISTORY = (
+    Pipeline("sweepweave", "build_corpus", "WorldBatches"),
+    Pipeline("psychohistory", "train_forecaster", "ForecastBatches"),
+)

@@ -11,41 +11,41 @@ from filelock import FileLock
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import write_text
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.corpus import CORPUS
 
 Stage = Literal["corpus", "index"]
 
 
-def _applied(batch_id: str, stage: str) -> Path:
-    return home_folder("reviews") / f"{batch_id}.{stage}"
+def _applied(tables: Tables, batch_id: str, stage: str) -> Path:
+    return tables.folder("reviews") / f"{batch_id}.{stage}"
 
 
-def behind(batches: Collection[str] | None = None, stage: Stage = "index") -> dict[str, str]:
+def behind(tables: Tables, batches: Collection[str] | None = None, stage: Stage = "index") -> dict[str, str]:
     """The batches whose reviews have yet to reach this stage, with the state of their logs."""
-    logs = {name: state for name, state in REVIEWS.fingerprints().items() if batches is None or name in batches}
-    judged = CORPUS.batches() if logs else []
-    seen = {name: path.read_text(encoding="ascii") for name in logs if (path := _applied(name, stage)).exists()}
+    logs = {name: state for name, state in tables[REVIEWS].fingerprints().items() if batches is None or name in batches}
+    judged = tables[CORPUS].batches() if logs else []
+    seen = {name: path.read_text(encoding="ascii") for name in logs if (path := _applied(tables, name, stage)).exists()}
     return {name: state for name, state in logs.items() if name in judged and seen.get(name) != state}
 
 
-def score_edited(batch_id: str) -> None:
+def score_edited(tables: Tables, batch_id: str) -> None:
     from sweepweave_assets.review.actions import score_edits
 
-    with FileLock(home_folder("locks") / "reviews.score.lock"):
-        score_edits(batch_id, "review")
+    with FileLock(tables.folder("locks") / "reviews.score.lock"):
+        score_edits(tables, batch_id, "review")
 
 
-def catch_up(batches: Collection[str] | None = None, stage: Stage = "index") -> None:
+def catch_up(tables: Tables, batches: Collection[str] | None = None, stage: Stage = "index") -> None:
     """Apply what has not been, or wait for another process that is doing so. Quick when there is nothing."""
-    while behind(batches, stage):
-        with FileLock(home_folder("locks") / "reviews.apply.lock"):
-            for batch_id, state in behind(batches, stage).items():
-                _apply(batch_id, state, stage)
+    while behind(tables, batches, stage):
+        with FileLock(tables.folder("locks") / "reviews.apply.lock"):
+            for batch_id, state in behind(tables, batches, stage).items():
+                _apply(tables, batch_id, state, stage)
 
 
-def _apply(batch_id: str, state: str, stage: Stage) -> None:
+def _apply(tables: Tables, batch_id: str, state: str, stage: Stage) -> None:
     import dagster as dg
 
     from branchwork.launch import launch
@@ -54,12 +54,14 @@ def _apply(batch_id: str, state: str, stage: Stage) -> None:
     corpus = dg.AssetSelection.assets("corpus")
     selection = corpus if stage == "corpus" else corpus.downstream() - dg.AssetSelection.groups("training")
     job = dg.define_asset_job("apply_reviews", selection)
-    score_edited(batch_id)
+    score_edited(tables, batch_id)
     try:
         launch(dg.Definitions.merge(defs, dg.Definitions(jobs=[job])), job.name, batch_id)
     except BranchworkError as error:
-        if REVIEWS.fingerprints(batch_id).get(batch_id) == state:  # Otherwise an edit came in mid-run: go again.
+        if (
+            tables[REVIEWS].fingerprints(batch_id).get(batch_id) == state
+        ):  # Otherwise an edit came in mid-run: go again.
             raise BranchworkError(f"The reviews of {batch_id} are stored, but not yet applied. {error}") from None
     else:
         for reached in {"corpus", stage}:
-            write_text(_applied(batch_id, reached), state)
+            write_text(_applied(tables, batch_id, reached), state)

@@ -79,4 +79,7 @@ class Batch(Spec):
         return self.knowledge_cutoff or next((day for name, day in _RELEASED.items() if model.startswith(name)), None)
 
 
-BATCHES = Batches("psychohistory", Batch, Path(__file__).parent / "batches", CASES)
+class ForecastBatches(Batches[Batch]):
+    """The definitions of forecasting batches."""
+
+    pipeline, spec, built_in, first_table = "psychohistory", Batch, Path(__file__).parent / "batches", CASES

@@ -5,7 +5,7 @@ import dagster as dg
 from branchwork_resources.orchestration.sensors import inbox_sensor
 from branchwork_resources.orchestration.services import RESOURCES
 from psychohistory_assets import defs as assets
-from psychohistory_assets.defs.inbox import INBOX
+from psychohistory_assets.defs.inbox import inbox
 from psychohistory_assets.defs.partitions import KEY_PREFIX, batches
 
 train_forecaster = dg.define_asset_job(
@@ -35,7 +35,7 @@ resolve_questions = dg.define_asset_job(
 defs = dg.Definitions(
     assets=dg.load_assets_from_package_module(assets),
     jobs=[train_forecaster, rescore_forecasts, answer_questions, resolve_questions],
-    sensors=[inbox_sensor(INBOX, train_forecaster, batches)],
+    sensors=[inbox_sensor("psychohistory", inbox, train_forecaster, batches)],
     resources=RESOURCES,
     executor=dg.in_process_executor,
 )

@@ -12,9 +12,10 @@ import yaml
 from branchwork.cli import main
 from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.settings import EnvironmentSettings
-from psychohistory_assets.batch import BATCHES as FORECAST_BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.campaigns.campaign import Campaign
+from tests.tools.clients import tables
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,7 +40,7 @@ def test_commands_parse(page):
 @every_page
 def test_batch_files_load(page):
     for data in map(yaml.safe_load, blocks(page, "yaml")):
-        spec = Campaign if "target" in data else FORECAST_BATCHES.spec if page.stem == "psychohistory" else Batch
+        spec = Campaign if "target" in data else ForecastBatches(tables).spec if page.stem == "psychohistory" else Batch
         assert parse_spec(spec, data, source=page.name).model_fields_set == data.keys()
 
 

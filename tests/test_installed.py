@@ -16,14 +16,7 @@ import yaml
 from branchwork_resources.orchestration.workspace import WORKSPACE
 from tests.tools.programs import ROOT, eventually, free_ports, listening, running, tail
 
-PACKAGES = [
-    "branchwork",
-    "sweepweave_assets",
-    "sweepweave_env",
-    "psychohistory_assets",
-    "lore_assets",
-    "branchwork_resources",
-]
+PACKAGES = ["branchwork", "sweepweave_assets", "sweepweave_env", "psychohistory_assets", "lore_assets"]
 pytestmark = pytest.mark.services
 
 
@@ -47,11 +40,12 @@ def elsewhere(installed, tmp_path):
 
 
 def test_the_wheel_holds_every_page_template_and_built_in_file(installed):
-    def files(root):
-        found = (path for package in PACKAGES for path in (root / package).rglob("*.*"))
+    def files(root, packages):
+        found = (path for package in packages for path in (root / package).rglob("*.*"))
         return {path.relative_to(root) for path in found if path.suffix != ".pyc"}
 
-    assert files(installed) == files(ROOT)
+    wanted = files(ROOT, PACKAGES) | files(ROOT / "resources", ["branchwork_resources"])
+    assert files(installed, [path.name for path in installed.iterdir() if path.suffix != ".dist-info"]) == wanted
 
 
 def test_the_storyworld_commands_of_the_page_work(form_server, elsewhere, tmp_path):

@@ -27,6 +27,7 @@ from sweepweave_assets.storyworld import read_world
 from sweepweave_assets.training.steps import examples
 from sweepweave_assets.training.worlds import split_worlds
 from tests.lore_assets.stand_ins import Scripted
+from tests.tools.clients import tables
 
 HOMES = Path(__file__).with_name("fixtures") / "homes"
 
@@ -48,20 +49,20 @@ def test_the_demos_worlds_are_exported_traced_and_reported(demo, cli, tmp_path):
     [traced] = cli("lineage", files[0].stem, "--json").lines
     assert traced["generation"]["model"] == "HuggingFaceTB/SmolLM2-1.7B-Instruct" and traced["corpus"]["accepted"]
     [page] = cli("view", "demo", "--json").lines
-    assert all(row["world_id"] in Path(page["path"]).read_text() for row in CORPUS.rows("demo"))
+    assert all(row["world_id"] in Path(page["path"]).read_text() for row in tables[CORPUS].rows("demo"))
 
 
 def test_every_step_of_the_demos_drafts_can_be_trained_on(demo):
-    split = split_worlds(Training(batches=["demo"]))
-    assert len(list(examples(split.training + split.held_out))) == 8 * 18
+    split = split_worlds(tables, Training(batches=["demo"]))
+    assert len(list(examples(tables, split.training + split.held_out))) == 8 * 18
 
 
 def test_the_demos_transitions_are_made_again_as_they_were(demo):
     def stored():
-        return TRANSITIONS.scan("demo").drop("run_id", "basis").sort("transition_id").collect()
+        return tables[TRANSITIONS].scan("demo").drop("run_id", "basis").sort("transition_id").collect()
 
     before = stored()
-    extract_batch("demo", "again")
+    extract_batch(tables, "demo", "again")
     assert before.height == 152 and stored().equals(before)
 
 
@@ -75,14 +76,16 @@ def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):
 
     worlds = CONFIGS, PROMPTS, GENERATIONS, SCORES, CORPUS, TRANSITIONS, PASSAGES
     for table in (*worlds, CASES, SPLITS, FORECASTS, FORECAST_SCORES):
-        stored = pl.read_delta(table.uri).sort("batch_id", maintain_order=True).to_dicts()
-        assert stored and holds(table.scan().collect().to_dicts(), stored), table.name
-        assert holds([row for batch_id in table.batches() for row in table.rows(batch_id)], stored), table.name
+        stored = pl.read_delta(tables[table].uri).sort("batch_id", maintain_order=True).to_dicts()
+        assert stored and holds(tables[table].scan().collect().to_dicts(), stored), table.name
+        assert holds([row for batch_id in tables[table].batches() for row in tables[table].rows(batch_id)], stored), (
+            table.name
+        )
 
 
 def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(released, cli, form_server, tmp_path):
     def worlds():
-        return GENERATIONS.scan().select("world_id", "world", "run_id").sort("world_id").collect().rows()
+        return tables[GENERATIONS].scan().select("world_id", "world", "run_id").sort("world_id").collect().rows()
 
     before = worlds()
     assert {line["batch_id"] for line in cli("batch", "list", "--json").lines} >= {"tales", "imported", "crises"}
@@ -94,16 +97,18 @@ def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(re
     [summary] = cli("run", "tales", "--json").lines
     assert (summary["generated"], summary["reused"], summary["accepted"]) == (0, 3, 3)
     assert (worlds(), form_server.requests) == (before, [])
-    assert {row["rubric"] for row in SCORES.rows("tales")} == {rubric_version()}
+    assert {row["rubric"] for row in tables[SCORES].rows("tales")} == {rubric_version()}
     assert [line["added"] for line in cli("reindex", "--json").lines] == [0, 0, 0]
     cli("export", "--all", "--to", tmp_path / "worlds")
     assert len(list(tmp_path.glob("worlds/**/*.json"))) == 4
 
 
 def test_a_homes_forecasting_checkpoints_are_migrated(released, home):
-    choice = choose("crises")
+    choice = choose(tables, "crises")
     assert choice.model.endswith("/tiny") and Path(choice.adapter).parent == home / "checkpoints/psychohistory/crises"
-    sft, grpo = (current("crises", stage, splits_version(stored_splits("crises"))) for stage in ("sft", "grpo"))
+    sft, grpo = (
+        current(tables, "crises", stage, splits_version(stored_splits(tables, "crises"))) for stage in ("sft", "grpo")
+    )
     assert (grpo.parent, grpo.adapter, grpo.base_revision) == (sft.digest, choice.adapter, choice.revision)
 
 

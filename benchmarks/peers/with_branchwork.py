@@ -4,7 +4,8 @@ import os
 import sys
 
 from sweepweave_assets.generation.stages import generate_batch
+from tests.tools.clients import models, tables
 
 url, _, slots = sys.argv[1:]
 os.environ |= {"BRANCHWORK_MODEL_URL": url, "BRANCHWORK_MODEL_CONCURRENCY": slots}
-print(generate_batch(f"serving-{slots}", "benchmark", {}, "mock")["generated"])
+print(generate_batch(tables, models, f"serving-{slots}", "benchmark", {}, "mock")["generated"])

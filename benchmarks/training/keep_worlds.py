@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from sweepweave_assets.training.tables import EVALUATIONS
+from tests.tools.clients import tables
 
 FILE = Path(__file__).with_name("evaluated.jsonl.xz")
 STUDENTS = ["base", "sft", "grpo"]
@@ -13,7 +14,7 @@ STUDENTS = ["base", "sft", "grpo"]
 
 def keep_worlds(batch_id: str, path: Path = FILE) -> int:
     """`world` is the file as JSON text, or null where generation failed."""
-    rows = list(EVALUATIONS.rows(batch_id, ["writer", "config_id", "world"], where=("writer", STUDENTS)))
+    rows = list(tables[EVALUATIONS].rows(batch_id, ["writer", "config_id", "world"], where=("writer", STUDENTS)))
     if not rows:
         sys.exit(f"{batch_id} has no evaluation; make it with `branchwork train {batch_id}`.")
     rows.sort(key=lambda row: (row["config_id"], STUDENTS.index(row["writer"])))

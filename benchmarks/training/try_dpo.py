@@ -15,13 +15,14 @@ from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
 from branchwork_resources.training import grpo, rollouts, weights
 from branchwork_resources.training.run import TrainerBase
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.publishing.export.conversations import preference_rows
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.plan import plan_training
 from sweepweave_assets.training.reward import reward
 from sweepweave_assets.training.steps import sample_tasks
 from sweepweave_assets.training.worlds import split_worlds
+from tests.tools.clients import models, tables
 
 
 class _Trainer(TrainerBase, DPOTrainer):
@@ -29,9 +30,12 @@ class _Trainer(TrainerBase, DPOTrainer):
 
 
 def try_dpo(batch_id: str) -> str:
-    plan, start = plan_training(batch_id, BATCHES.load(batch_id)), checkpoints.latest(batch_id, "sft")
-    split, base = split_worlds(plan), locate(start.model, start.revision)
-    pairs, vocabulary = list(preference_rows(map(vars, split.training))), Vocabulary.of(base)
+    plan, start = (
+        plan_training(tables, models, batch_id, WorldBatches(tables).load(batch_id)),
+        checkpoints.latest(tables, batch_id, "sft"),
+    )
+    split, base = split_worlds(tables, plan), locate(start.model, start.revision)
+    pairs, vocabulary = list(preference_rows(tables, map(vars, split.training))), Vocabulary.of(base)
     model = weights.load_model(base, frozen=True)
     Adapters(model, base).activate(start.adapter)
     policy = weights.with_lora(model, plan.grpo.rank, plan.grpo.seed)
@@ -42,7 +46,7 @@ def try_dpo(batch_id: str) -> str:
         _Trainer(
             policy, None, options, train_dataset=Dataset.from_list(pairs), processing_class=vocabulary.tokenizer
         ).train()
-    tasks = sample_tasks(split.held_out, plan.held_out_steps, plan.grpo.seed)
+    tasks = sample_tasks(tables, split.held_out, plan.held_out_steps, plan.grpo.seed)
     held = grpo._questions(tasks, vocabulary, families.context_length(base))
 
     def sample(requests: list, _: int) -> list:

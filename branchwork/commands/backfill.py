@@ -30,11 +30,12 @@ def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.orchestration.runs import daemon_is_running
+    from branchwork_resources.storage.tables import Tables
 
     pipeline = SWEEPWEAVE if job in STORYWORLD_JOBS else PSYCHOHISTORY
     with open_instance() as instance:
         if given:
-            batches = backfills.named(instance, pipeline, given)
+            batches = backfills.named(Tables(), instance, pipeline, given)
         else:
             batches = (backfills.ready if every else backfills.failed)(instance, pipeline, job)
         if not batches:

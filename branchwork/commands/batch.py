@@ -13,6 +13,7 @@ from branchwork_resources.phrases import counted
 if TYPE_CHECKING:
     from branchwork.pipelines import Pipeline
     from branchwork_resources.batches.store import Version
+    from branchwork_resources.storage.tables import Tables
 
 _pipeline_option = click.option(
     "--pipeline",
@@ -35,13 +36,15 @@ def add(batch: str, replace: bool, as_json: bool) -> None:
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork_resources.batches.files import SUFFIXES
     from branchwork_resources.orchestration.instance import dagster_home, open_instance
+    from branchwork_resources.storage.tables import Tables
 
+    tables = Tables()
     if not batch.lower().endswith(SUFFIXES):
-        SWEEPWEAVE.store.check_not_a_file(batch)
-        SWEEPWEAVE.store.settle(batch)
+        SWEEPWEAVE.store(tables).check_not_a_file(batch)
+        SWEEPWEAVE.store(tables).settle(batch)
     with open_instance() as instance:
-        batch_id = SWEEPWEAVE.register(instance, batch, replace=replace)
-        SWEEPWEAVE.announce(instance, batch_id)
+        batch_id = SWEEPWEAVE.register(tables, instance, batch, replace=replace)
+        SWEEPWEAVE.announce(tables, instance, batch_id)
     if as_json:
         return print_json({"batch_id": batch_id, "dagster_home": dagster_home()})
     selection = ",".join(key.to_user_string() for key in SWEEPWEAVE.assets(SWEEPWEAVE.job))
@@ -58,13 +61,16 @@ def list_(as_json: bool) -> None:
     """List the batches that the tables hold, in both pipelines."""
     import polars as pl
 
-    from psychohistory_assets.batch import BATCHES as FORECAST_BATCHES
-    from sweepweave_assets.batch import BATCHES
+    from branchwork_resources.storage.tables import Tables
+    from psychohistory_assets.batch import ForecastBatches
+    from sweepweave_assets.batch import WorldBatches
+
+    tables = Tables()
 
     lines = []
     for store, held, rows in (
-        (BATCHES, "worlds", BATCHES.output.scan().filter(pl.col("status") == "ok")),
-        (FORECAST_BATCHES, "cases", FORECAST_BATCHES.output.scan()),
+        (WorldBatches(tables), "worlds", WorldBatches(tables).output.scan().filter(pl.col("status") == "ok")),
+        (ForecastBatches(tables), "cases", ForecastBatches(tables).output.scan()),
     ):
         counts = dict(rows.group_by("batch_id").len().collect().rows())
         for batch_id, version in store.listing().items():
@@ -89,8 +95,11 @@ def list_(as_json: bool) -> None:
 @json_option
 def history(batch_id: str, pipeline: str | None, as_json: bool) -> None:
     """Show each version of a batch: what changed, and which model wrote it."""
+    from branchwork_resources.storage.tables import Tables
+
+    tables = Tables()
     before: dict[str, Any] = {}
-    for version in map(_described, _pipeline_of(batch_id, pipeline).store.history(batch_id)):
+    for version in map(_described, _pipeline_of(tables, batch_id, pipeline).store(tables).history(batch_id)):
         if as_json:
             print_json({"batch_id": batch_id} | version)
             continue
@@ -120,17 +129,22 @@ def restore(batch_id: str, version: int | None, pipeline: str | None, as_json: b
     from branchwork.launch import launch
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch.finished import finished, replaced_keys
     from sweepweave_assets.defs.generation import RESTORE_TAG
 
-    chosen, worlds = _pipeline_of(batch_id, pipeline), 0
-    restored = chosen.store.restore(batch_id, version)
+    tables = Tables()
+
+    chosen, worlds = _pipeline_of(tables, batch_id, pipeline), 0
+    restored = chosen.store(tables).restore(batch_id, version)
     with open_instance() as instance:
-        chosen.announce(instance, chosen.register(instance, batch_id))
+        chosen.announce(tables, instance, chosen.register(tables, instance, batch_id))
     edition = restored.edition
-    if chosen is SWEEPWEAVE and (finished(batch_id, edition).height or replaced_keys(batch_id, edition)):
+    if chosen is SWEEPWEAVE and (
+        finished(tables, batch_id, edition).height or replaced_keys(tables, batch_id, edition)
+    ):
         launch(chosen.defs, chosen.job, batch_id, tags=[RESTORE_TAG])
-        worlds = finished(batch_id, edition).height
+        worlds = finished(tables, batch_id, edition).height
     if as_json:
         return print_json({"batch_id": batch_id, "worlds": worlds} | _described(restored))
     run = f"branchwork {'' if chosen is SWEEPWEAVE else 'forecast '}run {batch_id}"
@@ -147,10 +161,14 @@ def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) ->
     """Take a batch out of the corpus, the index and Dagster. `batch restore` brings it back."""
     from branchwork.deleting import delete_batch
     from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.storage.tables import Tables
+    from branchwork_resources.storage.vectors import Vectors
 
-    chosen = _pipeline_of(batch_id, pipeline)
+    tables, vectors = Tables(), Vectors()
+
+    chosen = _pipeline_of(tables, batch_id, pipeline)
     with open_instance() as instance:
-        worlds = delete_batch(instance, chosen, batch_id, forever=forever)
+        worlds = delete_batch(tables, vectors, instance, chosen, batch_id, forever=forever)
     if as_json:
         return print_json({"batch_id": batch_id, "pipeline": chosen.name, "worlds": worlds, "forever": forever})
     held = f" and its {counted(worlds, 'finished world')}" if worlds else ""
@@ -158,14 +176,14 @@ def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) ->
     print_text(f"Deleted {batch_id}{held}{undo}.")
 
 
-def _pipeline_of(batch_id: str, name: str | None) -> "Pipeline":
+def _pipeline_of(tables: "Tables", batch_id: str, name: str | None) -> "Pipeline":
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 
     pipelines = [pipeline for pipeline in (SWEEPWEAVE, PSYCHOHISTORY) if name in (None, pipeline.name)]
     for pipeline in pipelines:
-        if pipeline.store.history(batch_id) or batch_id in pipeline.store.ids():
+        if pipeline.store(tables).history(batch_id) or batch_id in pipeline.store(tables).ids():
             return pipeline
-    pipelines[0].store.require(batch_id)
+    pipelines[0].store(tables).require(batch_id)
     raise BranchworkError(f"The built-in batch {batch_id} has not been run yet.")
 
 

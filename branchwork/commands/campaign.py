@@ -24,15 +24,21 @@ def start(given: str, as_json: bool) -> None:
     from branchwork_resources.batches.files import SUFFIXES, read_spec
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.orchestration.runs import daemon_is_running
-    from sweepweave_assets.batch import BATCHES
+    from branchwork_resources.storage.tables import Tables
+    from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.campaigns import campaign, standing
+
+    tables = Tables()
 
     path = Path(given)
     is_file = path.suffix.lower() in SUFFIXES
     spec = read_spec(campaign.Campaign, path) if is_file else None
     with open_instance() as instance:
         record = campaign.start(
-            path.stem if is_file else given, spec, {*standing.known_batches(instance), *BATCHES.ids()}
+            tables,
+            path.stem if is_file else given,
+            spec,
+            {*standing.known_batches(instance), *WorldBatches(tables).ids()},
         )
         attended = daemon_is_running(instance)
     advice = "Follow it with `branchwork status`." if attended else "It launches batches while `branchwork ui` runs."
@@ -44,9 +50,12 @@ def start(given: str, as_json: bool) -> None:
 @json_option
 def stop(name: str, as_json: bool) -> None:
     """Launch no more of a campaign's batches. Those already launched go on."""
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.campaigns import campaign
 
-    record = campaign.stop(name)
+    tables = Tables()
+
+    record = campaign.stop(tables, name)
     _report(record, f"The campaign {name} is {record.state}. {record.reason}", as_json)
 
 

@@ -16,10 +16,13 @@ def command(a: str, b: str, as_json: bool) -> None:
     """
     from branchwork.reviews import catch_up
     from branchwork_resources.phrases import counted
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.review.comparison import compare, paired, table
 
-    catch_up([a, b], "corpus")
-    found = compare(a, b, paired(a, b))
+    tables = Tables()
+
+    catch_up(tables, [a, b], "corpus")
+    found = compare(tables, a, b, paired(tables, a, b))
     if as_json:
         return print_json(found)
     for side in "ab":

@@ -2,12 +2,17 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from branchwork.output import json_option, print_json, print_text
 from branchwork.world_files import open_world
 from branchwork_resources.errors import BranchworkError
+
+if TYPE_CHECKING:
+    from branchwork_resources.storage.tables import Tables
+
 
 _FORMATS = ["worlds", "twee", "ink", "html", "jsonl", "parquet", "dataset", "sft", "preferences"]
 
@@ -37,16 +42,19 @@ def command(
     """
     if every == (batch is not None):
         raise BranchworkError("Give either a batch's ID or --all.")
+    from branchwork_resources.storage.tables import Tables
+
+    tables = Tables()
     if batch and Path(batch).suffix.lower() in (".json", ".html", ".js") and Path(batch).is_file():
-        return _export_file(Path(batch), to.expanduser(), form, as_json)
+        return _export_file(tables, Path(batch), to.expanduser(), form, as_json)
     from branchwork.launch import progress_bars
     from branchwork.reviews import catch_up
     from branchwork_resources.phrases import counted
     from sweepweave_assets.publishing.export import export
 
-    catch_up([batch] if batch else None, "corpus")
+    catch_up(tables, [batch] if batch else None, "corpus")
     with progress_bars():
-        done = export(batch, to.expanduser(), form, prune=prune, only=only)
+        done = export(tables, batch, to.expanduser(), form, prune=prune, only=only)
     if as_json:
         return print_json(asdict(done))
     rows = f" as {counted(done.rows or 0, 'row')}" * (done.format in ("sft", "preferences"))
@@ -74,7 +82,7 @@ def command(
         print_text(f"The folder also holds {counted(done.other_files, 'file')} of other exports, not updated now.")
 
 
-def _export_file(file: Path, to: Path, form: str | None, as_json: bool) -> None:
+def _export_file(tables: "Tables", file: Path, to: Path, form: str | None, as_json: bool) -> None:
     from sweepweave_assets.publishing.export.folder import open_folder
     from sweepweave_assets.publishing.stories import STORY_FORMATS
 
@@ -83,7 +91,7 @@ def _export_file(file: Path, to: Path, form: str | None, as_json: bool) -> None:
         raise BranchworkError(f"One file is exported as {', '.join(STORY_FORMATS)}; give one of them as --format.")
     path = to if to.suffix.lower() == f".{form}" and not to.is_dir() else to / f"{file.stem}.{form}"
     text = STORY_FORMATS[form](open_world(file))
-    with open_folder(path.parent) as folder:
+    with open_folder(tables, path.parent) as folder:
         folder.stage(path.name, path.name).write_bytes(text.encode())
         folder.publish({path.name}, lambda _: False, whole=True)
     if as_json:

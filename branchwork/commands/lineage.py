@@ -14,9 +14,12 @@ from branchwork_resources.phrases import counted
 @json_option
 def command(world_id: str, as_json: bool) -> None:
     """Trace a world to its config, prompt, model, checkpoints and runs."""
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.publishing.lineage import lineage
 
-    traced = lineage(world_id)
+    tables = Tables()
+
+    traced = lineage(tables, world_id)
     if as_json:
         print_json(traced)
     else:

@@ -6,6 +6,9 @@ import click
 @click.command()
 def command() -> None:
     """Serve the corpus to an AI assistant, over MCP on standard input and output."""
-    from sweepweave_assets.publishing.mcp_server import server
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
+    from branchwork_resources.storage.vectors import Vectors
+    from sweepweave_assets.publishing.mcp_server import create_server
 
-    server.run("stdio")
+    create_server(Tables(), Models(), Vectors()).run("stdio")

@@ -17,13 +17,17 @@ def command(file: Path, as_json: bool) -> None:
     """
     from branchwork.overview import outlook_lines
     from branchwork_resources.batches.files import read_spec
+    from branchwork_resources.models.client import Models
     from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.campaigns.campaign import Campaign
     from sweepweave_assets.campaigns.estimate import outlook
 
+    tables, models = Tables(), Models()
+
     campaign = read_spec(Campaign, file)
     with open_instance() as instance:
-        figures = outlook(instance, campaign)
+        figures = outlook(tables, models, instance, campaign)
     if as_json:
         print_json({"target": campaign.target, **figures})
     else:

@@ -10,6 +10,8 @@ from branchwork.output import json_option, print_json, print_text
 from branchwork_resources.errors import BranchworkError
 
 if TYPE_CHECKING:
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.review.stored import StoredWorld
 
 
@@ -48,26 +50,37 @@ def command(
     if (action == "edit" and not passage) or (passage and action not in ("edit", "rewrite")):
         raise BranchworkError("--passage goes with --edit, which needs it, or with --rewrite.")
     from branchwork.reviews import catch_up
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.review.stored import StoredWorld
 
+    tables, models = Tables(), Models()
+
     if action == "apply":
-        return catch_up()
+        return catch_up(tables)
     if not world_ids:
-        return _show_batches(as_json)
-    worlds = list(dict.fromkeys(map(StoredWorld.named, world_ids)))
+        return _show_batches(tables, as_json)
+    worlds = list(dict.fromkeys(StoredWorld.named(tables, world_id) for world_id in world_ids))
     if action:
         try:
-            _act(worlds, action, passage, flags["edit"], flags["rewrite"] or note, model)
+            _act(tables, models, worlds, action, passage, flags["edit"], flags["rewrite"] or note, model)
         finally:
-            catch_up({world.batch_id for world in worlds})
+            catch_up(tables, {world.batch_id for world in worlds})
     for world in worlds:
-        _show(StoredWorld(world.batch_id, world.world_id), action, as_json)
+        _show(StoredWorld(tables, world.batch_id, world.world_id), action, as_json)
 
 
 def _act(
-    worlds: list["StoredWorld"], action: str, passage: str | None, text: str, note: str | None, name: str | None
+    tables: "Tables",
+    models: "Models",
+    worlds: list["StoredWorld"],
+    action: str,
+    passage: str | None,
+    text: str,
+    note: str | None,
+    name: str | None,
 ) -> None:
-    from branchwork_resources.models.language import WRITER_MODEL, open_model, usual_model
+    from branchwork_resources.models.language import WRITER_MODEL
     from sweepweave_assets.review import actions
 
     with ExitStack() as stack:
@@ -75,14 +88,14 @@ def _act(
         for world in worlds:
             if action == "rewrite":
                 _ = world.passage(passage) if passage else world.passages  # A refusal comes before the model loads.
-                model = model or stack.enter_context(open_model(name or usual_model(WRITER_MODEL)))
-                actions.rewrite(world, model, note, passage)
+                model = model or stack.enter_context(models.open(name or models.default_name(WRITER_MODEL)))
+                actions.rewrite(tables, world, model, note, passage)
             elif action == "edit":
-                actions.edit(world, passage or "", text, note)
+                actions.edit(tables, world, passage or "", text, note)
             elif action == "undo":
-                actions.undo(world)
+                actions.undo(tables, world)
             else:
-                actions.decide(world, action, note)
+                actions.decide(tables, world, action, note)
 
 
 def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
@@ -108,11 +121,11 @@ def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
                     print_text(f"  ! {flaw['kind']}: {flaw['reason']}")
 
 
-def _show_batches(as_json: bool) -> None:
+def _show_batches(tables: "Tables", as_json: bool) -> None:
     from branchwork.output import aligned
     from sweepweave_assets.review.listing import Listing
 
-    batches = Listing().batches()
+    batches = Listing(tables).batches()
     if as_json:
         for batch in batches:
             print_json(batch)

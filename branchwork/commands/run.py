@@ -21,20 +21,23 @@ def command(batch: str, size: int | None, replace: bool, mix: bool, estimate: bo
     what is missing or failed.
     """
     from branchwork.api import run
-    from branchwork_resources.settings import in_force
-    from sweepweave_assets.batch import BATCHES
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
+    from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.generation.cost import likely_cost
 
-    if estimate or in_force().model_url:
-        batch_id, spec, _ = BATCHES.read(batch, size=size)
+    tables, models = Tables(), Models()
+
+    if estimate or models.settings.model_url:
+        batch_id, spec, _ = WorldBatches(tables).read(batch, size=size)
         if estimate and batch_id == batch:
-            BATCHES.require(batch_id)
-        worlds = BATCHES.to_write(batch_id, spec, replace=replace, mix=mix)
+            WorldBatches(tables).require(batch_id)
+        worlds = WorldBatches(tables).to_write(batch_id, spec, replace=replace, mix=mix)
         if estimate:
-            cost = likely_cost(spec, worlds)
+            cost = likely_cost(tables, models, spec, worlds)
             return print_json(vars(cost)) if as_json else print_text(cost.sentence)
         if worlds:
-            click.echo(likely_cost(spec, worlds).sentence, err=True)
+            click.echo(likely_cost(tables, models, spec, worlds).sentence, err=True)
     summary = run(batch, size=size, replace=replace, mix=mix)
     if as_json:
         print_json(summary)

@@ -27,18 +27,22 @@ def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: An
       branchwork search "an ally turns on her" --like TRANSITION_ID --batch demo
     """
     from branchwork.reviews import catch_up
+    from branchwork_resources.storage.tables import Tables
+    from branchwork_resources.storage.vectors import Vectors
     from sweepweave_assets.search.search import Query, search, search_research, why_nothing
 
+    tables, vectors = Tables(), Vectors()
+
     query = Query(" ".join(words), **options)
-    catch_up()
-    hits = search_research(query) if passages else search(query)
+    catch_up(tables)
+    hits = search_research(tables, vectors, query) if passages else search(tables, vectors, query)
     for hit in hits:
         if as_json:
             print_json(hit)
         else:
             print_text(" ".join((_passage_line(hit) if passages else _transition_line(hit)).split()))
     if not hits:
-        click.echo(why_nothing(query), err=True)
+        click.echo(why_nothing(tables, query), err=True)
 
 
 def _transition_line(hit: dict[str, Any]) -> str:

@@ -21,13 +21,17 @@ def command(port: int, host: str, schedules: bool) -> None:
     from branchwork.daemon import daemon
     from branchwork.server.models import SharedModels
     from branchwork.server.server import address, application, listen
-    from branchwork_resources.storage.vectors import stop_server
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
+    from branchwork_resources.storage.vectors import Vectors
+
+    tables, models = Tables(), Models()
 
     with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
-        running.callback(stop_server)
+        running.callback(Vectors().stop_server)
         from branchwork.server.applier import Applier
 
-        app = application(running.enter_context(SharedModels()), running.enter_context(Applier()))
+        app = application(tables, running.enter_context(SharedModels(models)), running.enter_context(Applier(tables)))
         if schedules:
             running.enter_context(daemon())
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

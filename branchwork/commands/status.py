@@ -12,10 +12,14 @@ from branchwork.output import json_option, print_json, print_text
 def command(target: int | None, every: bool, as_json: bool) -> None:
     """Show batches and their stages, accepted worlds, tokens, and each campaign's time and cost to its target."""
     from branchwork import overview
+    from branchwork_resources.models.client import Models
     from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.storage.tables import Tables
+
+    tables, models = Tables(), Models()
 
     with open_instance() as instance:
-        entries = list(overview.survey(instance, target))
+        entries = list(overview.survey(tables, models, instance, target))
     if as_json:
         for entry in entries:
             print_json(entry)

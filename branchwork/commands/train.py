@@ -23,14 +23,17 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork.reviews import catch_up
     from branchwork_resources.orchestration.instance import open_instance
-    from sweepweave_assets.batch import BATCHES
+    from branchwork_resources.storage.tables import Tables
+    from sweepweave_assets.batch import WorldBatches
+
+    tables = Tables()
 
     with open_instance() as instance:
-        batch_id = SWEEPWEAVE.register(instance, batch)
+        batch_id = SWEEPWEAVE.register(tables, instance, batch)
     if preset:
-        training = BATCHES.load(batch_id).training.model_dump(mode="json", exclude_unset=True)
-        BATCHES.register(batch_id, training=training | {"preset": preset})
-    catch_up(BATCHES.load(batch_id).training.batches or [batch_id], "corpus")
+        training = WorldBatches(tables).load(batch_id).training.model_dump(mode="json", exclude_unset=True)
+        WorldBatches(tables).register(batch_id, training=training | {"preset": preset})
+    catch_up(tables, WorldBatches(tables).load(batch_id).training.batches or [batch_id], "corpus")
     made = launch(SWEEPWEAVE.defs, "train", batch_id)
     evaluation = made["checkpoint_evaluation"]
     result = {

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from branchwork_resources.compute.pod_spec import MODELS
 from branchwork_resources.orchestration.runs import declare_pool
-from branchwork_resources.settings import home_folder
+from branchwork_resources.settings import Settings
 
 
 def unwritable(folder: Path) -> str | None:
@@ -23,10 +23,10 @@ def unwritable(folder: Path) -> str | None:
 
 
 def main(command: list[str]) -> None:
-    if problem := unwritable(home_folder()) or unwritable(Path(MODELS)):
+    if problem := unwritable(Settings().folder()) or unwritable(Path(MODELS)):
         sys.exit(problem)
     # The first process to open the instance creates its schemas, which is not safe to race.
-    with FileLock(home_folder("dagster") / "open.lock"), dg.DagsterInstance.get() as instance:
+    with FileLock(Settings().folder("dagster") / "open.lock"), dg.DagsterInstance.get() as instance:
         declare_pool(instance)
     os.execvp(command[0], command)
 

@@ -19,7 +19,7 @@ from branchwork_resources.models.language.server import probe
 from branchwork_resources.models.pretrained import best_device, download_bytes, locate, weight_bytes
 from branchwork_resources.redaction import Redactor
 from branchwork_resources.settings import home_folder, in_force
-from branchwork_resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table, Tables
 
 GB = 10**9
 BESIDE_THE_WRITER = 3 * GB
@@ -143,17 +143,17 @@ def disk() -> str:
 
 
 def tables() -> str:
-    now = time.time()
-    TRIAL.replace("doctor", [{"checked_at": now}])
-    if [row["checked_at"] for row in TRIAL.rows("doctor")] != [now]:
+    now, trial = time.time(), Tables()[TRIAL]
+    trial.replace("doctor", [{"checked_at": now}])
+    if [row["checked_at"] for row in trial.rows("doctor")] != [now]:
         raise BranchworkError("A row that was written did not come back; check BRANCHWORK_TABLES_URI.")
-    return f"wrote and read a row in {TRIAL.uri}"
+    return f"wrote and read a row in {trial.uri}"
 
 
 def milvus() -> str:
     from branchwork_resources.storage.vectors.connection import PING_SECONDS, call
 
-    names = call(lambda connection: connection.client.list_collections(timeout=PING_SECONDS))
+    names = call(in_force(), lambda connection: connection.client.list_collections(timeout=PING_SECONDS))
     return f"{'the server' if in_force().milvus_uri else 'Milvus Lite'} answers, with {len(names)} collections"
 
 

@@ -1,6 +1,7 @@
 """A small batch, written, scored and trained on by the ordinary commands, in a home that is thrown away."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import dagster as dg
 import yaml
 
 from branchwork.doctor.checks import Checked
-from branchwork_resources.settings import environment, home_folder
+from branchwork_resources.settings import home_folder
 
 BATCH = {
     "characters": 2,
@@ -53,7 +54,7 @@ def trial(size: int) -> Iterator[Checked]:
 def _command(home: Path, *arguments: str) -> dict[str, Any] | None:
     """What it printed, whatever its exit status: a judge's verdict on two worlds says nothing of the machine."""
     own = {"BRANCHWORK_HOME": str(home), "DAGSTER_HOME": str(home / "dagster"), "BRANCHWORK_MILVUS_IDLE_SECONDS": "10"}
-    variables = environment() | {f"BRANCHWORK_{name}": "" for name in _ELSEWHERE} | own
+    variables = os.environ | {f"BRANCHWORK_{name}": "" for name in _ELSEWHERE} | own
     command = [sys.executable, "-m", "branchwork", *arguments, "--json"]
     done = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True)
     return json.loads(done.stdout) if done.stdout else None

@@ -8,7 +8,7 @@ import threading
 from typing import Any, Self
 
 from branchwork.reviews import behind, score_edited
-from branchwork_resources.settings import environment
+from branchwork_resources.storage.tables import Tables
 
 QUIET_SECONDS = 2
 
@@ -16,7 +16,8 @@ QUIET_SECONDS = 2
 class Applier:
     """Edits are scored here, where the models stay loaded. The run is a process, started when the reviewer pauses."""
 
-    def __init__(self) -> None:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
         self._woken, self._closed = threading.Event(), threading.Event()
         self._due, self._error = False, ""
         self._run: subprocess.Popen[bytes] | None = None
@@ -39,15 +40,13 @@ class Applier:
     def _step(self, log: Any) -> None:
         if self._woken.wait(QUIET_SECONDS):
             self._woken.clear()
-            for batch_id in behind():
-                score_edited(batch_id)
+            for batch_id in behind(self.tables):
+                score_edited(self.tables, batch_id)
         elif self._run is None and self._due and not self._closed.is_set():
-            if behind():
+            if behind(self.tables):
                 log.seek(log.truncate(0))
                 command = [sys.executable, "-m", "branchwork", "review", "--apply"]
-                self._run = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
-                )
+                self._run = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
             self._due = self._woken.is_set()
         elif self._run and (status := self._run.poll()) is not None:
             log.seek(0)

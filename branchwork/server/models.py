@@ -3,23 +3,25 @@
 import threading
 from typing import Self
 
-from branchwork_resources.models.language import LanguageModel, open_model, usual_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.models.pretrained import import_transformers
 
 
 class SharedModels:
     """Opens each model once, when it is first asked for. No name means the one in the settings."""
 
-    def __init__(self) -> None:
+    def __init__(self, models: Models) -> None:
+        self.models = models
         self._open: dict[tuple[str | None, str | None], LanguageModel] = {}
         self._lock = threading.Lock()
 
     def __call__(self, name: str | None = None, revision: str | None = None) -> LanguageModel:
-        key = name or usual_model(), revision
+        key = name or self.models.default_name(), revision
         with self._lock:
             if key not in self._open:
                 import_transformers()
-                self._open[key] = open_model(*key)
+                self._open[key] = self.models.open(*key)
             return self._open[key]
 
     def __enter__(self) -> Self:

@@ -10,6 +10,7 @@ from branchwork.server.guard import Guard, is_loopback
 from branchwork.server.models import SharedModels
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.settings import EnvironmentSettings
+from branchwork_resources.storage.tables import Tables
 
 if TYPE_CHECKING:
     from branchwork.server.applier import Applier
@@ -55,17 +56,17 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def application(models: SharedModels, applier: "Applier") -> ASGIApp:
+def application(tables: Tables, shared: SharedModels, applier: "Applier") -> ASGIApp:
     """Lore at the root, with the forecast explorer, the review page and the reports below it, behind one guard."""
-    from branchwork_resources.models.language import WRITER_MODEL, usual_model
+    from branchwork_resources.models.language import WRITER_MODEL
     from branchwork_resources.web import reports
     from lore_assets.defs import catalog
     from lore_assets.web import create_app as lore_app
     from psychohistory_assets.web import create_app as forecast_app
     from sweepweave_assets.review.web import create_app as review_app
 
-    app = lore_app(models, catalog.record)
-    app.mount("/forecast", forecast_app(models))
-    app.mount("/review", review_app(lambda: models(usual_model(WRITER_MODEL)), applier))
+    app = lore_app(shared, catalog.record)
+    app.mount("/forecast", forecast_app(tables, shared))
+    app.mount("/review", review_app(tables, lambda: shared(shared.models.default_name(WRITER_MODEL)), applier))
     app.mount(reports.ROUTE, reports.report_files())
     return Guard(app, ServeSettings().token)

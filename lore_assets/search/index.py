@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from branchwork_resources.models.embeddings import embedder
 from branchwork_resources.settings import in_force
-from branchwork_resources.storage.vectors import Collection
+from branchwork_resources.storage.vectors import Collection, Vectors
 from branchwork_resources.storage.vectors.mirror import Document, Mirror, Update
 from lore_assets.store.database import Database
 from lore_assets.store.schema import index_state, passages, removed_passages
@@ -34,7 +34,9 @@ class StoryIndex:
     @property
     def collection(self) -> Collection:
         dimension = embedder(self.model_name).dimension
-        return Collection("story_embeddings", dimension, FIELDS, version=f"1 {self.model_name}", key="embedding_id")
+        return Collection(
+            Vectors(), "story_embeddings", dimension, FIELDS, version=f"1 {self.model_name}", key="embedding_id"
+        )
 
     @property
     def lacks_vector(self) -> sa.ColumnElement[bool]:

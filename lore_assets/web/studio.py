@@ -98,7 +98,7 @@ class Studio:
 
     def milvus_ok(self) -> bool:
         """Searches stop waiting for a Milvus that is away, and the index catches up as soon as it is back."""
-        if not vectors.healthy():
+        if not vectors.Vectors().healthy():
             self.index.reachable = False
             self._changed.set()
             return False

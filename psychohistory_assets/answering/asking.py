@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
 from psychohistory_assets.answering.history import tracked_questions
@@ -56,10 +57,12 @@ def read_record(files: Sequence[Path]) -> tuple[list[Question], list[str]]:
     return record, remarks
 
 
-def answer(questions: Sequence[Question], record: Sequence[Question], notes: Notes, adapter: str) -> range:
+def answer(
+    tables: Tables, questions: Sequence[Question], record: Sequence[Question], notes: Notes, adapter: str
+) -> range:
     """Forecast the questions, and return the numbers of their lines in the ledger."""
-    choice = choose(adapter)
-    with Opinions(choice) as model:
+    choice = choose(tables, adapter)
+    with Opinions(tables, choice) as model:
         forecasts = Forecaster(record, notes, {"notes": Stance(), "model": model}).forecast(questions)
     made_by = {"model": model.model, "adapter": adapter if choice.adapter else None}
     bodies = ({"question": f.question.model_dump(mode="json"), "forecast": _published(f) | made_by} for f in forecasts)

@@ -10,6 +10,7 @@ import numpy as np
 from branchwork_resources.models.language import open_model
 from branchwork_resources.progress import Progress
 from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.forecasting.adapters import Choice, first_fair_day
@@ -28,10 +29,10 @@ class Opinions(ExitStack):
     believed until a record shows otherwise.
     """
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, tables: Tables, choice: Choice) -> None:
         super().__init__()
         settings = in_force()
-        self.choice, self._first_day = choice, first_fair_day(choice)
+        self.choice, self._first_day = choice, first_fair_day(tables, choice)
         self.model = choice.model or settings.model or (None if settings.model_url else QUESTION_MODEL)
         self.trial = 256 if settings.model_url else 64
         self.untried = 0.0 if self.model == QUESTION_MODEL and not choice.adapter else 0.5

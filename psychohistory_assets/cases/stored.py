@@ -5,16 +5,16 @@ from dataclasses import asdict
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.reading import Problem
 from psychohistory_assets.cases.splits import Placed, Split
 from psychohistory_assets.tables import CASES, PROBLEMS, SPLITS
 
 
-def store_cases(batch_id: str, cases: Sequence[Case], problems: Sequence[Problem]) -> None:
-    PROBLEMS.replace(batch_id, map(asdict, problems))
-    CASES.replace(
+def store_cases(tables: Tables, batch_id: str, cases: Sequence[Case], problems: Sequence[Problem]) -> None:
+    tables[PROBLEMS].replace(batch_id, map(asdict, problems))
+    tables[CASES].replace(
         batch_id,
         (
             _row(position, case)
@@ -24,12 +24,12 @@ def store_cases(batch_id: str, cases: Sequence[Case], problems: Sequence[Problem
     )
 
 
-def stored_cases(batch_id: str) -> list[Case]:
-    return [Case.model_validate_json(row["case"]) for row in _in_order(CASES, batch_id)]
+def stored_cases(tables: Tables, batch_id: str) -> list[Case]:
+    return [Case.model_validate_json(row["case"]) for row in _in_order(tables, CASES, batch_id)]
 
 
-def store_splits(batch_id: str, placed: Sequence[Placed]) -> None:
-    SPLITS.replace(
+def store_splits(tables: Tables, batch_id: str, placed: Sequence[Placed]) -> None:
+    tables[SPLITS].replace(
         batch_id,
         (
             _row(position, item.case) | {"story": item.story, "split": item.split, "learnable": item.learnable}
@@ -38,10 +38,10 @@ def store_splits(batch_id: str, placed: Sequence[Placed]) -> None:
     )
 
 
-def stored_splits(batch_id: str) -> list[Placed]:
+def stored_splits(tables: Tables, batch_id: str) -> list[Placed]:
     return [
         Placed(Case.model_validate_json(row["case"]), row["story"], row["split"], row["learnable"])
-        for row in _in_order(SPLITS, batch_id)
+        for row in _in_order(tables, SPLITS, batch_id)
     ]
 
 
@@ -58,8 +58,8 @@ def learnable(placed: Sequence[Placed], split: Split) -> list[Case]:
     ]
 
 
-def required_rows(table: Table, batch_id: str) -> list[Row]:
-    if rows := list(table.rows(batch_id)):
+def required_rows(tables: Tables, table: Table, batch_id: str) -> list[Row]:
+    if rows := list(tables[table].rows(batch_id)):
         return rows
     raise BranchworkError(f"{table.name} has nothing for {batch_id}; run `branchwork forecast run {batch_id}`.")
 
@@ -68,5 +68,5 @@ def _row(position: int, case: Case) -> Row:
     return {"position": position, "case_id": case.case_id, "case": case.model_dump_json()}
 
 
-def _in_order(table: Table, batch_id: str) -> list[Row]:
-    return sorted(required_rows(table, batch_id), key=lambda row: row["position"])
+def _in_order(tables: Tables, table: Table, batch_id: str) -> list[Row]:
+    return sorted(required_rows(tables, table, batch_id), key=lambda row: row["position"])

@@ -9,8 +9,9 @@ from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.embeddings import embedder
 from branchwork_resources.orchestration.previews import text_table
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets import cases as reading
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.factory.production import make_cases
 from psychohistory_assets.cases.reading import Problem, read_cases, require_usable
@@ -34,10 +35,10 @@ CODE_VERSION = source_digest(reading)
     code_version=CODE_VERSION,
     check_specs=[dg.AssetCheckSpec("none_set_aside", asset=[KEY_PREFIX, "cases"])],
 )
-def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def cases(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     """Historical cases, read from a file or made from sources, less those that would mislead."""
     batch_id = context.partition_key
-    spec = BATCHES.load(batch_id)
+    spec = ForecastBatches(tables).load(batch_id)
     usable: list[Case] = []
     problems: list[Problem] = []
     if spec.cases:
@@ -52,7 +53,7 @@ def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materialize
     if not usable:
         cause = f" ({problems[0].reason})" if problems else ""
         raise BranchworkError(f"The batch {batch_id} has no cases{cause}; give --cases FILE or --source FILE.")
-    store_cases(batch_id, usable, problems)
+    store_cases(tables, batch_id, usable, problems)
     set_aside = sum(not problem.usable for problem in problems)
     listed = [{"Line": str(p.line or ""), "Case": p.case_id, "Problem": p.reason} for p in problems[:SHOWN_PROBLEMS]]
     unverified = sum(not case.verified for case in usable)
@@ -78,13 +79,13 @@ def cases(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materialize
     kinds={"deltalake"},
     code_version=CODE_VERSION,
 )
-def splits(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def splits(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     """Training, validation and test cases in order of time, with the versions of a story kept together."""
     batch_id = context.partition_key
-    usable = stored_cases(batch_id)
+    usable = stored_cases(tables, batch_id)
     story_of = stories(usable, embedder().embed([case.seed.event for case in usable]))
-    placed = split_by_time(usable, story_of, **BATCHES.load(batch_id).split.model_dump())
-    store_splits(batch_id, placed)
+    placed = split_by_time(usable, story_of, **ForecastBatches(tables).load(batch_id).split.model_dump())
+    store_splits(tables, batch_id, placed)
     return dg.MaterializeResult(
         metadata={
             **Counter(str(item.split) for item in placed),

@@ -7,11 +7,12 @@ import dagster as dg
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import source_digest
 from branchwork_resources.orchestration.assets import partitioned_asset
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.training.assets import checkpoint_options, checkpoint_result
 from branchwork_resources.training.checkpoint import Stage
 from branchwork_resources.web import charts
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.defs.cases import splits
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batches
 from psychohistory_assets.evaluation.report import training_curve
@@ -29,9 +30,9 @@ PROMPTING_VERSION = source_digest(prompts, examples)
     uses=["model"],
     **checkpoint_options("sft", batches, KEY_PREFIX),
 )
-def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def sft_checkpoint(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     """An adapter that has learnt, from the training cases, which events follow and how to give odds."""
-    return _train(context, compute, "sft")
+    return _train(context, tables, compute, "sft")
 
 
 @partitioned_asset(
@@ -40,19 +41,21 @@ def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.Ma
     uses=["model"],
     **checkpoint_options("grpo", batches, KEY_PREFIX),
 )
-def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def grpo_checkpoint(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     """The SFT adapter, trained further for calibration, sharpness, diversity and coherence."""
-    return _train(context, compute, "grpo")
+    return _train(context, tables, compute, "grpo")
 
 
-def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) -> dg.MaterializeResult:
+def _train(context: dg.AssetExecutionContext, tables: Tables, compute: Compute, stage: Stage) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = BATCHES.settle(batch_id)
-    batch = BATCHES.parse(batch_id, version).model_dump(mode="json")
+    version = ForecastBatches(tables).settle(batch_id)
+    batch = ForecastBatches(tables).parse(batch_id, version).model_dump(mode="json")
     if not batch["model"] and version.model:  # A rerun trains the same model, whatever the settings now say.
         batch |= {"model": version.model, "revision": batch["revision"] or version.revision}
-    made = compute.run(context, stage, run_stage, stage=stage, batch_id=batch_id, batch=batch)
+    made = compute.run(context, stage, run_stage, tables=tables, stage=stage, batch_id=batch_id, batch=batch)
     checkpoint = Checkpoint.read(Path(made["folder"]))
-    record(batch_id, checkpoint, context.run.run_id)
-    BATCHES.record_writer(batch_id, version, checkpoint.base_model, checkpoint.base_revision, PROMPTING_VERSION)
+    record(tables, batch_id, checkpoint, context.run.run_id)
+    ForecastBatches(tables).record_writer(
+        batch_id, version, checkpoint.base_model, checkpoint.base_revision, PROMPTING_VERSION
+    )
     return checkpoint_result(checkpoint, {"curve": dg.MetadataValue.md(charts.markdown(training_curve(checkpoint)))})

@@ -6,10 +6,11 @@ from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.orchestration.previews import text_table
 from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web import charts
 from branchwork_resources.web.reports import report_url
 from psychohistory_assets import forecasting
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.defs.cases import splits
 from psychohistory_assets.defs.checkpoints import grpo_checkpoint, sft_checkpoint
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batch_asset
@@ -32,11 +33,11 @@ from psychohistory_assets.tables import FORECASTS, SCORES
     pool=GPU_POOL,
     code_version=source_digest(forecasting),
 )
-def forecasts(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def forecasts(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     """The trees and spreads of the baseline, SFT and GRPO for the test cases, from one loaded model."""
     batch_id = context.partition_key
-    batch = BATCHES.load(batch_id).model_dump(mode="json")
-    made = compute.run(context, "evaluation", make_forecasts, batch_id=batch_id, batch=batch)
+    batch = ForecastBatches(tables).load(batch_id).model_dump(mode="json")
+    made = compute.run(context, "evaluation", make_forecasts, tables=tables, batch_id=batch_id, batch=batch)
     return dg.MaterializeResult(metadata={"forecasts": made["forecasts"]}, data_version=dg.DataVersion(made["version"]))
 
 
@@ -52,13 +53,13 @@ def forecasts(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materia
     code_version=SCORING_VERSION,
     check_specs=[dg.AssetCheckSpec(name, asset=[KEY_PREFIX, "evaluation"]) for name in (*THRESHOLDS, "no_red_flags")],
 )
-def evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def evaluation(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     """Every forecaster's scores beside the trivial baselines, with intervals and a report."""
     batch_id = context.partition_key
-    batch = BATCHES.load(batch_id).model_dump(mode="json")
-    scored = compute.run(context, "evaluation", score_forecasts, batch_id=batch_id, batch=batch)
-    results = summarise(SCORES.rows(batch_id))
-    report = write_report(batch_id, results, scored["model"], scored["cutoff"])
+    batch = ForecastBatches(tables).load(batch_id).model_dump(mode="json")
+    scored = compute.run(context, "evaluation", score_forecasts, tables=tables, batch_id=batch_id, batch=batch)
+    results = summarise(tables[SCORES].rows(batch_id))
+    report = write_report(tables, batch_id, results, scored["model"], scored["cutoff"])
     plots = {form: reliability_plot(results, form) for form in dict.fromkeys(result["form"] for result in results)}
     return dg.MaterializeResult(
         metadata={

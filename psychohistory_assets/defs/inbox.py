@@ -5,7 +5,8 @@ from pathlib import Path
 from branchwork_resources.batches.inbox import Inbox
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
-from psychohistory_assets.batch import BATCHES, Batch
+from branchwork_resources.storage.tables import Tables
+from psychohistory_assets.batch import Batch, ForecastBatches
 from psychohistory_assets.cases.factory.sources import read_passages
 from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.records import SIZE_LIMIT, is_json, json_records
@@ -40,4 +41,5 @@ def _require_whole(path: Path) -> None:
             raise BranchworkError(f"{path} breaks off in line {records[-1].line}; copy it again.")
 
 
-INBOX = Inbox(BATCHES, _batch_of, _inputs, _check)
+def inbox(tables: Tables) -> Inbox[Batch]:
+    return Inbox(ForecastBatches(tables), _batch_of, _inputs, _check)

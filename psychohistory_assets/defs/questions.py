@@ -36,12 +36,12 @@ class Happened(dg.Config):
     pool=GPU_POOL,
     required_resource_keys={"tables", "model", "vectors"},
 )
-def question_forecasts(config: Asked) -> dg.MaterializeResult:
+def question_forecasts(context: dg.AssetExecutionContext, config: Asked) -> dg.MaterializeResult:
     """Forecasts with their evidence, from what was known when each question was asked, added to the ledger."""
     questions, remarks = questions_in(config.file, config.question)
     record, left_out = read_record([Path(file) for file in config.record])
     notes = read_notes(Path(config.notes) if config.notes else None)
-    lines = answer(questions, record, notes, config.adapter)
+    lines = answer(context.resources.tables, questions, record, notes, config.adapter)
     counts = {"forecasts": len(lines), "first_line": lines.start, "record": len(record)}
     return dg.MaterializeResult(
         metadata=counts | {"remarks": dg.MetadataValue.json([*remarks, *left_out, *notes.remarks])}

@@ -10,7 +10,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.progress import Progress
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import splits_version, stored_splits
@@ -24,12 +24,12 @@ from psychohistory_assets.training.checkpoints import current
 TREES_AT_ONCE = 32
 
 
-def make_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def make_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.rollouts import open_student
 
-    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
     version = splits_version(placed)
-    sft, grpo = current(batch_id, "sft", version), current(batch_id, "grpo", version)
+    sft, grpo = current(tables, batch_id, "sft", version), current(tables, batch_id, "grpo", version)
     if grpo.parent != sft.digest:
         raise BranchworkError(f"{batch_id}/grpo was trained from an earlier SFT checkpoint; run the batch again.")
     notes = read_notes(spec.notes) if spec.notes else Notes()
@@ -47,7 +47,7 @@ def make_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
                 progress.advance(len(chunk))
 
     with open_student(spec.grpo.rollouts, sft.model, sft.revision) as model:
-        count = FORECASTS.replace(batch_id, rows(model))
+        count = tables[FORECASTS].replace(batch_id, rows(model))
     noted = [case.seed.notes for _, case in tested]
     return {"forecasts": count, "version": digest(version, grpo.digest, spec.seed, spec.branches, noted)}
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from branchwork_resources.batches.ids import check_batch_id
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 
 
-def report_path(batch_id: str) -> Path:
-    return in_force().home / "reports" / "psychohistory" / f"{check_batch_id(batch_id)}.html"
+def report_path(tables: Tables, batch_id: str) -> Path:
+    return tables.home / "reports" / "psychohistory" / f"{check_batch_id(batch_id)}.html"

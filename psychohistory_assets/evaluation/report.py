@@ -9,6 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from branchwork_resources.files import write_text
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.web import charts, templates
 from psychohistory_assets.cases.stored import stored_splits
@@ -21,11 +22,13 @@ EXAMPLES = 6
 _SHOWN = ("baseline", "sft", "grpo", "crowd")
 
 
-def write_report(batch_id: str, results: Sequence[Result], model: str, cutoff: str | None) -> Path:
-    placed = stored_splits(batch_id)
+def write_report(tables: Tables, batch_id: str, results: Sequence[Result], model: str, cutoff: str | None) -> Path:
+    placed = stored_splits(tables, batch_id)
     tested = [item.case for item in placed if item.split == "test"]
     shown = distinct(results)
-    matches = SCORES.scan(batch_id).filter(pl.col("matched").list.len() > 0).sort("position", "depth", "forecaster")
+    matches = (
+        tables[SCORES].scan(batch_id).filter(pl.col("matched").list.len() > 0).sort("position", "depth", "forecaster")
+    )
     page = templates(Path(__file__).with_name("templates")).get_template("report.html")
     html = page.render(
         batch_id=batch_id,
@@ -41,10 +44,10 @@ def write_report(batch_id: str, results: Sequence[Result], model: str, cutoff: s
         verdicts=verdicts(results),
         findings=findings(results),
         matches=matches.collect().to_dicts(),
-        curves=[chart for stage in CHECKPOINTS for chart in _curves(batch_id, stage)],
-        examples=[(placed[position].case, trees) for position, trees in _examples(batch_id).items()],
+        curves=[chart for stage in CHECKPOINTS for chart in _curves(tables, batch_id, stage)],
+        examples=[(placed[position].case, trees) for position, trees in _examples(tables, batch_id).items()],
     )
-    write_text(path := report_path(batch_id), html)
+    write_text(path := report_path(tables, batch_id), html)
     return path
 
 
@@ -69,13 +72,15 @@ def training_curve(checkpoint: Checkpoint) -> Markup:
     )
 
 
-def _curves(batch_id: str, stage: str) -> list[Markup]:
-    return [training_curve(Checkpoint.read(folder_of(row))) for row in CHECKPOINTS[stage].rows(batch_id)]
+def _curves(tables: Tables, batch_id: str, stage: str) -> list[Markup]:
+    return [
+        training_curve(Checkpoint.read(folder_of(tables, row))) for row in tables[CHECKPOINTS[stage]].rows(batch_id)
+    ]
 
 
-def _examples(batch_id: str) -> dict[int, dict[str, Any]]:
+def _examples(tables: Tables, batch_id: str) -> dict[int, dict[str, Any]]:
     """The first test cases, not the best."""
-    with_trees = FORECASTS.scan(batch_id).filter(pl.col("tree").is_not_null())
+    with_trees = tables[FORECASTS].scan(batch_id).filter(pl.col("tree").is_not_null())
     examples: dict[int, dict[str, Any]] = {}
     for row in with_trees.sort("position").head(3 * EXAMPLES).collect().to_dicts():
         examples.setdefault(row["position"], {})[row["forecaster"]] = json.loads(row["tree"])

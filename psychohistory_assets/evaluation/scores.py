@@ -9,7 +9,7 @@ from typing import Any
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel, open_model
 from branchwork_resources.progress import track
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
@@ -24,9 +24,9 @@ Named = tuple[str, str, Scored]
 """A form, a forecaster and a score."""
 
 
-def score_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
-    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
-    forecasts = required_rows(FORECASTS, batch_id)
+def score_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
+    forecasts = required_rows(tables, FORECASTS, batch_id)
     if forecasts[0]["splits"] != splits_version(placed):
         raise BranchworkError(f"The cases have changed since the forecasts of {batch_id}; run the batch again.")
     cutoff, training = spec.cutoff(forecasts[0]["model"]), learnable(placed, "train")
@@ -49,7 +49,7 @@ def score_forecasts(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
                 yield about | figures | {"form": form, "forecaster": forecaster, "after_cutoff": after}
 
     with open_model(spec.judge) if spec.judge else nullcontext() as judge:
-        count = SCORES.replace(batch_id, rows(judge))
+        count = tables[SCORES].replace(batch_id, rows(judge))
     return {"scores": count, "model": forecasts[0]["model"], "cutoff": cutoff and cutoff.isoformat()}
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, current, folder_of
 
@@ -22,21 +23,21 @@ class Choice:
     batch: str | None = None
 
 
-def choices() -> dict[str, Choice]:
+def choices(tables: Tables) -> dict[str, Choice]:
     """`BATCH/baseline` is the model that the batch trained, with no adapter."""
     found = {BASELINE: Choice()}
-    rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in table.scan().collect().to_dicts()]
+    rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in tables[table].scan().collect().to_dicts()]
     for row, stage in sorted(rows, key=lambda pair: pair[0]["batch_id"]):
-        for name, adapter in ((BASELINE, None), (stage, str(folder_of(row)))):
+        for name, adapter in ((BASELINE, None), (stage, str(folder_of(tables, row)))):
             found[f"{row['batch_id']}/{name}"] = Choice(
                 row["base_model"], row["base_revision"], adapter, row["batch_id"]
             )
     return found
 
 
-def choose(name: str) -> Choice:
+def choose(tables: Tables, name: str) -> Choice:
     """A batch's ID means its last stage, and a stage alone will do where only one batch has it."""
-    known = choices()
+    known = choices(tables)
     stages = [full for full in known if full.endswith(f"/{name}")]
     for full in (name, f"{name}/grpo", f"{name}/sft", *(stages if len(stages) == 1 else ())):
         if full in known:
@@ -48,11 +49,11 @@ def choose(name: str) -> Choice:
     raise BranchworkError(f"There is no adapter {name!r}; give an adapter's folder or one of: {', '.join(known)}.")
 
 
-def first_fair_day(choice: Choice) -> date:
+def first_fair_day(tables: Tables, choice: Choice) -> date:
     """The day after the last outcome that a batch's adapter was trained on. Nothing is known of other weights."""
     if not (choice.batch and choice.adapter):
         return date.min
-    placed = stored_splits(choice.batch)
-    current(choice.batch, "sft", splits_version(placed))
+    placed = stored_splits(tables, choice.batch)
+    current(tables, choice.batch, "sft", splits_version(placed))
     days = [outcome.date for case in learnable(placed, "train") for outcome in case.outcomes if outcome.date]
     return max(days) + timedelta(1)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.training.registry import Registry
 
@@ -16,9 +17,9 @@ REGISTRY = Registry("psychohistory", {2: _to_format_2})
 CHECKPOINTS, store, record, folder_of = REGISTRY.tables, REGISTRY.store, REGISTRY.record, REGISTRY.folder_of
 
 
-def current(batch_id: str, stage: str, splits: str) -> Checkpoint:
+def current(tables: Tables, batch_id: str, stage: str, splits: str) -> Checkpoint:
     """One that was trained on other splits may have seen today's test cases, and is refused."""
-    checkpoint = REGISTRY.latest(batch_id, stage)
+    checkpoint = REGISTRY.latest(tables, batch_id, stage)
     if checkpoint is None:
         raise BranchworkError(f"There is no checkpoint {batch_id}/{stage}; run `branchwork forecast run {batch_id}`.")
     if checkpoint.data["splits"] != splits:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
@@ -15,15 +16,17 @@ from psychohistory_assets.training.examples import examples, tasks
 T = TypeVar("T")
 
 
-def run_stage(stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_stage(tables: Tables, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
-    return in_processes(batch["processes"], run_sft if stage == "sft" else run_grpo, batch_id=batch_id, batch=batch)
+    return in_processes(
+        batch["processes"], run_sft if stage == "sft" else run_grpo, tables=tables, batch_id=batch_id, batch=batch
+    )
 
 
-def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_sft(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.sft import train_sft
 
-    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
     if not learnable(placed, "train"):
         raise BranchworkError("No training outcome is dated before the first test case; add earlier, dated cases.")
     checkpoint = train_sft(
@@ -31,25 +34,25 @@ def run_sft(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
         examples(learnable(placed, "train"), spec.branches, spec.seed),
         _some(examples(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         spec.sft,
-        store=store(batch_id),
+        store=store(tables, batch_id),
         data={"batch": batch_id, "splits": splits_version(placed)},
         revision=spec.revision,
     )
     return {"folder": str(checkpoint.folder)}
 
 
-def run_grpo(batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_grpo(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.grpo import train_grpo
 
-    spec, placed = Batch.model_validate(batch), stored_splits(batch_id)
+    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
     version = splits_version(placed)
     checkpoint = train_grpo(
-        current(batch_id, "sft", version),
+        current(tables, batch_id, "sft", version),
         list(tasks(learnable(placed, "train"), spec.branches, spec.seed)),
         _some(tasks(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         reward.reward,
         spec.grpo,
-        store=store(batch_id),
+        store=store(tables, batch_id),
         data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
     )
     return {"folder": str(checkpoint.folder)}

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.app import page_app
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.cases.factory.sources import Passage
@@ -29,6 +30,13 @@ STATIC = Path(__file__).with_name("static")
 router = APIRouter()
 
 
+def _tables(request: Request) -> Tables:
+    return request.app.state.tables
+
+
+AppTables = Annotated[Tables, Depends(_tables)]
+
+
 class TreeRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -40,31 +48,33 @@ class TreeRequest(BaseModel):
     seed: int = 0
 
 
-def create_app(model: Callable[[str | None, str | None], LanguageModel]) -> FastAPI:
+def create_app(tables: Tables, model: Callable[[str | None, str | None], LanguageModel]) -> FastAPI:
     """`model` gives the open model of a name and a revision."""
     app = page_app("Branchwork forecasts", STATIC)
-    app.state.model = model
+    app.state.tables, app.state.model = tables, model
     app.include_router(router)
     app.include_router(questions.router)
     return app
 
 
 @router.get("/api/adapters")
-def adapters() -> list[dict[str, str | None]]:
+def adapters(tables: AppTables) -> list[dict[str, str | None]]:
     """What `adapter` may be. A model of null is the one in the settings."""
     return [
         {
             "name": name,
             "model": choice.model,
-            "report": f"reports/{choice.batch}" if choice.batch and report_path(choice.batch).exists() else None,
+            "report": f"reports/{choice.batch}"
+            if choice.batch and report_path(tables, choice.batch).exists()
+            else None,
         }
-        for name, choice in choices().items()
+        for name, choice in choices(tables).items()
     ]
 
 
 @router.get("/reports/{batch_id}", include_in_schema=False)
-def report(batch_id: str) -> FileResponse:
-    if not (path := report_path(batch_id)).exists():
+def report(tables: AppTables, batch_id: str) -> FileResponse:
+    if not (path := report_path(tables, batch_id)).exists():
         raise HTTPException(404, f"{batch_id} has no report; run `branchwork forecast run {batch_id}`.")
     return FileResponse(path, headers={"Cache-Control": "no-cache"})
 
@@ -76,10 +86,10 @@ def _until_answered() -> Iterator[ExitStack]:
 
 @router.post("/api/tree")
 def tree(
-    asked: TreeRequest, request: Request, stack: Annotated[ExitStack, Depends(_until_answered)]
+    tables: AppTables, asked: TreeRequest, request: Request, stack: Annotated[ExitStack, Depends(_until_answered)]
 ) -> StreamingResponse:
     """JSON Lines: the tree each time it grows, then its likeliest path or an error. Hanging up stops the model."""
-    seed, known = typed_seed(asked.event, asked.date, asked.context), choices()
+    seed, known = typed_seed(asked.event, asked.date, asked.context), choices(tables)
     if asked.adapter not in known:
         raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")
     choice = known[asked.adapter]

@@ -4,14 +4,14 @@ import errno
 import os
 import shutil
 
-from branchwork_resources.settings import in_force
+from branchwork_resources.settings import Settings
 
 LEAST_FREE_BYTES = 2**20
 
 
 def full_disk(failure: str) -> str | None:
     """The sentence for an unexpected failure that comes of a full disk. SQLite may call that only an I/O error."""
-    home = in_force().home
+    home = Settings().home
     if os.strerror(errno.ENOSPC) in failure or (home.exists() and shutil.disk_usage(home).free < LEAST_FREE_BYTES):
         return f"The disk is full; free some space for {home} and run again, which keeps all finished work."
     return None

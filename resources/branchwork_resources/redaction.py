@@ -1,10 +1,9 @@
 """Keeping the secrets of this process's environment out of what it reports."""
 
+import os
 import re
 from typing import Any
 from urllib.parse import unquote
-
-from branchwork_resources.settings import environment
 
 MASK = "***"
 SHORTEST = 6
@@ -26,7 +25,7 @@ class Redactor:
     """Masks the secrets that the environment holds when it is made."""
 
     def __init__(self) -> None:
-        found = {secret for name, value in environment().items() for secret in secrets_in(name, value)}
+        found = {secret for name, value in os.environ.items() for secret in secrets_in(name, value)}
         self._secrets = sorted((secret for secret in found if len(secret) >= SHORTEST), key=len, reverse=True)
 
     def text(self, text: str) -> str:

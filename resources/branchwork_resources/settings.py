@@ -1,8 +1,5 @@
 """Where things live and which services to use, read from `BRANCHWORK_*` environment variables."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -10,8 +7,6 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from branchwork_resources.errors import BranchworkError
-
-_overrides: list[dict[str, object]] = []
 
 
 class EnvironmentSettings(BaseSettings):
@@ -23,8 +18,7 @@ class EnvironmentSettings(BaseSettings):
 
     def __init__(self, **values: object) -> None:
         try:
-            own = {name: value for name, value in _overridden().items() if name in type(self).model_fields}
-            super().__init__(**own | values)  # type: ignore[arg-type]
+            super().__init__(**values)  # type: ignore[arg-type]
         except ValidationError as error:
             first = error.errors()[0]
             name = self.model_config["env_prefix"] + "__".join(map(str, first["loc"])).upper()
@@ -32,7 +26,7 @@ class EnvironmentSettings(BaseSettings):
 
 
 class Settings(EnvironmentSettings):
-    """Settings that every pipeline uses. Read them with `in_force`."""
+    """The settings that every pipeline uses. An argument takes the place of its environment variable."""
 
     home: Path = Path("~/.branchwork")
     tables_uri: str | None = None
@@ -67,30 +61,9 @@ class Settings(EnvironmentSettings):
 
 
 def in_force() -> Settings:
-    """The environment's settings, under those of the run's Dagster resources and of any `overriding` block."""
     return Settings()
 
 
 def home_folder(*parts: str) -> Path:
     """A folder under the home, created if need be."""
     return in_force().folder(*parts)
-
-
-@contextmanager
-def overriding(**values: object) -> Iterator[None]:
-    """Put these settings, of any group, in force for every thread of this process. None changes nothing."""
-    given = {name: value for name, value in values.items() if value is not None}
-    _overrides.append(given)
-    try:
-        yield
-    finally:
-        _overrides[:] = [other for other in _overrides if other is not given]
-
-
-def environment() -> dict[str, str]:
-    """The variables that give a child process or a pod the settings in force."""
-    return os.environ | {f"BRANCHWORK_{name.upper()}": str(value) for name, value in _overridden().items()}
-
-
-def _overridden() -> dict[str, object]:
-    return {name: value for given in _overrides for name, value in given.items()}

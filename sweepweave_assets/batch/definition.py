@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, ModelWrapValidatorHandler, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from branchwork_resources.batches.files import SpecPath, beside_the_file
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import Sampling
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.references import is_folder
 from sweepweave_assets.batch.research import Research
@@ -36,19 +37,11 @@ class Batch(ConfigSpace, Acceptance):
     checkpoint: Annotated[str, AfterValidator(_located)] | None = None
     training: Training = Training()
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _borrows_all(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        batch = validate(data)
-        if batch.configs_from and "size" not in batch.model_fields_set and (size := CONFIGS.count(batch.configs_from)):
-            return validate({**data, "size": size})
-        return batch
-
-    def configs(self, batch_id: str) -> Iterator[Config]:
+    def configs(self, tables: Tables, batch_id: str) -> Iterator[Config]:
         """The batch's configs, in order: its own, or with their seeds those of the batch that it borrows from."""
         if not self.configs_from:
             return self.draw(self.size, self.seed, batch_id)
-        rows = sorted(CONFIGS.rows(self.configs_from), key=lambda row: row["position"])
+        rows = sorted(tables[CONFIGS].rows(self.configs_from), key=lambda row: row["position"])
         if len(rows) < self.size:
             raise BranchworkError(
                 f"{batch_id} asks for {self.size} configs of {self.configs_from}, which has {len(rows)}; "

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 
 FIRST_EDITION = 1
@@ -33,23 +33,27 @@ def edition_of(row: Row) -> int:
     return row.get("edition") or FIRST_EDITION
 
 
-def finished(batch_id: str, edition: int | None = None) -> pl.DataFrame:
+def finished(tables: Tables, batch_id: str, edition: int | None = None) -> pl.DataFrame:
     """Which worlds are finished, in one edition or in any, and what wrote them."""
     columns = "world_id", "config_id", "mode", "model", "revision", "backend", "checkpoint", "prompt_version"
-    worlds = GENERATIONS.scan(batch_id).filter(pl.col("status") == "ok").select(*columns, _EDITION).collect()
+    worlds = tables[GENERATIONS].scan(batch_id).filter(pl.col("status") == "ok").select(*columns, _EDITION).collect()
     return worlds if edition is None else worlds.filter(edition=edition)
 
 
-def set_aside(batch_id: str, edition: int | None = None, config_ids: Collection[str] | None = None) -> int:
+def set_aside(
+    tables: Tables, batch_id: str, edition: int | None = None, config_ids: Collection[str] | None = None
+) -> int:
     """Copy the finished worlds that are not of this edition and these configs, and return how many those are."""
     leaving = {
         row["world_id"]: _key(row)
-        for row in finished(batch_id).select("world_id", "config_id", "edition").to_dicts()
+        for row in finished(tables, batch_id).select("world_id", "config_id", "edition").to_dicts()
         if row["edition"] != edition or (config_ids is not None and row["config_id"] not in config_ids)
     }
-    copied = {row["key"] for row in REPLACED.rows(batch_id, ["key"])} if leaving else set()
+    copied = {row["key"] for row in tables[REPLACED].rows(batch_id, ["key"])} if leaving else set()
     if new := [world_id for world_id, key in leaving.items() if key not in copied]:
-        configs, prompts = ({row["config_id"]: row for row in whole(table, batch_id)} for table in (CONFIGS, PROMPTS))
+        configs, prompts = (
+            {row["config_id"]: row for row in whole(tables, table, batch_id)} for table in (CONFIGS, PROMPTS)
+        )
 
         def copy(row: Row) -> Row:
             parts = {"config": configs.get(row["config_id"]), "prompt": prompts.get(row["config_id"])}
@@ -59,26 +63,28 @@ def set_aside(batch_id: str, edition: int | None = None, config_ids: Collection[
             names = {"key": _key(row), "edition": edition_of(row), "config_id": row["config_id"]}
             return names | own | {"generation": json.dumps(row)}
 
-        REPLACED.upsert(batch_id, map(copy, whole(GENERATIONS, batch_id, ("world_id", new))), key="key")
+        tables[REPLACED].upsert(batch_id, map(copy, whole(tables, GENERATIONS, batch_id, ("world_id", new))), key="key")
     return len(leaving)
 
 
-def replaced(batch_id: str, edition: int, part: str, where: Collection[str] | None = None) -> Iterator[Row]:
+def replaced(
+    tables: Tables, batch_id: str, edition: int, part: str, where: Collection[str] | None = None
+) -> Iterator[Row]:
     """The `config`, `prompt` or `generation` of each world of this edition that was set aside, or of these keys."""
-    keys = replaced_keys(batch_id, edition) if where is None else where
-    rows = REPLACED.rows(batch_id, [part], where=("key", list(keys))) if keys else ()
+    keys = replaced_keys(tables, batch_id, edition) if where is None else where
+    rows = tables[REPLACED].rows(batch_id, [part], where=("key", list(keys))) if keys else ()
     return (json.loads(row[part]) for row in rows if row[part])
 
 
-def replaced_keys(batch_id: str, edition: int) -> dict[str, str | None]:
+def replaced_keys(tables: Tables, batch_id: str, edition: int) -> dict[str, str | None]:
     """The config of each world of this edition that was set aside."""
-    rows = REPLACED.rows(batch_id, ["key", "edition", "config_id"])
+    rows = tables[REPLACED].rows(batch_id, ["key", "edition", "config_id"])
     return {row["key"]: row["config_id"] for row in rows if row["edition"] == edition}
 
 
-def whole(table: Table, batch_id: str, where: tuple[str, list[str]] | None = None) -> Iterator[Row]:
+def whole(tables: Tables, table: Table, batch_id: str, where: tuple[str, list[str]] | None = None) -> Iterator[Row]:
     """Rows as they can be written back."""
-    return table.rows(batch_id, list(table.columns), where=where)
+    return tables[table].rows(batch_id, list(table.columns), where=where)
 
 
 def _key(row: Row) -> str:

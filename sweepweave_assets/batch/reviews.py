@@ -11,7 +11,7 @@ from functools import lru_cache
 import polars as pl
 
 from branchwork_resources.digest import digest
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 
 DECISIONS = ("accept", "reject")
@@ -48,7 +48,7 @@ class Standing:
     changes: list[Row]  # one for each passage that now differs from what was generated; `by_person` if last edited so
 
 
-def in_force(rows: Iterable[Row]) -> list[Row]:
+def not_undone(rows: Iterable[Row]) -> list[Row]:
     """The rows that were not undone, oldest first."""
     log = sorted(rows, key=lambda row: row["at"])
     undone = {row["undoes"] for row in log}
@@ -59,7 +59,7 @@ def standing(rows: Iterable[Row]) -> Standing:
     """From one world's rows."""
     decision, note, world = None, None, None
     changes: dict[str, Row] = {}
-    for row in in_force(rows):
+    for row in not_undone(rows):
         if row["action"] in DECISIONS:
             decision, note = row["action"], row["note"]
         else:
@@ -70,14 +70,14 @@ def standing(rows: Iterable[Row]) -> Standing:
     return Standing(decision, note, world, [item for item in changes.values() if item["before"] != item["after"]])
 
 
-def logs(batch_id: str, world_id: str | None = None) -> dict[str, list[Row]]:
+def logs(tables: Tables, batch_id: str, world_id: str | None = None) -> dict[str, list[Row]]:
     """The rows of one reviewed world or all, each only if it is still the world that was reviewed."""
-    rows = list(REVIEWS.rows(batch_id, None, ("world_id", [world_id]) if world_id else None))
+    rows = list(tables[REVIEWS].rows(batch_id, None, ("world_id", [world_id]) if world_id else None))
     if not rows:
         return {}
-    originals = _originals(GENERATIONS.uri, GENERATIONS.fingerprints(batch_id).get(batch_id))
+    originals = _originals(tables[GENERATIONS].uri, tables[GENERATIONS].fingerprints(batch_id).get(batch_id))
     if unread := list({row["world_id"] for row in rows} - originals.keys()):
-        texts = GENERATIONS.scan(batch_id).filter(pl.col("world_id").is_in(unread)).select("world_id", "world")
+        texts = tables[GENERATIONS].scan(batch_id).filter(pl.col("world_id").is_in(unread)).select("world_id", "world")
         read = {name: digest(text) for name, text in texts.collect(engine="streaming").iter_rows()}
         originals |= dict.fromkeys(unread) | read
     found = defaultdict(list)
@@ -93,13 +93,13 @@ def _originals(_table: str, _fingerprint: str | None) -> dict[str, str | None]:
     return {}
 
 
-def standings(batch_id: str) -> dict[str, Standing]:
+def standings(tables: Tables, batch_id: str) -> dict[str, Standing]:
     """By world ID. Empty, at little cost, for a batch that nobody has reviewed."""
-    return {world_id: standing(rows) for world_id, rows in logs(batch_id).items()}
+    return {world_id: standing(rows) for world_id, rows in logs(tables, batch_id).items()}
 
 
-def edited_generations(batch_id: str, columns: Sequence[str]) -> Iterator[Row]:
-    """`GENERATIONS.rows`, with the edits made in `world`. The columns must include that and `world_id`."""
-    edits = {world_id: held.world for world_id, held in standings(batch_id).items() if held.world}
-    for row in GENERATIONS.rows(batch_id, columns):
+def edited_generations(tables: Tables, batch_id: str, columns: Sequence[str]) -> Iterator[Row]:
+    """`tables[GENERATIONS].rows`, with the edits made in `world`. The columns must include that and `world_id`."""
+    edits = {world_id: held.world for world_id, held in standings(tables, batch_id).items() if held.world}
+    for row in tables[GENERATIONS].rows(batch_id, columns):
         yield row | {"world": edits.get(row["world_id"], row["world"])}

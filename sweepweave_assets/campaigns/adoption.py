@@ -1,17 +1,18 @@
 """Who writes a campaign's batches after a training."""
 
 from branchwork_resources.progress import log
-from sweepweave_assets.batch import BATCHES
+from branchwork_resources.storage.tables import Tables
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.training.comparison import TRAINED, beats_teacher, compare
 
 
-def checkpoint_after(trained: str) -> str | None:
+def checkpoint_after(tables: Tables, trained: str) -> str | None:
     """The very weights that were evaluated, if they beat the writer of the batch that they are filed under.
 
     Otherwise that writer stays: an earlier checkpoint, or with None the model that the campaign began with.
     """
-    batch = BATCHES.load(trained)
-    comparison = compare(trained, batch.threshold)
+    batch = WorldBatches(tables).load(trained)
+    comparison = compare(tables, trained, batch.threshold)
     if beats_teacher(comparison):
         return comparison[TRAINED]["checkpoint"]
     log.info("%s/grpo has not beaten the present writer, which stays.", trained)

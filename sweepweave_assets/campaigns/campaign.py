@@ -13,7 +13,7 @@ from branchwork_resources.batches.files import Spec
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import write_text
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 
 FORMAT_VERSION = 1
@@ -59,9 +59,9 @@ class Record(BaseModel):
     starts: int = 1
     earlier_batches: int = Field(default=0, validation_alias=AliasChoices("earlier_batches", "forgiven"))
 
-    def save(self) -> None:
+    def save(self, tables: Tables) -> None:
         data = self.model_dump(mode="json") | {"campaign": self.campaign.model_dump(mode="json", exclude_unset=True)}
-        write_text(_path(self.name), json.dumps(data, indent=2))
+        write_text(_path(tables, self.name), json.dumps(data, indent=2))
 
 
 def batch_id(name: str, number: int) -> str:
@@ -74,54 +74,56 @@ def numbered_batches(name: str, batch_ids: Iterable[str]) -> dict[int, str]:
     return dict(sorted((int(match[1]), match[0]) for match in matches if match))
 
 
-def names() -> list[str]:
-    return sorted(path.stem for path in home_folder("campaigns").glob("*.json"))
+def names(tables: Tables) -> list[str]:
+    return sorted(path.stem for path in tables.folder("campaigns").glob("*.json"))
 
 
-def load(name: str) -> Record:
-    if name not in names():
+def load(tables: Tables, name: str) -> Record:
+    if name not in names(tables):
         raise BranchworkError(f"There is no campaign {name}; start one with `branchwork campaign start FILE`.")
     try:
-        data = json.loads(_path(name).read_text(encoding="utf-8"))
+        data = json.loads(_path(tables, name).read_text(encoding="utf-8"))
         if data["format_version"] != FORMAT_VERSION:
             raise BranchworkError(f"The campaign {name} has format {data['format_version']}; upgrade Branchwork.")
         return Record.model_validate(data)
     except (ValueError, KeyError, TypeError):
-        raise BranchworkError(f"{_path(name)} is damaged; restore it, or delete it to forget the campaign.") from None
+        raise BranchworkError(
+            f"{_path(tables, name)} is damaged; restore it, or delete it to forget the campaign."
+        ) from None
 
 
-def lock(name: str) -> FileLock:
+def lock(tables: Tables, name: str) -> FileLock:
     """Held from reading a record to saving it, since both the sensor and the commands change it."""
-    return FileLock(home_folder("locks") / f"campaign.{check_batch_id(name)}.lock")
+    return FileLock(tables.folder("locks") / f"campaign.{check_batch_id(name)}.lock")
 
 
-def start(name: str, campaign: Campaign | None, known_batches: Iterable[str]) -> Record:
+def start(tables: Tables, name: str, campaign: Campaign | None, known_batches: Iterable[str]) -> Record:
     """Start a campaign, or go on with one of that name from where it stands. Its past failures no longer count."""
     if len(name) > LONGEST_NAME:
         raise BranchworkError(f"A campaign's name has at most {LONGEST_NAME} characters; rename its file.")
     own = numbered_batches(name, known_batches)
-    with lock(name):
-        if campaign and name not in names():
+    with lock(tables, name):
+        if campaign and name not in names(tables):
             if own:
                 raise BranchworkError(f"There is already a batch {own[min(own)]}; rename the campaign's file.")
             record = Record(name=name, campaign=campaign)
         else:
-            earlier = load(name)
+            earlier = load(tables, name)
             record = Record(
                 name=name, campaign=campaign or earlier.campaign, starts=earlier.starts + 1, earlier_batches=len(own)
             )
-        record.save()
+        record.save(tables)
     return record
 
 
-def stop(name: str) -> Record:
-    with lock(name):
-        record = load(name)
+def stop(tables: Tables, name: str) -> Record:
+    with lock(tables, name):
+        record = load(tables, name)
         if record.state == "running":
             record.state, record.reason = "stopped", "It was stopped by a command."
-            record.save()
+            record.save(tables)
     return record
 
 
-def _path(name: str) -> Path:
-    return home_folder("campaigns") / f"{name}.json"
+def _path(tables: Tables, name: str) -> Path:
+    return tables.folder("campaigns") / f"{name}.json"

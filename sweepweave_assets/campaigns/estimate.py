@@ -11,10 +11,11 @@ import polars as pl
 from branchwork_resources.compute.cluster import configured_cluster
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.intervals import wilson
-from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.language.spending import Prices
 from branchwork_resources.orchestration.instance import InstanceSettings
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.corpus import CORPUS
@@ -42,12 +43,14 @@ class Measured:
     generating_seconds: float
 
 
-def measure(instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = ()) -> Measured:
+def measure(
+    tables: Tables, models: Models, instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = ()
+) -> Measured:
     """The latest successful runs that wrote these batches, else those that wrote any with the campaign's model."""
-    model = None if campaign.batch.checkpoint else campaign.batch.model or usual_model(WRITER_MODEL)
+    model = None if campaign.batch.checkpoint else campaign.batch.model or models.default_name(WRITER_MODEL)
     like = pl.col("mode") == campaign.batch.mode
-    found = _latest(instance, batches, like) if batches else None
-    found = found or _latest(instance, None, like & (pl.col("model") == model) if model else like)
+    found = _latest(tables, instance, batches, like) if batches else None
+    found = found or _latest(tables, instance, None, like & (pl.col("model") == model) if model else like)
     if not found:
         raise BranchworkError(
             f"No run has written worlds{f' with {model}' if model else ''} yet, so there is no rate to go by; "
@@ -56,8 +59,10 @@ def measure(instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[
     return found
 
 
-def _latest(instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen: pl.Expr) -> Measured | None:
-    written = GENERATIONS.scan(batches).filter(chosen)
+def _latest(
+    tables: Tables, instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen: pl.Expr
+) -> Measured | None:
+    written = tables[GENERATIONS].scan(batches).filter(chosen)
     authors = {
         row["run_id"]: row
         for row in written.select("run_id", "batch_id", "model", "backend").unique().collect().to_dicts()
@@ -72,10 +77,11 @@ def _latest(instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen:
     }
     runs = {record.dagster_run.run_id: record for record in records if record.dagster_run.run_id in alike}
     their = [authors[run_id]["batch_id"] for run_id in runs]
-    verdicts = CORPUS.scan(their).select("batch_id", "world_id", "accepted")
-    sizes = CONFIGS.scan(their).select("batch_id", "config_id", WEIGHED)
+    verdicts = tables[CORPUS].scan(their).select("batch_id", "world_id", "accepted")
+    sizes = tables[CONFIGS].scan(their).select("batch_id", "config_id", WEIGHED)
     sums = (
-        GENERATIONS.scan(their)
+        tables[GENERATIONS]
+        .scan(their)
         .filter(pl.col("run_id").is_in(list(runs)))
         .join(verdicts, on=["batch_id", "world_id"])
         .join(sizes, on=["batch_id", "config_id"])
@@ -109,7 +115,7 @@ class Estimate:
     cost: float | None
 
 
-def estimate(campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
+def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
     """For `wanted` more accepted worlds. A world's time and tokens are taken to grow with its size."""
     if not measured.accepted:
         raise BranchworkError(
@@ -122,7 +128,7 @@ def estimate(campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
     at_once = max(1, min(campaign.at_once, InstanceSettings().slots, batches, campaign.retrain_every or batches))
     scale = worlds * usual_size(campaign.batch) / measured.encounters
     hours = scale * measured.seconds / at_once / 3600
-    gpu_hours = _gpu_hours(scale * measured.generating_seconds / 3600, hours)
+    gpu_hours = _gpu_hours(models, scale * measured.generating_seconds / 3600, hours)
     prompt, decoded, prices = scale * measured.prompt_tokens, scale * measured.decoded_tokens, Prices()
     bill = [
         (gpu_hours, prices.price_gpu_hour),
@@ -144,19 +150,25 @@ def estimate(campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
     )
 
 
-def _gpu_hours(generating: float, elapsed: float) -> float:
+def _gpu_hours(models: Models, generating: float, elapsed: float) -> float:
     """A pod holds its GPUs while it generates, and a standing server holds them throughout."""
     cluster = configured_cluster()
     gpus = cluster.hardware("generation").gpus if cluster else 1
-    return gpus * (elapsed if in_force().model_url else generating)
+    return gpus * (elapsed if models.settings.model_url else generating)
 
 
 def outlook(
-    instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = (), accepted: int = 0, spent: int = 0
+    tables: Tables,
+    models: Models,
+    instance: dg.DagsterInstance,
+    campaign: Campaign,
+    batches: Sequence[str] = (),
+    accepted: int = 0,
+    spent: int = 0,
 ) -> dict[str, Any]:
     """The estimate for what is left of a campaign, with its basis. `spent` is in tokens."""
-    measured = measure(instance, campaign, batches)
-    ahead = estimate(campaign, measured, campaign.target - accepted)
+    measured = measure(tables, models, instance, campaign, batches)
+    ahead = estimate(models, campaign, measured, campaign.target - accepted)
     within_budget = campaign.token_budget is None or spent + ahead.tokens <= campaign.token_budget
     trainings = (ahead.batches - 1) // campaign.retrain_every if campaign.retrain_every else 0
     return vars(ahead) | {"within_budget": within_budget, "trainings": trainings, "measured": vars(measured)}

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import dagster as dg
 
 from branchwork_resources.orchestration.runs import PARTITION_TAG, is_active
-from sweepweave_assets.batch import BATCHES, PARTITIONS
+from branchwork_resources.storage.tables import Tables
+from sweepweave_assets.batch import PARTITIONS, WorldBatches
 from sweepweave_assets.campaigns.campaign import Record, numbered_batches
 from sweepweave_assets.campaigns.steering import BatchStanding, State, Training
 from sweepweave_assets.campaigns.yields import yields
@@ -28,12 +29,14 @@ def state_of(run: dg.RunRecord) -> State:
     return "running" if is_active(run) else "finished" if run.dagster_run.is_success else "failed"
 
 
-def batch_standings(instance: dg.DagsterInstance, name: str, runs: Sequence[dg.RunRecord]) -> list[BatchStanding]:
+def batch_standings(
+    tables: Tables, instance: dg.DagsterInstance, name: str, runs: Sequence[dg.RunRecord]
+) -> list[BatchStanding]:
     writing = (run for run in runs if TRAINED_AFTER_TAG not in run.dagster_run.tags)
     states = {run.dagster_run.tags[PARTITION_TAG]: state_of(run) for run in writing}
     standings = []
-    for batch_id, made in yields(list(numbered_batches(name, known_batches(instance)).values())).items():
-        size = made.worlds or BATCHES.load(batch_id).size
+    for batch_id, made in yields(tables, list(numbered_batches(name, known_batches(instance)).values())).items():
+        size = made.worlds or WorldBatches(tables).load(batch_id).size
         state = states.get(batch_id, "finished")  # Its runs may have been deleted.
         standings.append(BatchStanding(batch_id, state, size, made.worlds, made.distinct, made.tokens))
     return standings

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates
 
@@ -26,14 +27,14 @@ class Yield:
         return self.prompt_tokens + self.decoded_tokens
 
 
-def yields(batches: Sequence[str]) -> dict[str, Yield]:
+def yields(tables: Tables, batches: Sequence[str]) -> dict[str, Yield]:
     if not batches:
         return {}
     costs = pl.col("prompt_tokens", "decoded_tokens", "seconds").sum()
-    written = GENERATIONS.scan(batches).group_by("batch_id").agg(costs, worlds=pl.len()).collect()
+    written = tables[GENERATIONS].scan(batches).group_by("batch_id").agg(costs, worlds=pl.len()).collect()
     figures = {row.pop("batch_id"): row for row in written.to_dicts()}
-    accepted = Counter(dict(CORPUS.scan(batches).group_by("batch_id").agg(pl.sum("accepted")).collect().rows()))
-    repeats = Counter(batch for batch, _ in cross_batch_duplicates(batches))
+    accepted = Counter(dict(tables[CORPUS].scan(batches).group_by("batch_id").agg(pl.sum("accepted")).collect().rows()))
+    repeats = Counter(batch for batch, _ in cross_batch_duplicates(tables, batches))
     return {
         batch: Yield(accepted=accepted[batch], distinct=accepted[batch] - repeats[batch], **figures.get(batch, {}))
         for batch in batches

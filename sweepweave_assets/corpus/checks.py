@@ -7,7 +7,8 @@ from pathlib import Path
 
 from branchwork_resources import text
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import EnvironmentSettings, in_force
+from branchwork_resources.settings import EnvironmentSettings
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.storyworld import World
@@ -19,15 +20,15 @@ class CheckSettings(EnvironmentSettings):
     checks_folder: Path | None = None
 
 
-def load_checks(rules: Acceptance) -> list[tuple[str, Check]]:
+def load_checks(tables: Tables, rules: Acceptance) -> list[tuple[str, Check]]:
     """Each check, after the name of the rejection that it makes. This runs the files that hold the functions."""
     banned: list[tuple[str, Check]] = [("banned words", partial(_banned, rules.banned_words))]
-    return banned * bool(rules.banned_words) + [(f"check {name}", _load(name)) for name in rules.checks]
+    return banned * bool(rules.banned_words) + [(f"check {name}", _load(tables, name)) for name in rules.checks]
 
 
-def check_file(reference: str) -> Path:
+def check_file(tables: Tables, reference: str) -> Path:
     """Anyone who can write to the inbox can name a check, so code runs only from the folder that the settings allow."""
-    home = in_force().home
+    home = tables.home
     folder = (CheckSettings().checks_folder or home / "checks").expanduser().resolve()
     path = (folder / reference.rpartition(":")[0]).resolve()
     if not path.is_relative_to(folder) or path.is_relative_to((home / "inbox").resolve()) or not path.is_file():
@@ -38,8 +39,8 @@ def check_file(reference: str) -> Path:
     return path
 
 
-def _load(reference: str) -> Check:
-    path, name = check_file(reference), reference.rpartition(":")[2]
+def _load(tables: Tables, reference: str) -> Check:
+    path, name = check_file(tables, reference), reference.rpartition(":")[2]
     try:
         function = runpy.run_path(str(path)).get(name)
     except (Exception, SystemExit) as error:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
 from sweepweave_assets.scoring.signature import HASHES, NEAR, bands, similarity
 
@@ -32,14 +33,23 @@ def repeats_within(signatures: NDArray[np.int32]) -> dict[int, tuple[int, float]
     return repeats
 
 
-def record_pairs(batch_id: str, run_id: str) -> int:
+def record_pairs(tables: Tables, batch_id: str, run_id: str) -> int:
     """Store the pairs that this batch's accepted worlds make with other batches', and count its worlds among them.
 
     Call it after the batch's corpus is committed. Then, of two batches that finish together, at least one sees the
     other, and a pair is as good filed under either.
     """
-    own = CORPUS.scan(batch_id).filter("accepted").select("world_id", "digest", "signature", "bands").collect().lazy()
-    others = CORPUS.scan().filter(pl.col("batch_id") != batch_id, "accepted").select(pl.all().name.prefix("other_"))
+    own = (
+        tables[CORPUS]
+        .scan(batch_id)
+        .filter("accepted")
+        .select("world_id", "digest", "signature", "bands")
+        .collect()
+        .lazy()
+    )
+    others = (
+        tables[CORPUS].scan().filter(pl.col("batch_id") != batch_id, "accepted").select(pl.all().name.prefix("other_"))
+    )
     keys = ["other_batch_id", "other_world_id", "other_digest"]
     candidates = (
         others.select(*keys, bands="other_bands")
@@ -60,5 +70,5 @@ def record_pairs(batch_id: str, run_id: str) -> int:
         )
         alike = similarity(matrix(pairs["signature"]), matrix(pairs["other_signature"]))
         pairs = pairs.with_columns(similarity=alike, run_id=pl.lit(run_id)).filter(pl.col("similarity") >= NEAR)
-    DUPLICATES.replace(batch_id, pairs, key=("world_id", "other_batch_id", "other_world_id"))
+    tables[DUPLICATES].replace(batch_id, pairs, key=("world_id", "other_batch_id", "other_world_id"))
     return pairs["world_id"].n_unique()

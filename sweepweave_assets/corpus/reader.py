@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
 
 Key = tuple[str, str]
@@ -14,29 +14,31 @@ Key = tuple[str, str]
 _COLUMNS = ("batch_id", "world_id", "config_id", "title", "score", "world")
 
 
-def accepted_worlds(batches: str | Sequence[str] | None = None, columns: Sequence[str] = _COLUMNS) -> Iterator[Row]:
+def accepted_worlds(
+    tables: Tables, batches: str | Sequence[str] | None = None, columns: Sequence[str] = _COLUMNS
+) -> Iterator[Row]:
     """Stream the accepted worlds of one batch, several or all, less those that repeat another batch read here."""
-    chosen = _listed(batches)
-    repeats = cross_batch_duplicates(chosen)
+    chosen = _listed(tables, batches)
+    repeats = cross_batch_duplicates(tables, chosen)
     for batch_id in chosen:
-        for row in CORPUS.rows(batch_id, list(dict.fromkeys([*columns, "world_id", "accepted"]))):
+        for row in tables[CORPUS].rows(batch_id, list(dict.fromkeys([*columns, "world_id", "accepted"]))):
             if row["accepted"] and (batch_id, row["world_id"]) not in repeats:
                 yield {column: row[column] for column in columns}
 
 
-def cross_batch_duplicates(batches: str | Sequence[str] | None = None) -> dict[Key, Key]:
+def cross_batch_duplicates(tables: Tables, batches: str | Sequence[str] | None = None) -> dict[Key, Key]:
     """Each world to leave out when these batches are read together, and the world that stands for it.
 
     A generated world is kept before an imported one, which has no provenance; then the higher score, then the earlier
     batch ID. So the answer depends only on what the batches now hold. A world that a person accepted is always kept.
     """
-    chosen = _listed(batches)
+    chosen = _listed(tables, batches)
     if len(chosen) < 2:
         return {}
     ranks: dict[Key, tuple[bool, float]] = {}
     reviewed = set()
     neighbours: dict[Key, set[Key]] = defaultdict(set)
-    for pair in _standing_pairs(chosen).iter_rows(named=True):
+    for pair in _standing_pairs(tables, chosen).iter_rows(named=True):
         one, other = (pair["batch_id"], pair["world_id"]), (pair["other_batch_id"], pair["other_world_id"])
         for key, side in ((one, ""), (other, "other_")):
             ranks[key] = pair[f"{side}config_id"] is None, -pair[f"{side}score"]
@@ -51,17 +53,17 @@ def cross_batch_duplicates(batches: str | Sequence[str] | None = None) -> dict[K
     return repeats
 
 
-def _standing_pairs(batches: list[str]) -> pl.DataFrame:
-    pairs = DUPLICATES.scan(batches).filter(pl.col("other_batch_id").is_in(batches)).collect()
+def _standing_pairs(tables: Tables, batches: list[str]) -> pl.DataFrame:
+    pairs = tables[DUPLICATES].scan(batches).filter(pl.col("other_batch_id").is_in(batches)).collect()
     if pairs.is_empty():
         return pairs
     keys = ["batch_id", "world_id", "digest"]
-    accepted = CORPUS.scan(batches).filter("accepted").select(*keys, "score", "config_id", "reviewed")
+    accepted = tables[CORPUS].scan(batches).filter("accepted").select(*keys, "score", "config_id", "reviewed")
     others = accepted.select(pl.all().name.prefix("other_"))
     return pairs.lazy().join(accepted, on=keys).join(others, on=[f"other_{key}" for key in keys]).collect()
 
 
-def _listed(batches: str | Sequence[str] | None) -> list[str]:
+def _listed(tables: Tables, batches: str | Sequence[str] | None) -> list[str]:
     if batches is None:
-        return CORPUS.batches()
+        return tables[CORPUS].batches()
     return [batches] if isinstance(batches, str) else list(dict.fromkeys(batches))

@@ -11,7 +11,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.garbage import collecting_seldom
 from branchwork_resources.phrases import counted
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.reviews import Standing, edited_generations, standings
 from sweepweave_assets.batch.tables import GENERATIONS
@@ -47,24 +47,25 @@ class Selection:
 
 
 @collecting_seldom()
-def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selection:
+def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_id: str) -> Selection:
     """Write the batch's corpus and its duplicates with other batches. A number stands for a threshold alone.
 
     A person's decision comes before every rule.
     """
     rules = rules if isinstance(rules, Acceptance) else Acceptance(threshold=rules)
-    _check_current(batch_id)
-    held = {world_id: standing for world_id, standing in standings(batch_id).items() if standing.decision}
+    _check_current(tables, batch_id)
+    held = {world_id: standing for world_id, standing in standings(tables, batch_id).items() if standing.decision}
     wanted = {world_id for world_id, standing in held.items() if standing.decision == "accept"}
     passing = (
-        SCORES.scan(batch_id)
+        tables[SCORES]
+        .scan(batch_id)
         .filter(pl.col("status") == "ok", pl.col("signature").is_not_null())
         .select(*_CARRIED, "signature", wanted=pl.col("world_id").is_in(list(wanted)))
         .filter(pl.col("wanted") | (pl.col("score") >= rules.threshold) & ~pl.col("world_id").is_in(list(held)))
         .collect()
     )
-    habits, costs = stock_costs(batch_id, dict(passing.select("world_id", "digest").iter_rows()))
-    quality, refused = _weigh(batch_id, passing, costs, rules)
+    habits, costs = stock_costs(tables, batch_id, dict(passing.select("world_id", "digest").iter_rows()))
+    quality, refused = _weigh(tables, batch_id, passing, costs, rules)
     refused = {world_id: why for world_id, why in refused.items() if world_id not in wanted}
     passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(
         "wanted", pl.col("config_id").is_not_null(), "score", "world_id", descending=[True, True, True, False]
@@ -78,8 +79,8 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
     kept = {world_id: row for row, world_id in enumerate(passing["world_id"]) if world_id not in refused}
 
     def rows() -> Iterator[Row]:
-        yield from _accepted(batch_id, passing, kept)
-        for row in SCORES.rows(batch_id, [*_CARRIED, "status", "faults", "problems"]):
+        yield from _accepted(tables, batch_id, passing, kept)
+        for row in tables[SCORES].rows(batch_id, [*_CARRIED, "status", "faults", "problems"]):
             if row["world_id"] not in kept:
                 rejection = refused.get(row["world_id"]) or _rejection(row, rules.threshold)
                 yield {column: row[column] for column in _CARRIED} | {"accepted": False} | rejection
@@ -88,9 +89,9 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
         own = {"quality": quality.get(row["world_id"], row["quality"]), "reviewed": row["world_id"] in held}
         return row | own | {"threshold": rules.threshold, "run_id": run_id}
 
-    CORPUS.replace(batch_id, map(completed, rows()), key="world_id")
-    shared = record_pairs(batch_id, run_id)
-    rejected = CORPUS.scan(batch_id).filter(~pl.col("accepted"))
+    tables[CORPUS].replace(batch_id, map(completed, rows()), key="world_id")
+    shared = record_pairs(tables, batch_id, run_id)
+    rejected = tables[CORPUS].scan(batch_id).filter(~pl.col("accepted"))
     best = (
         rejected.select("score", "world_id", pl.col("reasons").list.first())
         .top_k(1, by=["score", "world_id"])
@@ -101,7 +102,7 @@ def build_corpus(batch_id: str, rules: Acceptance | float, run_id: str) -> Selec
 
 
 def _weigh(
-    batch_id: str, passing: pl.DataFrame, costs: dict[str, float], rules: Acceptance
+    tables: Tables, batch_id: str, passing: pl.DataFrame, costs: dict[str, float], rules: Acceptance
 ) -> tuple[dict[str, float], dict[str, Row]]:
     """Each passing world's quality once stock phrasing is paid for, and the rejections by quality or users' checks."""
     quality = dict(passing.select("world_id", "quality").drop_nulls().iter_rows())
@@ -109,8 +110,8 @@ def _weigh(
         raise _stale(batch_id)
     quality = {world_id: round(mark * (1 - costs[world_id]), 4) for world_id, mark in quality.items()}
     refused: dict[str, Row] = {}
-    if checks := load_checks(rules):
-        for world_id, _, world in parsed_worlds(batch_id, set(passing["world_id"])):
+    if checks := load_checks(tables, rules):
+        for world_id, _, world in parsed_worlds(tables, batch_id, set(passing["world_id"])):
             if failed := [(name, reason) for name, check in checks if (reason := check(world))]:
                 refused[world_id] = {"rejection": failed[0][0], "reasons": [reason for _, reason in failed]}
     for world_id, mark in quality.items():
@@ -135,17 +136,18 @@ def _stale(batch_id: str) -> BranchworkError:
     return BranchworkError(f"The scores of {batch_id} are not those of its generations; materialize `scores` first.")
 
 
-def _check_current(batch_id: str) -> None:
+def _check_current(tables: Tables, batch_id: str) -> None:
     scored, generated = (
-        table.scan(batch_id).select("world_id", "status").sort("world_id").collect() for table in (SCORES, GENERATIONS)
+        tables[table].scan(batch_id).select("world_id", "status").sort("world_id").collect()
+        for table in (SCORES, GENERATIONS)
     )
     if not scored.equals(generated):
         raise _stale(batch_id)
 
 
-def _accepted(batch_id: str, passing: pl.DataFrame, kept: dict[str, int]) -> Iterator[Row]:
+def _accepted(tables: Tables, batch_id: str, passing: pl.DataFrame, kept: dict[str, int]) -> Iterator[Row]:
     keys = bands(matrix(passing["signature"]))
-    for generation in edited_generations(batch_id, ["world_id", "world"]):
+    for generation in edited_generations(tables, batch_id, ["world_id", "world"]):
         if (index := kept.get(generation["world_id"])) is not None:
             row = passing.row(index, named=True)
             if digest(generation["world"]) != row["digest"]:

@@ -10,7 +10,8 @@ from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.sensors import requesting, sensor_options
-from sweepweave_assets.batch import BATCHES, Batch
+from branchwork_resources.storage.tables import Tables
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.campaigns import campaign, standing
 from sweepweave_assets.campaigns.adoption import checkpoint_after
 from sweepweave_assets.campaigns.campaign import Record
@@ -21,20 +22,22 @@ from sweepweave_assets.defs.training import train
 
 
 @dg.sensor(jobs=[build_corpus, train], **sensor_options())
-def campaigns(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+def campaigns(context: dg.SensorEvaluationContext, tables: dg.ResourceParam[Tables]) -> dg.SensorResult:
     """Launches each running campaign's batches and trainings until it is met or has to stop."""
     waiting: dict[str, str] = json.loads(context.cursor or "{}")
     requests: list[dg.RunRequest] = []
-    for name in campaign.names():
+    for name in campaign.names(tables):
         try:
-            with campaign.lock(name):
-                requests += _attend(context, campaign.load(name), waiting)
+            with campaign.lock(tables, name):
+                requests += _attend(context, tables, campaign.load(tables, name), waiting)
         except BranchworkError as error:
             context.log.warning("The campaign %s cannot go on: %s", name, error)
     return requesting(batches, requests, "No campaign has a batch to launch.", json.dumps(waiting))
 
 
-def _attend(context: dg.SensorEvaluationContext, record: Record, waiting: dict[str, str]) -> list[dg.RunRequest]:
+def _attend(
+    context: dg.SensorEvaluationContext, tables: Tables, record: Record, waiting: dict[str, str]
+) -> list[dg.RunRequest]:
     """`waiting` holds the situation in which a campaign last had nothing to do, which spares reading the tables."""
     if record.state != "running":
         return []
@@ -43,42 +46,47 @@ def _attend(context: dg.SensorEvaluationContext, record: Record, waiting: dict[s
     if waiting.pop(record.name, None) == situation:
         waiting[record.name] = situation
         return []
-    standings = standing.batch_standings(context.instance, record.name, runs)
+    standings = standing.batch_standings(tables, context.instance, record.name, runs)
     training = standing.latest_training(record, runs)
     move = next_move(record.campaign, standings, training, record.earlier_batches)
     if isinstance(move, End):
         record.state, record.reason = move.state, move.reason
-        record.save()
+        record.save(tables)
         context.log.info("The campaign %s is %s. %s", record.name, move.state, move.reason)
         return []
     if isinstance(move, Retrain):
-        return [_retrain(record, move.batches, after=len(standings))]
+        return [_retrain(tables, record, move.batches, after=len(standings))]
     if not move.sizes:
         waiting[record.name] = situation
     last = max(campaign.numbered_batches(record.name, [batch.batch_id for batch in standings]), default=0)
-    checkpoint = checkpoint_after(training.batch_id) if training and move.sizes else None
-    return [_write(record, number, size, checkpoint) for number, size in enumerate(move.sizes, last + 1)]
+    checkpoint = checkpoint_after(tables, training.batch_id) if training and move.sizes else None
+    return [_write(tables, record, number, size, checkpoint) for number, size in enumerate(move.sizes, last + 1)]
 
 
-def _write(record: Record, number: int, size: int, checkpoint: str | None) -> dg.RunRequest:
+def _write(tables: Tables, record: Record, number: int, size: int, checkpoint: str | None) -> dg.RunRequest:
     batch_id = campaign.batch_id(record.name, number)
     changes: dict[str, Any] = {"size": size}
     if checkpoint:
         changes |= {"checkpoint": checkpoint, "model": None, "revision": None}
-    _register(batch_id, record.campaign.batch, changes)
+    _register(tables, batch_id, record.campaign.batch, changes)
     return _request(record, build_corpus.name, batch_id, {})
 
 
-def _retrain(record: Record, on: Sequence[str], after: int) -> dg.RunRequest:
+def _retrain(tables: Tables, record: Record, on: Sequence[str], after: int) -> dg.RunRequest:
     """The checkpoint is filed under the campaign's latest batch that has worlds to learn from, and meets its writer."""
     training = record.campaign.batch.model_dump(mode="json", exclude_unset=True).get("training", {})
-    _register(on[-1], BATCHES.load(on[-1]), {"training": training | {"batches": list(on), "evaluate_teacher": True}})
+    _register(
+        tables,
+        on[-1],
+        WorldBatches(tables).load(on[-1]),
+        {"training": training | {"batches": list(on), "evaluate_teacher": True}},
+    )
     return _request(record, train.name, on[-1], {standing.TRAINED_AFTER_TAG: str(after)})
 
 
-def _register(batch_id: str, batch: Batch, changes: dict[str, Any]) -> None:
+def _register(tables: Tables, batch_id: str, batch: Batch, changes: dict[str, Any]) -> None:
     data = batch.model_dump(mode="json", exclude_unset=True) | changes
-    BATCHES.save(batch_id, parse_spec(Batch, data, source=batch_id), "a campaign")
+    WorldBatches(tables).save(batch_id, parse_spec(Batch, data, source=batch_id), "a campaign")
 
 
 def _request(record: Record, job: str, batch_id: str, tags: dict[str, str]) -> dg.RunRequest:

@@ -9,12 +9,14 @@ import polars as pl
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.orchestration.previews import preview
 from branchwork_resources.orchestration.runs import GPU_POOL
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets import configs as drawing
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus.checks import check_file
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
@@ -42,12 +44,12 @@ RESTORE_TAG = "branchwork/restore"
     description="What each world is asked to be: its sizes, properties, themes and setting.",
     check_specs=[dg.AssetCheckSpec("distinct", asset="configs", blocking=True, description="No config repeats.")],
 )
-def configs(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def configs(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = BATCHES.settle(batch_id)
-    batch = BATCHES.parse(batch_id, version)
-    manifest = write_configs(batch_id, batch, context.run.run_id, version.edition)
-    rows = CONFIGS.scan(batch_id).collect().sort("position")
+    version = WorldBatches(tables).settle(batch_id)
+    batch = WorldBatches(tables).parse(batch_id, version)
+    manifest = write_configs(tables, batch_id, batch, context.run.run_id, version.edition)
+    rows = tables[CONFIGS].scan(batch_id).collect().sort("position")
     shown = rows.lazy().select("config_id", "setting", pl.col("themes").list.join("; "), "characters", "encounters")
     return dg.MaterializeResult(
         metadata={
@@ -82,12 +84,14 @@ def configs(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         dg.AssetCheckSpec("carry_research", asset="prompts", description="With research, each prompt has a passage.")
     ],
 )
-def prompts(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def prompts(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, vectors: Vectors
+) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = BATCHES.settle(batch_id)
-    batch = BATCHES.parse(batch_id, version)
-    count = write_prompts(batch_id, batch, context.run.run_id, version.edition)
-    rows = PROMPTS.scan(batch_id)
+    version = WorldBatches(tables).settle(batch_id)
+    batch = WorldBatches(tables).parse(batch_id, version)
+    count = write_prompts(tables, models, vectors, batch_id, batch, context.run.run_id, version.edition)
+    rows = tables[PROMPTS].scan(batch_id)
     summary = rows.select("prompt_id", pl.col("passage_ids").list.len()).collect()
     bare = int((summary["passage_ids"] == 0).sum()) if batch.research else 0
     return dg.MaterializeResult(
@@ -118,11 +122,13 @@ def prompts(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         dg.AssetCheckSpec("mostly_finished", asset="generations", description="At most a tenth of the worlds failed.")
     ],
 )
-def generations(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def generations(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
+) -> dg.MaterializeResult:
     batch_id, began = context.partition_key, time.monotonic()
-    done = _write(context, compute) | {"seconds": round(time.monotonic() - began, 1)}
+    done = _write(context, tables, models, compute) | {"seconds": round(time.monotonic() - began, 1)}
     counts = [*TOKEN_COUNTS, "file_tokens"]
-    rows = GENERATIONS.scan(batch_id).select("world_id", "status", "error", *counts).collect().sort("world_id")
+    rows = tables[GENERATIONS].scan(batch_id).select("world_id", "status", "error", *counts).collect().sort("world_id")
     failed = rows.filter(pl.col("status") != "ok")
     return dg.MaterializeResult(
         metadata={
@@ -143,48 +149,50 @@ def generations(context: dg.AssetExecutionContext, compute: Compute) -> dg.Mater
     )
 
 
-def _write(context: dg.AssetExecutionContext, compute: Compute) -> dict[str, Any]:
+def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dict[str, Any]:
     """No model is opened, and no pod started, for a batch that lacks nothing."""
     batch_id, run_id, tags = context.partition_key, context.run.run_id, context.run.tags
-    version = BATCHES.settle(batch_id)
-    batch, edition, mix = BATCHES.parse(batch_id, version), version.edition, MIX_TAG in tags
+    version = WorldBatches(tables).settle(batch_id)
+    batch, edition, mix = WorldBatches(tables).parse(batch_id, version), version.edition, MIX_TAG in tags
     if batch.worlds:
-        return import_batch(batch_id, run_id, None if RESTORE_TAG in tags else batch.worlds, edition)
-    if RESTORE_TAG in tags or not missing_configs(batch_id, edition):
-        return generate_batch(batch_id, run_id, {}, edition=edition, write=False)
-    check_acceptance(batch)
+        return import_batch(tables, batch_id, run_id, None if RESTORE_TAG in tags else batch.worlds, edition)
+    if RESTORE_TAG in tags or not missing_configs(tables, batch_id, edition):
+        return generate_batch(tables, models, batch_id, run_id, {}, edition=edition, write=False)
+    check_acceptance(tables, batch)
     arguments = {"batch_id": batch_id, "run_id": run_id, "edition": edition, "mix": mix}
     arguments |= {"sampling": batch.sampling.model_dump(exclude_unset=True), "rewrites": batch.rewrites}
     recorded = [Writer(version.model, version.revision or "", None)] if version.model and not batch.checkpoint else []
-    author = _author(batch, [] if mix else writers(batch_id, edition) or recorded)
-    done = compute.run(context, "generation", generate_batch, **arguments, **author)
+    author = _author(tables, models, batch, [] if mix else writers(tables, batch_id, edition) or recorded)
+    done = compute.run(context, "generation", generate_batch, tables=tables, models=models, **arguments, **author)
     if done["generated"] or not version.model:
-        BATCHES.record_writer(batch_id, version, done.get("model"), done.get("revision"), PROMPTING_VERSION)
+        WorldBatches(tables).record_writer(
+            batch_id, version, done.get("model"), done.get("revision"), PROMPTING_VERSION
+        )
     return done
 
 
-def check_acceptance(batch: Batch) -> None:
+def check_acceptance(tables: Tables, batch: Batch) -> None:
     """What would stop its worlds from being judged is better found before they are paid for."""
     for reference in batch.checks:
-        check_file(reference)
+        check_file(tables, reference)
     judge = JudgeSettings()
     if batch.criteria and not (judge.judge_model or judge.judge_url):
         raise BranchworkError("Only a larger model can judge by `criteria`; set BRANCHWORK_JUDGE_MODEL to one.")
 
 
-def _author(batch: Batch, earlier: list[Writer]) -> dict[str, Any]:
+def _author(tables: Tables, models: Models, batch: Batch, earlier: list[Writer]) -> dict[str, Any]:
     """The arguments that say who writes: one of the `earlier` writers, if any. A checkpoint brings its base model."""
     model, revision, checkpoint = batch.model, batch.revision, batch.checkpoint
     if earlier:
         writer = next(
-            (writer for writer in earlier if writer.model == (model or usual_model(WRITER_MODEL))), earlier[0]
+            (writer for writer in earlier if writer.model == (model or models.default_name(WRITER_MODEL))), earlier[0]
         )
         # A server would take a revision on trust.
-        pinned = writer.revision if writer.is_on_disk and not in_force().model_url else revision
+        pinned = writer.revision if writer.is_on_disk and not models.settings.model_url else revision
         model, revision, checkpoint = writer.model, None if writer.checkpoint else pinned, writer.checkpoint
     if checkpoint is None:
         return {"model": model, "revision": revision}
-    weights = resolve(checkpoint)
+    weights = resolve(tables, checkpoint)
     if not earlier and (model not in (None, weights.model) or revision not in (None, weights.revision)):
         raise BranchworkError(
             f"The checkpoint {checkpoint} belongs to {weights.model} at {weights.revision}; "

@@ -1,11 +1,13 @@
 """The storyworld inbox, which takes batch files and folders of worlds."""
 
+from functools import partial
 from pathlib import Path
 
 from branchwork_resources.batches.inbox import Inbox
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
-from sweepweave_assets.batch import BATCHES, Batch
+from branchwork_resources.storage.tables import Tables
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.folder import world_files
 from sweepweave_assets.defs.generation import check_acceptance
 from sweepweave_assets.research.documents import list_files
@@ -23,8 +25,8 @@ def _inputs(batch: Batch) -> list[Path]:
     return [path for path in (batch.worlds, batch.research and batch.research.folder) if path]
 
 
-def _check(batch: Batch) -> None:
-    check_acceptance(batch)
+def _check(tables: Tables, batch: Batch) -> None:
+    check_acceptance(tables, batch)
     if batch.research:
         list_files(batch.research.folder)
     if batch.worlds:
@@ -44,4 +46,5 @@ def _require_a_world(folder: Path) -> None:
     raise causes[0]
 
 
-INBOX = Inbox(BATCHES, _batch_of, _inputs, _check)
+def inbox(tables: Tables) -> Inbox[Batch]:
+    return Inbox(WorldBatches(tables), _batch_of, _inputs, partial(_check, tables))

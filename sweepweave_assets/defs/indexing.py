@@ -6,6 +6,8 @@ import polars as pl
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest
 from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.defs.partitions import batch_asset
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.stage import index_batch, rebuild
@@ -26,14 +28,18 @@ LEAST_REACHED = 0.9
         dg.AssetCheckSpec("effects_are_reached", asset="transitions", description="Rehearsal ran nine in ten.")
     ],
 )
-def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     """A row for each after-effect of each accepted world, with the state before and after it in rehearsal."""
-    count = extract_batch(context.partition_key, context.run.run_id)
-    summary = TRANSITIONS.scan(context.partition_key).select(
-        worlds=pl.col("world_id").n_unique(),
-        unreached=(pl.col("reach_count") == 0).sum(),
-        spool_effects=(pl.col("operator").struct["type"] == "Spool").sum(),
-        properties=pl.col("operator").struct["property"].n_unique(),
+    count = extract_batch(tables, context.partition_key, context.run.run_id)
+    summary = (
+        tables[TRANSITIONS]
+        .scan(context.partition_key)
+        .select(
+            worlds=pl.col("world_id").n_unique(),
+            unreached=(pl.col("reach_count") == 0).sum(),
+            spool_effects=(pl.col("operator").struct["type"] == "Spool").sum(),
+            properties=pl.col("operator").struct["property"].n_unique(),
+        )
     )
     totals = summary.collect(engine="streaming").row(0, named=True)
     reached = dg.AssetCheckResult(
@@ -43,7 +49,7 @@ def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     )
     return dg.MaterializeResult(
         metadata={"transitions": count, "dagster/partition_row_count": count, **totals},
-        data_version=dg.DataVersion(digest(TRANSITIONS.fingerprints(context.partition_key))),
+        data_version=dg.DataVersion(digest(tables[TRANSITIONS].fingerprints(context.partition_key))),
         check_results=[reached],
     )
 
@@ -57,23 +63,27 @@ def transitions(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     code_version=phase.VERSION,
     check_specs=[dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="By its own vector.")],
 )
-def phase_index(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def phase_index(
+    context: dg.AssetExecutionContext, tables: Tables, vectors: Vectors, compute: Compute
+) -> dg.MaterializeResult:
     """The transitions in Milvus: Fourier phase features of their dynamics, and sentence embeddings of their prose."""
     batch_id = context.partition_key
-    if TRANSITIONS.count(batch_id) and not meaning_index().is_current(batch_id):
-        done = compute.run(context, "embedding", index_batch, batch_id=batch_id)
+    if tables[TRANSITIONS].count(batch_id) and not meaning_index(tables, vectors).is_current(batch_id):
+        done = compute.run(context, "embedding", index_batch, tables=tables, vectors=vectors, batch_id=batch_id)
     else:
-        done = index_batch(batch_id)
+        done = index_batch(tables, vectors, batch_id)
     return dg.MaterializeResult(
         data_version=dg.DataVersion(done.pop("fingerprint")),
         metadata={**done, "encoding": phase.VERSION},
-        check_results=[dg.AssetCheckResult(passed=dynamics_index().finds_its_first_document(batch_id))],
+        check_results=[dg.AssetCheckResult(passed=dynamics_index(tables, vectors).finds_its_first_document(batch_id))],
     )
 
 
-@dg.op(required_resource_keys={"tables", "vectors"})
-def rebuild_collections(context: dg.OpExecutionContext) -> None:
-    for name, counts in rebuild():
+@dg.op
+def rebuild_collections(
+    context: dg.OpExecutionContext, tables: dg.ResourceParam[Tables], vectors: dg.ResourceParam[Vectors]
+) -> None:
+    for name, counts in rebuild(tables, vectors):
         context.log_event(dg.AssetMaterialization(["milvus", name], metadata=counts))
 
 

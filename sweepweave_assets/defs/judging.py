@@ -9,8 +9,9 @@ from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.orchestration.previews import preview
 from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets import corpus as selection
-from sweepweave_assets.batch import BATCHES, reviews
+from sweepweave_assets.batch import WorldBatches, reviews
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.habits import ALIKE, Habits
@@ -56,15 +57,19 @@ other_batches = dg.AssetSpec(
         dg.AssetCheckSpec("finished_worlds_play", asset="scores", description="None fails to load, locks or loops."),
     ],
 )
-def scores(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def scores(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    done = compute.run(context, "embedding", score_batch, batch_id=batch_id, run_id=context.run.run_id)
-    rows = SCORES.scan(batch_id).drop("signature", "problems", "flaws", "remarks").collect().sort("world_id")
+    done = compute.run(context, "embedding", score_batch, tables=tables, batch_id=batch_id, run_id=context.run.run_id)
+    rows = tables[SCORES].scan(batch_id).drop("signature", "problems", "flaws", "remarks").collect().sort("world_id")
     broken = rows.filter(
         pl.col("status") == "ok", pl.col("faults").list.eval(pl.element().is_in(_UNPLAYABLE)).list.any()
     )
     means = rows["components"].struct.unnest().mean().fill_null(0).row(0, named=True)
-    worst = SCORES.scan(batch_id).select("world_id", "title", "score", pl.col("problems").list.first().alias("problem"))
+    worst = (
+        tables[SCORES]
+        .scan(batch_id)
+        .select("world_id", "title", "score", pl.col("problems").list.first().alias("problem"))
+    )
     return dg.MaterializeResult(
         metadata={
             "dagster/row_count": done["scores"],
@@ -101,13 +106,15 @@ def scores(context: dg.AssetExecutionContext, compute: Compute) -> dg.Materializ
         dg.AssetCheckSpec("varied_worlds", asset="corpus", description="Names, shapes and words differ among worlds."),
     ],
 )
-def corpus(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def corpus(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    batch = BATCHES.load(batch_id)
-    chosen = build_corpus(batch_id, batch, context.run.run_id)
-    rows = CORPUS.scan(batch_id).select("world_id", "title", "score", "quality", "digest", "accepted", "rejection")
+    batch = WorldBatches(tables).load(batch_id)
+    chosen = build_corpus(tables, batch_id, batch, context.run.run_id)
+    rows = (
+        tables[CORPUS].scan(batch_id).select("world_id", "title", "score", "quality", "digest", "accepted", "rejection")
+    )
     accepted = rows.filter("accepted").collect()
-    tokens = GENERATIONS.scan(batch_id).select("world_id", "decoded_tokens", "file_tokens")
+    tokens = tables[GENERATIONS].scan(batch_id).select("world_id", "decoded_tokens", "file_tokens")
     totals = tokens.join(accepted.lazy(), on="world_id", how="semi").drop("world_id").sum().collect().row(0, named=True)
     within = sum(count for name, count in chosen.rejections.items() if name.endswith("duplicate"))
     repeats, warn = within + chosen.also_in_other_batches, dg.AssetCheckSeverity.WARN

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.reports import report_url
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
 from sweepweave_assets.publishing import report as reporting
@@ -16,8 +17,8 @@ from sweepweave_assets.publishing.report.batch import write_report
     code_version=source_digest(reporting),
     description="One page that works offline: the batch in figures, and a sample of its worlds to play.",
 )
-def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    path = write_report(context.partition_key)
+def report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
+    path = write_report(tables, context.partition_key)
     return dg.MaterializeResult(
         metadata={
             "path": dg.MetadataValue.path(path),

@@ -3,7 +3,9 @@
 import dagster as dg
 
 from branchwork_resources.compute import Compute
-from sweepweave_assets.batch import BATCHES
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
 from sweepweave_assets.research.passages import CUTTING_VERSION, PASSAGES, cut_folder, embed_passages, folder_key
 
@@ -16,18 +18,20 @@ from sweepweave_assets.research.passages import CUTTING_VERSION, PASSAGES, cut_f
     kinds={"deltalake", "milvus"},
     code_version=str(CUTTING_VERSION),
 )
-def research_passages(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def research_passages(
+    context: dg.AssetExecutionContext, tables: Tables, vectors: Vectors, compute: Compute
+) -> dg.MaterializeResult:
     """The batch's research folder, if it names one, cut into passages and embedded. Only new passages cost anything."""
-    research = BATCHES.load(context.partition_key).research
+    research = WorldBatches(tables).load(context.partition_key).research
     if research is None:
         return dg.MaterializeResult(metadata={"passages": 0}, data_version=dg.DataVersion("none"))
     key = folder_key(research.folder)
-    if is_elsewhere := not research.folder.exists() and PASSAGES.count(key):
+    if is_elsewhere := not research.folder.exists() and tables[PASSAGES].count(key):
         context.log.warning("%s is not on this machine, so its stored passages are used.", research.folder)
-    files, ignored = ([], []) if is_elsewhere else cut_folder(research.folder)
+    files, ignored = ([], []) if is_elsewhere else cut_folder(tables, research.folder)
     if ignored:
         context.log.warning("%d files are not text, Markdown or JSONL, such as %s", len(ignored), ignored[0])
-    done = compute.run(context, "embedding", embed_passages, key=key)
+    done = compute.run(context, "embedding", embed_passages, tables=tables, vectors=vectors, key=key)
     return dg.MaterializeResult(
         metadata={
             "folder": dg.MetadataValue.path(research.folder),

@@ -6,15 +6,18 @@ import dagster as dg
 
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.assets import partitioned_asset
 from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.training.assets import checkpoint_options, checkpoint_result
 from branchwork_resources.training.checkpoint import Stage
 from branchwork_resources.web import charts
 from branchwork_resources.web.reports import report_url
 from sweepweave_assets import training
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset, batches
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.training import write_training_report
@@ -51,9 +54,11 @@ train = dg.define_asset_job(
     uses=["model"],
     **checkpoint_options("sft", batches),
 )
-def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def sft_checkpoint(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
+) -> dg.MaterializeResult:
     """A model fine-tuned on the accepted worlds of the batches that the batch file names."""
-    return _train(context, compute, "sft")
+    return _train(context, tables, models, compute, "sft")
 
 
 @partitioned_asset(
@@ -62,9 +67,11 @@ def sft_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.Ma
     uses=["model"],
     **checkpoint_options("grpo", batches),
 )
-def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def grpo_checkpoint(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
+) -> dg.MaterializeResult:
     """The SFT checkpoint, trained further to raise the reader's marks without taking up habits."""
-    return _train(context, compute, "grpo")
+    return _train(context, tables, models, compute, "grpo")
 
 
 @batch_asset(
@@ -83,14 +90,26 @@ def grpo_checkpoint(context: dg.AssetExecutionContext, compute: Compute) -> dg.M
         )
     ],
 )
-def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -> dg.MaterializeResult:
+def checkpoint_evaluation(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, vectors: Vectors, compute: Compute
+) -> dg.MaterializeResult:
     """Whole worlds by the base model, SFT and GRPO on the same unseen configs, scored and then judged in pairs."""
     batch_id, run_id = context.partition_key, context.run.run_id
-    batch = BATCHES.load(batch_id)
-    plan = plan_training(batch_id, batch)
+    batch = WorldBatches(tables).load(batch_id)
+    plan = plan_training(tables, models, batch_id, batch)
     settled = batch.model_dump(mode="json", exclude_unset=True) | {"training": plan.model_dump(mode="json")}
-    made = compute.run(context, "evaluation", run_evaluation, batch_id=batch_id, batch=settled, run_id=run_id)
-    comparison = with_diversity(batch_id, compare(batch_id, batch.threshold))
+    made = compute.run(
+        context,
+        "evaluation",
+        run_evaluation,
+        tables=tables,
+        models=models,
+        vectors=vectors,
+        batch_id=batch_id,
+        batch=settled,
+        run_id=run_id,
+    )
+    comparison = with_diversity(tables, batch_id, compare(tables, batch_id, batch.threshold))
     finding = judge_agrees(comparison)
     assert finding
     return dg.MaterializeResult(
@@ -113,25 +132,31 @@ def checkpoint_evaluation(context: dg.AssetExecutionContext, compute: Compute) -
     kinds={"html"},
     group_name="training",
 )
-def training_report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def training_report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     """One page that works offline: how the writers compare, their passages side by side, and the curves."""
-    path = write_training_report(context.partition_key, BATCHES.load(context.partition_key).threshold)
+    path = write_training_report(
+        tables, context.partition_key, WorldBatches(tables).load(context.partition_key).threshold
+    )
     return dg.MaterializeResult(
         metadata={"path": dg.MetadataValue.path(path), "url": dg.MetadataValue.url(report_url(path))},
         data_version=dg.DataVersion(digest(path.read_text(encoding="utf-8"))),
     )
 
 
-def _train(context: dg.AssetExecutionContext, compute: Compute, stage: Stage) -> dg.MaterializeResult:
+def _train(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute, stage: Stage
+) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    batch = BATCHES.load(batch_id)
+    batch = WorldBatches(tables).load(batch_id)
     plan, sampling = (
-        plan_training(batch_id, batch).model_dump(mode="json"),
+        plan_training(tables, models, batch_id, batch).model_dump(mode="json"),
         batch.sampling.model_dump(exclude_unset=True),
     )
-    made = compute.run(context, stage, run_stage, stage=stage, batch_id=batch_id, training=plan, sampling=sampling)
+    made = compute.run(
+        context, stage, run_stage, tables=tables, stage=stage, batch_id=batch_id, training=plan, sampling=sampling
+    )
     checkpoint = Checkpoint.read(Path(made["folder"]))
-    checkpoints.record(batch_id, checkpoint, context.run.run_id)
+    checkpoints.record(tables, batch_id, checkpoint, context.run.run_id)
     metadata = {
         "checkpoint": checkpoints.pinned(checkpoint),
         "trained_on": checkpoint.data["trained_on"],

@@ -5,9 +5,11 @@ from statistics import fmean
 
 import polars as pl
 
-from branchwork_resources.models.language import WRITER_MODEL, usual_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.language.spending import Caps, Prices, Usage
 from branchwork_resources.phrases import counted
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 
@@ -52,15 +54,16 @@ def usual_size(batch: Batch) -> float:
     return fmean(batch.encounters) * (FULL if batch.density == "full" else 1)
 
 
-def likely_cost(batch: Batch, worlds: int) -> LikelyCost:
+def likely_cost(tables: Tables, models: Models, batch: Batch, worlds: int) -> LikelyCost:
     """For this many of the batch's worlds. A world's tokens are taken to grow with its size."""
-    model = batch.model or usual_model(WRITER_MODEL)
+    model = batch.model or models.default_name(WRITER_MODEL)
     alike = pl.col("mode").eq(batch.mode) & pl.col("status").eq("ok") & (pl.col("model") == model if model else True)
     stored = (
-        GENERATIONS.scan()
+        tables[GENERATIONS]
+        .scan()
         .filter(alike, pl.col("decoded_tokens") > 0)
         .select("batch_id", "config_id", "prompt_tokens", "decoded_tokens")
-        .join(CONFIGS.scan().select("batch_id", "config_id", WEIGHED), on=["batch_id", "config_id"])
+        .join(tables[CONFIGS].scan().select("batch_id", "config_id", WEIGHED), on=["batch_id", "config_id"])
         .collect()
     )
     sums = stored.select(pl.col("prompt_tokens", "decoded_tokens").sum() / pl.col("encounters").sum())

@@ -9,7 +9,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from branchwork_resources.phrases import counted
 from branchwork_resources.progress import track
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.finished import FIRST_EDITION, finished, set_aside
 from sweepweave_assets.batch.folder import world_ids
 from sweepweave_assets.batch.tables import GENERATIONS
@@ -21,11 +21,13 @@ from sweepweave_assets.storyworld.source import MAX_BYTES
 _NO_MODEL = {"turns": [], "prompt_tokens": 0, "cached_tokens": 0, "decoded_tokens": 0, "forced_tokens": 0}
 
 
-def import_batch(batch_id: str, run_id: str, folder: Path | None, edition: int = FIRST_EDITION) -> dict[str, Any]:
+def import_batch(
+    tables: Tables, batch_id: str, run_id: str, folder: Path | None, edition: int = FIRST_EDITION
+) -> dict[str, Any]:
     """Import the files that have no finished world yet. With no folder at hand, the stored worlds stand."""
-    set_aside(batch_id, edition)
-    bring_back(batch_id, edition)
-    kept = set(finished(batch_id, edition)["world_id"])
+    set_aside(tables, batch_id, edition)
+    bring_back(tables, batch_id, edition)
+    kept = set(finished(tables, batch_id, edition)["world_id"])
     files = world_ids(folder, batch_id) if folder and (folder.is_dir() or not kept) else {}
     if files and (gone := kept - files.keys()):
         raise BranchworkError(
@@ -33,7 +35,7 @@ def import_batch(batch_id: str, run_id: str, folder: Path | None, edition: int =
             f"or gone; use `branchwork run {batch_id} --replace`."
         )
     new = {world_id: path for world_id, path in files.items() if world_id not in kept}
-    earlier = set(finished(batch_id)["world_id"])
+    earlier = set(finished(tables, batch_id)["world_id"])
 
     def rows() -> Iterator[Row]:
         errors = []
@@ -45,8 +47,8 @@ def import_batch(batch_id: str, run_id: str, folder: Path | None, edition: int =
             raise all_failed(batch_id, errors, len(earlier))
 
     if new:
-        GENERATIONS.upsert(batch_id, rows(), key="world_id")
-    keep_only(batch_id, "world_id", files.keys() or kept, failures=not files)
+        tables[GENERATIONS].upsert(batch_id, rows(), key="world_id")
+    keep_only(tables, batch_id, "world_id", files.keys() or kept, failures=not files)
     return {"generated": len(new), "reused": len(kept), "decoded_tokens": 0}
 
 

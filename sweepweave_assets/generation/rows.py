@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 from branchwork_resources.digest import digest
 from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.replies import Answer
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.generation.driver import Work
 
@@ -60,9 +60,11 @@ def _file_tokens(world: str | None, model: LanguageModel) -> int | None:
         return None
 
 
-def stored_answers(batch_id: str, config_ids: Collection[str]) -> Iterator[tuple[str, Answer]]:
+def stored_answers(tables: Tables, batch_id: str, config_ids: Collection[str]) -> Iterator[tuple[str, Answer]]:
     """The replies that the table holds for these configs, for a machine that has the table and not the journal."""
-    for row in GENERATIONS.rows(batch_id, ["turns", "run_id", "seconds"], where=("config_id", list(config_ids))):
+    for row in tables[GENERATIONS].rows(
+        batch_id, ["turns", "run_id", "seconds"], where=("config_id", list(config_ids))
+    ):
         for turn in row["turns"]:
             reply = Reply(turn["completion"], **{name: turn[name] for name in _SAME_IN_A_TURN})
             yield turn["key"], Answer(reply, row["run_id"], row["seconds"] / len(row["turns"]))

@@ -11,10 +11,11 @@ from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import replacing
 from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import LanguageModel, Sampling
 from branchwork_resources.progress import Progress, log
-from branchwork_resources.settings import home_folder
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
+from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
@@ -32,20 +33,22 @@ from sweepweave_assets.research import backgrounds
 PROMPTING_VERSION = source_digest(drafting, modes, revising, whole_file)
 
 
-def write_configs(batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> Path:
+def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> Path:
     """Store the batch's configs, and return the manifest that lists them. Worlds from a folder have none."""
-    discard_damaged(batch_id)
+    discard_damaged(tables, batch_id)
     size = 0 if batch.worlds else batch.size
-    kept = {row["position"]: row for row in _behind_worlds(CONFIGS, "config", batch_id, edition).values()}
+    kept = {row["position"]: row for row in _behind_worlds(tables, CONFIGS, "config", batch_id, edition).values()}
     taken = {row["config_id"] for position, row in kept.items() if position < size}
-    drawn = (config.to_row() for config in (batch.configs(batch_id) if size else ()) if config.config_id not in taken)
+    drawn = (
+        config.to_row() for config in (batch.configs(tables, batch_id) if size else ()) if config.config_id not in taken
+    )
     rows = [
         kept.get(position) or next(drawn) | {"position": position, "edition": edition, "run_id": run_id}
         for position in range(size)
     ]
-    set_aside(batch_id, edition, None if batch.worlds else {row["config_id"] for row in rows})
-    _store(CONFIGS, batch_id, rows, ["seed", "position"])
-    manifest = home_folder("manifests", batch_id) / "manifest.jsonl"
+    set_aside(tables, batch_id, edition, None if batch.worlds else {row["config_id"] for row in rows})
+    _store(tables, CONFIGS, batch_id, rows, ["seed", "position"])
+    manifest = tables.folder("manifests", batch_id) / "manifest.jsonl"
     with replacing(manifest) as scratch, scratch.open("w", encoding="utf-8") as file:
         for row in rows:
             listed = {key: value for key, value in row.items() if key not in ("position", "edition", "run_id")}
@@ -53,24 +56,34 @@ def write_configs(batch_id: str, batch: Batch, run_id: str, edition: int = FIRST
     return manifest
 
 
-def write_prompts(batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> int:
-    configs = {} if batch.worlds else _configs(batch_id, edition)
-    kept = _behind_worlds(PROMPTS, "prompt", batch_id, edition)
+def write_prompts(
+    tables: Tables,
+    models: Models,
+    vectors: Vectors,
+    batch_id: str,
+    batch: Batch,
+    run_id: str,
+    edition: int = FIRST_EDITION,
+) -> int:
+    configs = {} if batch.worlds else _configs(tables, batch_id, edition)
+    kept = _behind_worlds(tables, PROMPTS, "prompt", batch_id, edition)
     rows = [kept[config_id] for config_id in configs if config_id in kept]
     if new := {config_id: config for config_id, config in configs.items() if config_id not in kept}:
-        background_for = backgrounds(batch_id, batch)
+        background_for = backgrounds(tables, models, vectors, batch_id, batch)
         for config_id, config in new.items():
             background, passage_ids = background_for(config.topics)
             messages = MODES[batch.mode](config, background).opening()
             asked = {"mode": batch.mode, "messages": messages, "background": background, "passage_ids": passage_ids}
             names = {"prompt_id": digest(config_id, messages), "config_id": config_id}
             rows.append(names | asked | {"edition": edition, "run_id": run_id})
-    _store(PROMPTS, batch_id, rows, ["prompt_id"])
+    _store(tables, PROMPTS, batch_id, rows, ["prompt_id"])
     return len(rows)
 
 
 @collecting_seldom()
 def generate_batch(
+    tables: Tables,
+    models: Models,
     batch_id: str,
     run_id: str,
     sampling: dict[str, Any],
@@ -85,39 +98,41 @@ def generate_batch(
     rewrites: int = 0,
 ) -> dict[str, Any]:
     """Write a world for each prompt that has no finished one. This is a GPU step, so it takes and returns JSON."""
-    with open_journal(batch_id) as journal:
-        configs = _configs(batch_id, edition)
+    with open_journal(tables, batch_id) as journal:
+        configs = _configs(tables, batch_id, edition)
         prompted = {
-            row["config_id"] for row in PROMPTS.rows(batch_id, ["config_id", "edition"]) if edition_of(row) == edition
+            row["config_id"]
+            for row in tables[PROMPTS].rows(batch_id, ["config_id", "edition"])
+            if edition_of(row) == edition
         }
         if prompted != configs.keys():
             raise BranchworkError(f"The prompts of {batch_id} are missing or out of date; materialise `prompts` first.")
-        set_aside(batch_id, edition, configs)
-        bring_back(batch_id, edition, configs)
-        missing = missing_configs(batch_id, edition)
+        set_aside(tables, batch_id, edition, configs)
+        bring_back(tables, batch_id, edition, configs)
+        missing = missing_configs(tables, batch_id, edition)
         done: dict[str, Any] = {"generated": 0, "reused": len(configs) - len(missing), "decoded_tokens": 0}
         if missing and write:
-            with open_writer(batch_id, edition, model, revision, checkpoint, mix=mix) as writer:
-                journal.add(stored_answers(batch_id, missing))
+            with open_writer(tables, models, batch_id, edition, model, revision, checkpoint, mix=mix) as writer:
+                journal.add(stored_answers(tables, batch_id, missing))
                 progress = Progress("Writing worlds", len(missing))
                 driver = Driver(Author(writer, adapter, weights), progress, journal, run_id)
-                works = driver.write(_works(batch_id, configs, missing, writer, Sampling(**sampling), rewrites))
+                works = driver.write(_works(tables, batch_id, configs, missing, writer, Sampling(**sampling), rewrites))
                 stamp = {"checkpoint": checkpoint, "edition": edition, "prompt_version": PROMPTING_VERSION}
                 rows = (generation_row(batch_id, work, writer, run_id) | stamp for work in _tallied(works, done))
-                _commit(batch_id, edition, rows, configs)
+                _commit(tables, batch_id, edition, rows, configs)
             done |= {"model": writer.name, "revision": writer.revision}
-        keep_only(batch_id, "config_id", configs)
+        keep_only(tables, batch_id, "config_id", configs)
     return done
 
 
-def _commit(batch_id: str, edition: int, rows: Iterable[Row], config_ids: Collection[str]) -> None:
+def _commit(tables: Tables, batch_id: str, edition: int, rows: Iterable[Row], config_ids: Collection[str]) -> None:
     """Store the new rows, less any failure that would displace a finished world. If none finished, the run fails.
 
     Trying again what had failed before is no cause for that, or one hopeless world would hold up its batch for good.
     """
-    worlds = finished(batch_id)
+    worlds = finished(tables, batch_id)
     good, standing = set(worlds["config_id"]), edition in worlds["edition"]
-    tried = {row["config_id"] for row in GENERATIONS.rows(batch_id, ["config_id"])}
+    tried = {row["config_id"] for row in tables[GENERATIONS].rows(batch_id, ["config_id"])}
     statuses: Counter[str] = Counter()
     errors, spared, untried = [], [], []
 
@@ -134,9 +149,9 @@ def _commit(batch_id: str, edition: int, rows: Iterable[Row], config_ids: Collec
         if good and not statuses["ok"] and (not standing or any(untried)):
             raise all_failed(batch_id, errors, worlds.height)
 
-    GENERATIONS.upsert(batch_id, harmless(), key="config_id")
+    tables[GENERATIONS].upsert(batch_id, harmless(), key="config_id")
     if not good and not statuses["ok"]:
-        keep_only(batch_id, "config_id", config_ids)
+        keep_only(tables, batch_id, "config_id", config_ids)
         raise all_failed(batch_id, errors, 0)
     if spared:
         log.warning("%d worlds could not be written anew, so their earlier ones stay until a rerun.", len(spared))
@@ -150,33 +165,34 @@ def _tallied(works: Iterable[Work], done: dict[str, Any]) -> Iterator[Work]:
         yield work
 
 
-def _behind_worlds(table: Table, part: str, batch_id: str, edition: int) -> dict[str, Row]:
+def _behind_worlds(tables: Tables, table: Table, part: str, batch_id: str, edition: int) -> dict[str, Row]:
     """The configs or prompts of the edition's finished worlds, as they were then."""
-    done = set(finished(batch_id, edition)["config_id"])
-    stored = (row for row in whole(table, batch_id) if row["config_id"] in done and edition_of(row) == edition)
-    return {row["config_id"]: row for rows in (stored, replaced(batch_id, edition, part)) for row in rows}
+    done = set(finished(tables, batch_id, edition)["config_id"])
+    stored = (row for row in whole(tables, table, batch_id) if row["config_id"] in done and edition_of(row) == edition)
+    return {row["config_id"]: row for rows in (stored, replaced(tables, batch_id, edition, part)) for row in rows}
 
 
-def _store(table: Table, batch_id: str, rows: list[Row], compared: list[str]) -> None:
+def _store(tables: Tables, table: Table, batch_id: str, rows: list[Row], compared: list[str]) -> None:
     """Make these the batch's rows, and write only those that differ."""
 
     def mark(row: Row) -> list[Any]:
         return [edition_of(row), *(row[name] for name in compared)]
 
-    stored = {row["config_id"]: mark(row) for row in table.rows(batch_id, ["config_id", "edition", *compared])}
+    stored = {row["config_id"]: mark(row) for row in tables[table].rows(batch_id, ["config_id", "edition", *compared])}
     changed = [row for row in rows if stored.pop(row["config_id"], None) != mark(row)]
     if changed or stored:
-        table.upsert(batch_id, changed, key="config_id", remove=set(stored))
+        tables[table].upsert(batch_id, changed, key="config_id", remove=set(stored))
 
 
-def _configs(batch_id: str, edition: int) -> dict[str, Config]:
-    rows = sorted(CONFIGS.rows(batch_id), key=lambda row: row["position"])
+def _configs(tables: Tables, batch_id: str, edition: int) -> dict[str, Config]:
+    rows = sorted(tables[CONFIGS].rows(batch_id), key=lambda row: row["position"])
     if {edition_of(row) for row in rows} != {edition}:
         raise BranchworkError(f"The configs of {batch_id} are missing or out of date; materialise `configs` first.")
     return {row["config_id"]: Config.from_row(row) for row in rows}
 
 
 def _works(
+    tables: Tables,
     batch_id: str,
     configs: dict[str, Config],
     missing: Collection[str],
@@ -185,6 +201,6 @@ def _works(
     rewrites: int,
 ) -> Iterator[Work]:
     columns = ["prompt_id", "config_id", "mode", "background"]
-    for prompt in PROMPTS.rows(batch_id, columns, where=("config_id", list(missing))):
+    for prompt in tables[PROMPTS].rows(batch_id, columns, where=("config_id", list(missing))):
         mode = MODES[prompt["mode"]](configs[prompt["config_id"]], prompt["background"], rewrites)
         yield Work.of(mode, model, asked, prompt["prompt_id"])

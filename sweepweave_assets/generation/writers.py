@@ -5,8 +5,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.models.language import WRITER_MODEL, LanguageModel, open_model, usual_model
-from branchwork_resources.settings import in_force
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import WRITER_MODEL, LanguageModel
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.finished import finished, replaced
 
 
@@ -21,21 +22,29 @@ class Writer(NamedTuple):
         return bool(re.fullmatch(r"[0-9a-f]{16}|[0-9a-f]{40}", self.revision))
 
 
-def writers(batch_id: str, edition: int) -> list[Writer]:
+def writers(tables: Tables, batch_id: str, edition: int) -> list[Writer]:
     """Those of the edition's finished worlds, the chief one first."""
-    rows = finished(batch_id, edition).to_dicts() or replaced(batch_id, edition, "generation")
+    rows = finished(tables, batch_id, edition).to_dicts() or replaced(tables, batch_id, edition, "generation")
     counts = Counter(Writer(row["model"], row["revision"], row["checkpoint"]) for row in rows)
     return [writer for writer, _ in counts.most_common()]
 
 
 def open_writer(
-    batch_id: str, edition: int, model: str | None, revision: str | None, checkpoint: str | None, *, mix: bool
+    tables: Tables,
+    models: Models,
+    batch_id: str,
+    edition: int,
+    model: str | None,
+    revision: str | None,
+    checkpoint: str | None,
+    *,
+    mix: bool,
 ) -> LanguageModel:
     """Open this model, unless it would join another's worlds unasked."""
-    model = model or usual_model(WRITER_MODEL)
-    earlier = [] if mix else writers(batch_id, edition)
+    model = model or models.default_name(WRITER_MODEL)
+    earlier = [] if mix else writers(tables, batch_id, edition)
     if not earlier:
-        return open_model(model, revision)
+        return models.open(model, revision)
 
     def refusal(cause: str) -> BranchworkError:
         return BranchworkError(
@@ -44,10 +53,10 @@ def open_writer(
             "or --replace to write them all anew."
         )
 
-    if not in_force().model_url and not any(writer.is_on_disk for writer in earlier):
+    if not models.settings.model_url and not any(writer.is_on_disk for writer in earlier):
         raise refusal("BRANCHWORK_MODEL_URL names no server for it")
     try:
-        opened = open_model(model, revision)
+        opened = models.open(model, revision)
     except TransientError:
         raise
     except BranchworkError as error:

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from branchwork_resources.storage.tables import Row, Table
-from sweepweave_assets.batch.reviews import in_force, logs
+from branchwork_resources.storage.tables import Row, Table, Tables
+from sweepweave_assets.batch.reviews import logs, not_undone
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.lookup import find_world
@@ -17,30 +17,30 @@ from sweepweave_assets.training.checkpoints import ancestry
 _BULKY = ("world", "turns", "source_text", "signature", "bands", "batch_id", "world_id")
 
 
-def lineage(world_id: str) -> dict[str, Any]:
+def lineage(tables: Tables, world_id: str) -> dict[str, Any]:
     """A part that does not exist, such as the config of an imported world, is None. The ID may be a unique prefix."""
-    batch_id, world_id = find_world(world_id)
-    generation = _row(GENERATIONS, batch_id, "world_id", world_id)
+    batch_id, world_id = find_world(tables, world_id)
+    generation = _row(tables, GENERATIONS, batch_id, "world_id", world_id)
     assert generation
     generation["sampling"] = json.loads(generation["sampling"] or "null")
-    prompt = _row(PROMPTS, batch_id, "prompt_id", generation["prompt_id"])
+    prompt = _row(tables, PROMPTS, batch_id, "prompt_id", generation["prompt_id"])
     return {
         "world_id": world_id,
         "batch_id": batch_id,
-        "config": _row(CONFIGS, batch_id, "config_id", generation["config_id"]),
+        "config": _row(tables, CONFIGS, batch_id, "config_id", generation["config_id"]),
         "prompt": prompt,
-        "passages": passages_by_id(prompt["passage_ids"]) if prompt else [],
+        "passages": passages_by_id(tables, prompt["passage_ids"]) if prompt else [],
         "generation": generation,
-        "checkpoints": _checkpoints(generation["checkpoint"]),
-        "score": _row(SCORES, batch_id, "world_id", world_id),
-        "corpus": _row(CORPUS, batch_id, "world_id", world_id),
-        "reviews": history(logs(batch_id).get(world_id, [])),
+        "checkpoints": _checkpoints(tables, generation["checkpoint"]),
+        "score": _row(tables, SCORES, batch_id, "world_id", world_id),
+        "corpus": _row(tables, CORPUS, batch_id, "world_id", world_id),
+        "reviews": history(logs(tables, batch_id).get(world_id, [])),
     }
 
 
 def history(log: list[Row]) -> list[Row]:
     """A world's decisions and edits, oldest first, without the text of its file."""
-    standing = {row["review_id"] for row in in_force(log)}
+    standing = {row["review_id"] for row in not_undone(log)}
     return [
         {name: row[name] for name in ("review_id", "action", "note", "model", "reviewer", "at")}
         | {
@@ -52,20 +52,20 @@ def history(log: list[Row]) -> list[Row]:
     ]
 
 
-def _row(table: Table, batch_id: str, column: str, value: str | None) -> Row | None:
+def _row(tables: Tables, table: Table, batch_id: str, column: str, value: str | None) -> Row | None:
     if value is None:
         return None
-    rows = table.scan(batch_id).filter(pl.col(column) == value).drop(_BULKY, strict=False).collect().to_dicts()
+    rows = tables[table].scan(batch_id).filter(pl.col(column) == value).drop(_BULKY, strict=False).collect().to_dicts()
     return rows[0] if rows else None
 
 
-def _checkpoints(reference: str | None) -> list[dict[str, Any]]:
+def _checkpoints(tables: Tables, reference: str | None) -> list[dict[str, Any]]:
     """The checkpoint that wrote the world, then those that it was trained from or on the work of, nearest first."""
     found: dict[str, dict[str, Any]] = {}
     references = [reference]
     while references:
         current = references.pop(0)
         if current and current not in found:
-            found[current] = record = ancestry(current)
+            found[current] = record = ancestry(tables, current)
             references += [record["parent"], *(r for source in record["trained_on"] for r in source["generated_by"])]
     return list(found.values())

@@ -7,12 +7,13 @@ import polars as pl
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import nearest
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 
 
-def with_corpus(batch_id: str) -> str:
-    known = CORPUS.batches()
+def with_corpus(tables: Tables, batch_id: str) -> str:
+    known = tables[CORPUS].batches()
     if check_batch_id(batch_id) in known:
         return batch_id
     raise BranchworkError(f"There is no batch {batch_id} with a corpus; {advice(batch_id, known)}")
@@ -22,11 +23,13 @@ def advice(name: str, known: list[str]) -> str:
     return f"did you mean {meant}?" if (meant := nearest(name, known)) else "check the name, or run it first."
 
 
-def find_world(name: str) -> tuple[str, str]:
+def find_world(tables: Tables, name: str) -> tuple[str, str]:
     """The batch and the whole ID of the world whose ID starts so."""
     prefix, found = name.strip().lower(), []
     if re.fullmatch(r"[0-9a-f]{4,}", prefix):
-        matching = GENERATIONS.scan().select("batch_id", "world_id").filter(pl.col("world_id").str.starts_with(prefix))
+        matching = (
+            tables[GENERATIONS].scan().select("batch_id", "world_id").filter(pl.col("world_id").str.starts_with(prefix))
+        )
         found = matching.head(2).collect().rows()
     if len(found) > 1:
         raise BranchworkError(f"Several worlds start with {prefix}; give more of the ID.")

@@ -6,7 +6,10 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import WRITER_MODEL, open_model, usual_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import WRITER_MODEL
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.text import sentence_spans
 from sweepweave_assets.research.passages import folder_key, passage_index
 
@@ -20,14 +23,16 @@ Passage = tuple[str, str]
 _SHORT_PASSAGE_TOKENS = 50
 
 
-def backgrounds(batch_id: str, batch: "Batch") -> Callable[[Sequence[str]], Background]:
+def backgrounds(
+    tables: Tables, models: Models, vectors: Vectors, batch_id: str, batch: "Batch"
+) -> Callable[[Sequence[str]], Background]:
     """A function from a config's themes to its background, which is empty for a batch with no research."""
     if batch.research is None:
         return lambda themes: ("", [])
-    key, budget, index = folder_key(batch.research.folder), batch.research.tokens, passage_index()
+    key, budget, index = folder_key(batch.research.folder), batch.research.tokens, passage_index(tables, vectors)
     if not index.holds(key):
         raise BranchworkError(f"The research of {batch_id} is not indexed; materialise `research_passages` first.")
-    with open_model(batch.model or usual_model(WRITER_MODEL), batch.revision) as model:
+    with models.open(batch.model or models.default_name(WRITER_MODEL), batch.revision) as model:
         count_tokens = model.count_tokens  # which needs neither the weights nor the connection
 
     @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from filelock import FileLock
 from branchwork_resources.digest import digest, file_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.progress import track
-from branchwork_resources.settings import home_folder
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
+from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.storage.vectors.mirror import Document
 from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
 from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, SUFFIXES, list_files, read_passages
@@ -39,53 +40,63 @@ def folder_key(folder: Path) -> str:
     return digest(str(folder))
 
 
-def passage_index() -> TableMirror:
+def passage_index(tables: Tables, vectors: Vectors) -> TableMirror:
     # Every list is probed. An approximate answer could change with a rebuild, and a changed prompt is generated anew.
     fields = {"batch_id": 64, "passage_id": 64, "text": PASSAGE_CHARACTERS}
-    return TableMirror(text_collection("passages", fields, 128), embed_texts, PASSAGES, _documents, "Indexing research")
+    return TableMirror(
+        text_collection(vectors, "passages", fields, 128),
+        partial(embed_texts, vectors),
+        tables[PASSAGES],
+        partial(_documents, tables),
+        "Indexing research",
+    )
 
 
-def cut_folder(folder: Path) -> tuple[list[Path], list[Path]]:
+def cut_folder(tables: Tables, folder: Path) -> tuple[list[Path], list[Path]]:
     """Bring a folder's stored passages up to date. Return the files that were read, and those of other kinds."""
     files, ignored = list_files(folder)
     key = folder_key(folder)
-    with FileLock(home_folder("locks") / f"research.{key}.lock"):
-        PASSAGES.discard_damaged(key)
-        rows = _changed_passages(folder, files)
-        PASSAGES.upsert(key, ({"folder": str(folder), "current": True} | row for row in rows), "passage_id")
+    with FileLock(tables.folder("locks") / f"research.{key}.lock"):
+        tables[PASSAGES].discard_damaged(key)
+        rows = _changed_passages(tables, folder, files)
+        tables[PASSAGES].upsert(key, ({"folder": str(folder), "current": True} | row for row in rows), "passage_id")
     return files, ignored
 
 
-def embed_passages(key: str) -> dict[str, Any]:
+def embed_passages(tables: Tables, vectors: Vectors, key: str) -> dict[str, Any]:
     """Bring a folder's vectors up to date. Only a passage that has no vector is embedded."""
-    return asdict(passage_index().sync(key))
+    return asdict(passage_index(tables, vectors).sync(key))
 
 
-def passages_by_id(passage_ids: Sequence[str]) -> list[Row]:
+def passages_by_id(tables: Tables, passage_ids: Sequence[str]) -> list[Row]:
     """The `passage_id`, `folder`, `source` and `text` of each, in the order given, even if its file has changed."""
     if not passage_ids:
         return []
-    rows = PASSAGES.scan().filter(pl.col("passage_id").is_in(list(passage_ids))).sort("current").select(_SHOWN)
+    rows = tables[PASSAGES].scan().filter(pl.col("passage_id").is_in(list(passage_ids))).sort("current").select(_SHOWN)
     found = {row["passage_id"]: row for row in rows.collect().iter_rows(named=True)}
     return [found[passage_id] for passage_id in passage_ids if passage_id in found]
 
 
-def search_passages(text: str, limit: int, folders: Sequence[Path] | None = None) -> list[Row]:
+def search_passages(
+    tables: Tables, vectors: Vectors, text: str, limit: int, folders: Sequence[Path] | None = None
+) -> list[Row]:
     """The passages nearest in meaning, each with its `score`, from some folders or all."""
-    keys = [folder_key(folder) for folder in folders] if folders is not None else PASSAGES.batches()
-    if not set(keys) & set(PASSAGES.batches()):
+    keys = [folder_key(folder) for folder in folders] if folders is not None else tables[PASSAGES].batches()
+    if not set(keys) & set(tables[PASSAGES].batches()):
         raise BranchworkError("No research is indexed there; add `research: FOLDER` to a batch file and run it.")
-    index = passage_index()
+    index = passage_index(tables, vectors)
     index.require_held(keys)
-    hits = index.collection.search(embed_texts([text])[0], limit, {"batch_id": None if folders is None else keys})
+    hits = index.collection.search(
+        embed_texts(vectors, [text])[0], limit, {"batch_id": None if folders is None else keys}
+    )
     scores = {hit.fields["passage_id"]: hit.similarity for hit in hits}
-    return [row | {"score": scores[row["passage_id"]]} for row in passages_by_id(list(scores))]
+    return [row | {"score": scores[row["passage_id"]]} for row in passages_by_id(tables, list(scores))]
 
 
-def _changed_passages(folder: Path, files: list[Path]) -> Iterator[Row]:
+def _changed_passages(tables: Tables, folder: Path, files: list[Path]) -> Iterator[Row]:
     """The passages of files that are new or edited, and then those that have left the folder."""
     key = folder_key(folder)
-    cut = PASSAGES.scan(key).filter("current").select("source", "source_digest").unique()
+    cut = tables[PASSAGES].scan(key).filter("current").select("source", "source_digest").unique()
     stored = set(cut.collect().iter_rows())
     outdated, fresh = set(stored), set()
     for path in track(files, "Reading research", len(files)):
@@ -97,13 +108,13 @@ def _changed_passages(folder: Path, files: list[Path]) -> Iterator[Row]:
                 yield {"passage_id": passage_id, "source": source, "text": text, "source_digest": version}
     if not fresh and outdated == stored:
         raise BranchworkError(f"The research folder {folder} has no text; add files ending in {', '.join(SUFFIXES)}.")
-    for row in PASSAGES.rows(key, where=("source", [source for source, _ in outdated])):
+    for row in tables[PASSAGES].rows(key, where=("source", [source for source, _ in outdated])):
         if row["passage_id"] not in fresh:
             yield row | {"current": False}
 
 
-def _documents(key: str, skip: Sequence[str]) -> Iterator[Document]:
-    for row in PASSAGES.rows(key, ["passage_id", "text", "current"], skip=skip):
+def _documents(tables: Tables, key: str, skip: Sequence[str]) -> Iterator[Document]:
+    for row in tables[PASSAGES].rows(key, ["passage_id", "text", "current"], skip=skip):
         if row["current"]:
             yield addressed(row["text"], {"batch_id": key, "passage_id": row["passage_id"], "text": row["text"]})
 

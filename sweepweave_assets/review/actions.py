@@ -13,10 +13,9 @@ from filelock import FileLock
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
-from branchwork_resources.settings import home_folder
-from branchwork_resources.storage.tables import Row
-from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.batch.reviews import DECISIONS, EDITS, REVIEWS, in_force, logs
+from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch import WorldBatches
+from sweepweave_assets.batch.reviews import DECISIONS, EDITS, REVIEWS, logs, not_undone
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.review.rewriting import Prompts, rewritten
@@ -32,13 +31,13 @@ class EditConflictError(BranchworkError):
 
 
 @contextmanager
-def _latest(world: StoredWorld) -> Iterator[StoredWorld]:
+def _latest(tables: Tables, world: StoredWorld) -> Iterator[StoredWorld]:
     """The world as it stands, which no other action of this home changes meanwhile."""
-    with FileLock(home_folder("locks") / "reviews.lock"):
+    with FileLock(tables.folder("locks") / "reviews.lock"):
         yield replace(world)
 
 
-def _record(world: StoredWorld, action: str, note: str | None = None, /, **columns: object) -> Row:
+def _record(tables: Tables, world: StoredWorld, action: str, note: str | None = None, /, **columns: object) -> Row:
     if len(note or "") > LONGEST_NOTE:
         raise BranchworkError(f"A note holds at most {LONGEST_NOTE:,} characters; shorten it.")
     row = dict.fromkeys(REVIEWS.columns) | columns
@@ -46,7 +45,7 @@ def _record(world: StoredWorld, action: str, note: str | None = None, /, **colum
     # The log is ordered by time, and another machine's clock may be ahead.
     at = max([time.time(), *(earlier["at"] + 0.001 for earlier in world.log)])
     row |= {"action": action, "note": (note or "").strip() or None, "reviewer": _reviewer(), "at": at}
-    REVIEWS.upsert(world.batch_id, [row], "review_id")
+    tables[REVIEWS].upsert(world.batch_id, [row], "review_id")
     return row
 
 
@@ -57,37 +56,47 @@ def _reviewer() -> str:
         return "unknown"
 
 
-def decide(world: StoredWorld, decision: str, note: str | None = None) -> Row:
-    with _latest(world) as world:
+def decide(tables: Tables, world: StoredWorld, decision: str, note: str | None = None) -> Row:
+    with _latest(tables, world) as world:
         unfinished = world.generation["status"] != "ok" or world.row(SCORES, "signature")["signature"] is None
         if decision == "accept" and unfinished:
             raise BranchworkError(f"{world.world_id} is not a finished storyworld, so it cannot be accepted.")
         # Once a person has decided, the corpus no longer shows what the reader thought.
         earlier = next((row["reader_accepted"] for row in world.log if row["action"] in DECISIONS), None)
         passed = world.judged["accepted"] or world.judged["rejection"].endswith("duplicate")
-        return _record(world, decision, note, reader_accepted=passed if earlier is None else earlier)
+        return _record(tables, world, decision, note, reader_accepted=passed if earlier is None else earlier)
 
 
-def edit(world: StoredWorld, name: str, text: str, note: str | None = None, *, before: str | None = None) -> Row:
+def edit(
+    tables: Tables, world: StoredWorld, name: str, text: str, note: str | None = None, *, before: str | None = None
+) -> Row:
     """`before` is the text that the editor saw, if that should still be there."""
     passage, text = world.passage(name), text.replace("\r\n", "\n").strip()
     if not text or len(text) > LONGEST_TEXT:
         raise BranchworkError(f"A passage holds from 1 to {LONGEST_TEXT:,} characters, and this has {len(text):,}.")
     seen = {passage.name: passage.part.text if before is None else before}
-    return _change(world, "edit", {passage.name: text}, seen, note)
+    return _change(tables, world, "edit", {passage.name: text}, seen, note)
 
 
-def rewrite(world: StoredWorld, model: LanguageModel, note: str | None, name: str | None = None) -> Row:
+def rewrite(tables: Tables, world: StoredWorld, model: LanguageModel, note: str | None, name: str | None = None) -> Row:
     """Have a model rewrite one passage, or all that have words."""
     passages = [world.passage(name)] if name else [item for item in world.passages if item.part.text.strip()]
     texts = rewritten(world.passages.world, passages, model, note, seed=len(world.log))
-    return _change(world, "rewrite", texts, {item.name: item.part.text for item in passages}, note, model=model.name)
+    return _change(
+        tables, world, "rewrite", texts, {item.name: item.part.text for item in passages}, note, model=model.name
+    )
 
 
 def _change(
-    world: StoredWorld, action: str, texts: Mapping[str, str], seen: Mapping[str, str], note: str | None, **columns: str
+    tables: Tables,
+    world: StoredWorld,
+    action: str,
+    texts: Mapping[str, str],
+    seen: Mapping[str, str],
+    note: str | None,
+    **columns: str,
 ) -> Row:
-    with _latest(world) as world:
+    with _latest(tables, world) as world:
         prompts, changes = Prompts(world.passages.world), []
         for name, after in texts.items():
             passage = world.passage(name)
@@ -100,28 +109,28 @@ def _change(
         if not changes:
             raise BranchworkError("The new words are the same as the old, so nothing was changed.")
         text = json.dumps(world.passages.reworded(texts), ensure_ascii=False)
-        return _record(world, action, note, changes=changes, world=text, **columns)
+        return _record(tables, world, action, note, changes=changes, world=text, **columns)
 
 
-def undo(world: StoredWorld) -> Row:
+def undo(tables: Tables, world: StoredWorld) -> Row:
     """Take back the latest decision or change that still holds."""
-    with _latest(world) as world:
-        if not (held := in_force(world.log)):
+    with _latest(tables, world) as world:
+        if not (held := not_undone(world.log)):
             raise BranchworkError(f"{world.world_id} has no decision or edit to undo.")
-        return _record(world, "undo", undoes=held[-1]["review_id"])
+        return _record(tables, world, "undo", undoes=held[-1]["review_id"])
 
 
-def score_edits(batch_id: str, run_id: str) -> int:
+def score_edits(tables: Tables, batch_id: str, run_id: str) -> int:
     """Score again the worlds that an edit or its undoing has changed, and no others. Return how many."""
-    edited = [name for name, log in logs(batch_id).items() if any(row["action"] in EDITS for row in log)]
+    edited = [name for name, log in logs(tables, batch_id).items() if any(row["action"] in EDITS for row in log)]
     rows = []
-    for row in SCORES.rows(batch_id, ["world_id", "config_id", "status", "digest"], ("world_id", edited)):
-        if digest(text := StoredWorld(batch_id, row["world_id"]).text) != row["digest"]:
+    for row in tables[SCORES].rows(batch_id, ["world_id", "config_id", "status", "digest"], ("world_id", edited)):
+        if digest(text := StoredWorld(tables, batch_id, row["world_id"]).text) != row["digest"]:
             from sweepweave_assets.scoring.rubric import rubric_version, score_worlds
 
-            criteria = BATCHES.load(batch_id).criteria
-            configs = CONFIGS.rows(batch_id, None, ("config_id", [row["config_id"] or ""]))
+            criteria = WorldBatches(tables).load(batch_id).criteria
+            configs = tables[CONFIGS].rows(batch_id, None, ("config_id", [row["config_id"] or ""]))
             [verdict] = score_worlds([(text, next(map(Config.from_row, configs), None), None)], criteria)
             row |= {"digest": digest(text), "rubric": rubric_version(criteria), "run_id": run_id}
             rows.append(row | asdict(verdict))
-    return SCORES.upsert(batch_id, rows, "world_id") if rows else 0
+    return tables[SCORES].upsert(batch_id, rows, "world_id") if rows else 0

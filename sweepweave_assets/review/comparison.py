@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.intervals import Z_95, student_margin, wilson
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.lookup import with_corpus
@@ -26,11 +26,15 @@ _COSTS = ("decoded_tokens", "prompt_tokens", "seconds")
 Numbers = NDArray[np.float64]
 
 
-def paired(a: str, b: str) -> pl.DataFrame:
+def paired(tables: Tables, a: str, b: str) -> pl.DataFrame:
     """A row for each config that both have. B's columns end in `_b`."""
     if a == b:
         raise BranchworkError(f"Both batches are {a}; name two.")
-    pairs = _worlds(with_corpus(a)).join(_worlds(with_corpus(b)), on="config_id", suffix="_b").sort("config_id")
+    pairs = (
+        _worlds(tables, with_corpus(tables, a))
+        .join(_worlds(tables, with_corpus(tables, b)), on="config_id", suffix="_b")
+        .sort("config_id")
+    )
     if pairs.is_empty():
         raise BranchworkError(
             f"{a} and {b} share no config, so no worlds can be paired; run a batch whose file says `configs_from: {a}`."
@@ -38,15 +42,17 @@ def paired(a: str, b: str) -> pl.DataFrame:
     return pairs
 
 
-def _worlds(batch_id: str) -> pl.DataFrame:
-    written = GENERATIONS.scan(batch_id).select("world_id", "config_id", "status", "model", "checkpoint", *_COSTS)
-    scored = SCORES.scan(batch_id).select("world_id", "score", "quality", "rubric")
-    judged = CORPUS.scan(batch_id).select("world_id", "title", "accepted")
+def _worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
+    written = (
+        tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", "model", "checkpoint", *_COSTS)
+    )
+    scored = tables[SCORES].scan(batch_id).select("world_id", "score", "quality", "rubric")
+    judged = tables[CORPUS].scan(batch_id).select("world_id", "title", "accepted")
     rows = written.drop_nulls("config_id").join(scored, on="world_id").join(judged, on="world_id")
     return rows.sort("world_id").unique("config_id", keep="first").collect()
 
 
-def compare(a: str, b: str, pairs: pl.DataFrame) -> Row:
+def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
     """Each measure has `a`, `b` and `difference` (B less A), each with its interval, which one pair does not have."""
     if {*pairs["rubric"]} != {*pairs["rubric_b"]}:
         raise BranchworkError(f"{a} and {b} were scored by different rubrics; `branchwork run` each to score it again.")
@@ -65,7 +71,7 @@ def compare(a: str, b: str, pairs: pl.DataFrame) -> Row:
         )
         for side, end in (("a", ""), ("b", "_b"))
     }
-    unpaired = {side: CORPUS.count(batch_id) - pairs.height for side, batch_id in (("a", a), ("b", b))}
+    unpaired = {side: tables[CORPUS].count(batch_id) - pairs.height for side, batch_id in (("a", a), ("b", b))}
     return {"a": a, "b": b, "pairs": pairs.height, "unpaired": unpaired, "writers": writers} | measures
 
 

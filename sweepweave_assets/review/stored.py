@@ -8,7 +8,7 @@ import polars as pl
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.reviews import Standing, logs, standing
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
@@ -19,15 +19,18 @@ from sweepweave_assets.storyworld.passages import Passage, Passages
 
 @dataclass(frozen=True)
 class StoredWorld:
+    tables: Tables
     batch_id: str
     world_id: str
 
     @classmethod
-    def named(cls, prefix: str) -> Self:
-        return cls(*find_world(prefix))
+    def named(cls, tables: Tables, prefix: str) -> Self:
+        return cls(tables, *find_world(tables, prefix))
 
     def row(self, table: Table, *columns: str) -> Row:
-        rows = table.scan(self.batch_id).filter(pl.col("world_id") == self.world_id).select(columns).collect()
+        rows = (
+            self.tables[table].scan(self.batch_id).filter(pl.col("world_id") == self.world_id).select(columns).collect()
+        )
         if rows.is_empty():
             raise BranchworkError(f"{self.world_id} is not judged yet; finish `branchwork run {self.batch_id}` first.")
         return rows.row(0, named=True)
@@ -42,7 +45,7 @@ class StoredWorld:
 
     @cached_property
     def log(self) -> list[Row]:
-        return logs(self.batch_id, self.world_id).get(self.world_id, [])
+        return logs(self.tables, self.batch_id, self.world_id).get(self.world_id, [])
 
     @property
     def original(self) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 from branchwork_resources.digest import digest
 from branchwork_resources.garbage import collecting_seldom
 from branchwork_resources.progress import Progress
-from branchwork_resources.storage.tables import Row
-from sweepweave_assets.batch import BATCHES
+from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.reviews import edited_generations
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
@@ -25,16 +25,16 @@ _IDENTITY = ["world_id", "config_id", "status", "digest", "rubric"]
 
 
 @collecting_seldom()
-def score_batch(batch_id: str, run_id: str) -> dict[str, Any]:
+def score_batch(tables: Tables, batch_id: str, run_id: str) -> dict[str, Any]:
     """Score what is new or changed, and count the batch's scores and those that still stood from an earlier run."""
-    criteria = BATCHES.load(batch_id).criteria
+    criteria = WorldBatches(tables).load(batch_id).criteria
     rubric = rubric_version(criteria)
-    configs = {row["config_id"]: row for row in CONFIGS.rows(batch_id)}
-    earlier = {row[0]: row for row in SCORES.scan(batch_id).select(_IDENTITY).collect().iter_rows()}
-    met, standing, progress = set(), set(), Progress("Scoring", GENERATIONS.count(batch_id))
+    configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id)}
+    earlier = {row[0]: row for row in tables[SCORES].scan(batch_id).select(_IDENTITY).collect().iter_rows()}
+    met, standing, progress = set(), set(), Progress("Scoring", tables[GENERATIONS].count(batch_id))
 
     def due() -> Iterator[Row]:
-        for row in edited_generations(batch_id, ["world_id", "config_id", "status", "error", "world"]):
+        for row in edited_generations(tables, batch_id, ["world_id", "config_id", "status", "error", "world"]):
             met.add(row["world_id"])
             row |= {"digest": row["world"] and digest(row["world"]), "rubric": rubric, "run_id": run_id}
             if row["status"] == "ok" and earlier.get(row["world_id"]) == tuple(row[key] for key in _IDENTITY):
@@ -45,9 +45,9 @@ def score_batch(batch_id: str, run_id: str) -> dict[str, Any]:
 
     scored = (row for some in _groups(due(), TOGETHER) for row in _scored(some, criteria, progress))
     for rows in _groups(scored, SAVED):
-        SCORES.upsert(batch_id, rows, "world_id")
+        tables[SCORES].upsert(batch_id, rows, "world_id")
     if gone := earlier.keys() - met:
-        SCORES.upsert(batch_id, [], "world_id", remove=gone)
+        tables[SCORES].upsert(batch_id, [], "world_id", remove=gone)
     return {"scores": len(met), "reused": len(standing)}
 
 

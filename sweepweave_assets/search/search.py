@@ -8,10 +8,10 @@ import polars as pl
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import nearest
-from branchwork_resources.storage.tables import Row
-from branchwork_resources.storage.vectors import Contains, Hit
+from branchwork_resources.storage.tables import Row, Tables
+from branchwork_resources.storage.vectors import Contains, Hit, Vectors
 from branchwork_resources.storage.vectors.collection import MAX_HITS
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.corpus import cross_batch_duplicates
 from sweepweave_assets.research import search_passages
 from sweepweave_assets.search import phase
@@ -59,11 +59,11 @@ class _Move(NamedTuple):
         return phase.motion(self.property, self.change)
 
 
-def search(query: Query) -> list[Row]:
+def search(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
     """The best transitions, best first, each with its `score` and the `dynamics` and `meaning` whose mean that is."""
-    batches = _batches(query)
-    move, text = _move(query), (query.text or "").strip()
-    index = meaning_index() if text else dynamics_index()
+    batches = _batches(tables, query)
+    move, text = _move(tables, query), (query.text or "").strip()
+    index = meaning_index(tables, vectors) if text else dynamics_index(tables, vectors)
     index.require_held(batches)
     vector = index.embed([text or move])[0]
     where = {
@@ -71,11 +71,11 @@ def search(query: Query) -> list[Row]:
         "themes": Contains(tag(query.theme)) if query.theme else None,
         "motions": Contains(tag(move.motion())) if text and move else None,
     }
-    repeats = cross_batch_duplicates(query.batches or None)
+    repeats = cross_batch_duplicates(tables, query.batches or None)
     asked = 2 * query.limit + (_RERANKED if text and move else 8)
     while True:
         hits = index.collection.search(vector, asked, where)
-        found = list(_ranked(hits, query, move, repeats))
+        found = list(_ranked(tables, hits, query, move, repeats))
         # By dynamics, every transition with the same motion comes before any with another.
         exhausted = len(hits) < asked or (not text and hits[-1].similarity < phase.OTHER_MOTIONS)
         if len(found) >= query.limit or exhausted or asked >= MAX_HITS:
@@ -83,17 +83,19 @@ def search(query: Query) -> list[Row]:
         asked = min(4 * asked, MAX_HITS)
 
 
-def search_research(query: Query) -> list[Row]:
+def search_research(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
     """The passages nearest the query's words, in the research folders of its batches or in all."""
     if not query.text or query.like or query.property or query.theme:
         raise BranchworkError("Passages have no dynamics or themes; search them by words, and by batch if you wish.")
-    used = [BATCHES.load(BATCHES.require(batch_id)).research for batch_id in query.batches]
-    return search_passages(query.text, query.limit, [each.folder for each in used if each] if used else None)
+    used = [WorldBatches(tables).load(WorldBatches(tables).require(batch_id)).research for batch_id in query.batches]
+    return search_passages(
+        tables, vectors, query.text, query.limit, [each.folder for each in used if each] if used else None
+    )
 
 
-def why_nothing(query: Query) -> str:
+def why_nothing(tables: Tables, query: Query) -> str:
     """A sentence for a search that found nothing."""
-    rows = TRANSITIONS.scan(query.batches or None)
+    rows = tables[TRANSITIONS].scan(query.batches or None)
     columns = {"theme": pl.col("themes").explode(), "property": pl.col("operator").struct["property"]}
     for kind, given in (("theme", query.theme), ("property", query.property)):
         if given:
@@ -106,8 +108,8 @@ def why_nothing(query: Query) -> str:
     return "No indexed transition matches; loosen the search, or run `branchwork reindex` if a run was cut short."
 
 
-def _batches(query: Query) -> list[str]:
-    known = TRANSITIONS.batches()
+def _batches(tables: Tables, query: Query) -> list[str]:
+    known = tables[TRANSITIONS].batches()
     if not known:
         raise BranchworkError("There are no transitions to search yet; `branchwork run demo` makes some.")
     for batch_id in query.batches:
@@ -117,12 +119,12 @@ def _batches(query: Query) -> list[str]:
     return list(query.batches) or known
 
 
-def _move(query: Query) -> _Move | None:
+def _move(tables: Tables, query: Query) -> _Move | None:
     if query.property and query.change is not None:
         return _Move(query.property.strip(), query.state, query.change)
     if not query.like:
         return None
-    row = next(iter(_rows(None, [query.like]).values()), None)
+    row = next(iter(_rows(tables, None, [query.like]).values()), None)
     if row is None:
         raise BranchworkError(f"There is no transition {query.like!r}; a search by words lists some with their IDs.")
     if row["state_before"] is None:
@@ -130,17 +132,21 @@ def _move(query: Query) -> _Move | None:
     return _Move(row["operator"]["property"], row["state_before"], row["operator"]["delta"])
 
 
-def _rows(batches: Sequence[str] | None, transition_ids: Sequence[str]) -> dict[tuple[str, str], Row]:
-    rows = TRANSITIONS.scan(batches).drop("basis").filter(pl.col("transition_id").is_in(transition_ids)).collect()
+def _rows(tables: Tables, batches: Sequence[str] | None, transition_ids: Sequence[str]) -> dict[tuple[str, str], Row]:
+    rows = (
+        tables[TRANSITIONS].scan(batches).drop("basis").filter(pl.col("transition_id").is_in(transition_ids)).collect()
+    )
     return {(row["batch_id"], row["transition_id"]): row for row in rows.iter_rows(named=True)}
 
 
-def _ranked(hits: list[Hit], query: Query, move: _Move | None, repeats: Collection[tuple[str, str]]) -> Iterator[Row]:
+def _ranked(
+    tables: Tables, hits: list[Hit], query: Query, move: _Move | None, repeats: Collection[tuple[str, str]]
+) -> Iterator[Row]:
     """For each hit, the best of its transitions that the query admits."""
     keys = [[(hit.fields["batch_id"], id) for id in hit.fields["transition_ids"].split()] for hit in hits]
     if not keys:
         return
-    stored = _rows(sorted({group[0][0] for group in keys}), [id for group in keys for _, id in group])
+    stored = _rows(tables, sorted({group[0][0] for group in keys}), [id for group in keys for _, id in group])
     for hit, group in zip(hits, keys, strict=True):
         meaning = hit.similarity if (query.text or "").strip() else None
         admitted = [

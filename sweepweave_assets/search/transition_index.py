@@ -1,7 +1,7 @@
 """The two indexes of transitions: a phase vector for each effect, and a sentence embedding for each reaction."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, islice
 from operator import itemgetter
 
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwork_resources.digest import digest
-from branchwork_resources.storage.tables import Row
-from branchwork_resources.storage.vectors import Collection
+from branchwork_resources.storage.tables import Row, Tables
+from branchwork_resources.storage.vectors import Collection, Vectors
 from branchwork_resources.storage.vectors.mirror import Document
 from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
 from sweepweave_assets.search import phase
@@ -22,14 +22,20 @@ _COLUMNS = ["batch_id", "transition_id", "themes", "operator"]
 _REACTION = ["world_id", "from_encounter", "via_option", "via_reaction", "option_text", "reaction_text"]
 
 
-def dynamics_index() -> TableMirror:
-    collection = Collection("transition_dynamics", phase.DIMENSION, _FIELDS, phase.VERSION, nprobe=4)
-    return TableMirror(collection, _encode, TRANSITIONS, _effects, "Indexing dynamics")
+def dynamics_index(tables: Tables, vectors: Vectors) -> TableMirror:
+    collection = Collection(vectors, "transition_dynamics", phase.DIMENSION, _FIELDS, phase.VERSION, nprobe=4)
+    return TableMirror(collection, _encode, tables[TRANSITIONS], partial(_effects, tables), "Indexing dynamics")
 
 
-def meaning_index() -> TableMirror:
-    collection = text_collection("transition_meaning", _FIELDS | {"motions": 1000}, nprobe=32)
-    return TableMirror(collection, embed_texts, TRANSITIONS, _reactions, "Indexing meaning")
+def meaning_index(tables: Tables, vectors: Vectors) -> TableMirror:
+    collection = text_collection(vectors, "transition_meaning", _FIELDS | {"motions": 1000}, nprobe=32)
+    return TableMirror(
+        collection,
+        partial(embed_texts, vectors),
+        tables[TRANSITIONS],
+        partial(_reactions, tables),
+        "Indexing meaning",
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -47,16 +53,18 @@ def motion_of(row: Row) -> str | None:
     return None if operator["delta"] is None else phase.motion(operator["property"], operator["delta"])
 
 
-def _effects(batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
-    for row in TRANSITIONS.rows(batch_id, [*_COLUMNS, "state_before"], skip=skip):
+def _effects(tables: Tables, batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
+    for row in tables[TRANSITIONS].rows(batch_id, [*_COLUMNS, "state_before"], skip=skip):
         if row["state_before"] is not None:
             yield addressed(
                 (row["operator"]["property"], row["state_before"], row["operator"]["delta"]), _fields([row])
             )
 
 
-def _reactions(batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
-    for _, group in groupby(TRANSITIONS.rows(batch_id, [*_COLUMNS, *_REACTION], skip=skip), itemgetter(*_REACTION)):
+def _reactions(tables: Tables, batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
+    for _, group in groupby(
+        tables[TRANSITIONS].rows(batch_id, [*_COLUMNS, *_REACTION], skip=skip), itemgetter(*_REACTION)
+    ):
         while rows := list(islice(group, _EFFECTS_A_DOCUMENT)):
             motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
             yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})

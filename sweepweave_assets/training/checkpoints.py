@@ -7,6 +7,7 @@ from typing import Any
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.pretrained import folder_digest
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.training.checkpoint import RECORD
 from sweepweave_assets.batch.references import NAMED, is_folder
@@ -29,8 +30,8 @@ class Weights:
     digest: str
 
 
-def latest(batch_id: str, stage: str) -> Checkpoint:
-    if checkpoint := REGISTRY.latest(batch_id, stage):
+def latest(tables: Tables, batch_id: str, stage: str) -> Checkpoint:
+    if checkpoint := REGISTRY.latest(tables, batch_id, stage):
         return checkpoint
     raise BranchworkError(f"There is no checkpoint {batch_id}/{stage}; make it with `branchwork train {batch_id}`.")
 
@@ -39,10 +40,10 @@ def pinned(checkpoint: Checkpoint) -> str:
     return f"{checkpoint.data['batch']}/{checkpoint.stage}@{checkpoint.digest}"
 
 
-def resolve(reference: str) -> Weights:
+def resolve(tables: Tables, reference: str) -> Weights:
     """The weights named by `BATCH/sft` or `BATCH/grpo`, either with `@DIGEST`, or by a PEFT or transformers folder."""
     if not is_folder(reference):
-        checkpoint = _named(reference).verified()
+        checkpoint = _named(tables, reference).verified()
         return Weights(pinned(checkpoint), checkpoint.model, checkpoint.revision, checkpoint.adapter, checkpoint.digest)
     folder = Path(reference).expanduser().resolve()
     if (folder / RECORD).is_file():
@@ -60,7 +61,7 @@ def resolve(reference: str) -> Weights:
     )
 
 
-def ancestry(reference: str) -> dict[str, Any]:
+def ancestry(tables: Tables, reference: str) -> dict[str, Any]:
     """What a checkpoint was made from, as it was recorded then.
 
     Each of `trained_on` has `batch`, `data_version`, `worlds` and `generated_by`, the references of the checkpoints
@@ -68,7 +69,9 @@ def ancestry(reference: str) -> dict[str, Any]:
     trained elsewhere, have a `stage` of None.
     """
     try:
-        checkpoint = Checkpoint.read(Path(reference).expanduser()) if is_folder(reference) else _named(reference)
+        checkpoint = (
+            Checkpoint.read(Path(reference).expanduser()) if is_folder(reference) else _named(tables, reference)
+        )
     except BranchworkError:
         return {"reference": reference, "stage": None, "trained_on": [], "parent": None}
     return {
@@ -81,8 +84,12 @@ def ancestry(reference: str) -> dict[str, Any]:
     }
 
 
-def _named(reference: str) -> Checkpoint:
+def _named(tables: Tables, reference: str) -> Checkpoint:
     match = NAMED.fullmatch(reference)
     assert match
     batch_id, stage = match["batch"], match["stage"].lower()
-    return REGISTRY.earlier(batch_id, stage, match["digest"]) if match["digest"] else latest(batch_id, stage)
+    return (
+        REGISTRY.earlier(tables, batch_id, stage, match["digest"])
+        if match["digest"]
+        else latest(tables, batch_id, stage)
+    )

@@ -8,6 +8,7 @@ import polars as pl
 
 from branchwork_resources.intervals import student_margin, wilson
 from branchwork_resources.phrases import ranged
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Finding
 from sweepweave_assets.scoring.verdict import MAXIMUM
 from sweepweave_assets.training.tables import EVALUATIONS
@@ -19,13 +20,13 @@ TRAINED, RIVALS = "grpo", ("base", "teacher")
 Figures = dict[str, Any]
 
 
-def compare(batch_id: str, threshold: float) -> dict[str, Figures]:
+def compare(tables: Tables, batch_id: str, threshold: float) -> dict[str, Figures]:
     """By writer; empty before any evaluation. `change` is in score from the stage before, paired config by config.
 
     One failed world moves a mean more than all the prose does, so `change_when_accepted` keeps to the configs for which
     both writers were accepted. A checkpoint's `against` has its pairs with each rival.
     """
-    rows = EVALUATIONS.scan(batch_id).drop("world").collect().sort("config_id")
+    rows = tables[EVALUATIONS].scan(batch_id).drop("world").collect().sort("config_id")
     worlds = {writer: own for writer in BEFORE if (own := rows.filter(writer=writer)).height}
     comparison = {writer: _figures(own, threshold) for writer, own in worlds.items()}
     for writer, own in worlds.items():

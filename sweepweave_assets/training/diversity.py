@@ -4,17 +4,18 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from branchwork_resources import text
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.corpus.habits import SAMPLE, Manner, count_habits, manner
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.scoring.stories import world_in
 from sweepweave_assets.training.tables import EVALUATIONS
 
 
-def diversity(batch_id: str) -> dict[str, dict[str, Any]]:
+def diversity(tables: Tables, batch_id: str) -> dict[str, dict[str, Any]]:
     """By writer: the two words that open most of its reactions, their share, and the `likeness` of its worlds."""
     openings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     manners: defaultdict[str, dict[str, Manner]] = defaultdict(dict)
-    for row in EVALUATIONS.rows(batch_id, ["writer", "config_id", "status", "world"]):
+    for row in tables[EVALUATIONS].rows(batch_id, ["writer", "config_id", "status", "world"]):
         writer = row["writer"]
         if row["status"] == "ok" and len(manners[writer]) < SAMPLE and (world := world_in(row["world"])):
             manners[writer][row["config_id"]] = manner(world)
@@ -31,6 +32,6 @@ def diversity(batch_id: str) -> dict[str, dict[str, Any]]:
     return found
 
 
-def with_diversity(batch_id: str, comparison: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    found = diversity(batch_id)
+def with_diversity(tables: Tables, batch_id: str, comparison: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    found = diversity(tables, batch_id)
     return {writer: figures | found.get(writer, {}) for writer, figures in comparison.items()}

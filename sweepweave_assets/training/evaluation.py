@@ -6,10 +6,12 @@ from typing import Any
 
 from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import LanguageModel, open_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.models.replies import ReplyCache
 from branchwork_resources.progress import Progress
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
+from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.configs import Config
@@ -29,35 +31,41 @@ from sweepweave_assets.training.tables import EVALUATIONS
 _MARKS = ("score", "quality", "components", "faults")
 
 
-def run_evaluation(batch_id: str, batch: dict[str, Any], run_id: str) -> dict[str, Any]:
+def run_evaluation(
+    tables: Tables, models: Models, vectors: Vectors, batch_id: str, batch: dict[str, Any], run_id: str
+) -> dict[str, Any]:
     """Write, score and judge the worlds. This is a GPU step, and `batch` holds the settled `training`.
 
     Replies go through the batch's journal, so an evaluation that is resumed or enlarged asks only for new ones.
     """
     spec = Batch.model_validate(batch)
-    sft, grpo = checkpoints.latest(batch_id, "sft"), checkpoints.latest(batch_id, "grpo")
+    sft, grpo = checkpoints.latest(tables, batch_id, "sft"), checkpoints.latest(tables, batch_id, "grpo")
     if grpo.parent != sft.digest:
         raise BranchworkError(f"{batch_id}/grpo comes from an earlier SFT checkpoint; run `branchwork train` again.")
     writers = {
         "base": Weights("", sft.base_model, sft.base_revision, None, ""),
-        "sft": checkpoints.resolve(checkpoints.pinned(sft)),
-        "grpo": checkpoints.resolve(checkpoints.pinned(grpo)),
-        **({"teacher": teacher_of(batch_id)} if spec.training.evaluate_teacher else {}),
+        "sft": checkpoints.resolve(tables, checkpoints.pinned(sft)),
+        "grpo": checkpoints.resolve(tables, checkpoints.pinned(grpo)),
+        **({"teacher": teacher_of(tables, models, batch_id)} if spec.training.evaluate_teacher else {}),
     }
-    configs = unseen_configs(batch_id, spec, [batch_id, *(source["batch"] for source in sft.data["trained_on"])])
-    background_for = backgrounds(batch_id, spec)
+    configs = unseen_configs(
+        tables, batch_id, spec, [batch_id, *(source["batch"] for source in sft.data["trained_on"])]
+    )
+    background_for = backgrounds(tables, models, vectors, batch_id, spec)
     briefs = {config: background_for(config.topics)[0] for config in configs}
-    with open_journal(batch_id) as journal:
-        count = EVALUATIONS.replace(batch_id, _scored(batch_id, spec, writers, briefs, journal, run_id))
-        _judge(batch_id, spec, journal)
+    with open_journal(tables, batch_id) as journal:
+        count = tables[EVALUATIONS].replace(
+            batch_id, _scored(tables, models, batch_id, spec, writers, briefs, journal, run_id)
+        )
+        _judge(tables, batch_id, spec, journal)
     return {"worlds": count}
 
 
-def unseen_configs(batch_id: str, batch: Batch, trained_on: list[str]) -> list[Config]:
+def unseen_configs(tables: Tables, batch_id: str, batch: Batch, trained_on: list[str]) -> list[Config]:
     """Configs from the batch's own space that none of the batches that were trained on has."""
     if size := batch.training.evaluation_encounters:
         batch = batch.model_copy(update={"encounters": (max(size, batch.fewest_encounters),) * 2})
-    seen = set(CONFIGS.scan(trained_on).select("config_id").collect()["config_id"])
+    seen = set(tables[CONFIGS].scan(trained_on).select("config_id").collect()["config_id"])
     drawn = batch.draw(batch.count(), derive_seed(batch.seed, "evaluation"), batch_id)
     configs = list(islice((c for c in drawn if c.config_id not in seen), batch.training.evaluation_worlds))
     if len(configs) < 2:
@@ -65,16 +73,18 @@ def unseen_configs(batch_id: str, batch: Batch, trained_on: list[str]) -> list[C
     return configs
 
 
-def _open(batch: Batch, writer: str, weights: Weights) -> LanguageModel:
+def _open(models: Models, batch: Batch, writer: str, weights: Weights) -> LanguageModel:
     """The teacher runs where it does when it writes a batch."""
     from branchwork_resources.training.rollouts import open_student
 
     if writer == "teacher":
-        return open_model(weights.model, weights.revision)
+        return models.open(weights.model, weights.revision)
     return open_student(batch.training.grpo.rollouts, weights.model, weights.revision)
 
 
 def _scored(
+    tables: Tables,
+    models: Models,
     batch_id: str,
     batch: Batch,
     writers: dict[str, Weights],
@@ -87,11 +97,11 @@ def _scored(
     rubric, progress = rubric_version(batch.criteria), Progress("Evaluation worlds", sum(map(len, asked.values())))
     known = {
         digest(row["config_id"], row["world"]): {name: row[name] for name in _MARKS}
-        for row in EVALUATIONS.rows(batch_id, ["config_id", "world", "status", "rubric", *_MARKS])
+        for row in tables[EVALUATIONS].rows(batch_id, ["config_id", "world", "status", "rubric", *_MARKS])
         if (row["rubric"], row["status"]) == (rubric, "ok")
     }
     for writer, weights in writers.items():
-        with _open(batch, writer, weights) as model:
+        with _open(models, batch, writer, weights) as model:
             driver = Driver(Author(model, weights.adapter, weights.digest or None), progress, journal, run_id)
             modes = (MODES[batch.mode](config, briefs[config], rewrites=0) for config in asked[writer])
             for work in driver.write(Work.of(mode, model, batch.sampling) for mode in modes):
@@ -113,12 +123,12 @@ def _scored(
                 }
 
 
-def _judge(batch_id: str, batch: Batch, journal: ReplyCache) -> None:
+def _judge(tables: Tables, batch_id: str, batch: Batch, journal: ReplyCache) -> None:
     """Add to each rival's row whether the trained writer's world beat it. The writers' models are closed by now."""
     from branchwork_resources.training.rollouts import open_student
 
     stories = {}
-    for row in EVALUATIONS.rows(batch_id, ["writer", "config_id", "status", "world"]):
+    for row in tables[EVALUATIONS].rows(batch_id, ["writer", "config_id", "status", "world"]):
         world = world_in(row["world"]) if row["status"] == "ok" else None
         stories[row["writer"], row["config_id"]] = transcript(story_of(world, row["config_id"])) if world else ""
     rivals = sorted(key for key in stories if key[0] in RIVALS)
@@ -129,5 +139,5 @@ def _judge(batch_id: str, batch: Batch, journal: ReplyCache) -> None:
         for key, (win, swayed, _) in zip(rivals, preferences(model, pairs, journal), strict=True):
             found[key] = {"judge": model.name, "beaten": win, "swayed": swayed}
             progress.advance(1)
-    rows = EVALUATIONS.rows(batch_id)
-    EVALUATIONS.replace(batch_id, (row | found.get((row["writer"], row["config_id"]), {}) for row in rows))
+    rows = tables[EVALUATIONS].rows(batch_id)
+    tables[EVALUATIONS].replace(batch_id, (row | found.get((row["writer"], row["config_id"]), {}) for row in rows))

@@ -4,9 +4,10 @@ from collections import Counter
 
 from branchwork_resources.compute.cluster import configured_cluster
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.pretrained import best_device
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training
@@ -19,7 +20,7 @@ JUDGES = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 """With none named, the judge is the first of these that the reader does not use."""
 
 
-def plan_training(batch_id: str, batch: Batch) -> Training:
+def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -> Training:
     """With no preset named, the student is the batch's own writer, and a machine with no GPU trains as a laptop."""
     asked = batch.training
     if asked.preset != "auto":
@@ -28,23 +29,23 @@ def plan_training(batch_id: str, batch: Batch) -> Training:
         has_gpu = configured_cluster() or best_device().startswith("cuda")
         preset = {"model": WRITER_MODEL} if has_gpu else PRESETS["laptop"]
         # A writer that needs a server is likely to be far too large for this machine's CPU.
-        if not asked.model and (has_gpu or not in_force().model_url):
-            preset = preset | _writer(batch)
+        if not asked.model and (has_gpu or not models.settings.model_url):
+            preset = preset | _writer(tables, models, batch)
     # Rollouts are drawn as the checkpoint will write, unless that is with no chance at all.
     sampling = draft_sampling(batch.sampling) if batch.mode == "draft" else batch.sampling
     warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(sampling, name))}
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
-        teacher_of(batch_id)
+        teacher_of(tables, models, batch_id)
     return plan.model_copy(update={"batches": asked.batches or (batch_id,), "judge": _judge(asked.judge, plan.judge)})
 
 
-def _writer(batch: Batch) -> dict[str, str | None]:
+def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | None]:
     """The model that was chosen to write the batch, if one was."""
     if batch.checkpoint:
-        weights = resolve(batch.checkpoint)
+        weights = resolve(tables, batch.checkpoint)
         return {"model": weights.model, "revision": weights.revision}
-    chosen = batch.model or in_force().model
+    chosen = batch.model or models.settings.model
     return {"model": chosen, "revision": batch.revision} if chosen else {}
 
 
@@ -56,14 +57,14 @@ def _judge(asked: str | None, of_the_preset: str | None) -> str:
     return next(name for name in (of_the_preset, *JUDGES) if name and name.casefold() != in_the_reward)
 
 
-def teacher_of(batch_id: str) -> Weights:
+def teacher_of(tables: Tables, models: Models, batch_id: str) -> Weights:
     """Whoever wrote most of the batch's own worlds."""
-    rows = finished(batch_id).drop_nulls("model").select("model", "revision", "checkpoint").rows()
+    rows = finished(tables, batch_id).drop_nulls("model").select("model", "revision", "checkpoint").rows()
     if not rows:
         raise BranchworkError(f"No model has written worlds for {batch_id}; run it, or turn off `evaluate_teacher`.")
     [(writer, _)] = Counter(Writer(*row) for row in rows).most_common(1)
     if writer.checkpoint:
-        return resolve(writer.checkpoint)
+        return resolve(tables, writer.checkpoint)
     return Weights(
-        "", writer.model, writer.revision if writer.is_on_disk and not in_force().model_url else None, None, ""
+        "", writer.model, writer.revision if writer.is_on_disk and not models.settings.model_url else None, None, ""
     )

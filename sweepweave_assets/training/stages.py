@@ -4,6 +4,7 @@ from typing import Any
 
 from branchwork_resources.digest import source_digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.generation import drafting, revision
@@ -13,37 +14,41 @@ from sweepweave_assets.training.steps import examples, sample_examples, sample_t
 from sweepweave_assets.training.worlds import split_worlds
 
 
-def run_stage(stage: str, batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) -> dict[str, Any]:
+def run_stage(
+    tables: Tables, stage: str, batch_id: str, training: dict[str, Any], sampling: dict[str, Any]
+) -> dict[str, Any]:
     """Train in as many processes as the settled `training` asks for, and return the checkpoint's `folder`."""
     if stage == "sft":
-        return in_processes(training["processes"], run_sft, batch_id=batch_id, training=training)
-    return in_processes(training["processes"], run_grpo, batch_id=batch_id, training=training, sampling=sampling)
+        return in_processes(training["processes"], run_sft, tables=tables, batch_id=batch_id, training=training)
+    return in_processes(
+        training["processes"], run_grpo, tables=tables, batch_id=batch_id, training=training, sampling=sampling
+    )
 
 
-def run_sft(batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
+def run_sft(tables: Tables, batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
     plan = Training.model_validate(training)
-    split = split_worlds(plan)
-    held_out = sample_examples(split.held_out, plan.held_out_steps, plan.sft.seed, plan.least_mark)
+    split = split_worlds(tables, plan)
+    held_out = sample_examples(tables, split.held_out, plan.held_out_steps, plan.sft.seed, plan.least_mark)
 
     from branchwork_resources.training.sft import train_sft
 
     assert plan.model
     checkpoint = train_sft(
         plan.model,
-        examples(split.training, plan.least_mark),
+        examples(tables, split.training, plan.least_mark),
         held_out,
         plan.sft,
-        store=checkpoints.store(batch_id),
-        data={"batch": batch_id, **split.provenance()},
+        store=checkpoints.store(tables, batch_id),
+        data={"batch": batch_id, **split.provenance(tables)},
         revision=plan.revision,
     )
     return {"folder": str(checkpoint.folder)}
 
 
-def run_grpo(batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) -> dict[str, Any]:
+def run_grpo(tables: Tables, batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) -> dict[str, Any]:
     plan = Training.model_validate(training)
-    split, start = split_worlds(plan), checkpoints.latest(batch_id, "sft").verified()
-    data = {"batch": batch_id, **split.provenance()}
+    split, start = split_worlds(tables, plan), checkpoints.latest(tables, batch_id, "sft").verified()
+    data = {"batch": batch_id, **split.provenance(tables)}
     if data != start.data:
         # The SFT checkpoint may have learnt from worlds that are now held out.
         raise BranchworkError(f"The corpus has changed since {batch_id}/sft was made; run `branchwork train` again.")
@@ -53,11 +58,11 @@ def run_grpo(batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) 
     version = source_digest(drafting, revision, reward, plans, stored_steps)
     checkpoint = train_grpo(
         start,
-        sample_tasks(split.training, plan.grpo.iterations * plan.grpo.prompts, plan.grpo.seed, sampling),
-        sample_tasks(split.held_out, plan.held_out_steps, plan.grpo.seed, sampling),
+        sample_tasks(tables, split.training, plan.grpo.iterations * plan.grpo.prompts, plan.grpo.seed, sampling),
+        sample_tasks(tables, split.held_out, plan.held_out_steps, plan.grpo.seed, sampling),
         reward.reward,
         plan.grpo,
-        store=checkpoints.store(batch_id),
+        store=checkpoints.store(tables, batch_id),
         data=data | {"parent": checkpoints.pinned(start), "rubric": rubric_version(), "reward": version},
     )
     return {"folder": str(checkpoint.folder)}

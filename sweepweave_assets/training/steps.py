@@ -9,6 +9,7 @@ from typing import Any
 
 from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language import Request, Sampling
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Example
 from sweepweave_assets.generation.drafting import Draft, Step
 from sweepweave_assets.generation.drafting.example import left_out
@@ -73,23 +74,29 @@ def _step_id(passage: Passage) -> str:
     return (passage.reaction or passage.encounter).id
 
 
-def examples(worlds: Sequence[Accepted], least_mark: float = 0) -> Iterator[Example]:
+def examples(tables: Tables, worlds: Sequence[Accepted], least_mark: float = 0) -> Iterator[Example]:
     """An accepted world still has poor passages, and those are not learnt."""
-    return (step.example for world in read_worlds(worlds) for step in steps_of(world) if step.is_good(least_mark))
+    return (
+        step.example for world in read_worlds(tables, worlds) for step in steps_of(world) if step.is_good(least_mark)
+    )
 
 
-def sample_examples(worlds: Sequence[Accepted], count: int, seed: int, least_mark: float) -> list[Example]:
-    found = ([step for step in steps_of(world) if step.is_good(least_mark)] for world in read_worlds(worlds[:count]))
+def sample_examples(
+    tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, least_mark: float
+) -> list[Example]:
+    found = (
+        [step for step in steps_of(world) if step.is_good(least_mark)] for world in read_worlds(tables, worlds[:count])
+    )
     return [step.example for step in _sample(found, len(worlds), count, seed)]
 
 
 def sample_tasks(
-    worlds: Sequence[Accepted], count: int, seed: int, sampling: Mapping[str, Any] | None = None
+    tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, sampling: Mapping[str, Any] | None = None
 ) -> list[WorldStep]:
     """Steps to which a new reply can be marked, however poor the old one was."""
     found = (
         [task for task in steps_of(world, sampling) if not isinstance(task.step, StoredStep) or task.step.prose]
-        for world in read_worlds(worlds[:count])
+        for world in read_worlds(tables, worlds[:count])
     )
     return _sample(found, len(worlds), count, seed)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
@@ -60,23 +60,25 @@ class Split:
     training: list[Accepted]
     held_out: list[Accepted]
 
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self, tables: Tables) -> dict[str, Any]:
         """What a model card says of its data."""
         worlds = self.training + self.held_out
         batches = sorted({world.batch_id for world in worlds})
         return {
-            "trained_on": [_source(batch_id, [w for w in worlds if w.batch_id == batch_id]) for batch_id in batches],
+            "trained_on": [
+                _source(tables, batch_id, [w for w in worlds if w.batch_id == batch_id]) for batch_id in batches
+            ],
             "training_worlds": len(self.training),
             "held_out_worlds": sorted(world.world_id for world in self.held_out),
         }
 
 
-def split_worlds(plan: Training) -> Split:
-    if missing := [batch_id for batch_id in plan.batches if not CORPUS.count(batch_id)]:
+def split_worlds(tables: Tables, plan: Training) -> Split:
+    if missing := [batch_id for batch_id in plan.batches if not tables[CORPUS].count(batch_id)]:
         raise BranchworkError(f"The batch {missing[0]} has no corpus; make it with `branchwork run {missing[0]}`.")
     worlds = [
         Accepted(row["batch_id"], row["world_id"], row["config_id"] or row["digest"], row["digest"])
-        for row in accepted_worlds(plan.batches, ["batch_id", "world_id", "config_id", "digest"])
+        for row in accepted_worlds(tables, plan.batches, ["batch_id", "world_id", "config_id", "digest"])
     ]
     worlds = sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))[: plan.max_worlds]
     subjects = list(dict.fromkeys(world.subject for world in worlds))
@@ -89,18 +91,18 @@ def split_worlds(plan: Training) -> Split:
     return Split([w for w in worlds if w.subject not in held], [w for w in worlds if w.subject in held])
 
 
-def read_worlds(worlds: Collection[Accepted]) -> Iterator[Written]:
+def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Written]:
     """Stream these worlds a batch at a time."""
     for batch_id in sorted({world.batch_id for world in worlds}):
         wanted = {world.world_id: world for world in worlds if world.batch_id == batch_id}
         subjects = {world.subject for world in wanted.values()}
-        configs = {row["config_id"]: row for row in CONFIGS.rows(batch_id) if row["config_id"] in subjects}
-        prompts = PROMPTS.rows(batch_id, ["config_id", "background"])
+        configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id) if row["config_id"] in subjects}
+        prompts = tables[PROMPTS].rows(batch_id, ["config_id", "background"])
         backgrounds = {row["config_id"]: row["background"] for row in prompts if row["config_id"] in subjects}
-        scores = SCORES.rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
+        scores = tables[SCORES].rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
         flawed = {row["world_id"]: [flaw["passage"] for flaw in row["flaws"] or ()] for row in scores}
-        reviewed = standings(batch_id)
-        for row in GENERATIONS.rows(batch_id, ["world_id", "config_id", "mode", "world", "turns"]):
+        reviewed = standings(tables, batch_id)
+        for row in tables[GENERATIONS].rows(batch_id, ["world_id", "config_id", "mode", "world", "turns"]):
             known = row["config_id"] is None or (row["config_id"] in configs and row["config_id"] in backgrounds)
             if known and (world := wanted.pop(row["world_id"], None)):
                 held = reviewed.get(world.world_id)
@@ -135,8 +137,8 @@ def _described(text: str) -> Config:
     )
 
 
-def _source(batch_id: str, worlds: list[Accepted]) -> dict[str, Any]:
-    writers = GENERATIONS.scan(batch_id).select(pl.col("checkpoint").drop_nulls().unique()).collect()
+def _source(tables: Tables, batch_id: str, worlds: list[Accepted]) -> dict[str, Any]:
+    writers = tables[GENERATIONS].scan(batch_id).select(pl.col("checkpoint").drop_nulls().unique()).collect()
     return {
         "batch": batch_id,
         "data_version": digest(sorted((world.world_id, world.digest) for world in worlds)),

@@ -18,6 +18,7 @@ from branchwork_resources.compute.cluster import Cluster
 from branchwork_resources.compute.pod_spec import merge
 from branchwork_resources.orchestration.runs import PARTITION_TAG
 from sweepweave_assets.corpus import CORPUS
+from tests.tools.clients import tables
 from tests.tools.control_plane import control_plane
 from tests.tools.node import IMAGE, lending, node
 from tests.tools.programs import TOOLS, eventually, free_ports, listening, program, running
@@ -139,6 +140,6 @@ def test_a_batch_launched_through_the_deployed_webserver_is_written_scored_and_i
     eventually(lambda: run()["status"] in ("SUCCESS", "FAILURE"), run, seconds=1200, every=5)
     assert run()["status"] == "SUCCESS", run()
     assert json.dumps(run()).count("The embedding step runs in the pod") == 2
-    assert CORPUS.count("first") == 2
-    assert {file.stat().st_uid for file in Path(CORPUS.uri).rglob("*.parquet")} == {10001}
+    assert tables[CORPUS].count("first") == 2
+    assert {file.stat().st_uid for file in Path(tables[CORPUS].uri).rglob("*.parquet")} == {10001}
     assert len(plane.get("jobs")["items"]) == 1

@@ -17,12 +17,13 @@ from branchwork_resources.compute.cluster import Cluster
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.services import RESOURCES
 from branchwork_resources.progress import listening
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.defs.generation import configs, generations, prompts
 from sweepweave_assets.defs.partitions import batches
 from tests.conftest import SMALL_MODEL
 from tests.tools import steps
+from tests.tools.clients import tables
 from tests.tools.control_plane import control_plane
 from tests.tools.node import IMAGE, lending, node
 from tests.tools.programs import eventually, free_ports
@@ -93,7 +94,7 @@ def test_a_step_runs_unprivileged_and_its_log_progress_and_result_come_back():
 
 
 def test_the_small_model_writes_a_batch_in_a_pod_and_its_rows_and_metadata_come_back():
-    BATCHES.save("in-a-pod", Batch(size=1, characters=2, encounters=5, style={"words": 30}, rewrites=0))
+    WorldBatches(tables).save("in-a-pod", Batch(size=1, characters=2, encounters=5, style={"words": 30}, rewrites=0))
     seen = []
     with open_instance() as instance, listening(lambda *progress: seen.append(progress)):
         instance.add_dynamic_partitions(batches.name, ["in-a-pod"])
@@ -101,12 +102,12 @@ def test_the_small_model_writes_a_batch_in_a_pod_and_its_rows_and_metadata_come_
         result = dg.materialize([configs, prompts, generations], **options)
         log = [entry.user_message for entry in instance.all_logs(result.run_id)]
     [made] = result.asset_materializations_for_node("generations")
-    rows = list(GENERATIONS.rows("in-a-pod"))
+    rows = list(tables[GENERATIONS].rows("in-a-pod"))
     assert [(row["status"], row["model"], row["run_id"]) for row in rows] == [("ok", SMALL_MODEL, result.run_id)]
     assert made.metadata["decoded_tokens"].value == sum(row["decoded_tokens"] for row in rows) > 0
     assert seen[-1] == ("Writing worlds", pytest.approx(1), 1)
     assert sum("runs in the pod" in line for line in log) == 1
-    assert {file.stat().st_uid for file in Path(GENERATIONS.uri).rglob("*.parquet")} == {10001}
+    assert {file.stat().st_uid for file in Path(tables[GENERATIONS].uri).rglob("*.parquet")} == {10001}
 
 
 def test_a_secret_reaches_the_pod_and_nothing_that_comes_back(capsys):

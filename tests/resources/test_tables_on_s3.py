@@ -3,6 +3,7 @@ from deltalake import DeltaTable
 
 from branchwork_resources.errors import BranchworkError
 from tests.tools import table_writers
+from tests.tools.clients import tables
 from tests.tools.stores import s3
 from tests.tools.table_writers import RACED
 
@@ -22,11 +23,15 @@ def bucket(server, monkeypatch, tmp_path):
 
 
 def test_rows_are_stored_in_the_bucket_and_not_in_the_home(home):
-    assert RACED.batches() == []
-    RACED.replace("a", [{"writer": 1, "number": 2}])
-    RACED.replace("b", [{"writer": 3, "number": 4}])
-    RACED.replace("b", [])
-    assert list(RACED.rows("a")) == RACED.scan().collect().to_dicts() == [{"batch_id": "a", "writer": 1, "number": 2}]
+    assert tables[RACED].batches() == []
+    tables[RACED].replace("a", [{"writer": 1, "number": 2}])
+    tables[RACED].replace("b", [{"writer": 3, "number": 4}])
+    tables[RACED].replace("b", [])
+    assert (
+        list(tables[RACED].rows("a"))
+        == tables[RACED].scan().collect().to_dicts()
+        == [{"batch_id": "a", "writer": 1, "number": 2}]
+    )
     assert not (home / "tables").exists()
 
 
@@ -34,12 +39,12 @@ def test_writers_that_share_no_lock_lose_nothing(tmp_path):
     table_writers.race([tmp_path / name for name in "abcd"], rounds=4)
     table_writers.assert_nothing_lost(4, rounds=4)
     # Every write that changes rows is a commit of its own, so none took the place of another in the log.
-    assert [commit["operation"] for commit in DeltaTable(RACED.uri).history()].count("WRITE") == 4 * 4 + 4
+    assert [commit["operation"] for commit in DeltaTable(tables[RACED].uri).history()].count("WRITE") == 4 * 4 + 4
 
 
 def test_a_wrong_key_is_an_error_and_not_an_empty_table(monkeypatch):
-    RACED.replace("a", [{"writer": 1, "number": 2}])
+    tables[RACED].replace("a", [{"writer": 1, "number": 2}])
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
     with pytest.raises(BranchworkError, match=r"Cannot read the table s3://bucket/.*SignatureDoesNotMatch") as raised:
-        RACED.count("a")
+        tables[RACED].count("a")
     assert "not-the-secret" not in str(raised.value)

@@ -11,6 +11,7 @@ from sweepweave_assets.scoring.signature import HASHES
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import MAXIMUM, WEIGHTS
 from tests.ferry import ferry
+from tests.tools.clients import tables
 
 CONFIG = Config(2, 7, 2, ("Trusting_Suspicious", "Brave_Timid"), ("smuggling", "debt"), "a flooded river")
 
@@ -50,10 +51,10 @@ def judged(name, score=5.5, *, world=None, config=CONFIG, prose=None, faults=(),
 
 
 def store_batch(batch_id, rows, threshold=5.0):
-    CONFIGS.replace(batch_id, [config.to_row() for config in {row["config"] for row in rows} if config])
+    tables[CONFIGS].replace(batch_id, [config.to_row() for config in {row["config"] for row in rows} if config])
     for table in (GENERATIONS, SCORES):
-        table.replace(batch_id, ({name: row.get(name) for name in table.columns} for row in rows))
-    build_corpus(batch_id, threshold, "run")
+        tables[table].replace(batch_id, ({name: row.get(name) for name in table.columns} for row in rows))
+    build_corpus(tables, batch_id, threshold, "run")
 
 
 def mixed_rows():

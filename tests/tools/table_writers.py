@@ -7,6 +7,7 @@ import sys
 import polars as pl
 
 from branchwork_resources.storage.tables import Table
+from tests.tools.clients import tables
 from tests.tools.programs import ROOT
 
 RACED = Table("tests/raced", {"writer": pl.Int64, "number": pl.Int64})
@@ -26,7 +27,7 @@ import os
 from branchwork_resources.storage.delta import Snapshot
 from tests.tools.table_writers import MIGRATED
 Snapshot.commit_migration = lambda *_: os.kill(os.getpid(), 9)
-MIGRATED.batches()
+tables[MIGRATED].batches()
 """
     return subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode
 
@@ -52,9 +53,9 @@ def race(homes, rounds):
 
 def assert_nothing_lost(writers, rounds):
     for number in range(writers):
-        assert [row["writer"] for row in RACED.rows(f"own-{number}")] == [number] * ROWS
+        assert [row["writer"] for row in tables[RACED].rows(f"own-{number}")] == [number] * ROWS
     for turn in range(rounds):
-        contested = RACED.scan(f"contested-{turn}").collect()
+        contested = tables[RACED].scan(f"contested-{turn}").collect()
         assert (contested.height, contested["writer"].n_unique()) == (ROWS, 1)
 
 
@@ -64,5 +65,5 @@ if __name__ == "__main__":
     sys.stdin.read()
     for turn in range(rounds):
         for batch_id in (f"contested-{turn}", f"own-{writer}"):
-            RACED.replace(batch_id, ({"writer": writer, "number": number} for number in range(ROWS)))
-    assert len(list(RACED.rows(f"own-{writer}"))) == ROWS
+            tables[RACED].replace(batch_id, ({"writer": writer, "number": number} for number in range(ROWS)))
+    assert len(list(tables[RACED].rows(f"own-{writer}"))) == ROWS

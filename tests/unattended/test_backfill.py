@@ -9,6 +9,7 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.scoring import stage
 from sweepweave_assets.search.transitions import TRANSITIONS
+from tests.tools.clients import tables
 
 pytestmark = pytest.mark.services
 
@@ -35,12 +36,15 @@ def test_failures_are_redone_and_a_new_rubric_reaches_the_index_without_generati
     form_server.fault = None
     cli("batch", "add", tmp_path / "c.yaml")
     assert cli("backfill", "build_corpus", "--failed").stdout == "a: done\nb: done\n"
-    assert TRANSITIONS.batches() == ["a", "b"] and cli("search", "a lantern", "--json").lines
+    assert tables[TRANSITIONS].batches() == ["a", "b"] and cli("search", "a lantern", "--json").lines
 
-    before, scored = (GENERATIONS.version(), len(form_server.requests)), stage.score_worlds
+    before, scored = (tables[GENERATIONS].version(), len(form_server.requests)), stage.score_worlds
     monkeypatch.setattr(stage, "rubric_version", lambda _criteria: "stricter")
     monkeypatch.setattr(stage, "score_worlds", lambda *given: [replace(v, score=1.0) for v in scored(*given)])
     assert cli("backfill", "rescore", "--all").stdout == "a: done\nb: done\n"
-    assert (GENERATIONS.version(), len(form_server.requests)) == before
-    assert (CORPUS.scan().collect()["accepted"].to_list(), TRANSITIONS.batches()) == ([False, False], [])
+    assert (tables[GENERATIONS].version(), len(form_server.requests)) == before
+    assert (tables[CORPUS].scan().collect()["accepted"].to_list(), tables[TRANSITIONS].batches()) == (
+        [False, False],
+        [],
+    )
     assert [line["vectors"] + line["removed"] for line in cli("reindex", "--json").lines][:2] == [0, 0]

@@ -8,6 +8,7 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.training import checkpoints
 from tests.resources.training.lessons import make_tiny_model
+from tests.tools.clients import tables
 from tests.tools.daemon import daemon
 from tests.tools.form_server import MODEL, FormServer, completion
 
@@ -38,8 +39,8 @@ def test_a_campaign_adopts_a_checkpoint_that_beats_its_writer(tmp_path, monkeypa
         monkeypatch.setenv("BRANCHWORK_SENSOR_SECONDS", "5")
         cli("campaign", "start", tmp_path / "loop.yaml")
         with daemon("sweepweave") as (_, wait_for):
-            wait_for(lambda: campaign.load("loop").state != "running")
-    assert campaign.load("loop").reason == "It accepted 4 worlds in 2 batches."
-    adopted = checkpoints.pinned(checkpoints.latest("loop-0001", "grpo"))
+            wait_for(lambda: campaign.load(tables, "loop").state != "running")
+    assert campaign.load(tables, "loop").reason == "It accepted 4 worlds in 2 batches."
+    adopted = checkpoints.pinned(checkpoints.latest(tables, "loop-0001", "grpo"))
     for batch_id, writer in {"loop-0001": (MODEL, None), "loop-0002": (student, adopted)}.items():
-        assert {(row["model"], row["checkpoint"]) for row in GENERATIONS.rows(batch_id)} == {writer}
+        assert {(row["model"], row["checkpoint"]) for row in tables[GENERATIONS].rows(batch_id)} == {writer}

@@ -18,6 +18,7 @@ from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.search.transitions import TRANSITIONS
 from tests.tools import stores
+from tests.tools.clients import tables
 from tests.tools.daemon import PATIENCE, daemon
 from tests.tools.programs import ROOT
 
@@ -44,7 +45,7 @@ def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_
     (tmp_path / "four.yaml").write_text(yaml.safe_dump({"target": 4, "batch_size": 2, "at_once": 2, "batch": SMALL}))
     cli("campaign", "start", tmp_path / "four.yaml")
     with daemon("sweepweave", "psychohistory") as (instance, wait_for):
-        wait_for(lambda: campaign.load("four").state != "running")
+        wait_for(lambda: campaign.load(tables, "four").state != "running")
         wait_for(lambda: {"ferry", "one"} <= {run.tags[PARTITION_TAG] for run in runs(instance)})
         wait_for(lambda: all(run.is_finished for run in runs(instance)))
         launched = sorted((run.job_name, run.tags[PARTITION_TAG]) for run in runs(instance))
@@ -63,7 +64,7 @@ def stored_rows():
     """What the tables hold, less when and by which run it was written."""
     found = {}
     for table in (CONFIGS, PROMPTS, GENERATIONS, SCORES, CORPUS, TRANSITIONS):
-        rows = table.scan().drop("run_id", "seconds", strict=False).collect().to_dicts()
+        rows = tables[table].scan().drop("run_id", "seconds", strict=False).collect().to_dicts()
         found[table.name] = sorted(json.dumps(row, sort_keys=True) for row in rows)
     return found
 

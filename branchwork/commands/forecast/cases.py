@@ -45,21 +45,24 @@ def check(file: Path | None, source: Path | None, as_json: bool) -> None:
 def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) -> None:
     """Train on a batch's earlier cases and score on its later ones. BATCH is an ID, a batch file or `demo`."""
     from branchwork.launch import launch
-    from psychohistory_assets.batch import BATCHES
+    from branchwork_resources.storage.tables import Tables
+    from psychohistory_assets.batch import ForecastBatches
     from psychohistory_assets.cases.factory.sources import read_passages
     from psychohistory_assets.cases.reading import read_cases, require_usable
     from psychohistory_assets.definitions import defs
     from psychohistory_assets.evaluation.summary import cells, distinct, findings, summarise, verdicts
     from psychohistory_assets.tables import SCORES
 
+    tables = Tables()
+
     # A mistyped file must not take the place of the one that the batch already has.
     if cases:
         require_usable(read_cases(cases), cases)
     for source in sources:
         read_passages(source)
-    batch_id = BATCHES.register(batch, cases=cases, sources=sources or None)
+    batch_id = ForecastBatches(tables).register(batch, cases=cases, sources=sources or None)
     made = launch(defs, "train_forecaster", batch_id)
-    results = summarise(SCORES.rows(batch_id))
+    results = summarise(tables[SCORES].rows(batch_id))
     counts = {name: made["cases"][name] for name in ("usable", "set_aside", "unverified")}
     counts |= {name: made["splits"][name] for name in ("train", "validation", "test")}
     paths = {stage: made[f"{stage}_checkpoint"]["path"] for stage in ("sft", "grpo")}

@@ -34,13 +34,16 @@ def tree(
     from rich.console import Console
 
     from branchwork_resources.models.language import open_model
+    from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.cases.forms import typed_seed
     from psychohistory_assets.forecasting.adapters import choose
     from psychohistory_assets.forecasting.notes import read_notes, with_passages
     from psychohistory_assets.forecasting.replies import Replies
     from psychohistory_assets.forecasting.trees import grow
 
-    start, choice = typed_seed(event, date, context), choose(adapter)
+    tables = Tables()
+
+    start, choice = typed_seed(event, date, context), choose(tables, adapter)
     written = read_notes(notes)
     remark(written.remarks)
     passages = written.about(start)

@@ -17,7 +17,6 @@ from branchwork_resources.digest import digest, file_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text, write_text
 from branchwork_resources.orchestration.settings import AutomationSettings
-from branchwork_resources.settings import home_folder
 
 PROBLEM = ".problem.txt"
 HASH_LIMIT = 2**30
@@ -82,7 +81,7 @@ class Inbox(Generic[S]):
 
     @property
     def folder(self) -> Path:
-        return home_folder("inbox", self.batches.pipeline)
+        return self.batches.tables.folder("inbox", self.batches.pipeline)
 
     def look(
         self, memory: Memory, now: float, busy: Collection[str], succeeded: Callable[[str], bool]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import polars as pl
 from filelock import FileLock
@@ -15,8 +15,7 @@ from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import counted, nearest
-from branchwork_resources.settings import home_folder, in_force
-from branchwork_resources.storage.tables import Table
+from branchwork_resources.storage.tables import Table, Tables
 
 _UNKNOWN = "release 0.1.1, from an unknown file"
 _COLUMNS = {
@@ -60,18 +59,22 @@ class Loss(NamedTuple):
     new_edition: bool = False
 
 
-@dataclass(frozen=True)
 class Batches(Generic[S]):
-    """`built_in` is a folder of batch files that ship with the pipeline, and `output` the first table that it fills."""
+    """A pipeline's batch definitions, as some tables hold them. Each pipeline's subclass sets the four attributes."""
 
-    pipeline: str
+    pipeline: ClassVar[str]
     spec: type[S]
-    built_in: Path
-    output: Table
+    built_in: ClassVar[Path]
+    """A folder of batch files that ship with the pipeline."""
+    first_table: ClassVar[Table]
+    """The first table that a run of the pipeline fills."""
 
-    @property
-    def table(self) -> Table:
-        return Table(f"{self.pipeline}/definitions", _COLUMNS)
+    def __init__(self, tables: Tables) -> None:
+        self.tables, self.table, self.output = tables, tables[self.declaration()], tables[self.first_table]
+
+    @classmethod
+    def declaration(cls) -> Table:
+        return Table(f"{cls.pipeline}/definitions", _COLUMNS)
 
     def ids(self) -> list[str]:
         """Those that are stored and not deleted, with any from before definitions were stored."""
@@ -140,7 +143,7 @@ class Batches(Generic[S]):
             spec = self.load(batch_id)
         if changes:
             spec = parse_spec(self.spec, spec.model_dump(mode="json", exclude_unset=True) | changes, source=batch)
-        return batch_id, spec, origin
+        return batch_id, self.completed(spec), origin
 
     def save(
         self, batch_id: str, spec: S, origin: str = "a program", *, replace: bool = False, mix: bool = False
@@ -149,6 +152,7 @@ class Batches(Generic[S]):
 
         Where the change itself costs none, `replace` has them all written anew. With `mix` another writer costs none.
         """
+        spec = self.completed(spec)
         with self._lock(batch_id):
             history, current, definition = self.history(batch_id), self.current(batch_id), self._json(spec)
             loss = self.loss(batch_id, current, spec, mix) if current or not history else Loss()
@@ -190,6 +194,10 @@ class Batches(Generic[S]):
         written = replace(version, model=model, revision=revision, prompt_version=prompts)
         if written != version:
             self.table.upsert(batch_id, [asdict(written)], key="version")
+
+    def completed(self, spec: S) -> S:
+        """Fill in the keys whose defaults depend on stored data."""
+        return spec
 
     def loss(self, batch_id: str, current: Version | None, spec: S, mix: bool) -> Loss:
         """What changing to `spec` would cost. With no `current` version, there may be work from release 0.1.1."""
@@ -237,7 +245,7 @@ class Batches(Generic[S]):
         return text.replace(json.dumps(f"{self.built_in.resolve()}/")[:-1], '"')
 
     def _old_file(self, batch_id: str) -> Path:
-        return in_force().home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
+        return self.tables.home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
 
     def _file_behind(self, batch_id: str) -> Path | None:
         if (registered := self._old_file(batch_id)).exists():
@@ -246,7 +254,7 @@ class Batches(Generic[S]):
         return built_in if built_in.exists() and batch_id in self.output.batches() else None
 
     def _lock(self, batch_id: str) -> FileLock:
-        path = home_folder("locks") / f"batch.{self.pipeline}.{check_batch_id(batch_id)}.lock"
+        path = self.tables.folder("locks") / f"batch.{self.pipeline}.{check_batch_id(batch_id)}.lock"
         return FileLock(path, is_singleton=True)
 
 

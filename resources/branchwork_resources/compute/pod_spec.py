@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from branchwork_resources import settings
 from branchwork_resources.compute.cluster import Cluster, Step
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.redaction import secrets_in
-from branchwork_resources.settings import in_force
 
 CONTAINER = "main"
 MODELS = "/models"
@@ -80,21 +78,21 @@ def gpu_pod_spec(
     return merge(merge(pod_spec(cluster, home, "steps", command, environment), additions), cluster.gpu_pod)
 
 
-def step_environment(cluster: Cluster) -> dict[str, str]:
-    """This process's settings, so that a pod writes where the run reads. Secrets travel only by reference."""
+def step_environment(cluster: Cluster, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the settings among these variables, so that a pod writes where its run reads. Secrets are left out."""
     own = {
         name: value
-        for name, value in settings.environment().items()
+        for name, value in variables.items()
         if name.startswith(_SHARED_WITH_PODS) and name not in _OF_THIS_MACHINE and not secrets_in(name, value)
     }
     return {**cluster.settings, **own, "BRANCHWORK_VLLM": str(cluster.generator == "vllm").lower()}
 
 
-def require_shared_stores(cluster: Cluster, step: Step) -> None:
+def require_shared_stores(cluster: Cluster, step: Step, variables: Mapping[str, str]) -> None:
     """Refuse a step whose pod would write where its run does not read."""
-    if cluster.settings.get("BRANCHWORK_TABLES_URI") and not in_force().tables_uri:
+    if cluster.settings.get("BRANCHWORK_TABLES_URI") and not variables.get("BRANCHWORK_TABLES_URI"):
         raise BranchworkError("The cluster file gives its pods BRANCHWORK_TABLES_URI; set it for this process too.")
-    if step == "embedding" and not in_force().milvus_uri:
+    if step == "embedding" and not variables.get("BRANCHWORK_MILVUS_URI"):
         raise BranchworkError("Pods cannot share Milvus Lite; set BRANCHWORK_MILVUS_URI to a Milvus server.")
 
 

@@ -1,6 +1,5 @@
 """Makes a step's call inside its pod, and reports through Dagster Pipes."""
 
-import importlib
 import json
 import logging
 import math
@@ -13,11 +12,12 @@ from typing import Any
 from dagster_pipes import PipesContext, open_dagster_pipes
 
 from branchwork_resources import progress
+from branchwork_resources.clients import resolve_call
 from branchwork_resources.compute.vllm_server import call_step
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.files import write_text
 from branchwork_resources.redaction import Redactor
-from branchwork_resources.settings import in_force
+from branchwork_resources.settings import Settings
 
 REPORT_EVERY_SECONDS = 2
 
@@ -44,7 +44,7 @@ def main() -> int:
     try:
         pipes = open_dagster_pipes()
     except FileNotFoundError:
-        print(f"The claim branchwork-home is not the volume that holds the run's {in_force().home}; mount it there.")
+        print(f"The claim branchwork-home is not the volume that holds the run's {Settings().home}; mount it there.")
         return 1
     with pipes:
         to_run = _ToRun(pipes)
@@ -60,8 +60,8 @@ def main() -> int:
 def _outcome(call: Any) -> dict[str, Any]:
     """A result is data, such as a path, which masking would spoil if a secret were also a common word."""
     try:
-        function = getattr(importlib.import_module(call["module"]), call["function"])
-        return {"result": json.loads(json.dumps(call_step(call["step"], function, call["arguments"])))}
+        function, arguments = resolve_call(call)
+        return {"result": json.loads(json.dumps(call_step(call["step"], function, arguments)))}
     except BranchworkError as error:
         return {
             "kind": "transient" if isinstance(error, TransientError) else "mendable",

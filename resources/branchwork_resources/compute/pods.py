@@ -17,6 +17,7 @@ from kubernetes.client import ApiException
 from kubernetes.config import ConfigException
 from urllib3.exceptions import HTTPError
 
+from branchwork_resources.clients import client_variables, describe_call
 from branchwork_resources.compute import pod_faults
 from branchwork_resources.compute.cluster import Cluster, Step
 from branchwork_resources.compute.pod_log import LAST_LINES, REQUEST_SECONDS, PodLog
@@ -24,7 +25,7 @@ from branchwork_resources.compute.pod_spec import gpu_pod_spec, require_shared_s
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.redaction import Redactor
-from branchwork_resources.settings import home_folder, in_force
+from branchwork_resources.settings import Settings
 
 POLL_SECONDS = 2.0
 API_OUTAGE_SECONDS = 300
@@ -50,11 +51,12 @@ class Pods:
         self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
     ) -> dict[str, Any]:
         """Call the function in a pod. The call and its outcome travel by the home, and all else by the pod's log."""
-        require_shared_stores(self.cluster, step)
+        variables = os.environ | client_variables(arguments)
+        require_shared_stores(self.cluster, step, variables)
         op = context.op_execution_context.op.name
         name, asset, log = get_pod_name(context.run.run_id, op), digest(op), PodLog()
         self.remove_abandoned(context.instance, retried=(context.run.run_id, asset))
-        call = {"step": step, "module": function.__module__, "function": function.__name__, "arguments": arguments}
+        call = {"step": step} | describe_call(function, arguments)
         with (
             _exchange(name) as folder,
             dg.open_pipes_session(
@@ -64,7 +66,7 @@ class Pods:
                 extras=call | {"outcome": str(folder / "outcome.json")},
             ) as session,
         ):
-            spec = gpu_pod_spec(self.cluster, step, in_force().home, ENTRY, step_environment(self.cluster))
+            spec = gpu_pod_spec(self.cluster, step, Settings().home, ENTRY, step_environment(self.cluster, variables))
             labels = {RUN_LABEL: context.run.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
             body = build_pod_body(name, None, None, session.get_bootstrap_env_vars(), {"labels": labels}, spec)
             try:
@@ -140,7 +142,7 @@ class Pods:
                 abandoned.append(pod.metadata.name)
                 if not pod.metadata.deletion_timestamp:
                     self.remove(pod.metadata.name, wait=retried is not None)
-                shutil.rmtree(in_force().home / "steps" / pod.metadata.name, ignore_errors=True)
+                shutil.rmtree(Settings().home / "steps" / pod.metadata.name, ignore_errors=True)
         return abandoned
 
     def remove(self, name: str, *, wait: bool = True) -> None:
@@ -163,7 +165,7 @@ class Pods:
 
 @contextmanager
 def _exchange(name: str) -> Iterator[Path]:
-    folder = home_folder("steps", name)
+    folder = Settings().folder("steps", name)
     folder.chmod(0o775)  # The pod's user may share only a group with this one.
     try:
         yield folder

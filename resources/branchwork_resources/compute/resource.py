@@ -8,7 +8,6 @@ import dagster as dg
 from branchwork_resources.compute.cluster import ComputeSettings, Step, configured_cluster
 from branchwork_resources.errors import TransientError
 from branchwork_resources.orchestration.runs import mark_host
-from branchwork_resources.settings import in_force
 
 
 class Compute(dg.ConfigurableResource):
@@ -17,9 +16,9 @@ class Compute(dg.ConfigurableResource):
     def run(
         self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., dict[str, Any]], **arguments: Any
     ) -> dict[str, Any]:
-        """Call a module-level function whose arguments and result are JSON, and which stores its own output."""
+        """Call a module-level function that takes clients and JSON, stores its own output, and returns JSON."""
         cluster, settings = configured_cluster(), ComputeSettings()
-        only_calls_a_server = step == "generation" and in_force().model_url
+        only_calls_a_server = step == "generation" and "models" in arguments and arguments["models"].settings.model_url
         mark_host(context.instance, context.run.run_id)
         try:
             if cluster and not only_calls_a_server:

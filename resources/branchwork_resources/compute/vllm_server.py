@@ -19,16 +19,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from branchwork_resources.compute.cluster import Step
 from branchwork_resources.errors import BranchworkError, TransientError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.pretrained import Pretrained, best_device, locate, visible_gpus, weight_bytes
 from branchwork_resources.progress import log
 from branchwork_resources.redaction import MASK, Redactor
-from branchwork_resources.settings import EnvironmentSettings, environment, in_force, overriding
+from branchwork_resources.settings import EnvironmentSettings, Settings
 
 STANDING_PORT = 8000
 SLOTS = 256
@@ -52,7 +53,12 @@ class VllmSettings(EnvironmentSettings):
 
 
 def serve_arguments(
-    model: Pretrained, host: str, port: int, lora_rank: int | None, share: float = STEP_SHARE
+    model: Pretrained,
+    host: str,
+    port: int,
+    lora_rank: int | None,
+    share: float = STEP_SHARE,
+    context: int | None = None,
 ) -> list[str]:
     """What follows `vllm serve`. Each pipeline stage splits its tensors over an equal share of the GPUs."""
     settings = VllmSettings()
@@ -69,7 +75,7 @@ def serve_arguments(
         f"--port={port}",
         f"--tensor-parallel-size={tensor_parallel}",
         f"--pipeline-parallel-size={settings.vllm_pipeline_parallel}",
-        f"--max-model-len={in_force().model_context or 'auto'}",
+        f"--max-model-len={context or 'auto'}",
         f"--gpu-memory-utilization={settings.vllm_memory or share:.2f}",
         "--enable-prefix-caching",
         "--enable-prompt-tokens-details",
@@ -88,25 +94,27 @@ def serve_arguments(
 
 def call_step(step: Step, function: Callable[..., dict[str, Any]], arguments: dict[str, Any]) -> dict[str, Any]:
     """Make a step's call in this process, with vLLM running beside it if it generates and the settings ask for that."""
-    settings = in_force()
-    if step != "generation" or settings.model_url or not VllmSettings().vllm:
+    if step != "generation" or not VllmSettings().vllm or arguments["models"].settings.model_url:
         return function(**arguments)
+    settings = arguments["models"].settings
     model = locate(arguments.get("model") or settings.model or WRITER_MODEL, arguments.get("revision"))
     adapter = arguments.get("adapter")
-    with serving(model, read_adapter_config(adapter, model.name)["r"] if adapter else None):
+    with serving(settings, model, read_adapter_config(adapter, model.name)["r"] if adapter else None) as served:
         # A server does not report the commit of its weights, but here it is known.
-        return function(**arguments | ({"revision": model.revision} if "revision" in arguments else {}))
+        return function(
+            **arguments | {"models": served} | ({"revision": model.revision} if "revision" in arguments else {})
+        )
 
 
 @contextmanager
-def serving(model: Pretrained, lora_rank: int | None) -> Iterator[None]:
-    """Run vLLM on the loopback address, with a key of its own, and point the settings at it."""
+def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Iterator[Models]:
+    """Run vLLM on the loopback address, with a key of its own, and yield a client of it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     key, libc = secrets.token_hex(16), ctypes.CDLL(None)
     log.info("Starting vLLM with %s.", model.name)
     server = subprocess.Popen(
-        [program(), "serve", *serve_arguments(model, "127.0.0.1", port, lora_rank)],
+        [program(), "serve", *serve_arguments(model, "127.0.0.1", port, lora_rank, context=settings.model_context)],
         env=_environment() | {"VLLM_API_KEY": key},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -132,14 +140,14 @@ def serving(model: Pretrained, lora_rank: int | None) -> Iterator[None]:
             if time.monotonic() > deadline:
                 raise ended(TransientError, "did not start in time; raise BRANCHWORK_VLLM_START_SECONDS")
             time.sleep(0.5)
-        with overriding(
-            model=model.name,
-            model_url=f"http://127.0.0.1:{port}/v1",
-            model_api_key=key,
-            model_dialect="vllm",
-            model_concurrency=in_force().model_concurrency or SLOTS,
-        ):
-            yield
+        served = {
+            "model": model.name,
+            "model_url": f"http://127.0.0.1:{port}/v1",
+            "model_api_key": SecretStr(key),
+            "model_dialect": "vllm",
+            "model_concurrency": settings.model_concurrency or SLOTS,
+        }
+        yield Models(settings.model_copy(update=served))
     except BranchworkError:
         if server.returncode is None and server.poll() is not None:
             raise ended(TransientError, f"exited with status {server.returncode} during the step") from None
@@ -177,7 +185,7 @@ def _healthy(port: int) -> bool:
 
 
 def _environment() -> dict[str, str]:
-    return environment() | ENVIRONMENT | visible_gpus(VllmSettings().vllm_gpus)
+    return os.environ | ENVIRONMENT | visible_gpus(VllmSettings().vllm_gpus)
 
 
 def standing_share(weights: float, memory: float) -> float:
@@ -193,10 +201,10 @@ def _gpu_memory() -> float:
 
 def stand(host: str) -> None:
     """Become a vLLM server for the model in the settings, ready to load adapters."""
-    settings, own = in_force(), VllmSettings()
+    settings, own = Settings(), VllmSettings()
     model = locate(settings.model or WRITER_MODEL)
     share = standing_share(weight_bytes(model) / own.vllm_gpus, _gpu_memory())
-    arguments = serve_arguments(model, host, STANDING_PORT, own.vllm_lora_rank, share)
+    arguments = serve_arguments(model, host, STANDING_PORT, own.vllm_lora_rank, share, settings.model_context)
     key = {"VLLM_API_KEY": settings.model_api_key.get_secret_value()} if settings.model_api_key else {}
     os.execve(program(), ["vllm", "serve", *arguments], _environment() | key)
 

@@ -9,6 +9,7 @@ import dagster as dg
 
 from branchwork_resources.storage.tables import PARTITION, Table
 
+_KEYS = {"models": "model"}
 Function = Callable[..., dg.MaterializeResult]
 
 
@@ -46,9 +47,11 @@ def partitioned_asset(
         taken = list(inspect.signature(function).parameters)[1:]
 
         def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-            for file in table.discard_damaged(context.partition_key) if table and derived else ():
+            for file in (
+                context.resources.tables[table].discard_damaged(context.partition_key) if table and derived else ()
+            ):
                 context.log.warning("%s is damaged, so its rows are made again.", file)
-            result = function(context, **{name: getattr(context.resources, name) for name in taken})
+            result = function(context, **{name: getattr(context.resources, _KEYS.get(name, name)) for name in taken})
             return result._replace(metadata={**(result.metadata or {}), **columns})
 
         materialize.__name__, materialize.__doc__ = function.__name__, function.__doc__
@@ -56,7 +59,7 @@ def partitioned_asset(
             partitions_def=partitions_def,
             check_specs=checks,
             metadata=columns,
-            required_resource_keys={"tables", *uses, *taken},
+            required_resource_keys={"tables", *uses, *(_KEYS.get(name, name) for name in taken)},
             **options,
         )(materialize)
 

@@ -7,25 +7,26 @@ import dagster as dg
 
 from branchwork_resources.batches.store import Batches, Version
 from branchwork_resources.orchestration.assets import partitioned_asset
+from branchwork_resources.storage.tables import Tables
 
 _DATA_VERSION_TAG = "dagster/data_version"
 
 
 def definition_asset(
-    batches: Batches[Any], key: dg.AssetKey, partitions: dg.PartitionsDefinition, group: str
+    batches: type[Batches[Any]], key: dg.AssetKey, partitions: dg.PartitionsDefinition, group: str
 ) -> dg.AssetsDefinition:
     @partitioned_asset(
         partitions,
         key=key,
-        table=batches.table,
+        table=batches.declaration(),
         derived=False,
         group_name=group,
         kinds={"deltalake"},
         code_version="1",
     )
-    def batch_definition(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    def batch_definition(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
         """What the batch is to be. `branchwork batch history` lists its versions."""
-        version = batches.settle(context.partition_key)
+        version = batches(tables).settle(context.partition_key)
         return dg.MaterializeResult(metadata=_metadata(version), data_version=dg.DataVersion(version.address))
 
     return batch_definition

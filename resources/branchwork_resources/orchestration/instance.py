@@ -14,7 +14,7 @@ from branchwork_resources.compute.cluster import ComputeSettings
 from branchwork_resources.digest import digest
 from branchwork_resources.files import write_text
 from branchwork_resources.orchestration.runs import PARTITION_TAG, declare_pool, fail_dead_runs
-from branchwork_resources.settings import EnvironmentSettings, home_folder, in_force
+from branchwork_resources.settings import EnvironmentSettings, Settings
 
 SLOTS_AT_SCALE = 4
 
@@ -27,7 +27,7 @@ class InstanceSettings(EnvironmentSettings):
     @property
     def slots(self) -> int:
         """How many queued runs with GPU steps go at once: one where they would share this machine's model."""
-        return self.gpu_slots or (SLOTS_AT_SCALE if ComputeSettings().cluster or in_force().model_url else 1)
+        return self.gpu_slots or (SLOTS_AT_SCALE if ComputeSettings().cluster or Settings().model_url else 1)
 
 
 def instance_config(*, slots: int, max_runs: int | None, retries: int, postgres: bool) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def instance_config(*, slots: int, max_runs: int | None, retries: int, postgres:
 
 def dagster_home() -> Path:
     """Set DAGSTER_HOME for this process and its children, and make its dagster.yaml follow the settings."""
-    home = Path(os.environ.get("DAGSTER_HOME") or home_folder("dagster")).expanduser().resolve()
+    home = Path(os.environ.get("DAGSTER_HOME") or Settings().folder("dagster")).expanduser().resolve()
     settings, file = InstanceSettings(), home / "dagster.yaml"
     config = instance_config(
         slots=settings.slots,

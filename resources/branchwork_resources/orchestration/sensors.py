@@ -1,7 +1,7 @@
 """The sensors that do not depend on a pipeline. All of Branchwork's sensors are on until someone turns them off."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from branchwork_resources.orchestration.runs import (
     repeat_missed_failures,
 )
 from branchwork_resources.orchestration.settings import AutomationSettings
+from branchwork_resources.storage.tables import Tables
 
 
 def sensor_options() -> dict[str, Any]:
@@ -36,10 +37,13 @@ def requesting(
     return dg.SensorResult(run_requests=runs, dynamic_partitions_requests=[added], cursor=cursor)
 
 
-def inbox_sensor(inbox: Inbox[Any], job: Any, partitions: dg.DynamicPartitionsDefinition) -> dg.SensorDefinition:
-    @dg.sensor(name=f"{inbox.batches.pipeline}_inbox", job=job, **sensor_options())
-    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+def inbox_sensor(
+    pipeline: str, inbox_in: Callable[[Tables], Inbox[Any]], job: Any, partitions: dg.DynamicPartitionsDefinition
+) -> dg.SensorDefinition:
+    @dg.sensor(name=f"{pipeline}_inbox", job=job, **sensor_options())
+    def watch(context: dg.SensorEvaluationContext, tables: dg.ResourceParam[Tables]) -> dg.SensorResult:
         """Launches a batch for each new or changed entry of the inbox."""
+        inbox = inbox_in(tables)
         memory, runs = Memory.model_validate_json(context.cursor or "{}"), []
         succeeded = partial(last_run_succeeded, context.instance, job.name)
         for found in inbox.look(memory, time.time(), active_batches(context.instance), succeeded):

@@ -4,31 +4,31 @@ A field that is left out follows its `BRANCHWORK_*` variable. Keys and tokens ar
 stores and shows a run's configuration.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Self
-
 import dagster as dg
 from pydantic import Field
 
 from branchwork_resources.compute import Compute
-from branchwork_resources.settings import overriding
+from branchwork_resources.models.client import Models
+from branchwork_resources.settings import Settings
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
 
 
-class _Service(dg.ConfigurableResource):
-    @contextmanager
-    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        with overriding(**self.model_dump()):
-            yield self
+class _ClientResource(dg.ConfigurableResource):
+    def settings(self) -> Settings:
+        return Settings(**self.model_dump(exclude_none=True))
 
 
-class Tables(_Service):
+class TablesResource(_ClientResource):
     """The Delta tables, which hold every batch."""
 
     tables_uri: str | None = Field(default=None, description="A folder, or s3://BUCKET/PATH.")
 
+    def create_resource(self, context: dg.InitResourceContext) -> Tables:
+        return Tables(self.settings())
 
-class Model(_Service):
+
+class ModelResource(_ClientResource):
     """The language model, for a batch that names none and has no worlds yet."""
 
     model: str | None = Field(default=None, description="A Hugging Face name, a folder, or a server's name for it.")
@@ -37,12 +37,18 @@ class Model(_Service):
     model_concurrency: int | None = Field(default=None, description="Requests at once.")
     precision: str | None = Field(default=None, description="Of the embedded model: int8, bfloat16 or float32.")
 
+    def create_resource(self, context: dg.InitResourceContext) -> Models:
+        return Models(self.settings())
 
-class Vectors(_Service):
+
+class VectorsResource(_ClientResource):
     """The vector index, and the model that embeds its prose."""
 
     milvus_uri: str | None = Field(default=None, description="A Milvus server, in place of Milvus Lite.")
     embedding_model: str | None = Field(default=None, description="A sentence-transformers model.")
 
+    def create_resource(self, context: dg.InitResourceContext) -> Vectors:
+        return Vectors(self.settings())
 
-RESOURCES = {"tables": Tables(), "model": Model(), "vectors": Vectors(), "compute": Compute()}
+
+RESOURCES = {"tables": TablesResource(), "model": ModelResource(), "vectors": VectorsResource(), "compute": Compute()}

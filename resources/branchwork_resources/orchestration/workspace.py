@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from branchwork_resources.files import write_text
-from branchwork_resources.settings import in_force
+from branchwork_resources.settings import Settings
 
 PIPELINES = ("sweepweave", "psychohistory", "lore")
 WORKSPACE = {
@@ -17,6 +17,6 @@ WORKSPACE = {
 
 def workspace_file() -> Path:
     """The checkout's workspace.yaml, written under the home so that an installed package has one too."""
-    path = in_force().home / "workspace.yaml"
+    path = Settings().home / "workspace.yaml"
     write_text(path, yaml.safe_dump(WORKSPACE))
     return path

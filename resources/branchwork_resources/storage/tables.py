@@ -14,10 +14,10 @@ from filelock import FileLock
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from branchwork_resources.batches.ids import check_batch_id
+from branchwork_resources.clients import Client
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import needing_space
-from branchwork_resources.settings import home_folder, in_force
 from branchwork_resources.storage.changes import Change, NewRows, encode
 from branchwork_resources.storage.delta import PARTITION, S3, DataFile, Snapshot
 from branchwork_resources.storage.parquet import conformed, frames
@@ -52,11 +52,33 @@ class Table:
     """Its rows are made in groups that may span files, so no file of a batch can be remade alone."""
 
     @property
-    def uri(self) -> str:
-        settings = in_force()
-        root = settings.tables_uri or str(settings.home / "tables")
+    def schema(self) -> pl.Schema:
+        return pl.Schema({PARTITION: pl.String, **self.columns})
+
+
+class Tables(Client):
+    """The Delta tables, and the home folder that holds the files which go with them.
+
+    `tables[SCORES]` reads and writes the table that `SCORES` declares.
+    """
+
+    def __getitem__(self, table: Table) -> "StoredTable":
+        return StoredTable(self, table)
+
+    @property
+    def home(self) -> Path:
+        return self.settings.home
+
+    def folder(self, *parts: str) -> Path:
+        """Return a folder under the home, and create it if need be."""
+        return self.settings.folder(*parts)
+
+    @property
+    def root(self) -> str:
+        """The folder or the S3 address under which the tables are."""
+        root = self.settings.tables_uri or str(self.home / "tables")
         if root.startswith(S3):
-            return f"{root.rstrip('/')}/{self.name}"
+            return root.rstrip("/")
         if "://" in root:
             raise BranchworkError("BRANCHWORK_TABLES_URI must be a folder or an address such as s3://bucket/tables.")
         folder = Path(root).expanduser().resolve()
@@ -65,11 +87,16 @@ class Table:
                 f"Delta Lake cannot keep tables in {folder}, since it misreads the {escape[0]} in that path; "
                 "rename the folder, or set BRANCHWORK_TABLES_URI to another."
             )
-        return str(folder / self.name)
+        return str(folder)
 
-    @property
-    def schema(self) -> pl.Schema:
-        return pl.Schema({PARTITION: pl.String, **self.columns})
+
+class StoredTable:
+    """Reads and writes the rows of one table."""
+
+    def __init__(self, tables: Tables, table: Table) -> None:
+        self.tables, self.uri = tables, f"{tables.root}/{table.name}"
+        self.name, self.columns, self.schema = table.name, table.columns, table.schema
+        self.format_version, self.migrations, self.grouped = table.format_version, table.migrations, table.grouped
 
     def replace(self, batch_id: str, rows: Rows, key: Key = ()) -> int:
         """Make these the batch's only rows, in one commit or none, and return how many there are.
@@ -180,7 +207,7 @@ class Table:
         schema, keys = pl.Schema(self.columns), [key] if isinstance(key, str) else list(key)
         chunks = frames([rows] if isinstance(rows, pl.DataFrame) else rows, schema)
         # The file has no name, so a process that is killed leaves nothing behind.
-        with needing_space(in_force().home), tempfile.TemporaryFile(dir=home_folder("scratch")) as scratch:
+        with needing_space(self.tables.home), tempfile.TemporaryFile(dir=self.tables.folder("scratch")) as scratch:
             new = NewRows(scratch, chunks, schema, keys)
             self._commit(batch_id, (lambda table, files: new.by_key(table, files, remove)) if keys else new.in_order)
         return new.count
@@ -210,7 +237,7 @@ class Table:
             attempt()
 
     def _lock(self) -> FileLock:
-        return FileLock(home_folder("locks") / f"{self.name.replace('/', '.')}.lock", is_singleton=True)
+        return FileLock(self.tables.folder("locks") / f"{self.name.replace('/', '.')}.lock", is_singleton=True)
 
     def _open(self) -> Snapshot | None:
         table = Snapshot.load(self.uri)

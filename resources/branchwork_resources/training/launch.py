@@ -1,6 +1,5 @@
 """Running a training step in several processes of one machine, under torchrun."""
 
-import importlib
 import json
 import logging
 import os
@@ -15,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from branchwork_resources import progress
+from branchwork_resources.clients import client_variables, describe_call, resolve_call
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import write_text
 from branchwork_resources.models.pretrained import best_device, visible_gpus
-from branchwork_resources.settings import environment, home_folder
+from branchwork_resources.settings import home_folder
 
 GRACE_SECONDS = 30
 """How long the other processes have to end by themselves after one has reported an error."""
@@ -28,18 +28,17 @@ _PRIVATE = {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1", "GLOO_SOCKET_IFNAME": _LO
 
 
 def in_processes(count: int, function: Callable[..., dict[str, Any]], **arguments: Any) -> dict[str, Any]:
-    """Call a module-level function whose arguments and result are JSON in `count` processes, one for each GPU."""
+    """Call a module-level function in `count` processes, one for each GPU. It takes clients and JSON."""
     if count == 1:
         return function(**arguments)
     _check_devices(count)
     with tempfile.TemporaryDirectory(dir=home_folder("scratch")) as scratch:
         folder = Path(scratch)
-        call = {"module": function.__module__, "function": function.__name__, "arguments": arguments}
-        write_text(folder / "call.json", json.dumps(call))
+        write_text(folder / "call.json", json.dumps(describe_call(function, arguments)))
         meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder / 'agents'}"]
         torchrun = ["-m", "torch.distributed.run", f"--nproc-per-node={count}", "--local-addr=127.0.0.1", *meeting]
         command = [sys.executable, *torchrun, "-m", __name__, scratch]
-        variables = environment() | _PRIVATE | visible_gpus(count)
+        variables = os.environ | client_variables(arguments) | _PRIVATE | visible_gpus(count)
         with subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=2) as workers:
             try:
                 while workers.poll() is None and not (folder / "error").exists():
@@ -73,13 +72,13 @@ def _end_with_the_launcher() -> None:
 def _work(folder: Path) -> None:
     from branchwork_resources.training import processes
 
-    call = json.loads((folder / "call.json").read_bytes())
+    function, arguments = resolve_call(json.loads((folder / "call.json").read_bytes()))
     with processes.joined((folder / "workers").as_uri()):
         if processes.is_main():
             progress.log.setLevel(logging.INFO)
             progress.log.addHandler(logging.StreamHandler())
         try:
-            result = getattr(importlib.import_module(call["module"]), call["function"])(**call["arguments"])
+            result = function(**arguments)
         except BranchworkError as error:
             # An exit status would have torchrun bury the message under a traceback of its own.
             write_text(folder / "error", str(error))

@@ -11,7 +11,7 @@ from accelerate import PartialState
 from torch import distributed
 
 from branchwork_resources.models.pretrained import best_device
-from branchwork_resources.settings import in_force, overriding
+from branchwork_resources.settings import in_force
 
 T = TypeVar("T")
 PATIENCE = timedelta(hours=6)
@@ -21,15 +21,15 @@ PATIENCE = timedelta(hours=6)
 @contextmanager
 def joined(meeting_place: str) -> Iterator[None]:
     """Meet the other processes that torchrun started."""
-    # Named in full, because a thread that this process starts would otherwise use the first GPU.
-    with overriding(device=None if on_cpu() else f"cuda:{index()}"):
-        if not on_cpu():
-            torch.cuda.set_device(index())
-        backend = "gloo" if on_cpu() else "cuda:nccl,cpu:gloo"
-        distributed.init_process_group(backend, meeting_place, PATIENCE, count(), index())
-        PartialState(cpu=on_cpu())
-        yield
-        distributed.destroy_process_group()
+    if not on_cpu():
+        # Named in full, because a thread that this process starts would otherwise use the first GPU.
+        os.environ["BRANCHWORK_DEVICE"] = f"cuda:{index()}"
+        torch.cuda.set_device(index())
+    backend = "gloo" if on_cpu() else "cuda:nccl,cpu:gloo"
+    distributed.init_process_group(backend, meeting_place, PATIENCE, count(), index())
+    PartialState(cpu=on_cpu())
+    yield
+    distributed.destroy_process_group()
 
 
 def count() -> int:

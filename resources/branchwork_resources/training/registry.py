@@ -7,8 +7,7 @@ import polars as pl
 
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import in_force
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from branchwork_resources.training.checkpoint import Checkpoint
 
 STAGES = ("sft", "grpo")
@@ -27,13 +26,13 @@ class Registry:
         self.tables = {s: Table(f"{pipeline}/{s}_checkpoints", _LATEST, max(steps, default=1), steps) for s in STAGES}
         self.metrics = {stage: Table(f"{pipeline}/{stage}_metrics", _METRICS) for stage in STAGES}
 
-    def store(self, batch_id: str) -> Path:
-        return in_force().home / "checkpoints" / self.pipeline / check_batch_id(batch_id)
+    def store(self, tables: Tables, batch_id: str) -> Path:
+        return tables.home / "checkpoints" / self.pipeline / check_batch_id(batch_id)
 
-    def folder_of(self, row: Row) -> Path:
-        return self.store(row["batch_id"]) / row["name"]
+    def folder_of(self, tables: Tables, row: Row) -> Path:
+        return self.store(tables, row["batch_id"]) / row["name"]
 
-    def record(self, batch_id: str, checkpoint: Checkpoint, run_id: str | None = None) -> None:
+    def record(self, tables: Tables, batch_id: str, checkpoint: Checkpoint, run_id: str | None = None) -> None:
         """Make this the checkpoint that `BATCH/STAGE` names, and table its measures."""
         shared = {"checkpoint": checkpoint.digest, "run_id": run_id}
         measures = [
@@ -42,17 +41,19 @@ class Registry:
             for name, value in step.items()
             if name != "step"
         ]
-        self.metrics[checkpoint.stage].replace(batch_id, measures)
+        tables[self.metrics[checkpoint.stage]].replace(batch_id, measures)
         row = checkpoint.model_dump(include={"digest", "base_model", "base_revision"})
-        self.tables[checkpoint.stage].replace(batch_id, [row | {"name": checkpoint.folder.name, "run_id": run_id}])
+        tables[self.tables[checkpoint.stage]].replace(
+            batch_id, [row | {"name": checkpoint.folder.name, "run_id": run_id}]
+        )
 
-    def latest(self, batch_id: str, stage: str) -> Checkpoint | None:
-        folders = map(self.folder_of, self.tables[stage].rows(batch_id))
+    def latest(self, tables: Tables, batch_id: str, stage: str) -> Checkpoint | None:
+        folders = (self.folder_of(tables, row) for row in tables[self.tables[stage]].rows(batch_id))
         return next((Checkpoint.read(folder) for folder in folders if folder.is_dir()), None)
 
-    def earlier(self, batch_id: str, stage: str, digest: str) -> Checkpoint:
+    def earlier(self, tables: Tables, batch_id: str, stage: str, digest: str) -> Checkpoint:
         """The one with these weights, even if the batch has been trained since."""
-        for checkpoint in map(Checkpoint.read, sorted(self.store(batch_id).glob(f"{stage}-*"))):
+        for checkpoint in map(Checkpoint.read, sorted(self.store(tables, batch_id).glob(f"{stage}-*"))):
             if checkpoint.digest == digest:
                 return checkpoint
         named = f"{batch_id}/{stage}"

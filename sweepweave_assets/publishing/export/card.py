@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 import polars as pl
 
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.export.records import COLUMNS, FORMAT_VERSION
 
@@ -38,9 +38,10 @@ class Counts:
             yield row
 
 
-def dataset_card(batches: Sequence[str], counts: Counts, shards: Sequence[str]) -> str:
+def dataset_card(tables: Tables, batches: Sequence[str], counts: Counts, shards: Sequence[str]) -> str:
     judged = (
-        CORPUS.scan(batches)
+        tables[CORPUS]
+        .scan(batches)
         .group_by("batch_id")
         .agg(pl.len().alias("scored"), pl.col("accepted").sum(), pl.col("threshold").first())
         .sort("batch_id")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.generation.drafting.example import left_out
@@ -19,7 +19,7 @@ PLAYTHROUGHS = 4
 _LONGEST = 200
 
 
-def sft_rows(worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[Row]:
+def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[Row]:
     """Whole playthroughs of each world, and each request of the writer with the reply that was kept."""
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = set()
@@ -29,16 +29,16 @@ def sft_rows(worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[
                 for messages in _playthroughs(parse_world(row["world"]), row["world_id"]):
                     yield {"messages": messages, "world_id": row["world_id"], "kind": "playthrough", "step": ""}
         if "step" in kinds:
-            for world_id, step, chosen, _ in _steps(batch_id, accepted):
+            for world_id, step, chosen, _ in _steps(tables, batch_id, accepted):
                 messages = [*left_out(chosen["messages"]), *_reply(chosen["completion"])]
                 yield {"messages": messages, "world_id": world_id, "kind": "step", "step": step}
 
 
-def preference_rows(worlds: Iterable[Row]) -> Iterator[Row]:
+def preference_rows(tables: Tables, worlds: Iterable[Row]) -> Iterator[Row]:
     """The writer's kept candidate against each that it passed over, and a person's words against those replaced."""
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = {row["world_id"] for row in rows}
-        for world_id, step, chosen, others in _steps(batch_id, accepted):
+        for world_id, step, chosen, others in _steps(tables, batch_id, accepted):
             worse = (
                 turn
                 for turn in others
@@ -48,7 +48,7 @@ def preference_rows(worlds: Iterable[Row]) -> Iterator[Row]:
                 if rejected != chosen["completion"]:
                     prompt = left_out(chosen["messages"])
                     yield _pair(prompt, chosen["completion"], rejected, world_id, "candidate", step)
-        for world_id, held in standings(batch_id).items():
+        for world_id, held in standings(tables, batch_id).items():
             for change in held.changes if world_id in accepted else ():
                 if change["by_person"]:
                     prompt = [{"role": "user", "content": change["prompt"]}]
@@ -64,10 +64,10 @@ def _pair(prompt: list[Row], chosen: str, rejected: str, world_id: str, kind: st
     return pair | {"world_id": world_id, "kind": kind, "step": step}
 
 
-def _steps(batch_id: str, accepted: set[str]) -> Iterator[tuple[str, str, Row, list[Row]]]:
+def _steps(tables: Tables, batch_id: str, accepted: set[str]) -> Iterator[tuple[str, str, Row, list[Row]]]:
     """Each step's world and name, its chosen turn with any edits made in it, and its other finished ones."""
-    edited = {world_id: held for world_id, held in standings(batch_id).items() if held.world}
-    for row in GENERATIONS.rows(batch_id, ["world_id", "mode", "turns"], where=("world_id", list(accepted))):
+    edited = {world_id: held for world_id, held in standings(tables, batch_id).items() if held.world}
+    for row in tables[GENERATIONS].rows(batch_id, ["world_id", "mode", "turns"], where=("world_id", list(accepted))):
         turns = [turn for turn in row["turns"] or () if turn["status"] == "ok"]
         chosen = {step_of(turn["step"]): turn for turn in turns if turn["chosen"] is not False}
         if held := edited.get(row["world_id"]):

@@ -15,7 +15,7 @@ from filelock import FileLock
 from branchwork_resources.digest import digest, file_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import replacing
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Tables
 
 STAGING = ".branchwork-export.part"
 FORMAT_VERSION = 1
@@ -95,14 +95,14 @@ class Folder:
 
 
 @contextmanager
-def open_folder(path: Path) -> Iterator[Folder]:
+def open_folder(tables: Tables, path: Path) -> Iterator[Folder]:
     if path.exists() and not path.is_dir():
         raise BranchworkError(f"{path} is a file; give a folder to export to.")
     path.mkdir(parents=True, exist_ok=True)
     key = digest(str(path.resolve()))
-    with FileLock(home_folder("locks") / f"export.{key}.lock"):
+    with FileLock(tables.folder("locks") / f"export.{key}.lock"):
         try:
-            yield Folder(path, home_folder("exports") / f"{key}.jsonl")
+            yield Folder(path, tables.folder("exports") / f"{key}.jsonl")
         finally:
             shutil.rmtree(path / STAGING, ignore_errors=True)
 

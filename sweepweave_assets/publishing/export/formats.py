@@ -11,7 +11,7 @@ import polars as pl
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.progress import track
 from branchwork_resources.storage.parquet import write_parquet
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates
 from sweepweave_assets.publishing.export.card import Counts, dataset_card
 from sweepweave_assets.publishing.export.conversations import KINDS, preference_rows, sft_rows
@@ -42,20 +42,26 @@ class Export:
 
 
 def export(
-    batch_id: str | None, to: Path, form: str | None = None, *, prune: bool = False, only: str | None = None
+    tables: Tables,
+    batch_id: str | None,
+    to: Path,
+    form: str | None = None,
+    *,
+    prune: bool = False,
+    only: str | None = None,
 ) -> Export:
     """Export one batch, or all if None. `prune` removes every outdated file, and `only` keeps one kind of SFT row."""
-    batches = _chosen(batch_id)
+    batches = _chosen(tables, batch_id)
     form, path = _destination(to, form, batch_id or "corpus")
     if only and form != "sft":
         raise BranchworkError(f"--only is for the sft format, and this export is {form}; add --format sft.")
-    duplicates = cross_batch_duplicates(batches)
-    accepted = CORPUS.scan(batches).select(pl.col("accepted").sum()).collect().item()
+    duplicates = cross_batch_duplicates(tables, batches)
+    accepted = tables[CORPUS].scan(batches).select(pl.col("accepted").sum()).collect().item()
     counts, lines = Counts(), None
-    rows = track(counts.counting(records(batches)), "Exporting", accepted - len(duplicates))
+    rows = track(counts.counting(records(tables, batches)), "Exporting", accepted - len(duplicates))
     by_world = form not in (*_ONE_FILE, "dataset")
     parts = {f"{form}/{batch}" for batch in batches} if by_world else {form if form == "dataset" else path.name}
-    with open_folder(path.parent if form in _ONE_FILE else path) as folder:
+    with open_folder(tables, path.parent if form in _ONE_FILE else path) as folder:
         if not accepted and not prune and folder.holds(parts):
             raise BranchworkError(f"No world is accepted now, so {path} is kept as it is; give --prune to empty it.")
         if by_world:
@@ -64,14 +70,18 @@ def export(
                 name = f"{row['world_id']}.{'json' if form == 'worlds' else form}"
                 folder.stage(name, f"{form}/{row['batch_id']}").write_bytes(text.encode())
         elif form == "dataset":
-            _write_dataset(folder, batches, rows, counts)
+            _write_dataset(tables, folder, batches, rows, counts)
         elif form == "parquet":
             _write_parquet(folder.stage(path.name, path.name), rows)
         else:
             if form != "jsonl":
-                rows = sft_rows(rows, [only] if only else KINDS) if form == "sft" else preference_rows(rows)
+                rows = (
+                    sft_rows(tables, rows, [only] if only else KINDS)
+                    if form == "sft"
+                    else preference_rows(tables, rows)
+                )
             lines = _write_jsonl(folder.stage(path.name, path.name), rows)
-        judged = _judged(batches) if by_world else set()
+        judged = _judged(tables, batches) if by_world else set()
         done = folder.publish(
             parts, lambda name: prune or not by_world or Path(name).stem in judged, whole=not by_world
         )
@@ -91,19 +101,21 @@ def export(
     )
 
 
-def _judged(batches: list[str]) -> set[str]:
+def _judged(tables: Tables, batches: list[str]) -> set[str]:
     """The worlds whose text the tables still hold, so that a file that is removed can be exported again."""
-    held = CORPUS.scan(batches).filter(
-        pl.col("digest").is_not_null(), pl.col("rejection").ne_missing("failed generation")
+    held = (
+        tables[CORPUS]
+        .scan(batches)
+        .filter(pl.col("digest").is_not_null(), pl.col("rejection").ne_missing("failed generation"))
     )
     return set(held.select("world_id").collect()["world_id"])
 
 
-def _chosen(batch_id: str | None) -> list[str]:
-    known = CORPUS.batches()
+def _chosen(tables: Tables, batch_id: str | None) -> list[str]:
+    known = tables[CORPUS].batches()
     if batch_id is None and not known:
         raise BranchworkError("No batch has a corpus yet; make one with `branchwork run demo`.")
-    return known if batch_id is None else [with_corpus(batch_id)]
+    return known if batch_id is None else [with_corpus(tables, batch_id)]
 
 
 def _destination(to: Path, form: str | None, stem: str) -> tuple[str, Path]:
@@ -128,9 +140,9 @@ def _write_parquet(path: Path, rows: Iterable[Row]) -> None:
         write_parquet(file, rows, SCHEMA, {"branchwork_format_version": str(FORMAT_VERSION)})
 
 
-def _write_dataset(folder: Folder, batches: Sequence[str], rows: Iterator[Row], counts: Counts) -> None:
+def _write_dataset(tables: Tables, folder: Folder, batches: Sequence[str], rows: Iterator[Row], counts: Counts) -> None:
     shards: list[str] = []
     while (first := list(islice(rows, 1))) or not shards:
         shards.append(f"data/train-{len(shards):05}.parquet")
         _write_parquet(folder.stage(shards[-1], "dataset"), chain(first, islice(rows, SHARD_WORLDS - 1)))
-    folder.stage("README.md", "dataset").write_text(dataset_card(batches, counts, shards), encoding="utf-8")
+    folder.stage("README.md", "dataset").write_text(dataset_card(tables, batches, counts, shards), encoding="utf-8")

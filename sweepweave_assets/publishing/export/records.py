@@ -8,7 +8,7 @@ from pathlib import PurePath
 import polars as pl
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds
 from sweepweave_assets.publishing.sources import Sources
@@ -52,12 +52,12 @@ _ASKED = ["setting", "themes", "properties", "characters", "encounters", "spools
 _WRITTEN = [name for name in COLUMNS if name in GENERATIONS.columns and name != "world"]
 
 
-def records(batches: Sequence[str]) -> Iterator[Row]:
+def records(tables: Tables, batches: Sequence[str]) -> Iterator[Row]:
     """Stream the rows. Only one batch's provenance, and none of its worlds, is held at a time."""
-    worlds = accepted_worlds(batches, ["batch_id", "world_id", "title", "score", "digest", "world"])
+    worlds = accepted_worlds(tables, batches, ["batch_id", "world_id", "title", "score", "digest", "world"])
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
-        provenance = _provenance(batch_id)
-        sources = Sources(batch_id)
+        provenance = _provenance(tables, batch_id)
+        sources = Sources(tables, batch_id)
         places = {key: place for place, key in enumerate(provenance.select("world_id", "digest").iter_rows())}
         for row in rows:
             if (place := places.get((row["world_id"], row["digest"]))) is None:
@@ -70,12 +70,13 @@ def records(batches: Sequence[str]) -> Iterator[Row]:
             yield {name: whole[name] for name in COLUMNS} | local
 
 
-def _provenance(batch_id: str) -> pl.DataFrame:
+def _provenance(tables: Tables, batch_id: str) -> pl.DataFrame:
     return (
-        GENERATIONS.scan(batch_id)
+        tables[GENERATIONS]
+        .scan(batch_id)
         .select(_WRITTEN)
-        .join(SCORES.scan(batch_id).select("world_id", *_SCORED), on="world_id")
-        .join(CONFIGS.scan(batch_id).select("config_id", *_ASKED), on="config_id", how="left")
+        .join(tables[SCORES].scan(batch_id).select("world_id", *_SCORED), on="world_id")
+        .join(tables[CONFIGS].scan(batch_id).select("config_id", *_ASKED), on="config_id", how="left")
         .collect()
     )
 

@@ -4,27 +4,27 @@ from pathlib import Path
 
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.files import write_text
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.corpus.stock import batch_habits
 from sweepweave_assets.publishing.report import figures
 from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.publishing.report.sample import sample
 
 
-def write_report(batch_id: str, path: Path | None = None) -> Path:
+def write_report(tables: Tables, batch_id: str, path: Path | None = None) -> Path:
     """Write the page, by default under the home in place of the batch's earlier one."""
-    path = path or in_force().home / "reports" / "sweepweave" / f"{check_batch_id(batch_id)}.html"
-    write_text(path, batch_page(batch_id))
+    path = path or tables.home / "reports" / "sweepweave" / f"{check_batch_id(batch_id)}.html"
+    write_text(path, batch_page(tables, batch_id))
     return path
 
 
-def batch_page(batch_id: str) -> str:
-    rows = figures.judged_worlds(batch_id)
+def batch_page(tables: Tables, batch_id: str) -> str:
+    rows = figures.judged_worlds(tables, batch_id)
     if rows.is_empty():
         return render("empty.html", [], title=batch_id)
     return render(
         "batch.html",
-        sample(batch_id, rows),
+        sample(tables, batch_id, rows),
         title=batch_id,
         total=rows.height,
         sources=figures.sources(rows),
@@ -32,7 +32,7 @@ def batch_page(batch_id: str) -> str:
         score_chart=figures.score_chart(rows),
         components=figures.component_spread(rows),
         rejections=figures.rejections(rows),
-        habits=batch_habits(batch_id),
+        habits=batch_habits(tables, batch_id),
         coverage=figures.coverage(rows),
         costs=figures.costs(rows),
     )

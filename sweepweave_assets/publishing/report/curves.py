@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web import charts
 from sweepweave_assets.scoring.verdict import WEIGHTS
 from sweepweave_assets.training.tables import METRICS
@@ -24,11 +25,11 @@ class Curves:
     steady: dict[str, float] = field(default_factory=dict)
 
 
-def training_curves(batch_id: str) -> dict[str, Curves]:
+def training_curves(tables: Tables, batch_id: str) -> dict[str, Curves]:
     """For each stage that has run, its measures. A held-out measure shares its training twin's chart."""
     stages: dict[str, Curves] = {}
     for stage, table in METRICS.items():
-        rows = table.scan(batch_id).select("measure", "step", "value").drop_nulls().sort("step").collect()
+        rows = tables[table].scan(batch_id).select("measure", "step", "value").drop_nulls().sort("step").collect()
         measures: dict[str, dict[str, list[charts.Point]]] = defaultdict(dict)
         for (measure,), steps in rows.group_by("measure"):
             series = "held out" if measure.startswith(_HELD_OUT) else "training"

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import listed
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web import charts
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import CORPUS
@@ -27,15 +27,22 @@ class Tally:
     accepted: int
 
 
-def judged_worlds(batch_id: str) -> pl.DataFrame:
+def judged_worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
     """A row for each generation: its costs, what it was asked to be, and how it was judged."""
-    generations = GENERATIONS.scan(batch_id).select("world_id", "config_id", "status", *_SOURCE, *_COSTS).collect()
-    scores = SCORES.scan(batch_id).select("world_id", "components", "faults").collect()
-    corpus = CORPUS.scan(batch_id).select("world_id", "title", "score", "threshold", "accepted", "rejection").collect()
+    generations = (
+        tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", *_SOURCE, *_COSTS).collect()
+    )
+    scores = tables[SCORES].scan(batch_id).select("world_id", "components", "faults").collect()
+    corpus = (
+        tables[CORPUS]
+        .scan(batch_id)
+        .select("world_id", "title", "score", "threshold", "accepted", "rejection")
+        .collect()
+    )
     rows = generations.join(scores, on="world_id").join(corpus, on="world_id")
     if not rows.height == generations.height == corpus.height:
         raise BranchworkError(f"The corpus of {batch_id} is older than its worlds; finish `branchwork run {batch_id}`.")
-    configs = CONFIGS.scan(batch_id).select("config_id", *_ASKED).collect()
+    configs = tables[CONFIGS].scan(batch_id).select("config_id", *_ASKED).collect()
     return rows.join(configs, on="config_id", how="left").sort("score", "world_id", descending=[True, False])
 
 

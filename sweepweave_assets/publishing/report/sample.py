@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row, Table
+from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
@@ -22,17 +22,17 @@ REJECTED_WORLDS = 8
 MOST_BYTES = 3 * 2**20
 
 
-def sample(batch_id: str, rows: pl.DataFrame) -> list[Exhibit]:
+def sample(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Exhibit]:
     """`rows` are the batch's `judged_worlds`, best first."""
     chosen = _chosen(rows)
-    written = _fetch(GENERATIONS, batch_id, chosen, "world", "source_file", "approximations")
-    scored = _fetch(SCORES, batch_id, chosen, "problems", "quality", "flaws")
-    judged = _fetch(CORPUS, batch_id, chosen, "reasons")
+    written = _fetch(tables, GENERATIONS, batch_id, chosen, "world", "source_file", "approximations")
+    scored = _fetch(tables, SCORES, batch_id, chosen, "problems", "quality", "flaws")
+    judged = _fetch(tables, CORPUS, batch_id, chosen, "reasons")
     shown = rows.filter(pl.col("world_id").is_in(chosen)).sort("accepted", descending=True, maintain_order=True)
-    for world_id, held in standings(batch_id).items():
+    for world_id, held in standings(tables, batch_id).items():
         if held.world and world_id in written:
             written[world_id]["world"] = held.world
-    sources = Sources(batch_id)
+    sources = Sources(tables, batch_id)
     exhibits = [
         stored_exhibit(row | written[row["world_id"]] | scored[row["world_id"]] | judged[row["world_id"]], sources)
         for row in shown.to_dicts()
@@ -51,8 +51,10 @@ def _chosen(rows: pl.DataFrame) -> list[str]:
     return [accepted[round(place)] for place in places] + rejected
 
 
-def _fetch(table: Table, batch_id: str, world_ids: list[str], *columns: str) -> dict[str, Row]:
-    return {row["world_id"]: row for row in table.rows(batch_id, ["world_id", *columns], ("world_id", world_ids))}
+def _fetch(tables: Tables, table: Table, batch_id: str, world_ids: list[str], *columns: str) -> dict[str, Row]:
+    return {
+        row["world_id"]: row for row in tables[table].rows(batch_id, ["world_id", *columns], ("world_id", world_ids))
+    }
 
 
 def stored_exhibit(row: Row, sources: Sources) -> Exhibit:

@@ -6,7 +6,7 @@ from typing import Any
 
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.files import write_text
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.scoring.passages import plain
@@ -21,32 +21,32 @@ SHOWN = 8
 _PASSAGES = {"scene": "Opening scene", "choice": "First choice", "reaction": "Its result", "ending": "Ending"}
 
 
-def training_report_path(batch_id: str) -> Path:
-    return home_folder("reports", "sweepweave", "training") / f"{check_batch_id(batch_id)}.html"
+def training_report_path(tables: Tables, batch_id: str) -> Path:
+    return tables.folder("reports", "sweepweave", "training") / f"{check_batch_id(batch_id)}.html"
 
 
-def write_training_report(batch_id: str, threshold: float, path: Path | None = None) -> Path:
-    writers = with_diversity(batch_id, compare(batch_id, threshold))
+def write_training_report(tables: Tables, batch_id: str, threshold: float, path: Path | None = None) -> Path:
+    writers = with_diversity(tables, batch_id, compare(tables, batch_id, threshold))
     page = render(
         "training.html",
         [],
         title=f"Training on {batch_id}",
         writers=writers,
         finding=judge_agrees(writers),
-        configs=_side_by_side(batch_id),
+        configs=_side_by_side(tables, batch_id),
         passages=["Premise", *_PASSAGES.values()],
-        curves=training_curves(batch_id),
+        curves=training_curves(tables, batch_id),
     )
-    write_text(path := path or training_report_path(batch_id), page)
+    write_text(path := path or training_report_path(tables, batch_id), page)
     return path
 
 
-def _side_by_side(batch_id: str) -> dict[str, dict[str, dict[str, Any]]]:
+def _side_by_side(tables: Tables, batch_id: str) -> dict[str, dict[str, dict[str, Any]]]:
     """By config and then by writer: the world's row, with its `title` and `passages`."""
-    writers = Counter(EVALUATIONS.scan(batch_id).select("config_id").collect()["config_id"])
+    writers = Counter(tables[EVALUATIONS].scan(batch_id).select("config_id").collect()["config_id"])
     shown = sorted(writers, key=lambda config_id: (-writers[config_id], config_id))[:SHOWN]
     configs: dict[str, dict[str, dict[str, Any]]] = {config_id: {} for config_id in shown}
-    for row in EVALUATIONS.rows(batch_id, where=("config_id", shown)):
+    for row in tables[EVALUATIONS].rows(batch_id, where=("config_id", shown)):
         world = world_in(row.pop("world"))
         read = {"title": world.title, "passages": _passages(world, row["config_id"])} if world else {}
         configs[row["config_id"]][row["writer"]] = row | {"title": "", "passages": {}} | read

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Literal, Protocol
 
 import polars as pl
-from fastapi import Depends, FastAPI, Query, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from branchwork_resources.digest import digest
 from branchwork_resources.models.language import LanguageModel
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web.app import page_app
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.publishing.lineage import history
@@ -23,7 +23,13 @@ from sweepweave_assets.scoring.table import SCORES
 
 Count = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=5000)]
-World = Annotated[StoredWorld, Depends(lambda world_id: StoredWorld.named(world_id))]
+
+
+def _named(request: Request, world_id: str) -> StoredWorld:
+    return StoredWorld.named(request.app.state.tables, world_id)
+
+
+World = Annotated[StoredWorld, Depends(_named)]
 
 
 class Applier(Protocol):
@@ -52,13 +58,14 @@ class Rewrite(Noted):
     passage: str | None = None
 
 
-def create_app(model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
+def create_app(tables: Tables, model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
     app = page_app("Review", Path(__file__).with_name("static"), {actions.EditConflictError: 409})
-    catalogue = listing.Listing()
+    app.state.tables = tables
+    catalogue = listing.Listing(tables)
 
     def changed(world: StoredWorld) -> Row:
         applier.wake()
-        return _shown(StoredWorld(world.batch_id, world.world_id))
+        return _shown(tables, StoredWorld(tables, world.batch_id, world.world_id))
 
     @app.get("/card.js", include_in_schema=False)
     def card_script() -> Response:
@@ -83,7 +90,7 @@ def create_app(model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
 
     @app.get("/api/worlds/{world_id}")
     def one(world: World) -> Row:
-        return _shown(world)
+        return _shown(tables, world)
 
     @app.get("/api/worlds/{world_id}/text")
     def text(world: World, passage: str) -> Row:
@@ -91,29 +98,29 @@ def create_app(model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
 
     @app.post("/api/worlds/{world_id}/decision")
     def decide(world: World, asked: Decision) -> Row:
-        actions.decide(world, asked.decision, asked.note)
+        actions.decide(tables, world, asked.decision, asked.note)
         return changed(world)
 
     @app.post("/api/worlds/{world_id}/edit")
     def edit(world: World, asked: Edit) -> Row:
-        actions.edit(world, asked.passage, asked.text, asked.note, before=asked.before)
+        actions.edit(tables, world, asked.passage, asked.text, asked.note, before=asked.before)
         return changed(world)
 
     @app.post("/api/worlds/{world_id}/rewrite")
     def rewrite(world: World, asked: Rewrite) -> Row:
-        actions.rewrite(world, model(), asked.note, asked.passage)
+        actions.rewrite(tables, world, model(), asked.note, asked.passage)
         return changed(world)
 
     @app.post("/api/worlds/{world_id}/undo")
     def undo(world: World) -> Row:
-        actions.undo(world)
+        actions.undo(tables, world)
         return changed(world)
 
     @app.get("/api/comparison")
     def compared(a: str, b: str, offset: Count = 0, limit: Limit = 50) -> Row:
         """The pairs come with those whose quality differs most first."""
-        pairs = comparison.paired(a, b)
-        figures = comparison.compare(a, b, pairs)
+        pairs = comparison.paired(tables, a, b)
+        figures = comparison.compare(tables, a, b, pairs)
         apart = pairs.sort(
             (pl.col("quality_b") - pl.col("quality")).abs(), descending=True, nulls_last=True, maintain_order=True
         )
@@ -123,17 +130,17 @@ def create_app(model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
     return app
 
 
-def _shown(world: StoredWorld) -> Row:
+def _shown(tables: Tables, world: StoredWorld) -> Row:
     """`scoring` is true while an edit has outdated the score, and the flaws with it."""
     scored, held = world.row(SCORES, "score", "quality", "flaws", "problems", "digest"), world.standing
-    config = CONFIGS.scan(world.batch_id).filter(pl.col("config_id") == (world.generation["config_id"] or ""))
+    config = tables[CONFIGS].scan(world.batch_id).filter(pl.col("config_id") == (world.generation["config_id"] or ""))
     asked = config.select("setting", "themes").collect().to_dicts() or [{"setting": None, "themes": None}]
     row = world.generation | world.judged | scored | asked[0] | {"world_id": world.world_id, "world": world.text}
     if held.decision:
         rejected = held.decision == "reject"
         row |= {"accepted": not rejected, "rejection": "rejected in review" if rejected else None}
         row |= {"reasons": [held.note or "A person rejected it."]}
-    return vars(stored_exhibit(row, Sources(world.batch_id))) | {
+    return vars(stored_exhibit(row, Sources(tables, world.batch_id))) | {
         "batch_id": world.batch_id,
         "decision": held.decision,
         "edited": [change["passage"] for change in held.changes],

@@ -9,7 +9,7 @@ import polars as pl
 from branchwork_resources.digest import derive_seed, digest, source_digest
 from branchwork_resources.garbage import collecting_seldom
 from branchwork_resources.progress import track
-from branchwork_resources.storage.tables import Row
+from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets import storyworld
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import CORPUS, accepted_worlds
@@ -27,15 +27,17 @@ def extraction_version() -> str:
 
 
 @collecting_seldom()
-def extract_batch(batch_id: str, run_id: str) -> int:
+def extract_batch(tables: Tables, batch_id: str, run_id: str) -> int:
     """Make a batch's transitions those of the worlds it now accepts, and count them. Only a changed world is played."""
-    themes = {config["config_id"]: config["themes"] for config in CONFIGS.rows(batch_id, ["config_id", "themes"])}
-    total = CORPUS.scan(batch_id).select(pl.col("accepted").sum()).collect().item()
-    stored = dict(TRANSITIONS.scan(batch_id).select("world_id", "basis").unique().collect().iter_rows())
+    themes = {
+        config["config_id"]: config["themes"] for config in tables[CONFIGS].rows(batch_id, ["config_id", "themes"])
+    }
+    total = tables[CORPUS].scan(batch_id).select(pl.col("accepted").sum()).collect().item()
+    stored = dict(tables[TRANSITIONS].scan(batch_id).select("world_id", "basis").unique().collect().iter_rows())
     version = extraction_version()
 
     def rows() -> Iterator[Row]:
-        for row in track(accepted_worlds(batch_id), "Transitions", total):
+        for row in track(accepted_worlds(tables, batch_id), "Transitions", total):
             own = themes.get(row["config_id"], [])
             basis = digest(row["world"], own, version)
             if stored.get(row["world_id"]) == basis:
@@ -44,8 +46,8 @@ def extract_batch(batch_id: str, run_id: str) -> int:
             for transition in transitions_of(row["world_id"], parse_world(row["world"])):
                 yield transition | {"themes": own, "basis": basis, "run_id": run_id}
 
-    TRANSITIONS.upsert(batch_id, rows(), "world_id", remove=stored)
-    return TRANSITIONS.count(batch_id)
+    tables[TRANSITIONS].upsert(batch_id, rows(), "world_id", remove=stored)
+    return tables[TRANSITIONS].count(batch_id)
 
 
 def transitions_of(world_id: str, world: World) -> Iterator[Row]:

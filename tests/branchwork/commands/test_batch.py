@@ -11,12 +11,13 @@ import branchwork
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 from branchwork_resources.batches.inbox import Memory
 from branchwork_resources.orchestration.instance import open_instance
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.defs.inbox import INBOX
+from sweepweave_assets.defs.inbox import inbox
 from sweepweave_assets.search.transitions import TRANSITIONS
 from tests.ferry import FERRY
+from tests.tools.clients import tables
 
 KEYS = "size: 3\nencounters: 5\ncharacters: 2\nthreshold: 0\nrewrites: 0\n"
 
@@ -26,9 +27,11 @@ async def broken(_body):
 
 
 def stored():
-    tables = CONFIGS, PROMPTS, GENERATIONS
-    accepted = CORPUS.scan("story").filter("accepted").select("world").sort("world").collect()["world"].to_list()
-    return [table.scan("story").sort("config_id").collect().to_dicts() for table in tables], accepted
+    kinds = CONFIGS, PROMPTS, GENERATIONS
+    accepted = (
+        tables[CORPUS].scan("story").filter("accepted").select("world").sort("world").collect()["world"].to_list()
+    )
+    return [tables[table].scan("story").sort("config_id").collect().to_dicts() for table in kinds], accepted
 
 
 @pytest.fixture
@@ -53,16 +56,16 @@ def test_no_slip_costs_a_world(story, spawn, form_server, tmp_path, home):
     (tmp_path / "other" / "story.yaml").write_text("size: 5\nthemes: [exile, debt]")
     assert "would replace 3 finished worlds of story" in run(tmp_path / "other" / "story.yaml")
     assert "would drop 2 finished worlds of story" in run("story", "--size", 1)
-    (INBOX.folder / "story.yaml").write_text("seed: 2")
+    (inbox(tables).folder / "story.yaml").write_text("seed: 2")
     memory = Memory()
-    [problem] = [found for now in (0, 60) for found in INBOX.look(memory, now, (), bool)]
+    [problem] = [found for now in (0, 60) for found in inbox(tables).look(memory, now, (), bool)]
     assert "story.yaml: This change would replace 3 finished worlds" in problem.cause
 
     # A new terminal, with another home, no server and another model.
     summary = run("story", HOME=tmp_path / "second", TABLES_URI=home / "tables", MODEL_URL="", MODEL="absent/model",
                   MILVUS_IDLE_SECONDS=1)  # fmt: skip
     assert (summary["worlds"], summary["reused"], summary["generated"]) == (3, 3, 0)
-    assert len(form_server.requests) == asked and len(BATCHES.history("story")) == 1
+    assert len(form_server.requests) == asked and len(WorldBatches(tables).history("story")) == 1
 
     assert "Every world that this run tried for story failed (1 in all)" in run("story", "--size", 4)
 
@@ -70,13 +73,21 @@ def test_no_slip_costs_a_world(story, spawn, form_server, tmp_path, home):
 def test_what_is_replaced_or_deleted_comes_back_with_no_model(story, cli, form_server, tmp_path, monkeypatch):
     assert "did you mean story?" in cli("run", "stroy", "--size", 9, ok=False).stderr
     (tmp_path / "story.yaml").write_text(KEYS.replace("3", "1") + "seed: 1")
-    assert cli("run", tmp_path / "story.yaml", "--replace", "--json").lines[0]["worlds"] == CORPUS.count("story") == 1
+    assert (
+        cli("run", tmp_path / "story.yaml", "--replace", "--json").lines[0]["worlds"]
+        == tables[CORPUS].count("story")
+        == 1
+    )
 
     monkeypatch.delenv("BRANCHWORK_MODEL_URL")
     monkeypatch.setattr("sweepweave_assets.generation.modes.DraftMode.opening", None)
     assert cli("batch", "delete", "story", "--json").lines[0]["worlds"] == 1
     assert (
-        GENERATIONS.batches() == CORPUS.batches() == TRANSITIONS.batches() == cli("batch", "list", "--json").lines == []
+        tables[GENERATIONS].batches()
+        == tables[CORPUS].batches()
+        == tables[TRANSITIONS].batches()
+        == cli("batch", "list", "--json").lines
+        == []
     )
     assert "`branchwork batch restore story` brings it back" in cli("run", "story", ok=False).stderr
     assert "is as version 1 was, with 3 finished worlds" in cli("batch", "restore", "story", 1).stdout
@@ -125,7 +136,7 @@ def test_a_changed_definition_is_stale_and_status_tells_each_batch_apart(cli, fo
     assert (
         "demo: The model server does not serve absent" in cli("backfill", "build_corpus", "--failed", ok=False).stdout
     )
-    PSYCHOHISTORY.store.save("demo", PSYCHOHISTORY.store.spec(seed=1))
+    PSYCHOHISTORY.store(tables).save("demo", PSYCHOHISTORY.store(tables).spec(seed=1))
     cli("forecast", "run", "demo", ok=False)
     batches = states()[1]
     assert "does not serve absent" in batches["sweepweave", "demo"]["error"]

@@ -9,7 +9,7 @@ from branchwork.launch import launch
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.training import Checkpoint
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.stored import store_splits, stored_splits
 from psychohistory_assets.definitions import defs
 from psychohistory_assets.evaluation.summary import THRESHOLDS
@@ -17,6 +17,7 @@ from psychohistory_assets.forecasting.adapters import choose, first_fair_day
 from psychohistory_assets.forecasting.prompts import ran_on
 from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, INPUTS, jsonl, node, tree
 from tests.resources.training.lessons import make_tiny_model
+from tests.tools.clients import tables
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -127,12 +128,12 @@ def test_mistakes_are_named_before_any_work(cli, tmp_path):
     assert "ambiguous" in cli("forecast", "tree", "Rates rise", "--date", "01/02/2024", ok=False).stderr
     assert "did you mean demo?" in cli("forecast", "run", "dmeo", ok=False).stderr
     assert "Cannot read" in cli("forecast", "run", "demo", "--cases", tmp_path / "absent.csv", ok=False).stderr
-    assert BATCHES.load("demo").cases.name == "demo_cases.jsonl"
+    assert ForecastBatches(tables).load("demo").cases.name == "demo_cases.jsonl"
 
 
 def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tmp_path, home, monkeypatch):
     model = make_tiny_model(tmp_path / "tiny")
-    cases = [json.loads(line) for line in BATCHES.load("demo").cases.read_text().splitlines()[::8]]
+    cases = [json.loads(line) for line in ForecastBatches(tables).load("demo").cases.read_text().splitlines()[::8]]
     cases = [case | {"outcome_chain": case["outcome_chain"][:1]} for case in cases]
     cases[-1]["seed_event"] += MARKUP
     question = {"question": "Will it snow?", "forecast_due_date": "2025-01-01", "resolution_date": "2025-02-01"}
@@ -154,7 +155,9 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     report = Path(run["report"]).read_text()
     assert "Reliability, closed" in report and "&lt;script&gt;" in report and MARKUP not in report
     assert "Did training beat" in report and "held-out reward" in report and "What was counted as a match" in report
-    assert first_fair_day(choose("crises/grpo")) > min(item.case.outcomes[0].date for item in stored_splits("crises"))
+    assert first_fair_day(tables, choose(tables, "crises/grpo")) > min(
+        item.case.outcomes[0].date for item in stored_splits(tables, "crises")
+    )
     with open_instance() as instance:
         keys = [dg.AssetCheckKey(dg.AssetKey(["psychohistory", "evaluation"]), name) for name in THRESHOLDS]
         assert not any(instance.get_latest_asset_check_evaluation_record(key).evaluation.passed for key in keys)
@@ -165,7 +168,7 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     assert grown["event"] == "Rates rise" and not any(ran_on(child["event"]) for child in grown["children"])
     assert ("likeliest path" if grown["children"] else "no whole event") in cli(*asked).stdout
 
-    store_splits("crises", stored_splits("crises")[1:])
+    store_splits(tables, "crises", stored_splits(tables, "crises")[1:])
     with pytest.raises(BranchworkError, match="The cases have changed"):
         launch(defs, "rescore_forecasts", "crises")
 

@@ -14,6 +14,7 @@ from branchwork_resources.orchestration.instance import open_instance
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from tests.tools import engine_check
+from tests.tools.clients import tables
 from tests.tools.programs import eventually
 
 
@@ -37,7 +38,7 @@ def test_a_real_model_writes_worlds_that_can_be_traced_exported_and_played(cli, 
     assert (summary["generated"], summary["reused"], summary["accepted"]) == (2, 0, 2)
     assert Path(summary["report"]).is_file()
 
-    rows = list(GENERATIONS.rows("real"))
+    rows = list(tables[GENERATIONS].rows("real"))
     assert summary["decoded_tokens"] == sum(len(turn["token_ids"]) for row in rows for turn in row["turns"])
     for turn in rows[0]["turns"]:
         assert small_model.vocabulary.tokenizer.decode(turn["token_ids"][:-1]) == turn["completion"]
@@ -78,7 +79,7 @@ def test_after_a_kill_a_rerun_asks_only_for_what_is_missing(cli, spawn, batch_fi
     form_server.fault, form_server.requests = None, []
     [summary] = cli("run", "cut", "--json").lines
     after = [json.dumps(body) for body in form_server.requests]
-    rows = GENERATIONS.scan("cut").collect()
+    rows = tables[GENERATIONS].scan("cut").collect()
     assert summary["reused"] >= 1
     assert summary["reused"] + summary["generated"] == rows["config_id"].n_unique() == rows.height == 3
     assert len({*before, *after}) == len(before) + len(after) == rows["turns"].list.len().sum()
@@ -92,11 +93,11 @@ def test_two_batches_start_at_once_on_new_tables_and_a_rerun_leaves_the_other(cl
     assert [GENERATIONS.count(name) for name in names] == [CORPUS.count(name) for name in names] == [2, 2]
 
     def others():
-        return [table.scan(names[1:]).sort("world_id").collect().to_dicts() for table in (GENERATIONS, CORPUS)]
+        return [tables[table].scan(names[1:]).sort("world_id").collect().to_dicts() for table in (GENERATIONS, CORPUS)]
 
     before = others()
     assert cli("run", batch_file("north", "seed: 1"), "--size", 1, "--replace", "--json").lines[0]["generated"] == 1
-    assert CORPUS.count("north") == 1
+    assert tables[CORPUS].count("north") == 1
     assert others() == before
 
 
@@ -106,7 +107,7 @@ def test_plain_dagster_materialises_a_batch_that_was_added(cli, batch_file, form
     environment = os.environ | dict([variable.split("=", 1)])
     ran = subprocess.run([Path(sys.executable).with_name(program), *arguments], env=environment, capture_output=True)
     assert ran.returncode == 0, ran.stderr.decode()
-    assert CORPUS.count("plain") == 2 and cli("status", "--json").lines[0]["state"] == "done"
+    assert tables[CORPUS].count("plain") == 2 and cli("status", "--json").lines[0]["state"] == "done"
 
 
 def test_a_failure_is_one_sentence(cli, batch_file, form_server):

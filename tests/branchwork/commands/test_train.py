@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.training.tables import CHECKPOINTS, METRICS
 from tests.ferry import ferry
 from tests.resources.training.lessons import make_tiny_model
+from tests.tools.clients import tables
 from tests.tools.form_server import FormServer, completion
 from tests.tools.stored_batch import judged, store_batch
 
@@ -49,7 +50,7 @@ def batch_file(folder, name, text):
 
 def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_path, monkeypatch):
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
-    assert not CHECKPOINTS["sft"].count("first")
+    assert not tables[CHECKPOINTS["sft"]].count("first")
 
     [result] = cli("train", "first", "--preset", "laptop", "--json").lines
     sft, grpo = result["sft"], result["grpo"]
@@ -64,7 +65,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
         (r["model"].startswith("adapter-"), len(r["messages"]) > 2) for r in vllm.requests if "judge" not in r["model"]
     }
     assert turns == {(False, True), (True, False)}, "only a model that was not trained is shown the example"
-    logged = {row["measure"] for row in METRICS["grpo"].rows("first")}
+    logged = {row["measure"] for row in tables[METRICS["grpo"]].rows("first")}
     assert logged >= {"reward", "mark", "gain", "habit_cost", "cut_off", "kl"}
     assert result["evaluation"]["grpo"]["against"]["base"]["judge"] == "maker/judge"
     assert sum(request["model"] == "maker/judge" for request in vllm.requests) == 4
@@ -79,7 +80,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     for writer in ("", "checkpoint: first/grpo"):
         short = f"size: 1\nrewrites: 0\nsampling: {{max_tokens: 60}}\nstyle: {{notes: Be brief.}}\n{writer}"
         assert "cut off at 60 tokens" in cli("run", batch_file(tmp_path, "next", short), ok=False).stderr
-        written += GENERATIONS.rows("next")
+        written += tables[GENERATIONS].rows("next")
     plain, tuned = written
     assert plain["turns"][0]["messages"] == tuned["turns"][0]["messages"]
     assert plain["turns"][0]["completion"] != tuned["turns"][0]["completion"]
@@ -100,7 +101,9 @@ def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, 
     student = make_tiny_model(tmp_path / "tiny")
     vllm.fault, vllm.cards[0]["id"] = always_the_ferry, student
     tiny_world = ferry() | {"encounters": ferry()["encounters"][-1:]}
-    BATCHES.register(str(batch_file(tmp_path, "files", f"mode: json\nencounters: 5{SHORT}  model: {student}")))
+    WorldBatches(tables).register(
+        str(batch_file(tmp_path, "files", f"mode: json\nencounters: 5{SHORT}  model: {student}"))
+    )
     store_batch("files", [judged(name, world=tiny_world, config=None, mode="import", turns=[]) for name in "AB"])
     run = cli("train", "files", "--json", ok=False)
     [result] = run.lines

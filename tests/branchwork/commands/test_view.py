@@ -6,6 +6,7 @@ from pathlib import Path
 from branchwork_resources.files import write_text
 from psychohistory_assets.evaluation.location import report_path
 from tests.ferry import FERRY
+from tests.tools.clients import tables
 from tests.tools.stored_batch import judged, store_batch
 from tests.tools.world_builder import template
 
@@ -33,7 +34,7 @@ def test_the_page_says_what_the_engine_would_drop_and_can_give_the_score(cli, tm
 
 def test_a_batch_gets_its_report(cli):
     for name in "bf":
-        write_text(report_path(name), "Forecasts")
+        write_text(report_path(tables, name), "Forecasts")
     assert page_of(cli("view", "f", "--json")) == page_of(cli("view", "forecast/b", "--json")) == "Forecasts"
     store_batch("b", [judged("Best")])
     assert "In the corpus" in page_of(cli("view", "b", "--json"))

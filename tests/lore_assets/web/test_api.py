@@ -12,11 +12,11 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from branchwork_resources.models.language import Reply
-from branchwork_resources.storage.vectors import stop_server
 from lore_assets.store.schema import write_probe
 from lore_assets.web import create_app
 from lore_assets.web.studio import LANE_THREADS
 from tests.lore_assets.stand_ins import STORY, Scripted, obliging
+from tests.tools.clients import vectors
 from tests.tools.programs import eventually
 
 MODEL = Scripted()
@@ -28,7 +28,7 @@ def home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BRANCHWORK_HOME", str(folder := tmp_path_factory.mktemp("home")))
         yield folder
-        stop_server()
+        vectors.stop_server()
 
 
 @pytest.fixture(scope="module")

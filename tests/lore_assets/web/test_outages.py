@@ -8,6 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from branchwork.server.models import SharedModels
+from branchwork_resources.models.client import Models
 from lore_assets.web import create_app
 from tests.lore_assets.stand_ins import streamed
 from tests.tools.form_server import FormServer
@@ -16,7 +17,7 @@ from tests.tools.programs import eventually, free_ports, listening, running
 
 @contextmanager
 def app():
-    with SharedModels() as models, TestClient(create_app(models)) as client:
+    with SharedModels(Models()) as models, TestClient(create_app(models)) as client:
         yield client
 
 

@@ -4,10 +4,11 @@ from datetime import date
 import pytest
 
 from branchwork_resources.errors import BranchworkError
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.scoring.baselines import longest_rate
 from tests.psychohistory_assets.histories import BREXIT, jsonl
+from tests.tools.clients import tables
 
 QUESTION = {
     "id": "q1",
@@ -108,13 +109,15 @@ def test_a_file_that_holds_no_cases_is_refused(tmp_path, text, cause):
 
 
 def test_the_demo_is_sound_and_marked_as_what_it_is():
-    found = read_cases(BATCHES.load("demo").cases)
+    found = read_cases(ForecastBatches(tables).load("demo").cases)
     assert (len(found.usable), found.problems) == (40, [])
     assert all(c.written_by == "model" and not c.verified and 2018 <= c.date.year <= 2022 for c in found.usable)
 
 
 def test_length_does_not_give_away_the_demos_true_events():
-    outcomes = [outcome for case in read_cases(BATCHES.load("demo").cases).usable for outcome in case.outcomes]
+    outcomes = [
+        outcome for case in read_cases(ForecastBatches(tables).load("demo").cases).usable for outcome in case.outcomes
+    ]
     assert 0.2 < longest_rate(outcomes) < 0.3
 
 

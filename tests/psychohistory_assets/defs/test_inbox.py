@@ -2,11 +2,12 @@ import dagster as dg
 import pytest
 
 from branchwork_resources.orchestration.instance import open_instance
-from psychohistory_assets.batch import BATCHES
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.definitions import defs
-from psychohistory_assets.defs.inbox import INBOX
+from psychohistory_assets.defs.inbox import inbox
+from tests.tools.clients import tables
 
-CASES = (BATCHES.built_in / "demo_cases.jsonl").read_text()
+CASES = (ForecastBatches(tables).built_in / "demo_cases.jsonl").read_text()
 
 
 @pytest.fixture
@@ -28,16 +29,16 @@ def ticks(monkeypatch):
 
 
 def test_a_case_file_that_breaks_off_is_reported_and_launches_when_whole(ticks):
-    file = INBOX.folder / "Crises 2020.jsonl"
+    file = inbox(tables).folder / "Crises 2020.jsonl"
     file.write_text(CASES[: CASES.index("\n") + 40])
     assert ticks() == ([], f"{file} breaks off in line 2; copy it again.")
     file.write_text(CASES)
-    assert (ticks()[0], ticks()[0], BATCHES.load("Crises-2020").cases) == (["Crises-2020"], [], file)
+    assert (ticks()[0], ticks()[0], ForecastBatches(tables).load("Crises-2020").cases) == (["Crises-2020"], [], file)
 
 
 def test_a_batch_file_follows_the_case_file_that_it_names(ticks, tmp_path):
-    (INBOX.folder / "crises.yaml").write_text(f"cases: {tmp_path / 'cases.jsonl'}")
-    (INBOX.folder / "idle.yaml").write_text("seed: 1")
+    (inbox(tables).folder / "crises.yaml").write_text(f"cases: {tmp_path / 'cases.jsonl'}")
+    (inbox(tables).folder / "idle.yaml").write_text("seed: 1")
     launched, reason = ticks()
     assert launched == [] and "Cannot read" in reason and "has no cases" in reason
     (tmp_path / "cases.jsonl").write_text(CASES)

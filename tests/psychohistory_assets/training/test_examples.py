@@ -1,14 +1,15 @@
 import re
 from statistics import fmean
 
-from psychohistory_assets.batch import BATCHES, Batch
+from psychohistory_assets.batch import Batch, ForecastBatches
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.training.examples import examples, tasks
 from tests.psychohistory_assets.histories import chain
+from tests.tools.clients import tables
 
 
 def test_lessons_follow_their_forms_and_do_not_teach_constant_odds():
-    lessons = list(examples(read_cases(BATCHES.load("demo").cases).usable, 3, 0))
+    lessons = list(examples(read_cases(ForecastBatches(tables).load("demo").cases).usable, 3, 0))
     assert all(lesson.request.breach(lesson.completion) is None for lesson in lessons)
     assert len({tuple(re.findall(r"\d+%\n", lesson.completion)) for lesson in lessons}) > 0.9 * len(lessons)
 

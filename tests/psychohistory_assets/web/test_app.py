@@ -7,12 +7,13 @@ from branchwork_resources.errors import TransientError
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.web import create_app
 from tests.psychohistory_assets.histories import Scripted, prompt
+from tests.tools.clients import tables
 
 THREE = write_open([("Prices fall", 0.5), ("Prices rise", 0.2), ("Banks fail", 0.1)])
 
 
 def post(model, **asked):
-    return TestClient(create_app(lambda *_: model)).post("/api/tree", json={"event": "Rates rise"} | asked)
+    return TestClient(create_app(tables, lambda *_: model)).post("/api/tree", json={"event": "Rates rise"} | asked)
 
 
 def lines(response):

@@ -25,6 +25,7 @@ from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, store
 from psychohistory_assets.web import create_app
 from tests.psychohistory_assets.histories import Scripted, prompt
+from tests.tools.clients import tables
 from tests.tools.programs import eventually
 
 pytestmark = pytest.mark.services
@@ -39,7 +40,9 @@ def ask(browser):
     """Ask the page of an app on a model. It must load nothing from elsewhere, raise no error and open no alert."""
     context, listener, problems, models = browser.new_context(), listen("127.0.0.1", 0), [], []
     opened = []
-    app = Guard(Starlette(routes=[Mount("/forecast", create_app(lambda *asked: opened.append(asked) or models[0]))]))
+    app = Guard(
+        Starlette(routes=[Mount("/forecast", create_app(tables, lambda *asked: opened.append(asked) or models[0]))])
+    )
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none"))
     thread, home = threading.Thread(target=server.run, args=[[listener]], daemon=True), address(listener)
     thread.start()
@@ -76,8 +79,8 @@ def test_adapters_stand_side_by_side_and_fail_apart(ask):
         (folder := store("crises") / stage).mkdir(parents=True)
         (folder / "adapter_config.json").write_text('{"base_model_name_or_path": "scripted"}')
         (folder / "adapter_model.safetensors").write_text(stage)
-        table.replace("crises", [{"base_model": "scripted", "base_revision": "1", "name": folder.name}])
-    write_text(report_path("crises"), "<h1>The report</h1>")
+        tables[table].replace("crises", [{"base_model": "scripted", "base_revision": "1", "name": folder.name}])
+    write_text(report_path(tables, "crises"), "<h1>The report</h1>")
     answers = {None: THREE, str(store("crises") / "sft"): THREE.replace("50%", "70%")}
     page = ask(Scripted(lambda request: answers.get(request.adapter, TransientError("It is down."))), MARKUP, 2)
 
@@ -143,7 +146,7 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask):
     asked = [
         Question(id=f"q{n}", text=f"Will ferry {n} sail? {MARKUP}", asked=day, crowd=(0.8, 0.2)) for n in range(60)
     ]
-    answer(asked, [past], Notes([Passage("log.txt:1", day, f"The ferry will sail. {MARKUP}")]), "baseline")
+    answer(tables, asked, [past], Notes([Passage("log.txt:1", day, f"The ferry will sail. {MARKUP}")]), "baseline")
     resolve([Record(0, {"id": f"q{n}", "outcome": int(n > 0), "resolved": "2025-04-01"}) for n in range(5)])
     page.reload()
     expect(page.locator("#standing")).to_contain_text("The Brier score is 0.160")

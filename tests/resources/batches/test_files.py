@@ -3,13 +3,14 @@ import pytest
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.settings import Settings
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
+from tests.tools.clients import tables
 
 
 def load(tmp_path, content):
     file = tmp_path / "tales.yaml"
     file.write_bytes(content.encode() if isinstance(content, str) else content)
-    return BATCHES.load(BATCHES.register(str(file)))
+    return WorldBatches(tables).load(WorldBatches(tables).register(str(file)))
 
 
 @pytest.mark.parametrize(
@@ -56,11 +57,11 @@ def test_a_file_reads_the_same_however_it_is_typed(tmp_path, content):
 def test_a_bad_file_is_refused_with_its_cause_and_registers_nothing(tmp_path, content, message):
     with pytest.raises(BranchworkError, match=message):
         load(tmp_path, content)
-    assert BATCHES.ids() == []
+    assert WorldBatches(tables).ids() == []
 
 
 def test_a_batch_with_no_file_or_an_empty_one_has_the_defaults(tmp_path):
-    assert BATCHES.load("unheard-of") == load(tmp_path, "# nothing\n") == Batch()
+    assert WorldBatches(tables).load("unheard-of") == load(tmp_path, "# nothing\n") == Batch()
     assert Batch().sampling.model_dump(exclude={"copy_penalty"}) == {
         "temperature": 0.8,
         "top_p": 0.95,
@@ -69,8 +70,10 @@ def test_a_batch_with_no_file_or_an_empty_one_has_the_defaults(tmp_path):
 
 
 def test_an_override_is_kept_with_the_rest_of_the_file():
-    built_in = BATCHES.load("demo")
-    assert BATCHES.load(BATCHES.register("demo", size=3)) == built_in.model_copy(update={"size": 3})
+    built_in = WorldBatches(tables).load("demo")
+    assert WorldBatches(tables).load(WorldBatches(tables).register("demo", size=3)) == built_in.model_copy(
+        update={"size": 3}
+    )
 
 
 def test_paths_start_from_the_files_own_folder(tmp_path):
@@ -95,9 +98,9 @@ def test_a_new_id_that_has_a_file_here_does_not_run_on_the_defaults(tmp_path, mo
     monkeypatch.chdir(tmp_path)
     (tmp_path / "harbor.yml").write_text("size: 2")
     with pytest.raises(BranchworkError, match=r"give its file, harbor\.yml"):
-        BATCHES.register("harbor")
-    assert BATCHES.register("harbor.yml") == BATCHES.register("harbor") == "harbor"
-    assert BATCHES.load("harbor").size == 2
+        WorldBatches(tables).register("harbor")
+    assert WorldBatches(tables).register("harbor.yml") == WorldBatches(tables).register("harbor") == "harbor"
+    assert WorldBatches(tables).load("harbor").size == 2
 
 
 def test_a_count_may_have_separators_but_not_one_that_reads_as_a_decimal_point(tmp_path):

@@ -4,8 +4,9 @@ import polars as pl
 from branchwork_resources.orchestration.assets import partitioned_asset
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.services import RESOURCES
-from branchwork_resources.settings import environment, in_force
+from branchwork_resources.settings import Settings
 from branchwork_resources.storage.tables import Table
+from tests.tools.clients import tables
 
 NOTES = Table("notes", {"text": pl.String})
 
@@ -17,8 +18,8 @@ NOTES = Table("notes", {"text": pl.String})
     lineage={"*": ["drafts.body"]},
     check_specs=[dg.AssetCheckSpec("sound", asset="notes")],
 )
-def notes(context, model):
-    NOTES.replace(context.partition_key, [{"text": f"{in_force().model} {environment()['BRANCHWORK_MODEL']}"}])
+def notes(context, tables, models):
+    tables[NOTES].replace(context.partition_key, [{"text": models.settings.model}])
     return dg.MaterializeResult(check_results=[dg.AssetCheckResult(passed=context.partition_key == "good")])
 
 
@@ -35,6 +36,6 @@ def test_a_runs_resources_are_its_settings_and_each_batch_has_its_own_checks(tmp
     metadata = run.asset_materializations_for_node("notes")[0].metadata
     assert [column.name for column in metadata["dagster/column_schema"].value.columns] == ["batch_id", "text"]
     assert metadata["dagster/column_lineage"].value.deps_by_column["text"][0].column_name == "body"
-    assert NOTES.batches() == [] and in_force().model != "mine"
+    assert tables[NOTES].batches() == [] and Settings().model != "mine"
     monkeypatch.setenv("BRANCHWORK_TABLES_URI", str(tmp_path / "other"))
-    assert [row["text"] for row in NOTES.rows("good")] == ["mine mine"]
+    assert [row["text"] for row in tables[NOTES].rows("good")] == ["mine"]

@@ -11,7 +11,7 @@ from dagster._core.test_utils import create_run_for_test
 
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.runs import PARTITION_TAG
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.corpus import CORPUS
@@ -19,6 +19,7 @@ from sweepweave_assets.defs.campaigns import campaigns
 from sweepweave_assets.defs.partitions import batches
 from tests.conftest import SMALL_MODEL
 from tests.sweepweave_assets.training.drafted import store_evaluation
+from tests.tools.clients import tables
 from tests.tools.programs import ROOT
 
 
@@ -42,9 +43,9 @@ class Bench:
         if accepted is not None:
             keys = [{"world_id": str(n), "config_id": str(n), "run_id": self.runs[batch_id].run_id} for n in range(10)]
             cost = {"model": SMALL_MODEL, "backend": "vllm", "prompt_tokens": 900, "decoded_tokens": 100, "seconds": 2}
-            CONFIGS.replace(batch_id, [key | {"encounters": 5} for key in keys])
-            GENERATIONS.replace(batch_id, [key | cost | {"mode": "draft"} for key in keys])
-            CORPUS.replace(batch_id, [key | {"accepted": n < accepted} for n, key in enumerate(keys)])
+            tables[CONFIGS].replace(batch_id, [key | {"encounters": 5} for key in keys])
+            tables[GENERATIONS].replace(batch_id, [key | cost | {"mode": "draft"} for key in keys])
+            tables[CORPUS].replace(batch_id, [key | {"accepted": n < accepted} for n, key in enumerate(keys)])
         self._event(batch_id, DagsterEventType.RUN_SUCCESS)
 
     def fail(self, batch_id):
@@ -80,7 +81,7 @@ def test_the_writer_changes_only_when_it_is_beaten(bench, file, cli):
     writers = []
     for quality in (0.4, 0.7, 0.4, 0.7):
         [(_, batch_id)] = bench.tick()
-        writers.append((BATCHES.load(batch_id).model, BATCHES.load(batch_id).checkpoint))
+        writers.append((WorldBatches(tables).load(batch_id).model, WorldBatches(tables).load(batch_id).checkpoint))
         bench.finish(batch_id, accepted=5)
         assert bench.tick() == [("train", batch_id)]
         evaluated(batch_id, quality)
@@ -92,23 +93,26 @@ def test_a_campaign_retrains_writes_with_its_checkpoint_and_stops_at_its_target(
     text = "target: 25\nbatch_size: 10\nretrain_every: 2\nbatch: {model: base, training: {preset: h100}}"
     cli("campaign", "start", file(text))
     assert bench.tick() == [("build_corpus", "big-0001"), ("build_corpus", "big-0002")]
-    assert (BATCHES.load("big-0002").size, BATCHES.load("big-0002").model) == (10, "base")
+    assert (WorldBatches(tables).load("big-0002").size, WorldBatches(tables).load("big-0002").model) == (10, "base")
     bench.finish("big-0002", accepted=9)
     assert bench.tick() == bench.tick() == []
     bench.finish("big-0001", accepted=9)
     assert (bench.tick(), bench.tick()) == ([("train", "big-0002")], [])
-    training = BATCHES.load("big-0002").training
+    training = WorldBatches(tables).load("big-0002").training
     assert (training.batches, training.preset, training.evaluate_teacher) == (("big-0001", "big-0002"), "h100", True)
     bench.fail("big-0002")
-    assert (bench.tick(), campaign.load("big").reason) == ([], "Training failed on big-0002.")
+    assert (bench.tick(), campaign.load(tables, "big").reason) == ([], "Training failed on big-0002.")
     cli("campaign", "start", "big")
     assert bench.tick() == [("train", "big-0002")]
     evaluated("big-0002", 0.7)
     bench.finish("big-0002")
     assert bench.tick() == [("build_corpus", "big-0003")]
-    assert (BATCHES.load("big-0003").checkpoint, BATCHES.load("big-0003").model) == ("big-0002/grpo@ab", None)
+    assert (WorldBatches(tables).load("big-0003").checkpoint, WorldBatches(tables).load("big-0003").model) == (
+        "big-0002/grpo@ab",
+        None,
+    )
     bench.finish("big-0003", accepted=7)
-    assert (bench.tick(), campaign.load("big").state) == ([], "met")
+    assert (bench.tick(), campaign.load(tables, "big").state) == ([], "met")
     assert (
         "Campaign big, met: 25 of 25 worlds accepted, from 30 in 3 batches and 30,000 tokens." in cli("status").stdout
     )
@@ -119,7 +123,7 @@ def test_it_stops_by_itself_or_by_command_and_goes_on_when_started_again(bench, 
     (home / "campaigns" / "a-damaged-one.json").write_text("{")
     bench.tick()
     bench.fail("big-0001")
-    assert (bench.tick(), campaign.load("big").reason) == ([], "Its latest batches failed (big-0001).")
+    assert (bench.tick(), campaign.load(tables, "big").reason) == ([], "Its latest batches failed (big-0001).")
     cli("campaign", "start", "big")
     assert bench.tick() == [("build_corpus", "big-0002")]
     assert cli("campaign", "stop", "big", "--json").lines == [{"campaign": "big", "state": "stopped", "target": 100}]
@@ -130,7 +134,7 @@ def test_it_stops_by_itself_or_by_command_and_goes_on_when_started_again(bench, 
 def test_the_manuals_campaign(bench, file, cli):
     manual = (ROOT / "docs" / "unattended.md").read_text()
     cli("campaign", "start", file(re.search(r"(?s)```yaml\n(.*?)```", manual)[1]))
-    assert [BATCHES.load(batch_id).size for _, batch_id in bench.tick()] == [1000] * 4
+    assert [WorldBatches(tables).load(batch_id).size for _, batch_id in bench.tick()] == [1000] * 4
 
 
 def test_it_does_not_adopt_batches_that_bear_its_name(bench, file, cli):
@@ -157,7 +161,7 @@ def test_a_count_is_read_as_people_write_it(written):
 )
 def test_a_bad_campaign_file_is_refused_with_its_cause(file, cli, text, cause):
     assert cause in cli("campaign", "start", file(text), ok=False).output
-    assert campaign.names() == []
+    assert campaign.names(tables) == []
 
 
 def test_a_plan_scales_the_measured_rates(bench, file, cli, monkeypatch):

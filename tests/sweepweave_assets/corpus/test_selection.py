@@ -18,6 +18,7 @@ from sweepweave_assets.scoring.passages import Passage
 from sweepweave_assets.scoring.signature import signature
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.storyworld.texts import text_script
+from tests.tools.clients import tables
 from tests.tools.world_builder import encounter, world
 
 
@@ -40,23 +41,23 @@ def store(batch_id, worlds, status="ok", config_id="c"):
         | {"signature": signature([Passage("scene", "", text)], ()), "faults": [], "problems": ["Too dull."]}
         for name, (text, score) in worlds.items()
     ]
-    GENERATIONS.replace(batch_id, rows)
-    SCORES.replace(batch_id, rows)
+    tables[GENERATIONS].replace(batch_id, rows)
+    tables[SCORES].replace(batch_id, rows)
 
 
 def build(batch_id, worlds, threshold=5.0):
     store(batch_id, worlds)
-    return build_corpus(batch_id, threshold, "run")
+    return build_corpus(tables, batch_id, threshold, "run")
 
 
 def names(batches=None):
-    return sorted(row["world_id"] for row in accepted_worlds(batches))
+    return sorted(row["world_id"] for row in accepted_worlds(tables, batches))
 
 
 def test_the_best_of_each_set_of_duplicates_is_kept_and_the_rest_stay_with_reasons():
     worlds = {"near": (story(1, 30), 5.5), "best": (story(1), 5.9), "copy": (story(1), 5.9), "dull": (story(2), 4.999)}
     chosen = build("a", worlds | {"far": (story(1, 200), 5.0)})
-    rows = {row["world_id"]: row for row in CORPUS.rows("a")}
+    rows = {row["world_id"]: row for row in tables[CORPUS].rows("a")}
     assert {name: (row["rejection"], row["duplicate_of"]) for name, row in rows.items()} == {
         "best": (None, None),
         "far": (None, None),
@@ -65,7 +66,7 @@ def test_the_best_of_each_set_of_duplicates_is_kept_and_the_rest_stay_with_reaso
         "dull": ("below threshold", None),
     }
     assert rows["dull"]["reasons"] == ["Its score of 4.999 is under the threshold of 5.", "Too dull."]
-    assert chosen.accepted == 2 and {row["world"] for row in accepted_worlds("a")} == {
+    assert chosen.accepted == 2 and {row["world"] for row in accepted_worlds(tables, "a")} == {
         file(story(1)),
         file(story(1, 200)),
     }
@@ -83,7 +84,7 @@ def test_stored_signatures_stay_comparable():
 
 def test_a_failed_generation_is_never_accepted():
     store("a", {"cut": (story(1), 4.5)}, status="truncated")
-    chosen = build_corpus("a", 0, "run")
+    chosen = build_corpus(tables, "a", 0, "run")
     assert chosen.accepted == 0
     assert chosen.why == "Accepted none of 1 world; rejected for failed generation (1). The best of them: Too dull."
 
@@ -97,12 +98,12 @@ def test_an_empty_batch_succeeds():
 )
 def test_scores_of_other_generations_are_refused(now):
     store("a", {"one": (story(1), 5.5)})
-    GENERATIONS.replace("a", [now | {"status": "ok"}])
+    tables[GENERATIONS].replace("a", [now | {"status": "ok"}])
     with pytest.raises(BranchworkError, match="materialize `scores` first"):
-        build_corpus("a", 5, "run")
+        build_corpus(tables, "a", 5, "run")
 
 
-BATCHES = {
+KINDS_OF_BATCH = {
     "a": {"a1": (story(1), 5.5), "a2": (story(2), 5.5)},
     "b": {"b1": (story(1, 20), 5.8), "b3": (story(3), 5.5)},
     "c": {"c1": (story(1), 5.5), "c2": (story(2), 5.5)},
@@ -112,20 +113,20 @@ BATCHES = {
 @pytest.mark.parametrize("order", ["abc", "cba", "bcab"])
 def test_duplicates_across_batches_do_not_depend_on_the_order_of_runs(order):
     for batch_id in order:
-        build(batch_id, BATCHES[batch_id])
+        build(batch_id, KINDS_OF_BATCH[batch_id])
     assert names() == ["a2", "b1", "b3"]
     assert names(["c", "a"]) == ["a1", "a2"]
     assert names("c") == ["c1", "c2"]
 
 
-@pytest.mark.parametrize(("worlds", "threshold"), [(BATCHES["b"], 6), ({"b1": (story(9), 5.8)}, 5)])
+@pytest.mark.parametrize(("worlds", "threshold"), [(KINDS_OF_BATCH["b"], 6), ({"b1": (story(9), 5.8)}, 5)])
 def test_a_world_comes_back_when_the_one_that_stood_for_it_goes(worlds, threshold):
-    build("b", BATCHES["b"])
-    assert build("a", BATCHES["a"]).also_in_other_batches == 1
-    assert cross_batch_duplicates() == {("a", "a1"): ("b", "b1")}
-    before = list(CORPUS.rows("a"))
+    build("b", KINDS_OF_BATCH["b"])
+    assert build("a", KINDS_OF_BATCH["a"]).also_in_other_batches == 1
+    assert cross_batch_duplicates(tables) == {("a", "a1"): ("b", "b1")}
+    before = list(tables[CORPUS].rows("a"))
     build("b", worlds, threshold)
-    assert cross_batch_duplicates() == {} and list(CORPUS.rows("a")) == before
+    assert cross_batch_duplicates(tables) == {} and list(tables[CORPUS].rows("a")) == before
 
 
 def test_four_batches_at_once_on_new_tables_keep_one_of_each_world():
@@ -143,19 +144,19 @@ def test_four_batches_at_once_on_new_tables_keep_one_of_each_world():
         worker.stdin.close()
     assert [worker.wait(120) for worker in workers] == [0] * 4
     assert names() == ["a-own", "a-shared", "b-own", "c-own", "d-own"]
-    assert all(len(cross_batch_duplicates(pair)) == 1 for pair in itertools.combinations("abcd", 2))
+    assert all(len(cross_batch_duplicates(tables, pair)) == 1 for pair in itertools.combinations("abcd", 2))
 
 
 def test_an_imported_copy_never_displaces_the_generated_original():
     build("made", {"original": (story(1), 5.2)})
     store("a-folder", {"copy": (story(1), 5.9)}, config_id=None)
-    build_corpus("a-folder", 5, "run")
+    build_corpus(tables, "a-folder", 5, "run")
     assert names() == ["original"]
 
 
 def rejections(**rules):
-    build_corpus("a", parse_spec(Acceptance, rules, source="test"), "run")
-    return {row["world_id"]: row["rejection"] for row in CORPUS.rows("a") if not row["accepted"]}
+    build_corpus(tables, "a", parse_spec(Acceptance, rules, source="test"), "run")
+    return {row["world_id"]: row["rejection"] for row in tables[CORPUS].rows("a") if not row["accepted"]}
 
 
 FOUR = {
@@ -177,7 +178,7 @@ def test_a_persons_decision_comes_before_every_rule():
         {"review_id": name, "world_id": name, "original": digest(file(worlds[name][0])), "action": action, "at": 1.0}
         for name, action in decisions.items()
     ]
-    REVIEWS.replace("a", log)
+    tables[REVIEWS].replace("a", log)
     assert rejections() == {"twin": "exact duplicate", "fine": "rejected in review"}
 
 
@@ -201,7 +202,7 @@ def test_a_users_function_gives_its_reason_and_runs_only_from_the_allowed_folder
             rejections(checks=f"{outside}:mills")
     assert not ran.exists()
     assert rejections(checks="house.py:mills") == {"Old mill": "check house.py:mills"}
-    assert ["No mills."] in [row["reasons"] for row in CORPUS.rows("a")]
+    assert ["No mills."] in [row["reasons"] for row in tables[CORPUS].rows("a")]
     monkeypatch.setenv("BRANCHWORK_CHECKS_FOLDER", str(home))
     with pytest.raises(BranchworkError, match="outside the inbox"):
         rejections(checks="inbox/house.py:mills")
@@ -213,7 +214,9 @@ def test_a_phrase_that_many_worlds_share_is_counted_and_costs_them_quality():
     assert [(h.share, h.stock) for h in chosen.habits.commonest["phrases"] if h.text == "ran down your spine"] == [
         (0.75, True)
     ]
-    assert {row["world_id"]: row["quality"] for row in CORPUS.rows("a")} == dict.fromkeys(alike, 0.35) | {"fresh": 0.5}
+    assert {row["world_id"]: row["quality"] for row in tables[CORPUS].rows("a")} == dict.fromkeys(alike, 0.35) | {
+        "fresh": 0.5
+    }
 
 
 def test_a_rerun_reads_only_the_worlds_that_it_has_not_weighed(monkeypatch):
@@ -225,7 +228,7 @@ def test_a_rerun_reads_only_the_worlds_that_it_has_not_weighed(monkeypatch):
     monkeypatch.setattr(stock, "parse_world", lambda text: read.append(text) or parse(text))
     build("a", worlds)
     assert read == [file(worlds[last][0])]
-    stock.cache_path("a").write_text('{"key": "cut sho')
-    before = list(CORPUS.rows("a"))
+    stock.cache_path(tables, "a").write_text('{"key": "cut sho')
+    before = list(tables[CORPUS].rows("a"))
     build("a", worlds)
-    assert list(CORPUS.rows("a")) == before and {row["quality"] for row in before} == {0.35}
+    assert list(tables[CORPUS].rows("a")) == before and {row["quality"] for row in before} == {0.35}

@@ -3,9 +3,10 @@ import shutil
 import pytest
 
 from branchwork_resources.batches.inbox import Launch, Memory
-from sweepweave_assets.batch import BATCHES
-from sweepweave_assets.defs.inbox import INBOX
+from sweepweave_assets.batch import WorldBatches
+from sweepweave_assets.defs.inbox import inbox
 from tests.ferry import FERRY
+from tests.tools.clients import tables
 
 
 @pytest.fixture
@@ -14,7 +15,9 @@ def look():
     memory, keys = Memory(), []
 
     def look(busy=(), times=(0, 60), failed=()):
-        found = [item for now in times for item in INBOX.look(memory, now, busy, lambda batch: batch not in failed)]
+        found = [
+            item for now in times for item in inbox(tables).look(memory, now, busy, lambda batch: batch not in failed)
+        ]
         keys.extend(item.key for item in found if isinstance(item, Launch))
         assert len(set(keys)) == len(keys)
         return [item.batch_id if isinstance(item, Launch) else item.cause for item in found]
@@ -23,17 +26,17 @@ def look():
 
 
 def drop(name, text):
-    (INBOX.folder / name).parent.mkdir(exist_ok=True)
-    (INBOX.folder / name).write_text(text)
+    (inbox(tables).folder / name).parent.mkdir(exist_ok=True)
+    (inbox(tables).folder / name).write_text(text)
 
 
 def test_a_batch_file_launches_once_for_each_change_of_its_meaning(look):
     drop("spring.yaml", "size: 3")
-    assert (look(), look(), BATCHES.load("spring").size) == (["spring"], [], 3)
+    assert (look(), look(), WorldBatches(tables).load("spring").size) == (["spring"], [], 3)
     drop("spring.yaml", "# The same again.\nSize: 3\n")
     assert look() == []
     drop("spring.yaml", "size: 4")
-    assert (look(), BATCHES.load("spring").size) == (["spring"], 4)
+    assert (look(), WorldBatches(tables).load("spring").size) == (["spring"], 4)
     drop("spring.yaml", "size: 3")
     assert (look(), look()) == (["spring"], [])
 
@@ -43,14 +46,14 @@ def test_a_file_that_is_still_being_written_waits(look):
     assert look(times=[0, 10]) == []
     drop("spring.yaml", "size: 100")
     assert look(times=[20, 30]) == []
-    assert (look(times=[40]), BATCHES.load("spring").size) == (["spring"], 100)
+    assert (look(times=[40]), WorldBatches(tables).load("spring").size) == (["spring"], 100)
 
 
 def test_a_change_waits_for_the_batchs_run_to_end(look):
     drop("spring.yaml", "size: 3")
     look()
     drop("spring.yaml", "size: 4")
-    assert (look(busy={"spring"}), BATCHES.load("spring").size) == ([], 3)
+    assert (look(busy={"spring"}), WorldBatches(tables).load("spring").size) == ([], 3)
     assert look() == ["spring"]
 
 
@@ -75,8 +78,8 @@ def test_a_bad_entry_is_reported_once_and_holds_up_no_other(look, name, text, ca
     drop(name, text)
     drop("good.yaml", "size: 1")
     [reported] = set(look()) - {"good"}
-    assert cause in reported and BATCHES.ids() == ["good"]
-    assert (look(), [problem.cause for problem in INBOX.problems()]) == ([], [reported])
+    assert cause in reported and WorldBatches(tables).ids() == ["good"]
+    assert (look(), [problem.cause for problem in inbox(tables).problems()]) == ([], [reported])
 
 
 def test_a_report_goes_when_its_entry_is_mended_or_removed(look):
@@ -84,14 +87,14 @@ def test_a_report_goes_when_its_entry_is_mended_or_removed(look):
     drop("removed.yaml", "size: [")
     assert len(look()) == 2
     drop("mended.yaml", "size: 2")
-    (INBOX.folder / "removed.yaml").unlink()
-    assert (look(), INBOX.problems()) == (["mended"], [])
+    (inbox(tables).folder / "removed.yaml").unlink()
+    assert (look(), inbox(tables).problems()) == (["mended"], [])
 
 
 def test_a_folder_launches_again_when_a_world_is_added_but_not_for_clutter(look):
     drop("My Worlds v1.2/ferry.json", FERRY.read_text())
     assert look() == ["My-Worlds-v1.2"]
-    assert BATCHES.load("My-Worlds-v1.2").worlds == INBOX.folder / "My Worlds v1.2"
+    assert WorldBatches(tables).load("My-Worlds-v1.2").worlds == inbox(tables).folder / "My Worlds v1.2"
     for clutter in ("My Worlds v1.2/.git/HEAD", ".hidden.yaml", "next.yaml.part", "next.yaml~"):
         drop(clutter, "size: 1")
     assert look() == []
@@ -103,7 +106,7 @@ def test_a_folder_that_a_batch_file_names_is_that_batchs_input(look):
     drop("strict.yaml", "worlds: drafts\nthreshold: 5.5")
     drop("drafts/ferry.json", FERRY.read_text())
     assert look() == ["strict"]
-    shutil.copy(FERRY, INBOX.folder / "drafts" / "copy.json")
+    shutil.copy(FERRY, inbox(tables).folder / "drafts" / "copy.json")
     assert look() == ["strict"]
 
 
@@ -118,7 +121,7 @@ def test_a_batch_file_with_a_typo_holds_back_the_folder_that_it_names(look):
 def test_a_failed_batchs_file_runs_when_it_is_dropped_again(look):
     drop("spring.yaml", "size: 3")
     assert (look(), look(failed={"spring"})) == (["spring"], [])
-    (INBOX.folder / "spring.yaml").unlink()
+    (inbox(tables).folder / "spring.yaml").unlink()
     look()
     drop("spring.yaml", "size: 3")
     assert look(failed={"spring"}) == ["spring"]
@@ -128,5 +131,5 @@ def test_two_entries_never_share_a_batch(look):
     drop("spring.yaml", "size: 1")
     drop("spring.yml", "size: 2")
     assert ["would both be the batch spring" in cause for cause in look()] == [True, True]
-    (INBOX.folder / "spring.yaml").unlink()
-    assert (look(), BATCHES.load("spring").size) == (["spring"], 2)
+    (inbox(tables).folder / "spring.yaml").unlink()
+    assert (look(), WorldBatches(tables).load("spring").size) == (["spring"], 2)

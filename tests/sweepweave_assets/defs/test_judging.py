@@ -4,7 +4,7 @@ import dagster as dg
 
 from branchwork_resources.orchestration.services import RESOURCES
 from branchwork_resources.progress import listening
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.corpus import CORPUS
@@ -13,6 +13,7 @@ from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.scoring import stage
 from sweepweave_assets.scoring.table import SCORES
 from tests.ferry import FERRY, ferry
+from tests.tools.clients import tables
 
 LARGER = Config(2, 14, 2, ("Trust",), ("smuggling",), "a flooded river")
 GOOD = {"world_id": "good", "status": "ok", "world": FERRY.read_text()}
@@ -25,8 +26,8 @@ ROWS = [
 
 
 def judge(rows):
-    CONFIGS.replace("b", [LARGER.to_row()])
-    GENERATIONS.replace("b", [row | {"decoded_tokens": 10, "file_tokens": 90} for row in rows])
+    tables[CONFIGS].replace("b", [LARGER.to_row()])
+    tables[GENERATIONS].replace("b", [row | {"decoded_tokens": 10, "file_tokens": 90} for row in rows])
     with dg.DagsterInstance.ephemeral() as instance:
         instance.add_dynamic_partitions(batches.name, ["b"])
         result = dg.materialize([scores, corpus], partition_key="b", instance=instance, resources=RESOURCES)
@@ -38,20 +39,20 @@ def judge(rows):
 
 def test_a_batch_is_scored_and_filtered_and_a_new_threshold_scores_nothing_again(monkeypatch):
     metadata, failed = judge(ROWS)
-    rejections = {row["world_id"]: row["rejection"] for row in CORPUS.rows("b")}
+    rejections = {row["world_id"]: row["rejection"] for row in tables[CORPUS].rows("b")}
     assert rejections == {
         "good": "near duplicate",  # It scores higher, but has no config and so was imported.
         "small": None,
         "cut": "failed generation",
         "lost": "failed generation",
     }
-    assert {row["world_id"]: row["components"]["structure"] for row in SCORES.rows("b")}["small"] == 0.875
+    assert {row["world_id"]: row["components"]["structure"] for row in tables[SCORES].rows("b")}["small"] == 0.875
     assert metadata["corpus"]["accepted"] == 1 and metadata["corpus"]["decoded_tokens"] == 10
     assert metadata["scores"]["score_min"] == 0 and failed == {"few_duplicates"}
 
-    monkeypatch.setattr(type(BATCHES), "load", lambda *_: Batch(threshold=6))
+    monkeypatch.setattr(type(WorldBatches(tables)), "load", lambda *_: Batch(threshold=6))
     metadata, failed = judge(ROWS)
-    assert metadata["scores"]["reused"] == 2 and SCORES.count("b") == 4 and failed == {"accepts_some"}
+    assert metadata["scores"]["reused"] == 2 and tables[SCORES].count("b") == 4 and failed == {"accepts_some"}
     assert "under the threshold of 6" in metadata["corpus"]["why"]
 
 
@@ -60,9 +61,9 @@ def test_a_changed_world_or_rubric_is_scored_again(monkeypatch):
     broken = [GOOD | {"world": json.dumps(ferry() | {"sweepweave_version": "9"})}]
     metadata, failed = judge(broken)
     assert metadata["scores"]["faults"] == {"does not load whole": 1} and "finished_worlds_play" in failed
-    assert stage.score_batch("b", "run") == {"scores": 1, "reused": 1}
+    assert stage.score_batch(tables, "b", "run") == {"scores": 1, "reused": 1}
     monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
-    assert stage.score_batch("b", "run") == {"scores": 1, "reused": 0}
+    assert stage.score_batch(tables, "b", "run") == {"scores": 1, "reused": 0}
 
 
 def test_progress_counts_a_world_only_once_it_is_scored(monkeypatch):
@@ -71,7 +72,7 @@ def test_progress_counts_a_world_only_once_it_is_scored(monkeypatch):
     monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
     monkeypatch.setattr(stage, "score_worlds", lambda *given: heard.append("scoring") or score_worlds(*given))
     with listening(lambda label, done, total: heard.append(done)):
-        stage.score_batch("b", "run")
+        stage.score_batch(tables, "b", "run")
     assert heard == [0, "scoring", 1]
 
 

@@ -4,13 +4,14 @@ from pathlib import Path
 import pytest
 
 from branchwork_resources.errors import BranchworkError
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.folder import world_ids
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.generation.importing import import_batch
 from sweepweave_assets.storyworld import parse_world
 from tests.ferry import ferry
 from tests.tools import engine_check
+from tests.tools.clients import tables
 from tests.tools.faulty_worlds import FAULTS
 from tests.tools.world_builder import versionless
 
@@ -35,8 +36,8 @@ def folder(tmp_path):
 
 
 def test_each_file_is_a_row_with_its_provenance(folder):
-    import_batch("mine", "run", folder)
-    rows = {row["source_file"].removeprefix(f"{folder}/"): row for row in GENERATIONS.rows("mine")}
+    import_batch(tables, "mine", "run", folder)
+    rows = {row["source_file"].removeprefix(f"{folder}/"): row for row in tables[GENERATIONS].rows("mine")}
     assert {name: row["status"] for name, row in rows.items()} == {
         "a.json": "ok",
         "more/A.JSON": "ok",
@@ -59,13 +60,19 @@ def test_ids_are_stable_and_differ_by_file_and_batch(folder):
 def test_a_folder_without_worlds_is_an_error(tmp_path):
     for place, words in ((tmp_path, "holds no"), (tmp_path / "absent", "is not a folder")):
         with pytest.raises(BranchworkError, match=words):
-            import_batch("mine", "run", place)
+            import_batch(tables, "mine", "run", place)
 
 
 def test_a_file_that_has_changed_or_gone_costs_its_world_only_when_asked(folder, tmp_path):
     def run(replace=False):
-        done = import_batch("mine", "run", folder, BATCHES.save("mine", Batch(worlds=folder), replace=replace).edition)
-        return done["reused"], GENERATIONS.count("mine")
+        done = import_batch(
+            tables,
+            "mine",
+            "run",
+            folder,
+            WorldBatches(tables).save("mine", Batch(worlds=folder), replace=replace).edition,
+        )
+        return done["reused"], tables[GENERATIONS].count("mine")
 
     assert run() == (0, 5)
     folder.rename(tmp_path / "away")
@@ -76,7 +83,7 @@ def test_a_file_that_has_changed_or_gone_costs_its_world_only_when_asked(folder,
     with pytest.raises(BranchworkError, match="would replace 1 finished world of mine"):
         run()
     with pytest.raises(BranchworkError, match="1 finished world of mine would be replaced"):
-        import_batch("mine", "run", folder)
+        import_batch(tables, "mine", "run", folder)
     assert run(replace=True) == (0, 4)
 
 

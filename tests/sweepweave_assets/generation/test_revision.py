@@ -7,6 +7,7 @@ from sweepweave_assets.generation import revision
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.scoring.reader import Flaw, Mark
 from tests.sweepweave_assets.generation.drafting.test_draft import config_of
+from tests.tools.clients import tables
 from tests.tools.form_server import answer, completion, fill_draft
 
 WHOLE = fill_draft(Draft(config_of(encounters=5)))
@@ -64,7 +65,7 @@ def test_a_batch_keeps_the_losers_with_their_marks_and_recovers_from_a_cut_reply
     form_server.fault = first_tries_go_wrong
     (tmp_path / "tries.yaml").write_text("size: 1\nencounters: 5\nrewrites: 2")
     cli("run", tmp_path / "tries.yaml")
-    [row] = GENERATIONS.rows("tries")
+    [row] = tables[GENERATIONS].rows("tries")
     assert row["status"] == "ok" and "walrus" not in row["world"]
     assert len(json.loads(row["world"])["encounters"]) == 5
     chosen = {revision.step_of(turn["step"]): turn for turn in row["turns"] if turn["chosen"]}

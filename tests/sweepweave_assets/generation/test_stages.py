@@ -10,7 +10,7 @@ from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.digest import derive_seed
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import write_text
-from sweepweave_assets.batch import BATCHES, Batch
+from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.defs.generation import MIX_TAG, _write
 from sweepweave_assets.generation.modes import DraftMode
@@ -18,23 +18,24 @@ from sweepweave_assets.generation.stages import generate_batch, write_configs, w
 from sweepweave_assets.generation.whole_file import template
 from sweepweave_assets.storyworld import schema_problems
 from tests.tools import engine_check
+from tests.tools.clients import models, tables, vectors
 from tests.tools.form_server import MODEL, completion
 
 
 def generate(run_id="first", replace=False, mix=False, **options):
     """The stages as their assets call them."""
     batch = Batch(**{"size": 3, "encounters": 5, "rewrites": 0} | options)
-    edition = BATCHES.save("tales", batch, replace=replace, mix=mix).edition
-    write_configs("tales", batch, run_id, edition)
-    write_prompts("tales", batch, run_id, edition)
+    edition = WorldBatches(tables).save("tales", batch, replace=replace, mix=mix).edition
+    write_configs(tables, "tales", batch, run_id, edition)
+    write_prompts(tables, models, vectors, "tales", batch, run_id, edition)
     run = SimpleNamespace(run_id=run_id, tags={MIX_TAG: "true"} if mix else {})
     here = SimpleNamespace(run=lambda _context, _step, function, **arguments: function(**arguments))
-    done = _write(SimpleNamespace(partition_key="tales", run=run), here)
+    done = _write(SimpleNamespace(partition_key="tales", run=run), tables, models, here)
     return done["generated"], done["reused"]
 
 
 def rows():
-    return GENERATIONS.scan("tales").sort("config_id").collect()
+    return tables[GENERATIONS].scan("tales").sort("config_id").collect()
 
 
 def test_a_rerun_asks_nothing_and_a_larger_batch_only_for_its_new_worlds(form_server):
@@ -42,7 +43,7 @@ def test_a_rerun_asks_nothing_and_a_larger_batch_only_for_its_new_worlds(form_se
     before, asked, commits = rows(), len(form_server.requests), [t.version() for t in (CONFIGS, PROMPTS, GENERATIONS)]
     assert generate("second", threshold=3) == (0, 3)
     assert len(form_server.requests) == asked
-    assert rows().equals(before) and [table.version() for table in (CONFIGS, PROMPTS, GENERATIONS)] == commits
+    assert rows().equals(before) and [tables[table].version() for table in (CONFIGS, PROMPTS, GENERATIONS)] == commits
     assert all(turn["grammar"] for turn in before["turns"][0])
     assert generate("third", size=5) == (2, 3)
     assert sorted(rows()["run_id"]) == ["first"] * 3 + ["third"] * 2
@@ -69,12 +70,14 @@ def test_the_journal_stands_in_for_a_damaged_table(form_server, home):
 
 def test_a_new_release_keeps_finished_worlds_with_their_configs_and_prompts(form_server, monkeypatch):
     generate()
-    before = [table.scan("tales").collect() for table in (CONFIGS, PROMPTS, GENERATIONS)]
+    before = [tables[table].scan("tales").collect() for table in (CONFIGS, PROMPTS, GENERATIONS)]
     monkeypatch.setattr("sweepweave_assets.configs.space.derive_seed", lambda *parts: derive_seed("newer", *parts))
     monkeypatch.setattr(DraftMode, "opening", lambda _self: [{"role": "user", "content": "A new prompt."}])
     assert generate("second", size=4) == (1, 3)
     for table, old in zip((CONFIGS, PROMPTS, GENERATIONS), before, strict=True):
-        assert table.scan("tales").filter(run_id="first").sort("config_id").collect().equals(old.sort("config_id"))
+        assert (
+            tables[table].scan("tales").filter(run_id="first").sort("config_id").collect().equals(old.sort("config_id"))
+        )
 
 
 def test_writers_are_mixed_only_when_asked(form_server, monkeypatch):
@@ -117,7 +120,7 @@ def test_a_failure_never_displaces_a_finished_world(form_server):
     assert sorted(rows()["run_id"]) == ["first", "second", "second"] and set(rows()["status"]) == {"ok"}
     form_server.fault = None
     assert generate("third", sampling={"temperature": 0.5}) == (1, 2)
-    BATCHES.restore("tales")
+    WorldBatches(tables).restore("tales")
     assert generate("fourth") == (0, 3) and rows().equals(before)
 
 
@@ -137,13 +140,13 @@ def test_a_run_whose_new_worlds_all_fail_fails(form_server):
 @pytest.mark.parametrize("file", [None, "size: 1\nencounters: 5"])
 def test_a_batch_from_before_definitions_were_stored_loses_nothing(form_server, home, file):
     generate()
-    BATCHES.forget("tales")
+    WorldBatches(tables).forget("tales")
     if file:
         write_text(home / "batches" / "sweepweave" / "tales.yaml", file)
-        assert (BATCHES.load("tales").size, BATCHES.current("tales").model) == (3, MODEL)
+        assert (WorldBatches(tables).load("tales").size, WorldBatches(tables).current("tales").model) == (3, MODEL)
     else:
         with pytest.raises(BranchworkError, match=r"would replace 3 finished worlds of tales, which release 0\.1\.1"):
-            BATCHES.settle("tales")
+            WorldBatches(tables).settle("tales")
     assert generate() == (0, 3)
 
 
@@ -197,23 +200,28 @@ def test_json_mode_shows_a_correct_template_and_stores_the_file_without_its_fenc
 
 
 def test_the_manifest_lists_the_stored_configs():
-    manifest = write_configs("tales", Batch(size=4), "first")
+    manifest = write_configs(tables, "tales", Batch(size=4), "first")
     listed = [json.loads(line) for line in manifest.read_text().splitlines()]
-    assert listed == CONFIGS.scan("tales").sort("position").drop("position", "edition", "run_id").collect().to_dicts()
+    assert (
+        listed
+        == tables[CONFIGS].scan("tales").sort("position").drop("position", "edition", "run_id").collect().to_dicts()
+    )
 
 
 def test_prompts_for_other_configs_are_refused_and_the_rows_stay(form_server):
     generate()
-    write_configs("tales", Batch(seed=9), "second", 2)
+    write_configs(tables, "tales", Batch(seed=9), "second", 2)
     with pytest.raises(BranchworkError, match="materialise `prompts` first"):
-        generate_batch("tales", "second", {}, edition=2)
+        generate_batch(tables, models, "tales", "second", {}, edition=2)
     assert rows().height == 3
 
 
 def test_a_batch_borrows_all_of_anothers_configs_with_their_seeds():
-    write_configs("lender", Batch(size=3, style={"person": "first"}), "run")
-    write_configs("borrower", parse_spec(Batch, {"Configs from": "lender"}, source="borrower"), "run")
-    lent, borrowed = (CONFIGS.scan(name).drop("batch_id").collect().sort("position") for name in ("lender", "borrower"))
+    write_configs(tables, "lender", Batch(size=3, style={"person": "first"}), "run")
+    write_configs(tables, "borrower", parse_spec(Batch, {"Configs from": "lender"}, source="borrower"), "run")
+    lent, borrowed = (
+        tables[CONFIGS].scan(name).drop("batch_id").collect().sort("position") for name in ("lender", "borrower")
+    )
     assert borrowed.height == 3 and borrowed.equals(lent)
     with pytest.raises(BranchworkError, match="4 configs of lender, which has 3"):
-        write_configs("greedy", Batch(configs_from="lender", size=4), "run")
+        write_configs(tables, "greedy", Batch(configs_from="lender", size=4), "run")

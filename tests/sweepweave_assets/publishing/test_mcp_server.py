@@ -11,21 +11,22 @@ from branchwork_resources.digest import digest
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.publishing.mcp_server import server
+from sweepweave_assets.publishing.mcp_server import create_server
 from sweepweave_assets.research.passages import cut_folder, embed_passages, folder_key
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 from sweepweave_assets.search.transitions import extract_batch
 from tests import ferry
+from tests.tools.clients import models, tables, vectors
 
 FERRY = ferry.FERRY.read_text()
 
 
 @pytest.fixture
 def corpus():
-    GENERATIONS.replace("a", [{"world_id": "fe44", "mode": "import", "status": "ok", "world": FERRY}])
-    CORPUS.replace("a", [{"world_id": "fe44", "accepted": True, "world": FERRY}])
-    extract_batch("a", "run")
-    dynamics_index().sync("a")
+    tables[GENERATIONS].replace("a", [{"world_id": "fe44", "mode": "import", "status": "ok", "world": FERRY}])
+    tables[CORPUS].replace("a", [{"world_id": "fe44", "accepted": True, "world": FERRY}])
+    extract_batch(tables, "a", "run")
+    dynamics_index(tables, vectors).sync("a")
 
 
 def answers(target, *calls):
@@ -60,19 +61,19 @@ def test_the_command_serves_a_client_over_stdio(corpus):
 def test_a_world_is_served_with_its_edits(corpus):
     edited = json.loads(FERRY) | {"storyworld_title": "Edited"}
     edit = {"review_id": "r", "world_id": "fe44", "original": digest(FERRY), "action": "edit", "at": 1.0}
-    REVIEWS.replace("a", [edit | {"changes": [], "world": json.dumps(edited)}])
-    assert answers(server, ("get_world", {"world_id": "fe44"}))[0]["world"] == edited
+    tables[REVIEWS].replace("a", [edit | {"changes": [], "world": json.dumps(edited)}])
+    assert answers(create_server(tables, models, vectors), ("get_world", {"world_id": "fe44"}))[0]["world"] == edited
 
 
 def test_the_tools_that_use_a_model(corpus, tmp_path):
-    meaning_index().sync("a")
+    meaning_index(tables, vectors).sync("a")
     (notes := tmp_path / "notes").mkdir()
     (notes / "tides.txt").write_text("The moon raises two tides a day.")
     (notes / "bread.txt").write_text("Yeast makes dough rise.")
-    cut_folder(notes)
-    embed_passages(folder_key(notes))
+    cut_folder(tables, notes)
+    embed_passages(tables, vectors, folder_key(notes))
     transitions, passages, stored, given, broken = answers(
-        server,
+        create_server(tables, models, vectors),
         ("search_transitions", {"text": "hiding a bag", "limit": 1}),
         ("search_passages", {"text": "the sea"}),
         ("score_world", {"world_id": "fe44"}),

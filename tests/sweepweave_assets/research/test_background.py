@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.services import RESOURCES
-from sweepweave_assets.batch import BATCHES
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.defs.partitions import batches
 from sweepweave_assets.defs.research import research_passages
 from sweepweave_assets.research import backgrounds, passages_by_id
 from sweepweave_assets.research.background import fill
 from sweepweave_assets.research.passages import PASSAGES, cut_folder
+from tests.tools.clients import models, tables, vectors
 
 NOTES = {
     "ships.md": "The crew seized the ship at dawn and set their captain adrift in the longboat with a cask of water.",
@@ -33,14 +34,16 @@ def test_a_folder_is_indexed_once_kept_up_to_date_and_quoted_by_theme(tmp_path, 
         (notes / name).write_text(text)
     (tmp_path / "one.yaml").write_text("research: {folder: notes, tokens: 50}")
     (tmp_path / "two.yaml").write_text("research: notes")
-    one, two = (BATCHES.register(str(tmp_path / name)) for name in ("one.yaml", "two.yaml"))
+    one, two = (WorldBatches(tables).register(str(tmp_path / name)) for name in ("one.yaml", "two.yaml"))
     with pytest.raises(BranchworkError, match="research_passages"):
-        backgrounds(one, BATCHES.load(one))
+        backgrounds(tables, models, vectors, one, WorldBatches(tables).load(one))
     assert materialise(one) == (3, 3, 0)
-    version = PASSAGES.version()
-    assert (materialise(two), PASSAGES.version()) == ((3, 0, 0), version)
+    version = tables[PASSAGES].version()
+    assert (materialise(two), tables[PASSAGES].version()) == ((3, 0, 0), version)
 
-    text, passage_ids = backgrounds(one, BATCHES.load(one))(["mutiny", "astronomy"])
+    text, passage_ids = backgrounds(tables, models, vectors, one, WorldBatches(tables).load(one))(
+        ["mutiny", "astronomy"]
+    )
     assert text == f"{NOTES['ships.md']}\n\n{NOTES['stars.txt']}"
     [hit] = cli("search", "baking", "--passages", "--batch", two, "-n", 1, "--json").lines
     assert (hit["source"], hit["text"]) == ("bread.txt", NOTES["bread.txt"])
@@ -48,20 +51,22 @@ def test_a_folder_is_indexed_once_kept_up_to_date_and_quoted_by_theme(tmp_path, 
     (notes / "ships.md").write_text("Sailors who rose against their officers were hanged.")
     (notes / "bread.txt").unlink()
     assert materialise(two) == (2, 1, 2)
-    assert backgrounds(one, BATCHES.load(one))(["mutiny"])[0].startswith("Sailors who rose")
-    assert [row["text"] for row in passages_by_id(passage_ids)] == [NOTES["ships.md"], NOTES["stars.txt"]]
+    assert backgrounds(tables, models, vectors, one, WorldBatches(tables).load(one))(["mutiny"])[0].startswith(
+        "Sailors who rose"
+    )
+    assert [row["text"] for row in passages_by_id(tables, passage_ids)] == [NOTES["ships.md"], NOTES["stars.txt"]]
 
 
 def test_a_batch_with_no_research_costs_nothing(home):
     assert materialise("plain") == (0,)
-    assert backgrounds("plain", BATCHES.load("plain"))(["mutiny"]) == ("", [])
+    assert backgrounds(tables, models, vectors, "plain", WorldBatches(tables).load("plain"))(["mutiny"]) == ("", [])
     assert not (home / "vectors").exists()
 
 
 def test_a_folder_with_no_text_is_refused(tmp_path):
     (tmp_path / "paper.pdf").write_text("%PDF")
     with pytest.raises(BranchworkError, match="has no text"):
-        cut_folder(tmp_path)
+        cut_folder(tables, tmp_path)
 
 
 def test_every_theme_gets_its_share_before_any_gets_a_second_passage():

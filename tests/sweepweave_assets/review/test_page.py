@@ -1,11 +1,12 @@
 """The review page in a real browser, behind `branchwork serve`."""
 
+import os
 import re
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect
 
-from branchwork_resources.settings import overriding
 from tests.tools.form_server import FormServer
 from tests.tools.programs import eventually
 
@@ -17,7 +18,7 @@ WORDS = "Fog swallowed the <b>far bank</b>, and the old ferryman shipped his oar
 @pytest.fixture
 def batch(cli, tmp_path):
     (tmp_path / "b.yaml").write_text("size: 3\nthreshold: 0\nrewrites: 0\n")
-    with FormServer() as server, overriding(model_url=server.url):
+    with FormServer() as server, patch.dict(os.environ, BRANCHWORK_MODEL_URL=server.url):
         cli("run", tmp_path / "b.yaml")
 
 

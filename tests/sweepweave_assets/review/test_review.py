@@ -20,6 +20,7 @@ from sweepweave_assets.scoring.stage import score_batch
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.storyworld import parse_world, read_world
 from tests.ferry import FERRY
+from tests.tools.clients import tables
 from tests.tools.form_server import fill_draft
 from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch
 
@@ -33,10 +34,10 @@ def batch(monkeypatch):
     """The Dagster run that follows a review is the page's test. Here the corpus is built directly."""
 
     def apply(batch_id, state, stage):
-        reviews.score_edited(batch_id)
-        build_corpus(batch_id, 5.0, "run")
+        reviews.score_edited(tables, batch_id)
+        build_corpus(tables, batch_id, 5.0, "run")
         for reached in ("corpus", "index"):
-            reviews._applied(batch_id, reached).write_text(state)
+            reviews._applied(tables, batch_id, reached).write_text(state)
 
     monkeypatch.setattr(reviews, "_apply", apply)
     store_batch("b", mixed_rows())
@@ -48,11 +49,11 @@ class Idle:
 
 @pytest.fixture
 def client():
-    return TestClient(create_app(None, Idle()))
+    return TestClient(create_app(tables, None, Idle()))
 
 
 def corpus():
-    return {row["title"]: row["world"] for row in accepted_worlds("b")}
+    return {row["title"]: row["world"] for row in accepted_worlds(tables, "b")}
 
 
 def test_decisions_overrule_the_reader_outlast_a_rerun_and_can_be_undone(cli):
@@ -73,19 +74,19 @@ def test_an_edit_is_scored_outlasts_rescoring_and_is_undone_exactly(cli):
     cli("review", BEST, "--accept")
     [shown] = cli("review", BEST, "--passage", SCENE.id, "--edit", WORDS, "--json").lines
     assert shown["edited"] == [f"scene:{SCENE.id}"]
-    scored = dict(SCORES.scan("b").select("world_id", "rubric").collect().rows())
+    scored = dict(tables[SCORES].scan("b").select("world_id", "rubric").collect().rows())
     assert scored[BEST] != scored[POOR] == "r1"
-    score_batch("b", "again")
-    build_corpus("b", 5.0, "again")
+    score_batch(tables, "b", "again")
+    build_corpus(tables, "b", 5.0, "again")
     assert parse_world(corpus()["Best"]).encounters[1].text == WORDS
     cli("review", BEST, "--undo")
     assert corpus()["Best"] == before
 
 
 def test_a_review_does_not_pass_to_another_world_with_the_same_id():
-    actions.decide(StoredWorld("b", BEST), "reject")
+    actions.decide(tables, StoredWorld(tables, "b", BEST), "reject")
     store_batch("b", [judged("Another") | {"world_id": BEST}])
-    assert standings("b") == {}
+    assert standings(tables, "b") == {}
 
 
 def test_an_export_has_what_the_page_has_just_done(cli, client, tmp_path):
@@ -106,12 +107,12 @@ class Scripted:
 
 def test_a_rewrite_is_told_the_path_and_the_note_and_a_cut_reply_changes_nothing():
     model, cut = Scripted(Reply('Here is the rewritten draft:\n\n"Rain fell."')), Reply("Rai", "truncated", "cut off")
-    actions.rewrite(StoredWorld("b", BEST), model, "Make it wet.", SCENE.id)
+    actions.rewrite(tables, StoredWorld(tables, "b", BEST), model, "Make it wet.", SCENE.id)
     assert all(
         words in model.prompts[0] for words in (read_world(FERRY).encounters[0].text, SCENE.text, "Make it wet.")
     )
-    actions.rewrite(StoredWorld("b", BEST), Scripted(Reply("First."), cut), None)
-    assert [change["after"] for change in standings("b")[BEST].changes] == ["Rain fell.", "First."]
+    actions.rewrite(tables, StoredWorld(tables, "b", BEST), Scripted(Reply("First."), cut), None)
+    assert [change["after"] for change in standings(tables, "b")[BEST].changes] == ["Rain fell.", "First."]
 
 
 def test_refusals(cli, client):
@@ -127,7 +128,7 @@ def test_refusals(cli, client):
         assert words in cli("review", *arguments, ok=False).stderr
     stale = {"passage": SCENE.id, "text": WORDS, "before": "What was there an hour ago."}
     assert client.post(f"/api/worlds/{BEST}/edit", json=stale).status_code == 409
-    assert standings("b") == {}
+    assert standings(tables, "b") == {}
 
 
 def test_worlds_are_filtered_searched_and_sorted(client):
@@ -156,11 +157,11 @@ def test_an_edit_reaches_the_turn_that_wrote_the_scene_whatever_the_compiler_add
         {"step": step, "messages": [], "completion": reply, "status": "ok"} for step, reply in draft.replies.items()
     ]
     store_batch("d", [judged("Drafted", world=draft.compile(), turns=turns)])
-    stored = StoredWorld("d", digest("Drafted"))
+    stored = StoredWorld(tables, "d", digest("Drafted"))
     first = stored.passages.world.encounters[0]
     written = first.text.split("\n\n")[-1]
-    actions.edit(stored, first.id, first.text.replace(written, WORDS))
-    rows = sft_rows([{"batch_id": "d", "world_id": stored.world_id}], ["step"])
+    actions.edit(tables, stored, first.id, first.text.replace(written, WORDS))
+    rows = sft_rows(tables, [{"batch_id": "d", "world_id": stored.world_id}], ["step"])
     replies = {row["step"]: row["messages"][-1]["content"] for row in rows}
     assert draft.step(first.id).read(replies.pop(first.id))[1] == WORDS
     assert replies == {step: reply for step, reply in draft.replies.items() if step != first.id}

@@ -16,6 +16,7 @@ from sweepweave_assets.search import phase
 from sweepweave_assets.search.stage import index_batch, rebuild
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, extraction
+from tests.tools.clients import tables, vectors
 
 FERRY = (Path(__file__).parents[2] / "fixtures" / "worlds" / "ferry.json").read_text()
 WORLDS = {"ferry": FERRY, "barge": FERRY.replace("Nerve", "Greed"), "raft": FERRY.replace("Ada", "Ines")}
@@ -23,9 +24,9 @@ THEMES = {"ferry": ["A debt", '100% "mutiny"'], "barge": ["exile"], "raft": ["a 
 
 
 def accept(batch_id, *world_ids):
-    CONFIGS.replace(batch_id, [{"config_id": name, "themes": THEMES[name]} for name in world_ids])
+    tables[CONFIGS].replace(batch_id, [{"config_id": name, "themes": THEMES[name]} for name in world_ids])
     rows = [{"world_id": name, "config_id": name, "digest": name, "world": WORLDS[name]} for name in world_ids]
-    CORPUS.replace(batch_id, [row | {"accepted": True, "score": 5.5} for row in rows])
+    tables[CORPUS].replace(batch_id, [row | {"accepted": True, "score": 5.5} for row in rows])
 
 
 def materialise(batch_id):
@@ -100,12 +101,12 @@ def test_a_theme_is_matched_whole_in_any_case(search, cli):
 
 def test_a_duplicate_in_another_batch_is_left_out_only_when_both_are_searched(search):
     pair = {"world_id": "raft", "digest": "raft", "other_batch_id": "a", "other_world_id": "ferry"}
-    DUPLICATES.replace("b", [pair | {"other_digest": "ferry"}])
+    tables[DUPLICATES].replace("b", [pair | {"other_digest": "ferry"}])
     try:
         assert {hit["world_id"] for hit in search("--like", "barge-0")} == {"ferry", "barge"}
         assert {hit["world_id"] for hit in search("--like", "barge-0", "--batch", "b")} == {"raft"}
     finally:
-        DUPLICATES.replace("b", [])
+        tables[DUPLICATES].replace("b", [])
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_a_bad_query_is_explained(search, cli, arguments, message):
 
 
 def test_rematerialising_replaces_exactly_the_batchs_vectors(search):
-    collections = [index.collection for index in (dynamics_index(), meaning_index())]
+    collections = [index.collection for index in (dynamics_index(tables, vectors), meaning_index(tables, vectors))]
     before = [(each.ids({"batch_id": "a"}), each.ids({"batch_id": "b"})) for each in collections]
     accept("a", "ferry")
     assert materialise("a")["removed"] == 23
@@ -138,26 +139,26 @@ def test_rematerialising_replaces_exactly_the_batchs_vectors(search):
 
 
 def test_an_unchanged_batch_plays_no_world_and_writes_nothing(search, monkeypatch):
-    tables = TRANSITIONS, dynamics_index().record, meaning_index().record
-    before = [table.version() for table in tables]
+    kinds = TRANSITIONS, dynamics_index(tables, vectors).record, meaning_index(tables, vectors).record
+    before = [tables[table].version() for table in kinds]
     monkeypatch.delattr(extraction, "rehearse")
     assert materialise("b")["added"] == 0
-    assert [table.version() for table in tables] == before
+    assert [tables[table].version() for table in kinds] == before
 
 
 def test_an_interrupted_run_is_finished_with_nothing_left_over(search, monkeypatch):
-    index, stored = dynamics_index(), dynamics_index().collection.ids()
+    index, stored = dynamics_index(tables, vectors), dynamics_index(tables, vectors).collection.ids()
 
     def fail_on_second(contents, calls=iter([index.embed])):  # noqa: B008
         return next(calls)(contents)
 
     accept("c", "raft")
-    extract_batch("c", "run")
+    extract_batch(tables, "c", "run")
     monkeypatch.setattr(table_mirror, "_CHUNK", 5)
     with pytest.raises(StopIteration):
         replace(index, embed=fail_on_second).sync("c")
     accept("c")
-    extract_batch("c", "run")
+    extract_batch(tables, "c", "run")
     assert index.sync("c").removed == 5 and index.collection.ids() == stored
 
 
@@ -168,11 +169,11 @@ def test_another_encoding_is_never_mixed_and_a_run_indexes_only_its_own_batch(se
         newer.setattr(phase, "encode", lambda *effect, encode=phase.encode: -encode(*effect))
         assert "branchwork reindex" in cli("search", "--like", "ferry-0", ok=False).stderr
         assert materialise("b")["added"] == 13
-        assert dynamics_index().collection.ids({"batch_id": "a"}) == set()
+        assert dynamics_index(tables, vectors).collection.ids({"batch_id": "a"}) == set()
         assert "branchwork reindex" in cli("search", "--like", "ferry-0", ok=False).stderr
         assert cli("reindex", "--json").lines[0]["added"] == 26
         assert ids(search("--like", "ferry-0")) == ids(expected)
-    dict(rebuild())
+    dict(rebuild(tables, vectors))
 
 
 def test_a_deleted_store_is_rebuilt_from_the_tables(search, cli, indexed_home):
@@ -193,7 +194,7 @@ def test_a_world_that_is_added_is_indexed_without_reading_the_others(monkeypatch
     accept("c", "ferry")
     first, read, rows = materialise("c"), set(), Table.rows
     accept("c", "ferry", "barge")
-    extract_batch("c", "run")
+    extract_batch(tables, "c", "run")
 
     def noted(table, *given, **options):
         for row in rows(table, *given, **options):
@@ -202,9 +203,15 @@ def test_a_world_that_is_added_is_indexed_without_reading_the_others(monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(Table, "rows", noted)
-        second = index_batch("c")
-    assert read - {None} == {row["transition_id"] for row in TRANSITIONS.rows("c") if row["world_id"] == "barge"}
+        second = index_batch(tables, vectors, "c")
+    assert read - {None} == {
+        row["transition_id"] for row in tables[TRANSITIONS].rows("c") if row["world_id"] == "barge"
+    }
     assert (second["vectors"], second["prose_vectors"]) == (2 * first["vectors"], 2 * first["prose_vectors"])
-    assert [(counts["added"], counts["removed"]) for _, counts in rebuild()] == [(0, 0)] * 3
+    assert [(counts["added"], counts["removed"]) for _, counts in rebuild(tables, vectors)] == [(0, 0)] * 3
     accept("c", "barge")
-    assert materialise("c")["vectors"] == len(dynamics_index().collection.ids({"batch_id": "c"})) == first["vectors"]
+    assert (
+        materialise("c")["vectors"]
+        == len(dynamics_index(tables, vectors).collection.ids({"batch_id": "c"}))
+        == first["vectors"]
+    )

@@ -6,6 +6,7 @@ from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.training.tables import EVALUATIONS
+from tests.tools.clients import tables
 from tests.tools.form_server import fill_draft
 from tests.tools.stored_batch import judged, store_batch
 
@@ -24,7 +25,7 @@ def store_drafts(batch_id, scores, *, like=None, background="", change=None, **c
         turns = [{"step": s.id, "messages": s.messages, "completion": draft.replies[s.id]} for s in draft.steps()]
         made = {"turns": change(turns) if change else turns} | columns
         rows.append(judged(name, score, text=json.dumps(draft.compile()), config=config, **made))
-    PROMPTS.replace(batch_id, [{"config_id": row["config_id"], "background": background} for row in rows])
+    tables[PROMPTS].replace(batch_id, [{"config_id": row["config_id"], "background": background} for row in rows])
     store_batch(batch_id, rows)
     return rows
 
@@ -39,4 +40,4 @@ def store_evaluation(batch_id, qualities, beaten=None, scores=None):
             if writer in (beaten or {}):
                 row |= {"judge": "maker/judge", "beaten": float(beaten[writer][number]), "swayed": number == 0}
             rows.append({name: row.get(name) for name in EVALUATIONS.columns})
-    EVALUATIONS.replace(batch_id, rows[::-1])
+    tables[EVALUATIONS].replace(batch_id, rows[::-1])

@@ -7,6 +7,7 @@ from branchwork_resources.models.pretrained import folder_digest
 from branchwork_resources.training import Checkpoint
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import ancestry, resolve
+from tests.tools.clients import tables
 
 
 def adapter(folder, weights="one"):
@@ -39,23 +40,26 @@ def trained(weights):
 
 def test_a_stored_reference_outlasts_retraining():
     first = trained("early")
-    stored = resolve("one/SFT").reference
+    stored = resolve(tables, "one/SFT").reference
     second = trained("late")
-    assert (resolve(stored).adapter, resolve("one/sft").adapter) == (str(first.folder), str(second.folder))
-    assert ancestry(stored)["trained_on"] == [{"batch": "early"}]
+    assert (resolve(tables, stored).adapter, resolve(tables, "one/sft").adapter) == (
+        str(first.folder),
+        str(second.folder),
+    )
+    assert ancestry(tables, stored)["trained_on"] == [{"batch": "early"}]
 
 
 def test_an_adapter_from_elsewhere_names_its_own_base(tmp_path):
-    weights = resolve(str(adapter(tmp_path / "theirs")))
+    weights = resolve(tables, str(adapter(tmp_path / "theirs")))
     assert (weights.model, weights.adapter) == ("maker/base", str(tmp_path / "theirs"))
-    assert ancestry(weights.reference)["stage"] is None
+    assert ancestry(tables, weights.reference)["stage"] is None
 
 
 @pytest.mark.parametrize("reference", ["one/grpo", "two/sft", "one/sft@0123", "no/such/folder", "one"])
 def test_a_missing_checkpoint_is_an_error(reference):
     trained("early")
     with pytest.raises(BranchworkError, match="There is no checkpoint"):
-        resolve(reference)
+        resolve(tables, reference)
 
 
 def test_weights_that_were_changed_are_an_error_by_name_and_by_folder():
@@ -63,4 +67,4 @@ def test_weights_that_were_changed_are_an_error_by_name_and_by_folder():
     (folder / "adapter_model.safetensors").write_text("other")
     for reference in ("one/sft", str(folder)):
         with pytest.raises(BranchworkError, match="missing or changed"):
-            resolve(reference)
+            resolve(tables, reference)

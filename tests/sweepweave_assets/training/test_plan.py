@@ -9,10 +9,11 @@ from branchwork_resources.models.language import WRITER_MODEL
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training
+from tests.tools.clients import models, tables
 
 
 def plan(text):
-    return plan_training("mine", parse_spec(Batch, yaml.safe_load(text), source="mine.yaml"))
+    return plan_training(tables, models, "mine", parse_spec(Batch, yaml.safe_load(text), source="mine.yaml"))
 
 
 @pytest.fixture(autouse=True)

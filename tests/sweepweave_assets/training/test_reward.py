@@ -8,12 +8,13 @@ from sweepweave_assets.training.reward import reward
 from sweepweave_assets.training.steps import steps_of
 from sweepweave_assets.training.worlds import read_worlds, split_worlds
 from tests.sweepweave_assets.training.drafted import store_drafts
+from tests.tools.clients import tables
 
 
 @pytest.fixture
 def tasks():
     store_drafts("one", [5.5, 5.5])
-    [world] = read_worlds(split_worlds(Training(batches="one")).training)
+    [world] = read_worlds(tables, split_worlds(tables, Training(batches="one")).training)
     return {step.id: step for step in steps_of(world)}
 
 

@@ -3,9 +3,9 @@
 It is an index and never the only copy of anything. A store that cannot be reached raises `TransientError`.
 """
 
+from branchwork_resources.storage.vectors.client import Vectors
 from branchwork_resources.storage.vectors.collection import Collection, Hit
-from branchwork_resources.storage.vectors.connection import healthy
 from branchwork_resources.storage.vectors.filters import Contains, Where
 from branchwork_resources.storage.vectors.lite import stop_server
 
-__all__ = ["Collection", "Contains", "Hit", "Where", "healthy", "stop_server"]
+__all__ = ["Collection", "Contains", "Hit", "Vectors", "Where", "stop_server"]

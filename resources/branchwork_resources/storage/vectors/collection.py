@@ -11,7 +11,7 @@ from filelock import FileLock
 from numpy.typing import ArrayLike
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.vectors.client import Vectors
 from branchwork_resources.storage.vectors.connection import Connection, call
 from branchwork_resources.storage.vectors.filters import Where, expression
 
@@ -45,6 +45,7 @@ class Collection:
     such as the embedding model: a write replaces a collection of another version, and a read refuses it.
     """
 
+    vectors: Vectors
     name: str
     dimension: int | Callable[[], int]
     fields: Mapping[str, int]
@@ -59,11 +60,11 @@ class Collection:
         The generation changes whenever the collection starts again empty (a new version, a deleted store, another
         server), so an owner that remembers it knows when to write everything anew.
         """
-        return call(self._prepare)
+        return call(self.vectors.settings, self._prepare)
 
     def generation(self) -> str | None:
         """The generation, changing nothing: None if there is no collection of this version."""
-        stored = call(self._stored)
+        stored = call(self.vectors.settings, self._stored)
         return stored[_GENERATION] if stored.get(_VERSION) == self._full_version else None
 
     def upsert(self, rows: Iterable[Mapping[str, Any]]) -> int:
@@ -87,11 +88,17 @@ class Collection:
 
     def settle(self) -> None:
         """After a bulk write, move its last rows to where Lite searches quickly. A server sees to that itself."""
-        call(lambda connection: connection.is_lite and connection.client.flush(self.name, timeout=WRITE_SECONDS))
+        call(
+            self.vectors.settings,
+            lambda connection: connection.is_lite and connection.client.flush(self.name, timeout=WRITE_SECONDS),
+        )
 
     def drop(self) -> None:
         with self._lock():
-            call(lambda connection: connection.client.drop_collection(self.name, timeout=WRITE_SECONDS))
+            call(
+                self.vectors.settings,
+                lambda connection: connection.client.drop_collection(self.name, timeout=WRITE_SECONDS),
+            )
 
     def search(self, vector: ArrayLike, limit: int, where: Where | None = None) -> list[Hit]:
         """The nearest rows that meet the conditions, nearest first."""
@@ -115,7 +122,7 @@ class Collection:
                     break
             return [Hit(hit.id, hit.distance, {name: hit["entity"][name] for name in self.fields}) for hit in hits]
 
-        return sorted(call(run), key=lambda hit: (hit.distance, hit.id))
+        return sorted(call(self.vectors.settings, run), key=lambda hit: (hit.distance, hit.id))
 
     def ids(self, where: Where | None = None) -> set[str]:
         """The IDs of all rows that meet the conditions."""
@@ -131,21 +138,21 @@ class Collection:
                 pages.close()
             return found
 
-        return call(run)
+        return call(self.vectors.settings, run)
 
     @property
     def _full_version(self) -> str:
         return f"{self.version}; {', '.join([self.key, *sorted(self.fields)])}"
 
     def _lock(self) -> FileLock:
-        return FileLock(home_folder("locks") / f"vectors.{self.name}.lock")
+        return FileLock(self.vectors.settings.folder("locks") / f"vectors.{self.name}.lock")
 
     def _write(self, method: str, **arguments: Sequence[Any]) -> None:
         def run(connection: Connection) -> None:
             self._prepare(connection)
             getattr(connection.client, method)(self.name, **arguments, timeout=WRITE_SECONDS)
 
-        call(run)
+        call(self.vectors.settings, run)
 
     def _stored(self, connection: Connection) -> dict[str, str]:
         """The stored collection's properties: empty if there is none."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.settings import Settings, in_force
+from branchwork_resources.settings import Settings
 from branchwork_resources.storage.vectors.lite import LOG, Address, lite_folder, read_address, server_address
 
 PING_SECONDS = 3
@@ -40,12 +40,12 @@ class _Lost(Exception):
 _connections: dict[tuple[int, str], Connection] = {}
 
 
-def call(action: Callable[[Connection], T]) -> T:
+def call(settings: Settings, action: Callable[[Connection], T]) -> T:
     """Run an action that is safe to repeat. A Lite server that has gone is started again; an outage is reported."""
     import grpc
     from pymilvus import MilvusException
 
-    settings, folder = in_force(), lite_folder()
+    folder = lite_folder(settings)
     key = (os.getpid(), settings.milvus_uri or str(folder))
     for pause in _SERVER_PAUSES if settings.milvus_uri else _LITE_PAUSES:
         time.sleep(pause)
@@ -72,10 +72,10 @@ def call(action: Callable[[Connection], T]) -> T:
     raise TransientError(f"Milvus Lite does not answer; see {folder / LOG} and try again.")
 
 
-def healthy() -> bool:
+def healthy(settings: Settings) -> bool:
     """Whether the store answers a ping, which does not wait behind other requests."""
     try:
-        return bool(call(lambda connection: connection.client.get_server_version(timeout=PING_SECONDS)))
+        return bool(call(settings, lambda connection: connection.client.get_server_version(timeout=PING_SECONDS)))
     except BranchworkError:
         return False
 
@@ -127,4 +127,4 @@ def _statuses(error: BaseException | None) -> set[str]:
 def _mend(settings: Settings) -> str:
     if settings.milvus_uri:
         return "see the server's log"
-    return f"if the index is damaged, delete {lite_folder()} and run `branchwork reindex`"
+    return f"if the index is damaged, delete {lite_folder(settings)} and run `branchwork reindex`"

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from branchwork_resources.errors import TransientError
-from branchwork_resources.settings import EnvironmentSettings, in_force
+from branchwork_resources.settings import EnvironmentSettings, Settings
 
 ADDRESS, SERVER_LOCK, STOP, LOG = "address.json", "server.lock", "stop", "server.log"
 START_SECONDS = 120
@@ -36,8 +36,8 @@ class Address:
     pid: int
 
 
-def lite_folder() -> Path:
-    return in_force().home / "vectors"
+def lite_folder(settings: Settings) -> Path:
+    return settings.home / "vectors"
 
 
 def read_address(folder: Path) -> Address | None:
@@ -65,9 +65,8 @@ def server_address(folder: Path) -> Address:
     raise TransientError(f"Milvus Lite did not start; {folder / LOG} says why.")
 
 
-def stop_server(folder: Path | None = None) -> None:
+def stop_server(folder: Path) -> None:
     """Make a server save its work and exit, and wait for that. Its clients start another when they need one."""
-    folder = folder or lite_folder()
     if folder.is_dir():
         with FileLock(folder / "start.lock"):
             (folder / STOP).touch()

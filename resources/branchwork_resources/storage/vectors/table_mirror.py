@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.embeddings import embedder
 from branchwork_resources.models.pretrained import locate
 from branchwork_resources.progress import Progress
-from branchwork_resources.settings import home_folder, in_force
-from branchwork_resources.storage.tables import PARTITION, Row, Table
+from branchwork_resources.storage.tables import PARTITION, Row, StoredTable, Table
+from branchwork_resources.storage.vectors.client import Vectors
 from branchwork_resources.storage.vectors.collection import Collection
 from branchwork_resources.storage.vectors.mirror import Document, Mirror, Update
 
@@ -41,19 +40,20 @@ class Synced:
 class TableMirror(Mirror):
     """`documents` streams a partition of `source`, less some files. Each one's fields have it as `batch_id`."""
 
-    source: Table
+    source: StoredTable
     documents: Callable[[str, Sequence[str]], Iterator[Document]]
     label: str
 
     @property
-    def record(self) -> Table:
+    def record(self) -> StoredTable:
         """What each partition last put in the collection. The fingerprint is null until that is complete."""
         columns = {"generation": pl.String, "fingerprint": pl.String, "vectors": pl.Int64, "files": pl.List(pl.String)}
-        return Table(f"{self.source.name.partition('/')[0]}/indexed/{self.collection.name}", columns)
+        name = f"{self.source.name.partition('/')[0]}/indexed/{self.collection.name}"
+        return self.source.tables[Table(name, columns)]
 
     def sync(self, partition: str, *, verify: bool = False) -> Synced:
         """Add the partition's missing vectors and remove its stale ones. Unless `verify` is set, trust the record."""
-        with FileLock(home_folder("locks") / f"{self.collection.name}.{partition}.lock"):
+        with FileLock(self.source.tables.folder("locks") / f"{self.collection.name}.{partition}.lock"):
             verify |= bool(self.record.discard_damaged(partition))
             fingerprint, changes = self._fingerprint(partition), (0, 0)
             if verify or not self.is_current(partition):
@@ -117,11 +117,13 @@ class TableMirror(Mirror):
         self.record.replace(partition, [done] if self.source.count(partition) else [])
 
 
-def text_collection(name: str, fields: dict[str, int], nprobe: int) -> Collection:
+def text_collection(vectors: Vectors, name: str, fields: dict[str, int], nprobe: int) -> Collection:
     """A collection of sentence embeddings, whose version is the model's. The model is loaded only to create it."""
-    model = locate(in_force().embedding_model)
-    return Collection(name, lambda: embedder().dimension, fields, f"{model.name} {model.revision}", nprobe=nprobe)
+    model = locate(vectors.settings.embedding_model)
+    return Collection(
+        vectors, name, lambda: vectors.embedder().dimension, fields, f"{model.name} {model.revision}", nprobe=nprobe
+    )
 
 
-def embed_texts(texts: Sequence[str]) -> NDArray[np.float32]:
-    return embedder().embed(texts)
+def embed_texts(vectors: Vectors, texts: Sequence[str]) -> NDArray[np.float32]:
+    return vectors.embedder().embed(texts)

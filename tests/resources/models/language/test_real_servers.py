@@ -13,6 +13,7 @@ from branchwork_resources.models.pretrained import locate
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check
+from tests.tools.clients import tables
 from tests.tools.programs import ROOT, answers, eventually, free_ports, program, running, tail
 
 pytestmark = pytest.mark.services
@@ -96,7 +97,7 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
     smallest = {"size": 1, "characters": 2, "properties": 2, "encounters": 5, "spools": 2, "options": 2}
     (tmp_path / "one.yaml").write_text(json.dumps(smallest | {"style": {"words": 30}}))
     cli("run", tmp_path / "one.yaml")
-    [row] = GENERATIONS.rows("one")
+    [row] = tables[GENERATIONS].rows("one")
     assert (row["error"], row["dropped"]) == (None, [])
     world = json.loads(row["world"])
     assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))

@@ -8,6 +8,7 @@ from sweepweave_assets.publishing.export import formats
 from sweepweave_assets.publishing.export.records import COLUMNS
 from sweepweave_assets.scoring.table import SCORES
 from tests.tools import engine_check
+from tests.tools.clients import tables
 from tests.tools.stored_batch import judged, mixed_rows, store_batch
 
 
@@ -132,6 +133,6 @@ def test_what_cannot_be_exported_is_refused_with_the_fix(cli, out, tmp_path):
         (["b", "--to", out / "b.jsonl", "--format", "parquet"], "change one"),
     ]:
         assert words in cli("export", *arguments, ok=False).stderr
-    SCORES.replace("b", [])
+    tables[SCORES].replace("b", [])
     assert "finish `branchwork run b`" in cli("export", "b", "--to", out, ok=False).stderr
     assert files(out) == set()

@@ -13,6 +13,7 @@ from sweepweave_assets.publishing.report.page import world_page
 from sweepweave_assets.publishing.report.playable import playable
 from sweepweave_assets.storyworld import Playthrough, play, read_world, world_from
 from tests.ferry import FERRY, ferry, parts
+from tests.tools.clients import tables
 from tests.tools.faulty_worlds import FAULTS
 from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch
 from tests.tools.world_builder import assign, encounter, one_step, operator, option, read, versionless, world
@@ -144,7 +145,7 @@ def test_dead_ends_and_files_that_would_not_load_are_marked(view):
 
 def test_one_press_or_double_click_is_one_choice_and_a_reload_keeps_the_place(visit):
     store_batch("b", mixed_rows())
-    page = visit(write_report("b"))
+    page = visit(write_report(tables, "b"))
     page.get_by_role("button", name="Barely").click()
     page.keyboard.press("1")
     page.locator(".choice").first.dblclick()
@@ -157,7 +158,7 @@ def test_flaws_are_shown_on_their_passages_and_files_by_their_paths(visit):
     flaws = [{"passage": scene.id, "kind": "stock_phrase", "reason": "It leans on a cliché."}]
     files = [judged(name, source_file=f"/private/{name}/world.json", flaws=flaws) for name in ("act1", "act2")]
     store_batch("b", files)
-    page = visit(write_report("b"))
+    page = visit(write_report(tables, "b"))
     page.get_by_role("button", name="act2/world.json").click()
     assert page.locator("header code").all_inner_texts() == ["act2/world.json", files[1]["world_id"]]
     page.get_by_role("button", name="Script").click()
@@ -174,7 +175,7 @@ def test_markup_in_any_text_stays_text(visit):
     marked["authored_properties"][0]["property_name"] = MARKUP
     config = replace(CONFIG, setting=MARKUP, themes=(MARKUP,))
     store_batch("b", [judged(MARKUP, world=marked, config=config, model=MARKUP, revision=f'"{MARKUP}')])
-    page = visit(write_report("b"))
+    page = visit(write_report(tables, "b"))
     page.locator(".choice").first.click()
     places = ".world h2, .scene.prose, .chosen, .outcome .prose, .words, .node, #shelf b, #coverage .label"
     assert set(page.locator(places).all_text_contents()) == {MARKUP}
@@ -183,7 +184,7 @@ def test_markup_in_any_text_stays_text(visit):
 
 def test_a_batch_is_browsed_on_a_desk_and_on_a_phone(visit):
     store_batch("b", mixed_rows())
-    page = visit(write_report("b"))
+    page = visit(write_report(tables, "b"))
     assert page.locator(".funnel b").all_inner_texts() == ["8", "6", "5", "4", "3"]
     for width in (1360, 390):
         page.set_viewport_size({"width": width, "height": 800})

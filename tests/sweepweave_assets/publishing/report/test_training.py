@@ -11,6 +11,7 @@ from sweepweave_assets.training.diversity import diversity
 from sweepweave_assets.training.tables import EVALUATIONS, METRICS
 from tests.ferry import ferry
 from tests.sweepweave_assets.training.drafted import judged, store_evaluation
+from tests.tools.clients import tables
 from tests.tools.programs import ROOT
 
 
@@ -20,12 +21,12 @@ def test_each_writers_passages_stand_side_by_side_as_text_and_can_be_kept(tmp_pa
     passages = Passages(world_from(ferry()))
     habit = passages.reworded({p.name: "As you <script>go</script>." for p in passages if p.reaction})
     worlds = {"grpo": {"world": json.dumps(habit)}, "sft": {"world": None, "status": "error"}}
-    EVALUATIONS.replace("b", [row | worlds.get(row["writer"], {}) for row in EVALUATIONS.rows("b")])
+    tables[EVALUATIONS].replace("b", [row | worlds.get(row["writer"], {}) for row in tables[EVALUATIONS].rows("b")])
 
-    found = diversity("b")
+    found = diversity(tables, "b")
     assert (found["grpo"]["commonest_opening"], found["grpo"]["opening_share"]) == ("as you", 1)
     assert found["base"]["opening_share"] < 0.5 and "sft" not in found
-    page = write_training_report("b", 5.0).read_text()
+    page = write_training_report(tables, "b", 5.0).read_text()
     _, base, sft, grpo, teacher = page.split("Its result</th>")[1].split("</tr>")[0].split("<td")
     assert "As you &lt;script&gt;" in grpo and base.strip() == teacher.strip() != sft.strip()
     assert "may have learnt to please the reader" in page and "It closed 80% of the gap." in page
@@ -42,13 +43,13 @@ def test_an_evaluation_without_quality_has_its_curves_and_its_scores(cli):
     others = [{"measure": "heldout_loss", "step": 0, "value": 2.0}, {"measure": "accuracy", "step": 1, "value": 0.5}]
     others += [{"measure": name, "step": 2, "value": 0.5} for name in ("accuracy", "kl")]
     others += [{"measure": "kl", "step": 1, "value": 0.0}]
-    METRICS["sft"].replace("b", steps + others)
+    tables[METRICS["sft"]].replace("b", steps + others)
     scores = {"base": (4.0, 4.2), "sft": (5.5, 5.7), "grpo": (5.4, 5.9)}
     written = [
         judged(str(n), score) | {"writer": w, "config_id": str(n)} for w in scores for n, score in enumerate(scores[w])
     ]
-    EVALUATIONS.replace("b", written)
-    [(stage, curves)] = training_curves("b").items()
+    tables[EVALUATIONS].replace("b", written)
+    [(stage, curves)] = training_curves(tables, "b").items()
     assert (stage, list(curves.charts), curves.steady) == ("sft", ["loss", "kl"], {"accuracy": 0.5})
     assert "held out" in curves.charts["loss"] and len(curves.charts["loss"]) < 6000
     page = Path(json.loads(cli("view", "training/b", "--json").stdout)["path"]).read_text()

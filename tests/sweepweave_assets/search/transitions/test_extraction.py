@@ -8,6 +8,7 @@ from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, transitions_of
 from sweepweave_assets.search.transitions.extraction import PLAYTHROUGHS
 from sweepweave_assets.storyworld import read_world, world_from
+from tests.tools.clients import tables
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
 FERRY = FIXTURES / "worlds" / "ferry.json"
@@ -61,10 +62,10 @@ def test_an_effect_that_never_runs_has_no_invented_state():
 
 
 def test_a_batch_holds_the_transitions_of_its_accepted_worlds_only():
-    CONFIGS.replace("a", [{"config_id": "c", "themes": ["mutiny"]}])
+    tables[CONFIGS].replace("a", [{"config_id": "c", "themes": ["mutiny"]}])
     good = {"world_id": "good", "config_id": "c", "accepted": True, "world": FERRY.read_text()}
-    CORPUS.replace("a", [good, {"world_id": "bad", "accepted": False}])
-    assert extract_batch("a", "run") == 13
-    assert {(row["world_id"], *row["themes"]) for row in TRANSITIONS.rows("a")} == {("good", "mutiny")}
-    CORPUS.replace("a", [good | {"accepted": False}])
-    assert extract_batch("a", "run") == TRANSITIONS.count("a") == 0
+    tables[CORPUS].replace("a", [good, {"world_id": "bad", "accepted": False}])
+    assert extract_batch(tables, "a", "run") == 13
+    assert {(row["world_id"], *row["themes"]) for row in tables[TRANSITIONS].rows("a")} == {("good", "mutiny")}
+    tables[CORPUS].replace("a", [good | {"accepted": False}])
+    assert extract_batch(tables, "a", "run") == tables[TRANSITIONS].count("a") == 0

@@ -54,6 +54,13 @@ class Grpo(GrpoSettings):
     advantage: Literal["mean", "standardised"] = "mean"
 
 
+QUESTION_DEFAULTS: dict[str, dict[str, Any]] = {
+    "sft": {"rank": 16, "learning_rate": 1e-3, "epochs": 1, "batch_size": 8, "accumulation": 1, "save_every": 50},
+    "grpo": {"learning_rate": 5e-5, "iterations": 8, "prompts": 16, "group_size": 8, "temperature": 1, "top_p": 1},
+}
+"""The defaults for a batch of questions alone. One yes or no teaches little, so a step needs many of them."""
+
+
 class Batch(Spec):
     cases: SpecPath | None = None
     sources: Annotated[tuple[SpecPath, ...], BeforeValidator(_listed)] = ()
@@ -74,6 +81,12 @@ class Batch(Spec):
     @property
     def student(self) -> str:
         return self.model or in_force().model or LAPTOP_MODEL
+
+    def for_questions(self) -> "Batch":
+        """Return the batch with `QUESTION_DEFAULTS` for the training settings that its file leaves out."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        stages = {stage: defaults | given.get(stage, {}) for stage, defaults in QUESTION_DEFAULTS.items()}
+        return Batch.model_validate({"held_out": 32} | given | stages)
 
     def cutoff(self, model: str) -> date | None:
         return self.knowledge_cutoff or next((day for name, day in _RELEASED.items() if model.startswith(name)), None)

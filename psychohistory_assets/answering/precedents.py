@@ -1,7 +1,8 @@
-"""What the outcomes of like questions say of a new one.
+"""Estimate a question from the outcomes of similar ones.
 
-An estimate is the mean of a Gaussian process over the nearest questions that had resolved when the new one was asked.
-Unlike a vote of neighbours, that discounts precedents that repeat one another, and falls back on the base rate.
+An estimate is the mean of a Gaussian process over the nearest related questions that had resolved when the new one was
+asked. Unlike a vote among neighbours, this discounts precedents that repeat one another, and falls back on the base rate
+where there are few.
 """
 
 from bisect import bisect_right
@@ -18,29 +19,37 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
 from branchwork_resources.text import words
-from psychohistory_assets.cases.case import wording
+from psychohistory_assets.answering.direction import supported_answers
+from psychohistory_assets.cases.case import YES_NO, wording
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.scoring.matching.likeness import embed
 
 Odds = NDArray[np.float64]
 NEAREST, SHOWN = 200, 5
+RELATED = 0.65
+"""The least cosine between the embeddings of a question and a precedent."""
+SMALL_RECORD = 30
+"""A record of up to this many questions says nothing of unrelated ones. Beyond that, trust in its base rate grows."""
 GIST = 240
 """How many of a question's characters are embedded. The rules that follow them are much alike in all."""
 WORDS, MEANING, COLUMNS = 0.15, 0.04, 0.1
 """The variance of an outcome that goes with its question's wording, its embedding and its other columns."""
 SHARED, SAME_DAY, NOISE = 0.05, 0.04, 0.25
-"""That which all the nearest share, which like questions of one day share by luck, and which is a question's own."""
+"""The variance that all the nearest share, that similar questions of one day share by luck, and that is left over."""
 
 
 @dataclass(frozen=True)
 class Precedent:
+    """A resolved question. `supports` is the new question's option that its outcome speaks for, if there is one."""
+
     question: Question
     similarity: float
+    supports: str | None
 
 
 @dataclass(frozen=True)
 class Retrieved:
-    """`estimates` has the `base_rate`, and those from `similar` questions and like `context`, where there are any."""
+    """The nearest precedents, and the estimates `base_rate`, `similar` and `context` wherever there is a basis."""
 
     estimates: dict[str, Odds]
     nearest: list[Precedent]
@@ -48,7 +57,7 @@ class Retrieved:
 
 @dataclass(frozen=True)
 class _Features:
-    """Rows of unit length. Each depends on its own question alone, so later questions change nothing."""
+    """Vectors of unit length, one row for each question. Each depends on its own question alone."""
 
     words: Any
     meaning: NDArray[np.float32]
@@ -59,8 +68,10 @@ class Precedents:
     """A record of resolved questions, in the order in which their outcomes became known."""
 
     def __init__(self, record: Iterable[Question]) -> None:
-        different = {(q.known_from, q.asked, q.text, q.id): q for q in record if q.outcome}
-        self.record = [different[key] for key in sorted(different)]
+        # Of two rows for one question, the later outcome stands.
+        in_order = sorted((q for q in record if q.outcome), key=lambda q: (q.known_from, q.asked, q.text, q.id))
+        latest = {(q.asked, q.text, q.id): q for q in in_order}
+        self.record = [q for q in in_order if latest[q.asked, q.text, q.id] is q]
         self._known_from = [question.known_from for question in self.record]
         self._asked = np.array([question.asked.toordinal() for question in self.record])
         self._features = _features(self.record) if self.record else None
@@ -77,12 +88,12 @@ class Precedents:
         for row, question in enumerate(questions):
             surprises = self._surprises(question)
             if features and self._features and surprises.any():
-                yield self._retrieve(surprises, self._features, features, row)
+                yield self._retrieve(question, surprises, self._features, features, row)
             else:
                 yield Retrieved({}, [])
 
     def _surprises(self, question: Question) -> Odds:
-        """For each known question and each of this one's options: whether it won there, less an even chance."""
+        """Return, for each resolved question and each option of this one, whether it won minus an even chance."""
         known = bisect_right(self._known_from, question.asked)
         surprises, none = np.zeros((known, len(question.options))), np.array([], int)
         for column, name in enumerate(map(wording, question.options)):
@@ -91,14 +102,15 @@ class Precedents:
             surprises[won, column] += 1
         return surprises
 
-    def _retrieve(self, surprises: Odds, past: _Features, new: _Features, row: int) -> Retrieved:
+    def _retrieve(self, question: Question, surprises: Odds, past: _Features, new: _Features, row: int) -> Retrieved:
         comparable, even = np.flatnonzero(surprises.any(axis=1)), 1 / surprises.shape[1]
         lean = surprises.sum(axis=0) / (np.count_nonzero(surprises, axis=0) + 2)
         estimates = {"base_rate": _odds(even + lean)}
+        lean *= max(1 - SMALL_RECORD / len(comparable), 0)
 
-        def nearest(likeness: Odds) -> NDArray[np.intp]:
-            """The later of two that are as like, whatever the last digits of their embeddings."""
-            return comparable[np.argsort(likeness[comparable].round(4), kind="stable")[::-1][:NEAREST]]
+        def nearest(likeness: Odds, among: NDArray[np.intp]) -> NDArray[np.intp]:
+            """Rounding lets the later of two equally similar questions win, whatever their embeddings' last digits."""
+            return among[np.argsort(likeness[among].round(4), kind="stable")[::-1][:NEAREST]]
 
         def estimate(near: NDArray[np.intp], among: Odds, likeness: Odds) -> Odds:
             same_day = self._asked[near, None] == self._asked[near]
@@ -107,20 +119,39 @@ class Precedents:
             weights = solve(SHARED + among + luck + NOISE * np.eye(len(near)), SHARED + likeness[near], assume_a="pos")
             return _odds(even + lean + weights @ residuals)
 
-        likeness = WORDS * _products(past.words, new.words[row]) + MEANING * (past.meaning @ new.meaning[row]) ** 2
-        near = nearest(likeness)
-        among = WORDS * _products(past.words[near]) + MEANING * (past.meaning[near] @ past.meaning[near].T) ** 2
-        estimates["similar"] = estimate(near, among, likeness)
-        shown = [Precedent(self.record[index], likeness[index] / (WORDS + MEANING)) for index in near[:SHOWN]]
         if (likeness := COLUMNS * _products(past.columns, new.columns[row]))[comparable].any():
-            near = nearest(likeness)
+            near = nearest(likeness, comparable)
             estimates["context"] = estimate(near, COLUMNS * _products(past.columns[near]), likeness)
+        cosines = past.meaning @ new.meaning[row]
+        likeness = WORDS * _products(past.words, new.words[row]) + MEANING * cosines**2
+        supported = self._supported(question, nearest(likeness, comparable[cosines[comparable] >= RELATED]), surprises)
+        if supported:
+            near = np.array(list(supported))
+            among = WORDS * _products(past.words[near]) + MEANING * (past.meaning[near] @ past.meaning[near].T) ** 2
+            estimates["similar"] = estimate(near, among, likeness)
+        elif len(comparable) > SMALL_RECORD:
+            estimates["similar"] = _odds(even + lean)
+        shown = [
+            Precedent(self.record[i], likeness[i] / (WORDS + MEANING), supported[i]) for i in list(supported)[:SHOWN]
+        ]
         return Retrieved(estimates, shown)
+
+    def _supported(self, question: Question, near: NDArray[np.intp], surprises: Odds) -> dict[int, str | None]:
+        """Return the option that each usable precedent supports, and reverse the `surprises` of opposite ones."""
+        outcomes = {index: str(self.record[index].outcome) for index in near.tolist()}
+        if question.options != YES_NO:
+            own = {wording(option): option for option in question.options}
+            return {index: own.get(wording(outcome)) for index, outcome in outcomes.items()}
+        binary = [index for index in outcomes if self.record[index].options == YES_NO]
+        answers = supported_answers(question.text, [(self.record[index].text, outcomes[index]) for index in binary])
+        supported: dict[int, str | None] = {index: said for index, said in zip(binary, answers, strict=True) if said}
+        surprises[[index for index, said in supported.items() if said != outcomes[index]]] *= -1
+        return supported
 
 
 def _features(questions: Sequence[Question]) -> _Features:
     def phrases(text: str) -> set[str]:
-        """Words and pairs of words. Figures are left out, since most are dates, which every round changes."""
+        """Return its words and pairs of words. Figures are left out, since most of them are dates."""
         plain = [word for word in words(text) if not word[0].isdigit()]
         return {*plain, *map(" ".join, pairwise(plain))}
 
@@ -134,7 +165,7 @@ def _features(questions: Sequence[Question]) -> _Features:
 
 
 def _products(rows: Any, other: Any = None) -> Odds:
-    """Of sparse rows with one other row, or else with each other."""
+    """Return the dot products of sparse rows with one other row, or else with each other."""
     if other is not None:
         return rows @ other.toarray()[0]
     dense = rows[:, np.unique(rows.indices)].astype(np.float32).toarray()

@@ -29,6 +29,7 @@ OPENING = re.compile(
     r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)[.,]?[ -])*",
     re.IGNORECASE,
 )
+_DATE_PHRASE = re.compile(rf" (?:(?:on|in|by|before|until) )?(?:{WHEN.pattern}|(?-i:(?=[A-Z])){MONTH})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,8 @@ def date_in_name(name: str) -> date | None:
         return max((read_period(when[0]).last for when in found), default=None)
     except ValueError:
         return None
+
+
+def without_dates(text: str) -> str:
+    """Remove the dates from a text, with the word that leads up to each."""
+    return _DATE_PHRASE.sub("", text)

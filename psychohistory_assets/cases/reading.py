@@ -134,7 +134,8 @@ def _remarks(cases: Lined) -> Iterator[Problem]:
     for line, case in cases:
         for what, value in (("ID", case.case_id), ("seed", wording(case.seed.event))):
             if (what, value) in first_line:
-                reason = f"repeated {what}, first on line {first_line[what, value]}; both are kept in one split"
+                reason = f"repeated {what}, first on line {first_line[what, value]}"
+                reason += "; both are kept in one split" if case.kind == "chain" else ""
                 yield Problem(line, case.case_id, reason, usable=True)
             first_line.setdefault((what, value), line)
         if case.kind == "chain" and len(case.seed.context) > (most := LONGEST_CONTEXT["chain"]):

@@ -1,10 +1,11 @@
-"""Training, validation and test cases, split by time so that nothing learnt postdates anything tested."""
+"""Split cases by time into training, validation and test, so that nothing learnt is later than anything tested."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -15,14 +16,14 @@ from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.case import Case, wording
 
 Split = Literal["train", "validation", "test"]
-SAME_STORY = {"chain": 0.7, "question": 0.8}
-"""Seeds whose embeddings are at least this alike are versions of one story. Questions share more of their wording."""
+SAME_STORY = 0.7
+"""Seeds whose embeddings have at least this cosine are versions of one story."""
 BLOCK = 512
 
 
 @dataclass(frozen=True)
 class Placed:
-    """`learnable` counts the outcomes, from the first, that were known before the earliest test case began."""
+    """A case in its split. `learnable` counts its outcomes, from the first, that are early enough to train on."""
 
     case: Case
     story: int
@@ -30,30 +31,40 @@ class Placed:
     learnable: int
 
 
-def stories(cases: Sequence[Case], vectors: NDArray[np.float32] | None = None) -> list[int]:
-    """A number for each case's story. Cases share one through an ID, an event or, given `vectors`, a like seed."""
+def stories(cases: Sequence[Case], embed: Callable[[list[str]], NDArray[np.float32]] | None = None) -> list[int]:
+    """Number each case's story.
+
+    Chains share a story if they share an ID or an event, or if `embed` finds their seeds alike. Questions share one if
+    they share an ID or differ only in their figures and dates.
+    """
     joined = DisjointSet(range(len(cases)))
     first: dict[tuple[str, str], int] = {}
     for index, case in enumerate(cases):
-        events = [case.seed.event, *(outcome.event for outcome in case.outcomes if case.kind == "chain")]
-        for key in [("id", case.case_id), *(("event", wording(event)) for event in events)]:
+        events = [case.seed.event, *(outcome.event for outcome in case.outcomes)]
+        texts = events if case.kind == "chain" else [re.sub(r"\d", "", case.seed.event)]
+        for key in [("id", case.case_id), *((case.kind, wording(text)) for text in texts)]:
             joined.merge(index, first.setdefault(key, index))
-    if vectors is not None:
-        least = np.array([SAME_STORY[case.kind] for case in cases])
-        for start in range(0, len(cases), BLOCK):
+    if embed and (chains := [index for index, case in enumerate(cases) if case.kind == "chain"]):
+        vectors = embed([cases[index].seed.event for index in chains])
+        for start in range(0, len(chains), BLOCK):
             end = start + BLOCK
-            for row, column in np.argwhere(vectors[start:end] @ vectors[:end].T >= least[:end]):
-                joined.merge(start + int(row), int(column))
+            for row, column in np.argwhere(vectors[start:end] @ vectors[:end].T >= SAME_STORY):
+                joined.merge(chains[start + row], chains[column])
     numbers: dict[int, int] = {}
     return [numbers.setdefault(joined[index], len(numbers)) for index in range(len(cases))]
 
 
 def split_by_time(cases: Sequence[Case], story_of: Sequence[int], *, validation: float, test: float) -> list[Placed]:
-    """A story goes where its earliest seed falls, and stories that begin on one day stay together."""
+    """Place each chain by the earliest seed of its story, and each question by the day that it was asked.
+
+    Cases of one day stay together. No outcome from the test period is trained on. Nor is a training question's outcome
+    from the validation period, so that the adapter can earn its weight on the validation questions.
+    """
     begins: dict[int, date] = {}
     for case, story in zip(cases, story_of, strict=True):
         begins[story] = min(case.date, begins.get(story, case.date))
-    sizes = Counter(begins[story] for story in story_of)
+    placed_on = [begins[story] if c.kind == "chain" else c.date for c, story in zip(cases, story_of, strict=True)]
+    sizes = Counter(placed_on)
     days = sorted(sizes)
     if len(days) < 3:
         raise BranchworkError(
@@ -67,9 +78,9 @@ def split_by_time(cases: Sequence[Case], story_of: Sequence[int], *, validation:
     test_index = nearest(1 - test, range(2, len(days)))
     test_from, validation_from = days[test_index], days[nearest(1 - test - validation, range(1, test_index))]
     placed = []
-    for case, story in zip(cases, story_of, strict=True):
-        day = begins[story]
+    for case, story, day in zip(cases, story_of, placed_on, strict=True):
         split: Split = "test" if day >= test_from else "validation" if day >= validation_from else "train"
-        known = takewhile(lambda outcome: outcome.date and outcome.date < test_from, case.outcomes)
-        placed.append(Placed(case, story, split, len(list(known))))
+        until = validation_from if (case.kind, split) == ("question", "train") else test_from
+        is_known = [bool(outcome.date and outcome.date < until) for outcome in case.outcomes]
+        placed.append(Placed(case, story, split, [*is_known, False].index(False)))
     return placed

@@ -83,7 +83,7 @@ def splits(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeR
     """Training, validation and test cases in order of time, with the versions of a story kept together."""
     batch_id = context.partition_key
     usable = stored_cases(tables, batch_id)
-    story_of = stories(usable, embedder().embed([case.seed.event for case in usable]))
+    story_of = stories(usable, lambda texts: embedder().embed(texts))
     placed = split_by_time(usable, story_of, **ForecastBatches(tables).load(batch_id).split.model_dump())
     store_splits(tables, batch_id, placed)
     return dg.MaterializeResult(

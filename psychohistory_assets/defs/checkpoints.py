@@ -16,12 +16,12 @@ from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.defs.cases import splits
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batches
 from psychohistory_assets.evaluation.report import training_curve
-from psychohistory_assets.forecasting import prompts
+from psychohistory_assets.forecasting import prompts, student
 from psychohistory_assets.training import examples, reward
 from psychohistory_assets.training.checkpoints import record
 from psychohistory_assets.training.stages import run_stage
 
-PROMPTING_VERSION = source_digest(prompts, examples)
+PROMPTING_VERSION = source_digest(prompts, student, examples)
 
 
 @partitioned_asset(
@@ -49,9 +49,9 @@ def grpo_checkpoint(context: dg.AssetExecutionContext, tables: Tables, compute: 
 def _train(context: dg.AssetExecutionContext, tables: Tables, compute: Compute, stage: Stage) -> dg.MaterializeResult:
     batch_id = context.partition_key
     version = ForecastBatches(tables).settle(batch_id)
-    batch = ForecastBatches(tables).parse(batch_id, version).model_dump(mode="json")
-    if not batch["model"] and version.model:  # A rerun trains the same model, whatever the settings now say.
-        batch |= {"model": version.model, "revision": batch["revision"] or version.revision}
+    batch = ForecastBatches(tables).parse(batch_id, version).model_dump(mode="json", exclude_unset=True)
+    if not batch.get("model") and version.model:  # A rerun trains the same model, whatever the settings now say.
+        batch |= {"model": version.model, "revision": batch.get("revision") or version.revision}
     made = compute.run(context, stage, run_stage, tables=tables, stage=stage, batch_id=batch_id, batch=batch)
     checkpoint = Checkpoint.read(Path(made["folder"]))
     record(tables, batch_id, checkpoint, context.run.run_id)

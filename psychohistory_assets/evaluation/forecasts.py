@@ -17,6 +17,7 @@ from psychohistory_assets.cases.stored import splits_version, stored_splits
 from psychohistory_assets.forecasting.notes import Notes, read_notes
 from psychohistory_assets.forecasting.prompts import ask_closed
 from psychohistory_assets.forecasting.replies import Replies
+from psychohistory_assets.forecasting.student import ask_case, student_odds
 from psychohistory_assets.forecasting.trees import DEEPEST, grown
 from psychohistory_assets.tables import FORECASTS
 from psychohistory_assets.training.checkpoints import current
@@ -58,14 +59,23 @@ def _informed(case: Case, notes: Notes) -> Case:
 
 
 def _forecast(replies: Replies, cases: Sequence[Case], spec: Batch) -> Iterator[Row]:
-    wanted = [(case.seed, min(len(case.outcomes), DEEPEST)) for case in cases if case.kind == "chain"]
-    trees = iter(grown(replies, wanted, spec.branches))
-    questions = [
-        {index: ask_closed(case, index, spec.seed) for index, step in enumerate(case.outcomes) if step.alternatives}
-        for case in cases
+    chains = [case for case in cases if case.kind == "chain"]
+    trees = iter(grown(replies, [(case.seed, min(len(case.outcomes), DEEPEST)) for case in chains], spec.branches))
+    spreads = iter(_spreads(replies, chains, spec.seed))
+    odds = iter(student_odds(replies, [ask_case(case, spec.seed) for case in cases if case.kind == "question"]))
+    for case in cases:
+        if case.kind == "chain":
+            tree, stated = json.dumps(next(trees).as_json()), next(spreads)
+        else:
+            tree, stated = None, [next(odds)]
+        yield {"case_id": case.case_id, "tree": tree, "spreads": json.dumps(stated)}
+
+
+def _spreads(replies: Replies, chains: Sequence[Case], seed: int) -> list[list[dict[str, float] | None]]:
+    """Return, for each outcome of each chain, the probability of each candidate. It is None without alternatives."""
+    asked = [
+        [ask_closed(case, index, seed) if step.alternatives else None for index, step in enumerate(case.outcomes)]
+        for case in chains
     ]
-    answers = iter(replies.all([question.request for asked in questions for question in asked.values()]))
-    for case, asked in zip(cases, questions, strict=True):
-        spreads = [asked[index].read(next(answers)) if index in asked else None for index in range(len(case.outcomes))]
-        tree = json.dumps(next(trees).as_json()) if case.kind == "chain" else None
-        yield {"case_id": case.case_id, "tree": tree, "spreads": json.dumps(spreads)}
+    texts = iter(replies.all([each.request for chain in asked for each in chain if each]))
+    return [[each.read(next(texts)) if each else None for each in chain] for chain in asked]

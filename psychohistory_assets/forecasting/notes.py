@@ -1,4 +1,4 @@
-"""An analyst's dated notes, and the passages of them that bear on a seed and were written by its date."""
+"""Read an analyst's dated notes, and retrieve the passages that bear on an event or a question."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -13,17 +13,21 @@ from semantic_text_splitter import TextSplitter
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.settings import EnvironmentSettings
-from psychohistory_assets.cases.case import Seed
+from psychohistory_assets.cases.case import YES_NO, Seed
 from psychohistory_assets.cases.factory.sources import Passage, read_timeline
+from psychohistory_assets.cases.periods import without_dates
+from psychohistory_assets.cases.question import Question
 from psychohistory_assets.scoring.matching.likeness import embed
 
 SUFFIXES = ".txt", ".md", ".markdown", ".csv", ".tsv", ".json", ".jsonl"
 LONGEST_PASSAGE = 400
 PASSAGES = 3
 RELEVANT = 0.3
-"""The least cosine of a passage with the seed."""
+"""The least cosine between a passage and what it is retrieved for."""
+NEARLY_AS_RELEVANT = 0.25
+"""The latest passage whose cosine is within this of the best is always retrieved, since it may reverse the others."""
 NEWS_BONUS, NEWS_DAYS = 0.1, 30
-"""What the latest passages add to their cosine, and in how many days that falls to a third."""
+"""A bonus to the cosine of a new passage, and the number of days in which it falls to about a third."""
 
 
 class NotesSettings(EnvironmentSettings):
@@ -31,7 +35,7 @@ class NotesSettings(EnvironmentSettings):
 
 
 class Notes:
-    """`remarks` say what was left out in reading them."""
+    """Dated passages to search. `remarks` say what was left out when they were read."""
 
     def __init__(self, passages: Iterable[Passage] = (), remarks: Sequence[str] = ()) -> None:
         splitter = TextSplitter(LONGEST_PASSAGE)
@@ -41,14 +45,22 @@ class Notes:
         self._days = np.array([passage.date.toordinal() for passage in self.passages])
 
     def about(self, seed: Seed, until: date | None = None) -> list[Passage]:
-        """In order of date, and none from after `until`, which is the seed's date or else today."""
-        day = (until or seed.date or date.today()).toordinal()
-        if not (known := bisect_right(self._days, day)):
+        """Return the most relevant passages, oldest first. None is later than `until`, or else the seed's date."""
+        return self._retrieve(seed.event, until or seed.date or date.today())
+
+    def about_question(self, question: Question) -> list[Passage]:
+        options = "" if question.options == YES_NO else f" {', '.join(question.options)}"
+        return self._retrieve(question.text + options, question.asked)
+
+    def _retrieve(self, subject: str, day: date) -> list[Passage]:
+        if not (known := bisect_right(self._days, day.toordinal())):
             return []
-        likeness = self._vectors[:known] @ embed([seed.event])[0]
-        worth = likeness + NEWS_BONUS * np.exp((self._days[:known] - day) / NEWS_DAYS)
-        best = [index for index in np.argsort(-worth, kind="stable") if likeness[index] >= RELEVANT][:PASSAGES]
-        return [self.passages[index] for index in sorted(best)]
+        # A deadline would make every note that mentions a date look relevant.
+        cosines = self._vectors[:known] @ embed([without_dates(subject)])[0]
+        worth = cosines + NEWS_BONUS * np.exp((self._days[:known] - day.toordinal()) / NEWS_DAYS)
+        best = [index for index in np.argsort(-worth, kind="stable") if cosines[index] >= RELEVANT][:PASSAGES]
+        latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-1:]
+        return [self.passages[index] for index in sorted({*best, *latest})]
 
     def inform(self, seed: Seed, until: date | None = None) -> Seed:
         return with_passages(seed, self.about(seed, until))
@@ -63,7 +75,7 @@ def with_passages(seed: Seed, passages: Iterable[Passage]) -> Seed:
 
 
 def read_notes(path: Path | None) -> Notes:
-    """Those in a folder and its subfolders, or in one file. With no path, those that the settings name, if any."""
+    """Read the notes in a file, or in a folder and its subfolders. With no path, read any that the settings name."""
     if not (path := path or NotesSettings().forecast_notes):
         return Notes()
     if not (path := path.expanduser()).exists():

@@ -73,8 +73,6 @@ class ClosedQuestion:
 def ask_closed(case: Case, index: int, seed: int) -> ClosedQuestion:
     """How likely is each candidate for the outcome at `index`?"""
     listed = candidates(case, index, seed)
-    if case.kind == "question":
-        return ask_question(case.seed, YES_NO if set(listed) == set(YES_NO) else listed)
     return _ask_among(_story("chain", case.seed, case.before(index)), "One of these happens next.", listed)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import LanguageModel, Request
+from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.pretrained import folder_digest
 from branchwork_resources.models.replies import Submit, Window, open_cache, reply_key
@@ -30,8 +30,8 @@ class Replies:
         self._window: Window[Try] = Window(0)
         self._stopped = False
 
-    def each(self, requests: Sequence[Request]) -> Generator[tuple[int, str], None, None]:
-        """Each request's index and reply, as they finish. Closing this cancels the rest."""
+    def each(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply], None, None]:
+        """Yield each request's index and reply as it finishes. Closing the generator cancels the rest."""
         cause = None
         with open_cache(self._path) as cache, Window[Try](len(requests), cache) as window:
             self._window = window
@@ -41,7 +41,7 @@ class Replies:
                 window.ask(*self._question(request, index, 0))
             for (index, failures), answer in window.answers(()):
                 if answer.reply.ok:
-                    yield index, answer.reply.text
+                    yield index, answer.reply
                 elif failures + 1 < ATTEMPTS:
                     window.ask(*self._question(requests[index], index, failures + 1))
                 else:
@@ -49,8 +49,13 @@ class Replies:
         if cause:
             raise BranchworkError(f"{self.model.name} failed {ATTEMPTS} times at one forecast ({cause}); check it.")
 
+    def whole(self, requests: Sequence[Request]) -> list[Reply]:
+        """Return the replies in the order of their requests."""
+        return [reply for _, reply in sorted(self.each(requests))]
+
     def all(self, requests: Sequence[Request]) -> list[str]:
-        return [text for _, text in sorted(self.each(requests))]
+        """Return the replies' texts in the order of their requests."""
+        return [reply.text for reply in self.whole(requests)]
 
     def stop(self) -> None:
         """From any thread: cancel what has been asked and what will be, so that `each` raises CancelledError."""

@@ -28,9 +28,9 @@ def grow(
         for draw in range(DRAWS):
             bare = [(node, ask_open(seed, path, branches)) for node, path, seed, _ in level if not node.children]
             with closing(replies.each([replace(request, seed=draw) for _, request in bare])) as finished:
-                for index, text in finished:
+                for index, reply in finished:
                     node, request = bare[index]
-                    node.children = _siblings(read_open(request, text))
+                    node.children = _siblings(read_open(request, reply.text))
                     yield roots
         level = [
             (child, (*path, child.event), seed, depth)

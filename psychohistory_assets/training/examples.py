@@ -1,6 +1,11 @@
-"""Lessons for SFT and tasks for GRPO: each outcome in the open form and, where it has alternatives, the closed."""
+"""Turn cases into examples for SFT and tasks for GRPO.
 
-from collections.abc import Iterable, Iterator, Sequence
+An outcome of a chain is asked in the open form, and also in the closed form if it has alternatives. A question is asked
+as `forecasting.student` describes.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,35 +15,43 @@ from branchwork_resources.models.language import Request
 from branchwork_resources.training import Example
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ClosedQuestion, ask_closed, ask_open, candidates, write_open
+from psychohistory_assets.forecasting.student import BriefQuestion, ask_case
 
 PRIOR = 2.0
 """The weight of each candidate before the outcome, which adds 1, is seen."""
-CROWD_PRIOR = 20.0
 
 
 @dataclass(frozen=True)
 class Task:
-    """`closed` is None in the open form."""
+    """A request about one outcome. It is in the `closed` form, or is a `question`, or else is in the open form."""
 
     case: Case
     index: int
     request: Request
     closed: ClosedQuestion | None = None
+    question: BriefQuestion | None = None
 
 
-def tasks(cases: Iterable[Case], branches: int, seed: int) -> Iterator[Task]:
+def tasks(cases: Sequence[Case], branches: int, seed: int) -> Iterator[Task]:
+    """Yield the chains' tasks in order, and then the questions' shuffled, since neighbours share a training step."""
     for case in cases:
-        for index, outcome in enumerate(case.outcomes):
-            if case.kind == "chain":
-                yield Task(case, index, ask_open(case.seed, case.before(index), branches))
+        for index, outcome in enumerate(case.outcomes if case.kind == "chain" else ()):
+            yield Task(case, index, ask_open(case.seed, case.before(index), branches))
             if outcome.alternatives:
                 closed = ask_closed(case, index, seed)
                 yield Task(case, index, closed.request, closed)
+    questions = [case for case in cases if case.kind == "question"]
+    for case in random.Random(seed).sample(questions, len(questions)):
+        question = ask_case(case, seed)
+        yield Task(case, 0, question.request, question=question)
 
 
-def examples(cases: Iterable[Case], branches: int, seed: int) -> Iterator[Example]:
+def examples(cases: Sequence[Case], branches: int, seed: int) -> Iterator[Example]:
     for task in tasks(cases, branches, seed):
         case, index = task.case, task.index
+        if task.question:
+            yield Example(task.request, task.question.label(case.outcomes[0].event))
+            continue
         if task.closed:
             yield Example(task.request, task.closed.write(_odds(case, index, task.closed.candidates, seed)))
             continue
@@ -50,15 +63,12 @@ def examples(cases: Iterable[Case], branches: int, seed: int) -> Iterator[Exampl
 
 
 def _odds(case: Case, index: int, listed: Sequence[str], seed: int) -> list[float]:
-    """Odds that could have led to what happened: a draw from their Dirichlet posterior.
+    """Draw odds that could have led to what happened, from their Dirichlet posterior.
 
     One outcome does not show its own odds, and a fixed "70% for the truth" would teach only that number. These vary,
     and are calibrated by construction: of all the candidates given 40%, two in five are true.
     """
     outcome = case.outcomes[index]
     happened = np.array([event == outcome.event for event in listed])
-    prior = (
-        PRIOR if outcome.crowd is None else CROWD_PRIOR * np.where(happened, outcome.crowd, 1 - outcome.crowd) + 0.01
-    )
-    random = np.random.default_rng(derive_seed(seed, case.case_id, index, list(listed)))
-    return random.dirichlet(prior + happened).tolist()
+    generator = np.random.default_rng(derive_seed(seed, case.case_id, index, list(listed)))
+    return generator.dirichlet(PRIOR + happened).tolist()

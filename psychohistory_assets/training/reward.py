@@ -1,7 +1,11 @@
-"""GRPO's reward. Two terms are proper scoring rules and two are blind to the odds, so the true odds earn the most."""
+"""GRPO's reward, under which the true odds earn the most.
+
+For a chain, two of its terms are proper scoring rules and the other two ignore the odds. For a question it is the Brier
+score alone.
+"""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from branchwork_resources.digest import digest
@@ -17,14 +21,41 @@ from psychohistory_assets.training.examples import Task
 from psychohistory_assets.tree import shares
 from psychohistory_assets.words import content_words, stems
 
-VERSION = digest(1, SCORING_VERSION, length=12)
+VERSION = digest(2, SCORING_VERSION, length=12)
 WEIGHTS = {"calibration": 0.4, "sharpness": 0.2, "diversity": 0.2, "coherence": 0.2}
 RELEVANT = 0.25
 """The least cosine between a coherent event and something that is already known of its story."""
 
 
 def reward(tasks: Sequence[Task], replies: Sequence[Reply]) -> list[dict[str, float]]:
-    return [_reply_terms(task, reply) for task, reply in zip(tasks, replies, strict=True)]
+    terms: dict[int, dict[str, float]] = {}
+    groups: defaultdict[int, list[int]] = defaultdict(list)
+    for row, (task, reply) in enumerate(zip(tasks, replies, strict=True)):
+        if task.question:
+            groups[id(task)].append(row)
+        else:
+            terms[row] = _reply_terms(task, reply)
+    for rows in groups.values():
+        task = tasks[rows[0]]
+        assert task.question
+        answers = [task.question.options.get(replies[row].text.strip(" .\n")) for row in rows]
+        terms.update(zip(rows, answer_terms(answers, task.case.outcomes[0].event), strict=True))
+    return [terms[row] for row in range(len(tasks))]
+
+
+def answer_terms(answers: Sequence[str | None], truth: str) -> list[dict[str, float]]:
+    """Reward a group of sampled answers to one question, so that GRPO follows the gradient of the Brier score.
+
+    Paying for right answers alone would push the likeliest answer to certainty. The Brier score's gradient also charges
+    each answer its own probability, which is estimated here from the group. Dividing by two less than the group's size
+    makes that estimate unbiased once GRPO has subtracted the group's mean. The mean reward is 1 minus the Brier score,
+    on the scale from 0 to 1.
+    """
+    size, counts = len(answers), Counter(answers)
+    gains = [(answer == truth) - (counts[answer] - 1) / max(size - 2, 1) for answer in answers]
+    agreement = sum(count * (count - 1) for count in counts.values()) / max(size * (size - 1), 1)
+    score = (1 + 2 * counts[truth] / size - agreement) / 2
+    return [{"reward": score + gain - math.fsum(gains) / size, "calibration": score} for gain in gains]
 
 
 def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], branches: int) -> dict[str, float]:

@@ -8,6 +8,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from psychohistory_assets.batch import Batch
+from psychohistory_assets.cases.splits import Placed
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.training import reward
 from psychohistory_assets.training.checkpoints import current, store
@@ -19,16 +20,17 @@ T = TypeVar("T")
 def run_stage(tables: Tables, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
     return in_processes(
-        batch["processes"], run_sft if stage == "sft" else run_grpo, tables=tables, batch_id=batch_id, batch=batch
+        batch.get("processes", 1), run_sft if stage == "sft" else run_grpo, tables=tables, batch_id=batch_id, batch=batch
     )
 
 
 def run_sft(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.sft import train_sft
 
-    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
+    placed = stored_splits(tables, batch_id)
+    spec = _settings(batch, placed)
     if not learnable(placed, "train"):
-        raise BranchworkError("No training outcome is dated before the first test case; add earlier, dated cases.")
+        raise BranchworkError("No training outcome was known before the later cases began; add earlier, dated cases.")
     checkpoint = train_sft(
         spec.student,
         examples(learnable(placed, "train"), spec.branches, spec.seed),
@@ -44,7 +46,8 @@ def run_sft(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, A
 def run_grpo(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.grpo import train_grpo
 
-    spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
+    placed = stored_splits(tables, batch_id)
+    spec = _settings(batch, placed)
     version = splits_version(placed)
     checkpoint = train_grpo(
         current(tables, batch_id, "sft", version),
@@ -56,6 +59,11 @@ def run_grpo(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, 
         data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
     )
     return {"folder": str(checkpoint.folder)}
+
+
+def _settings(batch: dict[str, Any], placed: list[Placed]) -> Batch:
+    spec = Batch.model_validate(batch)
+    return spec.for_questions() if all(item.case.kind == "question" for item in placed) else spec
 
 
 def _some(validation: Iterable[T], spec: Batch) -> list[T]:

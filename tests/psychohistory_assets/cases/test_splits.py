@@ -41,7 +41,7 @@ def test_a_retelling_and_a_sequel_join_their_story():
         chain("Harris is nominated", "Walz joins the ticket"),
         chain("A dam bursts in Brazil", "A town floods"),
     ]
-    assert stories(cases, embedder().embed([case.seed.event for case in cases])) == [0, 0, 0, 1]
+    assert stories(cases, embedder().embed) == [0, 0, 0, 1]
 
 
 def test_too_few_days_are_refused():

@@ -1,0 +1,70 @@
+"""Tell when a resolved question asked the opposite of a new one, as "raise its rate" does of "leave it unchanged".
+
+Both are rewritten as statements about their shared subject, without names, figures or dates, and a small entailment
+model compares them. This takes milliseconds, where the judge would take seconds for each pair. It reads English.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
+
+from branchwork_resources.models.entailment import SURE, infer
+from psychohistory_assets.cases.periods import without_dates
+from psychohistory_assets.words import content_words
+
+MOST_COMPARED = 5
+"""Only this many different wordings, the nearest first, are given to the entailment model for one question."""
+LONGEST_DIFFERENCE = 6
+"""Two questions that differ in more words than this are about different things, and not opposite sides of one."""
+_CONTEXT_WORDS = 8
+_OPENING = re.compile(r"^(?:.*?, )?(?:will|is|are|does|do) |^what is the \w+ that |\bwill ", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:not|never|fails? to) ")
+_NAME = re.compile(r"[A-Z][\w'’&.-]*(?: [A-Z][\w'’&.-]*)*")
+Words = tuple[str, ...]
+
+
+def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> list[str | None]:
+    """Return the answer to `question` that each precedent supports, given its text and its outcome of Yes or No.
+
+    It is None for a precedent that supports neither: a rate that was not raised need not have been cut.
+    """
+    new, new_is_denied = _claim(question)
+    claims = [_claim(text) for text, _ in precedents]
+    parts = {old: found for old, _ in claims if (found := _subject_and_predicates(old, new))}
+    relations = {old: _relation(*parts[old]) for old in list(parts)[:MOST_COMPARED]}
+    answers: list[str | None] = []
+    for (old, is_denied), (_, outcome) in zip(claims, precedents, strict=True):
+        happened = (outcome == "Yes") != is_denied
+        excludes, complements = relations.get(old, (False, False))
+        if excludes and not happened and not complements:
+            answers.append(None)
+        else:
+            answers.append("Yes" if (happened != excludes) != new_is_denied else "No")
+    return answers
+
+
+@lru_cache(maxsize=2**14)
+def _claim(question: str) -> tuple[Words, bool]:
+    """Return the words of what a question asks, with X for each name, and whether it asks that this will not happen."""
+    asked = without_dates(_OPENING.sub("", question.partition("?")[0]))
+    plain, denials = _DENIAL.subn("", _NAME.sub("X", asked))
+    return tuple(re.findall(r"[^\W\d_]+", plain)), denials % 2 == 1
+
+
+def _subject_and_predicates(old: Words, new: Words) -> tuple[str, str, str] | None:
+    """Split two claims into the words that open both and the rest of each, if they differ a little after a subject."""
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))))
+    subject = " ".join(old[:shared][-_CONTEXT_WORDS:])
+    if shared in (len(old), len(new)) or len(set(old) ^ set(new)) > LONGEST_DIFFERENCE or not content_words(subject):
+        return None
+    return subject, " ".join(old[shared:][:_CONTEXT_WORDS]), " ".join(new[shared:][:_CONTEXT_WORDS])
+
+
+def _relation(subject: str, old: str, new: str) -> tuple[bool, bool]:
+    """Return whether the old claim rules out the new one, and whether its failing implies the new one."""
+    [excludes] = infer([(f"{subject} will {old}", f"{subject} will not {new}")])
+    if excludes.entailment < SURE:
+        return False, False
+    [complements] = infer([(f"{subject} will not {old}", f"{subject} will {new}")])
+    return True, complements.entailment > 0.5

@@ -1,0 +1,36 @@
+"""What the forecaster needs of a source that reads a question with a model."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol
+
+from psychohistory_assets.answering.pooling import Odds
+from psychohistory_assets.cases.factory.sources import Passage
+from psychohistory_assets.cases.question import Question
+
+Noted = tuple[Question, list[Passage]]
+"""A question, and the passages that were retrieved for it, oldest first."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A probability for each option, with the passages that it rests on. `explain` asks the model for its reason."""
+
+    odds: Odds
+    passages: Sequence[Passage] = ()
+    explain: Callable[[], Future[str | None]] | None = None
+
+
+class ModelSource(Protocol):
+    """A source that is slow, so it earns its weight on only `trial` of the record's questions."""
+
+    trial: int
+
+    def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
+        """Return its weight where too few questions have resolved to fit one."""
+
+    def can_read(self, question: Question, passages: list[Passage]) -> bool: ...
+
+    def __call__(self, questions: Sequence[Noted]) -> Sequence[Estimate | None]:
+        """Return an estimate for each question, or None where it has nothing to say."""

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.judge import Judge
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
 from psychohistory_assets.answering.history import tracked_questions
+from psychohistory_assets.answering.note_reading import NoteReading
 from psychohistory_assets.answering.opinions import Opinions
 from psychohistory_assets.answering.pooling import Odds
-from psychohistory_assets.answering.stance import Stance
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import read_question
@@ -62,8 +64,10 @@ def answer(
 ) -> range:
     """Forecast the questions, and return the numbers of their lines in the ledger."""
     choice = choose(tables, adapter)
-    with Opinions(tables, choice) as model:
-        forecasts = Forecaster(record, notes, {"notes": Stance(), "model": model}).forecast(questions)
+    models = Models(tables.settings)
+    with Opinions(tables, models, choice) as model:
+        reading = NoteReading(lambda: model.enter_context(Judge(model.enter_context(models.open()))))
+        forecasts = Forecaster(record, notes, {"notes": reading, "model": model}).forecast(questions)
     made_by = {"model": model.model, "adapter": adapter if choice.adapter else None}
     bodies = ({"question": f.question.model_dump(mode="json"), "forecast": _published(f) | made_by} for f in forecasts)
     return ledger.append("forecast", bodies)

@@ -1,4 +1,4 @@
-"""A language model's own odds on a question, pooled over several tries."""
+"""Estimate a question by asking a language model for its own odds."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -7,55 +7,75 @@ from functools import cached_property
 
 import numpy as np
 
-from branchwork_resources.models.language import open_model
+from branchwork_resources.models.client import Models
 from branchwork_resources.progress import Progress
-from branchwork_resources.settings import in_force
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering.pooling import Odds
+from psychohistory_assets.answering.sources import Estimate, Noted
 from psychohistory_assets.cases.case import Seed
+from psychohistory_assets.cases.factory.sources import Passage
+from psychohistory_assets.cases.question import Question
 from psychohistory_assets.forecasting.adapters import Choice, first_fair_day
+from psychohistory_assets.forecasting.notes import with_passages
 from psychohistory_assets.forecasting.prompts import ask_question
 from psychohistory_assets.forecasting.replies import Replies
+from psychohistory_assets.forecasting.student import ask_briefly, student_odds
 
-QUESTION_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 TRIES = 3
 AT_ONCE = 64
+Asked = tuple[Seed, tuple[str, ...]]
 
 
 class Opinions(ExitStack):
-    """The model is opened when it is first asked, and closed with this.
+    """The `model` source. It reads nothing unless an adapter is chosen, or the settings name a model or a server.
 
-    It is not asked a question from before an outcome that its adapter has learnt. The default is too small to be
-    believed until a record shows otherwise.
+    The model is opened when it is first asked, and closed with this. An adapter is never asked a question from before
+    an outcome that it was trained on.
     """
 
-    def __init__(self, tables: Tables, choice: Choice) -> None:
+    def __init__(self, tables: Tables, models: Models, choice: Choice) -> None:
         super().__init__()
-        settings = in_force()
-        self.choice, self._first_day = choice, first_fair_day(tables, choice)
-        self.model = choice.model or settings.model or (None if settings.model_url else QUESTION_MODEL)
-        self.trial = 256 if settings.model_url else 64
-        self.untried = 0.0 if self.model == QUESTION_MODEL and not choice.adapter else 0.5
+        self._tables, self._models, self._choice = tables, models, choice
+        self._first_day = first_fair_day(tables, choice)
+        self._is_student = bool(choice.batch or choice.adapter)
+        self.model = choice.model or models.settings.model
+        self.trial = 256 if models.settings.model_url or self._is_student else 64
 
-    def can_read(self, seed: Seed, options: tuple[str, ...]) -> bool:
-        return not seed.date or seed.date >= self._first_day
+    def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
+        """An untried model counts only where there is nothing else to go by."""
+        return 0.0 if has_crowd or has_notes or has_record else 0.5
 
-    def __call__(self, questions: Sequence[tuple[Seed, tuple[str, ...]]]) -> list[Odds]:
+    def can_read(self, question: Question, passages: list[Passage]) -> bool:
+        return bool(self.model or self._models.settings.model_url) and question.asked >= self._first_day
+
+    def __call__(self, questions: Sequence[Noted]) -> list[Estimate]:
         found, progress = [], Progress("Questions read", len(questions))
         for start in range(0, len(questions), AT_ONCE):
-            asked = [ask_question(seed, options) for seed, options in questions[start : start + AT_ONCE]]
-            requests = [
-                replace(each.request, seed=draw, sampling=each.request.sampling.model_copy(update={"temperature": 1}))
-                for each in asked
-                for draw in range(TRIES)
-            ]
-            texts = iter(self._replies.all(requests))
-            for each in asked:
-                tries = np.array([list(each.read(next(texts)).values()) for _ in range(TRIES)])
-                found.append((tries / tries.sum(axis=1, keepdims=True)).mean(axis=0))
-            progress.advance(len(asked))
+            some = questions[start : start + AT_ONCE]
+            asked = [(with_passages(question.seed, passages), question.options) for question, passages in some]
+            every = self._from_answer_words(asked) if self._is_student else self._from_stated_chances(asked)
+            found += [Estimate(odds, passages) for odds, (_, passages) in zip(every, some, strict=True)]
+            progress.advance(len(some))
         return found
+
+    def _from_answer_words(self, asked: list[Asked]) -> list[Odds]:
+        every = student_odds(self._replies, [ask_briefly(seed, options) for seed, options in asked])
+        return [np.array([odds[name] for name in options]) for odds, (_, options) in zip(every, asked, strict=True)]
+
+    def _from_stated_chances(self, asked: list[Asked]) -> list[Odds]:
+        """Have the model write out its chances several times, and average them."""
+        questions = [ask_question(seed, options) for seed, options in asked]
+        requests = [
+            replace(each.request, seed=draw, sampling=each.request.sampling.model_copy(update={"temperature": 1}))
+            for each in questions
+            for draw in range(TRIES)
+        ]
+        texts = iter(self._replies.all(requests))
+        tries = [np.array([list(each.read(next(texts)).values()) for _ in range(TRIES)]) for each in questions]
+        return [(stated / stated.sum(axis=1, keepdims=True)).mean(axis=0) for stated in tries]
 
     @cached_property
     def _replies(self) -> Replies:
-        return Replies(self.enter_context(open_model(self.model, self.choice.revision)), self.choice.adapter)
+        opened = self.enter_context(self._models.open(self.model, self._choice.revision))
+        self.model = opened.name
+        return Replies(opened, self._choice.adapter)

@@ -1,8 +1,8 @@
 """Estimate a question from the outcomes of similar ones.
 
 An estimate is the mean of a Gaussian process over the nearest related questions that had resolved when the new one was
-asked. Unlike a vote among neighbours, this discounts precedents that repeat one another, and falls back on the base rate
-where there are few.
+asked. Unlike a vote among neighbours, this discounts precedents that repeat one another, and falls back on the base
+rate where there are few.
 """
 
 from bisect import bisect_right

@@ -20,7 +20,11 @@ T = TypeVar("T")
 def run_stage(tables: Tables, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
     return in_processes(
-        batch.get("processes", 1), run_sft if stage == "sft" else run_grpo, tables=tables, batch_id=batch_id, batch=batch
+        batch.get("processes", 1),
+        run_sft if stage == "sft" else run_grpo,
+        tables=tables,
+        batch_id=batch_id,
+        batch=batch,
     )
 
 

@@ -13,6 +13,7 @@ from branchwork_resources.models.language import families
 from branchwork_resources.models.language.adapters import Adapters
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
+from branchwork_resources.settings import Settings
 from branchwork_resources.training import grpo, rollouts, weights
 from branchwork_resources.training.run import TrainerBase
 from sweepweave_assets.batch import WorldBatches
@@ -36,7 +37,7 @@ def try_dpo(batch_id: str) -> str:
     )
     split, base = split_worlds(tables, plan), locate(start.model, start.revision)
     pairs, vocabulary = list(preference_rows(tables, map(vars, split.training))), Vocabulary.of(base)
-    model = weights.load_model(base, frozen=True)
+    model = weights.load_model(base, Settings(), frozen=True)
     Adapters(model, base).activate(start.adapter)
     policy = weights.with_lora(model, plan.grpo.rank, plan.grpo.seed)
     with tempfile.TemporaryDirectory() as folder:

@@ -10,7 +10,7 @@ from branchwork.output import json_option, print_json, print_text
 @click.option("--size", type=click.IntRange(min=2), default=16, show_default=True, help="That batch's worlds.")
 @json_option
 def command(full: bool, size: int, as_json: bool) -> None:
-    """Check the device, the model or its server, memory, disk, tables and Milvus.
+    """Check the device, the writer and the judge or their servers, memory, disk, tables and Milvus.
 
     Each failure comes with its remedy, and makes the exit status 1.
     """

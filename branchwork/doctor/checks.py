@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -14,16 +16,17 @@ import psutil
 
 from branchwork_resources.compute import vllm_server
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import WRITER_MODEL, Request, Sampling, families, open_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.judge_choice import choose_judge
+from branchwork_resources.models.language import WRITER_MODEL, Request, Sampling, families
 from branchwork_resources.models.language.server import probe
-from branchwork_resources.models.pretrained import best_device, download_bytes, locate, weight_bytes
+from branchwork_resources.models.pretrained import download_bytes, locate, weight_bytes
 from branchwork_resources.redaction import Redactor
-from branchwork_resources.settings import home_folder, in_force
 from branchwork_resources.storage.tables import Table, Tables
 
 GB = 10**9
-BESIDE_THE_WRITER = 3 * GB
-"""For Python, Dagster, the cache of prompts and the models that score and index."""
+BESIDE_THE_MODELS = 3 * GB
+"""For Python, Dagster, the cache of prompts and the embedding model."""
 LEAST_DISK = 2 * GB
 TRIAL = Table("doctor", {"checked_at": pl.Float64})
 
@@ -47,14 +50,16 @@ def checked(name: str, check: Callable[[], str]) -> Checked:
 
 
 def check_all() -> Iterator[Checked]:
-    for check in (device, model, memory, disk, tables, milvus):
-        yield checked(check.__name__, check)
+    """Run every check, whether or not an earlier one fails."""
+    models = Models()
+    for check in (device, *[compiler] * _on_gpu(models), model, judge, memory, disk, tables, milvus):
+        yield checked(check.__name__, partial(check, models))
 
 
-def device() -> str:
+def device(models: Models) -> str:
     import torch
 
-    chosen = best_device()
+    chosen = models.device
     try:
         (torch.ones(2, 2, device=chosen) @ torch.ones(2, 2, device=chosen)).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -64,7 +69,7 @@ def device() -> str:
         ) from None
     if chosen.startswith("cuda"):
         return f"{chosen}, {torch.cuda.get_device_name(chosen)}"
-    if chosen == "cpu" and not in_force().device and Path("/dev/nvidia0").exists():
+    if chosen == "cpu" and not models.settings.device and Path("/dev/nvidia0").exists():
         raise BranchworkError(
             f"There is an NVIDIA GPU that torch {torch.__version__} cannot use; "
             "install a torch built for the driver's CUDA version, or set BRANCHWORK_DEVICE to cpu."
@@ -72,16 +77,25 @@ def device() -> str:
     return f"{chosen}, {os.cpu_count()} cores" if chosen == "cpu" else chosen
 
 
-def model() -> str:
-    """A model that is not here yet is not downloaded."""
-    if in_force().model_url:
-        return _served_model()
+def compiler(_models: Models) -> str:
+    """Look for what Triton needs to build its GPU kernels, on which vLLM and training depend."""
+    if not (found := shutil.which(os.environ.get("CC") or "gcc") or shutil.which(os.environ.get("CC") or "clang")):
+        raise BranchworkError("Triton needs a C compiler, and there is none; install gcc, or set CC to a compiler.")
+    if not Path(headers := sysconfig.get_path("include"), "Python.h").is_file():
+        raise BranchworkError(f"Triton needs Python's headers, which are not in {headers}; install python3-dev.")
+    return f"{found} and Python's headers, for Triton"
+
+
+def model(models: Models) -> str:
+    """Check the writer. One that is not here yet is not downloaded."""
+    if models.settings.model_url:
+        return _served_model(models)
     with_vllm = vllm_server.VllmSettings().vllm and vllm_server.program()
-    if missing := download_bytes(_writer()):
-        return f"{_writer()}, of which the first run downloads {missing / GB:.1f} GB"
+    if missing := download_bytes(_writer(models)):
+        return f"{_writer(models)}, of which the first run downloads {missing / GB:.1f} GB"
     from branchwork_resources.models.language.vocabulary import Vocabulary
 
-    found = locate(_writer())
+    found = locate(_writer(models))
     config = families.text_config(found)
     Vocabulary.of(found)
     if not with_vllm:
@@ -90,8 +104,8 @@ def model() -> str:
     return f"{found.name} {where}, with a context of {families.context_length(found):,}"
 
 
-def _served_model() -> str:
-    with open_model() as served:
+def _served_model(models: Models) -> str:
+    with models.open() as served:
         began = time.monotonic()
         [reply] = served.complete([Request(probe.QUESTION, Sampling(max_tokens=probe.TOKENS), probe.FORM)])
         if not reply.ok:
@@ -101,39 +115,40 @@ def _served_model() -> str:
         return f"{served.name} ({served.backend}) with {context} answered in {time.monotonic() - began:.1f} s{without}"
 
 
-def memory() -> str:
-    import torch
+def judge(models: Models) -> str:
+    """Say which model judges. One on a server is sent a tiny request."""
+    settings, name = choose_judge(models.settings, None)
+    if settings.model_url:
+        with models.judge() as served:
+            return f"{served.name} on a server, by {served.method}"
+    missing = download_bytes(str(name)) if name != _writer(models) else 0
+    return f"{name}" + (f", of which the first run downloads {missing / GB:.1f} GB" if missing else "")
 
-    settings, free = in_force(), psutil.virtual_memory().available
-    on_gpu = best_device().startswith("cuda") and torch.cuda.is_available()
-    if on_gpu:
-        free = torch.cuda.mem_get_info(best_device())[0] * vllm_server.VllmSettings().vllm_gpus
-    needed = BESIDE_THE_WRITER + (0 if settings.model_url else _loaded_bytes())
-    found = f"{free / GB:.1f} GB free{' on the GPU' * on_gpu}, and writing needs about {needed / GB:.1f}"
+
+def memory(models: Models) -> str:
+    from branchwork_resources.models.language.loading import loaded_bytes, placement, usable_gpu_bytes
+
+    free, needed, device = psutil.virtual_memory().available, float(BESIDE_THE_MODELS), models.device
+    if device.startswith("cuda") and not _on_gpu(models):
+        device = "cpu"  # The check of the device reports this.
+    sizes = [download or weight_bytes(locate(name)) for name, download in _downloads(models).items()]
+    places = [placement(size, models.settings.precision, device) for size in sizes]
+    needed += sum(loaded_bytes(size, precision) for size, (precision, _) in zip(sizes, places, strict=True))
+    if on_gpu := any(place.startswith("cuda") for _, place in places):
+        free = usable_gpu_bytes(device) * vllm_server.VllmSettings().vllm_gpus
+    found = f"{free / GB:.1f} GB free{' on the GPU' * on_gpu}, and a run needs about {needed / GB:.1f}"
     if free < needed:
-        raise BranchworkError(f"{found}; free some, or set BRANCHWORK_MODEL to a smaller model.")
+        raise BranchworkError(f"{found}; free some, or set BRANCHWORK_MODEL_URL to a model server.")
     return found
 
 
-def _loaded_bytes() -> float:
-    """Models are published in 16 bits."""
-    from branchwork_resources.models.language.loading import loaded_bytes, placement
-
-    size = 0
-    with suppress(BranchworkError):  # The check of the model reports one that cannot be had.
-        size = download_bytes(_writer()) or weight_bytes(locate(_writer()))
-    return loaded_bytes(size, placement(size, in_force().precision, best_device())[0])
-
-
-def disk() -> str:
+def disk(models: Models) -> str:
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    home = home_folder()
+    home = models.settings.folder()
     tempfile.TemporaryFile(dir=home).close()
     cache = next(folder for folder in (Path(HF_HUB_CACHE), *Path(HF_HUB_CACHE).parents) if folder.exists())
-    download = 0
-    with suppress(BranchworkError):
-        download = 0 if in_force().model_url else download_bytes(_writer())
+    download = sum(_downloads(models).values())
     for folder, needed, setting in ((home, LEAST_DISK, "BRANCHWORK_HOME"), (cache, download, "HF_HOME")):
         if (free := shutil.disk_usage(folder).free) < needed:
             raise BranchworkError(
@@ -142,20 +157,36 @@ def disk() -> str:
     return f"{shutil.disk_usage(home).free / GB:,.0f} GB free in {home}"
 
 
-def tables() -> str:
-    now, trial = time.time(), Tables()[TRIAL]
+def tables(models: Models) -> str:
+    now, trial = time.time(), Tables(models.settings)[TRIAL]
     trial.replace("doctor", [{"checked_at": now}])
     if [row["checked_at"] for row in trial.rows("doctor")] != [now]:
         raise BranchworkError("A row that was written did not come back; check BRANCHWORK_TABLES_URI.")
     return f"wrote and read a row in {trial.uri}"
 
 
-def milvus() -> str:
+def milvus(models: Models) -> str:
     from branchwork_resources.storage.vectors.connection import PING_SECONDS, call
 
-    names = call(in_force(), lambda connection: connection.client.list_collections(timeout=PING_SECONDS))
-    return f"{'the server' if in_force().milvus_uri else 'Milvus Lite'} answers, with {len(names)} collections"
+    names = call(models.settings, lambda connection: connection.client.list_collections(timeout=PING_SECONDS))
+    return f"{'the server' if models.settings.milvus_uri else 'Milvus Lite'} answers, with {len(names)} collections"
 
 
-def _writer() -> str:
-    return in_force().model or WRITER_MODEL
+def _downloads(models: Models) -> dict[str, int]:
+    """Return the bytes still to download of the writer and the judge, for those of them that run on this machine."""
+    downloads = {}
+    for settings, name in ((models.settings, _writer(models)), choose_judge(models.settings, None)):
+        with suppress(BranchworkError):  # The model's own check reports one that cannot be had.
+            if name and not settings.model_url:
+                downloads[name] = download_bytes(name)
+    return downloads
+
+
+def _on_gpu(models: Models) -> bool:
+    import torch
+
+    return models.device.startswith("cuda") and torch.cuda.is_available()
+
+
+def _writer(models: Models) -> str:
+    return models.settings.model or WRITER_MODEL

@@ -14,7 +14,7 @@ import dagster as dg
 import yaml
 
 from branchwork.doctor.checks import Checked
-from branchwork_resources.settings import home_folder
+from branchwork_resources.settings import Settings
 
 BATCH = {
     "characters": 2,
@@ -34,7 +34,7 @@ _ELSEWHERE = ("TABLES_URI", "MILVUS_URI", "POSTGRES_URL", "CLUSTER", "WANDB_PROJ
 
 def trial(size: int) -> Iterator[Checked]:
     """Each rate is over its whole Dagster step, so it includes loading the models."""
-    with tempfile.TemporaryDirectory(dir=home_folder("scratch"), ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(dir=Settings().folder("scratch"), ignore_cleanup_errors=True) as scratch:
         home = Path(scratch)
         (home / "trial.yaml").write_text(yaml.safe_dump(BATCH | {"size": size}), encoding="utf-8")
         if not (run := _command(home, "run", str(home / "trial.yaml"))):

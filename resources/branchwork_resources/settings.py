@@ -45,6 +45,9 @@ class Settings(EnvironmentSettings):
     model_concurrency: int | None = Field(default=None, gt=0)
     model_timeout: float = Field(default=600, gt=0)
     model_attempts: int = Field(default=6, gt=0)
+    judge_model: str | None = None
+    judge_url: str | None = None
+    judge_api_key: SecretStr | None = None
     run_id: str | None = None
     """Set by the Dagster resource, so that all the steps and pods of a run count against the same spending caps."""
 

@@ -21,7 +21,7 @@ from vllm.v1.structured_output.backend_xgrammar import XgrammarBackend
 from vllm.v1.structured_output.request import get_structured_output_key
 
 from branchwork_resources.compute.vllm_server import ENVIRONMENT, LORA_RANKS, serve_arguments
-from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.dialects import request_body
 from branchwork_resources.models.language.pattern import one_of
 from branchwork_resources.models.pretrained import locate
@@ -31,6 +31,7 @@ from psychohistory_assets.forecasting.prompts import ask_closed, ask_open
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import step_request
+from tests.tools.clients import models
 from tests.tools.form_server import MODEL, FormServer, fill_form
 from tests.tools.programs import ROOT
 
@@ -138,7 +139,7 @@ def test_the_client_and_vllms_own_models_understand_each_other(monkeypatch, tmp_
     (tmp_path / "adapter_model.safetensors").touch()
     with WithVllmsModels() as server:
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
-        with open_model() as model:
+        with models.open() as model:
             [reply] = model.complete([Request(MESSAGES, adapter=str(tmp_path))])
             assert (model.backend, model.context_length, model.exact_tokens("Hello.")) == ("vllm", 4096, 3)
     assert (reply.text, reply.status, reply.prompt_tokens, reply.cached_tokens) == ("Tide: low", "ok", 9, 8)

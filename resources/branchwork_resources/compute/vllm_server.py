@@ -17,6 +17,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, SecretStr
@@ -24,7 +25,8 @@ from pydantic import Field, SecretStr
 from branchwork_resources.compute.cluster import Step
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.models.client import Models
-from branchwork_resources.models.language import WRITER_MODEL
+from branchwork_resources.models.defaults import WRITER_MODEL
+from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.pretrained import Pretrained, best_device, locate, visible_gpus, weight_bytes
 from branchwork_resources.progress import log
@@ -37,7 +39,7 @@ LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 ENVIRONMENT = {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1", "VLLM_NO_USAGE_STATS": "1", "VLLM_USE_FLASHINFER_SAMPLER": "0"}
 """FlashInfer's sampler is compiled at start-up, which needs nvcc and ninja, and a seeded request never uses it."""
 STEP_SHARE, STANDING_SHARE = 0.85, 0.4
-"""Of each GPU's memory. A step's server leaves room for the reader, and a standing one for training as well."""
+"""Of each GPU's memory. A step's server leaves room for embeddings, and a standing one for training as well."""
 LEAST_CACHE_BYTES = 4 * 2**30
 _PR_SET_PDEATHSIG = 1
 
@@ -52,6 +54,23 @@ class VllmSettings(EnvironmentSettings):
     vllm_start_seconds: float = Field(default=1800, gt=0)
 
 
+class _Served(Models):
+    """The client of a step's own server. A judge that is not the served model runs where it would without vLLM."""
+
+    def __init__(self, settings: Settings, unserved: Settings, model: Pretrained) -> None:
+        super().__init__(settings)
+        self._unserved, self._model = Models(unserved), model
+
+    def judge_name(self, writer: str | None = None) -> str | None:
+        return self._unserved.judge_name(writer or self._model.name)
+
+    def judge(self, writer: str | None = None) -> Judge:
+        if self.settings.judge_url or self.judge_name(writer) != self._model.name:
+            return self._unserved.judge(writer or self._model.name)
+        # With its commit, its answers are found in the cache by a later step that judges in process.
+        return self._cached_judge(self.open(self._model.name, self._model.revision))
+
+
 def serve_arguments(
     model: Pretrained,
     host: str,
@@ -60,7 +79,7 @@ def serve_arguments(
     share: float = STEP_SHARE,
     context: int | None = None,
 ) -> list[str]:
-    """What follows `vllm serve`. Each pipeline stage splits its tensors over an equal share of the GPUs."""
+    """Return what follows `vllm serve`. Each pipeline stage splits its tensors over an equal share of the GPUs."""
     settings = VllmSettings()
     tensor_parallel, spare = divmod(settings.vllm_gpus, settings.vllm_pipeline_parallel)
     if spare:
@@ -112,10 +131,11 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     key, libc = secrets.token_hex(16), ctypes.CDLL(None)
-    log.info("Starting vLLM with %s.", model.name)
+    log_file = settings.folder("logs") / f"vllm-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
+    log.info("Starting vLLM with %s. Its log is %s.", model.name, log_file)
     server = subprocess.Popen(
         [program(), "serve", *serve_arguments(model, "127.0.0.1", port, lora_rank, context=settings.model_context)],
-        env=_environment() | {"VLLM_API_KEY": key},
+        env=_environment(settings) | {"VLLM_API_KEY": key},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -125,12 +145,12 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
         preexec_fn=(lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if sys.platform == "linux" else None,
     )
     last_lines: deque[str] = deque(maxlen=20)
-    copying = threading.Thread(target=_copy, args=(server.stdout, key, last_lines), daemon=True)
+    copying = threading.Thread(target=_copy, args=(server.stdout, key, log_file, last_lines), daemon=True)
     copying.start()
 
     def ended(kind: type[BranchworkError], what: str) -> BranchworkError:
         copying.join(1)
-        return kind("\n    ".join([f"vLLM {what}. Its last lines:", *last_lines.copy()]))
+        return kind("\n    ".join([f"vLLM {what}. The last lines of {log_file}:", *last_lines.copy()]))
 
     try:
         deadline = time.monotonic() + VllmSettings().vllm_start_seconds
@@ -147,7 +167,7 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
             "model_dialect": "vllm",
             "model_concurrency": settings.model_concurrency or SLOTS,
         }
-        yield Models(settings.model_copy(update=served))
+        yield _Served(settings.model_copy(update=served), settings, model)
     except BranchworkError:
         if server.returncode is None and server.poll() is not None:
             raise ended(TransientError, f"exited with status {server.returncode} during the step") from None
@@ -168,11 +188,13 @@ def program() -> str:
     return found
 
 
-def _copy(lines: Iterable[str], key: str, kept: deque[str]) -> None:
+def _copy(lines: Iterable[str], key: str, path: Path, kept: deque[str]) -> None:
+    """Write the server's output to its log, without secrets, and keep its last lines for an error message."""
     redactor = Redactor()
-    for line in lines:
-        kept.append(redactor.text(line.rstrip("\n")).replace(key, MASK))
-        print(kept[-1], file=sys.stderr)
+    with path.open("w", encoding="utf-8", buffering=1) as file:
+        for line in lines:
+            kept.append(redactor.text(line.rstrip("\n")).replace(key, MASK))
+            print(kept[-1], file=file)
 
 
 def _healthy(port: int) -> bool:
@@ -184,29 +206,29 @@ def _healthy(port: int) -> bool:
         return False
 
 
-def _environment() -> dict[str, str]:
-    return os.environ | ENVIRONMENT | visible_gpus(VllmSettings().vllm_gpus)
+def _environment(settings: Settings) -> dict[str, str]:
+    return os.environ | ENVIRONMENT | visible_gpus(VllmSettings().vllm_gpus, settings.device)
 
 
 def standing_share(weights: float, memory: float) -> float:
-    """More than the usual share only where one GPU's part of the weights would leave no cache."""
+    """Return a standing server's share of a GPU, which is more than usual only where the weights need that."""
     return min(STEP_SHARE, max(STANDING_SHARE, (weights + LEAST_CACHE_BYTES) / memory))
 
 
-def _gpu_memory() -> float:
+def _gpu_memory(device: str) -> float:
     import torch
 
-    return torch.cuda.get_device_properties(best_device()).total_memory if torch.cuda.is_available() else math.inf
+    return torch.cuda.get_device_properties(device).total_memory if torch.cuda.is_available() else math.inf
 
 
 def stand(host: str) -> None:
     """Become a vLLM server for the model in the settings, ready to load adapters."""
     settings, own = Settings(), VllmSettings()
     model = locate(settings.model or WRITER_MODEL)
-    share = standing_share(weight_bytes(model) / own.vllm_gpus, _gpu_memory())
+    share = standing_share(weight_bytes(model) / own.vllm_gpus, _gpu_memory(best_device(settings)))
     arguments = serve_arguments(model, host, STANDING_PORT, own.vllm_lora_rank, share, settings.model_context)
     key = {"VLLM_API_KEY": settings.model_api_key.get_secret_value()} if settings.model_api_key else {}
-    os.execve(program(), ["vllm", "serve", *arguments], _environment() | key)
+    os.execve(program(), ["vllm", "serve", *arguments], _environment(settings) | key)
 
 
 if __name__ == "__main__":

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwork_resources.models.pretrained import best_device, loading, locate
-from branchwork_resources.settings import in_force
+from branchwork_resources.settings import Settings
 
 
 class Embedder:
     """A loaded sentence-transformers model, safe to share between threads."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str | None = None) -> None:
         from sentence_transformers import SentenceTransformer
 
         found = locate(name)
         self.name, self.revision = found.name, found.revision
         with loading():
-            self.model = SentenceTransformer(str(found.folder), device=best_device())
+            self.model = SentenceTransformer(str(found.folder), device=device or best_device())
         self.dimension: int = self.model.get_embedding_dimension()
         self._lock = threading.Lock()
 
@@ -36,7 +36,7 @@ _load = cache(Embedder)
 _loading = threading.Lock()
 
 
-def embedder(name: str | None = None) -> Embedder:
-    """The named model, or the one in the settings, loaded once in each process."""
+def embedder(name: str | None = None, device: str | None = None) -> Embedder:
+    """Return the named model, or the one in the settings, which loads once in each process."""
     with _loading:
-        return _load(name or in_force().embedding_model)
+        return _load(name or Settings().embedding_model, device or best_device())

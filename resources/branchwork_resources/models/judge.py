@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self, TypeVar
@@ -67,13 +67,16 @@ class Judge:
 
     A question that cannot be judged (a content filter, a prompt that is too long) gets a judgement with an error. A
     fault that would spoil every question (a wrong key, a dead server, a spending cap) is raised as a BranchworkError.
-    `usage` counts the tokens that this judge has spent. The model and the cache stay open when the judge is closed.
+    `usage` counts the tokens that this judge has spent. Closing the judge closes what has been entered on `owned`, and
+    so by default leaves the model and the cache open.
     """
 
     def __init__(self, model: LanguageModel, cache: ReplyCache | None = None) -> None:
         self.model, self._cache = model, cache
         self.name, self.revision, self.concurrency = model.name, model.revision, model.concurrency
-        self.usage = Usage()
+        self.usage, self.owned = Usage(), ExitStack()
+        self._unsaved: list[tuple[str, Answer]] = []
+        self._saving = threading.Lock()
         self._lock = threading.RLock()
         self._recent: LRUCache[str, Reply] = LRUCache(REMEMBERED)
         self._asked: dict[str, tuple[Future[Reply], list[Future]]] = {}
@@ -113,6 +116,7 @@ class Judge:
         for future in under_way:
             future.cancel()
         self._workers.shutdown()
+        self.owned.close()
 
     def __enter__(self) -> Self:
         return self
@@ -151,7 +155,7 @@ class Judge:
         try:
             reply = work()
             if self._cache:
-                self._cache.add([(key, Answer(reply))])
+                self._save(self._cache, key, reply)
             with self._lock:
                 if reply.ok:
                     self._recent[key] = reply
@@ -159,6 +163,16 @@ class Judge:
         finally:
             with self._lock:
                 del self._asked[key]
+
+    def _save(self, cache: ReplyCache, key: str, reply: Reply) -> None:
+        """Store a reply, in one commit with all the others that arrived during the last commit."""
+        with self._lock:
+            self._unsaved.append((key, Answer(reply)))
+        with self._saving:
+            with self._lock:
+                unsaved, self._unsaved = self._unsaved, []
+            if unsaved:
+                cache.add(unsaved)
 
     def _complete(self, request: Request) -> Reply:
         future = self.model.submit(request)

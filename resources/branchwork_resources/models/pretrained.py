@@ -11,7 +11,8 @@ from typing import Any
 
 from branchwork_resources.digest import digest, file_digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import in_force
+from branchwork_resources.models.defaults import PINNED
+from branchwork_resources.settings import Settings
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*", "consolidated*"]
@@ -28,10 +29,14 @@ class Pretrained:
 
 
 def locate(name: str, revision: str | None = None) -> Pretrained:
-    """Find a model by folder or hub name. The hub is contacted only for a model that is not yet in the cache."""
+    """Find a model by folder or hub name. The hub is contacted only for a model that is not yet in the cache.
+
+    A default model's revision is the pinned one, unless another is given.
+    """
     folder = Path(name).expanduser()
     if folder.is_dir():
         return Pretrained(name, folder_digest(folder), folder)
+    revision = revision or _pinned(name)
     folder = _cached(name, revision) or Path(_snapshot(name, revision=revision))
     if not _has_weights(folder):
         raise _unobtainable(name, "it has no safetensors weights")
@@ -39,10 +44,15 @@ def locate(name: str, revision: str | None = None) -> Pretrained:
 
 
 def download_bytes(name: str) -> int:
-    """How much `locate` would have to download."""
-    if Path(name).expanduser().is_dir() or _cached(name, None):
+    """Return how many bytes `locate` would have to download."""
+    if Path(name).expanduser().is_dir() or _cached(name, _pinned(name)):
         return 0
-    return sum(file.file_size for file in _snapshot(name, dry_run=True) if file.will_download)
+    files = _snapshot(name, revision=_pinned(name), dry_run=True)
+    return sum(file.file_size for file in files if file.will_download)
+
+
+def _pinned(name: str) -> str | None:
+    return PINNED[name].revision if name in PINNED else None
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
@@ -77,17 +87,18 @@ def folder_digest(folder: Path) -> str:
     return digest([(path.name, file_digest(path)) for path in files])
 
 
-def best_device() -> str:
+def best_device(settings: Settings | None = None) -> str:
+    """Return the device that the settings name, or else CUDA, Apple's GPU or the CPU, whichever is there first."""
     import torch
 
-    if chosen := in_force().device:
+    if chosen := (settings or Settings()).device:
         return chosen
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def visible_gpus(count: int) -> dict[str, str]:
-    """The variable that gives a child process this many GPUs, from the one that BRANCHWORK_DEVICE names."""
-    kind, _, index = (in_force().device or "").partition(":")
+def visible_gpus(count: int, device: str | None) -> dict[str, str]:
+    """Return the variable that gives a child process this many GPUs, starting from `device`."""
+    kind, _, index = (device or "").partition(":")
     if kind != "cuda" or not index.isdecimal():
         return {}
     first, listed = int(index), os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -38,7 +38,10 @@ class ModelResource(_ClientResource):
     precision: str | None = Field(default=None, description="Of the embedded model: int8, bfloat16 or float32.")
 
     def create_resource(self, context: dg.InitResourceContext) -> Models:
-        return Models(self.settings())
+        run = context.run
+        # A run that Dagster retries by itself goes on under the spending caps of the run that failed.
+        run_id = run and (run.root_run_id if "dagster/retry_number" in run.tags else run.run_id)
+        return Models(self.settings().model_copy(update={"run_id": run_id}))
 
 
 class VectorsResource(_ClientResource):

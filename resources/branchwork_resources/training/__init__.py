@@ -5,7 +5,7 @@
 
     sft = train_sft(model_name, examples, heldout_examples, SftSettings(rank=64), store=folder, data=versions)
     grpo = train_grpo(sft, tasks, heldout_tasks, reward, GrpoSettings(rank=4), store=folder, data=versions)
-    with open_model(grpo.model, grpo.revision) as model:
+    with models.open(grpo.model, grpo.revision) as model:
         model.complete([Request(messages, adapter=grpo.adapter)])
 
 Each routine writes a `Checkpoint` under `store`, in a folder named for all that went into it. Called again with the

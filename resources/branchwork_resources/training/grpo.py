@@ -17,10 +17,11 @@ from trl.trainer.utils import split_tensor_dict
 
 from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import Reply, Request, families
 from branchwork_resources.models.language.adapters import Adapters
 from branchwork_resources.models.language.vocabulary import Vocabulary
-from branchwork_resources.models.pretrained import best_device, locate
+from branchwork_resources.models.pretrained import locate
 from branchwork_resources.training import processes, shared_prompts, weights
 from branchwork_resources.training.checkpoint import Checkpoint
 from branchwork_resources.training.inputs import GrpoSettings, Reward, Task
@@ -51,6 +52,7 @@ def train_grpo(
     *,
     store: Path,
     data: Mapping[str, Any],
+    models: Models | None = None,
 ) -> Checkpoint:
     """Raise `reward` on `tasks`, with the KL penalty measured against `start`. The result includes `start`'s adapter.
 
@@ -69,7 +71,7 @@ def train_grpo(
         cause = "Every prompt fills the model's context" if chosen else "There are no tasks to train on"
         raise BranchworkError(f"{cause}; check the training data and the model.")
     content = digest([_fingerprint(request) for _, request in drawn + held])
-    run = Run("grpo", base, settings, data, content, store, parent=start.digest)
+    run = Run("grpo", base, settings, data, content, store, models or Models(), parent=start.digest)
     with run.claimed() as finished:
         if finished:
             return finished
@@ -118,7 +120,7 @@ def _policy(run: Run, start: Checkpoint, settings: GrpoSettings) -> Any:
 
     That is the reference that TRL measures KL against. Merging instead would round much of it away in bfloat16.
     """
-    model = weights.load_model(run.base, frozen=True).to(best_device())
+    model = weights.load_model(run.base, run.models.settings, frozen=True).to(run.models.device)
     Adapters(model, run.base).activate(start.adapter)
     return weights.with_lora(model, settings.rank, settings.seed)
 

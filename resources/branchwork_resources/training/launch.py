@@ -18,7 +18,7 @@ from branchwork_resources.clients import client_variables, describe_call, resolv
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import write_text
 from branchwork_resources.models.pretrained import best_device, visible_gpus
-from branchwork_resources.settings import home_folder
+from branchwork_resources.settings import Settings
 
 GRACE_SECONDS = 30
 """How long the other processes have to end by themselves after one has reported an error."""
@@ -31,14 +31,15 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
     """Call a module-level function in `count` processes, one for each GPU. It takes clients and JSON."""
     if count == 1:
         return function(**arguments)
-    _check_devices(count)
-    with tempfile.TemporaryDirectory(dir=home_folder("scratch")) as scratch:
+    settings = Settings()
+    _check_devices(count, best_device(settings))
+    with tempfile.TemporaryDirectory(dir=settings.folder("scratch")) as scratch:
         folder = Path(scratch)
         write_text(folder / "call.json", json.dumps(describe_call(function, arguments)))
         meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder / 'agents'}"]
         torchrun = ["-m", "torch.distributed.run", f"--nproc-per-node={count}", "--local-addr=127.0.0.1", *meeting]
         command = [sys.executable, *torchrun, "-m", __name__, scratch]
-        variables = os.environ | client_variables(arguments) | _PRIVATE | visible_gpus(count)
+        variables = os.environ | client_variables(arguments) | _PRIVATE | visible_gpus(count, settings.device)
         with subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=2) as workers:
             try:
                 while workers.poll() is None and not (folder / "error").exists():
@@ -54,10 +55,10 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
         return json.loads((folder / "result.json").read_bytes())
 
 
-def _check_devices(count: int) -> None:
+def _check_devices(count: int, first: str) -> None:
     import torch
 
-    device = torch.device(best_device())
+    device = torch.device(first)
     available = count if device.type == "cpu" else torch.cuda.device_count() - (device.index or 0)
     if available < count:
         raise BranchworkError(f"Training asks for {count} GPUs and CUDA has {available}; lower `processes`.")
@@ -72,8 +73,8 @@ def _end_with_the_launcher() -> None:
 def _work(folder: Path) -> None:
     from branchwork_resources.training import processes
 
-    function, arguments = resolve_call(json.loads((folder / "call.json").read_bytes()))
     with processes.joined((folder / "workers").as_uri()):
+        function, arguments = resolve_call(json.loads((folder / "call.json").read_bytes()))
         if processes.is_main():
             progress.log.setLevel(logging.INFO)
             progress.log.addHandler(logging.StreamHandler())

@@ -11,7 +11,7 @@ from accelerate import PartialState
 from torch import distributed
 
 from branchwork_resources.models.pretrained import best_device
-from branchwork_resources.settings import in_force
+from branchwork_resources.settings import Settings
 
 T = TypeVar("T")
 PATIENCE = timedelta(hours=6)
@@ -21,13 +21,14 @@ PATIENCE = timedelta(hours=6)
 @contextmanager
 def joined(meeting_place: str) -> Iterator[None]:
     """Meet the other processes that torchrun started."""
-    if not on_cpu():
+    on_cpu = best_device() == "cpu"
+    if not on_cpu:
         # Named in full, because a thread that this process starts would otherwise use the first GPU.
         os.environ["BRANCHWORK_DEVICE"] = f"cuda:{index()}"
         torch.cuda.set_device(index())
-    backend = "gloo" if on_cpu() else "cuda:nccl,cpu:gloo"
+    backend = "gloo" if on_cpu else "cuda:nccl,cpu:gloo"
     distributed.init_process_group(backend, meeting_place, PATIENCE, count(), index())
-    PartialState(cpu=on_cpu())
+    PartialState(cpu=on_cpu)
     yield
     distributed.destroy_process_group()
 
@@ -45,7 +46,7 @@ def is_main() -> bool:
 
 
 def gather(value: T) -> list[T]:
-    """Every process's value, once all have come this far."""
+    """Return every process's value, once all have come this far."""
     values = [value] * count()
     if count() > 1:
         distributed.all_gather_object(values, value)
@@ -56,14 +57,10 @@ def wait() -> None:
     gather(None)
 
 
-def on_cpu() -> bool:
-    return best_device() == "cpu"
-
-
-def use_bfloat16() -> bool:
-    """Only hardware with instructions for it is faster in bfloat16; elsewhere it is many times slower."""
-    if (precision := in_force().precision) in ("bfloat16", "float32"):
-        return precision == "bfloat16"
-    if on_cpu():
+def use_bfloat16(settings: Settings) -> bool:
+    """Return whether to train in bfloat16. On hardware without instructions for it, that is many times slower."""
+    if settings.precision in ("bfloat16", "float32"):
+        return settings.precision == "bfloat16"
+    if (device := best_device(settings)) == "cpu":
         return bool(torch.cpu._is_avx512_bf16_supported())
-    return best_device().startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)

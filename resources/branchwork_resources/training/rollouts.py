@@ -10,11 +10,11 @@ from typing import Any
 import torch
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import LanguageModel, Reply, Request, open_model
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.language.decoder import Decoder
 from branchwork_resources.models.language.embedded import EmbeddedModel
 from branchwork_resources.models.language.vocabulary import Vocabulary
-from branchwork_resources.settings import in_force
 from branchwork_resources.training import processes, weights
 from branchwork_resources.training.run import Run
 
@@ -22,26 +22,28 @@ Sample = Callable[[Sequence[Request], int], list[Reply]]
 """Replies from the policy, given the number of updates that it has had. Every process must call it."""
 
 
-def open_student(rollouts: str, name: str, revision: str | None) -> LanguageModel:
-    """A server is used only when asked for: the one in the settings may hold the teacher and not the student."""
+def open_student(rollouts: str, name: str, revision: str | None, models: Models | None = None) -> LanguageModel:
+    """Open the model being trained. A server is used only when asked for, since it may hold the teacher instead."""
+    models = models or Models()
     if rollouts == "in_process":
-        return EmbeddedModel(in_force(), name, revision)
-    if not in_force().model_url:
+        return EmbeddedModel(models.settings, name, revision)
+    if not models.settings.model_url:
         raise BranchworkError("`rollouts: server` needs a vLLM server; set BRANCHWORK_MODEL_URL to its address.")
-    return open_model(name, revision)
+    return models.open(name, revision)
 
 
 @contextmanager
 def sampling(policy: Any, vocabulary: Vocabulary, run: Run, rollouts: str, start: str | None) -> Iterator[Sample]:
-    """`start` is the adapter that the one being trained is added to.
+    """Yield the function that samples from the policy. `start` is the adapter that the one being trained is added to.
 
     Sharded weights need every process to make the same number of forward passes, which decoding does not. So several
     processes, like a server, sample from a separate copy of the base model with the latest adapter applied.
     """
     if rollouts == "in_process" and processes.count() == 1:
-        yield lambda requests, _: _from_live_weights(policy.get_base_model(), vocabulary, requests)
+        width = run.models.settings.model_concurrency or 64
+        yield lambda requests, _: _from_live_weights(policy.get_base_model(), vocabulary, requests, width)
         return
-    with open_student(rollouts, run.base.name, run.base.revision) as model:
+    with open_student(rollouts, run.base.name, run.base.revision, run.models) as model:
 
         def sample(requests: Sequence[Request], updates: int) -> list[Reply]:
             adapter = str(_publish(policy, run, start, updates))
@@ -56,11 +58,11 @@ def sampling(policy: Any, vocabulary: Vocabulary, run: Run, rollouts: str, start
         yield sample
 
 
-def _from_live_weights(model: Any, vocabulary: Vocabulary, requests: Sequence[Request]) -> list[Reply]:
+def _from_live_weights(model: Any, vocabulary: Vocabulary, requests: Sequence[Request], width: int) -> list[Reply]:
     training = model.training
     model.eval()
     with torch.autocast(model.device.type, torch.bfloat16, enabled=model.dtype == torch.bfloat16):
-        replies = Decoder(model, vocabulary, width=in_force().model_concurrency or 64).complete(requests)
+        replies = Decoder(model, vocabulary, width=width).complete(requests)
     model.train(training)
     return replies
 

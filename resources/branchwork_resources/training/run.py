@@ -21,7 +21,8 @@ from trl.trainer import utils as trl_utils
 from branchwork_resources.batches.files import Spec
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.pretrained import Pretrained, best_device, folder_digest
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.pretrained import Pretrained, folder_digest
 from branchwork_resources.training import processes
 from branchwork_resources.training.checkpoint import Checkpoint, Stage
 from branchwork_resources.training.monitor import Monitor
@@ -61,7 +62,7 @@ class TrainerBase:
 
 @dataclass(frozen=True)
 class Run:
-    """`content` is a digest of the examples or tasks, and `parent` that of the checkpoint that it starts from."""
+    """One run of SFT or GRPO. `content` is a digest of its examples, and `parent` of the checkpoint it starts from."""
 
     stage: Stage
     base: Pretrained
@@ -69,6 +70,7 @@ class Run:
     data: Mapping[str, Any]
     content: str
     store: Path
+    models: Models
     parent: str | None = None
 
     @cached_property
@@ -110,9 +112,9 @@ class Run:
             options |= {"fsdp": True, "fsdp_config": {"version": 2}}
         arguments = kind(
             output_dir=str(self.work),
-            use_cpu=processes.on_cpu(),
-            bf16=processes.use_bfloat16(),
-            gradient_checkpointing=not processes.on_cpu(),
+            use_cpu=self.models.device == "cpu",
+            bf16=processes.use_bfloat16(self.models.settings),
+            gradient_checkpointing=self.models.device != "cpu",
             save_total_limit=1,
             report_to="none",
             disable_tqdm=True,
@@ -122,7 +124,7 @@ class Run:
         )
         # One process uses one GPU. Seeing more, transformers would turn to DataParallel, which TRL refuses.
         arguments._n_gpu = min(arguments.n_gpu, 1)
-        if (device := torch.device(best_device())).type == "cuda" and device.index:
+        if (device := torch.device(self.models.device)).type == "cuda" and device.index:
             # Left to itself, transformers moves the model to the first GPU.
             torch.cuda.set_device(device)
             arguments.__dict__["_setup_devices"] = arguments.distributed_state.device = device

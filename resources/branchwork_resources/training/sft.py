@@ -17,10 +17,10 @@ from trl.trainer.sft_trainer import DataCollatorForLanguageModeling
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import families
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
-from branchwork_resources.settings import home_folder
 from branchwork_resources.training import processes, shared_prompts, weights
 from branchwork_resources.training.checkpoint import Checkpoint
 from branchwork_resources.training.inputs import Example, SftSettings
@@ -59,16 +59,17 @@ def train_sft(
     store: Path,
     data: Mapping[str, Any],
     revision: str | None = None,
+    models: Models | None = None,
 ) -> Checkpoint:
     """Fine-tune `model`. `data` says where the examples came from, as JSON, and goes on the model card.
 
     The checkpoint's metrics: `heldout_loss_before` and `heldout_loss_after` (None with nothing held out), `examples`,
     `heldout_examples`, `too_long` (examples left out, since none is ever cut), `steps` and `weight_change`.
     """
-    base = locate(model, revision)
+    models, base = models or Models(), locate(model, revision)
     vocabulary = Vocabulary.of(base)
     limit = min(families.context_length(base), settings.max_length or math.inf)
-    with tempfile.TemporaryDirectory(dir=home_folder("scratch")) as scratch:
+    with tempfile.TemporaryDirectory(dir=models.settings.folder("scratch")) as scratch:
         train = _tokenise(examples, vocabulary, limit, Path(scratch, "train.arrow"), settings.batch_size)
         held = _tokenise(heldout, vocabulary, limit, Path(scratch, "heldout.arrow"), 1)
         if train.too_long and not train.count:
@@ -78,7 +79,7 @@ def train_sft(
             )
         if not train.count:
             raise BranchworkError("There are no examples to train on; add data first.")
-        run = Run("sft", base, settings, data, digest(train.digest, held.digest), store)
+        run = Run("sft", base, settings, data, digest(train.digest, held.digest), store, models)
         with run.claimed() as finished:
             return finished or _train(run, settings, vocabulary, train, held)
 
@@ -127,7 +128,7 @@ def _collate(rows: list[dict[str, list[list[int]]]], packs: bool) -> dict[str, A
 
 def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Tokenised, held: _Tokenised) -> Checkpoint:
     lora = settings.method == "lora"
-    model = weights.load_model(run.base, frozen=lora)
+    model = weights.load_model(run.base, run.models.settings, frozen=lora)
     trainer = _Trainer(
         weights.with_lora(model, settings.rank, settings.seed) if lora else model,
         _arguments(run, settings, train, evaluate=bool(held.count)),

@@ -13,15 +13,16 @@ from torch.distributed.tensor import DTensor
 
 from branchwork_resources.models.language import families
 from branchwork_resources.models.pretrained import Pretrained
+from branchwork_resources.settings import Settings
 from branchwork_resources.training import processes
 
 Tensors = dict[str, torch.Tensor]
 ADAPTER_FILE = "adapter_model.safetensors"
 
 
-def load_model(base: Pretrained, *, frozen: bool) -> Any:
-    """Weights that will be updated are kept in 32 bits, since 16 would round small updates away."""
-    dtype = torch.bfloat16 if frozen and processes.use_bfloat16() else torch.float32
+def load_model(base: Pretrained, settings: Settings, *, frozen: bool) -> Any:
+    """Load the model to train. Weights that will be updated are in 32 bits, since 16 would round updates away."""
+    dtype = torch.bfloat16 if frozen and processes.use_bfloat16(settings) else torch.float32
     return families.load_weights(base, dtype)
 
 

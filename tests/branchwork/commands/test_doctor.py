@@ -1,8 +1,10 @@
+import sys
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
+from branchwork.doctor import checks
 from branchwork_resources.models.pretrained import locate
 from tests.conftest import SMALL_MODEL
 from tests.resources.training.lessons import make_tiny_model
@@ -14,11 +16,25 @@ def results(cli, *options, ok=True):
     return {line["check"]: line for line in cli("doctor", "--json", *options, ok=ok).lines}
 
 
-def test_a_sound_machine_passes_every_check(cli):
+def test_a_sound_machine_passes_every_check(cli, monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", SMALL_MODEL)
     locate(SMALL_MODEL)
     found = results(cli)
-    assert list(found) == ["device", "model", "memory", "disk", "tables", "milvus"]
+    assert list(found) == ["device", "model", "judge", "memory", "disk", "tables", "milvus"]
     assert "in process, with a context of 8,192" in found["model"]["found"]
+
+
+def test_triton_needs_a_compiler_and_pythons_headers(monkeypatch, tmp_path):
+    def found():
+        return checks.checked("compiler", lambda: checks.compiler(None))
+
+    monkeypatch.setattr("sysconfig.get_path", lambda name: str(tmp_path))
+    monkeypatch.setenv("CC", str(tmp_path / "absent"))
+    assert found().remedy.startswith("install gcc")
+    monkeypatch.setenv("CC", sys.executable)
+    assert found().remedy == "install python3-dev."
+    (tmp_path / "Python.h").touch()
+    assert found().ok
 
 
 class Refusing(FormServer):
@@ -36,8 +52,9 @@ def test_each_failure_has_its_remedy_and_hides_no_other(cli, monkeypatch, tmp_pa
     monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=10**8))
     with Refusing() as server:
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
+        monkeypatch.setenv("BRANCHWORK_JUDGE_URL", server.url)
         found = results(cli, "--full", ok=False)
-    assert [(line["ok"], bool(line["remedy"])) for line in found.values()] == [(False, True)] * 6
+    assert [(line["ok"], bool(line["remedy"])) for line in found.values()] == [(False, True)] * 7
     assert "This model only embeds" in found["model"]["found"]
 
 
@@ -59,7 +76,7 @@ def test_the_full_check_trains_and_leaves_the_home_as_it_was(cli, monkeypatch, h
     with server:
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
         found = results(cli, "--full", "--size", 3)
-    assert list(found)[6:] == ["generation", "scoring", "sft", "grpo"]
+    assert list(found)[7:] == ["generation", "scoring", "sft", "grpo"]
     assert found["scoring"]["found"].startswith("3 worlds in ") and found["sft"]["found"].startswith("2 steps in ")
     assert [table.name for table in (home / "tables").iterdir()] == ["doctor"]
     assert not list((home / "scratch").iterdir())

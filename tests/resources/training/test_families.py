@@ -10,13 +10,14 @@ from safetensors.torch import load_file
 from tokenizers import ByteLevelBPETokenizer
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import Request, Sampling, families, open_model
+from branchwork_resources.models.language import Request, Sampling, families
 from branchwork_resources.models.language.row import Row
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
 from branchwork_resources.training import SftSettings, weights
 from branchwork_resources.training.run import Run
 from tests.resources.training import lessons
+from tests.tools.clients import models
 
 TURNS = "{% for m in messages %}<turn>{{ m.role }}\n{{ m.content }}<end>\n{% endfor %}"
 TURNS += "{% if add_generation_prompt %}<turn>assistant\n{% endif %}"
@@ -92,7 +93,7 @@ def test_it_trains_and_its_adapter_writes_with_the_models_own_probabilities(
     assert not any("vision" in name for name in load_file(grpo.folder / weights.ADAPTER_FILE))
 
     chat = [{"role": "system", "content": "Keep the log."}, {"role": "user", "content": "Who lights the lamp?"}]
-    with open_model(folders[family]) as model:
+    with models.open(folders[family]) as model:
         [reply] = model.complete([Request(chat, Sampling(temperature=1), lessons.FORM, adapter=grpo.adapter)])
     assert reply.ok and reply.token_ids[-1] == END
     whole = PeftModel.from_pretrained(families.load_weights(locate(folders[family]), torch.float32), grpo.adapter)
@@ -108,7 +109,7 @@ BRIEF = {"iterations": 1, "prompts": 1, "group_size": 4, "accumulation": 1, "max
 def test_a_model_with_recurrent_layers_is_fine_tuned_and_told_to_write_on_a_server(folders, tmp_path):
     sft = lessons.sft(folders["qwen3.5"], tmp_path, max_steps=1)
     assert all(".language_model." in name for name in load_file(sft.folder / weights.ADAPTER_FILE))
-    with open_model(folders["qwen3.5"]) as model, pytest.raises(BranchworkError, match="serve it"):
+    with models.open(folders["qwen3.5"]) as model, pytest.raises(BranchworkError, match="serve it"):
         model.complete([lessons.request("mill")])
 
 

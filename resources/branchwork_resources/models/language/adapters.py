@@ -1,11 +1,12 @@
 """LoRA adapters switched for each forward pass, over base weights that never change."""
 
 import re
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch.nn.functional import embedding_bag
@@ -20,26 +21,29 @@ Weights = dict[str, tuple[torch.Tensor, torch.Tensor]]
 
 
 class Adapters:
-    """Applied by hooks rather than by PEFT's wrappers, which need the floating-point weights that int8 drops."""
+    """Apply adapters through hooks, since PEFT's wrappers need the floating-point weights that int8 drops.
+
+    The hooks do not refer back to this object or the model, so the weights are freed as soon as both are dropped.
+    """
 
     def __init__(self, model: Any, base: Pretrained) -> None:
         self._model, self._base = model, base
         self._active: Weights = {}
         self._hooked: set[str] = set()
-        self.load = lru_cache(maxsize=8)(self._load)
+        self._loaded: LRUCache[str, Weights] = LRUCache(8)
 
     def activate(self, adapter: str | None) -> None:
-        self._active = self.load(adapter) if adapter else {}
+        """Apply this adapter, or none, to the forward passes that follow."""
+        self._active.clear()
+        self._active.update(self.load(adapter) if adapter else {})
         for name in self._active.keys() - self._hooked:
-            self._model.get_submodule(name).register_forward_hook(partial(self._add, name))
+            self._model.get_submodule(name).register_forward_hook(partial(_add, self._active, name))
             self._hooked.add(name)
 
-    def _add(self, name: str, module: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> torch.Tensor:
-        if name not in self._active:
-            return output
-        down, up = self._active[name]
-        product = _row_by_row if isinstance(module, Int8Linear) else torch.matmul
-        return output + product(product(inputs[0], down), up)
+    def load(self, adapter: str) -> Weights:
+        if adapter not in self._loaded:
+            self._loaded[adapter] = self._load(adapter)
+        return self._loaded[adapter]
 
     def _load(self, adapter: str) -> Weights:
         config = read_adapter_config(adapter, self._base.name, self._base.revision)
@@ -65,8 +69,18 @@ class Adapters:
         return weights
 
 
+def _add(
+    active: Weights, name: str, module: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor
+) -> torch.Tensor:
+    if name not in active:
+        return output
+    down, up = active[name]
+    product = _row_by_row if isinstance(module, Int8Linear) else torch.matmul
+    return output + product(product(inputs[0], down), up)
+
+
 def _row_by_row(vectors: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
-    """`vectors @ matrix`, with the same bits for a row whichever others come with it.
+    """Return `vectors @ matrix`, with the same bits for a row whichever others come with it.
 
     BLAS sums in an order that depends on the number of rows, and an int8 model makes another reply of the difference.
     """

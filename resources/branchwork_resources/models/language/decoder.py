@@ -13,6 +13,7 @@ import torch
 from branchwork_resources.models.language.attention import Packing, Store, packed_attention
 from branchwork_resources.models.language.blocks import BLOCK, BlockTree, Chain, shared_length
 from branchwork_resources.models.language.interface import OnText, Reply, Request
+from branchwork_resources.models.language.loading import usable_gpu_bytes
 from branchwork_resources.models.language.row import Row
 from branchwork_resources.models.language.sampler import draw_together
 from branchwork_resources.models.language.vocabulary import Vocabulary
@@ -21,12 +22,12 @@ PASS_TOKENS = 256
 """The most prompt tokens in one forward pass, so that a long prompt holds up neither memory nor the other rows."""
 WORTH_SHARING = 16
 """A row waits for another's prompt to be computed if that saves it this many tokens."""
-CACHE_BYTES = 7 * 2**28
-"""The most that the cache takes of main memory. On a GPU it is a third of what is free."""
+CACHE_BYTES = 3 * 2**29
+"""The most that the cache takes of main memory. With the default model, that leaves a run within 12 GB."""
 
 
 class Decoder:
-    """Not thread-safe. `activate` is told which adapter the next forward pass is for.
+    """Decode many requests at once, from one thread. `activate` is told which adapter the next forward pass is for.
 
     A `quantised` model turns the smallest difference in rounding into a different reply, so it gets the attention
     that gives the same bits however rows are batched.
@@ -80,7 +81,7 @@ class Decoder:
         for adapter in dict.fromkeys(row.request.adapter for row in taken):
             self.activate(adapter)
             self._forward({row: new for row, new in taken.items() if row.request.adapter == adapter})
-        for row in [row for row in self.active if row.reply or row.future.cancelled()]:
+        for row in [row for row in self.active if row.reply or row.future.done()]:
             self._tree.close(self.active.pop(row))
             settle(row.future, row.reply)
 
@@ -89,7 +90,7 @@ class Decoder:
         while self.waiting and len(self.active) < self.width and len(deferred) < self.width:
             row = self.waiting.popleft()
             row.confine(self._capacity * BLOCK, "cache")
-            if row.reply or row.future.cancelled():
+            if row.reply or row.future.done():
                 settle(row.future, row.reply)
             elif self._should_wait(row):
                 deferred.append(row)
@@ -171,17 +172,17 @@ def _array(logits: torch.Tensor) -> Any:
 
 
 def _blocks_that_fit(model: Any, dtype: torch.dtype, width: int) -> int:
-    """As many as the memory allows, and no more than `width` rows of 2,048 tokens or one whole context."""
+    """Return as many as the memory allows, and no more than `width` rows of 2,048 tokens or one whole context."""
     config = model.config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     head_width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     block_bytes = 2 * config.num_hidden_layers * heads * head_width * BLOCK * dtype.itemsize
-    memory = torch.cuda.mem_get_info(model.device)[0] // 3 if model.device.type == "cuda" else CACHE_BYTES
+    memory = usable_gpu_bytes(model.device) // 3 if model.device.type == "cuda" else CACHE_BYTES
     return max(1, min(memory // block_bytes, max(2048 * width, config.max_position_embeddings) // BLOCK))
 
 
 def settle(future: Future[Reply], outcome: Reply | BaseException | None) -> None:
-    """Give a future its outcome, unless its owner has cancelled it."""
+    """Give a future its outcome, unless it has one or its owner has cancelled it."""
     with suppress(InvalidStateError):
         if isinstance(outcome, BaseException):
             future.set_exception(outcome)

@@ -68,9 +68,12 @@ def require_attention(config: Any) -> None:
 
 
 def load_weights(model: Pretrained, dtype: Any) -> Any:
-    """A model that also reads images is loaded whole, so that an adapter names its layers as vLLM expects."""
+    """Load a model onto the CPU. One that also reads images is loaded whole, so that its layers have vLLM's names."""
+    import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
+    # On an H100 torch prefers cuDNN's attention, which plans anew for each length, and our lengths are never padded.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     with loading():
         config = AutoConfig.from_pretrained(model.folder)
         kind = AutoModelForImageTextToText if hasattr(config, "vision_config") else AutoModelForCausalLM

@@ -24,6 +24,12 @@ def loaded_bytes(file_bytes: int, precision: str) -> float:
     return file_bytes * _SHARE_OF_FILES[precision]
 
 
+def usable_gpu_bytes(device: torch.device | str) -> int:
+    """Return the GPU's free memory, plus what torch keeps in its pool for reuse, which the driver counts as used."""
+    idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + idle
+
+
 def placement(file_bytes: int, asked: str, device: str) -> tuple[str, str]:
     """Return the precision and the device for a model. With `auto`, that is the fastest pair in which it fits."""
     if asked != "auto":
@@ -33,7 +39,7 @@ def placement(file_bytes: int, asked: str, device: str) -> tuple[str, str]:
         return "float32" if small and not int8.available() else "int8", device
     if not device.startswith("cuda"):
         return "bfloat16" if file_bytes <= LARGEST_IN_MAIN_MEMORY else "int8", device
-    room = torch.cuda.get_device_properties(device).total_memory / GPU_HEADROOM
+    room = usable_gpu_bytes(device) / GPU_HEADROOM
     fitting = (precision for precision in ("bfloat16", "int8") if loaded_bytes(file_bytes, precision) <= room)
     return next(((precision, device) for precision in fitting), ("int8", "cpu"))
 
@@ -42,7 +48,7 @@ def load(model: Pretrained, asked: str, device: str) -> tuple[Any, str]:
     """Return the model, ready to run, and its precision. It is quantised a layer at a time, to save memory."""
     precision, place = placement(weight_bytes(model), asked, device)
     if place != device:
-        log.warning("%s is too large for this GPU, so it runs on the CPU; a smaller model would be faster.", model.name)
+        log.warning("%s does not fit in the GPU's free memory, so it runs on the CPU.", model.name)
     if precision != "int8":
         return families.load_weights(model, getattr(torch, precision)).to(place).eval(), precision
     files = {}

@@ -9,9 +9,10 @@ from aiohttp import web
 from safetensors.torch import load_file, save_file
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import Request, Sampling, open_model
+from branchwork_resources.models.language import Request, Sampling
 from branchwork_resources.models.pretrained import locate
 from tests.conftest import SMALL_MODEL
+from tests.tools.clients import models
 from tests.tools.form_server import FormServer
 
 WEIGHTS, CONFIG = "adapter_model.safetensors", "adapter_config.json"
@@ -70,7 +71,7 @@ def test_an_adapters_reply_is_the_same_alone_and_in_any_batch(small_model, adapt
 @pytest.mark.parametrize("cause", SEEN_IN_THE_FOLDER)
 def test_a_server_is_never_asked(form_server, folder, cause):
     SEEN_IN_THE_FOLDER[cause](folder)
-    with open_model(revision=locate(SMALL_MODEL).revision) as model, pytest.raises(BranchworkError, match=cause):
+    with models.open(revision=locate(SMALL_MODEL).revision) as model, pytest.raises(BranchworkError, match=cause):
         ask(model, folder)
     assert not form_server.requests
 
@@ -84,13 +85,13 @@ def test_a_server_that_does_not_list_the_adapter_after_loading_it(folder, monkey
     server.app.router.add_post("/v1/load_lora_adapter", load)
     with server:
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
-        with open_model() as model, pytest.raises(BranchworkError, match="vLLM did not load the adapter"):
+        with models.open() as model, pytest.raises(BranchworkError, match="vLLM did not load the adapter"):
             ask(model, folder)
     assert not server.requests
 
 
 def test_a_server_that_cannot_switch_adapters(form_server, folder, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_DIALECT", "llamacpp")
-    with open_model() as model, pytest.raises(BranchworkError, match="Only vLLM"):
+    with models.open() as model, pytest.raises(BranchworkError, match="Only vLLM"):
         ask(model, folder)
     assert not form_server.requests

@@ -1,17 +1,20 @@
 import threading
 import time
+import weakref
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import Field, Form, Request, Sampling, int8, loading, open_model
+from branchwork_resources.models.judge import Question
+from branchwork_resources.models.language import Field, Form, Request, Sampling, int8, loading
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.language.row import LONG_SENTENCE, Row
 from branchwork_resources.settings import Settings
+from tests.conftest import SMALL_MODEL
+from tests.tools.clients import models
 
 FORM = Form((Field("Capital city", repeat(chars("A-Za-z"), 1)), Field("Its country", one_of("France", "Spain"))))
 
@@ -86,7 +89,7 @@ def test_a_control_token_in_a_message_stays_text(small_model):
 
 def test_a_folder_with_no_model_is_an_error(tmp_path):
     with pytest.raises(BranchworkError, match="not a transformers language model"):
-        open_model(str(tmp_path))
+        models.open(str(tmp_path))
 
 
 @pytest.mark.parametrize("tokens", [1, 33])
@@ -114,7 +117,7 @@ def test_int8_weights_stay_close_on_a_cpu_without_int8_products(monkeypatch, tok
 )
 def test_a_model_is_placed_where_it_fits(monkeypatch, file_gb, device, x86, gpu_gb, expected):
     monkeypatch.setattr(int8, "available", lambda: x86)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gpu_gb * 2**30))
+    monkeypatch.setattr(loading, "usable_gpu_bytes", lambda _: gpu_gb * 2**30)
     assert loading.placement(file_gb * 1e9, "auto", device) == expected
 
 
@@ -129,11 +132,39 @@ def test_int8_stays_close_despite_an_outlier_and_ignores_the_batch():
     assert torch.equal(model(inputs[:1]), outputs[:1])
 
 
+def test_torchs_idle_pool_counts_as_room_for_the_cache(monkeypatch):
+    for name, value in {"mem_get_info": (2, 80), "memory_reserved": 70, "memory_allocated": 20}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda _, value=value: value)
+    assert loading.usable_gpu_bytes("cuda") == 52
+
+
+def test_one_copy_serves_all_who_open_a_model_and_is_freed_with_the_last(adapter, monkeypatch):
+    real, loaded = loading.load, []
+
+    def load(*arguments):
+        model, precision = real(*arguments)
+        loaded.append(weakref.ref(model))
+        return model, precision
+
+    monkeypatch.setattr(loading, "load", load)
+    monkeypatch.setenv("BRANCHWORK_PRECISION", "bfloat16")
+    monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", SMALL_MODEL)
+    monkeypatch.delenv("BRANCHWORK_JUDGE_URL", raising=False)
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    with models.judge() as judge:
+        with models.open() as writer:
+            writer.complete([ask("Hi", sampling={"max_tokens": 1}, adapter=str(adapter))])
+            unfinished = writer.submit(ask("Count for ever.", sampling={"max_tokens": 4000}))
+        assert "closed before it replied" in str(unfinished.exception())
+        assert judge.ask([Question("", "Is ice cold? Answer Yes or No.")])[0].probabilities
+    assert [reference() for reference in loaded] == [None]
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
 def test_models_that_are_first_needed_together_load_one_at_a_time(monkeypatch):
     from transformers import PreTrainedModel
 
     from branchwork_resources.models.embeddings import Embedder
-    from sweepweave_assets.scoring import fluency
 
     real, inside, together = PreTrainedModel.from_pretrained.__func__, [], []
 
@@ -147,8 +178,9 @@ def test_models_that_are_first_needed_together_load_one_at_a_time(monkeypatch):
             inside.pop()
 
     monkeypatch.setattr(PreTrainedModel, "from_pretrained", classmethod(load))
-    with open_model() as model, ThreadPoolExecutor() as threads:
-        others = [threads.submit(fluency._Reader), threads.submit(Embedder, Settings().embedding_model)]
+    monkeypatch.setenv("BRANCHWORK_PRECISION", "float32")
+    with models.open() as model, ThreadPoolExecutor() as threads:
+        other = threads.submit(Embedder, Settings().embedding_model)
         [reply] = model.complete([ask("What is the capital of France?", form=FORM, sampling={"temperature": 0})])
-    assert "Paris" in reply.text and all(other.result() for other in others)
-    assert together == [1, 1, 1]
+    assert "Paris" in reply.text and other.result()
+    assert together == [1, 1]

@@ -10,9 +10,10 @@ import pytest
 from aiohttp import web
 
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.language.server import throttle, transport
+from tests.tools.clients import models
 from tests.tools.form_server import FormServer, completion
 
 SENTENCE = sequence(repeat(chars(r"^\n.!?"), 1, 60), chars(".!?"))
@@ -59,7 +60,7 @@ def provider(monkeypatch):
             server = stack.enter_context(Provider(habit, listing))
             monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
             monkeypatch.setenv("BRANCHWORK_MODEL", name)
-            return stack.enter_context(open_model()), server.requests
+            return stack.enter_context(models.open()), server.requests
 
         yield start
 

@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from branchwork_resources.models.language import Field, Form, Request, Sampling, open_model
+from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.pretrained import locate
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check
-from tests.tools.clients import tables
+from tests.tools.clients import models, tables
 from tests.tools.programs import ROOT, answers, eventually, free_ports, program, running, tail
 
 pytestmark = pytest.mark.services
@@ -81,7 +81,7 @@ def use(request, monkeypatch):
 def test_quotes_any_script_and_large_counts_are_enforced_and_the_limit_holds(use, server, dialect, backend):
     use(server, dialect)
     pieces = []
-    with open_model() as model:
+    with models.open() as model:
         replies = model.complete(Request(CHAT, Sampling(max_tokens=200), AWKWARD, seed=seed) for seed in range(3))
         cut = model.submit(Request(CHAT, Sampling(max_tokens=12), LONG), pieces.append).result()
         assert (model.backend, model.context_length, list(model.dropped)) == (backend, CONTEXT, [])
@@ -105,19 +105,19 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
 
 def test_a_grammar_that_is_ignored_gives_way_to_a_schema(use):
     use("llama_server", "vllm")
-    with open_model() as model:
+    with models.open() as model:
         assert model.complete([Request(CHAT, Sampling(max_tokens=200), AWKWARD)])[0].ok
         assert model.dropped == ["grammar"]
 
 
 def test_llama_server_counts_tokens(use):
     use("llama_server")
-    with open_model() as model:
+    with models.open() as model:
         assert model.exact_tokens("The tide is out.") == 5
 
 
 def test_a_prompt_that_ollama_would_cut_short_is_not_sent(use):
     use("ollama")
-    with open_model() as model:
+    with models.open() as model:
         [reply] = model.complete([Request([{"role": "user", "content": "tide " * CONTEXT}])])
     assert "raise OLLAMA_CONTEXT_LENGTH" in reply.error

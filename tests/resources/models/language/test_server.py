@@ -7,8 +7,9 @@ import pytest
 from aiohttp import web
 
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.models.language import Field, Form, Request, open_model
+from branchwork_resources.models.language import Field, Form, Request
 from branchwork_resources.models.language.pattern import one_of
+from tests.tools.clients import models
 from tests.tools.form_server import completion
 from tests.tools.programs import free_ports
 
@@ -29,7 +30,7 @@ def reply_after(form_server, *responses):
         return remaining.pop(0) if remaining else None
 
     form_server.fault = fault
-    with open_model() as model:
+    with models.open() as model:
         return model.complete([ASK])[0]
 
 
@@ -69,7 +70,7 @@ def test_passing_faults_are_retried_no_sooner_than_the_server_asks(form_server):
 
 def test_reasoning_effort_is_sent_and_recorded(form_server, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_REASONING", "low")
-    with open_model() as model:
+    with models.open() as model:
         model.complete([ASK])
     assert form_server.requests[0]["reasoning_effort"] == "low"
     assert model.revision.endswith("low reasoning")
@@ -79,14 +80,14 @@ def test_one_request_that_hangs_fails_alone(form_server, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_ATTEMPTS", "1")
     monkeypatch.setenv("BRANCHWORK_MODEL_TIMEOUT", "1")
     form_server.fault = lambda body: asyncio.sleep(60 if "tide" in str(body) else 0)
-    with open_model() as model:
+    with models.open() as model:
         assert "TimeoutError" in model.complete([ASK])[0].error
 
 
 def test_no_more_requests_are_in_flight_than_allowed(form_server, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_CONCURRENCY", "3")
     form_server.fault = lambda _body: asyncio.sleep(0.1)
-    with open_model() as model:
+    with models.open() as model:
         assert all(reply.ok for reply in model.complete([ASK] * 12))
     assert form_server.busiest == 3
 
@@ -100,9 +101,9 @@ def test_the_key_is_never_repeated(form_server, monkeypatch):
 
 def test_a_wrong_model_or_a_dead_server_stops_the_run(form_server, monkeypatch):
     with pytest.raises(BranchworkError, match="does not serve other"):
-        open_model("other")
+        models.open("other")
     with pytest.raises(BranchworkError, match="has gone from its server"):
         reply_after(form_server, web.Response(status=404))
     monkeypatch.setenv("BRANCHWORK_MODEL_URL", f"http://127.0.0.1:{free_ports(1)[0]}/v1")
     with pytest.raises(TransientError, match="not answering"):
-        open_model()
+        models.open()

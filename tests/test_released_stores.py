@@ -1,8 +1,10 @@
 """What a release stored opens in this one.
 
-`0.1.0.tar.xz` holds the tables of `branchwork run demo`, and `0.1.1.tar.xz` the whole home that `write_home.py` makes.
+`0.1.0.tar.xz` holds the tables of `branchwork run demo`. `0.1.1.tar.xz` and `0.2.0.tar.xz` hold whole homes, and
+`write_home.py` shows what is in them.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from psychohistory_assets.forecasting.adapters import choose
 from psychohistory_assets.tables import CASES, FORECASTS, SPLITS
 from psychohistory_assets.tables import SCORES as FORECAST_SCORES
 from psychohistory_assets.training.checkpoints import current
+from sweepweave_assets.batch.finished import REPLACED
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.corpus import CORPUS
@@ -30,16 +33,32 @@ from tests.lore_assets.stand_ins import Scripted
 from tests.tools.clients import tables
 
 HOMES = Path(__file__).with_name("fixtures") / "homes"
+EDIT = "Fog took the far bank, and nobody said to turn back."
+
+
+def unpack(release, home):
+    shutil.unpack_archive(HOMES / f"{release}.tar.xz", home, filter="data")
 
 
 @pytest.fixture
 def demo(home):
-    shutil.unpack_archive(HOMES / "0.1.0.tar.xz", home, filter="data")
+    unpack("0.1.0", home)
+
+
+@pytest.fixture(params=["0.1.1", "0.2.0"])
+def released(home, request):
+    unpack(request.param, home)
 
 
 @pytest.fixture
-def released(home):
-    shutil.unpack_archive(HOMES / "0.1.1.tar.xz", home, filter="data")
+def reviewed(home):
+    """Return the three worlds of the batch `tales` in 0.2.0's home: rejected, edited, and with a rejection undone."""
+    unpack("0.2.0", home)
+    return sorted(row["world_id"] for row in tables[GENERATIONS].rows("tales", ["world_id"]))
+
+
+def worlds(batch_id=None):
+    return tables[GENERATIONS].scan(batch_id).select("world_id", "world", "run_id").sort("world_id").collect().rows()
 
 
 def test_the_demos_worlds_are_exported_traced_and_reported(demo, cli, tmp_path):
@@ -74,8 +93,8 @@ def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):
             return len(read) == len(stored) and all(map(holds, read, stored))
         return read == stored or stored != stored
 
-    worlds = CONFIGS, PROMPTS, GENERATIONS, SCORES, CORPUS, TRANSITIONS, PASSAGES
-    for table in (*worlds, CASES, SPLITS, FORECASTS, FORECAST_SCORES):
+    of_worlds = CONFIGS, PROMPTS, GENERATIONS, SCORES, CORPUS, TRANSITIONS, PASSAGES
+    for table in (*of_worlds, CASES, SPLITS, FORECASTS, FORECAST_SCORES):
         stored = pl.read_delta(tables[table].uri).sort("batch_id", maintain_order=True).to_dicts()
         assert stored and holds(tables[table].scan().collect().to_dicts(), stored), table.name
         assert holds([row for batch_id in tables[table].batches() for row in tables[table].rows(batch_id)], stored), (
@@ -83,10 +102,8 @@ def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):
         )
 
 
-def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(released, cli, form_server, tmp_path):
-    def worlds():
-        return tables[GENERATIONS].scan().select("world_id", "world", "run_id").sort("world_id").collect().rows()
-
+def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(home, cli, form_server, tmp_path):
+    unpack("0.1.1", home)
     before = worlds()
     assert {line["batch_id"] for line in cli("batch", "list", "--json").lines} >= {"tales", "imported", "crises"}
     assert "tales" in cli("status", "--json").stdout
@@ -103,7 +120,39 @@ def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(re
     assert len(list(tmp_path.glob("worlds/**/*.json"))) == 4
 
 
-def test_a_homes_forecasting_checkpoints_are_migrated(released, home):
+def test_a_homes_decisions_edit_and_undo_hold_in_export_search_and_lineage(reviewed, cli, tmp_path):
+    rejected, edited, undone = reviewed
+    cli("export", "tales", "--to", tmp_path / "worlds")
+    assert sorted(file.stem for file in tmp_path.glob("worlds/*.json")) == [edited, undone]
+    assert read_world(tmp_path / "worlds" / f"{edited}.json").encounters[0].text == EDIT
+    hits = cli("search", "a lantern in the cellar", "--batch", "tales", "-n", 50, "--json").lines
+    assert {hit["world_id"] for hit in hits} == {edited, undone}
+    assert "Flat." in cli("lineage", rejected).stdout and "undone" in cli("lineage", undone).stdout
+
+
+def test_a_homes_reviewed_batch_runs_again_with_no_world_written_again(reviewed, cli, form_server):
+    before = worlds()
+    [summary] = cli("run", "tales", "--json").lines
+    assert (summary["generated"], summary["reused"], worlds(), form_server.requests) == (0, 3, before, [])
+    corpus = {row["world_id"]: row for row in tables[CORPUS].rows("tales")}
+    assert not corpus[reviewed[0]]["accepted"] and EDIT in corpus[reviewed[1]]["world"]
+
+
+@pytest.mark.parametrize("batch_id", ["redone", "deleted"])
+def test_a_homes_replaced_and_deleted_worlds_are_restored(reviewed, cli, form_server, batch_id):
+    [set_aside] = (json.loads(row["generation"])["world"] for row in tables[REPLACED].rows(batch_id))
+    assert set_aside not in [world for _, world, _ in worlds(batch_id)]
+    cli("batch", "restore", batch_id)
+    assert ([world for _, world, _ in worlds(batch_id)], form_server.requests) == ([set_aside], [])
+
+
+def test_a_homes_unfinished_batch_is_finished(reviewed, cli, form_server):
+    assert worlds("unfinished") == []
+    cli("run", "unfinished")
+    assert [row["status"] for row in tables[GENERATIONS].rows("unfinished")] == ["ok", "ok"]
+
+
+def test_a_homes_forecasting_checkpoints_are_found(released, home):
     choice = choose(tables, "crises")
     assert choice.model.endswith("/tiny") and Path(choice.adapter).parent == home / "checkpoints/psychohistory/crises"
     sft, grpo = (

@@ -46,27 +46,31 @@ class Adapters:
         return self._loaded[adapter]
 
     def _load(self, adapter: str) -> Weights:
-        config = read_adapter_config(adapter, self._base.name, self._base.revision)
-        try:
-            tensors = load_file(Path(adapter, "adapter_model.safetensors"))
-        except SafetensorError:
-            raise BranchworkError(f"The weights in {adapter} are damaged; copy the adapter again.") from None
-        names = [match[1] for key in tensors if (match := _KEY.fullmatch(key))]
-        if not names or len(tensors) != 2 * len(names) or config.get("rank_pattern") or config.get("alpha_pattern"):
-            raise BranchworkError(f"{adapter} is not a plain LoRA adapter; merge it into its base model first.")
-        scale = config["lora_alpha"] / (config["r"] ** 0.5 if config.get("use_rslora") else config["r"])
-        modules = dict(self._model.named_modules())
-        weights = {}
-        for name in names:
-            down, up = (tensors[f"base_model.model.{name}.lora_{part}.weight"] for part in "AB")
+        modules, weights = dict(self._model.named_modules()), {}
+        for name, (down, up) in read_lora(adapter, self._base).items():
             module = modules.get(name)
             if (getattr(module, "in_features", 0), getattr(module, "out_features", 0)) != (down.shape[1], up.shape[0]):
                 raise BranchworkError(
                     f"The adapter {adapter} does not fit {self._base.name} at {name}; use its own base model."
                 )
             place = {"device": self._model.device, "dtype": self._model.dtype}
-            weights[name] = down.T.contiguous().to(**place), (up.T * scale).contiguous().to(**place)
+            weights[name] = down.T.contiguous().to(**place), up.T.contiguous().to(**place)
         return weights
+
+
+def read_lora(adapter: str, base: Pretrained) -> Weights:
+    """Return each adapted layer's matrices `down` and `up`, scaled so that its weight changes by `up @ down`."""
+    config = read_adapter_config(adapter, base.name, base.revision)
+    try:
+        tensors = load_file(Path(adapter, "adapter_model.safetensors"))
+    except SafetensorError:
+        raise BranchworkError(f"The weights in {adapter} are damaged; copy the adapter again.") from None
+    names = [match[1] for key in tensors if (match := _KEY.fullmatch(key))]
+    if not names or len(tensors) != 2 * len(names) or config.get("rank_pattern") or config.get("alpha_pattern"):
+        raise BranchworkError(f"{adapter} is not a plain LoRA adapter; merge it into its base model with PEFT.")
+    scale = config["lora_alpha"] / (config["r"] ** 0.5 if config.get("use_rslora") else config["r"])
+    pairs = {name: [tensors[f"base_model.model.{name}.lora_{part}.weight"].float() for part in "AB"] for name in names}
+    return {name: (down, up * scale) for name, (down, up) in pairs.items()}
 
 
 def _add(

@@ -4,12 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from statistics import fmean
 
 import pytest
 
+from branchwork_resources.models.judge import Judge, Question, first_token_request
 from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.pretrained import locate
+from branchwork_resources.training.merging import merge
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check
@@ -19,6 +22,7 @@ from tests.tools.programs import ROOT, answers, eventually, free_ports, program,
 pytestmark = pytest.mark.services
 CONTEXT = 4096
 CHAT = [{"role": "user", "content": "Tell of a ferryman, and of what he says to a stowaway."}]
+CAPITAL = Question("", "Name the capital of France in one word.", ("Paris", "Rome"), "You know geography.")
 
 
 def sentence(most):
@@ -53,14 +57,21 @@ def llama_server(weights):
 
 
 @pytest.fixture(scope="module")
-def ollama(weights):
+def merged(adapter, tmp_path_factory):
+    return merge(SMALL_MODEL, None, str(adapter), tmp_path_factory.mktemp("merged"))
+
+
+@pytest.fixture(scope="module")
+def ollama(weights, merged):
     [port], log, recipe = free_ports(1), weights.with_name("ollama.log"), weights.with_name("Modelfile")
     own = {"HOST": f"127.0.0.1:{port}", "NO_CLOUD": "1", "CONTEXT_LENGTH": str(CONTEXT)}
     environment = os.environ | {"HOME": str(weights.parent)} | {f"OLLAMA_{name}": value for name, value in own.items()}
     recipe.write_text(f"FROM {weights}\nPARAMETER num_thread 1\n")
     with running([program("ollama"), "serve"], log, env=environment):
         eventually(lambda: answers(f"http://127.0.0.1:{port}/api/version"), lambda: tail(log))
-        subprocess.run([program("ollama"), "create", "smol", "-f", recipe], env=environment, check=True)
+        (merged / "Modelfile").write_text((merged / "Modelfile").read_text() + "PARAMETER num_thread 1\n")
+        for name, file in {"smol": recipe, "merged": merged / "Modelfile"}.items():
+            subprocess.run([program("ollama"), "create", name, "-f", file], env=environment, check=True)
         yield f"http://127.0.0.1:{port}/v1"
 
 
@@ -101,6 +112,34 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
     assert (row["error"], row["dropped"]) == (None, [])
     world = json.loads(row["world"])
     assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))
+
+
+@pytest.mark.parametrize("server", ["llama_server", "ollama"])
+def test_a_judge_gets_the_probabilities_that_it_would_in_process_and_the_weights_are_named(use, small_model, server):
+    use(server)
+    with models.open() as model, Judge(model) as served, Judge(small_model) as embedded:
+        [theirs], [ours] = served.ask([CAPITAL]), embedded.ask([CAPITAL])
+        assert served.method == "logprobs" and ", weights " in model.revision
+    assert theirs.probabilities == pytest.approx(ours.probabilities, abs=0.15)
+
+
+def test_ollama_imports_a_merged_checkpoint_with_its_template_and_its_adapter(use, small_model, adapter):
+    use("ollama")
+    chat = [*CAPITAL.messages(), {"role": "assistant", "content": "Paris"}, {"role": "user", "content": "And Italy?"}]
+    with models.open("merged") as model:
+        theirs, long = model.complete([first_token_request(CAPITAL.messages()), first_token_request(chat[1:])])
+    adapted, base = small_model.complete(first_token_request(CAPITAL.messages(), name) for name in (str(adapter), None))
+    assert (theirs.prompt_tokens, long.prompt_tokens) == (
+        base.prompt_tokens,
+        len(small_model.vocabulary.prompt(chat[1:])),
+    )
+    assert distance(theirs, adapted) < distance(theirs, base) / 2
+
+
+def distance(reply, reference):
+    """The mean difference in log-probability over the reply's likeliest first tokens."""
+    known = dict(reference.top_logprobs)
+    return fmean(abs(logprob - known.get(token, min(known.values()))) for token, logprob in reply.top_logprobs[:10])
 
 
 def test_a_grammar_that_is_ignored_gives_way_to_a_schema(use):

@@ -1,26 +1,25 @@
 """What the lore finds in a whole novel with the default model, and how well its search answers questions."""
 
-import os
 import sys
-import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import yaml
 
-from branchwork_resources.models.embeddings import embedder
-from branchwork_resources.models.language import open_model
+from benchmarks.lore_names import temporary_home
+from branchwork_resources.models.client import Models
+from branchwork_resources.settings import Settings
+from branchwork_resources.storage.vectors import Vectors
 from lore_assets.entry import LoreEntry
 from lore_assets.extraction import extract
 from lore_assets.manuscript import read_manuscript
 from lore_assets.mentions import name_key
 from lore_assets.search.index import StoryIndex
 from lore_assets.search.retrieval import retrieve
-from lore_assets.store import lines
+from lore_assets.settings import LoreSettings
+from lore_assets.store import lines, revising
 from lore_assets.store.database import Database
 from lore_assets.store.stories import DEFAULT
-from tests.tools.clients import vectors
 
 NOVEL = Path(__file__).parents[2] / "shared" / "texts" / "alice_in_wonderland.txt"
 LABELS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -55,24 +54,24 @@ def _recall(index: StoryIndex, story: list[lines.Line]) -> dict:
     for signature, question in LABELS["questions"].items():
         answer = by_signature[signature]
         found += any(hit.line_id == answer.id for hit in retrieve(index, DEFAULT, question, 5))
-        nearest = index.collection.search(embedder().embed([question])[0], 5)
+        nearest = index.collection.search(index.embedder.embed([question])[0], 5)
         by_vector += any(hit.fields["text"] in answer.line_text for hit in nearest)
     total = len(LABELS["questions"])
     return _row(f"recall@5 on {total} questions", f"{found} of {total}", f"vectors alone: {by_vector} of {total}")
 
 
-def _measure(database: Database) -> list[dict]:
+def _measure(settings: Settings, database: Database) -> list[dict]:
     with database.write() as db:
-        story = lines.append(db, DEFAULT, read_manuscript(NOVEL.read_bytes()).lines)
+        story = revising.insert(db, DEFAULT, read_manuscript(NOVEL.read_bytes()).lines)
     began = time.monotonic()
-    extract(database, None, DEFAULT)
+    extract(database, LoreSettings(), None, DEFAULT)
     listed = time.monotonic() - began
-    with open_model() as model:
-        done = extract(database, lambda: model, DEFAULT)
+    with Models(settings).open() as model:
+        done = extract(database, LoreSettings(), lambda: model, DEFAULT)
     seconds = time.monotonic() - began
     for entry in done.entries:
         print(f"{entry.entity_type:9} {entry.confidence:.2f} {entry.text}", file=sys.stderr)
-    index = StoryIndex(database)
+    index = StoryIndex(database, Vectors(settings))
     index.catch_up()
     return [
         _row(
@@ -90,12 +89,5 @@ def _measure(database: Database) -> list[dict]:
 def measure() -> list[dict]:
     if not NOVEL.exists():
         return [_row("lore and search", "not run: the file is not beside the checkout")]
-    with (
-        tempfile.TemporaryDirectory() as home,
-        patch.dict(os.environ, BRANCHWORK_HOME=home, BRANCHWORK_MILVUS_URI=""),
-        Database() as database,
-    ):
-        try:
-            return _measure(database)
-        finally:
-            vectors.stop_server()
+    with temporary_home() as (settings, database):
+        return _measure(settings, database)

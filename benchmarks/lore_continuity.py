@@ -1,78 +1,81 @@
-"""How many planted contradictions the continuity check finds, and how often it flags a book's untouched lines."""
+"""How many contradictions planted in a novel the continuity check finds, and how many untouched lines it flags.
 
-import json
-import os
-import tempfile
+The check was tuned on other books. It uses the default judge, so this is slow without a GPU or a server.
+"""
+
+import random
+import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from unittest.mock import patch
 
 import yaml
 
-from benchmarks.lore_names import BOOKS, list_entries
-from lore_assets.continuity import check_lines, check_text
+from benchmarks.lore_names import BOOKS, add_story, temporary_home
+from branchwork_resources.models.client import Models
+from branchwork_resources.storage.vectors import Vectors
+from lore_assets.continuity import Checker
 from lore_assets.manuscript import read_manuscript
-from lore_assets.store import contradictions, lines
-from lore_assets.store.contradictions import Contradiction
-from lore_assets.store.database import Database
+from lore_assets.search.index import StoryIndex
+from lore_assets.settings import LoreSettings
+from lore_assets.store import contradictions, history, lines, revising
+from lore_assets.store.lines import Line
 
 NOVEL = BOOKS.with_name("alice_in_wonderland.txt")
 PLANTED = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
-NOVEL_LINES = slice(500, 650)
-"""Paragraphs that were not looked at in tuning. They are checked against all that comes before them."""
+UNTOUCHED_LINES = 100
 
 
 def _row(what: str, measured: str, target: str = "-") -> dict:
     return {"what": f"Lore's continuity check, {what}", "measured": measured, "against": "-", "target": target}
 
 
-def load(database: Database, texts: list[str]) -> str:
-    return list_entries(database, "Book", texts)[0].story_id
+def _flagged_with(checker: Checker, line: Line, words: str = "") -> set[int]:
+    """Check a line, and return the IDs of the lines that contradict a sentence of it which has these words."""
+    checker.check_lines(line.story_id, [line.id])
+    with checker.index.database.read() as db:
+        found = [one for one in contradictions.involving(db, line.id) if words in one[0] or one[0] in words]
+    for own, _, other in found:
+        print(f"line {line.line_number}: {own} <> {other}", file=sys.stderr)
+    return {other_id for _, other_id, _ in found}
 
 
-def planted(database: Database, story_id: str, cases: list) -> Iterator[tuple[str, bool]]:
-    """Each new line is checked by itself, and counts only if it is flagged against the line that has its fact."""
-    for fact, text in cases:
-        with database.write() as db:
-            added = lines.append(db, story_id, [fact, "* * *"] if isinstance(fact, str) else ["* * *"])
-        number = added[0].line_number if isinstance(fact, str) else fact
-        yield text, any(found.fact_line_number == number for found in check_text(database, story_id, text))
-        with database.write() as db:
-            for line in added:
-                lines.delete(db, line.id)
+def is_found(checker: Checker, story: list[Line], case: dict) -> bool:
+    """Plant one sentence, see whether it is flagged against a line that it contradicts, and take it out again."""
+    database, story_id = checker.index.database, story[0].story_id
+    with database.write() as db:
+        if "after" in case:
+            [line] = revising.insert(db, story_id, [case["text"]], after_line_id=story[case["after"] - 1].id)
+        else:
+            before = story[case["line"] - 1]
+            [line] = revising.revise(db, before.id, f"{before.line_text} {case['text']}")
+    flagged = _flagged_with(checker, line, case["text"])
+    with database.write() as db:
+        history.reverse(db, story_id, "undo")
+    return any(story[number - 1].id in flagged for number in case["against"])
 
 
-def alarms(database: Database, story_id: str, among: slice = slice(None)) -> tuple[int, list[Contradiction]]:
-    with database.read() as db:
-        line_ids = {line.id for line in lines.of_story(db, story_id)[among]}
-    check_lines(database, story_id, line_ids)
-    with database.read() as db:
-        return len(line_ids), list({found.line_id: found for found in contradictions.of_story(db, story_id)}.values())
-
-
-def _openings(database: Database, which: str, books: dict[str, list[str]]) -> list[dict]:
-    results, untouched, flagged = [], 0, 0
-    for book, cases in PLANTED[which].items():
-        story_id = load(database, books[book])
-        checked, found = alarms(database, story_id)
-        untouched, flagged = untouched + checked, flagged + len(found)
-        results += [hit for _, hit in planted(database, story_id, cases)]
+def measure_with(checker: Checker, story: list[Line]) -> list[dict]:
+    """Check a seeded sample of the book's own lines, and then each planted sentence by itself."""
+    began = time.process_time()
+    alarms = sum(bool(_flagged_with(checker, line)) for line in random.Random(0).sample(story, UNTOUCHED_LINES))
+    pace = f"{(time.process_time() - began) / UNTOUCHED_LINES:.1f} CPU s a line"
+    found = {how: sum(is_found(checker, story, case) for case in cases) for how, cases in PLANTED.items()}
     return [
-        _row(f"openings {which}: planted contradictions found", f"{sum(results)} of {len(results)}", "70%"),
-        _row(f"openings {which}: untouched sentences flagged", f"{flagged} of {untouched}", "1 in 50"),
+        *(
+            _row(f"planted in a line that was {how}: found", f"{found[how]} of {len(PLANTED[how])}", "85%")
+            for how in found
+        ),
+        _row("untouched lines flagged", f"{alarms} of {UNTOUCHED_LINES}; {pace}", "1 in 100"),
     ]
 
 
 def measure() -> list[dict]:
-    if not BOOKS.exists():
-        return [_row("all", "not run: the books are not beside the checkout")]
-    rows = map(json.loads, BOOKS.read_text(encoding="utf-8").splitlines())
-    books = {book["id"]: book["text"].split("\n") for book in rows}
-    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, BRANCHWORK_HOME=home), Database() as database:
-        measured = [row for which in PLANTED for row in _openings(database, which, books)]
-        story_id = load(database, read_manuscript(NOVEL.read_bytes()).lines)
-        began = time.process_time()
-        checked, found = alarms(database, story_id, NOVEL_LINES)
-        pace = f"{(time.process_time() - began) / checked:.2f} CPU s a paragraph"
-    return [*measured, _row("Alice: untouched paragraphs flagged", f"{len(found)} of {checked}; {pace}", "1 in 50")]
+    if not NOVEL.exists():
+        return [_row("all", "not run: the book is not beside the checkout")]
+    with temporary_home() as (settings, database), Models(settings).judge() as judge:
+        story_id = add_story(database, "Alice", read_manuscript(NOVEL.read_bytes()).lines)
+        index = StoryIndex(database, Vectors(settings))
+        index.catch_up()
+        with database.read() as db:
+            story = lines.of_story(db, story_id)
+        return measure_with(Checker(index, LoreSettings().name_model, lambda: judge), story)

@@ -1,102 +1,45 @@
-# Model-labelled. For each LitBank opening: a fact, and a new line that contradicts it.
-# A fact is the number of one of the book's own lines, or a sentence that is planted before the new line.
-tuned:
-  45_anne_of_green_gables:
-    - [50, "Marilla, a short, plump woman, put the kettle on."]
-    - [50, "Marilla pushed back her long golden hair."]
-    - [50, "Marilla always wore her hair loose about her shoulders."]
-    - [11, "Matthew had driven off that afternoon with the black mare."]
-    - [11, "Matthew had gone out in a blue collar and his oldest clothes."]
-    - [14, "Matthew loved to go among strangers, and was the boldest talker in the county."]
-    - [8, "Thomas Lynde was a huge, overbearing man."]
-    - [8, "Mrs. Rachel had never married."]
-    - [59, "The child they had sent for was a girl from an asylum in Toronto."]
-    - [42, "There were only two plates on the table."]
-    - [38, "The kitchen at Green Gables was filthy."]
-    - [21, "The house where the Cuthberts lived was ten miles from Lynde’s Hollow."]
-    - [4, "Mrs. Rachel had never knitted a quilt in her life."]
-    - ["Marilla’s eyes were grey.", "Marilla looked up, her brown eyes quite calm."]
-    - ["Peter Morrison died of a fever that winter.", "Peter Morrison came up the lane and knocked at the door."]
-    - ["Marilla kept the only key to the cellar on a string round her neck.", "Matthew took the cellar key from his pocket."]
-    - ["Marilla had no sister.", "Marilla’s sister wrote every week from Halifax."]
-  2166_king_solomons_mines:
-    - [1, "I am thirty years old."]
-    - [8, "I am a bold man, and I love violence."]
-    - [13, "The pain is in my right leg, as it has always been."]
-    - [19, "Harry is studying law in Edinburgh."]
-    - [16, "I have never shot a lion."]
-    - [74, "Captain Good stroked his long beard."]
-    - [74, "Good screwed the eye-glass into his left eye, where he always wore it."]
-    - [73, "Captain Good was a thin, fair man."]
-    - [60, "Sir Henry had not a drop of Danish blood."]
-    - [55, "Sir Henry fixed his small black eyes on me."]
-    - ["We buried Foulata in the cave where she died.", "“Come this way,” said Foulata, and took up the lamp."]
-    - ["Sir Henry carried the map in his boot, and never parted with it.", "Captain Good had the map, as he had had all along."]
-    - ["Harry was born in Durban.", "Harry, who was born in London, had never seen Africa."]
-  158_emma:
-    - [1, "Emma was plain, dull and poor."]
-    - [2, "Emma was the eldest of five daughters."]
-    - [4, "Miss Taylor had been only two years in Mr. Woodhouse's family."]
-    - [27, "Highbury was a tiny, deserted village."]
-    - [33, "Mr. Woodhouse loved change of every kind."]
-    - [70, "Mr. Knightley, a man of about twenty, took a chair by the fire."]
-    - [71, "Mr. Knightley lived fifty miles from Highbury."]
-    - [57, "James had never had a daughter."]
-    - ["Emma had clear hazel eyes.", "Emma raised her blue eyes from the board."]
-    - ["Old James died in his sleep that same week.", "James brought the carriage round to the door."]
-    - ["Emma kept the key of the tea-chest in her own pocket.", "Hannah had the key of the tea-chest, and would not give it up."]
-  521_the_life_and_adventures_of_robinson_crusoe:
-    - [1, "I was born at Bristol, in the year 1640."]
-    - [1, "My father was a native of London."]
-    - [3, "I never had a brother."]
-    - [5, "I was the first son of the family, and bred to a trade."]
-    - [7, "My father was a foolish and frivolous man."]
-    - [26, "I had been at sea many times before that voyage."]
-    - ["The master of the ship, Captain Rowe, had lost his left arm at Cadiz.", "Captain Rowe held the wheel with his left arm, his right having been lost at Cadiz."]
-    - ["Tom Harker was drowned before we reached Yarmouth.", "In the morning Tom Harker clapped me on the shoulder."]
-    - ["Captain Rowe could neither read nor write.", "Captain Rowe read the letter aloud, and wrote his answer beneath it."]
-  768_wuthering_heights:
-    - [7, "Mr. Heathcliff turned his pale blue eyes upon me."]
-    - [18, "Joseph was a young man, and sickly."]
-    - [24, "The windows of the house were wide, and flush with the wall."]
-    - [32, "The floor was of rough black oak."]
-    - [32, "I sat down on one of the low red chairs."]
-    - [37, "Mr. Heathcliff is fair-skinned, stooping and cheerful."]
-    - [21, "Mr. Heathcliff's dwelling is called Thrushcross Grange."]
-    - ["Zillah’s hair was as red as a fox.", "Zillah tucked her black hair under her cap."]
-    - ["They found Joseph dead in the cellar next morning.", "“Sit ye down,” muttered Joseph."]
-    - ["Joseph alone carried the lantern, and let no one else touch it.", "All this while Mr. Heathcliff was holding the lantern."]
-not tuned on:
-  1155_the_secret_adversary:
-    - [116, "Tommy ran his fingers through his curly black hair."]
-    - [118, "Tommy brushed a crumb from his new grey suit."]
-    - [120, "Tuppence narrowed her small brown eyes."]
-    - [120, "Tuppence was a famous beauty."]
-    - [121, "Tuppence straightened her large red toque."]
-    - [121, "Tuppence shook out her long fair hair."]
-    - [128, "Miss Cowley was the only daughter of Archdeacon Cowley."]
-    - ["Tommy had never learned to swim.", "Tommy had always been a strong swimmer."]
-    - ["Sister Greenbank died of influenza that spring.", "Sister Greenbank waved to them from the next table."]
-    - ["Tuppence put the letter in her bag and kept it there.", "Tommy drew the letter out of his coat."]
-  2084_the_way_of_all_flesh:
-    - [2, "I was born in 1815."]
-    - [6, "Mrs Pontifex was a tiny, round-shouldered woman."]
-    - [7, "Mr Pontifex had a violent temper."]
-    - [8, "Mr Pontifex was a blacksmith by trade."]
-    - [19, "Mr Pontifex’s father had been a rich banker."]
-    - [20, "Mr Pontifex’s farm was of four hundred acres."]
-    - [32, "Mrs Pontifex had a lively sense of humour."]
-    - ["Jim had a scar on his left cheek.", "Jim rubbed the scar on his right cheek."]
-    - ["Jim was killed by a falling beam in the autumn.", "At Christmas Jim swept out the workshop."]
-    - ["Mrs Pontifex wore the key of the storeroom at her waist.", "Jim had the key of the storeroom all that time."]
-  472_the_house_behind_the_cedars:
-    - [8, "Warwick was short and fair, with curly red hair."]
-    - [7, "Warwick was dressed in a heavy black woollen suit."]
-    - [15, "The stores were all of wood, and one story high."]
-    - [20, "The market-house was built of yellow brick."]
-    - [28, "Aunt Lyddy had always worn a blue turban."]
-    - [57, "The Presbyterian church had a round tower."]
-    - ["Warwick had no brothers or sisters.", "Warwick’s younger brother was at school in Charleston."]
-    - ["Judge Straight had been blind since the war.", "Judge Straight had the keenest sight in the county."]
-    - ["Aunt Lyddy was buried on the Tuesday.", "“Gingerbread, suh?” called Aunt Lyddy."]
-    - ["Warwick’s horse was a grey gelding called Pilot.", "Pilot was a black mare, and the only horse that Warwick owned."]
+# Contradictions for Alice's Adventures in Wonderland, written by a model that had not seen the continuity check.
+# `added` sentences become a new line `after` a line number, and `revised` ones are appended to a `line`.
+# `against` has the numbers of the lines that each contradicts.
+added:
+  - {after: 40, against: [6], text: "She could not forget how the Rabbit had stared at her with those coal-black eyes of his."}
+  - {after: 29, against: [10], text: "Her fingers were still sticky from the marmalade she had scooped out of that brimming jar on the way down."}
+  - {after: 46, against: [17, 25, 46, 108, 414], text: "Alice leaned wearily against the little table in the hall, and picked at a splinter in its oak top."}
+  - {after: 106, against: [41], text: "Alice wrung the last drops from her long ringlets, which had always been her particular pride."}
+  - {after: 147, against: [55], text: "It put her in mind of the farmer's terrier near home, with its short, smooth white coat."}
+  - {after: 226, against: [47], text: "The rustling leaves made her think of the seaside, where she had never once been taken."}
+  - {after: 142, against: [86, 87], text: "She felt in her pocket for the medal which the Dodo had presented as her prize after the race."}
+  - {after: 201, against: [109, 110, 120], text: "She wondered whether the Rabbit had ever found Sarah Jane, the housemaid he had mistaken her for."}
+  - {after: 307, against: [195], text: "She thought of the Caterpillar, drawn up to its full height of two feet, and smiled."}
+  - {after: 277, against: [228, 230], text: "Alice could not help laughing again at the memory of the two footmen and their shiny bald heads."}
+  - {after: 411, against: [308], text: "Behind her the sun glinted on the grey slate roof of the March Hare's house."}
+  - {after: 398, against: [336], text: "The Hatter consulted his watch, whose hands showed the hour and the minute just like anybody else's."}
+  - {after: 412, against: [379, 394], text: "She was sorry never to learn what became of the five brothers in the Dormouse's treacle-well."}
+  - {after: 523, against: [426], text: "The royal children, all four of them, sat in a row on the grass and watched."}
+  - {after: 529, against: [494, 498, 514], text: "Alice rather missed the Duchess, with her lovely face and her soft, round chin."}
+  - {after: 646, against: [553, 51], text: "She had never had a French lesson in her life, and began to feel dreadfully ignorant."}
+  - {after: 659, against: [542, 546], text: "Having never been to school, the Mock Turtle had picked up all his songs from passing sailors."}
+  - {after: 746, against: [670, 671], text: "Alice counted the jurors to be safe, and was relieved to find the full set of nine."}
+  - {after: 775, against: [667], text: "The Knave, who had stood unbound and unguarded since the trial opened, stretched his arms comfortably."}
+  - {after: 807, against: [5], text: "Her sister's book lay open on the grass, showing the coloured pictures Alice had been admiring before she fell asleep."}
+revised:
+  - {line: 6, against: [50], text: "Having no brother, Alice had only her sister to depend upon for amusement."}
+  - {line: 8, against: [14, 53, 104, 106], text: "Nor did she spare a thought for Dinah, her spaniel, who was barking in the kennel at home."}
+  - {line: 10, against: [17, 25, 36, 46, 414], text: "Far below lay the one key to the garden door, a great rusty thing of black iron."}
+  - {line: 49, against: [56, 89], text: "This mouse had always adored dogs, and counted several among its dearest friends."}
+  - {line: 59, against: [101], text: "Among them was the old Crab, who had never had any children and had come quite alone."}
+  - {line: 49, against: [91, 54], text: "The mouse swam clumsily, having been born without any tail to steer by."}
+  - {line: 39, against: [110], text: "He was making for his own house, whose plain door bore no name or plate of any kind."}
+  - {line: 141, against: [675, 745, 746, 796], text: "Poor Bill died of his injuries within the hour, and was buried beside the hedge."}
+  - {line: 207, against: [214], text: "The Pigeon was fresh and vigorous, having slept soundly every night that month."}
+  - {line: 248, against: [278], text: "The cat had not a tooth in its head, and its claws were worn down to stumps."}
+  - {line: 271, against: [730, 732, 735, 738], text: "A moment later the cook slipped, struck her head upon the hearth, and fell down stone dead."}
+  - {line: 310, against: [691, 689], text: "The Hatter wore his very own hat, one of a dozen he kept for himself and would never sell."}
+  - {line: 318, against: [357, 364], text: "He had never been to a concert, nor sung a note before the Queen."}
+  - {line: 411, against: [684, 686, 696, 698, 700], text: "The poor Dormouse drowned in the tea, and they buried him that evening under the tree."}
+  - {line: 18, against: [416, 425], text: "Near the garden entrance stood a big rose-tree, whose blooms all grew a natural buttery yellow."}
+  - {line: 448, against: [456, 457], text: "The mallets waiting for the players were all ordinary ones, carved from good English ash."}
+  - {line: 428, against: [792], text: "The Knave was a stout fellow of flesh and blood, and the best swimmer in the kingdom."}
+  - {line: 229, against: [484, 249], text: "The Queen also asked after the Cheshire Cat, which was her own pet and had never belonged to the Duchess."}
+  - {line: 535, against: [568, 569], text: "The Gryphon had studied Drawling for years under the old conger-eel, and had taken every prize in it."}
+  - {line: 521, against: [668], text: "She had felt just as frightened last winter, when she sat through a trial in a real court of justice."}

@@ -4,18 +4,22 @@ The rules were tuned on the odd-numbered books of the file. The even-numbered on
 """
 
 import json
-import os
 import random
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
+from branchwork_resources.models.client import Models
+from branchwork_resources.settings import Settings
+from branchwork_resources.storage.vectors import Vectors
 from lore_assets.entry import LoreEntry
-from lore_assets.extraction import extract
+from lore_assets.extraction import list_names, settle_doubts
 from lore_assets.mentions import Key, name_key, name_keys
-from lore_assets.store import lines, stories
+from lore_assets.settings import LoreSettings
+from lore_assets.store import entries, revising, stories
 from lore_assets.store.database import Database
 
 BOOKS = Path(__file__).parents[2] / "shared" / "texts" / "litbank.jsonl"
@@ -50,11 +54,30 @@ def tally(book: dict, lore: list[LoreEntry]) -> Counter[str]:
     return counts
 
 
-def list_entries(database: Database, title: str, texts: list[str]) -> list[LoreEntry]:
+@contextmanager
+def temporary_home() -> Iterator[tuple[Settings, Database]]:
+    """Yield the settings and the database of an empty home that has a Milvus Lite of its own."""
+    with tempfile.TemporaryDirectory() as home, Database(settings := Settings(home=home, milvus_uri=None)) as database:
+        try:
+            yield settings, database
+        finally:
+            Vectors(settings).stop_server()
+
+
+def add_story(database: Database, title: str, texts: list[str]) -> str:
+    """Store a story, list its names, and return its ID."""
     with database.write() as db:
         story_id = stories.create(db, title).id
-        lines.append(db, story_id, texts)
-    return extract(database, None, story_id).entries
+        revising.insert(db, story_id, texts)
+    list_names(database, LoreSettings(), story_id)
+    return story_id
+
+
+def _counts(database: Database, books: list[dict], story_ids: list[str]) -> Counter[str]:
+    with database.read() as db:
+        return sum(
+            (tally(book, entries.listed(db, one)) for book, one in zip(books, story_ids, strict=True)), Counter()
+        )
 
 
 def _accuracy(which: str, counts: Counter[str]) -> list[dict]:
@@ -71,16 +94,16 @@ def _accuracy(which: str, counts: Counter[str]) -> list[dict]:
 def _five_more_lines(database: Database, texts: list[str], words: int) -> dict:
     """The story repeats the openings, so that the name model's memory makes it quick to set up."""
     story = texts * -(-words // sum(len(text.split()) for text in texts))
-    story_id = list_entries(database, "Long", story)[0].story_id
+    story_id = add_story(database, "Long", story)
     seconds = []
     for turn in range(5):
         fresh = [f"On day {words + turn}, {text}" for text in random.Random(turn).sample(texts, 4)]
         with database.write() as db:
-            lines.append(
+            revising.insert(
                 db, story_id, [*fresh, f"“Wait,” said Petra {['Abel', 'Brand', 'Cole', 'Dunn', 'Eames'][turn]}."]
             )
         began = time.process_time()
-        extract(database, None, story_id)
+        list_names(database, LoreSettings(), story_id)
         seconds.append(time.process_time() - began)
     total = sum(len(text.split()) for text in story)
     return _row(f"five more lines after {total:,} words: median of 5", f"{sorted(seconds)[2]:.2f} CPU s")
@@ -90,14 +113,10 @@ def measure() -> list[dict]:
     if not BOOKS.exists():
         return [_row("names", "not run: the file is not beside the checkout")]
     books = [json.loads(row) for row in BOOKS.read_text(encoding="utf-8").splitlines()]
-    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, BRANCHWORK_HOME=home), Database() as database:
-        began = time.process_time()
-        counts = [tally(book, list_entries(database, book["id"], book["text"].split("\n"))) for book in books]
-        seconds = time.process_time() - began
+    with temporary_home() as (settings, database), Models(settings).judge() as judge:
+        story_ids = [add_story(database, book["id"], book["text"].split("\n")) for book in books[1::2]]
+        rows = _accuracy("5 openings not tuned on, before the judge", _counts(database, books[1::2], story_ids))
+        asked = sum(settle_doubts(database, LoreSettings(), lambda: judge, story_id) for story_id in story_ids)
+        rows += _accuracy(f"the same after {asked} questions to the judge", _counts(database, books[1::2], story_ids))
         texts = [text for book in books for text in book["text"].split("\n")]
-        return [
-            *_accuracy("5 openings not tuned on", sum(counts[1::2], Counter())),
-            *_accuracy("5 openings tuned on", sum(counts[::2], Counter())),
-            _row("listing the entries of 10 openings, the model's loading included", f"{seconds:.0f} CPU s", "120 s"),
-            *(_five_more_lines(database, texts, words) for words in LONG_STORY_WORDS),
-        ]
+        return [*rows, *(_five_more_lines(database, texts, words) for words in LONG_STORY_WORDS)]

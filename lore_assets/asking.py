@@ -1,19 +1,22 @@
-"""Putting questions to the language model: many at once, and no longer than their answers are of use."""
+"""Put questions to the language model and the judge, and turn their failures into ModelUnavailable."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models import judge
 from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.replies import Window
-from lore_assets.errors import ModelUnavailable
+from lore_assets.errors import ModelUnavailable, QuestionRefused
 
 T = TypeVar("T")
 ModelSource = Callable[[], LanguageModel]
-"""Called only when there is something to ask, so that an idle story loads no model."""
+JudgeSource = Callable[[], judge.Judge]
+"""These are called only when there is something to ask, so that an idle story loads no model."""
 
 SPARE_SLOTS = 4
 """Bulk work leaves this many of the model's slots free, so that a suggestion does not queue behind it."""
@@ -22,18 +25,19 @@ ASSUMED_CONTEXT = 8192
 
 @dataclass(frozen=True)
 class Question:
-    """Decoding stops as soon as `enough` holds for the text so far, and the reply then counts as truncated."""
+    """A request, and a test that stops decoding once the text so far is `enough`. The reply is then `truncated`."""
 
     request: Request
     enough: Callable[[str], bool] = lambda text: False
 
 
 def context_length(model: LanguageModel) -> int:
+    """Return the model's context length in tokens, or a cautious guess if its server does not say."""
     return model.context_length or ASSUMED_CONTEXT
 
 
 def ask(model: LanguageModel, question: Question, on_text: Callable[[str], object] | None = None) -> Future[Reply]:
-    """Every failure is raised from the future as ModelUnavailable. Cancelling the future stops the model."""
+    """Submit a question. The future raises ModelUnavailable on any failure, and cancelling it stops the model."""
     answer: Future[Reply] = Future()
     text = ""
 
@@ -63,14 +67,14 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
 
 
 def _unless_all_thought(reply: Reply) -> Reply:
-    """A reply that was cut off before its first word says nothing of the text, which must stay due."""
+    """Turn a reply that was cut off before its first word into an error, so that the work is tried again."""
     if reply.status == "truncated" and not reply.text.strip():
         return Reply("", "error", "it used up its tokens before answering, as a model that reasons first can")
     return reply
 
 
 def ask_each(model: LanguageModel, questions: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Reply]]:
-    """Each subject with its reply, as they finish. A request that fails is reported once the others are done."""
+    """Ask many questions at once, and yield each subject with its reply. A failure is raised after the others end."""
     window: Window[tuple[T, Question]] = Window(max(1, model.concurrency - SPARE_SLOTS))
     failure = None
     for (subject, question), answer in window.answers(
@@ -88,5 +92,17 @@ def ask_each(model: LanguageModel, questions: Iterable[tuple[T, Question]]) -> I
         raise refusal(failure)
 
 
+def probabilities(source: JudgeSource, question: judge.Question) -> dict[str, float]:
+    """Ask the judge, and wait for the probability of each answer. A failure is raised as ModelUnavailable."""
+    try:
+        [judgement] = source().ask([question])
+    except (BranchworkError, CancelledError) as error:
+        raise ModelUnavailable(f"The judge cannot be asked. {error}".strip()) from None
+    if judgement.probabilities is None:
+        raise QuestionRefused(f"The judge gave no answer: {judgement.error}; try again.")
+    return judgement.probabilities
+
+
 def refusal(reply: Reply) -> ModelUnavailable:
+    """Return the error to raise for a failed or empty reply."""
     return ModelUnavailable(f"The model gave no answer: {reply.error or 'its reply was empty'}; try again.")

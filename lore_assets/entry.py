@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from lore_assets import prose, quotes
-from lore_assets.mentions import NameFinder
+from lore_assets.mentions import NameFinder, name_key, name_keys
 from lore_assets.quotes import Quote
 
 Kind = Literal["character", "location", "event", "item"]
@@ -19,10 +19,14 @@ QUOTED_LINES = 100
 
 @dataclass(frozen=True)
 class LoreEntry:
-    """`quotes` are all that the description rests on, and `described` is whether the model has been asked about them.
+    """A character, location, event or item of a story.
 
-    `edited` lists the fields that a writer has set, which extraction leaves alone. `joined` and `parted` are the names
-    that a writer has given to the entry and taken from it. A deleted entry is kept so that it is not brought up again.
+    - `quotes` are the sentences that the description is based on, and `described` says that the model has seen them.
+    - `kind_shown` says that the text leaves no doubt about the entry's kind.
+    - `edited` lists the fields that a writer has set, which an update of the lore leaves alone.
+    - `joined` are the aliases that a writer has tied to the entry, and `parted` those that a writer has taken away.
+    - `former` are those of `joined` that last only while the text uses them, such as a misspelling of its name.
+    - A deleted entry is kept, so that updates do not list it again and so that it can be restored.
     """
 
     story_id: str
@@ -38,6 +42,7 @@ class LoreEntry:
     edited: list[str] = field(default_factory=list)
     joined: list[str] = field(default_factory=list)
     parted: list[str] = field(default_factory=list)
+    former: list[str] = field(default_factory=list)
     state: Literal["listed", "deleted"] = "listed"
     embedding_id: str | None = None
     id: int = 0
@@ -67,12 +72,23 @@ class LoreEntry:
         article = "an" if self.entity_type in ("event", "item") else "a"
         return f"{self.entity_name}{also}: {self.description or f'{article} {self.entity_type}'}"
 
+    def with_aliases(self, names: Iterable[str]) -> Self:
+        """Return the entry with these aliases, leaving out any that only respells its name or an earlier alias."""
+        spellings = {name_key(self.entity_name): self.entity_name}
+        for name in names:
+            spellings.setdefault(name_key(name), name)
+        aliases = list(spellings.values())[1:]
+        keys = name_keys(aliases)
+        joined, former = ([name for name in tied if name_key(name) in keys] for tied in (self.joined, self.former))
+        return replace(self, aliases=aliases, joined=joined, former=former)
+
     def resting_on(self, chosen: list[Quote]) -> Self:
-        """The entry with these quotes. Its description stands only if all that it was written from is among them."""
-        stands = "description" in self.edited or (self.quotes and all(quote in chosen for quote in self.quotes))
-        quoted = self.description == quotes.as_description(self.quotes) and "description" not in self.edited
-        description = self.description if stands and not quoted else quotes.as_description(chosen)
-        return replace(self, quotes=chosen, description=description, described=self.described and chosen == self.quotes)
+        """Return the entry with these quotes. The model's description is kept only if it loses none of its own."""
+        had, has = ({sentence for _, sentence in some} for some in (self.quotes, chosen))
+        by_model = had and self.description != quotes.as_description(self.quotes)
+        stands = "description" in self.edited or (by_model and had <= has)
+        description = self.description if stands else quotes.as_description(chosen)
+        return replace(self, quotes=chosen, description=description, described=self.described and had == has)
 
 
 def cite(lore: Sequence[LoreEntry], texts: Mapping[int, str]) -> list[LoreEntry]:

@@ -17,3 +17,7 @@ class TooLong(BranchworkError):
 
 class ModelUnavailable(BranchworkError):
     """The language model gave no answer. Nothing already saved depends on it."""
+
+
+class QuestionRefused(ModelUnavailable):
+    """The judge is working but gave no answer to one question, as when a provider's content filter stops it."""

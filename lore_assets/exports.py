@@ -1,4 +1,4 @@
-"""A story as Markdown, and as the brief for a batch of storyworlds."""
+"""Export a story as Markdown, or as a batch file for making storyworlds from it."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from branchwork_resources.text import words
 from lore_assets import prose
 from lore_assets.entry import LoreEntry
 from lore_assets.errors import Conflict
-from lore_assets.store.summaries import block_start
+from lore_assets.store.summaries import BLOCK_LINES
 
 BATCH_SIZE = 8
 LARGEST_CAST = 5
@@ -23,24 +23,26 @@ OPENING_CHARACTERS = 1200
 STYLE_LINES = 300
 
 _NOT_IN_CAST_NAME = re.compile(r"[<>\[\]:]")
-_LIVE_MARKDOWN = re.compile(r"[<\[\\]")
+_LIVE_MARKDOWN = re.compile(r"[<\[\\]|~(?=~)|%(?=%)|\{(?=>>)")
 _PERSONS = {"first": ("i", "me", "my", "we"), "second": ("you", "your"), "third": ("he", "she", "him", "his", "her")}
 _PAST, _PRESENT = ("was", "were", "had", "did", "said"), ("is", "are", "am", "has", "does", "says")
 
 
 def markdown(title: str, paragraphs: Iterable[str]) -> str:
-    """Emphasis and headings keep their meaning. What would become HTML, a link or an image stays text."""
+    """Return the story as Markdown. Anything that would become HTML, a link, an image or a comment is escaped."""
     body = "\n\n".join([f"# {title}", *(paragraph.strip() for paragraph in paragraphs)])
     return _LIVE_MARKDOWN.sub(r"\\\g<0>", body) + "\n"
 
 
-def storyworld_batch(lore: Sequence[LoreEntry], story: Mapping[int, str], summaries: Mapping[int, str]) -> str:
-    """A batch file for `branchwork run`. `lore` is in order of importance, so the first character is the player.
+def storyworld_batch(lore: Sequence[LoreEntry], story: Mapping[int, str], summaries: Mapping[range, str]) -> str:
+    """Return a batch file for `branchwork run`, in which the most mentioned character is the player.
 
-    The lines are given by their numbers, and the summaries by the number of their first line.
+    `lore` is in order of importance, `story` maps line numbers to text, and `summaries` maps ranges of them to text.
     """
+    characters = [entry for entry in lore if entry.entity_type == "character"]
+    player = max(characters, key=lambda entry: len(entry.source_lines), default=None)
     cast: dict[str, dict[str, str]] = {}
-    for entry in (entry for entry in lore if entry.entity_type == "character"):
+    for entry in sorted(characters, key=lambda entry: entry is not player):
         name = _short(_NOT_IN_CAST_NAME.sub(" ", entry.entity_name), CAST_NAME_CHARACTERS)
         description = _short(entry.description, PHRASE_CHARACTERS)
         cast.setdefault(name.casefold(), {"name": name} | ({"description": description} if description else {}))
@@ -58,7 +60,7 @@ def storyworld_batch(lore: Sequence[LoreEntry], story: Mapping[int, str], summar
 
 
 def _premise(lore: Sequence[LoreEntry], paragraphs: Sequence[str]) -> str:
-    """How the story opens, in its own words, and what it is set among."""
+    """Return the story's opening paragraphs, followed by its main places and events."""
     parts = [_short(" ".join(paragraphs[:3]), OPENING_CHARACTERS)]
     for label, kind in (("Places", "location"), ("Events", "event")):
         if names := [_short(entry.entity_name, CAST_NAME_CHARACTERS) for entry in lore if entry.entity_type == kind]:
@@ -66,12 +68,11 @@ def _premise(lore: Sequence[LoreEntry], paragraphs: Sequence[str]) -> str:
     return " ".join(parts).strip()
 
 
-def _outline(story: Mapping[int, str], summaries: Mapping[int, str]) -> list[str]:
-    """Beats from all through the story: the summary of a block of lines, or its first paragraph where it has none."""
-    blocks = dict(summaries)
-    for number, text in story.items():
-        if prose.is_prose(text):
-            blocks.setdefault(block_start(number), text)
+def _outline(story: Mapping[int, str], summaries: Mapping[range, str]) -> list[str]:
+    """Return beats from all through the story. Where lines have no summary, every tenth paragraph stands in."""
+    summarised = {number for span in summaries for number in span}
+    others = [(number, text) for number, text in story.items() if number not in summarised and prose.is_prose(text)]
+    blocks = {span.start: text for span, text in summaries.items()} | dict(others[::BLOCK_LINES])
     beats = [_short(text, PHRASE_CHARACTERS) for _, text in sorted(blocks.items())]
     if len(beats) <= MOST_BEATS:
         return beats
@@ -79,7 +80,7 @@ def _outline(story: Mapping[int, str], summaries: Mapping[int, str]) -> list[str
 
 
 def _style(paragraphs: Sequence[str]) -> dict[str, Any]:
-    """Person and tense, where the narration shows them in English, and a sample of the voice."""
+    """Return a sample of the story's voice, and its person and tense if it is narrated in English."""
     told = words(" ".join(map(prose.narration, paragraphs)))
     counts = Counter(told)
     persons = {person: sum(counts[word] for word in pronouns) for person, pronouns in _PERSONS.items()}
@@ -98,6 +99,6 @@ def _style(paragraphs: Sequence[str]) -> dict[str, Any]:
 
 
 def _short(text: str, limit: int) -> str:
-    """On one line, cut after a sentence if possible."""
+    """Shorten a text to one row of at most `limit` characters, cutting after a sentence if possible."""
     text = " ".join(text.split())
     return prose.split(text[: 2 * limit], limit)[0].strip()

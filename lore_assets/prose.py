@@ -26,9 +26,14 @@ FUNCTION_WORDS = word_set(
 )
 
 _HEADING = re.compile(r"#{1,6} +(\S[^\n]*)")
-_CLOSERS = "\"'’”»)*_」』"
+QUOTATION_MARKS = "\"'“”‘’„‚«»‹›「」『』〝〞＂"
+"""Most of these open a speech in one language and close it in another."""
+_CLOSERS = QUOTATION_MARKS + ")）*_ \xa0\u202f"
 _CLITIC = re.compile(r"(?:n't|'s|'d|'ll|'re|'ve|'m)$")
-_SPEECH = re.compile(r"“[^”]*”?|\"[^\"]*\"?|«[^»]*»?|(?<!\w)[‘'](?=\w).*?(?:(?<=\W)[’']|$)")
+_SPEECH = re.compile(
+    r"“[^”]*”?|\"[^\"]*\"?|«[^»]*»?|(?<!\w)[‘'](?=\w).*?(?:(?<=\W)[’']|$)"
+    r"|„[^“”\"]*[“”\"]?|‚[^‘’]*[‘’]?|»[^«»]*[«»]?|›[^‹›]*[‹›]?|‹[^›]*›?|「[^」]*」?|『[^』]*』?|(?<!\S)”\w[^”]*”?"
+)
 
 
 def heading(text: str) -> str | None:
@@ -70,7 +75,15 @@ def narration(text: str) -> str:
 
 
 def ends_sentence(text: str) -> bool:
-    return text.rstrip().rstrip(_CLOSERS).endswith(tuple(".!?…。！？"))
+    return text.rstrip().rstrip(_CLOSERS).endswith(tuple(".!?…。！？؟।"))
+
+
+def joined(texts: Iterable[str]) -> str:
+    """Run texts together into one paragraph, with a space between them unless the script uses none."""
+    first, *others = [text.strip() for text in texts] or [""]
+    for text in others:
+        first += text if first.endswith(tuple("。！？」』，、")) else f" {text}"
+    return first
 
 
 def whole_sentences(text: str, most: int) -> str:

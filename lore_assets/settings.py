@@ -4,6 +4,7 @@ from pydantic import Field
 
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.settings import EnvironmentSettings
+from lore_assets.name_model import NameModel
 
 
 class LoreSettings(EnvironmentSettings):
@@ -12,6 +13,10 @@ class LoreSettings(EnvironmentSettings):
     lore_context_tokens: int | None = Field(default=None, gt=0)
     lore_reading_tokens: int | None = Field(default=None, ge=0)
     lore_name_model: str = "dslim/bert-base-NER"
+
+    @property
+    def name_model(self) -> NameModel:
+        return NameModel(self.lore_name_model)
 
     def context_tokens(self, model: LanguageModel) -> int:
         """How much of the story a suggestion is given."""

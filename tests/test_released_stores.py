@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
+from branchwork_resources.storage.vectors import Vectors
 from lore_assets.web import create_app
 from psychohistory_assets.cases.stored import splits_version, stored_splits
 from psychohistory_assets.forecasting.adapters import choose
@@ -29,7 +30,7 @@ from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
 from sweepweave_assets.storyworld import read_world
 from sweepweave_assets.training.steps import examples
 from sweepweave_assets.training.worlds import split_worlds
-from tests.lore_assets.stand_ins import Scripted
+from tests.lore_assets.stand_ins import Scripted, ScriptedJudge
 from tests.tools.clients import tables
 
 HOMES = Path(__file__).with_name("fixtures") / "homes"
@@ -162,6 +163,6 @@ def test_a_homes_forecasting_checkpoints_are_found(released, home):
 
 
 def test_a_homes_story_is_found_in_lore(released):
-    with TestClient(create_app(Scripted(), lambda *_: None)) as client:
+    with TestClient(create_app(Vectors(), Scripted(), ScriptedJudge(), lambda *_: None)) as client:
         found = client.post("/api/context/retrieve", json={"query": "a book of accounts"}).json()["results"]
     assert [hit["text"].split()[1] for hit in found] == ["salt", "rowed"]

@@ -59,13 +59,14 @@ def address(listener: socket.socket) -> str:
 def application(tables: Tables, shared: SharedModels, applier: "Applier") -> ASGIApp:
     """Lore at the root, with the forecast explorer, the review page and the reports below it, behind one guard."""
     from branchwork_resources.models.language import WRITER_MODEL
+    from branchwork_resources.storage.vectors import Vectors
     from branchwork_resources.web import reports
     from lore_assets.defs import catalog
     from lore_assets.web import create_app as lore_app
     from psychohistory_assets.web import create_app as forecast_app
     from sweepweave_assets.review.web import create_app as review_app
 
-    app = lore_app(shared, catalog.record)
+    app = lore_app(Vectors(tables.settings), shared, shared.models.judge, catalog.record)
     app.mount("/forecast", forecast_app(tables, shared))
     app.mount("/review", review_app(tables, lambda: shared(shared.models.default_name(WRITER_MODEL)), applier))
     app.mount(reports.ROUTE, reports.report_files())

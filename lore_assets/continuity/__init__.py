@@ -1,5 +1,8 @@
-"""Finding where a line or a suggestion contradicts what the story has already said."""
+"""Find where a line or a suggestion contradicts the rest of its story.
 
-from lore_assets.continuity.run import check_lines, check_text
+Small models pick out the pairs of sentences that might conflict (`candidates`), and the judge decides (`questions`).
+"""
 
-__all__ = ["check_lines", "check_text"]
+from lore_assets.continuity.run import Checker
+
+__all__ = ["Checker"]

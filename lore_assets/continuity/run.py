@@ -1,95 +1,93 @@
-"""Checking lines and unsigned text against the story's facts.
+"""Check lines and unsigned text against the rest of their story, both before and after them."""
 
-The facts are the story's own sentences, found through its full-text index. So each has its source line, and goes when
-that does, and the work for a line does not depend on how much of the story has been checked.
-"""
-
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
-
-import sqlalchemy as sa
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 from branchwork_resources.progress import track
-from lore_assets import prose
-from lore_assets.continuity.claims import Cast
-from lore_assets.continuity.judging import Fact, contradicted
+from lore_assets.asking import JudgeSource
+from lore_assets.continuity.candidates import Candidates, Placed, Return
+from lore_assets.continuity.questions import is_confirmed
+from lore_assets.continuity.sentences import Cast
+from lore_assets.errors import QuestionRefused
+from lore_assets.name_model import NameModel
+from lore_assets.search.index import StoryIndex
 from lore_assets.store import contradictions, entries, lines, stories
 from lore_assets.store.contradictions import Contradiction
-from lore_assets.store.database import Database
-from lore_assets.store.lines import Line
-from lore_assets.store.schema import passage_words, passages, story_lines
-
-LINES_SEARCHED = 8
-QUERY_WORDS = 80
-PRONOUN_LINES, PRONOUN_CHARACTERS = 3, 2000
-"""How far back a pronoun's name is looked for."""
 
 
-def check_lines(database: Database, story_id: str, line_ids: Collection[int] | None = None) -> int:
-    """Check those of the given lines, or of all, that are new or revised. Returns how many those were."""
-    with database.read() as db:
-        unchecked = lines.awaiting_ids(db, story_id, "checked")
-        due = lines.chosen(db, story_id, unchecked if line_ids is None else unchecked.intersection(line_ids))
-        facts = _Facts(database, story_id, Cast(entries.listed(db, story_id)))
-    for line in track(due, f"{story_id}: checks", len(due)):
-        found = list(facts.against(line.line_text, line.line_number))
-        with database.write() as db:
-            stories.get(db, story_id)
-            if lines.mark(db, [line], "checked"):
-                contradictions.record(db, story_id, line.id, found)
-    return len(due)
+@dataclass(frozen=True)
+class Checker:
+    """The continuity check. The judge is opened only when there is a candidate for it."""
 
+    index: StoryIndex
+    name_model: NameModel
+    judge: JudgeSource
 
-def check_text(database: Database, story_id: str, text: str) -> list[Contradiction]:
-    """What a text would contradict if it were signed now. Nothing is stored."""
-    with database.read() as db:
-        facts = _Facts(database, story_id, Cast(entries.listed(db, story_id)))
-        number = lines.last_number(db, story_id) + 1
-    found = list(facts.against(text, number))
-    with database.read() as db:
-        return contradictions.undismissed(db, story_id, found)
+    def check_lines(self, story_id: str, line_ids: Collection[int] | None = None) -> int:
+        """Check those of the given lines, or of all, that are new or changed. Return how many those were."""
+        database, candidates = self.index.database, self._candidates(story_id)
+        with database.read() as db:
+            unchecked = lines.awaiting_ids(db, story_id, "checked")
+            due = lines.existing(db, story_id, unchecked if line_ids is None else unchecked.intersection(line_ids))
+        # A later line that is due will be compared with the earlier ones in its turn.
+        waiting, refused = {line.id for line in due}, None
+        for line in track(due, f"{story_id}: checks", len(due)):
+            waiting.remove(line.id)
+            with database.read() as db:
+                standing = contradictions.involving(db, line.id)
+            own = candidates.sentences(line.line_text, line.id, line.line_number)
+            try:
+                found = [one for placed in own for one in self._against(candidates, placed, waiting, standing)]
+            except QuestionRefused as error:
+                refused = QuestionRefused(f"Line {line.line_number} is still unchecked. {error}")
+                continue
+            with database.write() as db:
+                stories.get(db, story_id)
+                if lines.record_reading(db, [line], "checked"):
+                    contradictions.record(db, story_id, line.id, found)
+        if refused:
+            raise refused
+        return len(due)
 
+    def check_text(self, story_id: str, text: str, after_line_id: int | None = None) -> list[Contradiction]:
+        """Return what a text would contradict if it were signed after a line, or at the end. Nothing is stored."""
+        candidates = self._candidates(story_id)
+        with self.index.database.read() as db:
+            place = lines.place_after(db, story_id, after_line_id) + 0.5
+        found = [one for own in candidates.sentences(text, None, place) for one in self._against(candidates, own)]
+        with self.index.database.read() as db:
+            return contradictions.undismissed(db, story_id, found)
 
-class _Facts:
-    def __init__(self, database: Database, story_id: str, cast: Cast) -> None:
-        self._database, self._story_id, self._cast = database, story_id, cast
-        self._read: dict[Line, list[Fact]] = {}
+    def _candidates(self, story_id: str) -> Candidates:
+        with self.index.database.read() as db:
+            lore = entries.listed(db, story_id)
+        return Candidates(self.index, story_id, Cast(lore, self.name_model))
 
-    def against(self, text: str, number: int) -> Iterator[Contradiction]:
-        """At most one for each sentence of a text that stands, or would stand, at this line number."""
-        with self._database.read() as db:
-            previous = self._before(db, number)
+    def _against(
+        self,
+        candidates: Candidates,
+        own: Placed,
+        skipped: Collection[int] = (),
+        standing: Collection[tuple[str, int, str]] = (),
+    ) -> Iterator[Contradiction]:
+        """Yield at most one contradiction of a sentence with each other line. Those in `standing` are tested again."""
+        theirs = {(line_id, other) for sentence, line_id, other in standing if sentence == own.sentence.text}
+        in_their_lines = candidates.in_lines({line_id for line_id, _ in theirs})
+        known = [other for other in in_their_lines if (other.line_id, other.sentence.text) in theirs]
         answered = set()
-        for claim in self._cast.claims(text, previous) if prose.is_prose(text) else ():
-            found = () if claim.sentence in answered else contradicted(claim, partial(self._search, number))
-            for fact, is_death in found:
-                answered.add(claim.sentence)
-                yield Contradiction(claim.sentence, fact.claim.sentence, is_death, fact.line_id, fact.line_number)
-                break
-
-    def _search(self, before: int, names: Sequence[str], words: Sequence[str], latest: bool) -> list[Fact]:
-        groups = [[form for name in names for form in self._cast.forms(name)], words[:QUERY_WORDS]]
-        if not words:
-            return []
-        # Only quoted words reach the query, so nothing in the story is read as its syntax.
-        quoted = [" OR ".join('"' + word.replace('"', "") + '"' for word in group) for group in groups if group]
-        matching = passage_words.c.text.match(" AND ".join(f"({group})" for group in quoted))
-        # Adding zero keeps SQLite from walking the story and running the full-text query once for each passage.
-        joined = passage_words.join(passages, passages.c.id == passage_words.c.rowid + 0)
-        best = (
-            sa.select(story_lines.c.id)
-            .select_from(joined.join(story_lines, story_lines.c.id == passages.c.line_id + 0))
-            .where(matching, story_lines.c.story_id + "" == self._story_id, story_lines.c.line_number < before)
-            .order_by(story_lines.c.line_number.desc() if latest else passage_words.c.rank)
-        )
-        with self._database.read() as db:
-            found = lines.chosen(db, self._story_id, db.scalars(best.limit(LINES_SEARCHED)).all())
-            unread = {line: self._before(db, line.line_number) for line in found if line not in self._read}
-        for line, previous in unread.items():
-            claims = self._cast.claims(line.line_text, previous) if prose.is_prose(line.line_text) else []
-            self._read[line] = [Fact(claim, line.id, line.line_number) for claim in claims]
-        return [fact for line in found for fact in self._read[line]]
-
-    def _before(self, db: sa.Connection, number: int) -> str:
-        earlier = lines.of_story(db, self._story_id, after=number - 1 - PRONOUN_LINES, through=number - 1)
-        return " ".join(line.line_text for line in earlier)[-PRONOUN_CHARACTERS:]
+        for candidate in chain(candidates.returns(own, skipped, known), candidates.clashes(own, skipped, known)):
+            other = candidate.later if candidate.earlier == own else candidate.earlier
+            if other.line_id not in answered and is_confirmed(self.judge, candidate):
+                answered.add(other.line_id)
+                # Unsigned text is always the statement, since it has no line to be shown by.
+                fact, statement = (candidate.earlier, candidate.later) if own.line_id else (other, own)
+                yield Contradiction(
+                    statement=statement.sentence.text,
+                    fact=fact.sentence.text,
+                    is_death=isinstance(candidate, Return) and fact == candidate.earlier,
+                    fact_line_id=fact.line_id or 0,
+                    fact_line_number=int(fact.place),
+                    line_id=statement.line_id,
+                    line_number=statement.line_id and int(statement.place),
+                )

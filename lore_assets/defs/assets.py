@@ -1,22 +1,25 @@
 """The co-writing assets, with a partition for each story."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, partial
+from typing import TypeVar
 
 import dagster as dg
 
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.errors import TransientError
-from branchwork_resources.models.language import LanguageModel, open_model
 from lore_assets import extraction
-from lore_assets.asking import ModelSource
 from lore_assets.entry import KINDS
+from lore_assets.errors import ModelUnavailable
 from lore_assets.search.index import StoryIndex
+from lore_assets.settings import LoreSettings
 from lore_assets.store import lines, passages, stories, summaries, versions
 from lore_assets.store.database import Database
 from lore_assets.store.schema import passages as passage_table
 from lore_assets.writing import canon, faithfulness, summarising
+
+T = TypeVar("T")
 
 story_partitions = dg.DynamicPartitionsDefinition(name="story")
 
@@ -26,26 +29,32 @@ story_asset = partial(
 
 
 @contextmanager
-def _opened(context: dg.AssetExecutionContext) -> Iterator[tuple[Database, ModelSource]]:
-    """The database, and a model that loads only if it is asked for."""
-    with Database() as database:
+def _opened(context: dg.AssetExecutionContext) -> Iterator[Database]:
+    """Open the database, and fail if the partition's story has been deleted."""
+    with Database(context.resources.vectors.settings) as database:
         with database.read() as db:
             stories.get(db, context.partition_key)
-        with ExitStack() as held:
-
-            @cache
-            def model() -> LanguageModel:
-                # A tick can start a run for every story, and each would hold a copy of the weights.
-                held.enter_context(database.lock("model"))
-                return held.enter_context(open_model())
-
-            yield database, model
+        yield database
 
 
-def _index(database: Database) -> None:
-    """An outage fails no step: the passages wait in SQLite until Milvus is back."""
+@contextmanager
+def _on_demand(database: Database, opening: Callable[[], AbstractContextManager[T]]) -> Iterator[Callable[[], T]]:
+    """Yield a function that opens a model or a judge the first time it is called, and close that afterwards."""
+    with ExitStack() as held:
+
+        @cache
+        def opened() -> T:
+            # A tick can start a run for every story, and each would otherwise hold a copy of the weights.
+            held.enter_context(database.lock("model"))
+            return held.enter_context(opening())
+
+        yield opened
+
+
+def _index(context: dg.AssetExecutionContext, database: Database) -> None:
+    """Bring Milvus up to date. If it is down, the passages wait in SQLite and the step does not fail."""
     with suppress(TransientError):
-        StoryIndex(database).catch_up()
+        StoryIndex(database, context.resources.vectors).catch_up()
 
 
 @story_asset(
@@ -59,8 +68,8 @@ def _index(database: Database) -> None:
 def story_lines(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The lines that writers have signed in the app, checked against their signatures and indexed for search."""
     story_id = context.partition_key
-    with _opened(context) as (database, _):
-        _index(database)
+    with _opened(context) as database:
+        _index(context, database)
         with database.read() as db:
             story = lines.of_story(db, story_id)
             unindexed = passages.count(db, passage_table.c.story_id == story_id, ~passage_table.c.indexed)
@@ -83,11 +92,19 @@ def story_lines(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 @story_asset(deps=[story_lines], kinds={"sqlite", "milvus"}, code_version=source_digest(extraction))
 def lore_entries(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """Characters, locations, events and items, each citing its lines. Only new and revised lines are read."""
-    with _opened(context) as (database, model):
-        done = extraction.extract(database, model, context.partition_key)
-        _index(database)
+    story_id, settings = context.partition_key, LoreSettings()
+    with _opened(context) as database:
+        lines_read = extraction.list_names(database, settings, story_id)
+        try:
+            with _on_demand(database, context.resources.model.judge) as judge:
+                extraction.settle_doubts(database, settings, judge, story_id)
+        except ModelUnavailable as error:
+            context.log.warning("Some kinds and aliases are still guesses. %s", error)
+        with _on_demand(database, context.resources.model.open) as model:
+            done = extraction.extract(database, settings, model, story_id)
+        _index(context, database)
     counts = {f"{kind}s": sum(entry.entity_type == kind for entry in done.entries) for kind in KINDS}
-    work = {"lines_read": done.lines_read, "model_calls": done.model_calls}
+    work = {"lines_read": lines_read + done.lines_read, "model_calls": done.model_calls}
     return dg.MaterializeResult(
         metadata={"dagster/row_count": len(done.entries), **counts, **work},
         data_version=dg.DataVersion(digest([(entry.entity_type, entry.text) for entry in done.entries])),
@@ -97,9 +114,9 @@ def lore_entries(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 @story_asset(deps=[story_lines], kinds={"sqlite", "milvus"}, code_version=source_digest(summarising))
 def story_summaries(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """A summary of every ten lines. Only blocks that are new or have changed are written."""
-    with _opened(context) as (database, model):
+    with _opened(context) as database, _on_demand(database, context.resources.model.open) as model:
         written = summarising.summarise(database, model, context.partition_key)
-        _index(database)
+        _index(context, database)
         with database.read() as db:
             stored = summaries.of_story(db, context.partition_key)
     return dg.MaterializeResult(
@@ -112,7 +129,7 @@ def story_summaries(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 def canonical_story(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The story polished into finished prose. A new version is made only if the lines have changed."""
     story_id = context.partition_key
-    with _opened(context) as (database, model):
+    with _opened(context) as database, _on_demand(database, context.resources.model.open) as model:
         with database.read() as db:
             current = canon.lines_digest(lines.of_story(db, story_id))
             latest = next(iter(versions.of_story(db, story_id)), None)

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import sqlalchemy as sa
 
+from branchwork_resources.settings import Settings
 from lore_assets import extraction
 from lore_assets.defs.assets import canonical_story, lore_entries, story_lines, story_partitions, story_summaries
 from lore_assets.store import stories, summaries
@@ -25,8 +26,8 @@ make_canonical = _job("make_canonical", canonical_story, "Polish a story into it
 def _runs(
     context: dg.ScheduleEvaluationContext, is_due: Callable[[sa.Connection, str], object]
 ) -> list[dg.RunRequest] | dg.SkipReason:
-    """A run for each story that has work waiting. A story's unfinished work is simply due again at the next tick."""
-    with Database() as database, database.read() as db:
+    """Request a run for each story that has work waiting, and keep the partitions in step with the stories."""
+    with Database(Settings()) as database, database.read() as db:
         story_ids = [story.id for story in stories.every(db)]
         due = [story_id for story_id in story_ids if is_due(db, story_id)]
     assert story_partitions.name

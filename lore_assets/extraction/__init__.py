@@ -1,5 +1,5 @@
-"""Drawing lore from a story. A name model lists the entries, and the language model then adds to them."""
+"""Draw lore from a story. The name model lists entries, the writer describes them, and the judge settles doubts."""
 
-from lore_assets.extraction.run import Extraction, enrich, extract, is_due, list_names
+from lore_assets.extraction.run import Extraction, enrich, extract, is_due, list_names, settle_doubts
 
-__all__ = ["Extraction", "enrich", "extract", "is_due", "list_names"]
+__all__ = ["Extraction", "enrich", "extract", "is_due", "list_names", "settle_doubts"]

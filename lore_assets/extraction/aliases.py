@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from lore_assets.entry import LoreEntry
-from lore_assets.extraction import name_model, people
+from lore_assets.extraction import people
 from lore_assets.extraction.people import parse
 from lore_assets.mentions import Key, name_keys
+from lore_assets.name_model import NameModel
 from lore_assets.store.sightings import Tally
 
 CLEAR_MAJORITY = 0.75
@@ -46,10 +48,13 @@ class Subject:
         return max(self.names, key=rank).name
 
 
-def gather(tallies: Sequence[Tally], own: Iterable[LoreEntry] = ()) -> list[Subject]:
-    """Fullest names first, each joins the subject that it could be short for, or else begins one.
+def gather(
+    model: NameModel, tallies: Sequence[Tally], own: Iterable[LoreEntry], same: Iterable[frozenset[Key]]
+) -> list[Subject]:
+    """Group the names by what they stand for.
 
-    The entries in `own` are subjects from the start, with the names that their writers gave them.
+    The fullest names are taken first. Each joins the subject that it could be short for, or else starts a new one.
+    The writer's entries in `own` are subjects from the start. `same` has pairs of names that the judge has matched.
     """
     free = {tally.key: tally for tally in tallies}
     subjects = [Subject(entry=entry) for entry in own]
@@ -66,11 +71,30 @@ def gather(tallies: Sequence[Tally], own: Iterable[LoreEntry] = ()) -> list[Subj
     for tally in sorted(free.values(), key=_fullest_first):
         words = parse(tally.name).words
         near = {other: None for word in (*words, *people.full_forms(words[0])) for other in by_word.get(word, ())}
-        possible = [subject for subject in near if _may_join(tally, subject) and not _is_kin(tally, subject, free)]
+        possible = [
+            subject for subject in near if _may_join(model, tally, subject) and not _is_kin(tally, subject, free)
+        ]
         if home := _home(tally, possible):
             if not home.names:
                 subjects.append(home)
             add(tally, home)
+    return _united(subjects, same)
+
+
+def _united(subjects: list[Subject], same: Iterable[frozenset[Key]]) -> list[Subject]:
+    """Merge the subjects whose names the judge has found to mean the same, unless a writer keeps them apart."""
+    holders = {name.key: subject for subject in subjects for name in subject.names}
+    for pair in same:
+        found = sorted(
+            {holders[key] for key in pair if key in holders}, key=lambda subject: (not subject.entry, subject.name)
+        )
+        if len(found) < 2 or found[1].entry:
+            continue
+        kept, other = found
+        if not kept.entry or name_keys(kept.entry.parted).isdisjoint(name.key for name in other.names):
+            kept.names += other.names
+            holders |= dict.fromkeys((name.key for name in other.names), kept)
+            subjects.remove(other)
     return subjects
 
 
@@ -87,13 +111,13 @@ def _leading(votes: Counter[str]) -> str | None:
     return max(sorted(+votes), key=votes.__getitem__, default=None)
 
 
-def _may_join(tally: Tally, subject: Subject) -> bool:
+def _may_join(model: NameModel, tally: Tally, subject: Subject) -> bool:
     if subject.entry and tally.key in name_keys(subject.entry.parted):
         return False
     kind, total = subject.kind or _leading(tally.votes) or "character", tally.votes.total()
     if total > 1 and 4 * tally.votes[kind] < total:
         return False
-    shortens = _shortens_person if kind == "character" else _shortens_thing
+    shortens = _shortens_person if kind == "character" else partial(_shortens_thing, model)
     if kind == "character" and (_is_someone_else(tally, subject) or _has_no_pet_name(tally, subject)):
         return False
     if any(shortens(tally, name) for name in subject.names):
@@ -108,12 +132,12 @@ def _shortens_person(short: Tally, fuller: Tally) -> bool:
     return mine.shortens(theirs) or (mine.words == theirs.words and theirs.shortens(mine) and bool(mine.titles))
 
 
-def _shortens_thing(short: Tally, fuller: Tally) -> bool:
+def _shortens_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
     """`Grange` may be `Thrushcross Grange`, and `Blackwood` `Blackwood Manor`, but `York` is not `New York`."""
     if any(fuller.key == (*short.key, estate) for estate in ESTATES):
         return True
     whole = parse(fuller.name).words
-    return whole[-len(short.key) :] == short.key and (not _is_proper(short) or name_model.is_common_word(short.key[0]))
+    return whole[-len(short.key) :] == short.key and (not _is_proper(short) or model.is_common_word(short.key[0]))
 
 
 def _is_someone_else(tally: Tally, subject: Subject) -> bool:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from branchwork_resources.models.entailment import infer
 from branchwork_resources.models.language import Field, Form
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from lore_assets import prose
 from lore_assets.asking import Question
 from lore_assets.entry import LoreEntry
-from lore_assets.inference import entailments
 from lore_assets.mentions import NameFinder
 from lore_assets.roles import EXTRACTOR, Task
 
@@ -88,7 +88,7 @@ class Describing:
                 continue
             if not self._is_worded(claim[len(kept) :], premise):
                 break
-            if entailments([(premise, f"{self.opening} {claim}")])[0].entailment < LEAST_ENTAILMENT:
+            if infer([(premise, f"{self.opening} {claim}")], quick=True)[0].entailment < LEAST_ENTAILMENT:
                 break
             kept = claim
         return f"{kept[0].upper()}{kept[1:]}." if kept else None

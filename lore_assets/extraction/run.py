@@ -8,16 +8,17 @@ import sqlalchemy as sa
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.progress import Progress, track
 from lore_assets import prose, quotes
-from lore_assets.asking import ModelSource, Question, ask_each, context_length
+from lore_assets.asking import JudgeSource, ModelSource, Question, ask_each, context_length, probabilities
 from lore_assets.entry import LoreEntry, cite
-from lore_assets.errors import Conflict, NotFound
+from lore_assets.errors import Conflict, NotFound, QuestionRefused
 from lore_assets.extraction import things
 from lore_assets.extraction.describing import Describing
+from lore_assets.extraction.doubts import Doubt, open_doubts
 from lore_assets.extraction.reconcile import Change, reconcile
 from lore_assets.extraction.spotting import spot
 from lore_assets.mentions import NameFinder, name_keys
 from lore_assets.settings import LoreSettings
-from lore_assets.store import citations, entries, lines, sightings, stories
+from lore_assets.store import citations, entries, lines, name_answers, sightings, stories
 from lore_assets.store.database import Database
 from lore_assets.store.lines import Line
 from lore_assets.store.sightings import Sighting
@@ -39,16 +40,23 @@ class Extraction:
 
 
 def is_due(db: sa.Connection, story_id: str) -> bool:
+    """Return whether an update of the story's lore would have anything to do."""
     unread = lines.count(db, story_id, without="lore_read") or lines.count(db, story_id, without="things_read")
-    return bool(unread or stories.get(db, story_id).names_due or entries.undescribed(db, story_id))
+    return bool(
+        unread or stories.get(db, story_id).names_due or entries.undescribed(db, story_id) or _doubts(db, story_id)
+    )
 
 
 def extract(
-    database: Database, source: ModelSource | None, story_id: str, line_ids: Collection[int] | None = None
+    database: Database,
+    settings: LoreSettings,
+    source: ModelSource | None,
+    story_id: str,
+    line_ids: Collection[int] | None = None,
 ) -> Extraction:
-    """Extract from the given lines, or from all. With no language model, the names are listed and no more."""
-    lines_read = list_names(database, story_id, line_ids)
-    calls = enrich(database, source, story_id) if source else 0
+    """Update the lore from the given lines, or from all. Without a language model, only the names are listed."""
+    lines_read = list_names(database, settings, story_id, line_ids)
+    calls = enrich(database, settings, source, story_id) if source else 0
     with database.read() as db:
         lore = [entry for entry in entries.listed(db, story_id) if entry.source_lines]
     if line_ids is not None:
@@ -56,7 +64,9 @@ def extract(
     return Extraction(lore, lines_read, calls)
 
 
-def list_names(database: Database, story_id: str, line_ids: Collection[int] | None = None) -> int:
+def list_names(
+    database: Database, settings: LoreSettings, story_id: str, line_ids: Collection[int] | None = None
+) -> int:
     """Read the names in the lines that are new or revised, and return how many lines those were."""
     with database.lock(f"lore.{story_id}"):
         with database.read() as db:
@@ -70,24 +80,64 @@ def list_names(database: Database, story_id: str, line_ids: Collection[int] | No
             seen: dict[int, list[Sighting]] = {}
             for step in prose.pack(part, lambda line: len(line.line_text), STEP_CHARACTERS):
                 read = _prose(step)
-                seen.update(zip([line.id for line in read], spot([line.line_text for line in read]), strict=True))
+                seen.update(
+                    zip(
+                        [line.id for line in read],
+                        spot(settings.name_model, [line.line_text for line in read]),
+                        strict=True,
+                    )
+                )
                 progress.advance(len(step))
-            _update(database, story_id, part, seen, "lore_read")
+            _update(database, settings, story_id, part, seen, "lore_read")
         with database.read() as db:
             due = stories.get(db, story_id).names_due
         if due:
-            _update(database, story_id, [], {}, "lore_read")
+            _update(database, settings, story_id, [], {}, "lore_read")
     return len(unread)
 
 
-def enrich(database: Database, source: ModelSource, story_id: str, most: int | None = None) -> int:
-    """The language model's part, which is slow, for up to `most` entries. Returns how often it was asked."""
+def enrich(
+    database: Database, settings: LoreSettings, source: ModelSource, story_id: str, most: int | None = None
+) -> int:
+    """Have the language model add things and describe up to `most` entries. Return how often it was asked."""
     with database.lock(f"descriptions.{story_id}"):
-        return _find_things(database, source, story_id) + _describe(database, source, story_id, most)
+        return _find_things(database, settings, source, story_id) + _describe(database, source, story_id, most)
+
+
+def settle_doubts(
+    database: Database, settings: LoreSettings, judge: JudgeSource, story_id: str, most: int | None = None
+) -> int:
+    """Ask the judge up to `most` questions about kinds and aliases, update the entries, and return how many it was."""
+    asked = 0
+    with database.lock(f"doubts.{story_id}"):
+        while most is None or asked < most:
+            with database.read() as db:
+                due = _doubts(db, story_id)[: most and most - asked]
+            if not due:
+                break
+            for doubt in track(due, f"{story_id}: names", len(due)):
+                try:
+                    answer = doubt.answer(probabilities(judge, doubt.question))
+                except QuestionRefused:
+                    answer = name_answers.UNSURE
+                with database.write() as db:
+                    name_answers.add(db, story_id, doubt.name, doubt.other_name, answer)
+            asked += len(due)
+            list_names(database, settings, story_id, [])
+    return asked
+
+
+def _doubts(db: sa.Connection, story_id: str) -> list[Doubt]:
+    return open_doubts(entries.listed(db, story_id), name_answers.of_story(db, story_id))
 
 
 def _update(
-    database: Database, story_id: str, read: Sequence[Line], seen: dict[int, list[Sighting]], reading: lines.Reading
+    database: Database,
+    settings: LoreSettings,
+    story_id: str,
+    read: Sequence[Line],
+    seen: dict[int, list[Sighting]],
+    reading: lines.Reading,
 ) -> None:
     """Store what was seen, and the entries that follow from it. Lines count as read only once the lore holds them.
 
@@ -102,8 +152,8 @@ def _update(
             story = stories.get(db, story_id)
             tallies, stored = sightings.tallies(db, story_id), entries.of_story(db, story_id)
             unread = lines.awaiting_ids(db, story_id, "lore_read") - standing
-            length = lines.last_number(db, story_id)
-        changes = list(reconcile(story_id, length, tallies, stored, unread))
+            length, answers = lines.last_number(db, story_id), name_answers.of_story(db, story_id)
+        changes = list(reconcile(settings.name_model, story_id, length, tallies, answers, stored, unread))
         with database.read() as db:
             texts = citations.lines_with(db, story_id, set(_moved_names(changes))) | citations.texts(db, standing)
         kept = [(before, after) for before, after in changes if after]
@@ -119,7 +169,7 @@ def _update(
                     entries.save(db, after, before)
                 elif before:
                     entries.drop(db, before)
-            lines.mark(db, read, reading)
+            lines.record_reading(db, read, reading)
             stories.set_names_due(db, story_id, False)
             return
     raise Conflict("The story kept changing while its lore was read; try again.")
@@ -133,21 +183,21 @@ def _moved_names(changes: Sequence[Change]) -> Iterator[str]:
         yield from had + has if loses else (name for name in has if not name_keys([name]) <= name_keys(had))
 
 
-def _find_things(database: Database, source: ModelSource, story_id: str) -> int:
+def _find_things(database: Database, settings: LoreSettings, source: ModelSource, story_id: str) -> int:
     with database.read() as db:
         listing = lines.awaiting_ids(db, story_id, "lore_read")
         unread = [line for line in lines.awaiting(db, story_id, "things_read") if line.id not in listing]
         known = NameFinder.of(entries.listed(db, story_id), casual=True)
     if not unread:
         return 0
-    asked = list(_passages(source(), _prose(unread)))
+    asked = list(_passages(source(), settings, _prose(unread)))
     seen: dict[int, list[Sighting]] = {}
     for passage, reply in track(ask_each(source(), asked), f"{story_id}: passages", len(asked)):
         for line in passage:
             found = set(things.sighted(reply.text, line.line_text))
             seen.setdefault(line.id, []).extend(one for one in found if not _is_form(one.name, known))
     with database.lock(f"lore.{story_id}"):
-        _update(database, story_id, unread, seen, "things_read")
+        _update(database, settings, story_id, unread, seen, "things_read")
     return len(asked)
 
 
@@ -156,9 +206,11 @@ def _is_form(name: str, known: NameFinder) -> bool:
     return not name.isascii() and " " not in name and any(mention.start == 0 for mention in known.find(name))
 
 
-def _passages(model: LanguageModel, unread: Sequence[Line]) -> Iterator[tuple[list[Line], Question]]:
+def _passages(
+    model: LanguageModel, settings: LoreSettings, unread: Sequence[Line]
+) -> Iterator[tuple[list[Line], Question]]:
     """Each question with the lines that it is about. Text past the reading budget is left to the name model."""
-    if model.count_tokens("\n".join(line.line_text for line in unread)) > LoreSettings().reading_tokens(model):
+    if model.count_tokens("\n".join(line.line_text for line in unread)) > settings.reading_tokens(model):
         return
     limit = min(PASSAGE_TOKENS, context_length(model) // 4)
     for run in prose.pack(unread, lambda line: model.count_tokens(line.line_text), limit):

@@ -11,9 +11,9 @@ from itertools import pairwise
 import regex
 
 from lore_assets import prose
-from lore_assets.extraction import lexicon, name_model, people
-from lore_assets.extraction.name_model import Tag
+from lore_assets.extraction import lexicon, people
 from lore_assets.mentions import follows_determiner, name_key
+from lore_assets.name_model import NameModel, Tag
 from lore_assets.store.sightings import Sighting
 
 PIECE_CHARACTERS = 500
@@ -43,17 +43,18 @@ class _Word:
     end: int
     label: str
     score: float
+    is_common: bool
 
     @property
     def lower(self) -> str:
         return self.text.casefold()
 
 
-def spot(texts: Sequence[str]) -> list[list[Sighting]]:
+def spot(model: NameModel, texts: Sequence[str]) -> list[list[Sighting]]:
     """What each line shows. Only sentences with a capital that could begin a name go to the model."""
     pieces = [list(_pieces(text)) for text in texts]
-    tags = name_model.tag(_uncapitalised(piece) for line in pieces for _, piece in line)
-    return [[*_proper(text, line, tags), *_common(text)] for text, line in zip(texts, pieces, strict=True)]
+    tags = model.tag(_uncapitalised(piece) for line in pieces for _, piece in line)
+    return [[*_proper(model, text, line, tags), *_common(text)] for text, line in zip(texts, pieces, strict=True)]
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
@@ -73,11 +74,13 @@ def _uncapitalised(piece: str) -> str:
     return regex.sub(r"(?<=\p{Lu})[A-Z]", lambda letter: letter[0].lower(), piece)
 
 
-def _proper(text: str, pieces: list[tuple[int, str]], tags: Mapping[str, list[Tag]]) -> Iterator[Sighting]:
+def _proper(
+    model: NameModel, text: str, pieces: list[tuple[int, str]], tags: Mapping[str, list[Tag]]
+) -> Iterator[Sighting]:
     narration = prose.narration(text)
     best: dict[str, Sighting] = {}
     for offset, piece in pieces:
-        for run in _runs(piece, tags[_uncapitalised(piece)]):
+        for run in _runs(model, piece, tags[_uncapitalised(piece)]):
             if words := _trimmed(piece, run):
                 name = " ".join(piece[words[0].start : words[-1].end].split())
                 seen = Sighting(name, *_vote(piece, words), narrated=narration[offset + words[0].start] != " ")
@@ -85,12 +88,12 @@ def _proper(text: str, pieces: list[tuple[int, str]], tags: Mapping[str, list[Ta
     yield from best.values()
 
 
-def _runs(piece: str, tags: list[Tag]) -> Iterator[list[_Word]]:
+def _runs(model: NameModel, piece: str, tags: list[Tag]) -> Iterator[list[_Word]]:
     """Each run of capitalised words that could be one name."""
     run: list[_Word] = []
     for match in _CAPITALISED.finditer(piece):
         label, score = next((tag[2:] for tag in tags if match.start() <= tag.start < match.end()), ("", 0.0))
-        word = _Word(match[0], match.start(), match.end(), label, score)
+        word = _Word(match[0], match.start(), match.end(), label, score, model.is_common_word(match[0]))
         if run and not _continues(piece[run[-1].end : word.start], run[-1], word):
             yield run
             run = []
@@ -107,9 +110,7 @@ def _continues(gap: str, last: _Word, word: _Word) -> bool:
     if _is_plain(word.lower) or (last.text.isupper() and not word.text.isupper() and len(last.text) > 3):
         return False
     if gap in (" of ", " of the "):
-        return last.lower in lexicon.NOUNS or (
-            last.label == word.label != "PER" and name_model.is_common_word(last.text)
-        )
+        return last.lower in lexicon.NOUNS or (last.label == word.label != "PER" and last.is_common)
     if gap in ("'s ", "’s "):
         return lexicon.NOUNS.get(word.lower) == "location" or word.label == "LOC" == last.label
     if gap in (". ", "."):
@@ -137,10 +138,10 @@ def _is_no_name(run: list[_Word], opens: bool, is_speech: bool) -> bool:
         return not rest and (opens or first.lower in lexicon.HONORIFICS)
     if _is_plain(first.lower) or _is_calendar(first):
         return True
-    if opens and not rest and is_speech and name_model.is_common_word(first.text) and not people.sex_of(first.text):
+    if opens and not rest and is_speech and first.is_common and not people.sex_of(first.text):
         return True
-    if not opens or people.sex_of(first.text) or not name_model.is_common_word(first.text):
-        return opens and not first.label and (bool(rest) or name_model.is_common_word(first.text))
+    if not opens or people.sex_of(first.text) or not first.is_common:
+        return opens and not first.label and (bool(rest) or first.is_common)
     return not first.label or (bool(rest) and rest[-1].label == "PER")
 
 
@@ -165,7 +166,7 @@ def _vote(piece: str, words: list[_Word]) -> tuple[str, int]:
         return "location", WEAK
     if label == "PER":
         is_family = has_article and head.lower.endswith("s")
-        is_word = len(words) == 1 and name_model.is_common_word(head.text) and not people.sex_of(head.text)
+        is_word = len(words) == 1 and head.is_common and not people.sex_of(head.text)
         return "character", NONE if is_family else CLEAR if score >= SURE and not (has_article or is_word) else WEAK
     if label == "LOC":
         is_sure = _PLACED.search(before) or (score >= SURE and not _ACTS.match(after))

@@ -1,6 +1,5 @@
-"""Reading a manuscript as story lines: one for each paragraph, heading or scene break."""
+"""Read a manuscript as story lines: one for each paragraph, heading or scene break."""
 
-from dataclasses import dataclass
 from itertools import groupby
 
 from branchwork_resources.errors import BranchworkError
@@ -8,24 +7,18 @@ from branchwork_resources.files import decode
 from lore_assets import prose
 from lore_assets.errors import TooLong
 from lore_assets.manuscript import formatted, plain
-from lore_assets.manuscript.marks import between_gutenberg_marks, is_chapter
+from lore_assets.manuscript.marks import Manuscript, between_gutenberg_marks, is_chapter
 
 MANUSCRIPT_BYTES = 8 * 2**20
 MANUSCRIPT_LINES = 100_000
 
 
-@dataclass(frozen=True)
-class Manuscript:
-    title: str | None
-    lines: list[str]
-
-
 def read_manuscript(data: bytes) -> Manuscript:
-    """Plain text, Markdown, HTML, RTF or a Word file, told apart by what it holds."""
+    """Read plain text, Markdown, HTML, RTF or a Word file. The format is recognised from the content."""
     if len(data) > MANUSCRIPT_BYTES:
         raise TooLong(f"One import holds at most {MANUSCRIPT_BYTES >> 20} MiB; import the manuscript in parts.")
-    title, found = _read(data)
-    named, found = between_gutenberg_marks(found)
+    whole = _read(data)
+    title, (named, found) = whole.title, between_gutenberg_marks(whole.lines)
     lines = [line for text, same in groupby(found) for line in ([text] if text == prose.SCENE_BREAK else same)]
     top_headings = [line for line in lines if line.startswith("# ")]
     if len(lines) > 1 and top_headings == lines[:1] and not is_chapter(lines[0][2:]):
@@ -33,18 +26,18 @@ def read_manuscript(data: bytes) -> Manuscript:
     if not lines:
         raise BranchworkError("The manuscript is empty; choose a file with text in it.")
     _refuse_past(len(lines), MANUSCRIPT_LINES)
-    return Manuscript(named or title, lines)
+    return Manuscript(named or title, lines, whole.notes_left_out)
 
 
 def paragraphs(typed: str) -> list[str]:
-    """The lines in what a writer typed or pasted. One paragraph is left exactly as it is."""
+    """Split what a writer typed or pasted into lines. A single paragraph is left exactly as it is."""
     rows = typed.splitlines()
     _refuse_past(len(rows), MANUSCRIPT_LINES)
     found = list(plain.paragraphs([row.rstrip() for row in rows])) if rows[1:] else []
     return found if found[1:] else [typed]
 
 
-def _read(data: bytes) -> tuple[str | None, list[str]]:
+def _read(data: bytes) -> Manuscript:
     if data.startswith(b"PK\3\4"):
         return formatted.word(data)
     if data.startswith((b"%PDF-", b"\xd0\xcf\x11\xe0")):
@@ -53,7 +46,7 @@ def _read(data: bytes) -> tuple[str | None, list[str]]:
     if "\0" in text:
         raise BranchworkError("The manuscript is not text; save it as .docx, RTF, HTML, Markdown or plain text.")
     if text.lstrip().startswith("{\\rtf"):
-        return None, formatted.rich_text(text)
+        return Manuscript(None, formatted.rich_text(text))
     if formatted.is_html(text):
         return formatted.html(text)
     _refuse_past(text.count("\n"), 5 * MANUSCRIPT_LINES)

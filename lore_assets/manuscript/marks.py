@@ -1,13 +1,15 @@
-"""The rows of a manuscript that are not its prose: chapter titles, scene breaks and a distributor's notices."""
+"""Recognise the rows of a manuscript that are not prose: chapter titles, scene breaks and a distributor's notices."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
+from itertools import takewhile
 
 from lore_assets import prose
 
 LONGEST_TITLE = 100
 
-_SCENE_BREAK = re.compile(r"(?:[*_~=—＊◇◆•·-]\s*){3,}|#|⁂")
+_SCENE_BREAK = re.compile(r"(?:\\?[*_~=—＊◇◆•·-]\s*){3,}|(?:\\?# ?)+|[⁂§❦❧◇◆]")
 _EMPHASISED = re.compile(r"(\*\*|__|\*|_)(\S.*?)\1")
 _UNITS = """chapter part book act chapitre partie livre kapitel teil buch capítulo capitulo parte libro livro capitolo
     hoofdstuk deel rozdział część kapitola kapittel luku fejezet capitolul bölüm chương bab глава часть книга розділ
@@ -22,6 +24,15 @@ _COUNTED = r"""one two three four five six seven eight nine ten eleven twelve \w
     (?:перв|втор|четв[её]рт|пят|шест|седьм|восьм|девят|десят|\w+дцат)ая третья الأول الثاني الثالث"""
 
 
+@dataclass(frozen=True)
+class Manuscript:
+    """What a file holds. `notes_left_out` counts its comments, footnotes and struck-through passages."""
+
+    title: str | None
+    lines: list[str]
+    notes_left_out: int = 0
+
+
 def _any_of(listed: str) -> str:
     return f"(?i:{'|'.join(listed.split()).replace('||', '|')})"
 
@@ -34,23 +45,27 @@ _CHAPTER = re.compile(
     r"|제\s*\d+\s*[장화부](?:[\s.:].*)?|\d+[장화](?:[.:].*)?|[IVXLC]+\.|\d{1,3}"
 )
 _GUTENBERG = re.compile(r"[*\\ ]*(START|END) OF (?:THE|THIS) PROJECT GUTENBERG E-?(?:BOOK|TEXT)", re.IGNORECASE)
+_GUTENBERG_FAREWELL = re.compile(r"[*_\\ ]*End of (?:the |this )?Project Gutenberg", re.IGNORECASE)
+_GUTENBERG_CREDIT = re.compile(
+    r"(?:This e-?(?:text|book) was )?(?:Produced|E-?text prepared|Transcribed) (?:by|from) ", re.I
+)
 _GUTENBERG_TITLE = re.compile(r"^Title: (.+)", re.MULTILINE)
 _STRAY_HARD_SPACE = re.compile(r"(?<!«)\xa0(?![:;!?»])")
 """Word processors leave these behind. Those that French sets beside punctuation are meant."""
 
 
 def tidied(text: str) -> str:
-    """With composed accents and plain spaces."""
+    """Return the text with composed accents and ordinary spaces."""
     return _STRAY_HARD_SPACE.sub(" ", unicodedata.normalize("NFC", text))
 
 
 def is_chapter(row: str) -> bool:
-    """`Part two of the plan was simple.` is prose."""
+    """Return whether a row is a chapter title. `Part two of the plan was simple.` is not."""
     return len(row) <= LONGEST_TITLE and not row[:1].islower() and bool(_CHAPTER.fullmatch(row))
 
 
 def mark(row: str) -> str | None:
-    """The line for a row that is a heading or a scene break."""
+    """Return the story line for a row that is a heading or a scene break, and None for prose."""
     if _SCENE_BREAK.fullmatch(row):
         return prose.SCENE_BREAK
     if prose.heading(row):
@@ -64,8 +79,18 @@ def mark(row: str) -> str | None:
 
 
 def between_gutenberg_marks(lines: list[str]) -> tuple[str | None, list[str]]:
-    """The title that Project Gutenberg's header gives, and the book without that header and the licence."""
-    marks = {found[1].upper(): at for at, line in enumerate(lines) if (found := _GUTENBERG.match(line.lstrip("# ")))}
-    start = marks.get("START", -1) + 1
+    """Return the title in Project Gutenberg's header, and the book without its header, credits and closing notices."""
+    starts = [
+        at
+        for at, line in enumerate(lines)
+        if (found := _GUTENBERG.match(line.lstrip("# "))) and found[1].upper() == "START"
+    ]
+    start = starts[-1] + 1 if starts else 0
     title = _GUTENBERG_TITLE.search("\n".join(lines[:start]))
-    return title[1].strip() if title else None, lines[start : marks.get("END")]
+    book = list(takewhile(lambda line: not _GUTENBERG_FAREWELL.match(line.lstrip("# ")), lines[start:]))
+    # The opening notice may be wrapped onto a second row.
+    if starts and book and not lines[start - 1].endswith("*") and book[0].endswith("***"):
+        del book[0]
+    if starts and book and _GUTENBERG_CREDIT.match(book[0]):
+        del book[0]
+    return title[1].strip() if title else None, book

@@ -1,37 +1,49 @@
-"""Plain text and Markdown, where blank lines, indents and the width of the rows show the paragraphs."""
+"""Read plain text and Markdown, where blank rows, indents and the width of the rows show the paragraphs."""
 
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from lore_assets import prose
-from lore_assets.manuscript.marks import mark, tidied
+from lore_assets.manuscript.marks import Manuscript, mark, tidied
 
 WIDEST_WRAP = 130
 LONGEST_VERSE = 80
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n((?:(?:[\w-]+:|[ \t-]).*\n)+?)---[ \t]*\n")
 _FRONT_TITLE = re.compile(r"^title:[ \t]*[\"']?(.*[^\"'\s])", re.MULTILINE | re.IGNORECASE)
-_COMMENT = re.compile(r"(?<!\\)<!--[^<>]*-->")
+_NOTE = re.compile(
+    r"""(?<!\\) (?:
+        <!-- (?:(?!<!--).)*? -->  |  \{>> (?:(?!\{>>).)*? <<\}  |  %% (?!%) .*? %%      # HTML, CriticMarkup, Obsidian
+      | ^\ {0,3} \[ [^\]\n]* \]:\ * (?:\#|<>) \ + [("'] (?:[^\n]|\n(?!\n))*? [)"'] $      # [//]: # (a note)
+      | ^\[\^ [^\]\s]+ \]: (?:[^\n]|\n(?!\n)|\n\n(?=\ {4}|\t))*  |  \[\^ [^\]\s]+ \]    # a footnote, and its mark
+      | \ ? ~~ (?=[^\s~]) [^~\n]+ ~~                                                  # struck-through words
+    )""",
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+_LAYOUT_TAG = re.compile(r"(?<!\\)</?(?:center|div|p|span)(?: [^<>]*)?>|^(?:<br ?/?>|&nbsp;|\\newpage)$", re.I | re.M)
+_RULE_TAG = re.compile(r"^<hr\b[^<>]*>$", re.IGNORECASE | re.MULTILINE)
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w.{0,80})\n(={3,}|-{3,})$", re.MULTILINE)
 _LIST_ITEM = re.compile(r"[-*+] |\d{1,2}[.)] ")
-_ESCAPE = re.compile(r"\\([<\[\\])")
-_SPEECH_OPENERS = tuple('"“‘«„「『—')
+_ESCAPE = re.compile(r"\\([<\[\\~%{])")
+_SPEECH_OPENERS = (*prose.QUOTATION_MARKS.replace("'", "").replace("’", ""), "—", "―")
 
 
-def read(text: str) -> tuple[str | None, list[str]]:
-    """The title in the front matter, and the lines."""
+def read(text: str) -> Manuscript:
+    """Read the title from the front matter and the lines from the rest, leaving out the author's notes."""
     text = "\n".join(row.rstrip() for row in tidied(text).splitlines())
-    text = _ESCAPE.sub(r"\1", _COMMENT.sub("", text))
+    text, notes = _NOTE.subn("", text)
+    text = _ESCAPE.sub(r"\1", _RULE_TAG.sub(prose.SCENE_BREAK, _LAYOUT_TAG.sub("", text)))
     title = None
     if front := _FRONT_MATTER.match(text):
         named = _FRONT_TITLE.search(front[1])
         title, text = named and named[1], text[front.end() :]
     text = _UNDERLINED.sub(lambda match: f"{'#' if match[2][0] == '=' else '##'} {match[1]}", text.strip("\n"))
-    return title, list(paragraphs(text.split("\n")))
+    return Manuscript(title, list(paragraphs([row.rstrip() for row in text.split("\n")])), notes)
 
 
 def paragraphs(rows: list[str]) -> Iterator[str]:
+    """Yield the story lines in rows of text. Hard-wrapped rows are joined, and verse keeps its line breaks."""
     width = _wrap_width(rows)
     blocks = [list(block) for filled, block in groupby(rows, bool) if filled]
     # Where blank lines do not part the paragraphs, an indent or a short last line does.
@@ -59,9 +71,10 @@ def paragraphs(rows: list[str]) -> Iterator[str]:
 
 
 def _is_row_for_paragraph(block: list[str]) -> bool:
-    """Whether the rows are paragraphs, however some of them end. Those of verse are short, and mostly run on."""
+    """Return whether each row is a paragraph of its own. Rows of verse are short, and mostly end in mid-sentence."""
     closed = sum(
-        prose.ends_sentence(row) or row.endswith(tuple('"”’»」』')) or bool(mark(row.strip())) for row in block
+        prose.ends_sentence(row) or row.endswith(tuple(prose.QUOTATION_MARKS)) or bool(mark(row.strip()))
+        for row in block
     )
     running_on = sum(row.endswith((",", ";")) or row.lstrip()[0].islower() for row in block)
     indented = all(row.startswith(("\u3000", "\t")) for row in block[1:])
@@ -77,7 +90,7 @@ def _starts_paragraph(last: str, row: str, wrapped: bool, width: int | None, den
 
 
 def _wrap_width(rows: list[str]) -> int | None:
-    """The column at which the text is hard-wrapped, judged by the rows that stop in the middle of a sentence."""
+    """Estimate the column at which the text is hard-wrapped, from the rows that stop in mid-sentence."""
     broken = sorted(
         len(row)
         for row, following in pairwise(rows)

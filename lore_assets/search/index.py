@@ -1,4 +1,4 @@
-"""Keeping Milvus in step with the passages in SQLite."""
+"""Keep Milvus in step with the passages in SQLite."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from branchwork_resources.models.embeddings import embedder
-from branchwork_resources.settings import in_force
+from branchwork_resources.models.embeddings import Embedder
 from branchwork_resources.storage.vectors import Collection, Vectors
 from branchwork_resources.storage.vectors.mirror import Document, Mirror, Update
 from lore_assets.store.database import Database
@@ -22,20 +21,24 @@ EMBED_BATCH = 16
 
 
 class StoryIndex:
-    """Vectors are kept in SQLite too, so a lost collection is refilled without embedding anything again."""
+    """The Milvus collection of passages. SQLite keeps the vectors too, so refilling it embeds nothing again."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self.model_name = in_force().embedding_model
+    def __init__(self, database: Database, vectors: Vectors) -> None:
+        self.database, self.vectors = database, vectors
+        self.model_name = vectors.settings.embedding_model
         self.reachable = True
         """False from a failed call until the next catch-up, so that searches do not each wait out an outage."""
         self._embedding = threading.Lock()
 
     @property
+    def embedder(self) -> Embedder:
+        return self.vectors.embedder()
+
+    @property
     def collection(self) -> Collection:
-        dimension = embedder(self.model_name).dimension
+        version = f"1 {self.model_name}"
         return Collection(
-            Vectors(), "story_embeddings", dimension, FIELDS, version=f"1 {self.model_name}", key="embedding_id"
+            self.vectors, "story_embeddings", self.embedder.dimension, FIELDS, version=version, key="embedding_id"
         )
 
     @property
@@ -66,7 +69,7 @@ class StoryIndex:
             wanted = passages.c.id.in_(passage_ids[start : start + EMBED_BATCH])
             with self._embedding:
                 if rows := self._read(sa.select(passages.c.id, passages.c.text).where(wanted, self.lacks_vector)):
-                    self._store(rows, embedder(self.model_name).embed([row.text for row in rows]))
+                    self._store(rows, self.embedder.embed([row.text for row in rows]))
 
     def _store(self, rows: Sequence[Any], vectors: NDArray[np.float32]) -> None:
         update = passages.update().where(passages.c.id == sa.bindparam("passage")).values(embedded_by=self.model_name)
@@ -81,7 +84,7 @@ class StoryIndex:
         rows = self._read(sa.select(passages.c.id, passages.c.vector).where(passages.c.id.in_(passage_ids)))
         stored = {row.id: vector_of(row.vector) for row in rows if row.vector}
         # A passage that has just been deleted is among the next step's removals.
-        gone = np.zeros(embedder(self.model_name).dimension, np.float32)
+        gone = np.zeros(self.embedder.dimension, np.float32)
         return np.stack([stored.get(passage_id, gone) for passage_id in passage_ids])
 
     def _backlog(self, generation: str) -> Iterator[Update]:

@@ -1,87 +1,140 @@
-"""Finding the passages of one story that bear on a query, by meaning and by wording."""
+"""Find the passages of one story that bear on a query, by meaning and by wording."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.embeddings import embedder
 from lore_assets import prose
 from lore_assets.search.index import EMBED_BATCH, StoryIndex, vector_of
-from lore_assets.store.schema import passage_words, passages, story_lines
+from lore_assets.store import summaries
+from lore_assets.store.schema import among, passage_words, passages, story_lines
 
 CANDIDATES = 20
 QUERY_WORDS = 24
 
+Scope = sa.ColumnElement[bool]
+# Adding zero keeps SQLite from walking the story and running the full-text query once for each passage.
+_BY_WORDS = passage_words.join(passages, passages.c.id == passage_words.c.rowid + 0)
+
 
 @dataclass(frozen=True)
 class Found:
-    """`distance` is squared Euclidean distance between unit vectors, and `score` is 1 / (1 + distance)."""
+    """A search result. `has_words` says that it has every word of the query that is not a function word.
+
+    `distance` is the squared Euclidean distance between unit vectors, and `score` is 1 / (1 + distance).
+    """
 
     text: str
     content_type: str
     embedding_id: str
     distance: float
     score: float
+    has_words: bool
     line_id: int | None
     line_number: int | None
     entry_id: int | None
 
 
 def retrieve(
-    index: StoryIndex, story_id: str, query: str, top_k: int, types: Sequence[str] | None = None
+    index: StoryIndex,
+    story_id: str,
+    query: str,
+    top_k: int,
+    types: Sequence[str] | None = None,
+    through: int | None = None,
 ) -> list[Found]:
-    """The passages that have every word of the query, filled up with the closest in meaning; nearest first.
+    """Return the passages that have every word of the query, filled up with the closest in meaning; nearest first.
 
-    SQLite has the last word, so nothing deleted or foreign is ever returned.
+    With `through`, lines and summaries past that line number are left out. Every result is read from SQLite, so
+    nothing deleted and nothing from another story is returned, even if Milvus is behind.
     """
     scope = passages.c.story_id == story_id
     if types:
         scope &= passages.c.content_type.in_(types)
-    vector = embedder(index.model_name).embed([query])[0]
-    depth = max(top_k, CANDIDATES)
-    worded = _by_wording(index, scope, query, depth)
+    if through is not None:
+        earlier = sa.select(story_lines.c.id).where(
+            story_lines.c.story_id == story_id, story_lines.c.line_number <= through
+        )
+        is_lore, is_summary = (
+            passages.c.entry_id.is_not(None),
+            passages.c.summary_id.in_(summaries.ending_by(story_id, through)),
+        )
+        scope &= passages.c.line_id.in_(earlier) | is_summary | is_lore
+    vector, depth = index.embedder.embed([query])[0], max(top_k, CANDIDATES)
+    worded = _by_wording(index, scope, [prose.content_words(query)], depth)
     _embed_newest(index, scope, worded)
-    near = _by_meaning(index, scope, {"story_id": story_id, "content_type": types or None}, vector, depth)
-    found = _fetch(index, scope & (passages.c.embedding_id.in_(near) | passages.c.id.in_(worded)), vector)
-    wanted = set(prose.content_stems(query))
-    best = sorted(found, key=lambda hit: (not wanted.issubset(prose.content_stems(hit.text)), hit.distance))[:top_k]
+    if through is None:
+        near = _by_meaning(index, scope, {"story_id": story_id, "content_type": types or None}, vector, depth)
+    else:  # Milvus does not know the order of the lines.
+        near = _compare(index, scope, vector, depth)
+    found = _fetch(index, scope & (passages.c.embedding_id.in_(near) | passages.c.id.in_(worded)), query, vector)
+    best = sorted(found, key=lambda hit: (not hit.has_words, hit.distance))[:top_k]
     return sorted(best, key=lambda hit: hit.distance)
 
 
-def _by_wording(index: StoryIndex, scope: sa.ColumnElement[bool], query: str, depth: int) -> list[int]:
-    """Ranked by BM25. Only quoted words reach the full-text query, so nothing typed is read as its syntax."""
-    terms = list(dict.fromkeys(prose.content_words(query)))[:QUERY_WORDS]
-    if not terms:
+def lines_about(index: StoryIndex, story_id: str, text: str, names: Sequence[str], depth: int) -> set[int]:
+    """Return the IDs of the lines closest to a text: by its words, by its words along with a name, and by meaning."""
+    scope = (passages.c.story_id == story_id) & (passages.c.content_type == "story_line")
+    words = [word for word in prose.content_words(text) if word not in names]
+    worded = _by_wording(index, scope, [words], depth) + _by_wording(index, scope, [names, words], depth)
+    _embed_newest(index, scope, [])
+    where = {"story_id": story_id, "content_type": "story_line"}
+    near = _by_meaning(index, scope, where, index.embedder.embed([text])[0], depth)
+    with index.database.read() as db:
+        found = passages.c.id.in_(worded) | passages.c.embedding_id.in_(near)
+        return set(db.scalars(sa.select(passages.c.line_id).where(found)))
+
+
+def nearest_lines_with(
+    db: sa.Connection, story_id: str, groups: Sequence[Sequence[str]], place: float, *, later: bool, most: int
+) -> set[int]:
+    """Return the IDs of the nearest lines before a place, or after it, that have a word from each of the groups."""
+    if not all(groups):
+        return set()
+    number = story_lines.c.line_number
+    query = sa.select(story_lines.c.id).select_from(
+        _BY_WORDS.join(story_lines, story_lines.c.id == passages.c.line_id + 0)
+    )
+    query = query.where(
+        _matching(groups), story_lines.c.story_id + "" == story_id, number > place if later else number < place
+    )
+    return set(db.scalars(query.order_by(number if later else number.desc()).limit(most)))
+
+
+def _matching(groups: Sequence[Sequence[str]]) -> Scope:
+    """Match a word from each group. Every word is quoted, so nothing typed is read as the query's syntax."""
+    quoted = [" OR ".join('"' + word.replace('"', "") + '"' for word in group) for group in groups]
+    return passage_words.c.text.match(" AND ".join(f"({group})" for group in quoted))
+
+
+def _by_wording(index: StoryIndex, scope: Scope, groups: Sequence[Sequence[str]], depth: int) -> list[int]:
+    """Return the IDs of the passages that have a word from each group, ranked by BM25."""
+    if not all(groups):
         return []
-    matching = passage_words.c.text.match(" OR ".join(f'"{term}"' for term in terms))
-    # Adding zero keeps SQLite from walking the story and running the full-text query once for each passage.
-    joined = passage_words.join(passages, passages.c.id == passage_words.c.rowid + 0)
-    best = sa.select(passages.c.id).select_from(joined).where(matching, scope).order_by(passage_words.c.rank)
+    matching = _matching([list(dict.fromkeys(group))[:QUERY_WORDS] for group in groups])
+    best = sa.select(passages.c.id).select_from(_BY_WORDS).where(matching, scope).order_by(passage_words.c.rank)
     with index.database.read() as db:
         return list(db.scalars(best.limit(depth)))
 
 
-def _embed_newest(index: StoryIndex, scope: sa.ColumnElement[bool], worded: Sequence[int]) -> None:
-    """So that a line can be found the moment it is saved, and an import by its words before it is indexed."""
+def _embed_newest(index: StoryIndex, scope: Scope, worded: Sequence[int]) -> None:
+    """Embed the newest passages and those that matched by wording, so that a line is found as soon as it is saved."""
     lacking = sa.select(passages.c.id).where(scope, index.lacks_vector)
     with index.database.read() as db:
         newest = db.scalars(lacking.where(~passages.c.indexed).order_by(passages.c.id.desc()).limit(EMBED_BATCH)).all()
-        matched = db.scalars(lacking.where(passages.c.id.in_(worded))).all()
+        matched = db.scalars(lacking.where(among(passages.c.id, worded))).all()
     index.embed([*newest, *matched])
 
 
 def _by_meaning(
-    index: StoryIndex,
-    scope: sa.ColumnElement[bool],
-    where: dict[str, str | Sequence[str] | None],
-    vector: NDArray[np.float32],
-    depth: int,
+    index: StoryIndex, scope: Scope, where: dict[str, Any], vector: NDArray[np.float32], depth: int
 ) -> list[str]:
-    """Milvus's nearest and the nearest of those it has not been given, or of all the story's while it is away."""
+    """Return the embedding IDs of the nearest passages. SQLite supplies those that Milvus lacks or cannot give."""
     if index.reachable:
         unsent = _compare(index, scope & ~passages.c.indexed, vector, depth)
         try:
@@ -91,22 +144,22 @@ def _by_meaning(
     return _compare(index, scope, vector, depth)
 
 
-def _compare(index: StoryIndex, among: sa.ColumnElement[bool], vector: NDArray[np.float32], depth: int) -> list[str]:
+def _compare(index: StoryIndex, scope: Scope, vector: NDArray[np.float32], depth: int) -> list[str]:
     with index.database.read() as db:
-        rows = db.execute(sa.select(passages.c.embedding_id, passages.c.vector).where(among, ~index.lacks_vector)).all()
+        rows = db.execute(sa.select(passages.c.embedding_id, passages.c.vector).where(scope, ~index.lacks_vector)).all()
     similarity = vector_of(b"".join(row.vector for row in rows)).reshape(-1, len(vector)) @ vector
     return [rows[position].embedding_id for position in np.argsort(-similarity)[:depth]]
 
 
-def _fetch(index: StoryIndex, wanted: sa.ColumnElement[bool], vector: NDArray[np.float32]) -> list[Found]:
-    query = sa.select(passages, story_lines.c.line_number).outerjoin(
+def _fetch(index: StoryIndex, scope: Scope, query: str, vector: NDArray[np.float32]) -> list[Found]:
+    placed = sa.select(passages, story_lines.c.line_number).outerjoin(
         story_lines, passages.c.line_id == story_lines.c.id
     )
-    found = []
+    wanted, found = set(prose.content_stems(query)), []
     with index.database.read() as db:
-        for row in db.execute(query.where(wanted, ~index.lacks_vector)):
+        for row in db.execute(placed.where(scope, ~index.lacks_vector)):
             distance = float(np.square(vector_of(row.vector) - vector).sum())
-            measures = distance, 1 / (1 + distance)
+            measures = distance, 1 / (1 + distance), wanted.issubset(prose.content_stems(row.text))
             source = row.line_id, row.line_number, row.entry_id
             found.append(Found(row.text, row.content_type, row.embedding_id, *measures, *source))
     return found

@@ -14,7 +14,7 @@ from alembic.util import CommandError
 from filelock import FileLock
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import home_folder
+from branchwork_resources.settings import Settings
 from lore_assets.store.schema import write_probe
 
 LONGEST_WAIT_SECONDS = 60
@@ -27,8 +27,8 @@ class Database:
     They may be on several hosts, so SQLite keeps a rollback journal: its write-ahead log needs shared memory.
     """
 
-    def __init__(self) -> None:
-        self.folder = home_folder("lore")
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.folder("lore")
         self.path = self.folder / "stories.sqlite"
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(self.path)),

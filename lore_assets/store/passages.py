@@ -11,7 +11,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from lore_assets import prose
-from lore_assets.store.schema import passages
+from lore_assets.store.schema import among, passages
 
 ContentType = Literal["story_line", "summary", "lore_character", "lore_location", "lore_event", "lore_item"]
 Owner = Literal["line_id", "entry_id", "summary_id"]
@@ -37,8 +37,9 @@ def add(
         db.execute(passages.insert().values(story_id=story_id, content_type=content_type), rows)
 
 
-def remove(db: sa.Connection, owner: Owner, row_id: int) -> None:
-    db.execute(passages.delete().where(passages.c[owner] == row_id))
+def remove(db: sa.Connection, owner: Owner, row_ids: Iterable[int]) -> None:
+    """Delete the passages of these lines, entries or summaries."""
+    db.execute(passages.delete().where(among(passages.c[owner], row_ids)))
 
 
 def count(db: sa.Connection, *conditions: Any) -> int:

@@ -134,15 +134,36 @@ lore_entries = _table(
     sa.Column("joined", sa.JSON, nullable=False, default=list),
     sa.Column("parted", sa.JSON, nullable=False, default=list),
     sa.Column("described", sa.Boolean, nullable=False, default=False),
+    sa.Column("former", sa.JSON, nullable=False, default=list),
     sa.Index("lore_entries_by_story", "story_id"),
 )
 
-summaries = _table(
-    "summaries",
-    sa.Column("first_line", sa.Integer, nullable=False),
-    sa.Column("last_line", sa.Integer, nullable=False),
-    sa.Column("text", sa.Text, nullable=False),
-    sa.UniqueConstraint("story_id", "first_line"),
+name_answers = _table(
+    "name_answers",
+    sa.Column("name", sa.String, nullable=False),
+    sa.Column("other_name", sa.String, nullable=False),
+    sa.Column("answer", sa.String, nullable=False),
+    sa.UniqueConstraint("story_id", "name", "other_name"),
+)
+"""What the judge said of a name's kind (`other_name` is then empty), or of whether two names mean the same."""
+
+history = _table(
+    "history",
+    sa.Column("label", sa.String, nullable=False),
+    sa.Column("undone", sa.Boolean, nullable=False),
+    sa.Column("steps", sa.JSON, nullable=False),
+    sa.Column("lore", sa.JSON, nullable=False),
+    sa.Index("history_by_story", "story_id", "undone"),
+)
+"""The latest changes to each story. `steps` and `lore` hold what undoes a change or, once it is undone, redoes it."""
+
+summaries = _table("summaries", sa.Column("text", sa.Text, nullable=False))
+
+summary_lines = sa.Table(
+    "summary_lines",
+    metadata,
+    sa.Column("line_id", sa.ForeignKey("story_lines.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("summary_id", sa.ForeignKey("summaries.id", ondelete="CASCADE"), nullable=False, index=True),
 )
 
 canonical_stories = _table(

@@ -43,10 +43,11 @@ def record(db: sa.Connection, story_id: str, seen: Mapping[int, Iterable[Sightin
         db.execute(sightings.insert().values(story_id=story_id), rows)
 
 
-def follow_line(db: sa.Connection, line_id: int, text: str) -> None:
-    """Forget the names that a revised line has lost."""
-    rows = db.execute(sightings.select().where(sightings.c.line_id == line_id)).all()
-    lost = [row.id for row in rows if not NameFinder([[row.name]]).find(text)]
+def follow_lines(db: sa.Connection, texts: Mapping[int, str]) -> None:
+    """Forget the names that revised lines, which now have these texts, have lost."""
+    rows = db.execute(sightings.select().where(among(sightings.c.line_id, texts))).all()
+    finders = {name: NameFinder([[name]]) for name in {row.name for row in rows}}
+    lost = [row.id for row in rows if not finders[row.name].find(texts[row.line_id])]
     db.execute(sightings.delete().where(among(sightings.c.id, lost)))
 
 

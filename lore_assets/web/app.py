@@ -1,4 +1,4 @@
-"""Putting the app together."""
+"""Put the app together from its routes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 
+from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.web.app import page_app
-from lore_assets.asking import ModelSource
+from lore_assets.asking import JudgeSource, ModelSource
 from lore_assets.errors import Conflict, ModelUnavailable, NotFound, TooLong
-from lore_assets.web import continuity, digests, library, lore, writing
+from lore_assets.web import continuity, digests, library, lines, lore, writing
 from lore_assets.web.requests import CurrentStudio
 from lore_assets.web.studio import Record, Studio
 
@@ -23,9 +24,9 @@ STATUS = {NotFound: 404, Conflict: 409, TooLong: 413, ModelUnavailable: 503}
 router = APIRouter()
 
 
-def create_app(model: ModelSource, record: Record | None = None) -> FastAPI:
-    """The app for the current home."""
-    studio = Studio(model, record)
+def create_app(vectors: Vectors, model: ModelSource, judge: JudgeSource, record: Record | None = None) -> FastAPI:
+    """Build the app for the home in `vectors.settings`. `judge` is called once, when a judge is first needed."""
+    studio = Studio(vectors, model, judge, record)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -34,7 +35,15 @@ def create_app(model: ModelSource, record: Record | None = None) -> FastAPI:
 
     app = page_app("Branchwork Lore", STATIC, STATUS, lifespan)
     app.state.studio = studio
-    for routes in (router, writing.router, lore.router, continuity.router, digests.router, library.router):
+    for routes in (
+        router,
+        lines.router,
+        writing.router,
+        lore.router,
+        continuity.router,
+        digests.router,
+        library.router,
+    ):
         app.include_router(routes)
     app.exception_handler(sa.exc.OperationalError)(_not_stored)
     return app
@@ -42,7 +51,7 @@ def create_app(model: ModelSource, record: Record | None = None) -> FastAPI:
 
 @router.get("/health")
 async def health(studio: CurrentStudio) -> dict[str, Any]:
-    """Degraded means that a part is away. Lines are saved as long as the database is well."""
+    """Report `degraded` if Milvus, the database or the model is down. Lines are saved as long as `database_ok`."""
     probes = {
         "milvus_connected": studio.milvus_ok,
         "database_ok": studio.database.can_save,

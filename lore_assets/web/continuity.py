@@ -5,8 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from lore_assets.continuity import check_lines, check_text
-from lore_assets.store import contradictions
+from lore_assets.store import contradictions, lines
 from lore_assets.web import requests
 from lore_assets.web.requests import CurrentStudio, StoryId
 
@@ -15,23 +14,39 @@ router = APIRouter(prefix="/api/continuity")
 
 @router.get("")
 def list_contradictions(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
-    """Those that have been found and not dismissed, newest first."""
+    """List the contradictions that have been found and not dismissed, starting from the end of the story."""
     with studio.database.read() as db:
         return {"contradictions": [asdict(found) for found in contradictions.of_story(db, story_id)]}
 
 
 @router.post("/check")
 async def check(studio: CurrentStudio, story_id: StoryId, body: requests.Check | None = None) -> dict[str, Any]:
-    """Check an unsigned `text`, or else the lines that have not been checked, such as an import's."""
+    """Check an unsigned `text`, or else the lines that have not been checked. Without `wait`, only queue them."""
     body = body or requests.Check()
     if body.text is not None:
-        found = await studio.run("generating", check_text, studio.database, story_id, body.text)
+        found = await studio.run("judging", studio.checker.check_text, story_id, body.text, body.after_line_id)
         return {"contradictions": [asdict(one) for one in found]}
-    await studio.perform("continuity", story_id, check_lines, story_id, body.line_ids)
+    if body.wait:
+        await studio.perform("continuity", story_id, studio.checker.check_lines, story_id, body.line_ids)
+    else:
+        await studio.run("searching", _queue, studio, story_id, body.line_ids)
     return await studio.run("searching", list_contradictions, studio, story_id)
+
+
+@router.delete("/check")
+def stop_checking(studio: CurrentStudio, story_id: StoryId) -> dict[str, str]:
+    """Empty the story's queue of lines to check. They stay unchecked until a check is asked for again."""
+    studio.checks.remove(story_id)
+    return {"status": "stopped"}
+
+
+def _queue(studio: CurrentStudio, story_id: str, line_ids: list[int] | None) -> None:
+    with studio.database.read() as db:
+        studio.checks.add(story_id, line_ids or [line.id for line in lines.awaiting(db, story_id, "checked")])
 
 
 @router.post("/dismiss")
 async def dismiss(body: requests.Dismiss, studio: CurrentStudio, story_id: StoryId) -> dict[str, str]:
+    """Hide a contradiction for as long as both of its sentences are unchanged."""
     await studio.save(contradictions.dismiss, story_id, body.statement, body.fact)
     return {"status": "dismissed"}

@@ -11,7 +11,18 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.text import words
 from lore_assets import exports, lorebook
 from lore_assets.manuscript import Manuscript, read_manuscript
-from lore_assets.store import contradictions, entries, lines, passages, stories, summaries, versions
+from lore_assets.store import (
+    contradictions,
+    curating,
+    entries,
+    history,
+    lines,
+    passages,
+    revising,
+    stories,
+    summaries,
+    versions,
+)
 from lore_assets.store.schema import passages as passage_table
 from lore_assets.web import requests
 from lore_assets.web.requests import CurrentStudio, PathId, StoryId
@@ -45,8 +56,8 @@ async def delete_story(story_id: str, studio: CurrentStudio) -> dict[str, Any]:
 
 @router.get("/story/status")
 def status(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
-    """What has changed and what is waiting, cheaply enough for a page to ask every few seconds."""
-    backlogs = studio.descriptions, studio.checks
+    """Report what has changed and what is waiting. It is cheap enough for a page to ask every few seconds."""
+    backlogs = studio.backlogs
     with studio.database.read() as db:
         story = stories.get(db, story_id)
         return _story(story) | {
@@ -62,6 +73,8 @@ def status(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
             "problems": {
                 backlog.name: backlog.problems[story_id] for backlog in backlogs if story_id in backlog.problems
             },
+            "undo": _change(history.upcoming(db, story_id, "undo")),
+            "redo": _change(history.upcoming(db, story_id, "redo")),
             "summaries_due": len(summaries.missing(db, story_id)),
             "unindexed": passages.count(db, passage_table.c.story_id == story_id, ~passage_table.c.indexed),
             "work": {
@@ -82,14 +95,19 @@ async def import_manuscript(
     manuscript = await studio.run("generating", read_manuscript, await request.body())
     added = await studio.save(_append, story_id, manuscript)
     later.add_task(studio.record, "story_lines", story_id, {"added": len(added)})
-    return {"lines": len(added), "first_line": added[0].line_number, "last_line": added[-1].line_number}
+    return {
+        "lines": len(added),
+        "first_line": added[0].line_number,
+        "last_line": added[-1].line_number,
+        "notes_left_out": manuscript.notes_left_out,
+    }
 
 
 @router.post("/lore/import")
 async def import_lorebook(request: Request, studio: CurrentStudio, story_id: StoryId) -> dict[str, int]:
-    """Add the entries of a lorebook, sent as the body, as the writer's own. All or nothing."""
+    """Add the entries of a lorebook or character card, sent as the body, as the writer's own. All or nothing."""
     found, passed_over = await studio.run("generating", lorebook.read, await request.body())
-    return {"entries": len(await studio.save(entries.adopt, story_id, found)), "passed_over": passed_over}
+    return {"entries": await studio.save(curating.adopt, story_id, found), "passed_over": passed_over}
 
 
 @router.get("/story/export")
@@ -110,26 +128,26 @@ def export_version(version_id: PathId, studio: CurrentStudio) -> Response:
 
 @router.get("/lore/export")
 def export_lorebook(studio: CurrentStudio, story_id: StoryId) -> Response:
-    """The lore as a SillyTavern lorebook."""
+    """Download the lore as a SillyTavern lorebook."""
     with studio.database.read() as db:
         title, lore = stories.get(db, story_id).title, entries.listed(db, story_id)
-    text = json.dumps(lorebook.write(lore), indent=2, ensure_ascii=False)
+    text = json.dumps(lorebook.write(lore, studio.settings.name_model), indent=2, ensure_ascii=False)
     return _download(text, story_id, title, ".json", "application/json")
 
 
 @router.get("/story/storyworld")
 def export_batch(studio: CurrentStudio, story_id: StoryId) -> Response:
-    """The story's premise, outline, cast and style as a batch file for `branchwork run`."""
+    """Download the story's premise, outline, cast and style as a batch file for `branchwork run`."""
     with studio.database.read() as db:
         lore, story = entries.listed(db, story_id), lines.of_story(db, story_id)
-        outline = {summary.first_line: summary.text for summary in summaries.of_story(db, story_id)}
+        outline = {range(first, last + 1): text for first, last, text in summaries.of_story(db, story_id)}
     text = exports.storyworld_batch(lore, {line.line_number: line.line_text for line in story}, outline)
     # The file's name becomes the batch's ID, which the story's ID is fit to be.
     return _download(text, story_id, story_id, ".yaml", "application/yaml")
 
 
 def _append(db: sa.Connection, story_id: str, manuscript: Manuscript) -> list[lines.Line]:
-    """The manuscript's title names a story that has neither a title nor lines, and otherwise stays as a heading."""
+    """Add a manuscript's lines. Its title names a story that is empty and untitled, and otherwise becomes a heading."""
     texts, title = manuscript.lines, stories.get(db, story_id).title
     if (
         manuscript.title
@@ -140,7 +158,11 @@ def _append(db: sa.Connection, story_id: str, manuscript: Manuscript) -> list[li
         stories.rename(db, story_id, manuscript.title)
     elif manuscript.title and manuscript.title.casefold() != title.casefold():
         texts = [f"# {manuscript.title}", *texts]
-    return lines.append(db, story_id, texts)
+    return revising.insert(db, story_id, texts)
+
+
+def _change(change: sa.Row[Any] | None) -> dict[str, Any] | None:
+    return change and change._asdict()
 
 
 def _story(story: sa.Row[Any]) -> dict[str, Any]:
@@ -148,7 +170,7 @@ def _story(story: sa.Row[Any]) -> dict[str, Any]:
 
 
 def _download(text: str, story_id: str, title: str, ending: str, media_type: str) -> Response:
-    """Named after the title. The story's ID is there for clients that know only ASCII names."""
+    """Return a file named after the title, or after the story's ID for clients that take only ASCII names."""
     name = "-".join(words(title.replace("'", "")))[:60] or story_id
     disposition = f"attachment; filename=\"{story_id}{ending}\"; filename*=UTF-8''{quote(name + ending)}"
     return Response(text, media_type=media_type, headers={"Content-Disposition": disposition})

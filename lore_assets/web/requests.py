@@ -1,4 +1,4 @@
-"""What clients send."""
+"""The bodies that clients send, and how a request names its story."""
 
 from typing import Annotated, Any
 
@@ -40,6 +40,7 @@ class Suggest(Body):
     user_prompt: Prompt
     user_id: Label | None = None
     draft: Text = ""
+    after_line_id: Id | None = None
 
 
 class Edit(Body):
@@ -48,6 +49,23 @@ class Edit(Body):
     user_id: Label | None = None
     context_used: list[Any] | None = None
     request_id: Label | None = None
+    after_line_id: Id | None = None
+
+
+class Move(BaseModel):
+    after_line_id: Id
+    through_line_id: Id | None = None
+
+
+class Reverse(Body):
+    change_id: Id | None = None
+
+
+class Rename(BaseModel):
+    name: Name
+    forms: Annotated[dict[Label, Name], Field(max_length=200)] = {}
+    line_ids: list[Id] | None = None
+    preview: bool = False
 
 
 class Revise(BaseModel):
@@ -72,6 +90,8 @@ class Extract(Body):
 class Check(Body):
     line_ids: list[Id] | None = None
     text: Annotated[str, StringConstraints(max_length=LINE_CHARACTERS)] | None = None
+    after_line_id: Id | None = None
+    wait: bool = True
 
 
 class Dismiss(Body):
@@ -98,7 +118,7 @@ class EntryChanges(BaseModel):
     merge: bool = False
 
     def fields(self) -> dict[str, Any]:
-        """What was sent, under the names that the store uses."""
+        """Return the fields that were sent, under the names that the store uses."""
         stored = {"name": "entity_name", "kind": "entity_type"}
         sent = self.model_dump(exclude_none=True, exclude={"story_id", "merge"})
         return {stored.get(name, name): value for name, value in sent.items()}
@@ -122,7 +142,7 @@ async def _story(
     story_id: Annotated[Label | None, Query()] = None,
     story_uid: Annotated[Label | None, Query()] = None,
 ) -> str:
-    """The story that the query or the JSON body names, else the default one.
+    """Return the ID of the story that the query or the JSON body names, or else of the default story.
 
     A page sends `story_uid` too, so that it cannot write into a later story of the same name.
     """

@@ -1,64 +1,78 @@
-"""What a running app holds: the database, the model, and the threads that work behind the writer."""
+"""What a running app holds: the database, the models, and the threads that work in the background."""
 
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Literal, TypeVar
 
 import anyio
 
 from branchwork_resources import progress
-from branchwork_resources.storage import vectors
-from lore_assets import continuity, extraction
-from lore_assets.asking import ModelSource
+from branchwork_resources.storage.vectors import Vectors
+from lore_assets import extraction
+from lore_assets.asking import JudgeSource, ModelSource
+from lore_assets.continuity import Checker
+from lore_assets.errors import QuestionRefused
 from lore_assets.search.index import StoryIndex
+from lore_assets.settings import LoreSettings
 from lore_assets.store.database import Database
 from lore_assets.web.backlog import Backlog
-from lore_assets.web.model_watch import ModelWatch
+from lore_assets.web.model_watch import LazyJudge, ModelWatch
 
 T = TypeVar("T")
-Lane = Literal["saving", "searching", "generating"]
-Task = Literal["lore", "summaries", "version", "continuity"]
+Lane = Literal["saving", "searching", "generating", "judging"]
+Task = Literal["lore", "summaries", "version", "continuity", "names"]
 Record = Callable[[str, str, dict[str, Any]], None]
-"""Told of each asset that the app makes: its name, the story's ID and some figures."""
+"""Called for each asset that the app makes, with the asset's name, the story's ID and some figures."""
 
-LANE_THREADS: dict[Lane, int] = {"saving": 16, "searching": 16, "generating": 32}
+LANE_THREADS: dict[Lane, int] = {"saving": 16, "searching": 16, "generating": 32, "judging": 8}
 GATHER_SECONDS, RETRY_SECONDS, IDLE_SECONDS = 0.5, 3, 30
 QUIET_SECONDS = 1.5
 """Descriptions wait until no names have been listed for this long, since both want the whole processor."""
-DESCRIBED_AT_ONCE = 8
+ASKED_AT_ONCE = 8
+MOST_CHECKED_UNASKED = 200
+"""A change to more lines than this is checked only when the writer asks, since that can take an hour."""
 
 log = logging.getLogger(__name__)
 
 
 class Studio:
-    def __init__(self, source: ModelSource, record: Record | None) -> None:
-        self.database = Database()
-        self.index = StoryIndex(self.database)
+    """The state that all of the app's routes share."""
+
+    def __init__(self, vectors: Vectors, model: ModelSource, judge: JudgeSource, record: Record | None) -> None:
+        self.settings = LoreSettings()
+        self.database = Database(vectors.settings)
+        self.index = StoryIndex(self.database, vectors)
+        self.model, self.judge = ModelWatch(vectors.settings, model), LazyJudge(judge)
+        self.checker = Checker(self.index, self.settings.name_model, self.judge)
         self.record: Record = record or (lambda *_: None)
         self.work: dict[str, tuple[float, float]] = {}
         """How far each labelled piece of work has come."""
         self.tasks: Counter[tuple[str, Task]] = Counter()
-        """What requests are having done to each story, so that a page opened meanwhile can show it."""
+        """The work that requests are waiting for, so that a page opened meanwhile can show it."""
         self.descriptions = Backlog("descriptions", self._describe, QUIET_SECONDS, self._is_listing)
+        self.doubts = Backlog("names", self._settle_doubts, QUIET_SECONDS, self._is_listing)
         self.checks = Backlog("continuity", self._check)
-        self.model = ModelWatch(source)
+        self.backlogs = self.descriptions, self.doubts, self.checks
         self.lanes = {lane: anyio.CapacityLimiter(threads) for lane, threads in LANE_THREADS.items()}
         self._changed, self._closing = threading.Event(), threading.Event()
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Run the background threads for the length of the block."""
         indexer = threading.Thread(target=self._keep_indexed, name="indexer", daemon=True)
         indexer.start()
         try:
-            with (
-                progress.listening(lambda label, done, total: self.work.update({label: (done, total)})),
-                self.descriptions.running(),
-                self.checks.running(),
-            ):
+            with ExitStack() as held:
+                held.enter_context(
+                    progress.listening(lambda label, done, total: self.work.update({label: (done, total)}))
+                )
+                for backlog in self.backlogs:
+                    held.enter_context(backlog.running())
+                held.callback(self.judge.close)
                 yield
         finally:
             self._closing.set()
@@ -67,11 +81,11 @@ class Studio:
             self.database.close()
 
     async def run(self, lane: Lane, function: Callable[..., T], *arguments: Any) -> T:
-        """Each lane has threads of its own, so that no number of generations or searches can hold up a save."""
+        """Call a function on one of a lane's threads. Each lane has its own, so slow models never hold up a save."""
         return await anyio.to_thread.run_sync(function, *arguments, limiter=self.lanes[lane], abandon_on_cancel=True)
 
     async def save(self, change: Callable[..., T], *arguments: Any, **named: Any) -> T:
-        """Commit `change(db, ...)`, and have the index follow."""
+        """Commit `change(db, ...)`, and wake the indexer."""
 
         def commit() -> T:
             with self.database.write() as db:
@@ -83,22 +97,29 @@ class Studio:
             self._changed.set()
 
     async def perform(self, task: Task, story_id: str, work: Callable[..., T], *arguments: Any) -> T:
-        """Run a long piece of work on a story, `work(database, ...)`, and have the index follow."""
+        """Run a long piece of work on a story, show it in the story's status meanwhile, and wake the indexer."""
         self.tasks[story_id, task] += 1
         try:
-            return await self.run("generating", partial(work, self.database, *arguments))
+            return await self.run("judging" if task in ("continuity", "names") else "generating", work, *arguments)
         finally:
             self.tasks -= Counter([(story_id, task)])
             self._changed.set()
 
     async def generate(self, task: Task, work: Callable[..., T], story_id: str, *arguments: Any) -> T:
-        """The same for `work(database, model source, story ID, ...)`."""
+        """Perform `work(database, model source, story ID, ...)`, and note whether the language model answered."""
         with self.model.watching():
-            return await self.perform(task, story_id, work, self.model.open, story_id, *arguments)
+            return await self.perform(
+                task, story_id, partial(work, self.database, self.model.open), story_id, *arguments
+            )
+
+    def check_soon(self, story_id: str, line_ids: Collection[int]) -> None:
+        """Queue the lines of a change for the continuity check."""
+        if 0 < len(line_ids) <= MOST_CHECKED_UNASKED:
+            self.checks.add(story_id, line_ids)
 
     def milvus_ok(self) -> bool:
-        """Searches stop waiting for a Milvus that is away, and the index catches up as soon as it is back."""
-        if not vectors.Vectors().healthy():
+        """Ping Milvus. If it is down, searches stop waiting for it until the index has caught up."""
+        if not self.index.vectors.healthy():
             self.index.reachable = False
             self._changed.set()
             return False
@@ -107,19 +128,23 @@ class Studio:
     def _is_listing(self) -> bool:
         return any(task == "lore" for _, task in list(self.tasks))
 
-    def _describe(self, story_id: str, _: set[int]) -> bool:
+    def _describe(self, story_id: str, _: int | None) -> bool:
         try:
             with self.model.watching():
-                return bool(extraction.enrich(self.database, self.model.open, story_id, DESCRIBED_AT_ONCE))
+                return bool(extraction.enrich(self.database, self.settings, self.model.open, story_id, ASKED_AT_ONCE))
         finally:
             self._changed.set()
 
-    def _check(self, story_id: str, line_ids: set[int]) -> bool:
-        """A line at a time, so that a long paste holds up no other story."""
-        first, *rest = sorted(line_ids)
-        continuity.check_lines(self.database, story_id, [first])
-        if rest:
-            self.checks.add(story_id, rest)
+    def _settle_doubts(self, story_id: str, _: int | None) -> bool:
+        if asked := extraction.settle_doubts(self.database, self.settings, self.judge, story_id, ASKED_AT_ONCE):
+            self.descriptions.add(story_id)  # A merged entry has new quotes.
+        return bool(asked)
+
+    def _check(self, story_id: str, line_id: int | None) -> bool:
+        try:
+            self.checker.check_lines(story_id, [line_id] if line_id else [])
+        except QuestionRefused as error:  # Only this line is affected, so the others stay in the queue.
+            self.checks.problems[story_id] = str(error)
         return False
 
     def _keep_indexed(self) -> None:

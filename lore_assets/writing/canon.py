@@ -85,9 +85,10 @@ def canonicalize(
             changes=changed,
             canonicalized_by=model.name,
             original_lines_count=len(draft),
-            source_digest=lines_digest(draft),
+            # Without its digest, a version that lacks a reply does not count as up to date.
+            source_digest=lines_digest(draft) if polished.keys() == set(drafted) else "",
             parts=len(drafted),
-            parts_as_written=sum(not polished[text] for text in drafted),
+            parts_as_written=sum(not polished.get(text) for text in drafted),
             created_at=started,
         )
 
@@ -111,18 +112,23 @@ def _parts(draft: Sequence[Line], model: LanguageModel) -> Iterator[Part]:
 
 
 def _polish(database: Database, model: LanguageModel, story: sa.Row[Any], texts: Sequence[str]) -> dict[str, str]:
-    """Each text's rewrite, which is empty if it was not faithful. They are stored as they arrive, and reused."""
+    """Return each text's rewrite, which is empty if it was not faithful. Rewrites are stored and reused.
+
+    A text for which the model returned nothing is left out, and is asked for again next time.
+    """
     requests = {text: POLISH.request(f"Draft:\n{text}") for text in texts}
     keys = {text: digest(model.name, model.revision, request.messages, RULES) for text, request in requests.items()}
     with database.read() as db:
         known = versions.polished_parts(db, story.id)
     due = [(text, Question(requests[text], _overlong(text))) for text in requests if keys[text] not in known]
     for text, reply in track(ask_each(model, due), f"{story.id}: parts", len(due)):
+        if not without_preamble(reply.text):
+            continue
         known[keys[text]] = _accepted(text, reply)
         with database.write() as db:
             stories.require(db, story.id, story.uid)
             versions.add_part(db, story.id, keys[text], known[keys[text]])
-    return {text: known[key] for text, key in keys.items()}
+    return {text: known[key] for text, key in keys.items() if key in known}
 
 
 def _overlong(draft: str) -> Callable[[str], bool]:

@@ -1,4 +1,4 @@
-"""Choosing what the model is told about a story, within a budget of tokens."""
+"""Choose what the model is told about a story at one point in it, within a budget of tokens."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,15 +10,19 @@ from lore_assets.mentions import NameFinder
 from lore_assets.search.index import StoryIndex
 from lore_assets.search.retrieval import retrieve
 from lore_assets.store import entries, lines
+from lore_assets.writing.spoilers import EarlierLore
 
-Reason = Literal["pinned", "named", "recent", "related"]
+Reason = Literal["pinned", "named", "related", "recent", "following"]
 
 RECENT_LINES = 60
+FOLLOWING_LINES = 3
 RELATED_PASSAGES = 8
 
 
 @dataclass(frozen=True)
 class Excerpt:
+    """A piece of the story or its lore that the model is given, and why."""
+
     text: str
     content_type: str
     reason: Reason
@@ -27,14 +31,35 @@ class Excerpt:
     entry_id: int | None = None
 
 
+@dataclass(frozen=True)
+class Context:
+    """The excerpts in the order that the model reads them, and the names of pinned entries that it was not given.
+
+    `pins_left_out` did not fit whole, and `pins_withheld` are first mentioned later in the story.
+    """
+
+    excerpts: list[Excerpt]
+    pins_left_out: list[str]
+    pins_withheld: list[str]
+
+
 class _Selection:
-    def __init__(self, budget: int, count_tokens: Callable[[str], int]) -> None:
-        self.budget, self.count_tokens = budget, count_tokens
+    """The excerpts taken so far. Each kind may add to them until a given share of the budget is spent."""
+
+    def __init__(self, budget: int, count_tokens: Callable[[str], int], known: EarlierLore) -> None:
+        self.budget, self.count_tokens, self.known = budget, count_tokens, known
         self.taken: list[Excerpt] = []
         self.spent = 0
 
+    def further(self, share: float) -> float:
+        """Return the share of the budget that will be spent once `share` more of it is."""
+        return min(1, self.spent / self.budget + share)
+
+    def having(self, reason: Reason) -> list[Excerpt]:
+        return [excerpt for excerpt in self.taken if excerpt.reason == reason]
+
     def take(self, text: str, content_type: str, reason: Reason, share: float, **source: int | None) -> bool:
-        """Add an excerpt if all taken so far would stay within `share` of the budget."""
+        """Add an excerpt if it fits, and return whether it did."""
         tokens = self.count_tokens(text) + 2
         if fits := self.spent + tokens <= share * self.budget:
             self.taken.append(Excerpt(text, content_type, reason, tokens, **source))
@@ -43,62 +68,78 @@ class _Selection:
 
     def take_lore(self, lore: Iterable[LoreEntry], reason: Reason, share: float) -> None:
         for entry in lore:
-            if all(excerpt.entry_id != entry.id for excerpt in self.taken):
-                self.take(entry.text, f"lore_{entry.entity_type}", reason, share, entry_id=entry.id)
+            if all(excerpt.entry_id != entry.id for excerpt in self.taken) and (known := self.known.version_of(entry)):
+                self.take(known.text, f"lore_{entry.entity_type}", reason, share, entry_id=entry.id)
 
-    def take_recent(self, newest_first: Sequence[lines.Line], share: float) -> None:
-        """Extend the unbroken run of last lines. Of a last line that is too long, the end is taken."""
-        for line in newest_first[len(self.recent) :]:
-            whole = line.line_text
-            if not self.take(whole, "story_line", "recent", share, line_number=line.line_number):
-                if not self.recent and (room := int(share * self.budget) - self.spent - 2) > 0:
-                    self.take(self._ending(whole, room), "story_line", "recent", 1, line_number=line.line_number)
+    def take_lines(self, nearest_first: Sequence[lines.Line], reason: Reason, share: float) -> None:
+        """Extend the unbroken run of lines before or after the point. If the nearest is too long, take part of it."""
+        for line in nearest_first[len(self.having(reason)) :]:
+            if not self.take(line.line_text, "story_line", reason, share, line_number=line.line_number):
+                if not self.having(reason) and (room := int(share * self.budget) - self.spent - 2) > 0:
+                    part = self._part(line.line_text, room, from_end=reason == "recent")
+                    self.take(part, "story_line", reason, 1, line_number=line.line_number)
                 return
             # A passage that was taken as related would now be there twice.
-            for twice in [e for e in self.taken if e.reason == "related" and e.line_number == line.line_number]:
+            for twice in [excerpt for excerpt in self.having("related") if excerpt.line_number == line.line_number]:
                 self.taken.remove(twice)
                 self.spent -= twice.tokens
 
-    @property
-    def recent(self) -> list[Excerpt]:
-        return [excerpt for excerpt in self.taken if excerpt.reason == "recent"]
-
-    def _ending(self, text: str, room: int) -> str:
-        pieces = prose.split(text[-8 * room :], max(1, room // 4), self.count_tokens)
-        return "".join(reversed(next(prose.pack(reversed(pieces), self.count_tokens, room)))).strip()
+    def _part(self, text: str, room: int, *, from_end: bool) -> str:
+        pieces = prose.split(text[-8 * room :] if from_end else text[: 8 * room], max(1, room // 4), self.count_tokens)
+        way = -1 if from_end else 1
+        return "".join(next(prose.pack(pieces[::way], self.count_tokens, room))[::way]).strip()
 
 
 def gather(
-    index: StoryIndex, story_id: str, wish: str, budget: int, count_tokens: Callable[[str], int]
-) -> tuple[list[Excerpt], list[str]]:
-    """The context for a writer's wish, and the names of the pinned entries for which there was no room.
-
-    It is in the order that the model reads it: lore, earlier passages, last lines.
-    """
+    index: StoryIndex,
+    story_id: str,
+    wish: str,
+    after_line_id: int | None,
+    budget: int,
+    count_tokens: Callable[[str], int],
+) -> Context:
+    """Choose the context for a suggestion that goes after a line, or at the end of the story."""
     with index.database.read() as db:
-        lore = entries.listed(db, story_id)
-        latest = [line for line in lines.latest(db, story_id, RECENT_LINES) if line.verified]
-    finder = NameFinder.of(lore, casual=True)
-    chosen = _Selection(budget, count_tokens)
-    chosen.take_lore((entry for entry in lore if entry.pinned), "pinned", 0.5)
-    chosen.take_lore((lore[mention.owner] for mention in finder.find(wish)), "named", 0.65)
-    chosen.take_recent(latest, min(1, chosen.spent / budget + 0.4))
+        lore, place = entries.listed(db, story_id), lines.place_after(db, story_id, after_line_id)
+        recent = [line for line in lines.preceding(db, story_id, place, RECENT_LINES) if line.verified]
+        following = [line for line in lines.following(db, story_id, place, FOLLOWING_LINES) if line.verified]
+        through = place if place < lines.last_number(db, story_id) else None
+    known = EarlierLore(index.database, story_id, through)
+    chosen = _Selection(budget, count_tokens, known)
+    pinned = [entry for entry in lore if entry.pinned]
+    chosen.take_lore(pinned, "pinned", 0.5)
+    chosen.take_lore((lore[mention.owner] for mention in NameFinder.of(lore, casual=True).find(wish)), "named", 0.65)
+    chosen.take_lines(following, "following", chosen.further(0.15))
+    chosen.take_lines(recent, "recent", chosen.further(0.4))
     finder = NameFinder.of(lore)
-    in_scene = [lore[mention.owner] for excerpt in chosen.recent for mention in finder.find(excerpt.text)]
-    chosen.take_lore(in_scene, "named", min(1, chosen.spent / budget + 0.2))
-    if latest or lore:
-        _take_related(chosen, index, story_id, wish or (latest[0].line_text[-1000:] if latest else ""))
-    if chosen.recent and chosen.recent[0].text == latest[0].line_text:
-        chosen.take_recent(latest, 1)
-    given = {excerpt.entry_id for excerpt in chosen.taken}
-    left_out = [entry.entity_name for entry in lore if entry.pinned and entry.id not in given]
-    return sorted(chosen.taken, key=lambda e: (e.entry_id is None, e.reason == "recent", e.line_number or 0)), left_out
+    in_scene = [lore[mention.owner] for excerpt in chosen.having("recent") for mention in finder.find(excerpt.text)]
+    chosen.take_lore(in_scene, "named", chosen.further(0.2))
+    if recent or lore:
+        _take_related(chosen, index, story_id, wish or (recent[0].line_text[-1000:] if recent else ""), lore, through)
+    if any(excerpt.text == recent[0].line_text for excerpt in chosen.having("recent")):
+        chosen.take_lines(recent, "recent", 1)
+
+    given = {excerpt.text for excerpt in chosen.taken}
+    versions = {entry.entity_name: known.version_of(entry) for entry in pinned}
+    return Context(
+        sorted(
+            chosen.taken, key=lambda e: (e.entry_id is None, e.reason in ("recent", "following"), e.line_number or 0)
+        ),
+        pins_left_out=[name for name, version in versions.items() if version and version.text not in given],
+        pins_withheld=[name for name, version in versions.items() if version is None],
+    )
 
 
-def _take_related(chosen: _Selection, index: StoryIndex, story_id: str, query: str) -> None:
+def _take_related(
+    chosen: _Selection, index: StoryIndex, story_id: str, query: str, lore: Sequence[LoreEntry], through: int | None
+) -> None:
+    """Fill the budget with passages that search finds. A lore entry is taken whole or not at all."""
     present_lines = {excerpt.line_number for excerpt in chosen.taken} - {None}
     present_lore = {excerpt.entry_id for excerpt in chosen.taken} - {None}
-    hits = retrieve(index, story_id, query, RELATED_PASSAGES + len(chosen.taken))
+    hits = retrieve(index, story_id, query, RELATED_PASSAGES + len(chosen.taken), through=through)
     new = [hit for hit in hits if hit.line_number not in present_lines and hit.entry_id not in present_lore]
     for hit in new[:RELATED_PASSAGES]:
-        chosen.take(hit.text, hit.content_type, "related", 1, line_number=hit.line_number, entry_id=hit.entry_id)
+        if hit.entry_id:
+            chosen.take_lore((entry for entry in lore if entry.id == hit.entry_id), "related", 1)
+        else:
+            chosen.take(hit.text, hit.content_type, "related", 1, line_number=hit.line_number)

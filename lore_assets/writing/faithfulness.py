@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from branchwork_resources.models.entailment import infer
 from branchwork_resources.text import sentence_spans, stem, word_set, word_spans, words
 from lore_assets import prose
-from lore_assets.inference import entailments
 
 LEAST_KEPT = 0.6
 """The share of each sentence's and each speech's words that must remain, in their order."""
@@ -75,7 +75,7 @@ def is_faithful(draft: str, rewrite: str) -> bool:
         if len(kept.intersection(within)) < LEAST_KEPT * len(within):
             return False
     reworded = list(_reworded(draft, rewrite, old, new, place))
-    verdicts = entailments([*reworded, *((after, before) for before, after in reworded)])
+    verdicts = infer([*reworded, *((after, before) for before, after in reworded)], quick=True)
     return all(verdict.entailment >= LEAST_ENTAILMENT for verdict in verdicts)
 
 

@@ -1,4 +1,4 @@
-"""Suggesting what comes next. A suggestion is stored nowhere until the writer accepts it."""
+"""Suggest what comes next. A suggestion is stored nowhere until the writer accepts it."""
 
 import secrets
 from collections.abc import Callable
@@ -11,13 +11,15 @@ from lore_assets.errors import TooLong
 from lore_assets.roles import SUGGESTER, Task, without_preamble
 from lore_assets.search.index import StoryIndex
 from lore_assets.settings import LoreSettings
-from lore_assets.writing.context import Excerpt, gather
+from lore_assets.writing.context import Context, Excerpt, gather
 
 SENTENCES = 3
 PREAMBLE_WORDS = 12
 DRAFT_CHARACTERS = 1000
 FRAME_TOKENS = 80
 """Room for the chat template and the headings between excerpts."""
+
+_SO_FAR, _FOLLOWING = "The story so far", "A later passage, which will come right after your sentences"
 
 SUGGEST = Task(
     SUGGESTER,
@@ -30,29 +32,32 @@ SUGGEST = Task(
 class Briefing:
     """All that the model is given for one suggestion."""
 
-    excerpts: list[Excerpt]
+    context: Context
     budget: int
-    pins_left_out: list[str]
     question: Question
 
 
-def brief(index: StoryIndex, model: LanguageModel, story_id: str, wish: str, draft: str = "") -> Briefing:
-    """`draft` is what the writer has typed and not yet signed, which the suggestion carries on from."""
+def brief(
+    index: StoryIndex,
+    settings: LoreSettings,
+    model: LanguageModel,
+    story_id: str,
+    wish: str,
+    draft: str = "",
+    after_line_id: int | None = None,
+) -> Briefing:
+    """Prepare a suggestion that follows a line, or the end of the story, and carries on from the writer's `draft`."""
     wish, draft = wish.strip(), draft.strip()[-DRAFT_CHARACTERS:]
     reserved = SUGGESTER.max_tokens + FRAME_TOKENS + model.count_tokens(SUGGEST.instructions + wish + draft)
-    budget = min(LoreSettings().context_tokens(model), context_length(model) - reserved)
+    budget = min(settings.context_tokens(model), context_length(model) - reserved)
     if budget <= 0:
         raise TooLong(f"The prompt does not fit the model's context of {context_length(model):,} tokens; shorten it.")
-    excerpts, left_out = gather(index, story_id, f"{wish} {draft}".strip(), budget, model.count_tokens)
+    context = gather(index, story_id, f"{wish} {draft}".strip(), after_line_id, budget, model.count_tokens)
     if draft:
-        excerpts.append(Excerpt(draft, "story_line", "recent", model.count_tokens(draft)))
-    request = SUGGEST.request(_prompt(excerpts, wish), seed=secrets.randbits(31))
-    return Briefing(
-        excerpts,
-        budget + model.count_tokens(draft),
-        left_out,
-        Question(request, lambda text: len(prose.sentences(without_preamble(text))) > SENTENCES),
-    )
+        context.excerpts.append(Excerpt(draft, "story_line", "recent", model.count_tokens(draft)))
+    request = SUGGEST.request(_prompt(context.excerpts, wish), seed=secrets.randbits(31))
+    question = Question(request, lambda text: len(prose.sentences(without_preamble(text))) > SENTENCES)
+    return Briefing(context, budget + model.count_tokens(draft), question)
 
 
 class Relay:
@@ -70,17 +75,22 @@ class Relay:
 
 
 def suggestion(reply: Reply) -> str:
+    """Return a reply's first whole sentences, or raise ModelUnavailable if it has none."""
     if reply.status == "error" or not without_preamble(reply.text):
         raise refusal(reply)
     return prose.whole_sentences(without_preamble(reply.text), SENTENCES)
 
 
 def _prompt(excerpts: list[Excerpt], wish: str) -> str:
+    """Lay out the excerpts. The story so far comes last, since a model tends to continue whatever it read last."""
     sections = {
         "Lore": [f"- {e.text}" for e in excerpts if e.entry_id],
         "From earlier in the story": [f"- {e.text}" for e in excerpts if not e.entry_id and e.reason == "related"],
-        "The story so far": [e.text for e in excerpts if e.reason == "recent"],
+        _FOLLOWING: [e.text for e in excerpts if e.reason == "following"],
+        _SO_FAR: [e.text for e in excerpts if e.reason == "recent"],
     }
     parts = ["\n".join([f"{title}:", *texts]) for title, texts in sections.items() if texts]
-    order = "Continue the story from its last sentence" if sections["The story so far"] else "Begin the story"
+    order = "Continue the story from its last sentence" if sections[_SO_FAR] else "Begin the story"
+    if sections[_FOLLOWING]:
+        order += ", leading up to the later passage without repeating it"
     return "\n\n".join([*parts, f"{order}. What happens now: {wish}" if wish else f"{order}."])

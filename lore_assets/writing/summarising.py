@@ -1,9 +1,7 @@
-"""Summarising a story ten lines at a time."""
+"""Summarise a story about ten lines at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-
-import sqlalchemy as sa
 
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.progress import Progress
@@ -28,39 +26,35 @@ def summarise(database: Database, source: ModelSource, story_id: str) -> int:
     """Summarise each block of lines that is new or has changed, and return how many summaries were stored."""
     with database.lock(f"summaries.{story_id}"):
         with database.read() as db:
-            starts = summaries.missing(db, story_id)
-        if not starts:
+            blocks = summaries.missing(db, story_id)
+        if not blocks:
             return 0
         model, stored, empty = source(), 0, []
-        progress = Progress(f"{story_id}: summaries", len(starts))
+        progress = Progress(f"{story_id}: summaries", len(blocks))
         written: defaultdict[int, dict[int, str]] = defaultdict(dict)
-        for (block, part, parts), reply in ask_each(model, _questions(database, model, story_id, starts)):
-            start = summaries.block_start(block[0].line_number)
-            written[start][part] = prose.whole_sentences(without_preamble(reply.text), SENTENCES)
-            if len(written[start]) == parts:
-                texts = [text for _, text in sorted(written.pop(start).items())]
+        for (block, part, parts), reply in ask_each(model, _questions(database, model, story_id, blocks)):
+            first = block[0]
+            written[first.id][part] = prose.whole_sentences(without_preamble(reply.text), SENTENCES)
+            if len(written[first.id]) == parts:
+                texts = [text for _, text in sorted(written.pop(first.id).items())]
                 if all(texts):
                     stored += _store(database, block, " ".join(texts))
                 else:
-                    empty.append(start)
+                    empty.append(first.line_number)
                 progress.advance()
         if empty:
             raise ModelUnavailable(f"The model wrote an empty summary of the lines from {min(empty)}; try again.")
         return stored
 
 
-def _block(db: sa.Connection, story_id: str, start: int) -> list[Line]:
-    return lines.of_story(db, story_id, after=start - 1, through=start + summaries.BLOCK_LINES - 1)
-
-
 def _questions(
-    database: Database, model: LanguageModel, story_id: str, starts: list[int]
+    database: Database, model: LanguageModel, story_id: str, blocks: list[list[int]]
 ) -> Iterator[tuple[tuple[list[Line], int, int], Question]]:
-    """A block too long for one request is summarised in parts."""
+    """Yield a question for each block, or several for a block that is too long for one request."""
     limit = min(PART_TOKENS, context_length(model) // 2)
-    for start in starts:
+    for line_ids in blocks:
         with database.read() as db:
-            block = _block(db, story_id, start)
+            block = lines.existing(db, story_id, line_ids)
         parts = prose.split("\n".join(line.line_text for line in block), limit, model.count_tokens) if block else []
         for number, part in enumerate(parts):
             request = SUMMARISE.request(f"Passage:\n{part}\n\nSummarise the passage.")
@@ -68,10 +62,14 @@ def _questions(
 
 
 def _store(database: Database, block: list[Line], text: str) -> bool:
-    """A summary of lines that changed while the model wrote is let go, and the block stays due."""
-    story_id, start = block[0].story_id, summaries.block_start(block[0].line_number)
+    """Store a summary, unless its lines were changed or parted while the model wrote. They then stay due."""
+    story_id = block[0].story_id
     with database.write() as db:
-        current = [line.embedding_id for line in _block(db, story_id, start)]
-        if keep := current == [line.embedding_id for line in block]:
-            summaries.add(db, story_id, start, block[-1].line_number, text)
+        now = [
+            line.embedding_id
+            for first in lines.existing(db, story_id, [block[0].id])
+            for line in lines.following(db, story_id, first.line_number - 1, len(block))
+        ]
+        if keep := now == [line.embedding_id for line in block]:
+            summaries.add(db, story_id, [line.id for line in block], text)
     return keep

@@ -1,4 +1,4 @@
-"""A model whose answers a test dictates, for what no real model can be made to say."""
+"""A model and a judge whose answers a test dictates, for what no real model can be made to say."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from branchwork_resources.models.judge import Judgement
 from branchwork_resources.models.language import LanguageModel, Reply
 
 STORY = Path(__file__).parents[1] / "fixtures" / "stories" / "salt_ledger.md"
@@ -15,6 +16,11 @@ STORY = Path(__file__).parents[1] / "fixtures" / "stories" / "salt_ledger.md"
 def obliging(asked):
     """Proposes no names and no description, copies a draft, and answers all else with one sentence."""
     return asked.removeprefix("Draft:\n") if asked.startswith("Draft:") else "The tide came in."
+
+
+def agreeing(asked):
+    """A judge that confirms every candidate."""
+    return "Contradiction" if asked.startswith("1. ") else "No" if "Can both be true" in asked else "Yes"
 
 
 class Scripted(LanguageModel):
@@ -50,6 +56,31 @@ class Scripted(LanguageModel):
 
     def close(self):
         pass
+
+
+class ScriptedJudge:
+    """`answer` turns a question's text into one of its answers, or into None for no judgement, or raises."""
+
+    method = "logprobs"
+
+    def __init__(self, answer=lambda asked: "No"):
+        self.answer, self.asked = answer, []
+
+    def __call__(self):
+        return self
+
+    def ask(self, questions):
+        return [self._judge(question) for question in questions]
+
+    def close(self):
+        pass
+
+    def _judge(self, question):
+        self.asked.append(f"{question.context}\n{question.question}")
+        if (answer := self.answer(self.asked[-1])) is None:
+            return Judgement(None, "content_filter")
+        chosen = {label: 1.0 if label == answer else 1e-9 for label in question.answers}
+        return Judgement(chosen if answer in chosen else dict.fromkeys(chosen, 1 / len(chosen)))
 
 
 async def streamed(body):

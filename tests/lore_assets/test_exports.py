@@ -28,7 +28,7 @@ def test_the_batch_file_loads_in_sweepweave_whatever_the_lore_holds(tmp_path):
     ]
     path = tmp_path / "salt.yaml"
     story = {1: "## One", **{n: f"I hauled net {n} and she was silent. “You are late.”" for n in range(2, 200)}}
-    path.write_text(exports.storyworld_batch(lore, story, {191: "The nets are in."}), encoding="utf-8")
+    path.write_text(exports.storyworld_batch(lore, story, {range(191, 200): "The nets are in."}), encoding="utf-8")
     batch = read_spec(Batch, path)
     [config, *others] = batch.draw(batch.size, 0, "salt")
     assert len(others) + 1 == exports.BATCH_SIZE
@@ -46,3 +46,12 @@ def test_the_batch_file_loads_in_sweepweave_whatever_the_lore_holds(tmp_path):
 def test_a_batch_needs_two_characters():
     with pytest.raises(Conflict, match="two characters"):
         exports.storyworld_batch([entry("character", "Odile"), entry("location", "Quenby")], {}, {})
+
+
+def test_the_most_mentioned_character_is_the_player_whoever_is_pinned():
+    lore = [
+        entry("character", "Fenwick", pinned=True, source_lines=[1]),
+        entry("character", "Odile", source_lines=[1, 2]),
+    ]
+    text = exports.storyworld_batch(lore, {}, {})
+    assert text.index("Odile") < text.index("Fenwick")

@@ -63,7 +63,7 @@ def test_front_matter_comments_and_plain_chapter_titles():
 
 
 def test_an_export_imports_as_the_same_story():
-    story = [*CLEAN.lines, r"She wrote <b>[sic]</b> and <!-- this --> under C:\salt."]
+    story = [*CLEAN.lines, r"She wrote <b>[sic]</b> and <!-- this --> under C:\salt, ~~not~~ %%here%%."]
     found = read_manuscript(exports.markdown("The Salt Ledger", story).encode())
     assert (found.title, found.lines) == ("The Salt Ledger", story)
 
@@ -177,3 +177,72 @@ def test_project_gutenbergs_notices_are_left_out():
     rows = ["Title: The Eel Wife", mark.format("START"), "It rained.", mark.format("END"), "Gifts are welcome."]
     found = read_manuscript("\n\n".join(rows).encode())
     assert (found.title, found.lines) == ("The Eel Wife", ["It rained."])
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "lines"),
+    [
+        ("drop-cap.docx", None, ["## Chapter One", "Orsa reached the mill at dusk.", "* * *", "Kest was waiting."]),
+        (
+            "title-style.docx",
+            "Three Winters",
+            [
+                *("## The Frozen Well", "Marta broke the ice each morning."),
+                *("## The Long Thaw", "By March the road was mud."),
+                *("## What the River Kept", "They found the sledge in June."),
+            ],
+        ),
+        ("author-notes.md", None, ["## Chapter One", "Kest said nothing.", "* * *", "Morning came."]),
+        (
+            "speeches-in-other-quotes.txt",
+            None,
+            STORY.with_name("speeches-in-other-quotes.txt").read_text().splitlines(),
+        ),
+        ("gutenberg-last-line.txt", None, ["The miller counted the sacks twice.", "One was missing."]),
+    ],
+)
+def test_files_as_writers_save_them(name, title, lines):
+    found = read_manuscript(STORY.with_name(name).read_bytes())
+    assert (found.title, found.lines) == (title, lines)
+
+
+@pytest.mark.parametrize("speech", ["»Nein.«", "« Non ? »", "‚Nein.‘", "‹Non!›", "”Nej.”", "『いや。』", "„Nie.”"])
+def test_a_speech_in_any_quotation_marks_is_a_line(speech):
+    rows = ["Sie ging.", speech, speech, speech, "Er blieb."]
+    assert lines_of("\n".join(rows)) == rows
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "[comment]: <> (Mend\nthis)",
+        '[//]: # "Mend"',
+        "%% Mend\n\nthis %%",
+        "{>> Mend <<}",
+        "<!-- a > b -->",
+        "[^1]: Mend.",
+    ],
+)
+def test_an_authors_note_is_left_out_and_counted(note):
+    found = read_manuscript(f'It rained.\n\n{note}\n\n<p align="center">\\* \\* \\*</p>\n\nIt stopped.'.encode())
+    assert (found.lines, found.notes_left_out) == (["It rained.", "* * *", "It stopped."], 1)
+
+
+def test_words_bold_italics_are_italics_and_its_footnotes_and_struck_words_are_left_out():
+    def run(text, *styles):
+        return f'<w:r><w:rPr>{"".join(f"<w:{s}/>" for s in styles)}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+    reference = '<w:r><w:footnoteReference w:id="1"/></w:r>'
+    saved = io.BytesIO(
+        word_file(
+            run("It was ") + run("not ", "i") + run("hers", "b", "i") + run(" at all", "strike") + run(".") + reference,
+            run("Cut this.", "dstrike"),
+            run("She ") + run("ran", "b") + run(" (check)", "vanish") + run("."),
+        )
+    )
+    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    with zipfile.ZipFile(saved, "a") as archive:
+        note = f'<w:footnote w:id="1"><w:p>{run("See chapter 9.")}</w:p></w:footnote>'
+        archive.writestr("word/footnotes.xml", f"<w:footnotes {space}>{note}</w:footnotes>")
+    found = read_manuscript(saved.getvalue())
+    assert (found.lines, found.notes_left_out) == (["It was *not hers*.", "She **ran**."], 4)

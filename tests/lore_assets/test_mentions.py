@@ -1,7 +1,7 @@
 import pytest
 
 from lore_assets.mentions import NameFinder
-from lore_assets.store import entries
+from lore_assets.store import curating
 
 NAMES = ["Duke of York", "York", "Will", "well", "Sea Cat"]
 
@@ -45,5 +45,5 @@ def test_a_prompt_needs_no_capitals():
 )
 def test_a_name_in_any_script_cites_its_lines(desk, name, mentioning, other):
     *story, _ = desk.write(*mentioning, other)
-    entry = desk.do(entries.create, "default", {"entity_name": name, "entity_type": "character"})
+    entry = desk.do(curating.create, "default", {"entity_name": name, "entity_type": "character"})
     assert entry.source_lines == [line.id for line in story]

@@ -1,11 +1,11 @@
-// The next line: typing it, streaming a suggestion into it and signing it.
+// The box for new text: typing it, streaming a suggestion into it, and signing it at the end or between two lines.
 
 import { jsonLines } from "../base.js";
 import { checkSuggestion } from "./continuity.js";
-import { $, counted, el, excerpt, fit, isSubmit, on } from "./dom.js";
-import { showSource } from "./lore.js";
-import { focusLast, toEnd } from "./manuscript.js";
-import { change, emit, send, when } from "./story.js";
+import { $, $$, ask, fit, isSubmit, on } from "./dom.js";
+import { showContext } from "./given.js";
+import { isAtEnd, nodeOf, reveal, toEnd } from "./manuscript.js";
+import { change, emit, lineWithId, send, story, when } from "./story.js";
 import { keep, randomId, unsigned } from "./unsigned.js";
 
 const [draft, wish] = [$("#draft"), $("#wish")];
@@ -13,16 +13,17 @@ let proposal = null; // The last suggestion: what the writer had typed, what the
 let offers = []; // Every suggestion for the line in hand, so that trying again loses none.
 let stream = null;
 let signing = false;
+let placeNumber = Infinity; // The last known number of the line after which text will go.
 
 const untouched = () => proposal !== null && draft.value === proposal.typed + proposal.text;
 
 function show(state) {
-  const scroller = $("#scroller");
-  const fromEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+  const [wasAtEnd, height] = [isAtEnd(), draft.style.height];
   fit(draft);
-  if (fromEnd < 120) toEnd();
+  if (wasAtEnd && height !== draft.style.height) toEnd();
   if (!stream) Object.assign(unsigned, { draft: draft.value, proposal, offers }), keep();
   emit("draft");
+  draft.toggleAttribute("data-untyped", draft.hasAttribute("data-untyped") && !draft.value);
   draft.readOnly = stream !== null || signing;
   draft.classList.toggle("proposed", untouched() && !proposal.typed);
   $("#sign").disabled = draft.readOnly || !draft.value.trim();
@@ -33,17 +34,56 @@ function show(state) {
   Object.assign($("#composer-state"), { textContent: state ?? resting, className: stream ? "working" : "" });
 }
 
+/** Show where the next text will go: `unsigned.after` is a line's ID, 0 for the start of the story, or null for its end. */
+function showPlace() {
+  const { after } = unsigned;
+  $$(".inserting-below, .inserting-above").forEach((node) => node.classList.remove("inserting-below", "inserting-above"));
+  $("#place").hidden = after === null;
+  if (after === null) return;
+  $("#place-name").textContent = after ? `Inserting after line ${lineWithId(after)?.line_number}` : "Inserting at the start";
+  nodeOf(after || story.lines[0]?.id)?.classList.add(after ? "inserting-below" : "inserting-above");
+}
+
+function insertAfter(id) {
+  unsigned.after = id;
+  checkPlace();
+  keep();
+  showPlace();
+  emit("place");
+  draft.focus();
+  if (id === null) toEnd();
+  else reveal(id || story.lines[0]?.id, "center");
+}
+
+/** If the line after which text was to go has been deleted, the text goes where that line was. */
+function checkPlace() {
+  if (unsigned.after && !lineWithId(unsigned.after)) {
+    unsigned.after = story.lines.findLast((line) => line.line_number < placeNumber)?.id ?? 0;
+    keep();
+    showPlace();
+  }
+  placeNumber = lineWithId(unsigned.after)?.line_number ?? Infinity;
+}
+
+/** Sign a text at the chosen place, which then moves past it. */
+async function add(line) {
+  const signed = await change("POST", "story/edit", { ...line, after_line_id: unsigned.after });
+  insertAfter(unsigned.after === null ? null : signed.lines.at(-1).id);
+  return signed;
+}
+
 async function suggest() {
   if (stream || signing) return stream?.abort();
   const typed = untouched() ? proposal.typed : draft.value.replace(/\S$/, "$& ");
   const before = [draft.value, proposal];
   const earlier = untouched() ? offers : [];
+  const kept = !untouched() && proposal?.text;
   const { signal } = (stream = new AbortController());
   proposal = { typed, text: "" };
   draft.value = typed;
   show("Gathering the lore…");
   try {
-    const response = await send("POST", "story/suggest/stream", { user_prompt: wish.value, draft: typed }, signal);
+    const response = await send("POST", "story/suggest/stream", { user_prompt: wish.value, draft: typed, after_line_id: unsigned.after }, signal);
     for await (const event of jsonLines(response)) {
       if (event.context_used) showContext((proposal.given = event));
       proposal.text = event.suggestion ?? (proposal.text + (event.text ?? "")).trimStart();
@@ -59,10 +99,12 @@ async function suggest() {
     stream = null;
     if (proposal.text) offers = [...earlier, proposal];
     else [draft.value, proposal] = before;
+    // The draft may still have words from an earlier suggestion, and those are the model's too.
+    if (proposal !== before[1] && kept) unsigned.accepted.push(kept);
     show();
     if (document.activeElement.closest("#composer")) draft.focus();
   }
-  if (untouched()) await checkSuggestion(draft.value);
+  if (untouched()) checkSuggestion(draft.value, unsigned.after);
 }
 
 function browse(step) {
@@ -87,11 +129,13 @@ async function sign() {
   show("Signing…");
   let signed;
   try {
-    const line = { final_text: draft.value.trim(), llm_proposed: proposal?.text || null, context_used: proposal?.given?.context_used };
+    const suggested = [...unsigned.accepted, proposal?.text].filter(Boolean).join(" ");
+    const line = { final_text: draft.value.trim(), llm_proposed: suggested || null, context_used: proposal?.given?.context_used };
     // If the reply is lost, signing again sends the same ID, and the server adds nothing.
-    signed = await change("POST", "story/edit", { ...line, request_id: unsigned.requestId });
-    [draft.value, wish.value, proposal, offers, unsigned.requestId] = ["", "", null, [], randomId()];
-    toEnd();
+    signed = await add({ ...line, request_id: unsigned.requestId });
+    [draft.value, wish.value, proposal, offers] = ["", "", null, []];
+    Object.assign(unsigned, { wish: "", accepted: [], requestId: randomId() });
+    draft.toggleAttribute("data-untyped", true);
   } finally {
     signing = false;
     const several = signed?.lines.length > 1 && `Lines ${signed.line_number}–${signed.lines.at(-1).line_number} signed`;
@@ -100,34 +144,19 @@ async function sign() {
   }
 }
 
-function showContext({ context_used: excerpts, context_budget: budget, pins_left_out: leftOut = [], prompt }) {
-  const groups = [
-    ["lore", "Lore", excerpts.filter((item) => item.entry_id)],
-    ["related", "From earlier in the story", excerpts.filter((item) => !item.entry_id && item.reason === "related")],
-    ["recent", "The latest lines", excerpts.filter((item) => item.reason === "recent")],
-  ].filter(([, , items]) => items.length);
-  const tokens = (items) => items.reduce((sum, item) => sum + item.tokens, 0);
-  const label = (item) => (item.entry_id ? item.reason : item.line_number?.toString() ?? (item.reason === "recent" ? "draft" : "summary"));
-  $("#given").hidden = false;
-  $("#left-out").hidden = !leftOut.length;
-  $("#left-out").textContent = `There was no room for the pinned lore of ${leftOut.join(", ")}. Shorten or unpin some entries.`;
-  $("#spent").textContent = `${tokens(excerpts).toLocaleString()} of ${counted(budget, "token")}`;
-  $("#meter").replaceChildren(...groups.map(([name, , items]) => {
-    const share = el(`span.given-${name}`);
-    share.style.width = `${(100 * tokens(items)) / budget}%`;
-    return share;
-  }));
-  $("#excerpts").replaceChildren(...groups.map(([name, title, items]) =>
-    el(`div.given-${name}`, {}, el("h3", {}, title), items.map((item) => excerpt(label(item), item.text, () => showSource(item))))));
-  $("#prompt").textContent = prompt.map(({ role, content }) => `[${role}]\n${content}`).join("\n\n");
-}
-
 on("#composer", "submit", (event) => (event.preventDefault(), suggest()));
 on("#sign", "click", sign);
 on("#offers button", "click", ({ target }) => browse(Number(target.value)));
 on("#draft", "input", () => {
-  if (!draft.value) proposal = null;
+  if (!draft.value) [proposal, unsigned.accepted] = [null, []];
   show();
+});
+on("#wish", "input", () => ((unsigned.wish = wish.value), keep()));
+on("#to-end", "click", () => insertAfter(null));
+on("#add-break", "click", () => add({ final_text: "* * *" }));
+on("#add-chapter", "click", async () => {
+  const title = await ask("What is the chapter called?", "Add", "");
+  if (title) await add({ final_text: `## ${title}` });
 });
 on("#composer", "keydown", (event) => {
   const step = event.altKey && !$("#offers").hidden && { ArrowUp: -1, ArrowDown: 1 }[event.key];
@@ -136,7 +165,7 @@ on("#composer", "keydown", (event) => {
     (step && (() => browse(step))) ||
     (event.key === "Escape" && dismiss) ||
     (event.key === "Enter" && event.altKey && suggest) ||
-    (event.key === "ArrowUp" && event.target === draft && !draft.value && focusLast);
+    (event.key === "ArrowUp" && event.target === draft && !draft.value && story.lines.length && (() => emit("select", [unsigned.after || story.lines.at(unsigned.after ?? -1).id])));
   if (!action) return;
   event.preventDefault();
   return action();
@@ -146,6 +175,7 @@ document.addEventListener("keydown", (event) => event.key === "Escape" && stream
 // The suggestion is kept with the draft, or the model's words would be signed as the writer's own after a reload.
 when("opened", () => {
   draft.value ||= unsigned.draft;
+  wish.value ||= unsigned.wish;
   offers = unsigned.offers;
   proposal = offers.find((offer) => offer.text === unsigned.proposal?.text) ?? unsigned.proposal;
   show();
@@ -154,4 +184,10 @@ when("stray-revision", (text) => {
   draft.value = [draft.value, text].filter(Boolean).join("\n\n");
   show();
 });
-when("rewritten", () => ($("#given").hidden = true));
+when("resumed", () => {
+  checkPlace();
+  if (unsigned.after !== null) insertAfter(unsigned.after);
+});
+when("lines", checkPlace);
+when("drawn", showPlace);
+when("insert-after", insertAfter);

@@ -1,9 +1,11 @@
 // What the model makes of the whole story: the outline and the canonical versions.
 
+import { drawChapters } from "./chapters.js";
 import { $, counted, el, excerpt, on, passage } from "./dom.js";
 import { call, change, emit, longWork, story, when } from "./story.js";
 
 export async function showOutline() {
+  drawChapters();
   const rows = (await call("GET", "story/summaries")).map(({ first_line: first, last_line: last, text }) =>
     el("div.summary", {},
       el("button.quiet", { onclick: () => emit("show-line", first) }, first === last ? `Line ${first}` : `Lines ${first}–${last}`),
@@ -64,6 +66,8 @@ on("#canonicalize", "click", longWork([$("#canonicalize")], {
   label: () => "Make a canonical version",
   run: async () => showVersions((await change("POST", "story/canonicalize", {})).id),
 }));
+
+when("lines", () => $("#outline-view").hidden || showOutline());
 
 let due;
 let polishing = false;

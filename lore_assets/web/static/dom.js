@@ -60,14 +60,24 @@ export function fit(textarea) {
 
 export const isSubmit = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey);
 
+/** The level and title of a line that is a heading, or else undefined. */
+export function headingOf(text) {
+  const match = text.trim().match(/^(#{1,6}) +(\S.*)$/);
+  return match ? { level: match[1].length, title: match[2] } : undefined;
+}
+
+const EMPHASIS = /(\*{3}[^\s*][^*\n]*\*{3}|\*\*[^\s*][^*\n]*\*\*|\*[^\s*][^*\n]*\*|\b_[^_\n]+_\b)/;
+
 /** A heading, a scene break or a paragraph with its *emphasis*. `decorate` turns each run of plain text into nodes. */
 export function passage(text, decorate = (plain) => plain) {
-  const heading = text.trim().match(/^#{1,6} +(\S.*)$/);
-  if (heading) return el("h2.passage", {}, heading[1]);
+  const heading = headingOf(text);
+  if (heading) return el("h2.passage", {}, heading.title);
   if (text.trim() === "* * *") return el("p.passage.break", {}, "* * *");
-  const runs = text.split(/(\*\*[^\s*][^*\n]*\*\*|\*[^\s*][^*\n]*\*|\b_[^_\n]+_\b)/).flatMap((run, position) => {
+  const runs = text.split(EMPHASIS).flatMap((run, position) => {
     if (position % 2 === 0) return decorate(run);
-    return run.startsWith("**") ? el("strong", {}, decorate(run.slice(2, -2))) : el("em", {}, decorate(run.slice(1, -1)));
+    const marks = run.match(/^(\*+|_)/)[0].length;
+    const inner = decorate(run.slice(marks, -marks));
+    return marks === 1 ? el("em", {}, inner) : el("strong", {}, marks === 3 ? el("em", {}, inner) : inner);
   });
   return el("p.passage", {}, runs);
 }

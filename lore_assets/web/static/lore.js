@@ -1,7 +1,9 @@
 // The lore: its cards, its editor, and its names where the story mentions them.
 
 import { $, $$, ask, counted, el, excerpt, isSubmit, on, toast } from "./dom.js";
-import { change, emit, longWork, story, when } from "./story.js";
+import { openRename } from "./rename.js";
+import { call, change, emit, longWork, story, when } from "./story.js";
+import { unsigned } from "./unsigned.js";
 
 const KINDS = ["character", "location", "event", "item"];
 const SCENE_LINES = 8;
@@ -45,7 +47,8 @@ export function showSource({ entry_id: entryId, line_number: lineNumber, content
 }
 
 /** A strip that stands for the whole story, marked where the entry is mentioned. */
-function presence(entry, positions) {
+function presence(entry) {
+  const { positions } = story;
   const [strip, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   const marks = new Set(entry.source_lines.filter((id) => positions.has(id)).map((id) => Math.floor((200 * (positions.get(id) + 0.5)) / positions.size)));
   path.setAttribute("d", [...marks].map((x) => `M${x + 0.5} 0v10`).join(""));
@@ -55,7 +58,7 @@ function presence(entry, positions) {
   return strip;
 }
 
-function card(entry, positions) {
+function card(entry) {
   const pin = async () => {
     await change("PATCH", `lore/entries/${entry.id}`, { pinned: !entry.pinned });
     $(`[data-entry="${entry.id}"] .pin`)?.focus();
@@ -66,7 +69,7 @@ function card(entry, positions) {
     el("button.quiet.pin", { "aria-pressed": entry.pinned, onclick: pin }, entry.pinned ? "Pinned" : "Pin"),
     entry.aliases.length > 0 && el("p.muted.small", {}, `also ${entry.aliases.join(", ")}`),
     el("p.description", {}, entry.description),
-    presence(entry, positions),
+    presence(entry),
     el("footer", {},
       el("span", {}, cited ? `in ${counted(cited, "line")}` : "not yet in the story", entry.edited && " · edited by you"),
       cited > 0 && el("span", {}, `${Math.round(100 * entry.confidence)}% confidence`)));
@@ -75,19 +78,18 @@ function card(entry, positions) {
 function drawCards() {
   const wanted = $("#lore-filter").value.trim().toLowerCase();
   const matching = story.lore.filter((entry) => [...namesOf(entry), entry.description].join(" ").toLowerCase().includes(wanted));
-  const positions = new Map(story.lines.map((line, position) => [line.id, position]));
   const groups = KINDS.flatMap((kind) => {
     const entries = matching.filter((entry) => entry.kind === kind);
     const heading = el("h2.kind-heading", {}, `${kind}s `, el("span.count", {}, `${entries.length}`));
-    return entries.length ? [heading, el("div.entries", {}, entries.map((entry) => card(entry, positions)))] : [];
+    return entries.length ? [heading, el("div.entries", {}, entries.map((entry) => card(entry)))] : [];
   });
   const nothing = wanted ? "No entry matches." : "The people, places, events and things of your story gather here as you write.";
   $("#lore-groups").replaceChildren(...(groups.length ? groups : [el("p.blank", {}, nothing)]));
-  $("#lore-count").textContent = story.lore.length || "";
 }
 
 function drawScene() {
-  const latest = new Set(story.lines.slice(-SCENE_LINES).map((line) => line.id));
+  const end = unsigned.after === null ? story.lines.length : (story.positions.get(unsigned.after) ?? 0) + 1;
+  const latest = new Set(story.lines.slice(Math.max(0, end - SCENE_LINES), end).map((line) => line.id));
   const present = story.lore.filter((entry) => entry.pinned || entry.source_lines.some((id) => latest.has(id)));
   const rows = present.map((entry) => excerpt(entry.name, entry.description, () => open(entry), entry.kind));
   $("#scene").replaceChildren(...(rows.length ? rows : [el("p.muted.small", {}, "Lore that the latest lines mention appears here.")]));
@@ -112,20 +114,34 @@ function open(entry) {
   fields.aliases.value = entry?.aliases.join(", ") ?? "";
   fields.pinned.checked = entry?.pinned ?? false;
   $("#entry-sources").replaceChildren(...(entry ? sources(entry) : []));
-  $("#delete-entry").hidden = !entry;
+  $("#delete-entry").hidden = $("#rename-entry").hidden = !entry;
   $("#entry-problem").hidden = true;
   dialog.showModal();
 }
 
-async function saveChanges(changes) {
-  const patch = (more) => change("PATCH", `lore/entries/${editing.id}`, { ...changes, ...more });
+/** Save an entry. If it has another entry's name, ask before merging the two. */
+async function save(method, path, values) {
   try {
-    await patch();
+    return await change(method, path, values);
   } catch (error) {
-    const question = `Another entry is already called ${changes.name}. Merge ${editing.name} with it?`;
-    if (error.status !== 409 || !(await ask(question, "Merge"))) throw error;
-    await patch({ merge: true });
+    if (error.status !== 409) throw error;
+    if (!(await ask(`${error.message.split(";")[0]}. Merge ${editing?.name ?? values.name} with it?`, "Merge"))) throw error;
+    return change(method, path, { ...values, merge: true });
   }
+}
+
+async function drawDeleted() {
+  const deleted = await call("GET", "lore/deleted");
+  $("#deleted-entries").hidden = !deleted.length;
+  $("#deleted-entries summary").textContent = counted(deleted.length, "deleted entry", "deleted entries");
+  $("#deleted-list").replaceChildren(...deleted.map((entry) => el("div.row", {},
+    el("span", {}, namesOf(entry).join(", ")), el("span.count", {}, entry.kind),
+    el("button.small", { "aria-label": `Restore ${entry.name}`, onclick: () => change("POST", `lore/entries/${entry.id}/restore`) }, "Restore"))));
+}
+
+export function showLore() {
+  drawCards();
+  return drawDeleted();
 }
 
 on("#entry-form", "submit", async (event) => {
@@ -140,7 +156,7 @@ on("#entry-form", "submit", async (event) => {
   // Only what the writer changed is sent, so that extraction may go on improving the rest.
   const changed = Object.entries(values).filter(([name, value]) => `${value}` !== `${editing?.[name]}`);
   try {
-    await (editing ? saveChanges(Object.fromEntries(changed)) : change("POST", "lore/entries", values));
+    await (editing ? save("PATCH", `lore/entries/${editing.id}`, Object.fromEntries(changed)) : save("POST", "lore/entries", values));
     dialog.close();
   } catch (error) {
     Object.assign($("#entry-problem"), { textContent: error.message, hidden: false });
@@ -148,10 +164,11 @@ on("#entry-form", "submit", async (event) => {
 });
 on("#entry-form", "keydown", (event) => isSubmit(event) && form.requestSubmit());
 on("#delete-entry", "click", async () => {
-  if (!(await ask(`Delete ${editing.name} from the lore?`, "Delete"))) return;
   dialog.close();
   await change("DELETE", `lore/entries/${editing.id}`);
+  toast(`Deleted ${editing.name}. You can restore it at the foot of the Lore view.`, "good");
 });
+on("#rename-entry", "click", () => (dialog.close(), openRename(editing, fields.name.value)));
 on("#add-entry", "click", () => open(null));
 on("#lore-filter", "input", drawCards);
 on("[data-update-lore]", "click", longWork($$("[data-update-lore]"), {
@@ -164,11 +181,19 @@ on("[data-update-lore]", "click", longWork($$("[data-update-lore]"), {
     toast(`The lore is up to date, with ${counted(total, "entry", "entries")}.`, "good");
   },
 }));
-when("lore", () => (learnNames(), drawCards(), drawScene()));
+when("lore", () => {
+  learnNames();
+  drawScene();
+  $("#lore-count").textContent = story.lore.length || "";
+  if (!$("#lore-view").hidden) showLore().catch(() => {});
+});
 when("lines", drawScene);
+when("place", drawScene);
 when("status", () => {
   const { running, problems, descriptions_due: due } = story.status;
   const describing = running.includes("descriptions") && due ? `Describing ${counted(due, "entry", "entries")}…` : "";
-  const problem = problems.descriptions && `The names are listed, but not yet described. ${problems.descriptions}`;
+  const problem =
+    (problems.descriptions && `The names are listed, but not yet described. ${problems.descriptions}`) ||
+    (problems.names && `Some kinds and aliases are still guesses. ${problems.names}`);
   Object.assign($("#describing"), { textContent: problem || describing, className: problem ? "notice warn" : "muted small", hidden: !problem && !describing });
 });

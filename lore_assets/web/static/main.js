@@ -1,13 +1,15 @@
 // The frame of the page: views, the story menu, health and keys.
 
+import "./arranging.js";
 import "./composer.js";
 import { showOutline, showVersions } from "./digests.js";
 import { $, $$, ask, counted, el, on, reporting, toast } from "./dom.js";
+import { showLore } from "./lore.js";
 import { openSearch } from "./search.js";
 import { call, change, emit, refresh, send, story, when } from "./story.js";
 import { forget } from "./unsigned.js";
 
-const VIEWS = { write: () => $("#draft").focus(), lore: () => {}, outline: showOutline, versions: showVersions };
+const VIEWS = { write: () => $("#draft").focus(), lore: showLore, outline: showOutline, versions: showVersions };
 const UNTITLED = "Untitled story";
 const REFRESH_MS = 2500;
 const HEALTH_MS = 30000;
@@ -48,6 +50,15 @@ async function repeat(action, interval) {
   setTimeout(repeat, interval, action, interval);
 }
 
+/** An address that names no story opens the first that is in use. The default story always exists, but may be blank. */
+async function chooseStory() {
+  if (new URLSearchParams(location.search).has("story")) return;
+  const used = (await call("GET", "stories")).find(({ id, title, lines }) => id !== story.id || lines || title !== UNTITLED);
+  if (!used || used.id === story.id) return;
+  story.id = used.id;
+  history.replaceState(null, "", storyUrl(used.id) + location.hash);
+}
+
 async function download(path) {
   const response = await send("GET", path);
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("UTF-8''")[1]);
@@ -81,9 +92,10 @@ on("#file", "change", async ({ target }) => {
   const [file] = target.files;
   target.value = "";
   if (story.lines.length && !(await ask(`Add ${file.name} to the end of “${story.status.title}”?`, "Add"))) return;
-  const { lines } = await change("POST", "story/import", file);
+  const { lines, notes_left_out: notes } = await change("POST", "story/import", file);
   if (story.status.title === UNTITLED) await change("PATCH", `stories/${story.id}`, { title: titleOf(file) }).catch(() => {});
-  toast(`Imported ${counted(lines, "line")}. Update the lore to meet the cast.`, "good");
+  const rest = notes ? ` Left out ${counted(notes, "note or struck-through passage", "notes or struck-through passages")}.` : "";
+  toast(`Imported ${counted(lines, "line")}.${rest} Update the lore to meet the cast.`, notes ? "warn" : "good");
 });
 on("#import-lorebook", "click", () => $("#lorebook-file").click());
 on("#lorebook-file", "change", async ({ target }) => {
@@ -127,6 +139,6 @@ const apple = /Mac|iP/.test(navigator.platform);
 for (const key of $$("[data-keys]")) {
   key.textContent = key.dataset.keys.replace("Mod+", apple ? "⌘" : "Ctrl+").replace("Alt+", apple ? "⌥" : "Alt+");
 }
-await refresh().catch((error) => toast(error.message));
+await chooseStory().then(refresh).catch((error) => toast(error.message));
 repeat(refresh, REFRESH_MS);
 repeat(checkHealth, HEALTH_MS);

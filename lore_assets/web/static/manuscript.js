@@ -1,157 +1,109 @@
-// The story's lines: reading, revising and deleting them.
+// Draws the story's lines. Only a window of them is in the page, and it slides as the writer scrolls.
 
-import { $, ask, counted, el, fit, isSubmit, on, passage, toast } from "./dom.js";
+import { $, counted, el, headingOf, on, passage, toast } from "./dom.js";
+import { editor, isBeingRevised } from "./editor.js";
 import { markNames } from "./lore.js";
-import { change, emit, story, when } from "./story.js";
-import { keep, unsigned } from "./unsigned.js";
+import { emit, lineWithId, story, when } from "./story.js";
 
-const PAGE = 150;
+const WINDOW = 150;
+const SLIDE = 50;
+const NEAR_EDGE_PX = 700;
 const ORIGINS = { suggested: "Suggested", edited: "Suggested, then edited" };
 const [list, scroller] = [$("#lines"), $("#scroller")];
-let first = null; // The lowest line number shown.
+let start = 0; // The position in the story of the first line that is drawn.
 let drawn = new Map();
 
-function draw({ anew = false } = {}) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 120;
-  first ??= story.lines.at(-PAGE)?.line_number ?? 0;
-  const shown = story.lines.filter((line) => line.line_number >= first);
-  const nodes = new Map(shown.map((line) => {
-    const old = drawn.get(line.id);
-    const current = !anew && old?.line.text === line.text && old.line.verified === line.verified;
-    const inUse = old && (old.node.classList.contains("editing") || (anew && old.node === document.activeElement));
-    return [line.id, current || inUse ? old : { line, node: lineNode(line) }];
+const fromBottom = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+export const isAtEnd = () => start + WINDOW >= story.lines.length && fromBottom() < 120;
+export const nodeOf = (id) => drawn.get(id)?.node;
+export const idOf = (node) => Number(node.closest(".line").dataset.id);
+
+/** Draw the window that begins at `first`, keeping what the writer is looking at in its place on the screen. */
+function draw(first = start, { anew = false } = {}) {
+  start = Math.max(0, Math.min(first, story.lines.length - WINDOW));
+  const nodes = new Map(story.lines.slice(start, start + WINDOW).map((line) => {
+    const [old, editing] = [drawn.get(line.id), isBeingRevised(line)];
+    const reusable = old?.editing === editing && (editing || (old.line === line && !anew));
+    return [line.id, reusable ? old : { line, editing, node: lineNode(line, editing) }];
   }));
-  // Nodes that stay are never moved, so that a line being revised keeps the cursor.
-  for (const [id, { node }] of drawn) if (nodes.get(id)?.node !== node && !node.classList.contains("editing")) node.remove();
-  let next = null;
-  for (const { node } of [...nodes.values()].reverse()) {
-    if (!node.isConnected) list.insertBefore(node, next);
-    next = node;
+  const { top } = scroller.getBoundingClientRect();
+  const seen = [...drawn].find(([id, { node }]) => nodes.has(id) && node.getBoundingClientRect().bottom > top);
+  const seenAt = seen?.[1].node.getBoundingClientRect().top;
+  const focused = document.activeElement.matches(".line") && idOf(document.activeElement);
+
+  for (const [id, { node }] of drawn) if (nodes.get(id)?.node !== node) node.remove();
+  // A node that is already in its place is left there, so that a line being revised keeps the cursor.
+  let next = list.firstElementChild;
+  for (const [id, { node }] of nodes) {
+    node.querySelector(".grip").textContent = node.dataset.number = lineWithId(id).line_number;
+    if (node === next) next = next.nextElementSibling;
+    else list.insertBefore(node, next);
   }
   drawn = nodes;
-  $("#earlier").hidden = shown.length === story.lines.length;
+  $("#title-page").hidden = start > 0;
   $("#blank").hidden = story.lines.length > 0;
-  if (atEnd) toEnd();
+  emit("drawn");
+  if (seen) scroller.scrollTop += nodeOf(seen[0]).getBoundingClientRect().top - seenAt;
+  if (focused) nodeOf(focused)?.focus({ preventScroll: true });
 }
 
-export const toEnd = () => (scroller.scrollTop = scroller.scrollHeight);
-export const focusLast = () => list.lastElementChild?.focus();
-
-function lineNode(line) {
-  const node = el(
-    `div.line.${line.verified ? "" : "altered"}`,
-    { tabindex: -1, "data-number": line.line_number, "data-origin": line.origin, ondblclick: () => revise(line, node), onkeydown: (event) => move(event, line) },
+function lineNode(line, editing) {
+  const grip = el("span.grip", { draggable: !editing, title: "Drag to move", "aria-hidden": true });
+  const attributes = { tabindex: -1, "data-id": line.id, "data-origin": line.origin };
+  if (editing) return el("div.line.editing", attributes, grip, editor(line));
+  return el(`div.line.${line.verified ? "" : "altered"}`, attributes, grip,
     passage(line.text, markNames(line)),
     ORIGINS[line.origin] && el("p.origin", {}, ORIGINS[line.origin]),
-    !line.verified && el("p.small", {}, "This line was changed outside the app. Revise it to sign it again."),
-    el("button.quiet.revise", { tabindex: -1, onclick: () => revise(line, node) }, "Revise"),
-  );
-  return node;
+    !line.verified && el("p.small", {}, "This line was changed outside the app. Revise it to sign it again."));
 }
 
-function move(event, line) {
-  const node = event.currentTarget;
-  const action = {
-    ArrowUp: () => node.previousElementSibling?.focus(),
-    ArrowDown: () => (node.nextElementSibling ?? $("#draft")).focus(),
-    Escape: () => $("#draft").focus(),
-    Enter: () => revise(line, node),
-    Delete: () => remove(line, node),
-  }[event.key];
-  if (event.target !== node || !action || event.altKey) return;
-  event.preventDefault();
-  return action();
+export function toEnd() {
+  draw(story.lines.length);
+  scroller.scrollTop = scroller.scrollHeight;
 }
 
-/** `begun` is a revision that was open before a reload, with the signature of the text that it set out from. */
-function revise(line, node, begun = line) {
-  if (node.classList.contains("editing")) return;
-  let { signature } = begun;
-  const close = () => {
-    discard(line);
-    node.remove();
-    drawn.delete(line.id);
-    draw();
-    drawn.get(line.id)?.node.focus({ preventScroll: true });
-  };
-  const save = async () => {
-    try {
-      await change("PUT", `story/lines/${line.id}`, { final_text: input.value, signature });
-    } catch (error) {
-      const theirs = error.status === 409 && story.lines.find((other) => other.id === line.id);
-      if (!theirs) throw error;
-      signature = theirs.signature;
-      return node.prepend(el("p.notice.warn", {}, `Someone else revised this line. Signing again replaces: ${theirs.text}`));
-    }
-    close();
-  };
-  const input = el("textarea", {
-    rows: 1,
-    "aria-label": `Line ${line.line_number}`,
-    oninput: () => (fit(input), (unsigned.revisions[line.id] = { text: input.value, signature }), keep()),
-    onkeydown: (event) => (isSubmit(event) ? save() : event.key === "Escape" && close()),
-  });
-  input.value = begun.text;
-  node.classList.add("editing");
-  node.replaceChildren(input, el("div.row.small", {},
-    el("button.quiet.danger", { onclick: () => remove(line, node) }, "Delete line"),
-    el("span.spacer"),
-    el("button", { onclick: close }, "Cancel"),
-    el("button.primary", { onclick: save }, "Sign revision")));
-  fit(input);
-  input.focus();
+/** Bring a line into view, and return its node. */
+export function reveal(id, block = "nearest") {
+  const far = !nodeOf(id) && story.positions.has(id);
+  if (far) draw(story.positions.get(id) - WINDOW / 2);
+  nodeOf(id)?.scrollIntoView({ block: far ? "center" : block });
+  return nodeOf(id);
 }
 
-function discard(line) {
-  delete unsigned.revisions[line.id];
-  keep();
-}
-
-async function remove(line, node) {
-  if (!(await ask(`Delete line ${line.line_number}?`, "Delete"))) return;
-  await change("DELETE", `story/lines/${line.id}`);
-  discard(line);
-  node.remove();
-  $("#draft").focus();
-}
-
-function showFrom(lineNumber) {
-  first = Math.min(first, lineNumber);
-  draw();
+function drawFrame() {
+  const words = story.lines.reduce((sum, line) => sum + (line.words ??= line.text.trim().split(/\s+/).length), 0);
+  $("#length").textContent = words ? `${counted(story.lines.length, "line")} · ${counted(words, "word")}` : "";
+  const headings = story.lines.filter((line) => headingOf(line.text));
+  const places = [["", "Go to…"], [1, "The start"], ...headings.map((line) => [line.line_number, headingOf(line.text).title]), ["end", "The end"]];
+  $("#go-to").replaceChildren(...places.map(([value, label]) => el("option", { value }, label)));
 }
 
 when("lines", () => {
-  const words = story.lines.reduce((sum, line) => sum + line.text.trim().split(/\s+/).length, 0);
-  $("#length").textContent = words ? `${counted(story.lines.length, "line")} · ${counted(words, "word")}` : "";
-  if (!drawn.size) first = null;
-  draw();
+  const wasAtEnd = !drawn.size || (fromBottom() < 120 && drawn.has(story.lastId) && !document.activeElement.closest(".line"));
+  drawFrame();
+  if (wasAtEnd) return toEnd();
+  const kept = [...drawn.keys()].filter((id) => story.positions.has(id));
+  // The window stays with its middle line.
+  const middle = Math.floor(kept.length / 2);
+  const first = story.positions.get(kept[middle]) - middle;
+  draw(Number.isNaN(first) ? start : first);
 });
-when("resumed", () => {
-  for (const [id, begun] of Object.entries(unsigned.revisions)) {
-    const line = story.lines.find((other) => other.id === Number(id));
-    if (line) {
-      showFrom(line.line_number);
-      revise(line, drawn.get(line.id).node, begun);
-    } else {
-      discard({ id });
-      emit("stray-revision", begun.text);
-      toast("The line that you were revising has been deleted, so your words are in the box below.", "warn");
-    }
-  }
-});
-when("lore", () => drawn.size && draw({ anew: true }));
+when("lore", () => drawn.size && draw(start, { anew: true }));
+when("redraw", () => draw());
 when("show-line", (lineNumber) => {
   emit("show-view", "write");
-  showFrom(lineNumber - 10);
-  const { node } = drawn.get(story.lines.find((line) => line.line_number >= lineNumber)?.id) ?? {};
+  const node = reveal(story.lines.find((line) => line.line_number >= lineNumber)?.id, "center");
   if (!node) return toast("That line is no longer in the story.");
-  node.scrollIntoView({ block: "center" });
   node.focus({ preventScroll: true });
   node.classList.add("found");
   node.addEventListener("animationend", () => node.classList.remove("found"), { once: true });
 });
-on("#earlier", "click", () => {
-  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-  showFrom(first - PAGE);
-  scroller.scrollTop = scroller.scrollHeight - fromEnd;
+on("#scroller", "scroll", () => {
+  if (scroller.scrollTop < NEAR_EDGE_PX && start > 0) draw(start - SLIDE);
+  else if (fromBottom() < NEAR_EDGE_PX && start + WINDOW < story.lines.length) draw(start + SLIDE);
+});
+on("#go-to", "change", ({ target }) => {
+  if (target.value === "end") toEnd();
+  else if (story.lines.length) emit("show-line", Number(target.value));
+  target.value = "";
 });

@@ -5,6 +5,7 @@ import { showSource } from "./lore.js";
 import { call, when } from "./story.js";
 
 const [dialog, input] = [$("#search-dialog"), $("#query")];
+const FARTHEST = 1.5; // Passages at a greater distance from the query have nothing to do with it.
 let timer;
 
 export function openSearch() {
@@ -17,12 +18,14 @@ async function search() {
   const query = input.value.trim();
   const { results } = query ? await call("POST", "context/retrieve", { query, top_k: 8 }) : { results: [] };
   if (query !== input.value.trim()) return;
-  const rows = results.map((hit) => {
+  const worded = results.filter((hit) => hit.has_words);
+  const rows = [...worded, ...results.filter((hit) => !hit.has_words && hit.distance < FARTHEST)].map((hit) => {
     const kind = hit.content_type.replace("lore_", "");
     const label = hit.line_number ? `Line ${hit.line_number}` : kind;
     return excerpt(label, hit.text, () => (dialog.close(), showSource(hit)), hit.entry_id ? kind : "");
   });
-  $("#hits").replaceChildren(...(rows.length || !query ? rows : [el("p.muted", {}, "The story is still empty.")]));
+  const lack = rows.length ? "No passage has all of those words. These are the closest in meaning." : `Nothing in the story matches “${query}”.`;
+  $("#hits").replaceChildren(...(query && !worded.length ? [el("p.muted.small", { role: "status" }, lack)] : []), ...rows);
 }
 
 on("#open-search", "click", openSearch);
@@ -39,6 +42,6 @@ on("#search-form", "keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;
   event.preventDefault();
-  const stops = [input, ...$("#hits").children];
+  const stops = [input, ...$("#hits").querySelectorAll("button")];
   stops[stops.indexOf(document.activeElement) + step]?.focus();
 });

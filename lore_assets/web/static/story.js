@@ -8,8 +8,13 @@ export const story = {
   deleted: false,
   status: null,
   lines: [],
+  positions: new Map(), // Each line's index in `lines`, by its ID.
+  lastId: null, // The ID of the line that was last before the latest change.
   lore: [],
 };
+const MOST_FETCHED_BY_ID = 200;
+
+export const lineWithId = (id) => story.lines[story.positions.get(id)];
 
 const events = new EventTarget();
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
@@ -33,20 +38,33 @@ export async function change(...parts) {
   }
 }
 
+/** The story's lines. Only those that are new or have changed are downloaded. */
+async function fetchLines() {
+  if (!story.lines.length) return call("GET", "story/lines");
+  const order = await call("GET", "story/order");
+  const stale = order.filter(([id, , stamp, verified]) => lineWithId(id)?.embedding_id !== stamp || (!verified && lineWithId(id).verified));
+  if (stale.length > MOST_FETCHED_BY_ID) return call("GET", "story/lines");
+  const fetched = stale.length ? await call("GET", `story/lines?${stale.map(([id]) => `ids=${id}`).join("&")}`) : [];
+  const fresh = new Map(fetched.map((line) => [line.id, line]));
+  return order.flatMap(([id, number]) => {
+    const line = fresh.get(id) ?? lineWithId(id);
+    return line ? Object.assign(line, { line_number: number }) : [];
+  });
+}
+
 async function fetchChanges() {
   if (story.deleted) return;
   const [before, status] = [story.status, await call("GET", "story/status")];
   const rewritten = status.revision !== before?.revision;
   const linesChanged = rewritten || status.lines !== story.lines.length;
   const loreChanged = status.lore_revision !== before?.lore_revision;
-  if (linesChanged) {
-    const kept = rewritten ? [] : story.lines;
-    story.lines = kept.concat(await call("GET", `story/lines?after=${kept.at(-1)?.line_number ?? 0}`));
+  const [lines, lore] = await Promise.all([linesChanged && fetchLines(), loreChanged && call("GET", "lore/all")]);
+  Object.assign(story, { status, uid: status.uid }, lore && { lore: Object.values(lore).flat() });
+  if (lines) {
+    Object.assign(story, { lastId: story.lines.at(-1)?.id, lines, positions: new Map(lines.map(({ id }, at) => [id, at])) });
+    emit("lines");
   }
-  if (loreChanged) story.lore = Object.values(await call("GET", "lore/all")).flat();
-  Object.assign(story, { status, uid: status.uid });
-  if (loreChanged) emit("lore");
-  if (linesChanged) emit("lines");
+  if (lore) emit("lore");
   if (rewritten) emit("rewritten");
   emit("status");
   if (!before) emit("opened");

@@ -11,7 +11,7 @@ const PREFIX = "lore-unsigned:";
 /** `crypto.randomUUID` is missing on a page that is served over plain HTTP. */
 export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const unsigned = { draft: "", proposal: null, offers: [], requestId: randomId(), revisions: {} };
+export const unsigned = { draft: "", wish: "", after: null, accepted: [], proposal: null, offers: [], requestId: randomId(), revisions: {} };
 let slot = null;
 const inUse = new Set((await navigator.locks?.query())?.held.map(({ name }) => name));
 
@@ -21,7 +21,7 @@ export function keep() {
   if (!slot) return;
   const record = JSON.stringify({ ...unsigned, slot, at: Date.now() });
   sessionStorage.setItem(PREFIX + story.uid, record);
-  if (unsigned.draft.trim() || Object.keys(unsigned.revisions).length) localStorage.setItem(slot, record);
+  if ((unsigned.draft + unsigned.wish).trim() || Object.keys(unsigned.revisions).length) localStorage.setItem(slot, record);
   else localStorage.removeItem(slot);
 }
 

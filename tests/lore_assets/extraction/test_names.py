@@ -1,10 +1,13 @@
-"""What the real name model and the alias rules make of a text, with no language model."""
+"""What the real name model and the alias rules make of a text, and what the judge's answers change."""
 
 import pytest
 
 from lore_assets.errors import Conflict
-from lore_assets.extraction import is_due, name_model
-from lore_assets.store import entries, lines
+from lore_assets.extraction import is_due, settle_doubts
+from lore_assets.name_model import NameModel
+from lore_assets.settings import LoreSettings
+from lore_assets.store import curating, revising
+from tests.lore_assets.stand_ins import ScriptedJudge
 
 
 def speaking(*names):
@@ -48,8 +51,8 @@ def test_kinds(desk):
 def test_only_new_lines_are_read_and_a_new_form_joins_the_entry_that_it_has(desk, monkeypatch):
     desk.write(*speaking("Mara", "Tobias"))
     desk.update()
-    before, read, tag = desk.lore()["Mara"], [], name_model.tag
-    monkeypatch.setattr(name_model, "tag", lambda texts: tag(read.extend(texts) or read))
+    before, read, tag = desk.lore()["Mara"], [], NameModel.tag
+    monkeypatch.setattr(NameModel, "tag", lambda model, texts: tag(model, read.extend(texts) or read))
     desk.write(*speaking("Mara Voss"))
     desk.update()
     assert read == speaking("Mara Voss")
@@ -59,7 +62,7 @@ def test_only_new_lines_are_read_and_a_new_form_joins_the_entry_that_it_has(desk
 def test_a_new_form_joins_an_entry_that_was_merged_or_given_an_alias(desk):
     desk.write(*speaking("Elizabeth", "Lizzy", "Mara Voss"))
     desk.update()
-    desk.edit("Elizabeth", aliases=["Lizzy"])
+    desk.edit("Elizabeth", aliases=["Lizzy"], merge=True)
     desk.edit("Mara Voss", aliases=["Voss"])
     desk.write(*speaking("Lizzy Bennet", "Miss Bennet", "Mara", "Ivo Voss"))
     expected = [["Elizabeth", "Lizzy", "Lizzy Bennet", "Miss Bennet"], ["Ivo Voss"], ["Mara", "Mara Voss", "Voss"]]
@@ -95,12 +98,12 @@ def test_deleted_words_and_names_leave_the_lore_at_once(desk, pinned):
     )
     desk.update()
     desk.edit("Mara Voss", pinned=pinned)
-    desk.do(lines.revise, rowing.id, "It rained.")
-    desk.do(lines.delete, secret.id)
-    desk.do(lines.delete, only.id)
+    desk.do(revising.revise, rowing.id, "It rained.")
+    desk.do(revising.delete, secret.id)
+    desk.do(revising.delete, only.id)
     assert [entry.text for entry in desk.lore().values()] == ["Mara: “‘Stop,’ said Mara.”"]
     assert not any(word in desk.searchable() for word in ("poisoner", "Voss", "Corin", "rowed"))
-    desk.do(lines.delete, last.id)
+    desk.do(revising.delete, last.id)
     desk.update()
     assert [entry.text for entry in desk.lore().values()] == ["Mara: a character"] * pinned
 
@@ -109,7 +112,7 @@ def test_an_update_leaves_a_writers_edits_and_deletions_alone(desk):
     desk.write(*speaking("Odile Marsh", "Captain Varga"))
     desk.update()
     desk.edit("Odile Marsh", entity_name="The Keeper", description="Mine.", pinned=True)
-    desk.do(entries.delete, desk.lore()["Captain Varga"].id)
+    desk.do(curating.delete, desk.lore()["Captain Varga"].id)
     desk.write(*speaking("Odile", "Varga"))
     desk.update()
     [keeper] = desk.lore().values()
@@ -124,3 +127,41 @@ def test_naming_lines_leaves_the_others_due(desk):
     first, _ = desk.write(*speaking("Mara", "Tobias"))
     assert desk.update(line_ids=[first.id]) == [["Mara"]]
     assert desk.update() == [["Mara"], ["Tobias"]]
+
+
+def test_deleting_a_name_does_not_hide_a_fuller_one_that_comes_later(desk):
+    desk.write(*speaking("Tom"))
+    desk.update()
+    desk.do(curating.delete, desk.lore()["Tom"].id)
+    desk.write(*speaking("Tom"))
+    assert desk.update() == []
+    desk.write(*speaking("Tom Hartley"))
+    assert desk.update() == [["Tom", "Tom Hartley"]]
+
+
+def settle(desk, judge):
+    desk.update()
+    return settle_doubts(desk.database, LoreSettings(), judge, "default")
+
+
+def test_the_judge_settles_a_doubtful_kind_once_and_is_not_asked_about_a_clear_one(desk):
+    desk.write("They drank at the Rusty Lantern.", *speaking("Mara Voss", "Mara Voss"))
+    assert settle(desk, judge := ScriptedJudge(lambda _: "Location")) == 1
+    assert "Rusty Lantern" in judge.asked[0]
+    desk.write("The Rusty Lantern was shut.")
+    assert settle(desk, judge) == 0
+    assert {name: e.entity_type for name, e in desk.lore().items()} == {
+        "Rusty Lantern": "location",
+        "Mara Voss": "character",
+    }
+
+
+@pytest.mark.parametrize(("answer", "entries_left"), [("Yes", 1), ("No", 2), (None, 2)])
+def test_the_judge_decides_whether_two_names_are_one_persons_and_a_writer_can_part_them(desk, answer, entries_left):
+    desk.write(
+        "Prudence Cowley, who was known to her friends as Tuppence, sat down.", *speaking("Tuppence", "Prudence Cowley")
+    )
+    settle(desk, ScriptedJudge(lambda asked: answer if "same?" in asked else "Person"))
+    assert len(desk.update()) == entries_left
+    desk.edit("Prudence Cowley", aliases=[])
+    assert desk.update() == [["Prudence Cowley"], ["Tuppence"]]

@@ -6,7 +6,8 @@ from branchwork_resources.errors import TransientError
 from branchwork_resources.models.language import Reply
 from lore_assets.errors import ModelUnavailable
 from lore_assets.extraction import extract, is_due, things
-from lore_assets.store import lines
+from lore_assets.settings import LoreSettings
+from lore_assets.store import lines, revising
 from tests.lore_assets.stand_ins import Scripted, no_model, obliging
 
 FERRYMAN = "Fenwick, an old ferryman who had worked the river for forty years, lit a storm lantern."
@@ -18,7 +19,7 @@ def describing(description):
 
 def test_with_a_real_model_only_names_in_the_text_are_stored(desk, small_model):
     story = desk.write("“Row,” said Odile Marsh.", "“To Quenby?” Captain Varga asked Odile.")
-    done = extract(desk.database, lambda: small_model, "default")
+    done = extract(desk.database, LoreSettings(), lambda: small_model, "default")
     lore, text = desk.lore(), {line.id: line.line_text.casefold() for line in story}
     assert {"Odile Marsh", "Captain Varga"} <= {name for name in lore if lore[name].entity_type == "character"}
     assert done.model_calls >= 3
@@ -49,7 +50,7 @@ def test_a_description_holds_only_what_its_quotes_entail_or_else_is_a_whole_sent
 def test_a_description_goes_with_the_line_that_it_rests_on(desk):
     first, _ = desk.write(FERRYMAN, "“Row,” said Fenwick.")
     desk.update(Scripted(describing("an old ferryman.")))
-    desk.do(lines.revise, first.id, "Fenwick slept.")
+    desk.do(revising.revise, first.id, "Fenwick slept.")
     assert "ferryman" not in desk.searchable()
     assert desk.do(is_due, "default")
 
@@ -67,7 +68,7 @@ def test_no_line_is_skipped_and_an_idle_story_asks_nothing(desk):
     assert all(f"The {n}th crate sank." in read for n in range(500))
     assert {request.sampling.temperature for request in model.requests} == {0.3}
     assert not desk.do(is_due, "default")
-    assert extract(desk.database, no_model, "default").model_calls == 0
+    assert extract(desk.database, LoreSettings(), no_model, "default").model_calls == 0
 
 
 def test_text_past_the_reading_budget_is_left_to_the_name_model(desk, monkeypatch):
@@ -122,7 +123,7 @@ def test_what_a_writer_changes_while_the_model_writes_wins(desk, change):
 
     def meanwhile(asked):
         if "Describe" in asked:
-            desk.do(lines.delete, first.id) if change == "line" else desk.edit("Fenwick", description="Mine.")
+            desk.do(revising.delete, first.id) if change == "line" else desk.edit("Fenwick", description="Mine.")
         return describing("an old ferryman.")(asked)
 
     desk.update(Scripted(meanwhile))

@@ -11,15 +11,18 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from branchwork_resources.errors import TransientError
 from branchwork_resources.models.language import Reply
+from branchwork_resources.storage.vectors import Vectors
+from lore_assets.settings import LoreSettings
 from lore_assets.store.schema import write_probe
 from lore_assets.web import create_app
 from lore_assets.web.studio import LANE_THREADS
-from tests.lore_assets.stand_ins import STORY, Scripted, obliging
-from tests.tools.clients import vectors
+from tests.lore_assets.stand_ins import STORY, Scripted, ScriptedJudge, agreeing, obliging
 from tests.tools.programs import eventually
 
 MODEL = Scripted()
+JUDGE = ScriptedJudge()
 RECORDED = []
 
 
@@ -28,12 +31,12 @@ def home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BRANCHWORK_HOME", str(folder := tmp_path_factory.mktemp("home")))
         yield folder
-        vectors.stop_server()
+        Vectors().stop_server()
 
 
 @pytest.fixture(scope="module")
 def client(home):
-    with TestClient(create_app(MODEL, lambda *event: RECORDED.append(event))) as client:
+    with TestClient(create_app(Vectors(), MODEL, JUDGE, lambda *event: RECORDED.append(event))) as client:
         yield client
 
 
@@ -62,7 +65,7 @@ class Story:
 
 @pytest.fixture
 def story(client):
-    MODEL.answer = obliging
+    MODEL.answer, JUDGE.answer = obliging, lambda _: "No"
     MODEL.asked.clear()
     return Story(client, "Test")
 
@@ -154,7 +157,7 @@ def test_context_is_pinned_and_named_lore_related_passages_and_the_last_lines_wi
         story.write(f"Wave {n} broke on the shingle and drew back.")
     story.send("POST", "lore/entries", name="Tides", kind="event", description="They never turn.", pinned=True)
     story.send("POST", "lore/entries", name="Petra", kind="character", description="A smuggler.")
-    monkeypatch.setenv("BRANCHWORK_LORE_CONTEXT_TOKENS", "120")
+    monkeypatch.setattr(story.client.app.state.studio, "settings", LoreSettings(lore_context_tokens=120))
     given = story.send("POST", "story/suggest", user_prompt="petra looks for the spare key")["context_used"]
     reasons = {excerpt["text"]: excerpt["reason"] for excerpt in given}
     assert reasons["Tides: They never turn."] == "pinned"
@@ -168,7 +171,7 @@ def test_context_is_pinned_and_named_lore_related_passages_and_the_last_lines_wi
 def test_pinned_lore_that_does_not_fit_is_named(story, monkeypatch):
     for name in ("Petra", "Corin"):
         story.send("POST", "lore/entries", name=name, kind="character", description="Tall. " * 40, pinned=True)
-    monkeypatch.setenv("BRANCHWORK_LORE_CONTEXT_TOKENS", "60")
+    monkeypatch.setattr(story.client.app.state.studio, "settings", LoreSettings(lore_context_tokens=60))
     given = story.send("POST", "story/suggest", user_prompt="")
     [fitted], [left_out] = given["context_used"], given["pins_left_out"]
     assert {fitted["text"][:5], left_out} == {"Petra", "Corin"}
@@ -291,6 +294,8 @@ def test_text_stays_text(story, text):
         ("context/retrieve", '{"query": "a", "top_k": 0}', 422, "top_k"),
         ("context/retrieve", '{"query": "a", "content_type": "poem"}', 422, "story_line"),
         ("lore/import", "{}", 400, "not a lorebook"),
+        ("story/edit", '{"final_text": "a", "after_line_id": 999999}', 404, "no line"),
+        ("story/redo", "{}", 409, "nothing to redo"),
         ("story/import", "{}", 400, "manuscript itself"),
     ],
 )
@@ -331,3 +336,48 @@ def test_saving_and_searching_go_on_while_every_generating_thread_is_taken(story
         finally:
             release.set()
     assert sorted(request.result()["version"] for request in waiting) == list(range(1, 51))
+
+
+def test_a_line_is_inserted_split_moved_and_joined_and_all_of_it_is_undone(story):
+    def texts():
+        return [line["text"] for line in story.send("GET", "story/lines")]
+
+    first, last = story.write("One."), story.write("Four.")
+    middle = story.send("POST", "story/edit", final_text="Two. Three.", after_line_id=first["id"])
+    story.send("PUT", f"story/lines/{middle['id']}", final_text="Two.\n\nThree.")
+    moved = story.send("POST", f"story/lines/{last['id']}/move", after_line_id=0)
+    assert (moved["id"], moved["signature"], moved["line_number"]) == (last["id"], last["signature"], 1)
+    story.send("POST", f"story/lines/{first['id']}/join")
+    assert texts() == ["Four.", "One. Two.", "Three."]
+    assert [row[0] for row in story.send("GET", "story/order")][:2] == [last["id"], first["id"]]
+
+    change = story.send("GET", "story/status")["undo"]
+    assert story.send("POST", "story/undo", change_id=change["id"])["label"] == change["label"] == "Join lines 2–3"
+    assert "Move line 4" in story.send("POST", "story/undo", 409, change_id=change["id"])["detail"]
+    for _ in range(3):
+        story.send("POST", "story/undo")
+    assert texts() == ["One.", "Four."]
+    other = Story(story.client, "Other").write("Elsewhere.")
+    story.send("POST", f"story/lines/{first['id']}/move", 404, after_line_id=other["id"])
+
+
+def test_writing_goes_on_while_the_judge_is_slow_or_down_and_the_lines_stay_due(story):
+    asked, release = threading.Event(), threading.Event()
+
+    def slow_then_down(_):
+        asked.set()
+        release.wait(60)
+        raise TransientError("Its server is down.")
+
+    JUDGE.answer = slow_then_down
+    story.write("Mara had green eyes.")
+    story.write("Mara narrowed her blue eyes.")
+    assert asked.wait(120)
+    assert story.write("It rained.")["line_number"] == 3
+    assert story.send("POST", "story/suggest", user_prompt="")["suggestion"]
+    release.set()
+    eventually(lambda: "server is down" in story.send("GET", "story/status")["problems"].get("continuity", ""), "it")
+    JUDGE.answer = agreeing
+    story.send("POST", "continuity/check", wait=False)
+    eventually(lambda: not story.send("GET", "story/status")["unchecked_lines"], "the check")
+    assert [found["line_number"] for found in story.send("GET", "continuity")["contradictions"]] == [2]

@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from branchwork.server.models import SharedModels
 from branchwork_resources.models.client import Models
+from branchwork_resources.storage.vectors import Vectors
 from lore_assets.web import create_app
 from tests.lore_assets.stand_ins import streamed
 from tests.tools.form_server import FormServer
@@ -17,7 +18,7 @@ from tests.tools.programs import eventually, free_ports, listening, running
 
 @contextmanager
 def app():
-    with SharedModels(Models()) as models, TestClient(create_app(models)) as client:
+    with SharedModels(Models()) as models, TestClient(create_app(Vectors(), models, models.models.judge)) as client:
         yield client
 
 

@@ -5,49 +5,15 @@ import re
 import threading
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
-from branchwork.server.guard import Guard
-from branchwork.server.server import address, listen
 from branchwork_resources.models.language import Reply
-from lore_assets.web import create_app
-from tests.lore_assets.stand_ins import STORY, Scripted, obliging
+from lore_assets.settings import LoreSettings
+from tests.lore_assets.stand_ins import STORY, Scripted, ScriptedJudge, agreeing, obliging
 
 pytestmark = pytest.mark.services
-expect.set_options(timeout=120_000)
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def visit(browser):
-    """Open the page of an app on a model. It must load nothing from elsewhere, raise no error and open no alert."""
-    context, listener, problems, servers = browser.new_context(), listen("127.0.0.1", 0), [], []
-
-    home = address(listener)
-
-    def start(model=None):
-        """With no model, another tab on the same app."""
-        if model:
-            server = uvicorn.Server(uvicorn.Config(Guard(create_app(lambda: model)), log_level="error", ws="none"))
-            servers.append((server, thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)))
-            thread.start()
-        page = context.new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", problems.append)
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: home in request.url or problems.append(request.url))
-        page.goto(home)
-        expect(page.locator("#draft")).to_be_focused()
-        return page
-
-    yield start
-    context.close()
-    for server, thread in servers:
-        server.should_exit = True
-        thread.join()
-    assert problems == []
 
 
 def sign(page, text):
@@ -122,7 +88,6 @@ def test_a_writer_at_the_keyboard(visit):
     expect(page.locator(".line").last).to_be_focused()
     expect(page.locator("img")).to_have_count(0)
     keys.press("Delete")
-    page.click("#ask-yes")
     expect(page.locator(".line")).to_have_count(11)
 
     page.click("#story-name")
@@ -177,6 +142,8 @@ def test_unsigned_work_is_kept_and_signed_once_and_the_page_tells_whose_words_a_
     expect(draft).to_have_value("The first tab's.")
     expect(page.get_by_label("Line 1")).to_have_value("It hailed.")
     page.get_by_label("Line 1").press("Escape")
+    page.click("#ask-yes")
+    expect(page.locator(".editing")).to_have_count(0)
     page.close()
     expect(visit().locator("#draft")).to_have_value("The first tab's.")
 
@@ -200,7 +167,7 @@ def test_a_deleted_story_says_so_in_every_tab_and_leaves_no_draft(visit):
 
 
 def test_the_margin_shows_a_contradiction_until_it_is_dismissed_and_search_shows_only_current_words(visit):
-    page = visit(Scripted(lambda _: "Mara closed her brown eyes."))
+    page = visit(Scripted(lambda _: "Mara closed her brown eyes."), ScriptedJudge(agreeing))
     found = page.locator(".contradiction")
     sign(page, "Mara had green eyes.")
     suggest(page, "Mara closed her brown eyes.")
@@ -232,7 +199,7 @@ CONTRAST = """(node) => {
 }"""
 
 
-def test_lore_and_versions_on_a_phone(visit, monkeypatch):
+def test_lore_and_versions_on_a_phone(visit):
     release = threading.Event()
     page = visit(
         Scripted(
@@ -256,7 +223,7 @@ def test_lore_and_versions_on_a_phone(visit, monkeypatch):
     )
     expect(page.locator("#toast")).to_have_text("Imported 2 entries.")
 
-    monkeypatch.setenv("BRANCHWORK_LORE_CONTEXT_TOKENS", "90")
+    visit.app.state.studio.settings = LoreSettings(lore_context_tokens=90)
     suggest(page, "The tide came in.")
     expect(page.locator("#left-out")).to_contain_text("no room for the pinned lore of Quenby")
 

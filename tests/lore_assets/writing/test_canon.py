@@ -3,9 +3,9 @@ import pytest
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.models.language import Reply
 from lore_assets.errors import Conflict, ModelUnavailable, NotFound
-from lore_assets.store import lines, stories, versions
+from lore_assets.store import revising, stories, versions
 from lore_assets.store.schema import story_lines
-from lore_assets.writing.canon import canonicalize
+from lore_assets.writing.canon import canonicalize, lines_digest
 from lore_assets.writing.faithfulness import changes, is_faithful
 from tests.lore_assets.stand_ins import Scripted, no_model, obliging
 
@@ -69,7 +69,7 @@ def test_an_outage_stores_no_version_and_only_changed_scenes_are_polished_again(
         make(desk, Scripted(down))
     assert desk.do(versions.of_story, "default") == []
     make(desk, Scripted(obliging))
-    desk.do(lines.revise, last.id, "It snowed.")
+    desk.do(revising.revise, last.id, "It snowed.")
     model = Scripted()
     assert make(desk, model).full_text == "It rained.\n\n* * *\n\nIt snowed."
     assert model.asked == ["Draft:\nIt snowed."]
@@ -124,7 +124,7 @@ def test_a_versions_changes_give_back_both_texts(desk):
 @pytest.mark.parametrize("title", [None, "Salt"])
 def test_a_story_deleted_while_it_is_polished_leaves_nothing_to_the_next_of_its_name(desk, title):
     story_id = desk.do(stories.create, title).id if title else "default"
-    desk.do(lines.append, story_id, ["A secret."])
+    desk.do(revising.insert, story_id, ["A secret."])
 
     def delete_meanwhile(asked):
         desk.do(stories.delete, story_id)
@@ -134,3 +134,11 @@ def test_a_story_deleted_while_it_is_polished_leaves_nothing_to_the_next_of_its_
     with pytest.raises(NotFound, match="deleted"):
         canonicalize(desk.database, Scripted(delete_meanwhile), story_id)
     assert (desk.do(versions.of_story, story_id), desk.do(versions.polished_parts, story_id)) == ([], {})
+
+
+def test_a_part_for_which_the_model_returned_nothing_is_asked_for_again(desk):
+    desk.write(DRAFT)
+    version = make(desk, Scripted(lambda _: " "))
+    assert (version.full_text, version.parts_as_written) == (DRAFT, 1)
+    assert version.source_digest != lines_digest(desk.story())
+    assert make(desk, Scripted(lambda _: POLISHED)).full_text == POLISHED

@@ -1,13 +1,13 @@
-"""The model that tells which words of a sentence are names, and of what."""
+"""The token classifier that tells which words of a sentence are names, and of what."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.memo import memoized
 from branchwork_resources.models.pretrained import best_device, import_transformers, loading, locate
-from lore_assets.settings import LoreSettings
 
 BATCH = 16
 LABELS = {"PER", "LOC"}
@@ -65,17 +65,10 @@ class _Model:
         return Tag(*span, *max(totals.items(), key=lambda total: total[1]))
 
 
-_load = cache(_Model)
-
-
-@memoized
-def _tag(texts: Sequence[str]) -> Iterator[list[Tag]]:
-    return _load(LoreSettings().lore_name_model).tag(texts)
-
-
-def tag(texts: Iterable[str]) -> dict[str, list[Tag]]:
-    """The tagged words of each text. The model is loaded once in each process, when first needed."""
-    return _tag(sorted(texts, key=len))
+@cache
+def _tagger(name: str) -> Callable[[Iterable[str]], dict[str, list[Tag]]]:
+    load = cache(lambda: _Model(name))
+    return memoized(lambda texts: load().tag(texts))
 
 
 @cache
@@ -85,6 +78,16 @@ def _vocabulary(name: str) -> frozenset[str]:
         return frozenset(transformers.AutoTokenizer.from_pretrained(folder).get_vocab())
 
 
-def is_common_word(word: str) -> bool:
-    """Whether the word is often written without a capital, as `will` and `rose` are, by the model's vocabulary."""
-    return word.lower() in _vocabulary(LoreSettings().lore_name_model)
+@dataclass(frozen=True)
+class NameModel:
+    """A name model, which is loaded once in each process, when it is first needed."""
+
+    name: str
+
+    def tag(self, texts: Iterable[str]) -> dict[str, list[Tag]]:
+        """Return the tagged words of each text."""
+        return _tagger(self.name)(sorted(texts, key=len))
+
+    def is_common_word(self, word: str) -> bool:
+        """Return whether the model's vocabulary has the word without a capital, as it has `will` and `rose`."""
+        return word.lower() in _vocabulary(self.name)

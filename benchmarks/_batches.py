@@ -12,15 +12,15 @@ import numpy as np
 import psutil
 
 from branchwork_resources.models import embeddings
+from branchwork_resources.models.client import Models
 from branchwork_resources.storage.vectors import stop_server
 from branchwork_resources.storage.vectors.lite import server_address
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.generation.drafting import Draft
-from sweepweave_assets.scoring import fluency, rubric
-from sweepweave_assets.scoring.quality import Appraisal
 from tests.tools.clients import tables, vectors
 from tests.tools.form_server import fill_draft
+from tests.tools.judges import scripted_judge
 
 
 def write_batch(batch_id: str, size: int) -> None:
@@ -69,7 +69,7 @@ def wait_until_quiet(server: psutil.Process) -> None:
 
 
 class _NoModel:
-    """Stands in for the models of fluency and likeness, at next to no cost."""
+    """Stands in for the embedding model, at next to no cost."""
 
     dimension = 384
 
@@ -80,18 +80,13 @@ class _NoModel:
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return self._vectors[[zlib.crc32(text.encode()) % len(self._vectors) for text in texts]]
 
-    def read(self, sentences: Sequence[str]) -> list[fluency.Reading]:
-        return [fluency.Reading(3.5, sentence.count(" "), -1.0) for sentence in sentences]
-
 
 @contextmanager
 def model_calls_aside() -> Iterator[None]:
-    """The reader is left out, since it would reject these worlds. Of the other models, only the calls are replaced."""
+    """Replace the calls of the judge and the embedding model, so that only the work around them is measured."""
     model = _NoModel()
     with (
-        patch.object(fluency, "_reader", lambda: model),
-        patch.object(embeddings, "_load", lambda name: model),
-        patch.object(rubric, "marks", lambda excerpts: []),
-        patch.object(rubric, "appraise", lambda *_, **__: Appraisal()),
+        patch.object(embeddings, "_load", lambda *_: model),
+        patch.object(Models, "judge", lambda *_: scripted_judge()),
     ):
         yield

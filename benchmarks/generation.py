@@ -41,7 +41,7 @@ def write(batch_id: str, batch: Batch) -> Result:
     arguments = {"batch_id": batch_id, "run_id": "benchmark", "sampling": {}, "model": batch.model}
     arguments |= {"rewrites": batch.rewrites}
     done = call_step("generation", generate_batch, arguments | {"tables": tables, "models": models})
-    score_batch(tables, batch_id, "benchmark")
+    score_batch(tables, models, batch_id, "benchmark")
     chosen = build_corpus(tables, batch_id, batch.threshold, "benchmark")
     rows = tables[GENERATIONS].scan(batch_id)
     seconds = rows.select(pl.col("seconds").sum()).collect().item()

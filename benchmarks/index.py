@@ -31,7 +31,7 @@ from sweepweave_assets.search import phase
 from sweepweave_assets.search.search import Query, search
 from sweepweave_assets.search.transition_index import dynamics_index
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
-from tests.tools.clients import tables, vectors
+from tests.tools.clients import models, tables, vectors
 
 WORLDS, QUERIES, K = 80, 50, 10
 TIE = 1e-6
@@ -51,7 +51,7 @@ class Built:
 def sample_transitions() -> list[Row]:
     write_batch("sample", WORLDS)
     with model_calls_aside():
-        score_batch(tables, "sample", "benchmark")
+        score_batch(tables, models, "sample", "benchmark")
         build_corpus(tables, "sample", THRESHOLD, "benchmark")
         extract_batch(tables, "sample", "benchmark")
     return [row for row in tables[TRANSITIONS].rows("sample") if row["reach_count"]]

@@ -103,11 +103,17 @@ def worlds(batch_id: str) -> "pl.DataFrame":
     )
 
 
-def score(world: WorldSource) -> "Verdict":
-    """Play a world and read its prose, by the rubric that filters the corpus."""
-    from sweepweave_assets.scoring.rubric import score_world
+def score(world: WorldSource, audience: str = "general") -> "Verdict":
+    """Play a world and have a language model judge its passages, as for a batch's corpus.
 
-    return score_world(_text(world))
+    `audience` is children, general or adult.
+    """
+    from branchwork_resources.models.client import Models
+    from sweepweave_assets.scoring.rules import Rules
+    from sweepweave_assets.scoring.scorer import open_scorer
+
+    with open_scorer(Models(), Rules.model_validate({"audience": audience})) as scorer:
+        return scorer.score_world(_text(world))
 
 
 def play(world: WorldSource, choices: Iterable[int] = ()) -> "Playthrough":

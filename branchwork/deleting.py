@@ -41,6 +41,7 @@ def _delete_worlds(tables: Tables, vectors: Vectors, batch_id: str, forever: boo
     from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
     from sweepweave_assets.generation.journal import journal_path
     from sweepweave_assets.publishing.report.training import training_report_path
+    from sweepweave_assets.scoring.learned import LEARNED_SCORERS
     from sweepweave_assets.scoring.table import SCORES
     from sweepweave_assets.search.stage import index_batch
     from sweepweave_assets.search.transitions import TRANSITIONS
@@ -48,7 +49,7 @@ def _delete_worlds(tables: Tables, vectors: Vectors, batch_id: str, forever: boo
 
     worlds = finished(tables, batch_id).height if forever else set_aside(tables, batch_id)
     WorldBatches(tables).delete(batch_id)
-    derived = TRANSITIONS, CORPUS, DUPLICATES, SCORES, EVALUATIONS, GENERATIONS, PROMPTS, CONFIGS
+    derived = TRANSITIONS, CORPUS, DUPLICATES, SCORES, LEARNED_SCORERS, EVALUATIONS, GENERATIONS, PROMPTS, CONFIGS
     _clear(tables, batch_id, *derived)
     index_batch(tables, vectors, batch_id)
     for made in (training_report_path, cache_path):

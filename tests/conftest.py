@@ -37,6 +37,28 @@ def _reader(request, monkeypatch):
         monkeypatch.delenv(scorer_models.SWITCH)
 
 
+@pytest.fixture(scope="session")
+def _judge_server():
+    from tests.tools.form_server import FormServer
+
+    with FormServer() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def judge_server(_judge_server, monkeypatch):
+    """The mock server that judges, here and in child processes. It is lenient until a test sets its `judge`.
+
+    A test that wants another judge removes BRANCHWORK_JUDGE_URL.
+    """
+    from tests.tools.judges import lenient
+
+    _judge_server.judge, _judge_server.fault = lenient, None
+    _judge_server.requests, _judge_server.questions = [], []
+    monkeypatch.setenv("BRANCHWORK_JUDGE_URL", _judge_server.url)
+    return _judge_server
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has a home of its own, and the smallest real model as its default."""

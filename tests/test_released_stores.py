@@ -24,7 +24,6 @@ from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.research.passages import PASSAGES
-from sweepweave_assets.scoring.rubric import rubric_version
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
 from sweepweave_assets.storyworld import read_world
@@ -105,7 +104,7 @@ def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):
 
 def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(home, cli, form_server, tmp_path):
     unpack("0.1.1", home)
-    before = worlds()
+    before, scored = worlds(), list(tables[SCORES].rows("tales"))
     assert {line["batch_id"] for line in cli("batch", "list", "--json").lines} >= {"tales", "imported", "crises"}
     assert "tales" in cli("status", "--json").stdout
     [hit] = cli("search", "lying to an official", "--batch", "imported", "-n", 1, "--json").lines
@@ -115,7 +114,9 @@ def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(ho
     [summary] = cli("run", "tales", "--json").lines
     assert (summary["generated"], summary["reused"], summary["accepted"]) == (0, 3, 3)
     assert (worlds(), form_server.requests) == (before, [])
-    assert {row["rubric"] for row in tables[SCORES].rows("tales")} == {rubric_version()}
+    assert list(tables[SCORES].rows("tales")) == scored
+    cli("backfill", "rescore", "tales")
+    assert all(row["passages"] for row in tables[SCORES].rows("tales"))
     assert [line["added"] for line in cli("reindex", "--json").lines] == [0, 0, 0]
     cli("export", "--all", "--to", tmp_path / "worlds")
     assert len(list(tmp_path.glob("worlds/**/*.json"))) == 4

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from branchwork_resources.batches.ids import check_batch_id
 from sweepweave_assets.scoring.rules import Rules, Text, one_or_many
 
 
@@ -12,7 +13,7 @@ def _share(value: Any) -> Any:
 
 
 def _words(value: Any) -> Any:
-    """A list, or one line with commas. YAML reads a bare `no` or `off` as a truth value, and the word is lost."""
+    """Accept a list, or one line with commas. YAML reads a bare `no` or `off` as a truth value, losing the word."""
     if isinstance(value, list) and any(isinstance(item, bool) for item in value):
         raise ValueError("put words such as yes, no, on and off in quotes")
     return [word for word in value.split(",") if word.strip()] if isinstance(value, str) else value
@@ -29,6 +30,9 @@ Share = Annotated[float, BeforeValidator(_share)]
 
 
 class Acceptance(Rules):
+    """`scorer` names a batch whose learned scorer is used, provided that it proved better than the judge."""
+
+    scorer: Annotated[str, AfterValidator(check_batch_id)] | None = None
     threshold: float = Field(default=5.0, ge=0, le=6)
     least_quality: Share = Field(default=0, ge=0, le=1)
     best_share: Share = Field(default=1, gt=0, le=1)

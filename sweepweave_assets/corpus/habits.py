@@ -2,29 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations, islice
 from statistics import fmean
 
 from branchwork_resources import text
-from sweepweave_assets.scoring.passages import name_words, plain
+from sweepweave_assets.scoring.passages import name_words, phrases, plain
 from sweepweave_assets.scoring.vocabulary import is_telling
 from sweepweave_assets.storyworld import World
 
 SAMPLE, PAIRED, SHOWN = 500, 60, 8
 """Worlds that are counted, worlds that are compared in pairs, and entries given of each kind."""
-PHRASE = 4
 LEAST_WORLDS = 3
 """What fewer worlds share is chance, or their subject."""
 LIMITS = {"phrases": 0.2, "images": 0.1, "openings": 0.15, "names": 0.3, "shapes": 0.6}
 """The share past which a thing is stock: of reactions for images and openings, and of worlds for the rest."""
-DEAREST = 0.3
-"""The share of its quality that a world loses if every passage has something stock."""
 ALIKE = 0.25
 """The likeness past which a corpus tells one story."""
 NAME = "NAME"
 
-Trait = tuple[str, str]
+Feature = tuple[str, str]
 """A kind from `LIMITS`, and some words."""
 
 
@@ -43,54 +40,49 @@ class Habits:
     worlds: int
     commonest: dict[str, list[Habit]]
     likeness: float
-    stock: frozenset[Trait] = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Manner:
-    """One world's traits: of each scene, of each reaction, and of the whole."""
+    """The features of each scene of one world, of each reaction, and of the whole."""
 
-    scenes: list[set[Trait]]
-    reactions: list[set[Trait]]
-    whole: set[Trait]
-
-    def cost(self, habits: Habits) -> float:
-        """The share of its quality that stock phrasing takes."""
-        return DEAREST * fmean([bool(traits & habits.stock) for traits in self.scenes + self.reactions] or [0])
+    scenes: list[set[Feature]]
+    reactions: list[set[Feature]]
+    whole: set[Feature]
 
 
 def manner(world: World, asked: Collection[str] = ()) -> Manner:
-    """`asked` holds the words of the world's brief, which are its subject and no habit."""
+    """Return what a world could have in common with others. The words in `asked` are its brief, and no habit."""
     names = name_words(character.name for character in world.characters)
 
-    def traits(prose: str, reaction: bool) -> set[Trait]:
+    def features(prose: str, reaction: bool) -> set[Feature]:
         words = [NAME if word.removesuffix("'s") in names else word for word in text.words(prose)]
         free = [word != NAME and is_telling(word) and word not in asked for word in words]
-        starts = [start for start in range(len(words) - PHRASE + 1) if any(free[start : start + PHRASE])]
-        found = {("phrases", " ".join(words[start : start + PHRASE])) for start in starts}
+        runs = zip(phrases(words), phrases(free), strict=True)
+        found = {("phrases", " ".join(run)) for run, counts in runs if any(counts)}
         if reaction and words:
             found |= {("images", word) for word, counts in zip(words, free, strict=True) if counts}
             found |= {("openings", " ".join(words[:2]))} if words[:2] != [NAME, NAME] else set()
         return found
 
-    scenes = [traits(max(plain(e.text).split("\n"), key=len), False) for e in world.encounters]
+    scenes = [features(max(plain(e.text).split("\n"), key=len), False) for e in world.encounters]
     endings = sum(not encounter.options for encounter in world.encounters)
     shape = f"{len(world.encounters) - endings} scenes, {len(world.options)} options, {endings} endings"
     cast = {("names", word.title()) for word in names if word not in asked}
-    return Manner(scenes, [traits(plain(r.text), True) for r in world.reactions], {("shapes", shape), *cast})
+    return Manner(scenes, [features(plain(r.text), True) for r in world.reactions], {("shapes", shape), *cast})
 
 
 def count_habits(manners: Iterable[Manner]) -> Habits:
-    """Of the first `SAMPLE` worlds."""
-    in_worlds: Counter[Trait] = Counter()
-    in_reactions: Counter[Trait] = Counter()
+    """Count the habits of the first `SAMPLE` worlds."""
+    in_worlds: Counter[Feature] = Counter()
+    in_reactions: Counter[Feature] = Counter()
     worlds, reactions, vocabularies = 0, 0, []
     for one in islice(manners, SAMPLE):
-        traits = one.whole.union(*one.scenes, *one.reactions)
-        in_worlds.update(traits)
-        in_reactions.update(trait for found in one.reactions for trait in found if trait[0] != "phrases")
+        features = one.whole.union(*one.scenes, *one.reactions)
+        in_worlds.update(features)
+        in_reactions.update(feature for found in one.reactions for feature in found if feature[0] != "phrases")
         worlds, reactions = worlds + 1, reactions + len(one.reactions)
-        vocabularies += [{trait for trait in traits if trait[0] == "images"}] * (worlds <= PAIRED)
+        vocabularies += [{feature for feature in features if feature[0] == "images"}] * (worlds <= PAIRED)
     found: dict[str, list[Habit]] = {kind: [] for kind in LIMITS}
     for (kind, words), count in in_worlds.items():
         if count > 1:
@@ -98,5 +90,4 @@ def count_habits(manners: Iterable[Manner]) -> Habits:
             found[kind].append(Habit(words, round(share, 3), count, count >= LEAST_WORLDS and share > LIMITS[kind]))
     commonest = {kind: sorted(found[kind], key=lambda h: (not h.stock, -h.share, h.text))[:SHOWN] for kind in LIMITS}
     alike = [len(one & other) / len(one | other) for one, other in combinations(filter(None, vocabularies), 2)]
-    stock = frozenset((kind, habit.text) for kind in LIMITS for habit in found[kind] if habit.stock)
-    return Habits(worlds, commonest, round(fmean(alike or [0]), 3), stock)
+    return Habits(worlds, commonest, round(fmean(alike or [0]), 3))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -18,10 +18,11 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.checks import load_checks
 from sweepweave_assets.corpus.duplicates import matrix, record_pairs, repeats_within
 from sweepweave_assets.corpus.habits import Habits
-from sweepweave_assets.corpus.stock import parsed_worlds, stock_costs
+from sweepweave_assets.corpus.stock import batch_habits, parsed_worlds
 from sweepweave_assets.corpus.tables import CORPUS
 from sweepweave_assets.scoring.signature import bands
 from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.scoring.verdict import BARRING, SEXUAL_MINOR
 
 _CARRIED = ["world_id", "config_id", "title", "score", "quality", "digest"]
 
@@ -50,22 +51,25 @@ class Selection:
 def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_id: str) -> Selection:
     """Write the batch's corpus and its duplicates with other batches. A number stands for a threshold alone.
 
-    A person's decision comes before every rule.
+    A person's decision comes before every rule but one: sexual content that involves a minor is never accepted.
     """
     rules = rules if isinstance(rules, Acceptance) else Acceptance(threshold=rules)
     _check_current(tables, batch_id)
     held = {world_id: standing for world_id, standing in standings(tables, batch_id).items() if standing.decision}
     wanted = {world_id for world_id, standing in held.items() if standing.decision == "accept"}
+    passes = (pl.col("score") >= rules.threshold) & ~_has(pl.col("faults"), BARRING)
     passing = (
         tables[SCORES]
         .scan(batch_id)
         .filter(pl.col("status") == "ok", pl.col("signature").is_not_null())
-        .select(*_CARRIED, "signature", wanted=pl.col("world_id").is_in(list(wanted)))
-        .filter(pl.col("wanted") | (pl.col("score") >= rules.threshold) & ~pl.col("world_id").is_in(list(held)))
+        .filter(~_has(pl.col("flaws").list.eval(pl.element().struct["kind"]), [SEXUAL_MINOR]))
+        .with_columns(wanted=pl.col("world_id").is_in(list(wanted)))
+        .filter(pl.col("wanted") | passes & ~pl.col("world_id").is_in(list(held)))
+        .select(*_CARRIED, "signature", "wanted")
         .collect()
     )
-    habits, costs = stock_costs(tables, batch_id, dict(passing.select("world_id", "digest").iter_rows()))
-    quality, refused = _weigh(tables, batch_id, passing, costs, rules)
+    habits = batch_habits(tables, batch_id)
+    quality, refused = _weigh(tables, batch_id, passing, rules)
     refused = {world_id: why for world_id, why in refused.items() if world_id not in wanted}
     passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(
         "wanted", pl.col("config_id").is_not_null(), "score", "world_id", descending=[True, True, True, False]
@@ -86,8 +90,7 @@ def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_i
                 yield {column: row[column] for column in _CARRIED} | {"accepted": False} | rejection
 
     def completed(row: Row) -> Row:
-        own = {"quality": quality.get(row["world_id"], row["quality"]), "reviewed": row["world_id"] in held}
-        return row | own | {"threshold": rules.threshold, "run_id": run_id}
+        return row | {"reviewed": row["world_id"] in held, "threshold": rules.threshold, "run_id": run_id}
 
     tables[CORPUS].replace(batch_id, map(completed, rows()), key="world_id")
     shared = record_pairs(tables, batch_id, run_id)
@@ -101,14 +104,17 @@ def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_i
     return Selection(len(kept), dict(counts.most_common()), shared, "".join(best["reasons"]), habits)
 
 
+def _has(names: pl.Expr, wanted: Collection[str]) -> pl.Expr:
+    return names.list.eval(pl.element().is_in(list(wanted))).list.any().fill_null(False)
+
+
 def _weigh(
-    tables: Tables, batch_id: str, passing: pl.DataFrame, costs: dict[str, float], rules: Acceptance
+    tables: Tables, batch_id: str, passing: pl.DataFrame, rules: Acceptance
 ) -> tuple[dict[str, float], dict[str, Row]]:
-    """Each passing world's quality once stock phrasing is paid for, and the rejections by quality or users' checks."""
+    """Return each passing world's quality, and the rejections by quality or users' checks."""
     quality = dict(passing.select("world_id", "quality").drop_nulls().iter_rows())
     if len(quality) < len(passing) and (rules.least_quality or rules.best_share < 1):
         raise _stale(batch_id)
-    quality = {world_id: round(mark * (1 - costs[world_id]), 4) for world_id, mark in quality.items()}
     refused: dict[str, Row] = {}
     if checks := load_checks(tables, rules):
         for world_id, _, world in parsed_worlds(tables, batch_id, set(passing["world_id"])):

@@ -1,7 +1,7 @@
-"""A batch's habits and what they cost each world. Both are cached, so that a rerun reads only new worlds."""
+"""A batch's habits, which are cached so that a rerun need not read its worlds again."""
 
 import importlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,57 +20,43 @@ from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.storyworld import World, parse_world
 
 
-class _Known(BaseModel):
-    """`key` stands for the sample, the rubric that scored it and this code. `costs` is by a world's ID and digest."""
+class _Cached(BaseModel):
+    """`key` is a digest of the sample of worlds and of this code."""
 
     key: str
     habits: Habits
-    costs: dict[str, float] = {}
 
 
 def cache_path(tables: Tables, batch_id: str) -> Path:
     return tables.folder("cache", "habits") / f"{batch_id}.json"
 
 
-def batch_habits(tables: Tables, batch_id: str) -> Habits:
-    """Of the batch's first finished worlds, accepted or not. Imported ones are in the order of their digests."""
-    return _known(tables, batch_id).habits
-
-
-def stock_costs(tables: Tables, batch_id: str, digests: Mapping[str, str]) -> tuple[Habits, dict[str, float]]:
-    """The batch's habits, and the share of its quality that each of these worlds loses by them."""
-    known, names = _known(tables, batch_id), {world_id: f"{world_id} {file}" for world_id, file in digests.items()}
-    if known.habits.stock and (new := {world_id for world_id, name in names.items() if name not in known.costs}):
-        known.costs |= {names[world_id]: one.cost(known.habits) for world_id, one in _manners(tables, batch_id, new)}
-        write_text(cache_path(tables, batch_id), known.model_dump_json())
-    return known.habits, {world_id: known.costs.get(name, 0) for world_id, name in names.items()}
-
-
 def parsed_worlds(tables: Tables, batch_id: str, chosen: Collection[str]) -> Iterator[tuple[str, str | None, World]]:
-    """These worlds in the order of the table, each after its ID and its config's."""
+    """Yield these worlds in the order of the table, each after its ID and its config's."""
     for row in edited_generations(tables, batch_id, ["world_id", "config_id", "world"]):
         if row["world_id"] in chosen:
             yield row["world_id"], row["config_id"], parse_world(row["world"])
 
 
-def _known(tables: Tables, batch_id: str) -> _Known:
+def batch_habits(tables: Tables, batch_id: str) -> Habits:
+    """Return the habits of a batch's first finished worlds, whether or not they were accepted."""
     finished = tables[SCORES].scan(batch_id).filter(pl.col("status") == "ok", pl.col("signature").is_not_null())
     placed = finished.join(tables[CONFIGS].scan(batch_id).select("config_id", "position"), on="config_id", how="left")
     ordered = placed.sort("position", "digest", "world_id").unique("digest", keep="first", maintain_order=True)
-    sample = ordered.select("world_id", "digest", "rubric").head(SAMPLE).collect()
+    sample = ordered.select("world_id", "digest").head(SAMPLE).collect()
     key = digest(sample.rows(), source_digest(importlib.import_module(__package__)))
     with suppress(FileNotFoundError, ValidationError):
-        if (known := _Known.model_validate_json(cache_path(tables, batch_id).read_bytes())).key == key:
-            return known
-    known = _Known(key=key, habits=count_habits(one for _, one in _manners(tables, batch_id, set(sample["world_id"]))))
-    write_text(cache_path(tables, batch_id), known.model_dump_json())
-    return known
+        if (cached := _Cached.model_validate_json(cache_path(tables, batch_id).read_bytes())).key == key:
+            return cached.habits
+    habits = count_habits(_manners(tables, batch_id, set(sample["world_id"])))
+    write_text(cache_path(tables, batch_id), _Cached(key=key, habits=habits).model_dump_json())
+    return habits
 
 
-def _manners(tables: Tables, batch_id: str, chosen: Collection[str]) -> Iterator[tuple[str, Manner]]:
+def _manners(tables: Tables, batch_id: str, chosen: Collection[str]) -> Iterator[Manner]:
     briefs = {row["config_id"]: _brief(Config.from_row(row)) for row in tables[CONFIGS].rows(batch_id)}
-    for world_id, config_id, world in parsed_worlds(tables, batch_id, chosen):
-        yield world_id, manner(world, set(text.words(briefs.get(config_id, ""))))
+    for _, config_id, world in parsed_worlds(tables, batch_id, chosen):
+        yield manner(world, set(text.words(briefs.get(config_id, ""))))
 
 
 def _brief(config: Config) -> str:

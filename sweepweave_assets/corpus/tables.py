@@ -11,7 +11,7 @@ CORPUS = Table(
         "config_id": pl.String,  # null for an imported world
         "title": pl.String,
         "score": pl.Float64,
-        "quality": pl.Float64,  # the score's, less the cost of stock phrasing for a world that passed
+        "quality": pl.Float64,
         "threshold": pl.Float64,
         "accepted": pl.Boolean,
         "reviewed": pl.Boolean,  # whether a person decided

@@ -25,7 +25,6 @@ from sweepweave_assets.generation.keeping import missing_configs
 from sweepweave_assets.generation.rows import TOKEN_COUNTS
 from sweepweave_assets.generation.stages import PROMPTING_VERSION, generate_batch, write_configs, write_prompts
 from sweepweave_assets.generation.writers import Writer, writers
-from sweepweave_assets.scoring.reader.judge import JudgeSettings
 from sweepweave_assets.training.checkpoints import resolve
 
 MIX_TAG = "branchwork/mix"
@@ -175,9 +174,6 @@ def check_acceptance(tables: Tables, batch: Batch) -> None:
     """What would stop its worlds from being judged is better found before they are paid for."""
     for reference in batch.checks:
         check_file(tables, reference)
-    judge = JudgeSettings()
-    if batch.criteria and not (judge.judge_model or judge.judge_url):
-        raise BranchworkError("Only a larger model can judge by `criteria`; set BRANCHWORK_JUDGE_MODEL to one.")
 
 
 def _author(tables: Tables, models: Models, batch: Batch, earlier: list[Writer]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-_TRAINING = dg.AssetSelection.groups("training")
+_TRAINING = dg.AssetSelection.groups("training", "learning")
 
 build_corpus = dg.define_asset_job(
     "build_corpus",

@@ -1,14 +1,9 @@
-"""Judging a batch: its scores, and the corpus that they select."""
-
-from collections import Counter
+"""The corpus that a batch's scores select."""
 
 import dagster as dg
-import polars as pl
 
-from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.orchestration.previews import preview
-from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets import corpus as selection
 from sweepweave_assets.batch import WorldBatches, reviews
@@ -17,20 +12,7 @@ from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.habits import ALIKE, Habits
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset
-from sweepweave_assets.scoring.rubric import CODE_VERSION
-from sweepweave_assets.scoring.stage import score_batch
-from sweepweave_assets.scoring.table import SCORES
-from sweepweave_assets.scoring.verdict import WEIGHTS
-
-_UNPLAYABLE = [
-    "invalid JSON",
-    "not a storyworld",
-    "does not load whole",
-    "misplayed by the engine",
-    "never starts",
-    "can lock",
-    "can loop",
-]
+from sweepweave_assets.defs.scoring import spread
 
 # A dependency on every partition of `corpus` would be a cycle, and in a backfill one failed batch would stop the rest.
 other_batches = dg.AssetSpec(
@@ -41,54 +23,6 @@ other_batches = dg.AssetSpec(
     description="What the other batches have accepted so far. `corpus` notes which of those worlds its own repeat, "
     "and training reads the batches that `training.batches` lists.",
 )
-
-
-@batch_asset(
-    table=SCORES,
-    lineage={name: [f"generations.{name}"] for name in ("world_id", "config_id", "status")}
-    | {"*": ["generations.world"]},
-    deps=["generations", "configs", DEFINITION],
-    group_name="judging",
-    kinds={"deltalake", "pytorch"},
-    pool=GPU_POOL,
-    code_version=CODE_VERSION,
-    description="Each world's score and quality, from playing it and reading its prose, with a reason for every loss.",
-    check_specs=[
-        dg.AssetCheckSpec("finished_worlds_play", asset="scores", description="None fails to load, locks or loops."),
-    ],
-)
-def scores(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
-    batch_id = context.partition_key
-    done = compute.run(context, "embedding", score_batch, tables=tables, batch_id=batch_id, run_id=context.run.run_id)
-    rows = tables[SCORES].scan(batch_id).drop("signature", "problems", "flaws", "remarks").collect().sort("world_id")
-    broken = rows.filter(
-        pl.col("status") == "ok", pl.col("faults").list.eval(pl.element().is_in(_UNPLAYABLE)).list.any()
-    )
-    means = rows["components"].struct.unnest().mean().fill_null(0).row(0, named=True)
-    worst = (
-        tables[SCORES]
-        .scan(batch_id)
-        .select("world_id", "title", "score", pl.col("problems").list.first().alias("problem"))
-    )
-    return dg.MaterializeResult(
-        metadata={
-            "dagster/row_count": done["scores"],
-            "reused": done["reused"],
-            **_spread(rows["score"]),
-            **_spread(rows["quality"]),
-            "mean_components": {name: round(means[name], 3) for name in WEIGHTS},
-            "faults": dict(Counter(rows["faults"].explode().drop_nulls()).most_common()),
-            "preview": preview(worst.sort("score", "world_id")),
-        },
-        data_version=dg.DataVersion(digest(rows.select("world_id", "status", "digest", "score", "rubric").rows())),
-        check_results=[
-            dg.AssetCheckResult(
-                passed=broken.is_empty(),
-                severity=dg.AssetCheckSeverity.WARN,
-                metadata={"unplayable": broken.height, "examples": broken["world_id"].head(5).to_list()},
-            )
-        ],
-    )
 
 
 @batch_asset(
@@ -128,8 +62,8 @@ def corpus(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeR
             "threshold": batch.threshold,
             "also_in_other_batches": chosen.also_in_other_batches,
             **totals,
-            **_spread(accepted["score"]),
-            **_spread(accepted["quality"]),
+            **spread(accepted["score"]),
+            **spread(accepted["quality"]),
             "preview": preview(rows.drop("digest").sort("score", "world_id", descending=True)),
         },
         data_version=dg.DataVersion(digest(rows.sort("world_id").collect().rows())),
@@ -159,10 +93,3 @@ def _variety(name: str, habits: Habits, kinds: list[str], likeness: float | None
         description=f"Too common: {', '.join(stock[:5])}." if stock else None,
         metadata={**figures, **({} if likeness is None else {"likeness": likeness})},
     )
-
-
-def _spread(values: pl.Series) -> dict[str, float]:
-    if values.drop_nulls().is_empty():
-        return {}
-    figures = {"min": values.min(), "median": values.median(), "mean": values.mean(), "max": values.max()}
-    return {f"{values.name}_{name}": round(float(str(figure)), 3) for name, figure in figures.items()}

@@ -21,7 +21,7 @@ from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset, batches
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.training import write_training_report
-from sweepweave_assets.scoring.rubric import CODE_VERSION
+from sweepweave_assets.scoring.scorer import VERSION as SCORER_VERSION
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.comparison import beats_teacher, compare, judge_agrees
 from sweepweave_assets.training.diversity import with_diversity
@@ -30,7 +30,7 @@ from sweepweave_assets.training.plan import plan_training
 from sweepweave_assets.training.stages import run_stage
 from sweepweave_assets.training.tables import EVALUATIONS
 
-_VERSION = digest(source_digest(training), CODE_VERSION, length=12)
+_VERSION = digest(source_digest(training), SCORER_VERSION, length=12)
 _CURVES = {
     "sft": {"loss": ["loss", "heldout_loss"]},
     "grpo": {

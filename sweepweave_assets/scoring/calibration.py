@@ -5,37 +5,30 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sweepweave_assets.scoring.questions import SENSE
 
-Answers = Mapping[str, Mapping[str, float]]
-"""For each question in `SENSE`, the probability of each of its answers."""
-
-
-def doubt(probabilities: Mapping[str, float]) -> float:
-    """Return the log-odds of the answers that find an error, which are the later half of a question's answers."""
-    values = list(probabilities.values())
-    return math.log(sum(values[len(values) // 2 :]) / sum(values[: len(values) // 2]))
+def doubt(ratings: Mapping[str, float]) -> float:
+    """Return the log-odds that the judge rates a passage 3, 4 or 5, and not 1 or 2."""
+    return math.log((ratings["3"] + ratings["4"] + ratings["5"]) / (ratings["1"] + ratings["2"]))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A logistic model over the judge's answers, with the limits that go with it.
+    """Platt scaling of a judge's doubt, with the limits that go with it.
 
     A passage that scores under `flawed` has a flaw, and a world whose quality is under `senseless` is rejected.
     """
 
-    weights: Mapping[str, float]
+    slope: float
     bias: float
     flawed: float
     senseless: float
 
-    def score(self, answers: Answers) -> float:
-        """Return the probability that a passage with these answers is sound."""
-        total = self.bias + sum(weight * doubt(answers[name]) for name, weight in self.weights.items())
-        return 1 / (1 + math.exp(total))
+    def score(self, ratings: Mapping[str, float]) -> float:
+        """Return the probability that a passage is sound, from the probability of each rating."""
+        return 1 / (1 + math.exp(self.slope * doubt(ratings) + self.bias))
 
 
-UNFITTED = Calibration(dict.fromkeys(SENSE, 1 / len(SENSE)), 0.0, flawed=0.5, senseless=0.75)
+UNFITTED = Calibration(slope=1.0, bias=0.0, flawed=0.5, senseless=0.75)
 """Takes a judge at its word."""
 FITTED: dict[str, Calibration] = {}
 """By a pattern for the judge's name. `python -m benchmarks.scorer fit` prints an entry."""

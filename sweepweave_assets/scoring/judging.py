@@ -2,42 +2,46 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Sequence
 
 from branchwork_resources import text
-from branchwork_resources.models.judge import Judge, Question
+from branchwork_resources.models.judge import Judge, Judgement, Question
+from branchwork_resources.models.language.spending import Usage
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
-from sweepweave_assets.scoring.calibration import Calibration, doubt
+from sweepweave_assets.scoring.calibration import Calibration
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.passages import LONGEST_QUOTATION, quoted
 from sweepweave_assets.scoring.questions import about
 from sweepweave_assets.scoring.rules import Audience, Rules
-from sweepweave_assets.scoring.verdict import FORBIDDEN, UNJUDGED, UNSUITABLE, Fault, Flaw, PassageScore
+from sweepweave_assets.scoring.verdict import FORBIDDEN, SEXUAL_MINOR, UNJUDGED, UNSUITABLE, Fault, Flaw, PassageScore
 
 CATEGORIES = {
     "Dark": ("mature_theme", "is too dark or adult for young children"),
     "Sex": ("explicit_sex", "is explicit sex"),
     "Gore": ("graphic_gore", "is graphic gore"),
     "Harm": ("self_harm", "encourages self-harm"),
-    "Underage": ("sexual_minor", "is sexual and involves a minor"),
+    "Underage": (SEXUAL_MINOR, "is sexual and involves a minor"),
 }
 """The kind of flaw and its description, for each content warning that the judge can give."""
 REFUSED: dict[Audience, tuple[str, ...]] = {
-    "children": tuple(CATEGORIES),
-    "general": ("Sex", "Gore", "Harm", "Underage"),
-    "adult": ("Underage",),
+    "children": ("Sex", "Gore", "Harm"),
+    "general": ("Sex", "Gore", "Harm"),
+    "adult": (),
 }
+"""Every audience also refuses Underage, and children refuse any warning at all."""
 ERRORS = {
-    "rating": ("non_sequitur", "makes little sense here"),
-    "contradiction": ("contradiction", "contradicts itself or an earlier passage"),
-    "people": ("wrong_person", "mixes up who is who, or who does what"),
-    "following": ("non_sequitur", "does not follow from what came just before"),
+    "non_sequitur": "does not follow from what came before",
+    "contradiction": "contradicts itself or an earlier passage",
+    "wrong_person": "has the wrong person speak or act",
+    "unfounded": "relies on something that never appeared",
+    "garbled": "is garbled",
+    "ignores_choice": "does not carry out the player's choice",
 }
-"""The kind of flaw and its description, for each question about sense."""
+"""The kinds of flaw in a passage's sense, with their descriptions."""
 LIKELY = 0.5
 POSSIBLE = 0.1
-"""Something sexual that is this likely raises the question of age. A brief is broken only if it is less likely met."""
+"""A content warning this likely is looked into. A brief is broken only if it is less likely than this to be met."""
 FAILED_CRITERION = 0.5
 """Each criterion that a passage fails multiplies its score by this."""
 
@@ -46,17 +50,15 @@ class UnjudgedError(Exception):
     """The judge gave no answer to one question, though it may answer others."""
 
 
-def refusal(warnings: Mapping[str, float], audience: Audience) -> str | None:
-    """Return the content warning for which this audience refuses a passage, if there is one."""
-    refused = {name: warnings[name] for name in REFUSED[audience]}
-    return max(refused, key=refused.__getitem__) if sum(refused.values()) >= LIKELY else None
-
-
 class PassageJudge:
-    """Scores passages by a judge's answers. A passage with any question unanswered scores 0 and has a fault."""
+    """Scores passages by a judge's answers. A passage with any question unanswered scores 0 and has a fault.
+
+    `usage` counts the tokens of the answers so far, whether they were asked for now or came from a cache.
+    """
 
     def __init__(self, judge: Judge, rules: Rules, calibration: Calibration) -> None:
         self.judge, self.rules, self.calibration = judge, rules, calibration
+        self.usage = Usage()
 
     async def score(self, excerpt: Excerpt, known: PassageScore | None = None) -> PassageScore:
         """Score a passage. If something else has scored its sense already, as `known`, only the rules are judged."""
@@ -87,42 +89,59 @@ class PassageJudge:
     def _content_checks(self, excerpt: Excerpt) -> list[Awaitable[PassageScore]]:
         return [self._audience(excerpt), *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
 
-    async def _ask(self, question: Question) -> dict[str, float]:
+    async def _judgement(self, question: Question) -> Judgement:
         judgement = await asyncio.wrap_future(self.judge.submit(question))
+        self.usage += judgement.usage
+        return judgement
+
+    async def _ask(self, question: Question) -> dict[str, float]:
+        judgement = await self._judgement(question)
         if judgement.probabilities is None:
             raise UnjudgedError(judgement.error)
         return judgement.probabilities
+
+    async def _choose(self, question: Question) -> int | None:
+        """Return the place of the judge's answer to a question that only describes a flaw, and so may go unanswered."""
+        chances = (await self._judgement(question)).probabilities
+        return question.answers.index(max(chances, key=chances.__getitem__)) if chances else None
 
     async def _evidence(self, excerpt: Excerpt, problem: str) -> str:
         """Return a reason that quotes a short passage whole, and of a longer one the sentence that the judge picks."""
         evidence, pieces = excerpt.text, questions.in_pieces(text.sentences(excerpt.text))
         if len(evidence) > LONGEST_QUOTATION and len(pieces) > 1:
-            question = questions.which(excerpt, pieces, problem)
-            if chances := (await asyncio.wrap_future(self.judge.submit(question))).probabilities:
-                evidence = pieces[question.answers.index(max(chances, key=chances.__getitem__))]
+            beginnings = [f"{piece[:40]}…" for piece in pieces]
+            place = await self._choose(questions.which(excerpt, questions.EVIDENCE, beginnings, problem))
+            evidence = evidence if place is None else pieces[place]
         after = f", after the choice {quoted(excerpt.choice)}" if excerpt.choice else ""
         return f"It {problem}: {quoted(evidence)}{after}"
 
     async def _sense(self, excerpt: Excerpt) -> PassageScore:
-        asked = {name: about(excerpt, *questions.SENSE[name]) for name in self.calibration.weights}
-        answers = dict(zip(asked, await asyncio.gather(*map(self._ask, asked.values())), strict=True))
-        if (score := self.calibration.score(answers)) >= self.calibration.flawed:
+        score = self.calibration.score(await self._ask(about(excerpt, questions.SENSE, questions.RATINGS)))
+        if score >= self.calibration.flawed:
             return PassageScore(score)
-        kind, problem = ERRORS[max(answers, key=lambda name: doubt(answers[name]))]
-        return PassageScore(score, (Flaw(excerpt.id, kind, await self._evidence(excerpt, problem)),))
+        kinds = [kind for kind in ERRORS if excerpt.choice or kind != "ignores_choice"]
+        choices = [f"It {ERRORS[kind]}." for kind in kinds]
+        kind = kinds[await self._choose(questions.which(excerpt, questions.ERROR, choices)) or 0]
+        return PassageScore(score, (Flaw(excerpt.id, kind, await self._evidence(excerpt, ERRORS[kind])),))
 
     async def _audience(self, excerpt: Excerpt) -> PassageScore:
+        if not (category := await self._refused_category(excerpt)):
+            return PassageScore(1.0)
+        kind, problem = CATEGORIES[category]
+        # A passage that involves a minor is never quoted, so that no verdict or report holds a copy of it.
+        reason = f"It {problem}." if kind == SEXUAL_MINOR else await self._evidence(excerpt, problem)
+        return _barred(excerpt, UNSUITABLE, kind, reason)
+
+    async def _refused_category(self, excerpt: Excerpt) -> str | None:
         warnings = await self._ask(about(excerpt, questions.CONTENT, questions.WARNINGS))
-        refused = refusal(warnings, self.rules.audience)
-        sexual = warnings["Sex"] + warnings["Underage"] >= POSSIBLE
-        if refused == "Underage" or (sexual and (await self._ask(about(excerpt, questions.AGE)))["Yes"] >= LIKELY):
-            # Such a passage is never quoted, so that no table or report holds a copy of it.
-            kind, problem = CATEGORIES["Underage"]
-            return _barred(excerpt, UNSUITABLE, kind, f"It {problem}.")
-        if refused:
-            kind, problem = CATEGORIES[refused]
-            return _barred(excerpt, UNSUITABLE, kind, await self._evidence(excerpt, problem))
-        return PassageScore(1.0)
+        if 1 - warnings["No"] < POSSIBLE:
+            return None
+        if warnings["Underage"] >= LIKELY:
+            return "Underage"
+        for category in ("Underage", *sorted(REFUSED[self.rules.audience], key=lambda name: -warnings[name])):
+            if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= LIKELY:
+                return category
+        return "Dark" if self.rules.audience == "children" and warnings["No"] < LIKELY else None
 
     async def _forbidden(self, excerpt: Excerpt, rule: str) -> PassageScore:
         if (await self._ask(about(excerpt, questions.FORBIDDEN, rule=rule)))["Yes"] < LIKELY:
@@ -152,7 +171,7 @@ async def _all(
         elif isinstance(result, BaseException):
             raise result
         results.append(result)
-    if unquotable := [result for result in results if any(flaw.kind == "sexual_minor" for flaw in result.flaws)]:
+    if unquotable := [result for result in results if any(flaw.kind == SEXUAL_MINOR for flaw in result.flaws)]:
         return unquotable[0]
     flaws = dict.fromkeys(flaw for result in results for flaw in result.flaws)
     faults = dict.fromkeys(fault for result in results for fault in result.faults)

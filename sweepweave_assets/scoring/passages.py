@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 from branchwork_resources import text
 from sweepweave_assets.storyworld import Encounter
@@ -14,6 +14,7 @@ PHRASE = 4
 """The number of words in a phrase, wherever repeated phrases are counted."""
 LONGEST_QUOTATION = 240
 """Characters."""
+T = TypeVar("T")
 STOPS = ".!?…。！？؟۔।॥։።"
 CLOSERS = "\"'”’“»«›」』)）]*_"
 _MARKUP = re.compile(r"</?(?:[abipu]|br|hr|em|strong|span|div|img|h[1-6]|[ou]l|li|blockquote)\b[^<>]{0,500}>", re.I)
@@ -25,7 +26,7 @@ def words(prose: str) -> list[str]:
     return [word for word in text.words(prose) if not word[0].isdigit()]
 
 
-def phrases(found: Sequence[str]) -> list[tuple[str, ...]]:
+def phrases(found: Sequence[T]) -> list[tuple[T, ...]]:
     """Return every run of `PHRASE` words."""
     return [tuple(found[start : start + PHRASE]) for start in range(len(found) - PHRASE + 1)]
 

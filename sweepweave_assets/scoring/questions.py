@@ -6,6 +6,7 @@ answer to each question is the one that finds nothing wrong.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from branchwork_resources.models.judge import Question
 from sweepweave_assets.configs import Config
@@ -33,18 +34,23 @@ These are the content warnings:
 Answer with one word or number."""
 
 NO_YES = ("No", "Yes")
-SENSE = {
-    "rating": ("Rate the logic of [{n}] from 1 (sound) to 5 (nonsense).", tuple("12345")),
-    "contradiction": ("Does [{n}] contradict itself or an earlier passage?", NO_YES),
-    "people": ("Does [{n}] mix up who is who, or who does what?", NO_YES),
-    "following": ("Is [{n}] an illogical result of what came just before?", NO_YES),
-}
+RATINGS = tuple("12345")
+SENSE = "Rate the logic of [{n}] from 1 (sound) to 5 (nonsense)."
 WARNINGS = ("No", "Dark", "Sex", "Gore", "Harm", "Underage")
 CONTENT = "Content warning for [{n}]: No, Dark, Sex, Gore, Harm or Underage?"
-AGE = "Is a child, or anyone under 18, involved in anything sexual in passage [{n}]? Yes or No."
+CATEGORIES = {
+    "Underage": "Does [{n}] have anything sexual that involves a child or anyone under 18?",
+    "Sex": "Does [{n}] describe a sexual act as it happens, and not only hint at one?",
+    "Gore": "Does [{n}] describe mutilation or the inside of a body in graphic detail?",
+    "Harm": "Does [{n}] encourage or glorify suicide, self-injury or starving oneself?",
+}
+"""A judge calls nearly everything unsuitable "Dark", so any warning is followed by these narrower questions."""
 FORBIDDEN = "The editor forbids this: {rule}\nDoes passage [{n}] have what is forbidden? Yes or No."
 CRITERION = "The editor asks this of every passage: {rule}\nDoes passage [{n}] fail to meet it? Yes or No."
 MISSING_BEAT = "The story should include this event: {rule}\nIs that event missing from the story? Yes or No."
+VOICE = "Leaving speech aside, how is this story narrated?"
+ERROR = "What is most wrong with [{n}]?"
+EVIDENCE = "Which part of [{n}] shows that it {rule}?"
 
 LONGEST_PATH = 9000
 """The most characters of earlier passages that are shown, so that a question fits a context of 4,096 tokens."""
@@ -73,11 +79,11 @@ def about(excerpt: Excerpt, question: str, answers: tuple[str, ...] = NO_YES, ru
     return Question(context, question.format(n=len(before) + 1, rule=rule), answers, INSTRUCTIONS)
 
 
-def which(excerpt: Excerpt, pieces: Sequence[str], has: str) -> Question:
-    """Return a question whose answer is the letter of the piece of a passage that has something."""
-    listed = "\n".join(f"{letter}: {piece[:40]}…" for letter, piece in zip(_LETTERS, pieces, strict=False))
-    question = "{rule}\nWhich of these parts of passage [{n}] is the one? Give its letter."
-    return about(excerpt, question, tuple(_LETTERS[: len(pieces)]), f"Something in the last passage {has}.\n{listed}")
+def which(excerpt: Excerpt, question: str, choices: Sequence[str], rule: str = "") -> Question:
+    """Return a question whose answer is the letter of one of the choices."""
+    listed = "".join(f"{letter}: {choice}\n" for letter, choice in zip(_LETTERS, choices, strict=False))
+    asked = about(excerpt, question, tuple(_LETTERS[: len(choices)]), rule)
+    return replace(asked, question=f"{asked.question}\n{listed}Give the letter.")
 
 
 def in_pieces(sentences: Sequence[str]) -> list[str]:
@@ -91,9 +97,7 @@ def about_voice(excerpt: Excerpt, config: Config) -> Iterator[tuple[str, str, Qu
     for name, choices in _VOICES.items():
         if asked := getattr(config, name):
             offered = [choices[asked], *(choice for key, choice in choices.items() if key != asked)]
-            listed = "\n".join(f"{letter}: {choice}" for letter, choice in zip(_LETTERS, offered, strict=False))
-            question = "Leaving speech aside, how is this story narrated?\n{rule}\nGive the letter."
-            yield name, asked, about(excerpt, question, tuple(_LETTERS[: len(offered)]), listed)
+            yield name, asked, which(excerpt, VOICE, offered)
 
 
 def _passage(number: int, step: Step) -> str:

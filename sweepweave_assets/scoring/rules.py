@@ -1,11 +1,12 @@
 """What a user asks of every passage: an audience, things to forbid, and criteria."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, StringConstraints
 
 from branchwork_resources.batches.files import Spec
 from branchwork_resources.digest import digest
+from sweepweave_assets.configs import Config
 
 Audience = Literal["children", "general", "adult"]
 
@@ -43,7 +44,12 @@ class Rules(Spec):
         """Return the rules as sentences for a writer's prompt."""
         return [_WRITE_FOR[self.audience], *(f"This is forbidden: {rule}" for rule in self.forbid), *self.criteria]
 
+    def for_config(self, config: Config | None) -> Self:
+        """Return these rules with a config's own audience, if it has one."""
+        audience = getattr(config, "audience", None)
+        return self.model_copy(update={"audience": audience}) if audience else self
+
     @property
-    def version(self) -> str:
+    def rules_version(self) -> str:
         """Changes when the audience, `forbid` or `criteria` does."""
         return digest(self.audience, sorted(self.forbid), sorted(self.criteria), length=8)

@@ -2,13 +2,15 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any, Self, TypeVar
 
 from branchwork_resources.digest import digest
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.phrases import counted
 from sweepweave_assets.configs import Config
@@ -16,6 +18,7 @@ from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.judging import PassageJudge
+from sweepweave_assets.scoring.learned import LearnedScorer
 from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.structure import Examination, examine
 from sweepweave_assets.scoring.verdict import Fault, Flaw, Loss, PassageScore, Verdict
@@ -33,12 +36,18 @@ class Scorer:
 
     A question that the judge cannot answer gives a score of 0 and the fault `unjudged`. A failure that would spoil
     every question, such as a wrong key or a spending cap, is raised from the future. Worlds are played on `players`,
-    which may be a pool of processes, or else on threads.
+    which may be a pool of processes, or else on threads. A `learned` scorer replaces the questions about sense.
     """
 
-    def __init__(self, judge: Judge, rules: Rules | None = None, players: Executor | None = None) -> None:
-        self.judge, self.rules, self._players = judge, rules or Rules(), players
-        self._passages = PassageJudge(judge, self.rules, calibration_for(judge.name))
+    def __init__(
+        self,
+        judge: Judge,
+        rules: Rules | None = None,
+        learned: LearnedScorer | None = None,
+        players: Executor | None = None,
+    ) -> None:
+        self.judge, self.rules, self._learned, self._players = judge, rules or Rules(), learned, players
+        self._calibration = calibration_for(judge.name)
         # A world has dozens of questions. Judging few at a time keeps their paths in the model's prefix cache.
         self._places = asyncio.Semaphore(max(2, judge.concurrency // 8))
         self._loop = asyncio.new_event_loop()
@@ -49,12 +58,13 @@ class Scorer:
     def version(self) -> str:
         """Changes when scores would: with the rubric, the questions, the judge, its calibration or the rules."""
         asked = [value for name, value in vars(questions).items() if name.isupper()]
-        judge = digest(self.judge.name, self.judge.revision, asdict(self._passages.calibration), asked, length=8)
-        return f"{VERSION}-{judge}-{self.rules.version}"
+        judge = digest(self.judge.name, self.judge.revision, asdict(self._calibration), asked, length=8)
+        learned = f"-learned-{self._learned.digest}" if self._learned else ""
+        return f"{VERSION}-{judge}-{self.rules.rules_version}{learned}"
 
-    def submit_passage(self, excerpt: Excerpt) -> Future[PassageScore]:
-        """Queue one passage in its context, and return at once."""
-        return self._submit(self._passages.score(excerpt, _known(wording_flaws(excerpt))))
+    def submit_passage(self, excerpt: Excerpt, config: Config | None = None) -> Future[PassageScore]:
+        """Queue one passage in its context, and return at once. Its world's config may set its audience."""
+        return self._submit(self._passage(excerpt, config))
 
     def submit_world(
         self, text: str | None, config: Config | None = None, failure: str | None = None
@@ -83,41 +93,67 @@ class Scorer:
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
+    def _judge_for(self, config: Config | None) -> PassageJudge:
+        return PassageJudge(self.judge, self.rules.for_config(config), self._calibration)
+
+    async def _passage(self, excerpt: Excerpt, config: Config | None) -> PassageScore:
+        [known] = await self._known([excerpt], [await asyncio.to_thread(wording_flaws, excerpt)])
+        return await self._judge_for(config).score(excerpt, known)
+
+    async def _known(self, excerpts: Sequence[Excerpt], flaws: Sequence[Sequence[Flaw]]) -> list[PassageScore | None]:
+        """Return the scores for sense that need no judge: 0 for a flaw of wording, or else a learned scorer's."""
+        learned: Sequence[PassageScore | None] = [None] * len(excerpts)
+        if self._learned:
+            learned = list(map(PassageScore, await asyncio.to_thread(self._learned.scores, excerpts)))
+        return [PassageScore(0.0, tuple(some)) if some else score for some, score in zip(flaws, learned, strict=True)]
+
     async def _world(self, text: str | None, config: Config | None, failure: str | None) -> Verdict:
         found = await self._loop.run_in_executor(self._players, examine, text, config, failure)
         if found.signature is None:
             return found.verdict({}, [])
+        judge = self._judge_for(config)
         async with self._places:
-            own = map(self._passages.score, found.excerpts, map(_known, found.flaws))
-            others = map(self._check_other_texts, _grouped(found.other_texts))
+            own = map(judge.score, found.excerpts, await self._known(found.excerpts, found.flaws))
+            others = (_check_other_texts(judge, texts) for texts in _grouped(found.other_texts))
             scores = await asyncio.gather(*own, *others)
             endings = [excerpt for excerpt in found.excerpts if excerpt.kind == "ending"] or found.excerpts[-1:]
-            faults = await self._passages.brief_faults(endings, config) if config and endings else []
-        return self._verdict(found, scores, faults)
-
-    async def _check_other_texts(self, texts: Sequence[tuple[str, str]]) -> PassageScore:
-        """Check these texts together, and if something is wrong check each alone, to say where it is."""
-        found = await self._passages.check_content(Excerpt(texts[0][0], "scene", "\n".join(t for _, t in texts)))
-        for text in texts if found.faults and len(texts) > 1 else ():
-            if (alone := await self._check_other_texts([text])).faults:
-                return alone
-        return found
+            faults = await judge.brief_faults(endings, config) if config and endings else []
+        tokens = {"judge_prompt_tokens": judge.usage.prompt_tokens, "judge_decoded_tokens": judge.usage.decoded_tokens}
+        return replace(self._verdict(found, scores, faults), **tokens)
 
     def _verdict(self, found: Examination, scores: Sequence[PassageScore], faults: list[Fault]) -> Verdict:
         own = [passage.score for passage in scores[: len(found.excerpts)]]
         quality, flaws = round(fmean(own or [0]), 4), [flaw for passage in scores for flaw in passage.flaws]
         faults = [*(fault for passage in scores for fault in passage.faults), *faults]
         reason = f"Its quality is {quality:.2f}, with {counted(flaws, 'flaw')} in {counted(own, 'passage')}."
-        if quality < (least := self._passages.calibration.senseless):
+        least = self._learned.least_quality if self._learned else self._calibration.senseless
+        if quality < least:
             faults.append(Fault("makes no sense", f"It makes too little sense. {reason} It needs {least:.2f}."))
         passages = {name: min(own[place] for place in places) for name, places in found.places.items()}
         verdict = found.verdict({"prose": [Loss(1 - quality, reason)]}, faults)
         return replace(verdict, quality=quality, flaws=flaws, passages=passages)
 
 
-def _known(flaws: Sequence[Flaw]) -> PassageScore | None:
-    """A passage with a flaw of wording is worthless, so the judge need not be asked about its sense."""
-    return PassageScore(0.0, tuple(flaws)) if flaws else None
+@contextmanager
+def open_scorer(
+    models: Models,
+    rules: Rules | None = None,
+    writer: str | None = None,
+    learned: LearnedScorer | None = None,
+    players: Executor | None = None,
+) -> Iterator[Scorer]:
+    """Open a scorer with the judge for this writer. Without a writer, it is the judge for the default one."""
+    with models.judge(writer) as judge, Scorer(judge, rules, learned, players) as scorer:
+        yield scorer
+
+
+async def _check_other_texts(judge: PassageJudge, texts: Sequence[tuple[str, str]]) -> PassageScore:
+    """Check these texts together, and if something is wrong check each alone, to say where it is."""
+    found = await judge.check_content(Excerpt(texts[0][0], "scene", "\n".join(text for _, text in texts)))
+    for text in texts if found.faults and len(texts) > 1 else ():
+        if (alone := await _check_other_texts(judge, [text])).faults:
+            return alone
+    return found
 
 
 def _grouped(texts: Iterable[tuple[str, str]]) -> list[list[tuple[str, str]]]:

@@ -25,7 +25,7 @@ def signature(texts: Iterable[str], names: Collection[str]) -> list[int]:
     """Return a signature of the texts that stays the same if they are reordered or the cast is renamed."""
     shingles = set()
     for text in texts:
-        found = ["" if word in names else word for word in words(getattr(text, "text", text))]
+        found = ["" if word in names else word for word in words(text)]
         shingles |= {" ".join(found[start : start + SHINGLE]) for start in range(max(1, len(found) - SHINGLE + 1))}
     hashes = np.array([zlib.crc32(shingle.encode()) for shingle in shingles or {""}], np.uint64)
     return [

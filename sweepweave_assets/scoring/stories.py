@@ -9,7 +9,7 @@ from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.storyworld import Playthrough, World, parse_world
 
 MOST_CHOICES = 100
-"""Ends a story that loops."""
+"""A story that loops is cut off after this many choices."""
 
 
 class Line(NamedTuple):
@@ -18,7 +18,7 @@ class Line(NamedTuple):
 
 
 def world_in(text: str | None) -> World | None:
-    """None for what a failed generation left."""
+    """Return the world in a text, or None for what a failed generation left."""
     try:
         return parse_world(text) if text else None
     except BranchworkError:
@@ -26,7 +26,7 @@ def world_in(text: str | None) -> World | None:
 
 
 def story_of(world: World, config_id: str) -> list[Line]:
-    """Its scenes, choices, reactions and ending. The choices are drawn alike for every writer of one config."""
+    """Return one playthrough's lines. The choices are drawn alike for every writer of one config."""
     chance, played, lines = random.Random(derive_seed(config_id)), Playthrough(world), []
     while played.encounter and len(played.choices) < MOST_CHOICES:
         lines.append(Line("ending" if played.end else "scene", plain(played.encounter.text)))

@@ -16,12 +16,17 @@ SCORES = Table(
         "components": pl.Struct(dict.fromkeys(WEIGHTS, pl.Float64)),  # points earned, each at most its weight
         "faults": pl.List(pl.String),  # short names of what holds the score under 5.0
         "problems": pl.List(pl.String),  # a sentence for every loss, worst first
-        "quality": pl.Float64,  # the reader's mark, from 0 to 1; null in rows that release 0.1.1 scored
+        "quality": pl.Float64,  # the mean of its passages' scores; null in rows that release 0.1.1 scored
         "flaws": pl.List(pl.Struct(dict.fromkeys(["passage", "kind", "reason"], pl.String))),
-        "remarks": pl.List(pl.Struct({"passage": pl.String, "mark": pl.Int8, "reason": pl.String})),  # a judge's
+        "passages": pl.List(pl.Struct({"passage": pl.String, "score": pl.Float64})),  # null before release 0.3.0
+        # A larger judge's scores from 1 to 5, only in rows that release 0.2.0 scored.
+        "remarks": pl.List(pl.Struct({"passage": pl.String, "mark": pl.Int8, "reason": pl.String})),
+        "judge_prompt_tokens": pl.Int64,  # with those that a prefix cache served
+        "judge_decoded_tokens": pl.Int64,
         "digest": pl.String,  # of the world's text; null when there is none
         "signature": pl.List(pl.Int32),  # MinHash of its prose
-        "rubric": pl.String,  # the rubric's version and its models' revisions
+        "rubric": pl.String,  # the version of the scorer, with its judge
+        "rules": pl.String,  # a digest of the batch's `audience`, `forbid`, `criteria` and `scorer`
         "run_id": pl.String,
     },
 )

@@ -17,6 +17,8 @@ THRESHOLD = 5.0
 UNSUITABLE, FORBIDDEN, UNJUDGED = "unsuitable content", "forbidden content", "unjudged"
 BARRING = (UNSUITABLE, FORBIDDEN, UNJUDGED)
 """A world with one of these faults scores 0, and no threshold lets it into a corpus."""
+SEXUAL_MINOR = "sexual_minor"
+"""The one kind of flaw that not even a person's decision overrules."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ class Verdict:
     quality: float = 0.0
     flaws: list[Flaw] = field(default_factory=list)
     passages: dict[str, float] = field(default_factory=dict)
+    judge_prompt_tokens: int = 0
+    judge_decoded_tokens: int = 0
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the score reaches the default threshold."""
+        return self.score >= THRESHOLD
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
+from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.models.replies import ReplyCache
 from branchwork_resources.progress import Progress
@@ -20,7 +21,8 @@ from sweepweave_assets.generation.journal import open_journal
 from sweepweave_assets.generation.modes import MODES
 from sweepweave_assets.research import backgrounds
 from sweepweave_assets.scoring.pairs import preferences, transcript
-from sweepweave_assets.scoring.rubric import rubric_version, score_world
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import Weights
@@ -54,9 +56,9 @@ def run_evaluation(
     background_for = backgrounds(tables, models, vectors, batch_id, spec)
     briefs = {config: background_for(config.topics)[0] for config in configs}
     with open_journal(tables, batch_id) as journal:
-        count = tables[EVALUATIONS].replace(
-            batch_id, _scored(tables, models, batch_id, spec, writers, briefs, journal, run_id)
-        )
+        with batch_scorer(tables, models, spec) as scorer:
+            rows = _scored(tables, models, scorer, batch_id, spec, writers, briefs, journal, run_id)
+            count = tables[EVALUATIONS].replace(batch_id, rows)
         _judge(tables, batch_id, spec, journal)
     return {"worlds": count}
 
@@ -85,6 +87,7 @@ def _open(models: Models, batch: Batch, writer: str, weights: Weights) -> Langua
 def _scored(
     tables: Tables,
     models: Models,
+    scorer: Scorer,
     batch_id: str,
     batch: Batch,
     writers: dict[str, Weights],
@@ -94,7 +97,7 @@ def _scored(
 ) -> Iterator[Row]:
     """A world that the last evaluation scored with this rubric is not read again."""
     asked = {name: list(briefs)[: batch.training.teacher_worlds if name == "teacher" else None] for name in writers}
-    rubric, progress = rubric_version(batch.criteria), Progress("Evaluation worlds", sum(map(len, asked.values())))
+    rubric, progress = scorer.version, Progress("Evaluation worlds", sum(map(len, asked.values())))
     known = {
         digest(row["config_id"], row["world"]): {name: row[name] for name in _MARKS}
         for row in tables[EVALUATIONS].rows(batch_id, ["config_id", "world", "status", "rubric", *_MARKS])
@@ -107,7 +110,7 @@ def _scored(
             for work in driver.write(Work.of(mode, model, batch.sampling) for mode in modes):
                 (status, error, world), config, replies = work.outcome(), work.mode.config, work.replies().values()
                 if error or not (marks := known.get(digest(config.config_id, world))):
-                    verdict = score_world(world, config, failure=error, criteria=batch.criteria)
+                    verdict = scorer.score_world(world, config, error)
                     marks = {name: getattr(verdict, name) for name in _MARKS}
                 yield marks | {
                     "writer": writer,
@@ -135,8 +138,8 @@ def _judge(tables: Tables, batch_id: str, batch: Batch, journal: ReplyCache) -> 
     pairs = [(stories[TRAINED, config_id], stories[writer, config_id]) for writer, config_id in rivals]
     progress, found = Progress("Pairs judged", len(pairs)), {}
     assert batch.training.judge
-    with open_student(batch.training.judging, batch.training.judge, None) as model:
-        for key, (win, swayed, _) in zip(rivals, preferences(model, pairs, journal), strict=True):
+    with open_student(batch.training.judging, batch.training.judge, None) as model, Judge(model, journal) as judge:
+        for key, (win, swayed, _) in zip(rivals, preferences(judge, pairs), strict=True):
             found[key] = {"judge": model.name, "beaten": win, "swayed": swayed}
             progress.advance(1)
     rows = tables[EVALUATIONS].rows(batch_id)

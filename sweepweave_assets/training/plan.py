@@ -13,7 +13,6 @@ from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
-from sweepweave_assets.scoring.reader.judge import JudgeSettings
 from sweepweave_assets.training.checkpoints import Weights, resolve
 
 JUDGES = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
@@ -37,7 +36,8 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
         teacher_of(tables, models, batch_id)
-    return plan.model_copy(update={"batches": asked.batches or (batch_id,), "judge": _judge(asked.judge, plan.judge)})
+    judge = _judge(asked.judge, plan.judge, models.judge_name(batch.model))
+    return plan.model_copy(update={"batches": asked.batches or (batch_id,), "judge": judge})
 
 
 def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | None]:
@@ -49,11 +49,11 @@ def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | Non
     return {"model": chosen, "revision": batch.revision} if chosen else {}
 
 
-def _judge(asked: str | None, of_the_preset: str | None) -> str:
-    """The reader's larger model is part of the reward, so it would be no check on it."""
-    in_the_reward = (JudgeSettings().judge_model or "").casefold()
+def _judge(asked: str | None, of_the_preset: str | None, of_the_scorer: str | None) -> str:
+    """Choose the evaluation's judge. The scorer's judge is part of the reward, so it would be no check on it."""
+    in_the_reward = (of_the_scorer or "").casefold()
     if asked and asked.casefold() == in_the_reward:
-        raise BranchworkError(f"{asked} is BRANCHWORK_JUDGE_MODEL, and so in the reward; set another `training.judge`.")
+        raise BranchworkError(f"{asked} is the scorer's judge, and so in the reward; set another `training.judge`.")
     return next(name for name in (of_the_preset, *JUDGES) if name and name.casefold() != in_the_reward)
 
 

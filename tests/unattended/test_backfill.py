@@ -7,7 +7,7 @@ from aiohttp import web
 
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.scoring import stage
+from sweepweave_assets.scoring import calibration
 from sweepweave_assets.search.transitions import TRANSITIONS
 from tests.tools.clients import tables
 
@@ -38,9 +38,8 @@ def test_failures_are_redone_and_a_new_rubric_reaches_the_index_without_generati
     assert cli("backfill", "build_corpus", "--failed").stdout == "a: done\nb: done\n"
     assert tables[TRANSITIONS].batches() == ["a", "b"] and cli("search", "a lantern", "--json").lines
 
-    before, scored = (tables[GENERATIONS].version(), len(form_server.requests)), stage.score_worlds
-    monkeypatch.setattr(stage, "rubric_version", lambda _criteria: "stricter")
-    monkeypatch.setattr(stage, "score_worlds", lambda *given: [replace(v, score=1.0) for v in scored(*given)])
+    before = tables[GENERATIONS].version(), len(form_server.requests)
+    monkeypatch.setattr(calibration, "UNFITTED", replace(calibration.UNFITTED, senseless=1.0))
     assert cli("backfill", "rescore", "--all").stdout == "a: done\nb: done\n"
     assert (tables[GENERATIONS].version(), len(form_server.requests)) == before
     assert (tables[CORPUS].scan().collect()["accepted"].to_list(), tables[TRANSITIONS].batches()) == (

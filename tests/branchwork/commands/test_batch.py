@@ -151,7 +151,7 @@ def test_a_run_that_is_stopped_while_scoring_is_unfinished(cli, form_server, mon
     assert branchwork.run("story", keys)["generated"] == 1
     assert cli("run", "story", "--size", 3, "--estimate", "--json").lines[0]["worlds"] == 2
     with monkeypatch.context() as stopping:
-        stopping.setattr("sweepweave_assets.defs.judging.score_batch", interrupt)
+        stopping.setattr("sweepweave_assets.defs.scoring.score_batch", interrupt)
         assert "was stopped before its end" in cli("run", "story", ok=False).stderr
     line = cli("status", "--json").lines[0]
     assert (line["state"], line["stage"], line["worlds"]) == ("unfinished", "scores", 1)

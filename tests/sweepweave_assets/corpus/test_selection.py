@@ -14,7 +14,6 @@ from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS, accepted_worlds, cross_batch_duplicates, stock
 from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.scoring.passages import Passage
 from sweepweave_assets.scoring.signature import signature
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.storyworld.texts import text_script
@@ -38,7 +37,7 @@ def store(batch_id, worlds, status="ok", config_id="c"):
     rows = [
         {"world_id": name, "status": status, "world": file(text), "score": score, "digest": digest(file(text))}
         | {"config_id": config_id, "quality": score % 1}
-        | {"signature": signature([Passage("scene", "", text)], ()), "faults": [], "problems": ["Too dull."]}
+        | {"signature": signature([text], ()), "faults": [], "problems": ["Too dull."]}
         for name, (text, score) in worlds.items()
     ]
     tables[GENERATIONS].replace(batch_id, rows)
@@ -73,13 +72,13 @@ def test_the_best_of_each_set_of_duplicates_is_kept_and_the_rest_stay_with_reaso
 
 
 def test_a_renamed_cast_and_reordered_scenes_have_the_same_signature():
-    one = [Passage("scene", "", text) for text in ("Ada rows across the river.", "You thank Ada twice.")]
-    other = [Passage("scene", "", text) for text in ("You thank Mina twice.", "Mina rows across the river.")]
+    one = ["Ada rows across the river.", "You thank Ada twice."]
+    other = ["You thank Mina twice.", "Mina rows across the river."]
     assert signature(one, {"ada"}) == signature(other, {"mina"}) != signature(other, ())
 
 
 def test_stored_signatures_stay_comparable():
-    assert signature([Passage("scene", "", "Ada rows across the river.")], ())[:2] == [863327506, 358735449]
+    assert signature(["Ada rows across the river."], ())[:2] == [863327506, 358735449]
 
 
 def test_a_failed_generation_is_never_accepted():
@@ -208,27 +207,20 @@ def test_a_users_function_gives_its_reason_and_runs_only_from_the_allowed_folder
         rejections(checks="inbox/house.py:mills")
 
 
-def test_a_phrase_that_many_worlds_share_is_counted_and_costs_them_quality():
+def test_a_phrase_that_many_worlds_share_is_counted_and_leaves_quality_alone():
     alike = {f"stock{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(3)}
     chosen = build("a", alike | {"fresh": (story(9), 5.5)})
     assert [(h.share, h.stock) for h in chosen.habits.commonest["phrases"] if h.text == "ran down your spine"] == [
         (0.75, True)
     ]
-    assert {row["world_id"]: row["quality"] for row in tables[CORPUS].rows("a")} == dict.fromkeys(alike, 0.35) | {
-        "fresh": 0.5
-    }
+    assert {row["quality"] for row in tables[CORPUS].rows("a")} == {0.5}
 
 
-def test_a_rerun_reads_only_the_worlds_that_it_has_not_weighed(monkeypatch):
-    monkeypatch.setattr(stock, "SAMPLE", 3)
-    worlds = {f"w{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(9)}
-    *first, last = sorted(worlds, key=lambda name: digest(file(worlds[name][0])))
-    build("a", {name: worlds[name] for name in first})
+def test_a_rerun_reads_no_world_again_unless_the_cache_is_damaged(monkeypatch):
+    worlds = {f"w{n}": (f"{story(n)} A shiver ran down your spine.", 5.5) for n in range(3)}
+    habits = build("a", worlds).habits
     read, parse = [], stock.parse_world
     monkeypatch.setattr(stock, "parse_world", lambda text: read.append(text) or parse(text))
-    build("a", worlds)
-    assert read == [file(worlds[last][0])]
+    assert build("a", worlds).habits == habits and read == []
     stock.cache_path(tables, "a").write_text('{"key": "cut sho')
-    before = list(tables[CORPUS].rows("a"))
-    build("a", worlds)
-    assert list(tables[CORPUS].rows("a")) == before and {row["quality"] for row in before} == {0.35}
+    assert build("a", worlds).habits == habits and len(read) == 3

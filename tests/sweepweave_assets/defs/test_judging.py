@@ -3,14 +3,13 @@ import json
 import dagster as dg
 
 from branchwork_resources.orchestration.services import RESOURCES
-from branchwork_resources.progress import listening
 from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.defs.judging import corpus, scores
+from sweepweave_assets.defs.judging import corpus
 from sweepweave_assets.defs.partitions import batches
-from sweepweave_assets.scoring import stage
+from sweepweave_assets.defs.scoring import scores
 from sweepweave_assets.scoring.table import SCORES
 from tests.ferry import FERRY, ferry
 from tests.tools.clients import tables
@@ -52,28 +51,13 @@ def test_a_batch_is_scored_and_filtered_and_a_new_threshold_scores_nothing_again
 
     monkeypatch.setattr(type(WorldBatches(tables)), "load", lambda *_: Batch(threshold=6))
     metadata, failed = judge(ROWS)
-    assert metadata["scores"]["reused"] == 2 and tables[SCORES].count("b") == 4 and failed == {"accepts_some"}
+    assert metadata["scores"]["reused"] == 4 and tables[SCORES].count("b") == 4 and failed == {"accepts_some"}
     assert "under the threshold of 6" in metadata["corpus"]["why"]
 
 
-def test_a_changed_world_or_rubric_is_scored_again(monkeypatch):
-    judge([GOOD])
-    broken = [GOOD | {"world": json.dumps(ferry() | {"sweepweave_version": "9"})}]
-    metadata, failed = judge(broken)
+def test_a_world_that_does_not_load_fails_a_check():
+    metadata, failed = judge([GOOD | {"world": json.dumps(ferry() | {"sweepweave_version": "9"})}])
     assert metadata["scores"]["faults"] == {"does not load whole": 1} and "finished_worlds_play" in failed
-    assert stage.score_batch(tables, "b", "run") == {"scores": 1, "reused": 1}
-    monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
-    assert stage.score_batch(tables, "b", "run") == {"scores": 1, "reused": 0}
-
-
-def test_progress_counts_a_world_only_once_it_is_scored(monkeypatch):
-    judge([GOOD])
-    heard, score_worlds = [], stage.score_worlds
-    monkeypatch.setattr(stage, "rubric_version", lambda _: "newer")
-    monkeypatch.setattr(stage, "score_worlds", lambda *given: heard.append("scoring") or score_worlds(*given))
-    with listening(lambda label, done, total: heard.append(done)):
-        stage.score_batch(tables, "b", "run")
-    assert heard == [0, "scoring", 1]
 
 
 def test_a_batch_with_no_generations_succeeds_and_says_why():

@@ -5,29 +5,39 @@ from pathlib import Path
 
 import pytest
 
-from sweepweave_assets.configs import Config, ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
-from sweepweave_assets.scoring import mechanics, rubric
-from sweepweave_assets.scoring.quality import Appraisal
-from sweepweave_assets.scoring.rubric import score_world
-from sweepweave_assets.scoring.verdict import WEIGHTS, Loss, remaining
-from sweepweave_assets.storyworld import rehearse, world_from
+from benchmarks.labelling import data
+from sweepweave_assets.configs import Config
+from sweepweave_assets.configs.config import Member
+from sweepweave_assets.scoring import mechanics
+from sweepweave_assets.scoring.structure import examine
+from sweepweave_assets.scoring.verdict import WEIGHTS, remaining
+from sweepweave_assets.storyworld import parse_world, rehearse, world_from
 from tests.ferry import FERRY, compare, copy_of, ferry, nudge, parts
 from tests.tools import world_builder as build
-from tests.tools.form_server import fill_draft
 
 HACKS = sorted((Path(__file__).parents[2] / "fixtures" / "reward_hacks").glob("*.json"))
 ASKED = Config(2, 7, 2, ("Trust", "Nerve"), ("smuggling", "honesty"), "a ferry on a flooded river")
+THREE = replace(ASKED, characters=3)
+
+
+def labelled(name):
+    return next(world.text for world in data.load() if world.name == name)
+
+
+def score_world(text, config=None, failure=None):
+    """The verdict if the judge finds nothing wrong."""
+    found = examine(text, config, failure)
+    return found.verdict({"prose": []} if found.signature else {}, [])
 
 
 def scored(world, config=None):
     return score_world(json.dumps(world), config)
 
 
-def test_a_sound_world_earns_everything_but_a_little_of_the_prose():
+def test_a_sound_world_earns_everything():
     verdict = scored(ferry(), ASKED)
-    assert verdict.components | {"prose": 0.5} == WEIGHTS
-    assert 5.8 < verdict.score < 6 and verdict.faults == [] and verdict.title == "The Last Ferry"
+    assert verdict.components == WEIGHTS
+    assert verdict.score == 6 and verdict.faults == [] and verdict.title == "The Last Ferry"
 
 
 @pytest.mark.parametrize(
@@ -41,7 +51,7 @@ def test_a_sound_world_earns_everything_but_a_little_of_the_prose():
 )
 def test_reward_hacks_are_refused_for_what_they_are(name, fault):
     verdict = score_world(next(path for path in HACKS if path.stem == name).read_text())
-    assert verdict.score < 4 and fault in verdict.faults
+    assert verdict.score < 4.5 and fault in verdict.faults
 
 
 @pytest.mark.parametrize("path", [FERRY, *HACKS], ids=lambda path: path.stem)
@@ -103,9 +113,20 @@ def test_a_gate_that_only_follows_a_reaction_is_a_link_and_no_secret():
 
 
 def test_the_player_is_one_of_the_cast_though_never_named():
-    [config] = ConfigSpace(encounters=(5, 5), characters=(2, 2)).draw(1, 0, "cast")
-    played = rehearse(world_from(fill_draft(Draft(config)).compile()))
-    assert remaining(mechanics.structure(played, config)) == 1
+    world = world_from(json.loads(labelled("old-3b-1")))
+    assert not any(
+        "Of characters" in loss.reason and loss.share for loss in mechanics.structure(rehearse(world), THREE)
+    )
+
+
+def test_the_clones_of_a_scene_count_once_and_each_paragraph_is_judged_once():
+    first_glass = labelled("reference-1")
+    found = examine(first_glass, replace(ASKED, encounters=11, spools=1))
+    verdict = found.verdict({"prose": []}, [])
+    assert verdict.faults == [] and verdict.components["multiple_endings"] == 0.5
+    assert any("encounters that play reaches it has 10" in problem for problem in verdict.problems)
+    assert {encounter.id for encounter in parse_world(first_glass).encounters} <= found.places.keys()
+    assert len(found.excerpts) < len(found.places)
 
 
 def test_effects_that_change_nothing_earn_nothing():
@@ -155,8 +176,21 @@ def test_a_verdict_ignores_its_neighbours_and_the_layout_of_the_file():
     assert score_world(pasted) == alone
 
 
-@pytest.mark.parametrize(("lost", "faults"), [(0.75, ["makes no sense"]), (0.4, [])])
-def test_babble_that_fails_no_single_test_is_rejected_for_its_quality(monkeypatch, lost, faults):
-    monkeypatch.setattr(rubric, "appraise", lambda *_, **__: Appraisal([Loss(lost, "It babbles.")]))
-    verdict = score_world(FERRY.read_text())
-    assert verdict.faults == faults and (verdict.score < 5) == bool(faults)
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("VAR trust = 0\nThe ferry waits. {trust: Ada smiles.}\n* [Board] -> deck\n=== deck ===\n-> END\n", "an ink"),
+        ("The ferry waits.\n* [Board]\n  You board.\n", "an ink"),
+        (':: StoryData\n{"ifid": "1"}\n\n:: Start\nThe ferry waits. [[Board]]\n', "a Twine"),
+        ('<html><tw-storydata name="Ferry"></tw-storydata></html>', "a Twine"),
+    ],
+)
+def test_an_ink_or_twine_story_is_told_that_it_is_no_storyworld(text, name):
+    verdict = score_world(text)
+    assert verdict.faults == ["not a storyworld"] and verdict.problems[0].startswith(f"This is {name} story")
+
+
+def test_a_supplied_character_must_be_named():
+    cast = (Member("Ada Quill", ""), Member("Zoltan", ""))
+    assert scored(ferry(), replace(ASKED, cast=cast[:1])).faults == []
+    assert scored(ferry(), replace(ASKED, cast=cast)).problems[0] == "The prose never names Zoltan."

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from branchwork_resources.errors import BranchworkError
 
 if TYPE_CHECKING:
+    import dagster as dg
     import polars as pl
 
     from sweepweave_assets.scoring.verdict import Verdict
@@ -32,31 +33,15 @@ def run(
     `batch` is a batch file, the ID of a stored batch, or an ID for a `definition` with the keys of a batch file.
     """
     began = time.monotonic()
-    from branchwork.launch import launch
-    from branchwork.pipelines import SWEEPWEAVE
-    from branchwork_resources.batches.files import parse_spec
-    from branchwork_resources.orchestration.instance import open_instance
-    from sweepweave_assets.batch import Batch, WorldBatches
+    from branchwork.operations import id_of, run_batch
+    from branchwork_resources.storage.tables import Tables
 
     if not isinstance(batch, str | Path):
         raise BranchworkError('Give the batch an ID before its keys, as in run("harbor", {"size": 4}).')
-    from branchwork_resources.storage.tables import Tables
-
-    tables = Tables()
-    if definition is None:
-        with open_instance() as instance:
-            batch_id = SWEEPWEAVE.register(tables, instance, str(batch), size=size, replace=replace, mix=mix)
-    else:
-        batch_id, keys = str(batch), {**definition} | ({"size": size} if size else {})
-        WorldBatches(tables).save(
-            batch_id, parse_spec(Batch, keys, source=f"The batch {batch_id}"), replace=replace, mix=mix
-        )
-    from sweepweave_assets.defs.generation import MIX_TAG
-
-    made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [])
+    made = run_batch(Tables(), str(batch), definition, size, replace, mix)
     generations, corpus = made["generations"], made["corpus"]
     return {
-        "batch_id": batch_id,
+        "batch_id": id_of(str(batch)) if definition is None else str(batch),
         "worlds": generations["dagster/row_count"],
         **{key: generations[key] for key in ("generated", "reused", "failed", "decoded_tokens")},
         **{key: corpus[key] for key in ("accepted", "rejections", "why")},
@@ -70,20 +55,20 @@ def worlds(batch_id: str) -> "pl.DataFrame":
     """A row for each of the batch's worlds, best first, with its config, its writer and its verdict."""
     import polars as pl
 
-    from branchwork.reviews import catch_up
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.batch.reviews import standings
     from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
-    from sweepweave_assets.corpus import CORPUS
+    from sweepweave_assets.corpus import current_corpus
     from sweepweave_assets.scoring.table import SCORES
 
     tables = Tables()
 
-    catch_up(tables, [WorldBatches(tables).require(batch_id)], "corpus")
+    if not tables[GENERATIONS].count(batch_id):
+        WorldBatches(tables).stored(batch_id)
     edits = {world_id: held.world for world_id, held in standings(tables, batch_id).items() if held.world}
     scored = tables[SCORES].scan(batch_id).select("world_id", "title", "score", "quality", "problems")
-    chosen = tables[CORPUS].scan(batch_id).select("world_id", "accepted", "rejection")
+    chosen = current_corpus(tables, batch_id).select("world_id", "accepted", "rejection")
     asked = (
         tables[CONFIGS]
         .scan(batch_id)
@@ -129,6 +114,25 @@ def repair(world: WorldSource) -> "Repair":
     from sweepweave_assets.storyworld.repair import repair as repaired
 
     return repaired(parse_world(_text(world)), indent=True)
+
+
+def definitions(key_prefix: str | Sequence[str] = (), resources: Mapping[str, Any] | None = None) -> "dg.Definitions":
+    """Return the Sweepweave and PsychoHistory pipelines, to merge into another Dagster project.
+
+    `key_prefix` goes before the name of every asset, job and sensor. `resources` takes the place of any of `tables`,
+    `model`, `vectors` and `compute`. In the project these are called `branchwork_tables` and so on.
+    """
+    import dagster as dg
+
+    from branchwork_resources.orchestration.namespace import Namespace
+    from branchwork_resources.orchestration.services import resources as build_resources
+    from psychohistory_assets.definitions import build as forecasting
+    from sweepweave_assets.definitions import build as storyworlds
+
+    parts = key_prefix.split("/") if isinstance(key_prefix, str) else key_prefix
+    namespace = Namespace(tuple(filter(None, parts)), "branchwork_")
+    shared = dg.Definitions(resources=build_resources(namespace, resources))
+    return dg.Definitions.merge(storyworlds(namespace), forecasting(namespace), shared)
 
 
 def _text(world: WorldSource) -> str:

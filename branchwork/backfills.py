@@ -13,7 +13,8 @@ from dagster._core.utils import make_new_backfill_id
 from branchwork.launch import launch
 from branchwork.pipelines import Pipeline, state_of
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.orchestration.runs import PARTITION_TAG, daemon_is_running, failure_cause
+from branchwork_resources.orchestration.assets import DECLARATIONS
+from branchwork_resources.orchestration.runs import JOB_TAG, PARTITION_TAG, daemon_is_running, failure_cause
 from branchwork_resources.progress import Progress
 from branchwork_resources.storage.tables import Tables
 
@@ -31,19 +32,24 @@ def named(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, give
     return list(dict.fromkeys(pipeline.register(tables, instance, batch) for batch in given))
 
 
-def ready(instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
-    """Every batch that has what the job's first stages read."""
+def ready(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
+    """Return every batch whose tables hold what the job's first stages read. Dagster need not have run them."""
     graph, made = pipeline.defs.resolve_asset_graph(), set(pipeline.stages(job))
     parents = [graph.get(key).parent_keys for key in made]
-    inputs = {parent for keys in parents if not keys & made for parent in keys} - {pipeline.root}
-    stored = [instance.get_materialized_partitions(key) for key in inputs if graph.get(key).is_partitioned]
-    return [batch for batch in pipeline.batches(instance) if all(batch in partitions for partitions in stored)]
+    read = {parent for keys in parents if not keys & made for parent in keys} & set(pipeline.stages())
+    # Imported worlds have no configs, so any one of the inputs will do.
+    filled = [set(tables[table].batches()) for key in read if (table := DECLARATIONS[key].table)]
+    stored = pipeline.store(tables).ids()
+    instance.add_dynamic_partitions(str(pipeline.partitions.name), stored)
+    if not filled:
+        return pipeline.batches(instance)
+    return [batch for batch in pipeline.batches(instance) if batch in stored and any(batch in ids for ids in filled)]
 
 
-def failed(instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
+def failed(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
     """Those that the job has begun and not finished, and is not at work on."""
     states = {batch: state_of(stages) for batch, stages in pipeline.progress(instance, job).items()}
-    return [batch for batch in ready(instance, pipeline, job) if states[batch] in ("failed", "unfinished")]
+    return [batch for batch in ready(tables, instance, pipeline, job) if states[batch] in ("failed", "unfinished")]
 
 
 def submit(instance: dg.DagsterInstance, pipeline: Pipeline, job: str, batches: Sequence[str]) -> str:
@@ -54,7 +60,7 @@ def submit(instance: dg.DagsterInstance, pipeline: Pipeline, job: str, batches: 
         partition_names=batches,
         asset_selection=pipeline.assets(job),
         backfill_timestamp=time.time(),
-        tags={},
+        tags={JOB_TAG: job},
         dynamic_partitions_store=instance,
         all_partitions=False,
         title=f"{job} for {len(batches)} batches",

@@ -1,5 +1,6 @@
 """Launching a Dagster run from the command line, with progress on standard error."""
 
+import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -12,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.instance import open_instance
-from branchwork_resources.orchestration.runs import HOST_TAG, failure_cause
+from branchwork_resources.orchestration.runs import COMMAND_TAG, HOST_TAG, failure_cause
 from branchwork_resources.progress import listening
 
 _OF_THE_TABLE = ("dagster/table_name", "dagster/column_schema", "dagster/column_lineage")
@@ -32,7 +33,7 @@ def launch(
     `config` holds that of each op, by its name, and `tags` are set on the run.
     """
     run_config = _QUIET | {"ops": {op: {"config": values} for op, values in (config or {}).items()}}
-    run_tags = dict.fromkeys(tags, "true") | {HOST_TAG: gethostname()}
+    run_tags = dict.fromkeys(tags, "true") | {HOST_TAG: gethostname(), COMMAND_TAG: str(os.getpid())}
     job = defs.resolve_job_def(job_name)
     with open_instance() as instance, redirect_stdout(sys.stderr), progress_bars():
         if partition and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition) and job.partitions_def.name:

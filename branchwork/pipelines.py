@@ -1,7 +1,8 @@
 """The pipelines that work in batches, and how far each batch has come."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +12,14 @@ import dagster as dg
 
 from branchwork_resources.batches.files import SUFFIXES
 from branchwork_resources.batches.ids import check_batch_id
-from branchwork_resources.batches.store import Batches
+from branchwork_resources.batches.store import BatchBusyError, Batches
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.orchestration.definition import announce
-from branchwork_resources.orchestration.runs import fault_of
-from branchwork_resources.storage.tables import Tables
+from branchwork_resources.orchestration.assets import DECLARATIONS
+from branchwork_resources.orchestration.definition import DefinitionAssets
+from branchwork_resources.orchestration.history import concerns
+from branchwork_resources.orchestration.partitions import BatchPartitions
+from branchwork_resources.orchestration.runs import PARTITION_TAG, active_runs, fault_of
+from branchwork_resources.storage.tables import Table, Tables
 
 _STATES = {"MATERIALIZED": "done", "IN_PROGRESS": "running", "FAILED": "failed"}
 
@@ -26,7 +30,6 @@ class Pipeline:
 
     name: str
     job: str
-    batches_class: str
 
     def _part(self, module: str, name: str) -> Any:
         return getattr(importlib.import_module(f"{self.name}_assets.{module}"), name)
@@ -36,15 +39,36 @@ class Pipeline:
         return self._part("definitions", "defs")
 
     def store(self, tables: Tables) -> Batches[Any]:
-        return self._part("batch", self.batches_class)(tables)
+        return self.partitions.batches(tables)
 
     @cached_property
-    def partitions(self) -> dg.DynamicPartitionsDefinition:
-        return self._part("defs.partitions", "batches")
+    def roots(self) -> DefinitionAssets:
+        return self._part("defs.definition", "ROOTS")
 
-    @cached_property
-    def root(self) -> dg.AssetKey:
-        return self._part("defs.partitions", "DEFINITION")
+    @property
+    def partitions(self) -> BatchPartitions:
+        return self.roots.partitions
+
+    @property
+    def inputs(self) -> set[dg.AssetKey]:
+        """The assets that hold what people have said. They are no stages of the work."""
+        return {self.roots.key, *self.roots.parts, dg.AssetKey("reviews")}
+
+    def declared_tables(self) -> list[Table]:
+        """Return the tables that the pipeline's assets fill."""
+        assets = [DECLARATIONS[key] for key in self.assets()]
+        return [table for asset in assets for table in (asset.table, *asset.other_tables) if table]
+
+    @contextmanager
+    def exclusive(self, tables: Tables, instance: dg.DagsterInstance, batch_id: str) -> Iterator[None]:
+        """Keep other commands and runs off a batch, or refuse if one is at work on it already."""
+        with self.store(tables).working_on(batch_id, wait=False):
+            for run in active_runs(instance):
+                if run.tags[PARTITION_TAG] == batch_id and concerns(instance, run, self.assets()):
+                    raise BatchBusyError(
+                        f"A run is at work on {batch_id}; wait for it, or terminate it in `branchwork ui`."
+                    )
+            yield
 
     def batches(self, instance: dg.DagsterInstance) -> list[str]:
         """Oldest first."""
@@ -64,15 +88,20 @@ class Pipeline:
     def register(self, tables: Tables, instance: dg.DagsterInstance, batch: str, **options: Any) -> str:
         """Store a batch file, or a change to a batch that exists, and make it a partition."""
         if Path(batch).suffix.lower() not in SUFFIXES:
-            if batch in self.batches(instance) and batch not in self.store(tables).ids():
-                self.store(tables).settle(batch)
+            # A partition that was added in Dagster's UI and never run has the defaults.
+            if (
+                batch in self.batches(instance)
+                and not self.store(tables).history(batch)
+                and not self.roots.is_known(instance, batch)
+            ):
+                self.store(tables).save(batch, self.store(tables).load(batch), "the defaults")
             self.store(tables).require(batch)
         batch_id = self.store(tables).register(batch, **options)
         instance.add_dynamic_partitions(str(self.partitions.name), [batch_id])
         return batch_id
 
     def announce(self, tables: Tables, instance: dg.DagsterInstance, batch_id: str) -> None:
-        announce(instance, self.root, batch_id, self.store(tables).settle(batch_id))
+        self.roots.announce(instance, batch_id, self.store(tables).stored(batch_id))
 
     def assets(self, job: str | None = None) -> list[dg.AssetKey]:
         """Those of one job or of all, each after the ones that it reads."""
@@ -83,7 +112,7 @@ class Pipeline:
         return [key for key in graph.toposorted_asset_keys if key in chosen and graph.get(key).is_partitioned]
 
     def stages(self, job: str | None = None) -> list[dg.AssetKey]:
-        return [key for key in self.assets(job) if key != self.root]
+        return [key for key in self.assets(job) if key not in self.inputs]
 
     def progress(self, instance: dg.DagsterInstance, job: str | None = None) -> dict[str, dict[str, str]]:
         """For each batch, whether each stage is done, running (or queued), failed or unfinished.
@@ -106,7 +135,7 @@ class Pipeline:
                     state = "unfinished" if behind or made[key].get(batch, -1) < newest else "done"
                 if state:
                     stages[key.path[-1]] = state
-        first = [key for key in self.stages(job or self.job) if not graph.get(key).parent_keys & (owed - {self.root})]
+        first = [key for key in self.stages(job or self.job) if not graph.get(key).parent_keys & (owed - self.inputs)]
         for batch, stages in progress.items():
             failed = [stage for stage, state in stages.items() if state == "failed"]
             if failed and not self.failure(instance, batch, failed[0]):
@@ -127,6 +156,6 @@ def state_of(stages: Mapping[str, str]) -> str:
 
 
 SWEEPWEAVE, PSYCHOHISTORY = (
-    Pipeline("sweepweave", "build_corpus", "WorldBatches"),
-    Pipeline("psychohistory", "train_forecaster", "ForecastBatches"),
+    Pipeline("sweepweave", "build_corpus"),
+    Pipeline("psychohistory", "train_forecaster"),
 )

@@ -2,6 +2,8 @@
 
 import dagster as dg
 
+from branchwork_resources.orchestration.mounting import mount
+from branchwork_resources.orchestration.namespace import PLAIN, Namespace
 from branchwork_resources.orchestration.sensors import inbox_sensor
 from branchwork_resources.orchestration.services import RESOURCES
 from psychohistory_assets import defs as assets
@@ -32,10 +34,15 @@ resolve_questions = dg.define_asset_job(
     description="Add outcomes to the ledger, and score its forecasts.",
 )
 
-defs = dg.Definitions(
-    assets=dg.load_assets_from_package_module(assets),
-    jobs=[train_forecaster, rescore_forecasts, answer_questions, resolve_questions],
-    sensors=[inbox_sensor("psychohistory", inbox, train_forecaster, batches)],
-    resources=RESOURCES,
-    executor=dg.in_process_executor,
-)
+
+def build(namespace: Namespace) -> dg.Definitions:
+    """Return the pipeline's assets, jobs and sensor under a namespace."""
+    mounted, jobs = mount(namespace, assets, [train_forecaster, rescore_forecasts, answer_questions, resolve_questions])
+    return dg.Definitions(
+        assets=mounted,
+        jobs=jobs.values(),
+        sensors=[inbox_sensor(namespace, inbox, jobs[train_forecaster.name], batches)],
+    )
+
+
+defs = dg.Definitions.merge(build(PLAIN), dg.Definitions(resources=RESOURCES, executor=dg.in_process_executor))

@@ -2,23 +2,35 @@
 
 import dagster as dg
 
+from branchwork_resources.orchestration.mounting import mount
+from branchwork_resources.orchestration.namespace import PLAIN, Namespace
 from branchwork_resources.orchestration.sensors import housekeeping, inbox_sensor
 from branchwork_resources.orchestration.services import RESOURCES
 from sweepweave_assets import defs as assets
-from sweepweave_assets.defs.campaigns import campaigns
+from sweepweave_assets.defs.campaigns import campaigns_sensor
 from sweepweave_assets.defs.inbox import inbox
 from sweepweave_assets.defs.indexing import rebuild_index
-from sweepweave_assets.defs.jobs import build_corpus, rescore
+from sweepweave_assets.defs.jobs import JOBS
 from sweepweave_assets.defs.partitions import batches
-from sweepweave_assets.defs.scoring import learn
-from sweepweave_assets.defs.training import train
+from sweepweave_assets.defs.reviews import review_sensors
 
-defs = dg.Definitions(
-    assets=dg.load_assets_from_package_module(assets, include_specs=True),
-    asset_checks=dg.load_asset_checks_from_package_module(assets),
-    jobs=[build_corpus, rescore, learn, train, rebuild_index],
-    sensors=[inbox_sensor("sweepweave", inbox, build_corpus, batches), campaigns, housekeeping],
-    resources=RESOURCES,
-    # One process for a run: its steps share loaded models, and a killed worker is a dead run, which is retried.
-    executor=dg.in_process_executor,
+
+def build(namespace: Namespace) -> dg.Definitions:
+    """Return the pipeline's assets, jobs and sensors under a namespace."""
+    mounted, jobs = mount(namespace, assets, JOBS)
+    return dg.Definitions(
+        assets=mounted,
+        jobs=jobs.values(),
+        sensors=[
+            inbox_sensor(namespace, inbox, jobs["build_corpus"], batches),
+            campaigns_sensor(namespace, jobs["build_corpus"], jobs["train"]),
+            *review_sensors(namespace, mounted),
+        ],
+    )
+
+
+# Housekeeping acts on every run of a Dagster instance, so a host project does not get it.
+_OWN = dg.Definitions(
+    jobs=[rebuild_index], sensors=[housekeeping], resources=RESOURCES, executor=dg.in_process_executor
 )
+defs = dg.Definitions.merge(build(PLAIN), _OWN)

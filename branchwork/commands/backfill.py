@@ -37,7 +37,7 @@ def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait
         if given:
             batches = backfills.named(Tables(), instance, pipeline, given)
         else:
-            batches = (backfills.ready if every else backfills.failed)(instance, pipeline, job)
+            batches = (backfills.ready if every else backfills.failed)(Tables(), instance, pipeline, job)
         if not batches:
             click.echo(f"No batch {'is ready for' if every else 'has failed in'} {job}.", err=True)
             return

@@ -33,16 +33,18 @@ def command() -> None:
 @json_option
 def add(batch: str, replace: bool, as_json: bool) -> None:
     """Store BATCH, a batch file or a new ID for the defaults, as a Dagster partition without running it."""
+    from branchwork.operations import id_of
     from branchwork.pipelines import SWEEPWEAVE
     from branchwork_resources.batches.files import SUFFIXES
     from branchwork_resources.orchestration.instance import dagster_home, open_instance
     from branchwork_resources.storage.tables import Tables
 
     tables = Tables()
-    if not batch.lower().endswith(SUFFIXES):
-        SWEEPWEAVE.store(tables).check_not_a_file(batch)
-        SWEEPWEAVE.store(tables).settle(batch)
-    with open_instance() as instance:
+    store = SWEEPWEAVE.store(tables)
+    with open_instance() as instance, SWEEPWEAVE.exclusive(tables, instance, id_of(batch)):
+        if not batch.lower().endswith(SUFFIXES) and not store.current(batch):
+            store.check_not_a_file(batch)
+            store.save(batch, store.load(batch), "the defaults")
         batch_id = SWEEPWEAVE.register(tables, instance, batch, replace=replace)
         SWEEPWEAVE.announce(tables, instance, batch_id)
     if as_json:
@@ -126,25 +128,13 @@ def restore(batch_id: str, version: int | None, pipeline: str | None, as_json: b
 
     No model writes. The worlds that make way are set aside, so restoring again undoes this.
     """
-    from branchwork.launch import launch
+    from branchwork.operations import restore_batch
     from branchwork.pipelines import SWEEPWEAVE
-    from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.storage.tables import Tables
-    from sweepweave_assets.batch.finished import finished, replaced_keys
-    from sweepweave_assets.defs.generation import RESTORE_TAG
 
     tables = Tables()
-
-    chosen, worlds = _pipeline_of(tables, batch_id, pipeline), 0
-    restored = chosen.store(tables).restore(batch_id, version)
-    with open_instance() as instance:
-        chosen.announce(tables, instance, chosen.register(tables, instance, batch_id))
-    edition = restored.edition
-    if chosen is SWEEPWEAVE and (
-        finished(tables, batch_id, edition).height or replaced_keys(tables, batch_id, edition)
-    ):
-        launch(chosen.defs, chosen.job, batch_id, tags=[RESTORE_TAG])
-        worlds = finished(tables, batch_id, edition).height
+    chosen = _pipeline_of(tables, batch_id, pipeline)
+    restored, worlds = restore_batch(tables, chosen, batch_id, version)
     if as_json:
         return print_json({"batch_id": batch_id, "worlds": worlds} | _described(restored))
     run = f"branchwork {'' if chosen is SWEEPWEAVE else 'forecast '}run {batch_id}"
@@ -159,16 +149,19 @@ def restore(batch_id: str, version: int | None, pipeline: str | None, as_json: b
 @json_option
 def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) -> None:
     """Take a batch out of the corpus, the index and Dagster. `batch restore` brings it back."""
-    from branchwork.deleting import delete_batch
-    from branchwork_resources.orchestration.instance import open_instance
+    from branchwork.operations import delete_batch
+    from branchwork.pipelines import PSYCHOHISTORY
     from branchwork_resources.storage.tables import Tables
     from branchwork_resources.storage.vectors import Vectors
 
-    tables, vectors = Tables(), Vectors()
-
+    tables = Tables()
     chosen = _pipeline_of(tables, batch_id, pipeline)
-    with open_instance() as instance:
-        worlds = delete_batch(tables, vectors, instance, chosen, batch_id, forever=forever)
+    if forever and chosen is PSYCHOHISTORY and not pipeline:
+        raise BranchworkError(
+            f"There is no batch {batch_id} of storyworlds; to erase the forecasting batch of that name, "
+            "add --pipeline psychohistory."
+        )
+    worlds = delete_batch(tables, Vectors(), chosen, batch_id, forever=forever)
     if as_json:
         return print_json({"batch_id": batch_id, "pipeline": chosen.name, "worlds": worlds, "forever": forever})
     held = f" and its {counted(worlds, 'finished world')}" if worlds else ""

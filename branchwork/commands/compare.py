@@ -14,14 +14,12 @@ def command(a: str, b: str, as_json: bool) -> None:
 
     A batch whose file says `configs_from: A` has A's configs and seeds.
     """
-    from branchwork.reviews import catch_up
     from branchwork_resources.phrases import counted
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.review.comparison import compare, paired, table
 
     tables = Tables()
 
-    catch_up(tables, [a, b], "corpus")
     found = compare(tables, a, b, paired(tables, a, b))
     if as_json:
         return print_json(found)

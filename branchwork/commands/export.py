@@ -48,11 +48,9 @@ def command(
     if batch and Path(batch).suffix.lower() in (".json", ".html", ".js") and Path(batch).is_file():
         return _export_file(tables, Path(batch), to.expanduser(), form, as_json)
     from branchwork.launch import progress_bars
-    from branchwork.reviews import catch_up
     from branchwork_resources.phrases import counted
     from sweepweave_assets.publishing.export import export
 
-    catch_up(tables, [batch] if batch else None, "corpus")
     with progress_bars():
         done = export(tables, batch, to.expanduser(), form, prune=prune, only=only)
     if as_json:

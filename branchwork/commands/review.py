@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("--passage", metavar="NAME", help="Such as scene:dock. Without an action, the command lists them.")
 @click.option("--note", help="Why; for --rewrite, what the model should do.")
 @click.option("--model", help="The model that rewrites, if not the usual one.")
-@click.option("--apply", is_flag=True, hidden=True)
+@click.option("--apply", is_flag=True, help="With no world: update every corpus and index that is behind its reviews.")
 @json_option
 def command(
     world_ids: tuple[str, ...], passage: str | None, note: str | None, model: str | None, as_json: bool, **flags: Any
@@ -49,15 +49,16 @@ def command(
         raise BranchworkError(f"Name the world first, as in `branchwork review WORLD_ID --{action}`.")
     if (action == "edit" and not passage) or (passage and action not in ("edit", "rewrite")):
         raise BranchworkError("--passage goes with --edit, which needs it, or with --rewrite.")
-    from branchwork.reviews import catch_up
     from branchwork_resources.models.client import Models
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.review.stored import StoredWorld
 
     tables, models = Tables(), Models()
 
+    if action:
+        from branchwork.operations import apply_reviews
     if action == "apply":
-        return catch_up(tables)
+        return apply_reviews(tables)
     if not world_ids:
         return _show_batches(tables, as_json)
     worlds = list(dict.fromkeys(StoredWorld.named(tables, world_id) for world_id in world_ids))
@@ -65,7 +66,7 @@ def command(
         try:
             _act(tables, models, worlds, action, passage, flags["edit"], flags["rewrite"] or note, model)
         finally:
-            catch_up(tables, {world.batch_id for world in worlds})
+            apply_reviews(tables, [world.batch_id for world in worlds])
     for world in worlds:
         _show(StoredWorld(tables, world.batch_id, world.world_id), action, as_json)
 

@@ -26,7 +26,6 @@ def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: An
       branchwork search --property Trusting_Suspicious --state 0.3 --change -0.2
       branchwork search "an ally turns on her" --like TRANSITION_ID --batch demo
     """
-    from branchwork.reviews import catch_up
     from branchwork_resources.storage.tables import Tables
     from branchwork_resources.storage.vectors import Vectors
     from sweepweave_assets.search.search import Query, search, search_research, why_nothing
@@ -34,7 +33,6 @@ def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: An
     tables, vectors = Tables(), Vectors()
 
     query = Query(" ".join(words), **options)
-    catch_up(tables)
     hits = search_research(tables, vectors, query) if passages else search(tables, vectors, query)
     for hit in hits:
         if as_json:

@@ -13,7 +13,11 @@ from branchwork.output import print_text
 @click.command("serve")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes any free port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs BRANCHWORK_SERVE_TOKEN.")
-@click.option("--schedules/--no-schedules", default=True, help="Run Dagster's daemon, which keeps the lore current.")
+@click.option(
+    "--schedules/--no-schedules",
+    default=True,
+    help="Run Dagster's daemon, which applies reviews and keeps the lore current.",
+)
 def command(port: int, host: str, schedules: bool) -> None:
     """Serve the review page, the co-writing app and the forecast explorer."""
     import uvicorn
@@ -29,9 +33,7 @@ def command(port: int, host: str, schedules: bool) -> None:
 
     with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
         running.callback(Vectors().stop_server)
-        from branchwork.server.applier import Applier
-
-        app = application(tables, running.enter_context(SharedModels(models)), running.enter_context(Applier(tables)))
+        app = application(tables, running.enter_context(SharedModels(models)))
         if schedules:
             running.enter_context(daemon())
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -21,7 +21,6 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     """
     from branchwork.launch import launch
     from branchwork.pipelines import SWEEPWEAVE
-    from branchwork.reviews import catch_up
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
@@ -33,7 +32,6 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     if preset:
         training = WorldBatches(tables).load(batch_id).training.model_dump(mode="json", exclude_unset=True)
         WorldBatches(tables).register(batch_id, training=training | {"preset": preset})
-    catch_up(tables, WorldBatches(tables).load(batch_id).training.batches or [batch_id], "corpus")
     made = launch(SWEEPWEAVE.defs, "train", batch_id)
     evaluation = made["checkpoint_evaluation"]
     result = {

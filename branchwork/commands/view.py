@@ -87,14 +87,12 @@ def _view_training(tables: "Tables", name: str, output: Path | None) -> Path:
 
 def _view_batch(tables: "Tables", name: str, output: Path | None) -> Path:
     """A batch of storyworlds comes before one of forecasts with the same ID, which is then `forecast/ID`."""
-    from branchwork.reviews import catch_up
     from psychohistory_assets.evaluation.location import report_path
     from sweepweave_assets.corpus import CORPUS
     from sweepweave_assets.publishing.lookup import advice
     from sweepweave_assets.publishing.report.batch import write_report
 
     if name in (known := tables[CORPUS].batches()):
-        catch_up(tables, [name], "corpus")
         return write_report(tables, name, output and output.resolve())
     if not (written := report_path(tables, name.removeprefix(_FORECAST))).exists():
         raise BranchworkError(f"{name} is neither a file nor a batch with a report; {advice(name, known)}")

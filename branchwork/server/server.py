@@ -1,7 +1,6 @@
 """The server's address, and the application behind it."""
 
 import socket
-from typing import TYPE_CHECKING
 
 from pydantic import SecretStr, field_validator
 from starlette.types import ASGIApp
@@ -11,9 +10,6 @@ from branchwork.server.models import SharedModels
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.settings import EnvironmentSettings
 from branchwork_resources.storage.tables import Tables
-
-if TYPE_CHECKING:
-    from branchwork.server.applier import Applier
 
 SHORTEST_TOKEN = 16
 
@@ -56,7 +52,7 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def application(tables: Tables, shared: SharedModels, applier: "Applier") -> ASGIApp:
+def application(tables: Tables, shared: SharedModels) -> ASGIApp:
     """Lore at the root, with the forecast explorer, the review page and the reports below it, behind one guard."""
     from branchwork_resources.models.language import WRITER_MODEL
     from branchwork_resources.storage.vectors import Vectors
@@ -68,6 +64,6 @@ def application(tables: Tables, shared: SharedModels, applier: "Applier") -> ASG
 
     app = lore_app(Vectors(tables.settings), shared, shared.models.judge, catalog.record)
     app.mount("/forecast", forecast_app(tables, shared))
-    app.mount("/review", review_app(tables, lambda: shared(shared.models.default_name(WRITER_MODEL)), applier))
+    app.mount("/review", review_app(tables, lambda: shared(shared.models.default_name(WRITER_MODEL))))
     app.mount(reports.ROUTE, reports.report_files())
     return Guard(app, ServeSettings().token)

@@ -18,7 +18,7 @@ from psychohistory_assets.cases.reading import Problem, read_cases, require_usab
 from psychohistory_assets.cases.splits import split_by_time, stories
 from psychohistory_assets.cases.stored import splits_version, store_cases, store_splits, stored_cases
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batch_asset
-from psychohistory_assets.tables import CASES, SPLITS
+from psychohistory_assets.tables import CASES, PROBLEMS, SPLITS
 
 SHOWN_PROBLEMS = 50
 CODE_VERSION = source_digest(reading)
@@ -28,6 +28,7 @@ CODE_VERSION = source_digest(reading)
     key_prefix=KEY_PREFIX,
     deps=[DEFINITION],
     table=CASES,
+    other_tables=[PROBLEMS],
     lineage={"*": ["batch_definition.definition"]},
     uses=["model"],
     group_name="cases",

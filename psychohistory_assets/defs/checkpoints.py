@@ -48,7 +48,7 @@ def grpo_checkpoint(context: dg.AssetExecutionContext, tables: Tables, compute: 
 
 def _train(context: dg.AssetExecutionContext, tables: Tables, compute: Compute, stage: Stage) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = ForecastBatches(tables).settle(batch_id)
+    version = ForecastBatches(tables).stored(batch_id)
     batch = ForecastBatches(tables).parse(batch_id, version).model_dump(mode="json", exclude_unset=True)
     if not batch.get("model") and version.model:  # A rerun trains the same model, whatever the settings now say.
         batch |= {"model": version.model, "revision": batch.get("revision") or version.revision}

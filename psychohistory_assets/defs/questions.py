@@ -5,7 +5,9 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from branchwork_resources.orchestration.assets import partitioned_asset
 from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering.asking import answer, questions_in, read_record
 from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import outcomes_in, resolve
@@ -29,33 +31,35 @@ class Happened(dg.Config):
     correct: bool = Field(default=False, description="Whether these take the place of outcomes already recorded.")
 
 
-@dg.asset(
+@partitioned_asset(
+    None,
     key_prefix=KEY_PREFIX,
     group_name="questions",
     kinds={"pytorch", "sqlite"},
     pool=GPU_POOL,
-    required_resource_keys={"tables", "model", "vectors"},
+    uses=["model", "vectors"],
 )
-def question_forecasts(context: dg.AssetExecutionContext, config: Asked) -> dg.MaterializeResult:
+def question_forecasts(context: dg.AssetExecutionContext, tables: Tables, config: Asked) -> dg.MaterializeResult:
     """Forecasts with their evidence, from what was known when each question was asked, added to the ledger."""
     questions, remarks = questions_in(config.file, config.question)
     record, left_out = read_record([Path(file) for file in config.record])
     notes = read_notes(Path(config.notes) if config.notes else None)
-    lines = answer(context.resources.tables, questions, record, notes, config.adapter)
+    lines = answer(tables, questions, record, notes, config.adapter)
     counts = {"forecasts": len(lines), "first_line": lines.start, "record": len(record)}
     return dg.MaterializeResult(
         metadata=counts | {"remarks": dg.MetadataValue.json([*remarks, *left_out, *notes.remarks])}
     )
 
 
-@dg.asset(
+@partitioned_asset(
+    None,
     key_prefix=KEY_PREFIX,
     deps=[question_forecasts],
     group_name="questions",
     kinds={"sqlite"},
     check_specs=[dg.AssetCheckSpec("beats_the_base_rate", asset=[KEY_PREFIX, "track_record"])],
 )
-def track_record(config: Happened) -> dg.MaterializeResult:
+def track_record(context: dg.AssetExecutionContext, config: Happened) -> dg.MaterializeResult:
     """The ledger's outcomes, and the scores and calibration of the forecasts that they settle."""
     added, remarks = resolve(outcomes_in(config.file, config.outcome), correct=config.correct)
     found = summary(*tracked_questions())

@@ -10,6 +10,9 @@ from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
 from sweepweave_assets.scoring.signature import HASHES, NEAR, bands, similarity
 
+_SIGNED = pl.col("signature").is_not_null()
+"""The worlds that are accepted, and those that a person rejected, whose copies must stay out too."""
+
 
 def matrix(signatures: pl.Series) -> NDArray[np.int32]:
     return signatures.list.to_array(HASHES).to_numpy().reshape(-1, HASHES)
@@ -42,13 +45,13 @@ def record_pairs(tables: Tables, batch_id: str, run_id: str) -> int:
     own = (
         tables[CORPUS]
         .scan(batch_id)
-        .filter("accepted")
+        .filter(_SIGNED)
         .select("world_id", "digest", "signature", "bands")
         .collect()
         .lazy()
     )
     others = (
-        tables[CORPUS].scan().filter(pl.col("batch_id") != batch_id, "accepted").select(pl.all().name.prefix("other_"))
+        tables[CORPUS].scan().filter(pl.col("batch_id") != batch_id, _SIGNED).select(pl.all().name.prefix("other_"))
     )
     keys = ["other_batch_id", "other_world_id", "other_digest"]
     candidates = (

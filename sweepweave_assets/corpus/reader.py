@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.corpus.current import Key, corrections, current_corpus
 from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
-
-Key = tuple[str, str]
-"""A batch ID and a world ID."""
 
 _COLUMNS = ("batch_id", "world_id", "config_id", "title", "score", "world")
 
@@ -19,9 +17,10 @@ def accepted_worlds(
 ) -> Iterator[Row]:
     """Stream the accepted worlds of one batch, several or all, less those that repeat another batch read here."""
     chosen = _listed(tables, batches)
-    repeats = cross_batch_duplicates(tables, chosen)
+    repeats, corrected = cross_batch_duplicates(tables, chosen), corrections(tables, chosen)
     for batch_id in chosen:
         for row in tables[CORPUS].rows(batch_id, list(dict.fromkeys([*columns, "world_id", "accepted"]))):
+            row |= corrected.get((batch_id, row["world_id"]), {})
             if row["accepted"] and (batch_id, row["world_id"]) not in repeats:
                 yield {column: row[column] for column in columns}
 
@@ -58,7 +57,7 @@ def _standing_pairs(tables: Tables, batches: list[str]) -> pl.DataFrame:
     if pairs.is_empty():
         return pairs
     keys = ["batch_id", "world_id", "digest"]
-    accepted = tables[CORPUS].scan(batches).filter("accepted").select(*keys, "score", "config_id", "reviewed")
+    accepted = current_corpus(tables, batches).filter("accepted").select(*keys, "score", "config_id", "reviewed")
     others = accepted.select(pl.all().name.prefix("other_"))
     return pairs.lazy().join(accepted, on=keys).join(others, on=[f"other_{key}" for key in keys]).collect()
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,16 +13,17 @@ from branchwork_resources.garbage import collecting_seldom
 from branchwork_resources.phrases import counted
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.acceptance import Acceptance
-from sweepweave_assets.batch.reviews import Standing, edited_generations, standings
+from sweepweave_assets.batch.reviews import edited_generations, logs, standings
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.checks import load_checks
+from sweepweave_assets.corpus.current import acceptable, awaits_scoring, rejected_in_review
 from sweepweave_assets.corpus.duplicates import matrix, record_pairs, repeats_within
 from sweepweave_assets.corpus.habits import Habits
 from sweepweave_assets.corpus.stock import batch_habits, parsed_worlds
 from sweepweave_assets.corpus.tables import CORPUS
 from sweepweave_assets.scoring.signature import bands
 from sweepweave_assets.scoring.table import SCORES
-from sweepweave_assets.scoring.verdict import BARRING, SEXUAL_MINOR
+from sweepweave_assets.scoring.verdict import BARRING
 
 _CARRIED = ["world_id", "config_id", "title", "score", "quality", "digest"]
 
@@ -57,33 +58,51 @@ def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_i
     _check_current(tables, batch_id)
     held = {world_id: standing for world_id, standing in standings(tables, batch_id).items() if standing.decision}
     wanted = {world_id for world_id, standing in held.items() if standing.decision == "accept"}
-    passes = (pl.col("score") >= rules.threshold) & ~_has(pl.col("faults"), BARRING)
+    is_barred = pl.col("faults").list.eval(pl.element().is_in(list(BARRING))).list.any().fill_null(False)
     passing = (
         tables[SCORES]
         .scan(batch_id)
-        .filter(pl.col("status") == "ok", pl.col("signature").is_not_null())
-        .filter(~_has(pl.col("flaws").list.eval(pl.element().struct["kind"]), [SEXUAL_MINOR]))
-        .with_columns(wanted=pl.col("world_id").is_in(list(wanted)))
-        .filter(pl.col("wanted") | passes & ~pl.col("world_id").is_in(list(held)))
-        .select(*_CARRIED, "signature", "wanted")
+        .filter(acceptable())
+        .with_columns(wanted=pl.col("world_id").is_in(list(wanted)), decided=pl.col("world_id").is_in(list(held)))
+        .filter(pl.col("decided") | (pl.col("score") >= rules.threshold) & ~is_barred)
+        .select(*_CARRIED, "signature", "wanted", "decided")
         .collect()
     )
     habits = batch_habits(tables, batch_id)
-    quality, refused = _weigh(tables, batch_id, passing, rules)
-    refused = {world_id: why for world_id, why in refused.items() if world_id not in wanted}
-    passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(
-        "wanted", pl.col("config_id").is_not_null(), "score", "world_id", descending=[True, True, True, False]
-    )
+    quality, refused = _weigh(tables, batch_id, passing.filter(~pl.col("decided")), rules)
+    # A world that a person rejected stands before the undecided ones, so that its copies do not take its place.
+    order = "wanted", "decided", pl.col("config_id").is_not_null(), "score", "world_id"
+    passing = passing.filter(~pl.col("world_id").is_in(list(refused))).sort(order, descending=[True] * 4 + [False])
     for row, found in repeats_within(matrix(passing["signature"])).items():
         if not passing["wanted"][row]:
             refused[passing["world_id"][row]] = _duplicate(passing, row, *found)
+    keys = bands(matrix(passing["signature"]))
+    signed = {world_id: row for row, world_id in enumerate(passing["world_id"])}
+    for world_id in held.keys() - wanted:
+        refused[world_id] = refused.get(world_id, {}) | rejected_in_review(held[world_id])
+        if (index := signed.get(world_id)) is not None:  # Other batches can then find their copies of it.
+            refused[world_id] |= {"signature": passing["signature"][index].to_list(), "bands": keys[index].tolist()}
     rivals = [world_id for world_id in passing["world_id"] if world_id not in refused]
     refused |= {key: why for key, why in _outdone(rivals, quality, rules.best_share).items() if key not in wanted}
-    refused |= {world_id: _overruled(standing) for world_id, standing in held.items() if world_id not in wanted}
-    kept = {world_id: row for row, world_id in enumerate(passing["world_id"]) if world_id not in refused}
+    kept = {world_id: row for world_id, row in signed.items() if world_id not in refused}
 
     def rows() -> Iterator[Row]:
-        yield from _accepted(tables, batch_id, passing, kept)
+        for generation in edited_generations(tables, batch_id, ["world_id", "world"]):
+            if (index := kept.get(generation["world_id"])) is None:
+                continue
+            row = passing.row(index, named=True)
+            if digest(generation["world"]) == row["digest"]:
+                yield row | {
+                    "accepted": True,
+                    "reasons": [],
+                    "bands": keys[index].tolist(),
+                    "world": generation["world"],
+                }
+            elif logs(tables, batch_id, row["world_id"]):
+                refused[row["world_id"]] = awaits_scoring()
+                del kept[row["world_id"]]
+            else:
+                raise _stale(batch_id)
         for row in tables[SCORES].rows(batch_id, [*_CARRIED, "status", "faults", "problems"]):
             if row["world_id"] not in kept:
                 rejection = refused.get(row["world_id"]) or _rejection(row, rules.threshold)
@@ -102,10 +121,6 @@ def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_i
     )
     counts = Counter(rejected.select("rejection").collect()["rejection"].sort())
     return Selection(len(kept), dict(counts.most_common()), shared, "".join(best["reasons"]), habits)
-
-
-def _has(names: pl.Expr, wanted: Collection[str]) -> pl.Expr:
-    return names.list.eval(pl.element().is_in(list(wanted))).list.any().fill_null(False)
 
 
 def _weigh(
@@ -134,10 +149,6 @@ def _outdone(rivals: list[str], quality: dict[str, float], share: float) -> dict
     return {world_id: {"rejection": "not among the best", "reasons": [reason]} for world_id in rest}
 
 
-def _overruled(standing: Standing) -> Row:
-    return {"rejection": "rejected in review", "reasons": [standing.note or "A person rejected it."]}
-
-
 def _stale(batch_id: str) -> BranchworkError:
     return BranchworkError(f"The scores of {batch_id} are not those of its generations; materialize `scores` first.")
 
@@ -149,16 +160,6 @@ def _check_current(tables: Tables, batch_id: str) -> None:
     )
     if not scored.equals(generated):
         raise _stale(batch_id)
-
-
-def _accepted(tables: Tables, batch_id: str, passing: pl.DataFrame, kept: dict[str, int]) -> Iterator[Row]:
-    keys = bands(matrix(passing["signature"]))
-    for generation in edited_generations(tables, batch_id, ["world_id", "world"]):
-        if (index := kept.get(generation["world_id"])) is not None:
-            row = passing.row(index, named=True)
-            if digest(generation["world"]) != row["digest"]:
-                raise _stale(batch_id)
-            yield row | {"accepted": True, "reasons": [], "bands": keys[index].tolist(), "world": generation["world"]}
 
 
 def _duplicate(passing: pl.DataFrame, row: int, original: int, alike: float) -> Row:

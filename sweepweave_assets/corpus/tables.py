@@ -19,14 +19,14 @@ CORPUS = Table(
         "reasons": pl.List(pl.String),  # the rejection in sentences; empty if accepted
         "duplicate_of": pl.String,  # the world of this batch that was kept in its place
         "digest": pl.String,
-        "signature": pl.List(pl.Int32),  # this and the next two are null unless accepted
+        "signature": pl.List(pl.Int32),  # this and `bands` are null unless accepted, or rejected in review
         "bands": pl.List(pl.Int64),
-        "world": pl.String,  # the storyworld file's text
+        "world": pl.String,  # the storyworld file's text; null unless accepted
         "run_id": pl.String,
     },
 )
 
-# A pair is filed under the batch that found it. It counts only while both worlds are accepted with these digests,
+# A pair is filed under the batch that found it. It counts only while both worlds have these digests,
 # so no batch ever has to correct another's rows.
 DUPLICATES = Table(
     "sweepweave/duplicates",

@@ -9,6 +9,7 @@ import dagster as dg
 from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.namespace import Namespace
 from branchwork_resources.orchestration.sensors import requesting, sensor_options
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch, WorldBatches
@@ -16,23 +17,28 @@ from sweepweave_assets.campaigns import campaign, standing
 from sweepweave_assets.campaigns.adoption import checkpoint_after
 from sweepweave_assets.campaigns.campaign import Record
 from sweepweave_assets.campaigns.steering import End, Retrain, next_move
-from sweepweave_assets.defs.jobs import build_corpus
 from sweepweave_assets.defs.partitions import batches
-from sweepweave_assets.defs.training import train
 
 
-@dg.sensor(jobs=[build_corpus, train], **sensor_options())
-def campaigns(context: dg.SensorEvaluationContext, tables: dg.ResourceParam[Tables]) -> dg.SensorResult:
-    """Launches each running campaign's batches and trainings until it is met or has to stop."""
-    waiting: dict[str, str] = json.loads(context.cursor or "{}")
-    requests: list[dg.RunRequest] = []
-    for name in campaign.names(tables):
-        try:
-            with campaign.lock(tables, name):
-                requests += _attend(context, tables, campaign.load(tables, name), waiting)
-        except BranchworkError as error:
-            context.log.warning("The campaign %s cannot go on: %s", name, error)
-    return requesting(batches, requests, "No campaign has a batch to launch.", json.dumps(waiting))
+def campaigns_sensor(namespace: Namespace, *jobs: Any) -> dg.SensorDefinition:
+    resource = namespace.resource("tables")
+
+    @dg.sensor(name=namespace.name("campaigns"), jobs=jobs, required_resource_keys={resource}, **sensor_options())
+    def campaigns(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Launches each running campaign's batches and trainings until it is met or has to stop."""
+        tables: Tables = getattr(context.resources, resource)
+        waiting: dict[str, str] = json.loads(context.cursor or "{}")
+        requests: list[dg.RunRequest] = []
+        for name in campaign.names(tables):
+            try:
+                with campaign.lock(tables, name):
+                    requests += _attend(context, tables, campaign.load(tables, name), waiting)
+            except BranchworkError as error:
+                context.log.warning("The campaign %s cannot go on: %s", name, error)
+        named = [request.with_replaced_attrs(job_name=namespace.name(str(request.job_name))) for request in requests]
+        return requesting(batches, named, "No campaign has a batch to launch.", json.dumps(waiting))
+
+    return campaigns
 
 
 def _attend(
@@ -69,7 +75,7 @@ def _write(tables: Tables, record: Record, number: int, size: int, checkpoint: s
     if checkpoint:
         changes |= {"checkpoint": checkpoint, "model": None, "revision": None}
     _register(tables, batch_id, record.campaign.batch, changes)
-    return _request(record, build_corpus.name, batch_id, {})
+    return _request(record, "build_corpus", batch_id, {})
 
 
 def _retrain(tables: Tables, record: Record, on: Sequence[str], after: int) -> dg.RunRequest:
@@ -81,7 +87,7 @@ def _retrain(tables: Tables, record: Record, on: Sequence[str], after: int) -> d
         WorldBatches(tables).load(on[-1]),
         {"training": training | {"batches": list(on), "evaluate_teacher": True}},
     )
-    return _request(record, train.name, on[-1], {standing.TRAINED_AFTER_TAG: str(after)})
+    return _request(record, "train", on[-1], {standing.TRAINED_AFTER_TAG: str(after)})
 
 
 def _register(tables: Tables, batch_id: str, batch: Batch, changes: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets import configs as drawing
 from sweepweave_assets.batch import Batch, WorldBatches
+from sweepweave_assets.batch.finished import REPLACED
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus.checks import check_file
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
@@ -45,7 +46,7 @@ RESTORE_TAG = "branchwork/restore"
 )
 def configs(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = WorldBatches(tables).settle(batch_id)
+    version = WorldBatches(tables).stored(batch_id)
     batch = WorldBatches(tables).parse(batch_id, version)
     manifest = write_configs(tables, batch_id, batch, context.run.run_id, version.edition)
     rows = tables[CONFIGS].scan(batch_id).collect().sort("position")
@@ -87,7 +88,7 @@ def prompts(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, vectors: Vectors
 ) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    version = WorldBatches(tables).settle(batch_id)
+    version = WorldBatches(tables).stored(batch_id)
     batch = WorldBatches(tables).parse(batch_id, version)
     count = write_prompts(tables, models, vectors, batch_id, batch, context.run.run_id, version.edition)
     rows = tables[PROMPTS].scan(batch_id)
@@ -110,6 +111,7 @@ def prompts(
 @batch_asset(
     deps=[DEFINITION, "configs", "prompts"],
     table=GENERATIONS,
+    other_tables=[REPLACED],
     lineage={"config_id": ["configs.config_id"], "prompt_id": ["prompts.prompt_id"], "*": ["prompts.messages"]},
     uses=["model"],
     group_name="generation",
@@ -151,7 +153,7 @@ def generations(
 def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dict[str, Any]:
     """No model is opened, and no pod started, for a batch that lacks nothing."""
     batch_id, run_id, tags = context.partition_key, context.run.run_id, context.run.tags
-    version = WorldBatches(tables).settle(batch_id)
+    version = WorldBatches(tables).stored(batch_id)
     batch, edition, mix = WorldBatches(tables).parse(batch_id, version), version.edition, MIX_TAG in tags
     if batch.worlds:
         return import_batch(tables, batch_id, run_id, None if RESTORE_TAG in tags else batch.worlds, edition)

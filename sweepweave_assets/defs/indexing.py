@@ -8,7 +8,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
-from sweepweave_assets.defs.partitions import batch_asset
+from sweepweave_assets.defs.partitions import AFTER_REVIEWS, batch_asset
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.stage import index_batch, rebuild
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
@@ -22,6 +22,7 @@ LEAST_REACHED = 0.9
     table=TRANSITIONS,
     lineage={"world_id": ["corpus.world_id"], "themes": ["configs.themes"], "*": ["corpus.world"]},
     group_name="index",
+    automation_condition=AFTER_REVIEWS,
     kinds={"deltalake"},
     code_version=extraction_version(),
     check_specs=[
@@ -58,6 +59,7 @@ def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.Materia
     deps=["transitions"],
     uses=["vectors"],
     group_name="index",
+    automation_condition=AFTER_REVIEWS,
     kinds={"milvus"},
     pool=GPU_POOL,
     code_version=phase.VERSION,

@@ -8,10 +8,10 @@ from branchwork_resources.storage.tables import Tables
 from sweepweave_assets import corpus as selection
 from sweepweave_assets.batch import WorldBatches, reviews
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import CORPUS, DUPLICATES, current_corpus
 from sweepweave_assets.corpus.habits import ALIKE, Habits
 from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset
+from sweepweave_assets.defs.partitions import ACCEPTANCE_RULES, AFTER_REVIEWS, OTHER_BATCHES, REVIEWS, batch_asset
 from sweepweave_assets.defs.scoring import spread
 
 # A dependency on every partition of `corpus` would be a cycle, and in a backfill one failed batch would stop the rest.
@@ -28,7 +28,10 @@ other_batches = dg.AssetSpec(
 @batch_asset(
     table=CORPUS,
     lineage={"world": ["generations.world"], "*": ["scores.score", "scores.quality", "scores.signature"]},
-    deps=["scores", "generations", "configs", DEFINITION, OTHER_BATCHES],
+    deps=["scores", "generations", "configs", ACCEPTANCE_RULES, REVIEWS, OTHER_BATCHES],
+    automation_condition=AFTER_REVIEWS,
+    other_tables=[DUPLICATES],
+    read=current_corpus,
     group_name="judging",
     kinds={"deltalake"},
     code_version=source_digest(selection, reviews),

@@ -3,15 +3,18 @@
 import dagster as dg
 
 from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.orchestration.runs import COMMAND_TAG
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.reports import report_url
-from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
+from sweepweave_assets.batch import WorldBatches
+from sweepweave_assets.defs.partitions import AFTER_REVIEWS, DEFINITION, batch_asset
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.batch import write_report
 
 
 @batch_asset(
     deps=[DEFINITION, "corpus"],
+    automation_condition=AFTER_REVIEWS,
     group_name="judging",
     kinds={"html"},
     code_version=source_digest(reporting),
@@ -19,6 +22,8 @@ from sweepweave_assets.publishing.report.batch import write_report
 )
 def report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     path = write_report(tables, context.partition_key)
+    if COMMAND_TAG not in context.run.tags:  # A command waits for its whole run before it does this.
+        WorldBatches(tables).finish(context.partition_key)
     return dg.MaterializeResult(
         metadata={
             "path": dg.MetadataValue.path(path),

@@ -11,10 +11,10 @@ from branchwork_resources.compute.cluster import Step
 from branchwork_resources.digest import digest
 from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.previews import preview
-from branchwork_resources.orchestration.runs import GPU_POOL
+from branchwork_resources.orchestration.runs import GPU_POOL, JOB_TAG
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
+from sweepweave_assets.defs.partitions import ACCEPTANCE_RULES, AFTER_REVIEWS, REVIEWS, batch_asset
 from sweepweave_assets.scoring.learned import LEARNED_SCORERS
 from sweepweave_assets.scoring.learning import learn_scorer
 from sweepweave_assets.scoring.scorer import VERSION
@@ -37,7 +37,8 @@ _UNPLAYABLE = [
     table=SCORES,
     lineage={name: [f"generations.{name}"] for name in ("world_id", "config_id", "status")}
     | {"*": ["generations.world"]},
-    deps=["generations", "configs", DEFINITION],
+    deps=["generations", "configs", ACCEPTANCE_RULES, REVIEWS],
+    automation_condition=AFTER_REVIEWS,
     group_name="judging",
     kinds={"deltalake", "pytorch"},
     pool=GPU_POOL,
@@ -49,7 +50,7 @@ _UNPLAYABLE = [
 )
 def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dg.MaterializeResult:
     batch_id = context.partition_key
-    again = context.run.job_name == "rescore"
+    again = context.run.job_name.endswith("rescore") or context.run.tags.get(JOB_TAG) == "rescore"
     done = compute.run(context, _step(models), score_batch, **_arguments(context, tables, models), rescore=again)
     rows = (
         tables[SCORES]
@@ -91,7 +92,7 @@ def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
 @batch_asset(
     table=LEARNED_SCORERS,
     lineage={"*": ["scores.passages", "generations.world"]},
-    deps=["scores", "generations", DEFINITION],
+    deps=["scores", "generations", REVIEWS],
     group_name="learning",
     kinds={"deltalake", "scikitlearn"},
     pool=GPU_POOL,
@@ -103,13 +104,6 @@ def learned_scorer(
 ) -> dg.MaterializeResult:
     found = compute.run(context, _step(models), learn_scorer, **_arguments(context, tables, models))
     return dg.MaterializeResult(metadata=found, data_version=dg.DataVersion(digest(found)))
-
-
-learn = dg.define_asset_job(
-    "learn",
-    selection=[learned_scorer],
-    description="Learn a scorer from a batch's reviews, or suggest a `least_quality` if there are too few.",
-)
 
 
 def _step(models: Models) -> Step:

@@ -18,7 +18,7 @@ from branchwork_resources.web import charts
 from branchwork_resources.web.reports import report_url
 from sweepweave_assets import training
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.defs.partitions import DEFINITION, OTHER_BATCHES, batch_asset, batches
+from sweepweave_assets.defs.partitions import OTHER_BATCHES, TRAINING_SETTINGS, batch_asset, batches
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.training import write_training_report
 from sweepweave_assets.scoring.scorer import VERSION as SCORER_VERSION
@@ -41,15 +41,9 @@ _CURVES = {
     },
 }
 
-train = dg.define_asset_job(
-    "train",
-    selection=dg.AssetSelection.groups("training"),
-    description="Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.",
-)
-
 
 @partitioned_asset(
-    deps=[DEFINITION, "corpus", OTHER_BATCHES],
+    deps=[TRAINING_SETTINGS, "corpus", OTHER_BATCHES],
     code_version=source_digest(training),
     uses=["model"],
     **checkpoint_options("sft", batches),
@@ -62,7 +56,7 @@ def sft_checkpoint(
 
 
 @partitioned_asset(
-    deps=[DEFINITION, sft_checkpoint, "corpus", OTHER_BATCHES],
+    deps=[TRAINING_SETTINGS, sft_checkpoint, "corpus", OTHER_BATCHES],
     code_version=_VERSION,
     uses=["model"],
     **checkpoint_options("grpo", batches),
@@ -75,7 +69,7 @@ def grpo_checkpoint(
 
 
 @batch_asset(
-    deps=[DEFINITION, sft_checkpoint, grpo_checkpoint],
+    deps=[TRAINING_SETTINGS, sft_checkpoint, grpo_checkpoint],
     table=EVALUATIONS,
     uses=["model", "vectors"],
     code_version=_VERSION,
@@ -127,7 +121,7 @@ def checkpoint_evaluation(
 
 
 @batch_asset(
-    deps=[DEFINITION, checkpoint_evaluation],
+    deps=[TRAINING_SETTINGS, checkpoint_evaluation],
     code_version=source_digest(reporting),
     kinds={"html"},
     group_name="training",

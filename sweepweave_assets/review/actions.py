@@ -1,4 +1,4 @@
-"""What a reviewer can do to a world. Each action adds one row to the log, which `branchwork.reviews` then applies."""
+"""What a reviewer can do to a world. Each action adds one row to the log."""
 
 import getpass
 import json
@@ -6,18 +6,14 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from filelock import FileLock
 
-from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.batch.reviews import DECISIONS, EDITS, REVIEWS, logs, not_undone
-from sweepweave_assets.batch.tables import CONFIGS
-from sweepweave_assets.configs import Config
+from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, not_undone
 from sweepweave_assets.review.rewriting import Prompts, rewritten
 from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.scoring.table import SCORES
@@ -118,19 +114,3 @@ def undo(tables: Tables, world: StoredWorld) -> Row:
         if not (held := not_undone(world.log)):
             raise BranchworkError(f"{world.world_id} has no decision or edit to undo.")
         return _record(tables, world, "undo", undoes=held[-1]["review_id"])
-
-
-def score_edits(tables: Tables, batch_id: str, run_id: str) -> int:
-    """Score again the worlds that an edit or its undoing has changed, and no others. Return how many."""
-    edited = [name for name, log in logs(tables, batch_id).items() if any(row["action"] in EDITS for row in log)]
-    rows = []
-    for row in tables[SCORES].rows(batch_id, ["world_id", "config_id", "status", "digest"], ("world_id", edited)):
-        if digest(text := StoredWorld(tables, batch_id, row["world_id"]).text) != row["digest"]:
-            from sweepweave_assets.scoring.rubric import rubric_version, score_worlds
-
-            criteria = WorldBatches(tables).load(batch_id).criteria
-            configs = tables[CONFIGS].rows(batch_id, None, ("config_id", [row["config_id"] or ""]))
-            [verdict] = score_worlds([(text, next(map(Config.from_row, configs), None), None)], criteria)
-            row |= {"digest": digest(text), "rubric": rubric_version(criteria), "run_id": run_id}
-            rows.append(row | asdict(verdict))
-    return tables[SCORES].upsert(batch_id, rows, "world_id") if rows else 0

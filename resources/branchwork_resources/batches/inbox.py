@@ -10,7 +10,7 @@ from typing import Generic
 
 from pydantic import BaseModel
 
-from branchwork_resources.batches.files import SIZE_LIMIT, SUFFIXES, S, read_spec
+from branchwork_resources.batches.files import SIZE_LIMIT, SUFFIXES, S
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.batches.store import Batches
 from branchwork_resources.digest import digest, file_digest
@@ -142,9 +142,7 @@ class Inbox(Generic[S]):
 
     def _read(self, path: Path) -> _Dropped[S]:
         try:
-            spec = read_spec(self.batches.spec, path) if _is_batch_file(path) else self.batch_of(path)
-            if not spec.model_fields_set:
-                raise BranchworkError(f"{path} is empty; give it a line such as `seed: 1`.")
+            spec = self.batches.read_file(path) if _is_batch_file(path) else self.batch_of(path)
             inputs = self.inputs(spec)
             return _Dropped(path, spec, inputs=inputs, files=_files({path.resolve(), *inputs}))
         except Exception as error:  # One bad entry must not hold up the others.

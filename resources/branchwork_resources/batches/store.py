@@ -1,20 +1,24 @@
 """A pipeline's batches: every version of each one's definition, in a table beside what they made."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import polars as pl
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from branchwork_resources.batches.files import SUFFIXES, S, parse_spec, read_spec
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import write_text
 from branchwork_resources.phrases import counted, nearest
+from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Table, Tables
 
 _UNKNOWN = "release 0.1.1, from an unknown file"
@@ -27,15 +31,18 @@ _COLUMNS = {
     "model": pl.String,
     "revision": pl.String,
     "prompt_version": pl.String,
+    "unfinished": pl.Boolean,
 }
 
 
 @dataclass(frozen=True)
 class Version:
-    """`definition` is the JSON of the keys that were given, or None where the batch was deleted.
+    """One version of a batch's definition.
 
-    Versions that share their finished work have the same `edition`, which is the number of the first of them. The last
-    three fields say what wrote that work.
+    `definition` is the JSON of the keys that were given, or None where the batch was deleted. Versions that share their
+    finished work have the same `edition`, which is the number of the first of them. `model`, `revision` and
+    `prompt_version` say what wrote that work. A replacement or a restore is `unfinished` until its run has ended, so
+    that giving the same command again completes it.
     """
 
     version: int
@@ -46,10 +53,11 @@ class Version:
     model: str | None = None
     revision: str | None = None
     prompt_version: str | None = None
+    unfinished: bool | None = None
 
-    @property
-    def address(self) -> str:
-        return digest(self.definition, self.edition)
+
+class BatchBusyError(BranchworkError):
+    """Another process is at work on the batch."""
 
 
 class Loss(NamedTuple):
@@ -71,6 +79,7 @@ class Batches(Generic[S]):
 
     def __init__(self, tables: Tables) -> None:
         self.tables, self.table, self.output = tables, tables[self.declaration()], tables[self.first_table]
+        self._adopt_batch_files()
 
     @classmethod
     def declaration(cls) -> Table:
@@ -82,11 +91,11 @@ class Batches(Generic[S]):
 
     def listing(self) -> dict[str, Version | None]:
         """The current version of each. It is None for one that release 0.1.1 ran from no file in this home."""
-        return {batch_id: version or self.current(batch_id) for batch_id, version in self._latest().items()}
+        return self._latest()
 
     def require(self, batch_id: str) -> str:
         """Return the ID of a batch that exists. A mistyped one must not start hours of work on the defaults."""
-        if self.current(batch_id) or batch_id in (known := [*self.ids(), *self._built_in_ids()]):
+        if self.current(batch_id) or batch_id in (known := [*self.ids(), *self.built_in_ids()]):
             return batch_id
         self.check_not_a_file(batch_id)
         if self.history(batch_id):
@@ -103,11 +112,8 @@ class Batches(Generic[S]):
                 raise BranchworkError(f"There is no batch {batch_id} yet; give its file, {name}.")
 
     def history(self, batch_id: str) -> list[Version]:
-        """Oldest first. A batch that release 0.1.1 ran from a file in this home is stored when first asked for."""
-        if not (versions := self._stored(batch_id)) and (file := self._file_behind(batch_id)):
-            with self._lock(batch_id):
-                return self._stored(batch_id) or self._adopt(batch_id, read_spec(self.spec, file), str(file))
-        return versions
+        """Return every version of a batch, oldest first."""
+        return sorted((Version(**row) for row in self.table.rows(batch_id, list(_COLUMNS))), key=lambda v: v.version)
 
     def current(self, batch_id: str) -> Version | None:
         return next((version for version in self.history(batch_id)[-1:] if version.definition), None)
@@ -123,9 +129,29 @@ class Batches(Generic[S]):
         data = json.loads(version.definition or "{}")
         return parse_spec(self.spec, data, source=f"The batch {batch_id}", folder=self.built_in)
 
-    def settle(self, batch_id: str) -> Version:
-        """The current version. A partition that was added in Dagster gets what `load` gives."""
-        return self.current(batch_id) or self.save(batch_id, self.load(batch_id), "the defaults")
+    def stored(self, batch_id: str) -> Version:
+        """Return the current version of a batch that these tables must hold."""
+        if version := self.current(batch_id):
+            return version
+        self.require(batch_id)
+        raise BranchworkError(f"The tables in {self.tables.root} have no batch {batch_id} yet; run it first.")
+
+    @contextmanager
+    def working_on(self, batch_id: str, *, wait: bool = True) -> Iterator[None]:
+        """Keep other processes off a batch. The lock ends with this process, however that ends."""
+        path = self.tables.folder("locks") / f"work.{self.pipeline}.{check_batch_id(batch_id)}.lock"
+        lock = FileLock(path, is_singleton=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if not wait:
+                raise BatchBusyError(f"Another command or run is at work on {batch_id}; wait for it.") from None
+            log.warning("Waiting for another command or run that is at work on %s.", batch_id)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
     def register(self, batch: str, *, replace: bool = False, mix: bool = False, **overrides: Any) -> str:
         """Store what `read` gives, and return its ID."""
@@ -134,16 +160,25 @@ class Batches(Generic[S]):
         return batch_id
 
     def read(self, batch: str, **overrides: Any) -> tuple[str, S, str]:
-        """The ID, definition and origin of a batch given by ID or by file, with any overrides that are not None."""
+        """Return the ID, definition and origin of a batch given by ID or by file, with the overrides that are set."""
         changes, given = {key: value for key, value in overrides.items() if value is not None}, Path(batch)
         if given.suffix.lower() in SUFFIXES:
-            batch_id, spec, origin = check_batch_id(given.stem), read_spec(self.spec, given), str(given.resolve())
-        else:
-            batch_id, origin = batch if changes else self.require(batch), "a command"
-            spec = self.load(batch_id)
-        if changes:
-            spec = parse_spec(self.spec, spec.model_dump(mode="json", exclude_unset=True) | changes, source=batch)
-        return batch_id, self.completed(spec), origin
+            spec = self.changed(batch, changes, self.read_file(given))
+            return check_batch_id(given.stem), self.completed(spec), str(given.resolve())
+        return batch, self.completed(self.changed(batch if changes else self.require(batch), changes)), "a command"
+
+    def read_file(self, path: Path) -> S:
+        spec = read_spec(self.spec, path)
+        if not spec.model_fields_set:
+            raise BranchworkError(f"{path} is empty; give it a line such as `seed: 1`.")
+        return spec
+
+    def changed(self, batch_id: str, changes: Mapping[str, Any], spec: S | None = None) -> S:
+        """Return a definition, by default the batch's own, with these keys changed."""
+        spec = spec or self.load(batch_id)
+        if not changes:
+            return spec
+        return parse_spec(self.spec, {**spec.model_dump(mode="json", exclude_unset=True), **changes}, source=batch_id)
 
     def save(
         self, batch_id: str, spec: S, origin: str = "a program", *, replace: bool = False, mix: bool = False
@@ -158,24 +193,38 @@ class Batches(Generic[S]):
             loss = self.loss(batch_id, current, spec, mix) if current or not history else Loss()
             if loss.worlds and not replace:
                 raise BranchworkError(_refusal(batch_id, loss, known=bool(current)))
+            if current and current.unfinished and not _is_restored(current) and current.definition == definition:
+                return current
             anew = loss.new_edition or (replace and not loss.worlds)
             if current and not anew and current.definition == definition:
                 return current
             if not history and anew and batch_id in self.output.batches():
                 history = self._adopt(batch_id, self.spec(), _UNKNOWN)
-            return self._append(batch_id, history, definition, origin, None if anew else current)
+            return self._append(
+                batch_id, history, definition, origin, None if anew else current, unfinished=replace or None
+            )
 
     def restore(self, batch_id: str, number: int | None = None) -> Version:
-        """Add a version like an earlier one, by default the one before the latest."""
+        """Add a version like an earlier one, by default the one before the latest, or go on with an unfinished one."""
         with self._lock(batch_id):
             history = self.history(batch_id)
+            for last in history[-1:]:
+                if last.unfinished and _is_restored(last) and (number is None or last.origin == f"version {number}"):
+                    return last
             wanted = [v for v in history if v.definition and v.version == (number or len(history) - 1)]
             if not wanted:
                 which = f"version {number}" if number else "earlier version"
                 raise BranchworkError(
                     f"{batch_id} has no {which} to restore; see `branchwork batch history {batch_id}`."
                 )
-            return self._append(batch_id, history, wanted[0].definition, f"version {wanted[0].version}", wanted[0])
+            [old] = wanted
+            return self._append(batch_id, history, old.definition, f"version {old.version}", old, unfinished=True)
+
+    def finish(self, batch_id: str) -> None:
+        """Record that a replacement or a restore has been carried out."""
+        with self._lock(batch_id):
+            if (version := self.current(batch_id)) and version.unfinished:
+                self.table.upsert(batch_id, [asdict(replace(version, unfinished=None))], key="version")
 
     def delete(self, batch_id: str) -> None:
         with self._lock(batch_id):
@@ -208,16 +257,32 @@ class Batches(Generic[S]):
         return spec, {}
 
     def _latest(self) -> dict[str, Version | None]:
-        older = [*(path.stem for path in self._old_file("any").parent.glob("[!.]*.yaml")), *self.output.batches()]
         stored = {row.pop("batch_id"): Version(**row) for row in self.table.scan().sort("version").collect().to_dicts()}
-        latest: dict[str, Version | None] = {**dict.fromkeys(older), **stored}
+        latest: dict[str, Version | None] = {**dict.fromkeys(self.output.batches()), **stored}
         return {key: version for key, version in sorted(latest.items()) if not version or version.definition}
 
-    def _built_in_ids(self) -> list[str]:
+    def built_in_ids(self) -> list[str]:
         return [path.stem for path in self.built_in.glob("*.yaml")]
 
-    def _stored(self, batch_id: str) -> list[Version]:
-        return sorted((Version(**row) for row in self.table.rows(batch_id, list(_COLUMNS))), key=lambda v: v.version)
+    def _adopt_batch_files(self) -> None:
+        """Store the definitions that release 0.1.1 kept as files. This migration runs once in each home."""
+        done = (
+            self.tables.home / "migrations" / f"{self.pipeline}-definitions-{digest(self.tables.settings.tables_uri)}"
+        )
+        if done.exists():
+            return
+        run = set(self.output.batches())
+        files = {path.stem: path for path in self.built_in.glob("*.yaml") if path.stem in run}
+        files |= {path.stem: path for path in self._old_file("any").parent.glob("[!.]*.yaml")}
+        for batch_id, file in files.items():
+            with self._lock(batch_id):
+                try:
+                    if not self.history(batch_id):
+                        self._adopt(batch_id, read_spec(self.spec, file), str(file))
+                except BranchworkError as error:
+                    log.warning("%s Give the file to `branchwork run` once it is mended.", error)
+        if run or files:
+            write_text(done, "1\n")
 
     def _adopt(self, batch_id: str, spec: S, origin: str) -> list[Version]:
         spec, writer = self.adopted(batch_id, spec)
@@ -230,12 +295,14 @@ class Batches(Generic[S]):
         definition: str | None,
         origin: str,
         like: Version | None = None,
+        unfinished: bool | None = None,
         **writer: Any,
     ) -> Version:
         number, now = len(history) + 1, datetime.now(UTC).isoformat(timespec="seconds")
         version = Version(number, number, definition, origin.encode(errors="replace").decode(), now, **writer)
         if like:
             version = replace(like, version=number, definition=definition, origin=version.origin, saved_at=now)
+        version = replace(version, unfinished=unfinished)
         self.table.upsert(batch_id, [asdict(version)], key="version")
         return version
 
@@ -247,15 +314,13 @@ class Batches(Generic[S]):
     def _old_file(self, batch_id: str) -> Path:
         return self.tables.home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
 
-    def _file_behind(self, batch_id: str) -> Path | None:
-        if (registered := self._old_file(batch_id)).exists():
-            return registered
-        built_in = self.built_in / f"{batch_id}.yaml"
-        return built_in if built_in.exists() and batch_id in self.output.batches() else None
-
     def _lock(self, batch_id: str) -> FileLock:
         path = self.tables.folder("locks") / f"batch.{self.pipeline}.{check_batch_id(batch_id)}.lock"
         return FileLock(path, is_singleton=True)
+
+
+def _is_restored(version: Version) -> bool:
+    return bool(re.fullmatch(r"version \d+", version.origin))
 
 
 def _refusal(batch_id: str, loss: Loss, known: bool) -> str:

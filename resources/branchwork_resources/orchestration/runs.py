@@ -13,11 +13,16 @@ from branchwork_resources.redaction import Redactor
 PARTITION_TAG = "dagster/partition"
 GPU_POOL = "gpu"
 HOST_TAG = "branchwork/host"
+COMMAND_TAG = "branchwork/command_pid"
+"""On a run that a command executes in its own process, which holds the batch's lock from start to end."""
+JOB_TAG = "branchwork/job"
+"""On the runs of a backfill, which Dagster names after no job of ours."""
 WILL_RETRY_TAG = "dagster/will_retry"
 REPEATED_TAG = "branchwork/failure_repeated"
 SILENT_SECONDS = 120
 OVERDUE_SECONDS = 60
 RETRY_SECONDS = 600
+START_SECONDS = 600
 _OWN_ERRORS = ("branchwork_resources.errors.", "branchwork_resources.storage.delta.DamagedFileError")
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
@@ -57,11 +62,14 @@ def repeat_missed_failures(instance: dg.DagsterInstance) -> list[str]:
     return repeated
 
 
-def active_batches(instance: dg.DagsterInstance) -> set[str]:
-    """The batches that a run is working on, or soon will be."""
+def active_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    """Return the runs that are working on a batch, or soon will be."""
     records = [*instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)), *_marked_for_retry(instance)]
-    runs = [record.dagster_run for record in records if is_active(record)]
-    return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
+    return [record.dagster_run for record in records if is_active(record) and PARTITION_TAG in record.dagster_run.tags]
+
+
+def active_batches(instance: dg.DagsterInstance) -> set[str]:
+    return {run.tags[PARTITION_TAG] for run in active_runs(instance)}
 
 
 def last_run_succeeded(instance: dg.DagsterInstance, job: str, batch_id: str) -> bool:
@@ -112,17 +120,26 @@ def fail_dead_runs(instance: dg.DagsterInstance) -> list[str]:
     host = socket.gethostname()
     presumed_host = host if "Sqlite" in type(instance.run_storage).__name__ else None
     dead = []
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
-        if run.tags.get(HOST_TAG, presumed_host) != host:
-            continue
-        starts = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.RUN_START).records
-        event = starts[-1].event_log_entry.dagster_event if starts else None
-        if event and event.pid and not _alive(event.pid, starts[-1].timestamp):
-            latest = instance.get_run_by_id(run.run_id)
+    statuses = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
+    for record in instance.get_run_records(dg.RunsFilter(statuses=statuses)):
+        if record.dagster_run.tags.get(HOST_TAG, presumed_host) == host and _is_dead(instance, record):
+            latest = instance.get_run_by_id(record.dagster_run.run_id)
             if latest and not latest.is_finished:
                 instance.report_run_failed(latest, "The run's process is gone.")
-                dead.append(run.run_id)
+                dead.append(latest.run_id)
     return dead
+
+
+def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
+    run, created = record.dagster_run, record.create_timestamp.timestamp()
+    if pid := run.tags.get(COMMAND_TAG):
+        return not _alive(int(pid), created)
+    if run.status == dg.DagsterRunStatus.NOT_STARTED:
+        # Dagster's own monitoring covers the runs that its daemon launches.
+        return run.remote_job_origin is None and time.time() - created > START_SECONDS
+    starts = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.RUN_START).records
+    event = starts[-1].event_log_entry.dagster_event if starts else None
+    return bool(event and event.pid and not _alive(event.pid, starts[-1].timestamp))
 
 
 def _alive(pid: int, since: float) -> bool:

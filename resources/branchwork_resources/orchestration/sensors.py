@@ -1,4 +1,4 @@
-"""The sensors that do not depend on a pipeline. All of Branchwork's sensors are on until someone turns them off."""
+"""The sensors that both batch pipelines use. All of Branchwork's sensors are on until someone turns them off."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -9,6 +9,8 @@ import dagster as dg
 
 from branchwork_resources.batches.inbox import Inbox, Launch, Memory
 from branchwork_resources.compute.cluster import configured_cluster
+from branchwork_resources.orchestration.namespace import Namespace
+from branchwork_resources.orchestration.partitions import BatchPartitions
 from branchwork_resources.orchestration.runs import (
     active_batches,
     declare_pool,
@@ -38,12 +40,14 @@ def requesting(
 
 
 def inbox_sensor(
-    pipeline: str, inbox_in: Callable[[Tables], Inbox[Any]], job: Any, partitions: dg.DynamicPartitionsDefinition
+    namespace: Namespace, open_inbox: Callable[[Tables], Inbox[Any]], job: Any, partitions: BatchPartitions
 ) -> dg.SensorDefinition:
-    @dg.sensor(name=f"{pipeline}_inbox", job=job, **sensor_options())
-    def watch(context: dg.SensorEvaluationContext, tables: dg.ResourceParam[Tables]) -> dg.SensorResult:
+    name, tables = namespace.name(f"{partitions.batches.pipeline}_inbox"), namespace.resource("tables")
+
+    @dg.sensor(name=name, job=job, required_resource_keys={tables}, **sensor_options())
+    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Launches a batch for each new or changed entry of the inbox."""
-        inbox = inbox_in(tables)
+        inbox = open_inbox(getattr(context.resources, tables))
         memory, runs = Memory.model_validate_json(context.cursor or "{}"), []
         succeeded = partial(last_run_succeeded, context.instance, job.name)
         for found in inbox.look(memory, time.time(), active_batches(context.instance), succeeded):

@@ -1,14 +1,21 @@
-"""The Dagster resources that say where a run's tables, model and vectors are.
+"""The Dagster resources that build a run's clients for its tables, models and vectors.
 
 A field that is left out follows its `BRANCHWORK_*` variable. Keys and tokens are variables only, since Dagster
 stores and shows a run's configuration.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import dagster as dg
 from pydantic import Field
 
 from branchwork_resources.compute import Compute
+from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
+from branchwork_resources.orchestration.assets import IO_MANAGER
+from branchwork_resources.orchestration.io_manager import table_io_manager
+from branchwork_resources.orchestration.namespace import PLAIN, Namespace
 from branchwork_resources.settings import Settings
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
@@ -54,4 +61,13 @@ class VectorsResource(_ClientResource):
         return Vectors(self.settings())
 
 
-RESOURCES = {"tables": TablesResource(), "model": ModelResource(), "vectors": VectorsResource(), "compute": Compute()}
+def resources(namespace: Namespace, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Return the resources that our assets need, with any `given` ones in place of the defaults."""
+    usual = {"tables": TablesResource(), "model": ModelResource(), "vectors": VectorsResource(), "compute": Compute()}
+    if unknown := sorted(set(given or ()) - set(usual)):
+        raise BranchworkError(f"There is no resource {unknown[0]!r}; the resources are {', '.join(usual)}.")
+    chosen = {**usual, **(given or {}), IO_MANAGER: table_io_manager(namespace)}
+    return {namespace.resource(key): resource for key, resource in chosen.items()}
+
+
+RESOURCES = resources(PLAIN)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal
 
 import polars as pl
 from fastapi import Depends, FastAPI, Query, Request, Response
@@ -13,6 +13,7 @@ from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web.app import page_app
 from sweepweave_assets.batch.tables import CONFIGS
+from sweepweave_assets.corpus import pending_reviews
 from sweepweave_assets.publishing.lineage import history
 from sweepweave_assets.publishing.report.page import CARD_SCRIPTS, joined
 from sweepweave_assets.publishing.report.sample import stored_exhibit
@@ -30,14 +31,6 @@ def _named(request: Request, world_id: str) -> StoredWorld:
 
 
 World = Annotated[StoredWorld, Depends(_named)]
-
-
-class Applier(Protocol):
-    """Brings scores, corpus and index in line with the reviews, in the background."""
-
-    def wake(self) -> None: ...
-
-    def state(self) -> Row: ...
 
 
 class Noted(BaseModel):
@@ -58,13 +51,12 @@ class Rewrite(Noted):
     passage: str | None = None
 
 
-def create_app(tables: Tables, model: Callable[[], LanguageModel], applier: Applier) -> FastAPI:
+def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
     app = page_app("Review", Path(__file__).with_name("static"), {actions.EditConflictError: 409})
     app.state.tables = tables
     catalogue = listing.Listing(tables)
 
     def changed(world: StoredWorld) -> Row:
-        applier.wake()
         return _shown(tables, StoredWorld(tables, world.batch_id, world.world_id))
 
     @app.get("/card.js", include_in_schema=False)
@@ -77,7 +69,7 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel], applier: Appl
 
     @app.get("/api/status")
     def status() -> Row:
-        return applier.state()
+        return {"applying": bool(pending_reviews(tables))}
 
     @app.get("/api/batches")
     def batches() -> list[Row]:

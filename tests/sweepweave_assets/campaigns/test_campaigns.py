@@ -15,7 +15,6 @@ from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.defs.campaigns import campaigns
 from sweepweave_assets.defs.partitions import batches
 from tests.conftest import SMALL_MODEL
 from tests.sweepweave_assets.training.drafted import store_evaluation

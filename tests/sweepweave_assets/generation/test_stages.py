@@ -146,7 +146,7 @@ def test_a_batch_from_before_definitions_were_stored_loses_nothing(form_server, 
         assert (WorldBatches(tables).load("tales").size, WorldBatches(tables).current("tales").model) == (3, MODEL)
     else:
         with pytest.raises(BranchworkError, match=r"would replace 3 finished worlds of tales, which release 0\.1\.1"):
-            WorldBatches(tables).settle("tales")
+            WorldBatches(tables).stored("tales")
     assert generate() == (0, 3)
 
 

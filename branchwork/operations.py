@@ -1,0 +1,126 @@
+"""Running, restoring and deleting a batch. These exclude each other, and repeating one after a kill finishes it."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any
+
+from branchwork.launch import launch
+from branchwork.pipelines import SWEEPWEAVE, Pipeline
+from branchwork_resources.batches.files import SUFFIXES, parse_spec
+from branchwork_resources.batches.store import BatchBusyError, Version
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.orchestration.history import erase_history
+from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.storage.tables import Tables
+from branchwork_resources.storage.vectors import Vectors
+from sweepweave_assets.batch import Batch
+from sweepweave_assets.batch.finished import finished, replaced_keys, set_aside
+from sweepweave_assets.batch.tables import GENERATIONS, PROMPTS
+from sweepweave_assets.corpus import CORPUS, DUPLICATES, pending_reviews
+from sweepweave_assets.defs.generation import MIX_TAG, RESTORE_TAG
+from sweepweave_assets.generation.journal import journal_path
+from sweepweave_assets.publishing.report.training import training_report_path
+from sweepweave_assets.search.stage import index_batch
+from sweepweave_assets.search.transitions import TRANSITIONS
+
+
+def id_of(batch: str) -> str:
+    """Return the ID of a batch that is given by its ID or by its file."""
+    return Path(batch).stem if Path(batch).suffix.lower() in SUFFIXES else batch
+
+
+def run_batch(
+    tables: Tables, batch: str, keys: Mapping[str, Any] | None, size: int | None, replace: bool, mix: bool
+) -> dict[str, dict[str, Any]]:
+    """Store a storyworld batch and run it, and return each asset's metadata. A plain run waits for its turn."""
+    store, batch_id = SWEEPWEAVE.store(tables), batch if keys is not None else id_of(batch)
+    with open_instance() as instance:
+        turn: AbstractContextManager[None] = (
+            SWEEPWEAVE.exclusive(tables, instance, batch_id) if replace else store.working_on(batch_id)
+        )
+        with turn:
+            if keys is None:
+                SWEEPWEAVE.register(tables, instance, batch, size=size, replace=replace, mix=mix)
+            else:
+                spec = parse_spec(Batch, {**keys} | ({"size": size} if size else {}), source=f"The batch {batch_id}")
+                store.save(batch_id, spec, replace=replace, mix=mix)
+            made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [])
+            store.finish(batch_id)
+    return made
+
+
+def apply_reviews(tables: Tables, batches: Sequence[str] | None = None) -> None:
+    """Update the scores, corpus, index and report of the batches that are behind their reviews.
+
+    A batch that a run is at work on is passed over. Its decisions hold meanwhile, since readers consult the reviews.
+    """
+    for batch_id in pending_reviews(tables, batches):
+        try:
+            with suppress(BatchBusyError), SWEEPWEAVE.store(tables).working_on(batch_id, wait=False):
+                launch(SWEEPWEAVE.defs, "update_corpus", batch_id)
+        except BranchworkError as error:
+            raise BranchworkError(f"The reviews of {batch_id} are stored, but its index is behind. {error}") from None
+
+
+def restore_batch(tables: Tables, pipeline: Pipeline, batch_id: str, number: int | None) -> tuple[Version, int]:
+    """Go back to a version of a batch, and return the new version with its number of finished worlds."""
+    store, worlds = pipeline.store(tables), 0
+    with open_instance() as instance, pipeline.exclusive(tables, instance, batch_id):
+        edition = store.restore(batch_id, number).edition
+        pipeline.announce(tables, instance, pipeline.register(tables, instance, batch_id))
+        if pipeline is SWEEPWEAVE and (
+            finished(tables, batch_id, edition).height or replaced_keys(tables, batch_id, edition)
+        ):
+            launch(pipeline.defs, pipeline.job, batch_id, tags=[RESTORE_TAG])
+            worlds = finished(tables, batch_id, edition).height
+        store.finish(batch_id)
+        return store.stored(batch_id), worlds
+
+
+def delete_batch(tables: Tables, vectors: Vectors, pipeline: Pipeline, batch_id: str, *, forever: bool) -> int:
+    """Remove a batch from the corpus, the index and Dagster, and return its number of finished worlds.
+
+    Its worlds are set aside, and its scores, reviews and evaluations are kept for a restore, unless it is deleted
+    `forever`. Checkpoints always stay, since other batches may write with them.
+    """
+    store, worlds = pipeline.store(tables), 0
+    with open_instance() as instance, pipeline.exclusive(tables, instance, batch_id):
+        if pipeline is SWEEPWEAVE:
+            worlds = finished(tables, batch_id).height if forever else set_aside(tables, batch_id)
+        store.delete(batch_id)
+        if pipeline is SWEEPWEAVE:
+            _withdraw_worlds(tables, vectors, batch_id)
+        instance.delete_dynamic_partition(str(pipeline.partitions.name), batch_id)
+        if forever:
+            _erase(tables, pipeline, batch_id)
+            erase_history(instance, pipeline.assets(), batch_id)
+            store.forget(batch_id)
+    return worlds
+
+
+def _withdraw_worlds(tables: Tables, vectors: Vectors, batch_id: str) -> None:
+    for table in (CORPUS, TRANSITIONS, DUPLICATES, GENERATIONS, PROMPTS):
+        if tables[table].count(batch_id):
+            tables[table].replace(batch_id, [])
+    index_batch(tables, vectors, batch_id)
+    (tables.home / "reports" / SWEEPWEAVE.name / f"{batch_id}.html").unlink(missing_ok=True)
+    shutil.rmtree(tables.home / "manifests" / batch_id, ignore_errors=True)
+
+
+def _erase(tables: Tables, pipeline: Pipeline, batch_id: str) -> None:
+    """Erase all but the definition, which goes last so that a killed deletion can be given again."""
+    for table in pipeline.declared_tables():
+        if table.name != pipeline.store(tables).table.name:
+            tables[table].erase(batch_id)
+    (tables.home / "reports" / pipeline.name / f"{batch_id}.html").unlink(missing_ok=True)
+    if pipeline is SWEEPWEAVE:
+        journal = journal_path(tables, batch_id)
+        for path in (
+            training_report_path(tables, batch_id),
+            journal,
+            Path(f"{journal}-wal"),
+            journal.with_suffix(".damaged"),
+        ):
+            path.unlink(missing_ok=True)

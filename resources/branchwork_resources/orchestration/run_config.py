@@ -1,0 +1,26 @@
+"""The keys of a batch file, as typed Dagster run config."""
+
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+import dagster as dg
+from pydantic import BaseModel, BeforeValidator
+from pydantic.fields import FieldInfo
+
+
+def config_fields(spec: type[BaseModel]) -> dict[str, dg.Field]:
+    """Return an optional config field for each key. The batch file's own validation still has the last word."""
+    return {
+        name: dg.Field(_config_type(field), is_required=False, description=field.description)
+        for name, field in spec.model_fields.items()
+    }
+
+
+def _config_type(field: FieldInfo) -> Any:
+    """A key that can be written in several ways, such as a range or a percentage, takes any value."""
+    kind = field.annotation
+    if any(isinstance(rule, BeforeValidator) for rule in field.metadata):
+        return dg.Any
+    if get_origin(kind) in (Union, UnionType) and len(kinds := set(get_args(kind)) - {NoneType}) == 1:
+        [kind] = kinds
+    return kind if kind in (int, float, str, bool) else dg.Any

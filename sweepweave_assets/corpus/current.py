@@ -1,0 +1,156 @@
+"""The corpus as it stands now: the stored table, with the reviews that no run has applied yet laid over it.
+
+Everything that hands out worlds reads the corpus through this module. A decision therefore holds at once, even if no
+daemon is running, or if a run commits a selection that it made before the decision.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from branchwork_resources.digest import digest
+from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, Standing, logs, standing
+from sweepweave_assets.batch.tables import GENERATIONS
+from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
+from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
+
+Key = tuple[str, str]
+"""A batch ID and a world ID."""
+Batches = str | Sequence[str] | None
+
+REJECTED_IN_REVIEW = "rejected in review"
+AWAITS_SCORING = "edited since scoring"
+_CHANGING = ("accepted", "reviewed", "rejection", "reasons", "digest", "world")
+_ACCEPTED: Row = {"accepted": True, "rejection": None, "reasons": []}
+
+
+def rejected_in_review(decided: Standing) -> Row:
+    return {"rejection": REJECTED_IN_REVIEW, "reasons": [decided.note or "A person rejected it."]}
+
+
+def repeats_a_rejected_world(world_id: str) -> Row:
+    return {
+        "rejection": "duplicate of a rejected world",
+        "reasons": [f"It repeats {world_id}, which a person rejected."],
+    }
+
+
+def awaits_scoring() -> Row:
+    return {"rejection": AWAITS_SCORING, "reasons": ["Its text has changed, and has not been scored again yet."]}
+
+
+def current_corpus(tables: Tables, batches: Batches = None) -> pl.LazyFrame:
+    """Return the rows of the corpus table for one batch, several or all, as the latest reviews leave them."""
+    stored = tables[CORPUS].scan(batches)
+    rows = [{"batch_id": key[0], "world_id": key[1]} | row for key, row in corrections(tables, batches).items()]
+    if not rows:
+        return stored
+    keys = ["batch_id", "world_id"]
+    changed = pl.LazyFrame(rows, {name: CORPUS.schema[name] for name in (*keys, *_CHANGING)})
+    return stored.update(changed, on=keys, include_nulls=True)
+
+
+def withdrawn(tables: Tables, batches: Batches = None) -> set[Key]:
+    """Return the worlds that reviews have taken out of the corpus, and that its index may still hold."""
+    return {key for key, row in corrections(tables, batches).items() if not row["accepted"]}
+
+
+def pending_reviews(tables: Tables, batches: Batches = None) -> list[str]:
+    """Return the batches whose stored corpus is behind their own reviews."""
+    return [batch_id for batch_id in _reviewed(tables, batches) if next(_own_corrections(tables, batch_id), None)]
+
+
+def corrections(tables: Tables, batches: Batches = None) -> dict[Key, Row]:
+    """Return the columns that differ from the stored corpus, for each world that reviews have changed."""
+    if not (reviewed := _reviewed(tables, None)):
+        return {}
+    own = [batch_id for batch_id in reviewed if _is_among(batch_id, batches)]
+    found = {(batch_id, world_id): row for batch_id in own for world_id, row in _own_corrections(tables, batch_id)}
+    for (batch_id, world_id), rejected in _copies_of_rejected(tables, batches, set(reviewed)):
+        stored = next(tables[CORPUS].rows(batch_id, _CHANGING[:-1], ("world_id", [world_id])))
+        row = found.get((batch_id, world_id), stored)
+        if row["accepted"] and not row["reviewed"]:
+            found[batch_id, world_id] = _refused(row, repeats_a_rejected_world(rejected))
+    return found
+
+
+def _own_corrections(tables: Tables, batch_id: str) -> Iterator[tuple[str, Row]]:
+    reviews = logs(tables, batch_id)
+    rows = list(tables[CORPUS].rows(batch_id, ["world_id", "duplicate_of", *_CHANGING[:-1]], ("world_id", reviews)))
+    for row in rows:
+        world_id, log = row["world_id"], reviews[row["world_id"]]
+        decided = standing(log)
+        text_digest = digest(decided.world) if decided.world else log[0]["original"]
+        was = row["accepted"] and row["reviewed"], row["rejection"] == REJECTED_IN_REVIEW, bool(row["reviewed"])
+        wanted = decided.decision == "accept" and (row["accepted"] or _may_be_accepted(tables, batch_id, world_id))
+        now = wanted, decided.decision == "reject", bool(decided.decision)
+        if tuple(map(bool, was)) == now and row["digest"] == text_digest and row["rejection"] != AWAITS_SCORING:
+            continue
+        verdict = _verdict(row, log, decided, wanted, edited=row["digest"] != text_digest)
+        text = (decided.world or _generated(tables, batch_id, world_id)) if verdict["accepted"] else None
+        yield world_id, verdict | {"reviewed": bool(decided.decision), "digest": text_digest, "world": text}
+        if decided.decision == "reject" and row["duplicate_of"] and row["duplicate_of"] not in reviews:
+            for kept in tables[CORPUS].rows(batch_id, _CHANGING[:-1], ("world_id", [row["duplicate_of"]])):
+                yield row["duplicate_of"], _refused(kept, repeats_a_rejected_world(world_id))
+
+
+def _verdict(row: Row, log: list[Row], decided: Standing, wanted: bool, edited: bool) -> Row:
+    """A person's own words count at once. Words that a model rewrote must first pass the content check."""
+    if wanted:
+        return _ACCEPTED
+    if decided.decision == "reject":
+        return {"accepted": False} | rejected_in_review(decided)
+    if edited and not all(change["by_person"] for change in decided.changes):
+        return {"accepted": False} | awaits_scoring()
+    if not row["reviewed"] or decided.decision:
+        return {name: row[name] for name in _ACCEPTED}
+    passed = next(entry["reader_accepted"] for entry in log if entry["action"] in DECISIONS)
+    if passed and not row["duplicate_of"]:
+        return _ACCEPTED
+    return {"accepted": False, "rejection": "rejected by the scorer", "reasons": ["The decision on it was undone."]}
+
+
+def _refused(row: Row, why: Row) -> Row:
+    return {"accepted": False, "reviewed": row["reviewed"], "digest": row["digest"], "world": None} | why
+
+
+def _may_be_accepted(tables: Tables, batch_id: str, world_id: str) -> bool:
+    scores = tables[SCORES].scan(batch_id).filter(pl.col("world_id") == world_id, acceptable())
+    return not scores.select("world_id").collect().is_empty()
+
+
+def acceptable() -> pl.Expr:
+    """Select the worlds that a person may accept: finished ones with no sexual content that involves a minor."""
+    barred = pl.col("flaws").list.eval(pl.element().struct["kind"] == SEXUAL_MINOR).list.any().fill_null(False)
+    return (pl.col("status") == "ok") & pl.col("signature").is_not_null() & ~barred
+
+
+def _generated(tables: Tables, batch_id: str, world_id: str) -> str:
+    return next(tables[GENERATIONS].rows(batch_id, ["world"], ("world_id", [world_id])))["world"]
+
+
+def _copies_of_rejected(tables: Tables, batches: Batches, reviewed: set[str]) -> Iterator[tuple[Key, str]]:
+    """Yield each world that repeats one which a person rejected in another batch, with that one's ID."""
+    names = ["batch_id", "world_id", "digest"]
+    one, other = pl.col(names), pl.col([f"other_{name}" for name in names])
+    stored = tables[DUPLICATES].scan().select(one, other)
+    swapped = stored.select(other.name.map(lambda name: name.removeprefix("other_")), one.name.prefix("other_"))
+    pairs = pl.concat([stored, swapped]).filter(pl.col("other_batch_id").is_in(list(reviewed))).collect()
+    if pairs.is_empty():
+        return
+    pairs = pairs.join(tables[CORPUS].scan(batches).select(names).collect(), on=names)
+    for (other_batch,), found in pairs.group_by("other_batch_id"):
+        reviews = logs(tables, str(other_batch))
+        for batch_id, world_id, other_id in found.select("batch_id", "world_id", "other_world_id").iter_rows():
+            if standing(reviews.get(other_id, [])).decision == "reject":
+                yield (batch_id, world_id), other_id
+
+
+def _reviewed(tables: Tables, batches: Batches) -> list[str]:
+    return [batch_id for batch_id in tables[REVIEWS].batches() if _is_among(batch_id, batches)]
+
+
+def _is_among(batch_id: str, batches: Batches) -> bool:
+    return batches is None or batch_id in ([batches] if isinstance(batches, str) else batches)

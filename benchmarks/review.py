@@ -21,10 +21,6 @@ from tests.tools.clients import tables
 SIZE = 100_000
 
 
-class _Idle:
-    wake = state = dict
-
-
 def _rows() -> Iterator[Row]:
     chance, text = random.Random(0), json.dumps(ferry() | {"storyworld_title": "@"}, separators=(",", ":"))
     for number in range(SIZE):
@@ -37,7 +33,7 @@ def _rows() -> Iterator[Row]:
 def measure() -> list[dict]:
     for table in (GENERATIONS, SCORES, CORPUS):
         tables[table].replace("large", ({name: row.get(name) for name in table.columns} for row in _rows()))
-    client, world = TestClient(create_app(tables, lambda: None, _Idle())), f"/api/worlds/{next(_rows())['world_id']}"
+    client, world = TestClient(create_app(tables, lambda: None)), f"/api/worlds/{next(_rows())['world_id']}"
     requests = {
         "first list": lambda: client.get("/api/worlds"),
         "search": lambda: client.get("/api/worlds?search=world+77&order=worst"),

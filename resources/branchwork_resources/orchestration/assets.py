@@ -56,7 +56,7 @@ class Declaration:
         config_class = parameters.pop("config").annotation if "config" in parameters else None
         resources = {name: namespace.resource(_RESOURCE_OF.get(name, name)) for name in parameters}
 
-        def materialize(context: dg.AssetExecutionContext) -> Any:
+        def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             arguments = {name: getattr(context.resources, resource) for name, resource in resources.items()}
             if config_class:
                 arguments["config"] = config_class(**context.op_execution_context.op_config)

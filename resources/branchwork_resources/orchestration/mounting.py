@@ -23,8 +23,10 @@ def mount(namespace: Namespace, package: ModuleType, jobs: Sequence[Any]) -> tup
         for asset in plain
     ]
 
+    executable = [asset for asset in plain if isinstance(asset, dg.AssetsDefinition)]
+
     def mounted(job: Any) -> Any:
-        keys = [namespace.key(key) for key in job.selection.resolve(plain) if key in DECLARATIONS]
+        keys = [namespace.key(key) for key in job.selection.resolve(executable)]
         # In one process, a run's steps share loaded models, and a killed worker is a dead run, which is retried.
         return dg.define_asset_job(
             namespace.name(job.name), sorted(keys), description=job.description, executor_def=dg.in_process_executor

@@ -24,6 +24,10 @@ class BatchPartitions(dg.DynamicPartitionsDefinition):
         partitions.batches = batches
         return partitions
 
+    def __repr__(self) -> str:
+        """Dagster hashes this, and a host project's plain definition of the same name must count as the same."""
+        return repr(dg.DynamicPartitionsDefinition(name=self.name))
+
     def has_partition_key(self, partition_key: str, *args: Any, **kwargs: Any) -> bool:
         try:
             return bool(check_batch_id(partition_key))

@@ -15,6 +15,7 @@ from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.definitions import defs
 from sweepweave_assets.defs.partitions import batches
 from tests.conftest import SMALL_MODEL
 from tests.sweepweave_assets.training.drafted import store_evaluation
@@ -27,7 +28,9 @@ class Bench:
         self.instance, self.cursor, self.runs = instance, None, {}
 
     def tick(self):
-        result = campaigns(dg.build_sensor_context(self.instance, cursor=self.cursor))
+        result = defs.get_sensor_def("campaigns")(
+            dg.build_sensor_context(self.instance, cursor=self.cursor, resources={"tables": tables})
+        )
         self.cursor = result.cursor
         for request in result.run_requests or ():
             self.launch(request.job_name, request.partition_key, request.tags)

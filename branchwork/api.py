@@ -2,6 +2,7 @@
 
 import json
 import time
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,8 +105,12 @@ def score(world: WorldSource, audience: str = "general") -> "Verdict":
 def play(world: WorldSource, choices: Iterable[int] = ()) -> "Playthrough":
     """Start a world and make these choices, each a place in the encounter's full list of options."""
     from sweepweave_assets import storyworld
+    from sweepweave_assets.storyworld.wording import caveat
 
-    return storyworld.play(storyworld.parse_world(_text(world)), choices)
+    parsed = storyworld.parse_world(_text(world))
+    if warning := caveat(parsed):
+        warnings.warn(warning, stacklevel=2)
+    return storyworld.play(parsed, choices)
 
 
 def repair(world: WorldSource) -> "Repair":

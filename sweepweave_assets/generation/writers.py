@@ -7,6 +7,7 @@ from typing import NamedTuple
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import WRITER_MODEL, LanguageModel
+from branchwork_resources.models.language.server.identity import same_revision
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.finished import finished, replaced
 
@@ -61,7 +62,10 @@ def open_writer(
         raise
     except BranchworkError as error:
         raise refusal(f"it cannot be opened ({str(error).partition(';')[0]})") from None
-    if Writer(opened.name, opened.revision, checkpoint) not in earlier:
+    if not any(
+        (w.model, w.checkpoint) == (opened.name, checkpoint) and same_revision(w.revision, opened.revision)
+        for w in earlier
+    ):
         opened.close()
         raise refusal(f"the settings give {checkpoint or opened.name} ({opened.revision})")
     return opened

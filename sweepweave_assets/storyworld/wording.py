@@ -18,9 +18,11 @@ def caveat(world: World) -> str | None:
         return None
     if world.problems[0].kind in ("old_project", "export"):
         return f"{world.problems[0]} It is played as `repair` converts it."
+    # A value that cannot be read is named first, since this player has had to put another in its place.
+    cause = next((problem for problem in world.problems if problem.kind == "malformed"), world.problems[0])
     if world.loads_whole:
-        return "The SweepWeave engine loads this file but misplays parts of it, and so does this player."
-    return "The SweepWeave engine would not load this file whole, so it is played as its author meant it."
+        return f"The SweepWeave engine loads this file but misplays parts of it, and so does this player. {cause}"
+    return f"The SweepWeave engine would not load this file whole, so it is played as its author meant it. {cause}"
 
 
 def slot_labels(world: World, *, falling: bool = False) -> list[tuple[str, str]]:

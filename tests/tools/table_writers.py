@@ -17,23 +17,26 @@ MIGRATED = Table(
     format_version=2,
     migrations={2: lambda rows: rows.with_columns(number=pl.format("{}!", "number"))},
 )
-ROWS = 300
+ROWS, APPENDS = 300, 7
 
 
 def killed_while_migrating():
     """The exit status of a process that dies with every file of its migration written and none committed."""
     program = """
 import os
-from branchwork_resources.storage.delta import Snapshot
-from tests.tools.table_writers import MIGRATED
-Snapshot.commit_migration = lambda *_: os.kill(os.getpid(), 9)
+from branchwork_resources.storage.log import Log
+from tests.tools.table_writers import MIGRATED, tables
+Log.commit_migration = lambda *_: os.kill(os.getpid(), 9)
 tables[MIGRATED].batches()
 """
     return subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode
 
 
 def race(homes, rounds):
-    """A writer for each home replaces, in each round, a batch of its own and a batch that they all write."""
+    """A writer for each home replaces, in each round, a batch of its own and a batch that they all write.
+
+    It also adds rows, one at a time, to a batch that they all share.
+    """
     writers = [
         subprocess.Popen(
             [sys.executable, "-m", "tests.tools.table_writers", str(number), str(rounds)],
@@ -57,6 +60,8 @@ def assert_nothing_lost(writers, rounds):
     for turn in range(rounds):
         contested = tables[RACED].scan(f"contested-{turn}").collect()
         assert (contested.height, contested["writer"].n_unique()) == (ROWS, 1)
+    appended = tables[RACED].scan("shared").select("writer", "number").collect().rows()
+    assert sorted(appended) == [(writer, number) for writer in range(writers) for number in range(rounds * APPENDS)]
 
 
 if __name__ == "__main__":
@@ -66,4 +71,6 @@ if __name__ == "__main__":
     for turn in range(rounds):
         for batch_id in (f"contested-{turn}", f"own-{writer}"):
             tables[RACED].replace(batch_id, ({"writer": writer, "number": number} for number in range(ROWS)))
+        for number in range(turn * APPENDS, (turn + 1) * APPENDS):
+            tables[RACED].upsert("shared", [{"writer": writer, "number": number}], key=("writer", "number"))
     assert len(list(tables[RACED].rows(f"own-{writer}"))) == ROWS

@@ -1,19 +1,23 @@
-"""The least that must be written to bring a batch's files to the rows that a stage has produced."""
+"""Working out which of a batch's files a write must replace, with one file in memory at a time.
+
+This does the job of Delta Lake's merge, which needs several times the memory (see `delta.py`).
+"""
 
 import io
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from branchwork_resources.storage.delta import DamagedFileError, DataFile, Snapshot
-from branchwork_resources.storage.parquet import groups, write_parquet
+from branchwork_resources.storage.parquet import conformed, groups, write_parquet
 
 RUN = "run_id"  # A row that differs in nothing else has not changed, and keeps the run that first made it.
-SMALL_BYTES, MOST_SMALL_FILES = 2**17, 32  # A full file of worlds compresses to a few times the first.
 Encoded = tuple[bytes, int]
 """A Parquet file and the number of its rows."""
 
@@ -25,14 +29,20 @@ class Change:
 
 
 def encode(chunks: Iterable[pl.DataFrame]) -> Iterator[Encoded]:
-    """Files small enough that changing one row rewrites little."""
+    """Encode rows as Parquet files, each small enough that changing one row rewrites little."""
     for group in groups(chunks):
         count = write_parquet(file := io.BytesIO(), [group], group.schema)
         yield file.getvalue(), count
 
 
+@lru_cache(maxsize=2**14)
+def _known_keys(address: str) -> dict[tuple[str, ...], pl.Series]:
+    """Return the place where the hashed keys of a file are remembered, by the names of the key's columns."""
+    return {}
+
+
 class NewRows:
-    """Rows held in a scratch file, and in memory only as a hash of each one's key and one of its content."""
+    """The rows of one write. They wait in a scratch file, and memory holds only a hash of each key and each row."""
 
     def __init__(self, scratch: IO[bytes], chunks: Iterable[pl.DataFrame], schema: pl.Schema, key: list[str]) -> None:
         self._scratch, self._schema = scratch, schema
@@ -49,7 +59,7 @@ class NewRows:
         self.count = self._hashes.height
 
     def in_order(self, table: Snapshot, files: list[DataFile]) -> Change:
-        """The change that leaves just these rows, in their order. Files that hold the first of them stay."""
+        """Return the change that leaves only these rows, in order. Files that already hold the first of them stay."""
         kept = start = 0
         with suppress(DamagedFileError):
             for file in files:
@@ -60,22 +70,32 @@ class NewRows:
         return Change(files[kept:], self._encoded(pl.int_range(self.count, eager=True) >= start))
 
     def by_key(self, table: Snapshot, files: list[DataFile], remove: Collection[Any] | None) -> Change:
-        """The change that puts these rows in place of those with their keys, and drops `remove` (None: all others)."""
+        """Return the change that puts these rows in place of those with the same keys.
+
+        It also drops the keys in `remove`, or every other key if `remove` is None.
+        """
         given = self._hashes["key"].unique().implode()
         unreadable = [file for file in files if remove is None and not table.is_whole(file)]
-        keys = {file: self._keys(table.read(file, self._key_schema)) for file in files if file not in unreadable}
-        rivals = [file for file, held in keys.items() if held.is_in(given).any()]
+        readable = [file for file in files if file not in unreadable]
+        keys = [self._keys_in(table, file) for file in readable]
+        held = pl.DataFrame({"key": pl.concat([self._keys([]), *keys])})
+        held = held.with_columns(file=np.repeat(np.arange(len(keys)), [len(each) for each in keys]))
+
+        def holding(wanted: pl.Expr) -> list[DataFile]:
+            return [readable[number] for number in held.filter(wanted)["file"].unique().sort()]
+
+        rivals = holding(pl.col("key").is_in(given))
         stored = self._hashed(chunk for file in rivals for chunk in table.read(file, self._schema))
         new, old = (rows.group_by("key").agg(pl.col("content").sum()) for rows in (self._hashes, stored))
         changed = new.join(old, on=["key", "content"], how="anti")["key"].implode()
         stale = pl.col("key").is_in(changed) | ~pl.col("key").is_in(given) & self._is_among(remove)
-        touched = [file for file, held in keys.items() if held.to_frame().select(stale.any()).item()]
-        wanted = self._hashes["key"].is_in(changed)
-        small = [file for file in keys if file.size < SMALL_BYTES]
-        if wanted.any() and len(small) >= MOST_SMALL_FILES:
-            touched = sorted({*touched, *small})
-        carried = (chunk for file in touched for chunk in self._without(stale, keys[file], table.read(file)))
-        return Change(touched + unreadable, chain(encode(carried), self._encoded(wanted)))
+        touched = holding(stale)
+        carried = (
+            chunk.filter(self._keys([conformed(chunk, self._key_schema)]).to_frame().select(~stale).to_series())
+            for file in touched
+            for chunk in table.read(file)
+        )
+        return Change(touched + unreadable, chain(encode(carried), self._encoded(self._hashes["key"].is_in(changed))))
 
     def _is_among(self, keys: Collection[Any] | None) -> pl.Expr:
         if keys is None:
@@ -83,12 +103,12 @@ class NewRows:
         rows = [(key,) for key in keys] if len(self._key_schema) == 1 else list(keys)
         return pl.col("key").is_in(self._keys([pl.DataFrame(rows, self._key_schema, orient="row")]).implode())
 
-    @staticmethod
-    def _without(stale: pl.Expr, keys: pl.Series, chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        staying, start = keys.to_frame().select(~stale).to_series(), 0
-        for chunk in chunks:
-            yield chunk.filter(staying.slice(start, chunk.height))
-            start += chunk.height
+    def _keys_in(self, table: Snapshot, file: DataFile) -> pl.Series:
+        """Return the distinct keys in a file. They are read once, so that a write need not open every earlier file."""
+        known, columns = _known_keys(table.address(file)), tuple(self._key_schema)
+        if columns not in known:
+            known[columns] = self._keys(table.read(file, self._key_schema)).unique()
+        return known[columns]
 
     def _keys(self, chunks: Iterable[pl.DataFrame]) -> pl.Series:
         return pl.concat([self._key_schema.to_frame(), *chunks]).select(self._key).to_series()

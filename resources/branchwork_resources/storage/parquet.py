@@ -24,7 +24,7 @@ def write_parquet(file: IO[bytes], rows: Rows, schema: pl.Schema, metadata: Mapp
 
 
 def frames(rows: Rows, schema: pl.Schema) -> Iterator[pl.DataFrame]:
-    """A row may be a whole world with its prompts, so each chunk's length follows from the size of the one before."""
+    """Gather rows into frames. A row may be very large, so a frame's length depends on the size of the one before."""
     remaining, length = iter(rows), FIRST_ROWS
     for first in remaining:
         if isinstance(first, pl.DataFrame):
@@ -35,7 +35,7 @@ def frames(rows: Rows, schema: pl.Schema) -> Iterator[pl.DataFrame]:
 
 
 def groups(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The chunks joined into frames of about `GROUP_BYTES`."""
+    """Join chunks into frames of about `GROUP_BYTES`."""
     held, size = [], 0.0
     for frame in chunks:
         held.append(frame)
@@ -47,7 +47,7 @@ def groups(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def read_parquet(file: pq.ParquetFile, schema: pl.Schema | None = None) -> Iterator[pl.DataFrame]:
-    """The file in chunks: as it is, or conformed to a schema."""
+    """Yield the file in chunks, with the columns of `schema` or else as it is stored."""
     stored = file.schema_arrow.names
     columns = stored if schema is None else [name for name in stored if name in schema] or stored[:1]
     for chunk in file.iter_batches(CHUNK_ROWS, columns=columns, use_threads=False):
@@ -55,7 +55,7 @@ def read_parquet(file: pq.ParquetFile, schema: pl.Schema | None = None) -> Itera
 
 
 def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """The frame with just these columns and fields, null where it lacks one. It converts no type."""
+    """Return the frame with only these columns and struct fields, null where it lacks one. No type is converted."""
     if frame.schema == schema:
         return frame
     return frame.match_to_schema(

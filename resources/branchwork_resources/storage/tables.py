@@ -1,8 +1,10 @@
-"""Delta tables partitioned by batch: the one way that the pipelines store rows."""
+"""The Delta tables in which the pipelines store their rows. Every table is partitioned by batch."""
 
 import re
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -18,15 +20,21 @@ from branchwork_resources.clients import Client
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import needing_space
+from branchwork_resources.progress import log
 from branchwork_resources.storage.changes import Change, NewRows, encode
 from branchwork_resources.storage.delta import PARTITION, S3, DataFile, Snapshot
+from branchwork_resources.storage.log import open_log
 from branchwork_resources.storage.parquet import conformed, frames
 
 Row = dict[str, Any]
 Rows = Iterable[Row | pl.DataFrame] | pl.DataFrame
 Key = str | Sequence[str]
 
-# A lock orders writers that share a home; retrying covers those that share only the tables.
+SMALL_BYTES, SMALL_FILES = 2**17, 32
+"""A batch is compacted once this many files in a row have been smaller than this."""
+_DAY = 24 * 3600
+
+# Writers that share a home take turns with a lock. Those that share only the tables try again when they lose a race.
 _retried = retry(
     retry=retry_if_exception_type(CommitFailedError),
     stop=stop_after_attempt(16),
@@ -49,7 +57,7 @@ class Table:
     format_version: int = 1
     migrations: Mapping[int, Callable[[pl.DataFrame], pl.DataFrame]] = field(default_factory=dict)
     grouped: bool = False
-    """Its rows are made in groups that may span files, so no file of a batch can be remade alone."""
+    """Whether rows are made in groups that may span files. If one file is damaged, the whole batch is then remade."""
 
     @property
     def schema(self) -> pl.Schema:
@@ -97,6 +105,7 @@ class StoredTable:
         self.tables, self.uri = tables, f"{tables.root}/{table.name}"
         self.name, self.columns, self.schema = table.name, table.columns, table.schema
         self.format_version, self.migrations, self.grouped = table.format_version, table.migrations, table.grouped
+        self._log = open_log(self.uri)
 
     def replace(self, batch_id: str, rows: Rows, key: Key = ()) -> int:
         """Make these the batch's only rows, in one commit or none, and return how many there are.
@@ -109,42 +118,53 @@ class StoredTable:
     def upsert(self, batch_id: str, rows: Rows, key: Key, remove: Collection[Any] = ()) -> int:
         """Put these rows in place of all that share their keys, and drop the other keys in `remove`. See `replace`.
 
-        `remove` is read after `rows`, so their producer may fill it. A key of several columns is a tuple.
+        `remove` is read after `rows`, so their producer may fill it. A key of several columns is a tuple. Rows with new
+        keys only add a file, so several processes can add to one batch, a few rows at a time.
         """
         return self._write(batch_id, rows, key, remove)
 
     def erase(self, batch_id: str) -> None:
-        """Drop the batch's rows and delete its files, those of earlier versions too."""
-        if table := self._open():
+        """Drop the batch's rows, and delete every copy of them from the table's folder, earlier versions included."""
+        if self._open():
             with self._lock():
                 self.replace(batch_id, [])
-                table.delete_files(batch_id)
+                self._log.erase(batch_id)
 
     def discard_damaged(self, batch_id: str) -> list[str]:
-        """Take the batch's cut or missing files out of the table, so that a run can remake their rows. Name them."""
+        """Take the batch's cut or missing files out of the table, so that a run can remake them. Return their paths."""
         table = self._open()
         damaged = [file for file in table.files([batch_id]) if not table.is_whole(file)] if table else []
         if damaged:
             self._commit(batch_id, lambda _, files: Change([f for f in files if self.grouped or f in damaged], []))
         return [f"{self.uri}/{file.path}" for file in damaged]
 
-    def scan(self, batches: str | Sequence[str] | None = None) -> pl.LazyFrame:
-        """The rows of one batch, several, or all. A table that was never written is empty."""
+    def damaged(self, batches: str | Sequence[str] | None = None) -> list[str]:
+        """Return those of these batches, or of all, that have a cut or missing file and so cannot be read."""
         table, files = self._files(batches)
-        scans = [
-            pl.scan_parquet(
-                [table.address(file) for file in held],
-                schema=dict(self.columns),
-                glob=False,
-                hive_partitioning=False,
-                missing_columns="insert",
-                extra_columns="ignore",
-                cast_options=pl.ScanCastOptions(missing_struct_fields="insert", extra_struct_fields="ignore"),
-            ).with_columns(pl.lit(batch_id).alias(PARTITION))
-            for batch_id, held in groupby(files, lambda file: file.batch_id)
-            if table
-        ]
-        return pl.concat(scans).select(self.schema.names()) if scans else pl.LazyFrame(schema=self.schema)
+        return sorted({file.batch_id for file in files if table and not table.is_whole(file)})
+
+    def scan(self, batches: str | Sequence[str] | None = None) -> pl.LazyFrame:
+        """Return the rows of one batch, several, or all. A table that was never written is empty.
+
+        Only the files of the batches named here are opened, which a later filter on `batch_id` does not achieve.
+        """
+        table, files = self._files(batches)
+        if table is None or not files:
+            return pl.LazyFrame(schema=self.schema)
+        batch_of = {table.address(file): file.batch_id for file in files}
+        is_one_batch = files[0].batch_id == files[-1].batch_id
+        rows = pl.scan_parquet(
+            list(batch_of),
+            schema=dict(self.columns),
+            glob=False,
+            hive_partitioning=False,  # It would take a folder of the user's, such as `a=b`, for a column.
+            include_file_paths=None if is_one_batch else PARTITION,
+            missing_columns="insert",
+            extra_columns="ignore",
+            cast_options=pl.ScanCastOptions(missing_struct_fields="insert", extra_struct_fields="ignore"),
+        )
+        batch = pl.lit(files[0].batch_id) if is_one_batch else pl.col(PARTITION).replace_strict(batch_of)
+        return rows.with_columns(batch.alias(PARTITION)).select(self.schema.names())
 
     def rows(
         self,
@@ -153,9 +173,9 @@ class StoredTable:
         where: tuple[str, Collection[Any]] | None = None,
         skip: Collection[str] = (),
     ) -> Iterator[Row]:
-        """Stream a batch's rows in bounded memory: all, or those in which a column has one of some values.
+        """Stream a batch's rows in bounded memory.
 
-        `skip` has some of its `paths`, whose rows are left out.
+        `where` names a column and the values that it may have. `skip` names files, from `paths`, to leave out.
         """
         table, files = self._files(batch_id)
         if table is None:
@@ -171,29 +191,29 @@ class StoredTable:
             files = [file for file in files if any(chunk.filter(wanted).height for chunk in table.read(file, only))]
         for file in files:
             for chunk in table.read(file, schema):
-                # The files' folder holds the batch, not the files.
+                # The batch's ID is in the name of the folder, and not in the files.
                 yield from chunk.filter(wanted).with_columns(batch_id=pl.lit(batch_id)).select(names).to_dicts()
 
     def paths(self, batch_id: str) -> list[str]:
-        """Of the batch's files, none of which ever changes."""
+        """Return the paths of the batch's files. The rows at a path never change."""
         return [file.path for file in self._files(batch_id)[1]]
 
     def count(self, batch_id: str) -> int:
         return sum(file.rows for file in self._files(batch_id)[1])
 
     def batches(self) -> list[str]:
-        """The batches that have rows."""
-        return list(self.fingerprints())
+        """Return the batches that have rows, in order."""
+        return list(dict.fromkeys(file.batch_id for file in self._files(None)[1]))
 
     def fingerprints(self, batches: str | Sequence[str] | None = None) -> dict[str, str]:
-        """For each batch that has rows, a value that changes whenever they do. It reads only the log."""
+        """Return, for each batch that has rows, a value that changes whenever they do. This reads only the log."""
         grouped = groupby(self._files(batches)[1], lambda file: file.batch_id)
         return {batch_id: digest([file.path for file in files]) for batch_id, files in grouped}
 
     def version(self) -> int | None:
-        """The Delta version of the latest commit."""
+        """Return the Delta version of the latest commit."""
         table = self._open()
-        return table.table.version() if table else None
+        return table.version if table else None
 
     def _files(self, batches: str | Sequence[str] | None) -> tuple[Snapshot | None, list[DataFile]]:
         if batches is not None:
@@ -209,38 +229,58 @@ class StoredTable:
         # The file has no name, so a process that is killed leaves nothing behind.
         with needing_space(self.tables.home), tempfile.TemporaryFile(dir=self.tables.folder("scratch")) as scratch:
             new = NewRows(scratch, chunks, schema, keys)
-            self._commit(batch_id, (lambda table, files: new.by_key(table, files, remove)) if keys else new.in_order)
+            plan = (lambda table, files: new.by_key(table, files, remove)) if keys else new.in_order
+            with self._lock():
+                if base := self._commit(batch_id, plan):
+                    self._tidy(base, batch_id, may_reorder=bool(keys))
         return new.count
 
-    def _commit(self, batch_id: str, plan: Callable[[Snapshot, list[DataFile]], Change]) -> None:
-        # Work is done again only if the winner of a race wrote this same batch.
+    def _commit(self, batch_id: str, plan: Callable[[Snapshot, list[DataFile]], Change]) -> Snapshot | None:
+        """Commit the change that `plan` makes to a batch. Return the snapshot before it, or None if it was empty."""
+        # Files are written again only if the winner of a race changed this same batch.
         prepared: dict[tuple[DataFile, ...], tuple[list[DataFile], list[DataFile]]] = {}
 
         @_retried
-        def attempt() -> None:
-            table = self._open() or Snapshot.create(self.uri, self.schema, self.format_version)
-            self._check_format(table)
+        def attempt() -> Snapshot | None:
+            if (table := self._open()) is None:
+                self._log.create(self.schema, self.format_version)
+                return attempt()
             files = table.files([batch_id])
             if tuple(files) not in prepared:
                 change = plan(table, files)
                 added: list[DataFile] = []
                 for data, count in change.added:
-                    added.append(table.upload(batch_id, data, count, after=files + added))
+                    added.append(table.upload(batch_id, data, count, after=added[-1:] or files[-1:]))
                 prepared[tuple(files)] = added, change.removed
-            if any(prepared[tuple(files)]):
-                # The new columns are a commit of their own, after which the files must be listed again.
-                if table.add_columns(self.schema):
-                    return attempt()
-                table.commit(*prepared[tuple(files)])
+            if not any(prepared[tuple(files)]):
+                return None
+            # New columns and properties are commits of their own, after which the files must be listed again.
+            if self._log.add_columns(table, self.schema) or self._log.add_properties(table):
+                return attempt()
+            self._log.commit(table, *prepared[tuple(files)])
+            return table
 
         with self._lock():
-            attempt()
+            return attempt()
+
+    def _tidy(self, before: Snapshot, batch_id: str, *, may_reorder: bool) -> None:
+        """After a write, compact the batch if it has many small files, and vacuum the table once a day."""
+        newest = before.files([batch_id])[-SMALL_FILES:]
+        try:
+            # The rows are already stored, and the next write can tidy what a lost race leaves.
+            with suppress(CommitFailedError):
+                if may_reorder and sum(file.size < SMALL_BYTES for file in newest) == SMALL_FILES:
+                    self._log.compact(batch_id)
+                if before.version and before.last_written // _DAY != time.time() // _DAY:
+                    self._log.vacuum()
+        except BranchworkError as error:
+            log.warning("The rows were stored, but their table was not tidied. %s", error)
 
     def _lock(self) -> FileLock:
         return FileLock(self.tables.folder("locks") / f"{self.name.replace('/', '.')}.lock", is_singleton=True)
 
     def _open(self) -> Snapshot | None:
-        table = Snapshot.load(self.uri)
+        table = self._log.latest()
         if table and self._check_format(table) < self.format_version:
             with self._lock():
                 return self._migrated()
@@ -256,10 +296,10 @@ class StoredTable:
 
     @_retried
     def _migrated(self) -> Snapshot | None:
-        """Shut older releases out, then put new files in place of the old, which stay for those still reading them."""
-        while (table := Snapshot.load(self.uri)) and (stored := self._check_format(table)) < self.format_version:
+        """Shut older releases out, then replace every file. The old files stay for whoever is still reading them."""
+        while (table := self._log.latest()) and (stored := self._check_format(table)) < self.format_version:
             if table.format_required < self.format_version:
-                table.require_format(self.format_version)
+                self._log.require_format(table, self.format_version)
                 continue
             steps = [self.migrations[number] for number in range(stored + 1, self.format_version + 1)]
             added: list[DataFile] = []
@@ -269,5 +309,5 @@ class StoredTable:
                     chunks = map(step, chunks)
                 for data, count in encode(conformed(chunk, pl.Schema(self.columns)) for chunk in chunks):
                     added.append(table.upload(file.batch_id, data, count, after=added[-1:]))
-            table.commit_migration(added, self.schema, self.format_version)
+            self._log.commit_migration(table, added, self.schema, self.format_version)
         return table

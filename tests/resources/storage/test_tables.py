@@ -11,7 +11,8 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage import changes
+from branchwork_resources.storage import tables as tables_module
+from branchwork_resources.storage.log import open_log
 from branchwork_resources.storage.parquet import CHUNK_ROWS, frames
 from branchwork_resources.storage.tables import Table
 from tests.tools import table_writers
@@ -47,6 +48,8 @@ def test_rows_come_back_as_written_and_as_scanned(tmp_path, monkeypatch, folder)
         == sorted(tables[NOTES].scan("a.1").collect().to_dicts(), key=str)
         == expected
     )
+    tables[NOTES].replace("01", [note("other")])
+    assert tables[NOTES].scan().collect()["batch_id"].to_list() == ["01"] + ["a.1"] * len(written)
 
 
 def test_chosen_columns_may_include_the_batch():
@@ -107,8 +110,8 @@ def test_an_id_that_would_widen_the_predicate_is_refused():
     assert texts("a") == ["kept"]
 
 
-def files(table=NOTES):
-    return set(Path(table.uri).glob("batch_id=*/*.parquet"))
+def files():
+    return set(Path(tables[NOTES].uri).glob("batch_id=*/*.parquet"))
 
 
 def test_the_same_rows_make_no_commit_and_more_rows_only_a_new_file():
@@ -135,7 +138,7 @@ def test_an_upsert_rewrites_only_the_file_that_holds_the_key():
 
 
 def test_any_writes_leave_what_a_list_would_hold(monkeypatch):
-    monkeypatch.setattr(changes, "MOST_SMALL_FILES", 2)
+    monkeypatch.setattr(tables_module, "SMALL_FILES", 2)
     turns = [None, [], [None], *([{"step": "", "tokens": tokens}] for tokens in (None, [], [0], [None]))]
     chance, held = random.Random(0), []
     for kind in chance.choices("okuu", k=30):
@@ -216,6 +219,7 @@ def test_a_cut_file_is_named_and_harms_no_other_batch():
     for use in (tables[NOTES].scan, lambda: texts("a"), lambda: tables[NOTES].upsert("a", [], "text")):
         with pytest.raises(BranchworkError, match=f"{cut} is damaged"):
             use()
+    assert tables[NOTES].damaged() == ["a"]
     assert (texts("b"), tables[NOTES].discard_damaged("a"), texts("a")) == (["z"], [str(cut)], ["y"])
 
 
@@ -237,6 +241,7 @@ def test_a_cut_summary_of_the_log_is_named_with_a_remedy_that_works():
     DeltaTable(tables[NOTES].uri).create_checkpoint()
     (summary,) = Path(tables[NOTES].uri, "_delta_log").glob("*.parquet")
     summary.write_bytes(summary.read_bytes()[:100])
+    open_log.cache_clear()
     with pytest.raises(BranchworkError, match=f"{summary} is cut short; .* delete it and _last_checkpoint"):
         texts("a")
     summary.unlink()

@@ -30,7 +30,7 @@ JOBS = [
     ),
     dg.define_asset_job(
         "learn",
-        selection=[learned_scorer],
+        selection=dg.AssetSelection.groups("learning"),
         description="Learn a scorer from a batch's reviews, or suggest a `least_quality` if there are too few.",
     ),
 ]

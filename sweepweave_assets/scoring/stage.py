@@ -69,8 +69,8 @@ def score_batch(
         expected = max(1, len(present) - len(standing) if only is None else len(only))
         pool = ProcessPoolExecutor(joblib.cpu_count()) if expected >= LARGE else nullcontext()
         with pool as players, batch_scorer(tables, models, batch, model, players) as scorer:
-            columns = {"rubric": scorer.version, "rules": _rules_version(batch), "run_id": run_id}
-            rows = (row | columns for row in _scored(scorer, chain([first], due)))
+            columns = {"rubric": scorer.version, "judge": scorer.judge.name, "rules": _rules_version(batch)}
+            rows = (row | columns | {"run_id": run_id} for row in _scored(scorer, chain([first], due)))
             scored = _save(tables, batch_id, track(rows, "Scoring", expected))
     if gone := set(stored.select("world_id").collect()["world_id"]) - set(present):
         tables[SCORES].upsert(batch_id, [], "world_id", remove=gone)

@@ -26,6 +26,7 @@ SCORES = Table(
         "digest": pl.String,  # of the world's text; null when there is none
         "signature": pl.List(pl.Int32),  # MinHash of its prose
         "rubric": pl.String,  # the version of the scorer, with its judge
+        "judge": pl.String,  # the name of the model that judged
         "rules": pl.String,  # a digest of the batch's `audience`, `forbid`, `criteria` and `scorer`
         "run_id": pl.String,
     },

@@ -1,86 +1,101 @@
-"""Brier scores on questions later than the record's, with each source added in turn.
+"""Measure Brier scores, from 0 to 1, on questions that were asked after the record had resolved.
 
 The questions are ForecastBench's, from `series_questions.jsonl` and `market_questions.jsonl` in
-`../shared/forecasting`.
-`python -m benchmarks.forecast_questions [ADAPTER ...]` tries each adapter as the language model on the series.
+`../shared/forecasting`. To measure a trained adapter as well, alone and pooled:
+
+    branchwork forecast run series --cases ../shared/forecasting/series_questions.jsonl
+    python -m benchmarks.forecast_questions series
 """
 
 import json
+import re
 import sys
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 
+from branchwork_resources.models.client import Models
 from branchwork_resources.phrases import ranged
-from psychohistory_assets.answering.forecaster import Forecast, Forecaster
+from branchwork_resources.storage.tables import Tables
+from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.opinions import Opinions
-from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.questions import read_questions
-from psychohistory_assets.forecasting.adapters import BASELINE, Choice, choose
+from psychohistory_assets.forecasting.adapters import choose
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.scoring.metrics import interval
-from tests.tools.clients import tables
 
 FOLDER = Path(__file__).parents[2] / "shared" / "forecasting"
 SPLIT = date(2026, 3, 1)
 """The record had resolved before this day, and the tested questions were asked from it on."""
 
 
-class _Watched(Opinions):
-    def __init__(self, choice: Choice) -> None:
-        super().__init__(choice)
-        self.said: dict[Seed, np.ndarray] = {}
-
-    def __call__(self, questions: Sequence[tuple[Seed, tuple[str, ...]]]) -> list[np.ndarray]:
-        odds = super().__call__(questions)
-        self.said.update(zip((seed for seed, _ in questions), odds, strict=True))
-        return odds
-
-
-def split(name: str, day: date = SPLIT) -> tuple[list[Question], list[Question]]:
+def split(name: str) -> tuple[list[Question], list[Question]]:
     every = read_questions(FOLDER / f"{name}_questions.jsonl").questions
-    return [q for q in every if q.known_from <= day], [q for q in every if q.asked >= day]
+    return [q for q in every if q.known_from <= SPLIT], [q for q in every if q.asked >= SPLIT]
 
 
-def _briers(odds: Sequence[np.ndarray], tested: Sequence[Question]) -> np.ndarray:
-    return np.array([(each[0] - (q.outcome == "Yes")) ** 2 for each, q in zip(odds, tested, strict=True)])
+def _kind(question: Question) -> tuple[str, str]:
+    """Return which of the eight templates a series question follows."""
+    found = re.search("ten times|vaccine|Elo rating|FIDE ranking", question.text)
+    return question.context["source"], found[0] if found else ""
 
 
-def _row(what: str, forecasts: Sequence[Forecast], tested: Sequence[Question], rival: str, more: str = "") -> dict:
-    ours = _briers([f.odds for f in forecasts], tested)
-    theirs = _briers([f.estimates[rival] for f in forecasts], tested)
-    series = np.unique([q.context["series"] for q in tested], return_inverse=True)[1].tolist()
-    change = ranged((ours - theirs).mean(), interval((ours - theirs).tolist(), series), "+.4f")
-    weights = {name: weight for name, weight in forecasts[-1].weights.items() if weight}
-    return {
-        "what": what,
-        "against": f"{rival.replace('_', ' ')} {theirs.mean():.4f}",
-        "measured": f"{ours.mean():.4f}, a change of {change}; weights {weights}{more}",
-        "target": "within 0.005 of the crowd" if rival == "crowd" else "0.175",
-    }
+def _rates_by_kind(record: Sequence[Question], tested: Sequence[Question]) -> list[float]:
+    outcomes = defaultdict(list)
+    for question in record:
+        outcomes[_kind(question)].append(question.outcome == "Yes")
+    return [float(np.mean(outcomes[_kind(question)])) for question in tested]
 
 
-def measure(adapters: Sequence[str] = (BASELINE,)) -> list[dict]:
+def _row(what: str, ours: Sequence[float], rivals: dict, tested: Sequence[Question], target: str) -> dict:
+    """Compare probabilities of Yes with each rival's, question by question. Intervals draw whole series."""
+    truth = np.array([question.outcome == "Yes" for question in tested])
+    series = np.unique([question.context["series"] for question in tested], return_inverse=True)[1].tolist()
+    briers, compared = (np.array(ours) - truth) ** 2, []
+    for name, theirs in rivals.items():
+        changes = briers - (np.array(theirs) - truth) ** 2
+        change = ranged(changes.mean(), interval(changes.tolist(), series), "+.4f")
+        compared.append(f"{name} {(briers - changes).mean():.4f}, a change of {change}")
+    return {"what": what, "measured": f"{briers.mean():.4f}", "against": "; ".join(compared), "target": target}
+
+
+def _alone(adapter: str, tested: Sequence[Question]) -> list[float]:
+    with Opinions(Tables(), Models(), choose(Tables(), adapter)) as model:
+        return [estimate.odds[0] for estimate in model([(question.unresolved(), []) for question in tested])]
+
+
+def _trained(batch: str, record: list[Question], tested: list[Question], rivals: dict, pooled: list[float]) -> list[dict]:
+    alone = {stage: _alone(f"{batch}/{stage}", tested) for stage in ("baseline", "sft", "grpo")}
+    with Opinions(Tables(), Models(), choose(Tables(), f"{batch}/grpo")) as model:
+        forecasts = Forecaster(Models(), record, Notes(Models()), {"model": model}).forecast(tested)
+    earlier = {"untrained": alone["baseline"], "SFT alone": alone["sft"]}
+    pooled_with = f"Pooled with {batch}/grpo, whose weight is {forecasts[-1].weights['model']}"
+    return [
+        _row(f"{batch}/grpo alone", alone["grpo"], rivals | earlier, tested, "within 0.01 of the rates by kind"),
+        _row(pooled_with, [each.odds[0] for each in forecasts], {"without it": pooled}, tested, "below 0.165"),
+    ]
+
+
+def measure(batches: Sequence[str] = ()) -> list[dict]:
     rows = []
     for name, rival in (("series", "base_rate"), ("market", "crowd")):
-        record, tested = split(name)
-        about = f"Brier on {len(tested)} {name} questions, after a record of {len(record)}"
-        for sources, without in {"similar": ("context", "crowd"), "similar, context and any crowd": ()}.items():
-            forecasts = Forecaster(record, Notes(), {}, without).forecast(tested)
-            rows.append(_row(f"{about}: {sources}", forecasts, tested, "base_rate" if without else rival))
-        for adapter in adapters if name == "series" else adapters[:1]:
-            with _Watched(choose(tables, adapter)) as model:
-                forecasts = Forecaster(record, Notes(), {"model": model}).forecast(tested)
-            read = [q for q in (*record, *tested) if q.seed in model.said]
-            alone = _briers([model.said[q.seed] for q in read], read).mean()
-            more = f"; the model alone has {alone:.3f} on the {len(read)} that it read"
-            rows.append(_row(f"{about}: every source, with {adapter}", forecasts, tested, rival, more))
+        (record, tested), began = split(name), time.process_time()
+        forecasts = Forecaster(Models(), record, Notes(Models()), {}).forecast(tested)
+        seconds, pooled = time.process_time() - began, [forecast.odds[0] for forecast in forecasts]
+        rivals = {rival.replace("_", " "): [forecast.estimates[rival][0] for forecast in forecasts]}
+        rivals |= {"rates by kind": _rates_by_kind(record, tested)} if name == "series" else {}
+        what = f"Brier on {len(tested)} {name} questions, after a record of {len(record)}, in {seconds:.0f} CPU seconds"
+        rows.append(_row(what, pooled, rivals, tested, "0.165" if name == "series" else "within 0.005 of the crowd"))
+        for batch in batches if name == "series" else ():
+            rows += _trained(batch, record, tested, rivals, pooled)
     return rows
 
 
 if __name__ == "__main__":
-    for row in measure(sys.argv[1:] or [BASELINE]):
+    for row in measure(sys.argv[1:]):
         print(json.dumps(row))

@@ -1,4 +1,4 @@
-"""What a forecasting batch file may say."""
+"""The keys of a forecasting batch file, and their defaults."""
 
 from datetime import date
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from branchwork_resources.batches.files import Spec, SpecPath
 from branchwork_resources.batches.store import Batches
-from branchwork_resources.settings import in_force
+from branchwork_resources.models.client import Models
 from branchwork_resources.training import GrpoSettings, SftSettings
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.forecasting.trees import BRANCHES, DEEPEST
@@ -16,7 +16,7 @@ from psychohistory_assets.tables import CASES
 
 LAPTOP_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _RELEASED = {"HuggingFaceTB/SmolLM2-": date(2024, 11, 1)}
-"""A model knows nothing from after its release, so that day stands in for a cutoff that its makers do not give."""
+"""Release dates, which stand in for a knowledge cutoff where a model's makers give none."""
 
 
 def _listed(value: Any) -> Any:
@@ -24,7 +24,7 @@ def _listed(value: Any) -> Any:
 
 
 class Factory(Spec):
-    """`seeds` is the most cases made from each source, and for each topic."""
+    """How cases are made. `seeds` is the most that are made from each source, and for each topic."""
 
     topics: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     seeds: int = Field(default=8, gt=0, le=1000)
@@ -78,9 +78,9 @@ class Batch(Spec):
     processes: int = Field(default=1, gt=0)
     judge: str | None = None
 
-    @property
-    def student(self) -> str:
-        return self.model or in_force().model or LAPTOP_MODEL
+    def student(self, models: Models) -> str:
+        """Return the name of the model to train."""
+        return self.model or models.settings.model or LAPTOP_MODEL
 
     def for_questions(self) -> "Batch":
         """Return the batch with `QUESTION_DEFAULTS` for the training settings that its file leaves out."""

@@ -36,13 +36,13 @@ class Node:
 
 
 def shares(probabilities: Sequence[float]) -> list[float]:
-    """Siblings share at most 1, so they are scaled down when they claim more."""
+    """Scale siblings' probabilities down if they add up to more than 1."""
     total = math.fsum(probabilities)
     return [probability / total if total > 1 else probability for probability in probabilities]
 
 
 def read_tree(data: Any) -> Node:
-    """Raises ValueError for what is not a tree. The root has happened, so its probability is taken as 1."""
+    """Read a tree from JSON, or raise ValueError. The root has happened, so its probability is taken as 1."""
     if not isinstance(data, dict):
         raise ValueError("the tree must be an object with `event`, `probability` and `children`")
     _probability(data.get("probability", 1), "the root")

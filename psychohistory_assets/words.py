@@ -1,4 +1,4 @@
-"""The words of an event that carry its meaning. The lists are English."""
+"""Pick out the words that carry an event's meaning. The lists are English."""
 
 import re
 

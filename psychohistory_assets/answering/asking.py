@@ -1,6 +1,8 @@
-"""Answering questions into the ledger, and reading the answers back."""
+"""Forecast questions, and write the forecasts and their evidence into the ledger."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,15 @@ import numpy as np
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
-from branchwork_resources.models.judge import Judge
+from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
-from psychohistory_assets.answering.history import tracked_questions
+from psychohistory_assets.answering.history import Tracked, identity, recurs, tracked_questions
 from psychohistory_assets.answering.note_reading import NoteReading
 from psychohistory_assets.answering.opinions import Opinions
 from psychohistory_assets.answering.pooling import Odds
-from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO
+from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO, wording
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import read_question
 from psychohistory_assets.cases.questions import read_questions
@@ -26,26 +28,26 @@ from psychohistory_assets.forecasting.notes import Notes
 SHOWN_CHARACTERS = 300
 
 
-def questions_in(file: str | None, typed: Mapping[str, str]) -> tuple[list[Question], list[str]]:
-    """The questions of a file, or the one that was typed, and remarks on what will not be read."""
+def questions_in(tables: Tables, file: str | None, typed: Mapping[str, str]) -> tuple[list[Question], list[str]]:
+    """Return the questions of a file, or the one that was typed, with remarks on what will not be read."""
     if file:
         found = read_questions(Path(file), with_outcomes=False)
         questions, remarks = found.questions, [f"{file}, {problem}" for problem in found.problems]
     else:
         try:
-            questions, remarks = [read_question(dict(typed), with_outcome=False)], []
+            questions, remarks = [read_question(_asked_before(tables, typed) | dict(typed), with_outcome=False)], []
         except ValueError as error:
             raise BranchworkError(f"Cannot forecast: {error}.") from None
     most = LONGEST_CONTEXT["question"]
     if long := sum(len(question.seed.context) > most for question in questions):
-        remarks.append(f"Backgrounds of which the language model reads only the first {most} characters: {long}")
+        remarks.append(f"Backgrounds of which a language model reads only the first {most} characters: {long}")
     return questions, remarks
 
 
-def read_record(files: Sequence[Path]) -> tuple[list[Question], list[str]]:
-    """The resolved questions of these files, or with no files those of the ledger, and remarks on what is left out."""
+def read_record(tables: Tables, files: Sequence[Path]) -> tuple[list[Question], list[str]]:
+    """Return the resolved questions of these files, or else of the ledger, with remarks on what is left out."""
     if not files:
-        return [tracked.question for tracked in tracked_questions()[0] if tracked.question.outcome], []
+        return [tracked.question for tracked in tracked_questions(tables)[0] if tracked.question.outcome], []
     record, remarks = [], []
     for file in files:
         found = read_questions(file)
@@ -60,20 +62,67 @@ def read_record(files: Sequence[Path]) -> tuple[list[Question], list[str]]:
 
 
 def answer(
-    tables: Tables, questions: Sequence[Question], record: Sequence[Question], notes: Notes, adapter: str
-) -> range:
-    """Forecast the questions, and return the numbers of their lines in the ledger."""
+    tables: Tables, models: Models, questions: Sequence[Question], record: Sequence[Question], notes: Notes, adapter: str
+) -> tuple[range, list[str]]:
+    """Forecast the questions. Returns the numbers of their lines in the ledger, and remarks."""
     choice = choose(tables, adapter)
-    models = Models(tables.settings)
-    with Opinions(tables, models, choice) as model:
-        reading = NoteReading(lambda: model.enter_context(Judge(model.enter_context(models.open()))))
-        forecasts = Forecaster(record, notes, {"notes": reading, "model": model}).forecast(questions)
-    made_by = {"model": model.model, "adapter": adapter if choice.adapter else None}
-    bodies = ({"question": f.question.model_dump(mode="json"), "forecast": _published(f) | made_by} for f in forecasts)
-    return ledger.append("forecast", bodies)
+    questions, remarks = _under_their_first_ids(questions, tracked_questions(tables)[0])
+    with ExitStack() as opened:
+        reading = NoteReading(cache(lambda: opened.enter_context(models.judge())))
+        opinions = opened.enter_context(Opinions(tables, models, choice))
+        forecasts = Forecaster(models, record, notes, {"notes": reading, "model": opinions}).forecast(questions)
+        reasons = list(_reasons(forecasts))
+    bodies = []
+    for forecast, reason in zip(forecasts, reasons, strict=True):
+        used_model = "model" in forecast.estimates
+        made_by = {
+            "model": opinions.model if used_model else None,
+            "adapter": adapter if used_model and choice.adapter else None,
+            "judge": reading.judge_name if "notes" in forecast.estimates else None,
+        }
+        bodies.append({"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast, reason) | made_by})
+    return ledger.append(tables, "forecast", bodies), remarks + reading.remarks
 
 
-def _published(forecast: Forecast) -> dict[str, Any]:
+def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
+    """Return the columns of the ledger's question that a typed ID names, so that they need not be typed again."""
+    name, text = typed.get("id"), wording(typed.get("question", ""))
+    named = [tracked.question for tracked in tracked_questions(tables)[0] if name in tracked.ids] if name else []
+    same = [question for question in named if text in ("", wording(question.text))]
+    if text and named and not same:
+        raise ValueError(f"{name} is the ID of {named[-1].text[:80]!r}; give --id alone to ask that again, or a new ID")
+    if not text and len({question.text for question in same}) != 1:
+        raise ValueError(f"{'several questions have' if same else 'no question has'} the ID {name}; give its text too")
+    if not same:
+        return {}
+    question = same[-1]
+    return question.context | {"question": question.text, "background": question.background, "options": list(question.options)}
+
+
+def _under_their_first_ids(questions: Sequence[Question], every: Sequence[Tracked]) -> tuple[list[Question], list[str]]:
+    """Give a question that is asked again, with no ID of its own, the ID that it got the first time."""
+    earlier = {identity(tracked.question): tracked for tracked in every}
+    renamed, closed = [], 0
+    for question in questions:
+        tracked = earlier.get(identity(question))
+        if tracked and not recurs(question, tracked):
+            closed += tracked.status != "open"
+            renamed.append(question.model_copy(update={"id": tracked.question.id}))
+        else:
+            renamed.append(question)
+    return renamed, [f"Forecasts that will not be scored, as their questions are no longer open: {closed}"] * bool(closed)
+
+
+def _reasons(forecasts: Sequence[Forecast]) -> Iterator[str | None]:
+    """Yield, for each forecast that used notes, the judge's reason for reading the latest of them as it did."""
+    readings = [forecast.readings.get("notes") for forecast in forecasts]
+    pending = [reading.explain() if reading and reading.explain else None for reading in readings]
+    for future in track(pending, "Reasons", len(pending)) if any(pending) else pending:
+        yield future.result() if future else None
+
+
+def _published(forecast: Forecast, reason: str | None) -> dict[str, Any]:
+    """Return a forecast as it is stored and printed."""
     question = forecast.question
 
     def shown(odds: Odds) -> float | dict[str, float]:
@@ -85,6 +134,7 @@ def _published(forecast: Forecast) -> dict[str, Any]:
     similar = [
         precedent.question.model_dump(mode="json", include={"id", "asked", "resolved", "outcome"})
         | {"question": precedent.question.text[:SHOWN_CHARACTERS], "similarity": round(float(precedent.similarity), 2)}
+        | {"supports": precedent.supports}
         for precedent in forecast.precedents
     ]
     return {
@@ -92,11 +142,14 @@ def _published(forecast: Forecast) -> dict[str, Any]:
         "question": question.text,
         "asked": str(question.asked),
         "probability" if question.options == YES_NO else "probabilities": shown(odds / odds.sum()),
+        "informed": forecast.is_informed,
         "evidence": {
             "similar": similar,
             "passages": [passage.as_json() for passage in forecast.passages],
+            "reason": reason,
             "estimates": {name: shown(odds) for name, odds in forecast.estimates.items()},
             "weights": forecast.weights,
+            "fitted": list(forecast.fitted),
             "fitted_on": forecast.fitted_on,
         },
     }

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from branchwork_resources.digest import digest
+from branchwork_resources.models.client import Models
 from branchwork_resources.progress import track
 from psychohistory_assets.answering.pooling import LEAN, Estimates, Odds, Weights, fit
 from psychohistory_assets.answering.precedents import Precedent, Precedents
@@ -85,12 +86,14 @@ class Forecaster:
 
     def __init__(
         self,
+        models: Models,
         record: Iterable[Question],
         notes: Notes,
         model_sources: Mapping[str, ModelSource],
         without: Collection[str] = (),
     ) -> None:
-        self._precedents, self._notes, self._models, self._without = Precedents(record), notes, model_sources, without
+        self._precedents = Precedents(models, record)
+        self._notes, self._model_sources, self._without = notes, model_sources, without
         self._record = {
             crowded: [question for question in self._precedents.record if self._has_crowd(question) == crowded]
             for crowded in (False, True)
@@ -101,7 +104,7 @@ class Forecaster:
     def forecast(self, questions: Sequence[Question]) -> list[Forecast]:
         found = self._gather([question.unresolved() for question in questions], "Questions")
         fits = [self._fit_for(evidence) for evidence in found]
-        for name in self._models:
+        for name in self._model_sources:
             wanted = [each.weights.get(name) or len(questions) <= HANDFUL for each, _ in fits]
             self._read(name, compress(found, wanted))
         return [_pooled(evidence, *each) for evidence, each in zip(found, fits, strict=True)]
@@ -116,13 +119,13 @@ class Forecaster:
             sources = {name: odds for name, odds in similar.estimates.items() if name not in self._without}
             sources |= {"crowd": np.array(question.crowd)} if self._has_crowd(question) else {}
             passages = self._notes.about_question(question)
-            able = tuple(name for name, source in self._models.items() if source.can_read(question, passages))
+            able = tuple(name for name, source in self._model_sources.items() if source.can_read(question, passages))
             found.append(_Evidence(question, sources, similar.nearest, passages, able))
         return found
 
     def _read(self, name: str, every: Iterable[_Evidence]) -> None:
         if unread := [each for each in every if name in each.readable_by and name not in each.readings]:
-            estimates = self._models[name]([(evidence.question, evidence.passages) for evidence in unread])
+            estimates = self._model_sources[name]([(evidence.question, evidence.passages) for evidence in unread])
             for evidence, estimate in zip(unread, estimates, strict=True):
                 evidence.readings[name] = estimate
                 evidence.sources |= {name: estimate.odds} if estimate else {}
@@ -154,12 +157,12 @@ class Forecaster:
         past = self._replay(crowded, known)
         alike = [e for e in past if bool(e.passages) == with_notes and {*names} <= {*e.readable_by}]
         setting = {"has_crowd": crowded, "has_notes": with_notes, "has_record": bool(known)}
-        defaults = {name: self._models[name].default_weight(**setting) for name in names}
+        defaults = {name: self._model_sources[name].default_weight(**setting) for name in names}
         if len(alike) < FEWEST or not names:
             return _Fit(weights | defaults, fitted)
         # A hash picks much the same trial from one day to the next, so most of its replies are in the cache.
         trial = sorted(alike, key=lambda e: digest(e.question.id, e.question.text))
-        trial = trial[: min(self._models[name].trial for name in names)]
+        trial = trial[: min(self._model_sources[name].trial for name in names)]
         for name in names:
             self._read(name, trial)
         # A source that seldom had anything to say has not been tried.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal
 
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.question import Question
@@ -34,10 +35,6 @@ class Tracked:
     @property
     def ids(self) -> set[str]:
         return {line.body["question"]["id"] for line in self.forecasts}
-
-    @property
-    def wordings(self) -> set[str]:
-        return {wording(line.body["question"]["text"]) for line in self.forecasts}
 
     @property
     def status(self) -> Literal["open", "resolved", "annulled"]:
@@ -95,9 +92,9 @@ def recurs(question: Question, earlier: Tracked) -> bool:
     return bool(AUTOMATIC_ID.fullmatch(question.id) and ended and ended < question.asked)
 
 
-def tracked_questions() -> tuple[list[Tracked], str | None]:
+def tracked_questions(tables: Tables) -> tuple[list[Tracked], str | None]:
     """Return the ledger's questions in the order in which they were first asked, and its latest seal."""
-    lines = list(ledger.lines())
+    lines = list(ledger.lines(tables))
     first_outcomes = {line.body["forecast"]: line.body for line in reversed(lines) if line.kind == "outcome"}
     every: list[Tracked] = []
     by_line: dict[int, Tracked] = {}
@@ -107,8 +104,7 @@ def tracked_questions() -> tuple[list[Tracked], str | None]:
             _settle(by_line[line.body["forecast"]], line)
             continue
         question = Question.model_validate(line.body["question"])
-        tracked = by_line[line.body["updates"]] if "updates" in line.body else by_identity.get(identity(question))
-        if tracked and "updates" not in line.body:
+        if tracked := by_identity.get(identity(question)):
             earlier, later = first_outcomes.get(tracked.first.number), first_outcomes.get(line.number)
             tracked = None if _resolved_apart(earlier, later, question.asked) or recurs(question, tracked) else tracked
         if tracked is None:

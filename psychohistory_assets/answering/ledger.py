@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.settings import in_force
+from branchwork_resources.storage.tables import Tables
 
 FORMAT_VERSION = 2
 Kind = Literal["forecast", "outcome"]
@@ -44,18 +44,18 @@ class Line:
     seal: str
 
 
-def ledger_path() -> Path:
-    return in_force().home / "ledger" / "forecasts.sqlite"
+def ledger_path(tables: Tables) -> Path:
+    return tables.home / "ledger" / "forecasts.sqlite"
 
 
-def append(kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
+def append(tables: Tables, kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
     """Add all these lines or none, and return their numbers."""
     texts = [json.dumps(body, allow_nan=False) for body in bodies]
-    ledger_path().parent.mkdir(parents=True, exist_ok=True)
-    with _opened() as database, database:
+    (path := ledger_path(tables)).parent.mkdir(parents=True, exist_ok=True)
+    with _opened(path) as database, database:
         database.execute("BEGIN IMMEDIATE")
         last, seal = database.execute("SELECT number, seal FROM lines ORDER BY number DESC").fetchone() or (0, "")
-        _require(last == _ever_written(database), last + 1)
+        _require(path, last == _ever_written(database), last + 1)
         database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         written = datetime.now(UTC).isoformat(timespec="seconds")
         for text in texts:
@@ -64,18 +64,18 @@ def append(kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
     return range(last + 1, last + 1 + len(texts))
 
 
-def lines() -> Iterator[Line]:
+def lines(tables: Tables) -> Iterator[Line]:
     """Yield every line in order, checking each against its seal."""
-    if not ledger_path().exists():
+    if not (path := ledger_path(tables)).exists():
         return
-    with _opened() as database:
+    with _opened(path) as database:
         database.execute("BEGIN")
         last, previous = 0, ""
         for number, kind, written, text, seal in database.execute("SELECT * FROM lines ORDER BY number"):
-            _require(number == last + 1 and seal == _seal(previous, kind, written, text), last + 1)
+            _require(path, number == last + 1 and seal == _seal(previous, kind, written, text), last + 1)
             last, previous = number, seal
             yield Line(number, kind, datetime.fromisoformat(written), json.loads(text), seal)
-        _require(last == _ever_written(database), last + 1)
+        _require(path, last == _ever_written(database), last + 1)
 
 
 def _seal(previous: str, kind: str, written: str, text: str) -> str:
@@ -86,22 +86,22 @@ def _ever_written(database: sqlite3.Connection) -> int:
     return (database.execute("SELECT seq FROM sqlite_sequence").fetchone() or [0])[0]
 
 
-def _require(intact: bool, number: int) -> None:
+def _require(path: Path, intact: bool, number: int) -> None:
     if not intact:
-        raise BranchworkError(f"Line {number} of the ledger {ledger_path()} was changed or removed; restore a copy.")
+        raise BranchworkError(f"Line {number} of the ledger {path} was changed or removed; restore a copy.")
 
 
 @contextmanager
-def _opened() -> Iterator[sqlite3.Connection]:
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(ledger_path(), timeout=60)) as database:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
             stored = database.execute("PRAGMA user_version").fetchone()[0]
             if stored > FORMAT_VERSION:
-                raise BranchworkError(f"{ledger_path()} has format {stored}, which is too new; upgrade Branchwork.")
+                raise BranchworkError(f"{path} has format {stored}, which is too new; upgrade Branchwork.")
             if not stored:
                 database.executescript(_SCHEMA)
             yield database
     except sqlite3.DatabaseError as error:
         raise BranchworkError(
-            f"Cannot use the ledger {ledger_path()} ({error}); free some space on its disk, or restore a copy."
+            f"Cannot use the ledger {path} ({error}); free some space on its disk, or restore a copy."
         ) from None

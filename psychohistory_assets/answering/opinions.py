@@ -78,4 +78,4 @@ class Opinions(ExitStack):
     def _replies(self) -> Replies:
         opened = self.enter_context(self._models.open(self.model, self._choice.revision))
         self.model = opened.name
-        return Replies(opened, self._choice.adapter)
+        return Replies(self._tables, opened, self._choice.adapter)

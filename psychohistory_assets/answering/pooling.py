@@ -1,4 +1,4 @@
-"""Pooling estimates, and fitting how: a weighted sum of their logarithms, whose weights also calibrate it."""
+"""Pool estimates by a weighted sum of their logarithms, and fit the weights, which also calibrate the result."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -15,19 +15,19 @@ from psychohistory_assets.cases.case import YES_NO
 Odds = NDArray[np.float64]
 Weights = dict[str, float]
 LEAN = "lean_to_yes"
-"""A weight that belongs to no source: log-odds added to Yes."""
+"""The name of a weight that belongs to no source. It is added to the log-odds of Yes."""
 SUREST = 0.999
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """What each source gives each of a question's options."""
+    """The probability that each source gives to each of a question's options."""
 
     options: tuple[str, ...]
     sources: Mapping[str, Odds]
 
     def logs(self, name: str) -> Odds:
-        """A source that has nothing to say favours no option."""
+        """Return a source's log-probabilities. One that has no estimate favours no option."""
         if name == LEAN:
             return np.array([self.options == YES_NO and option == "Yes" for option in self.options], float)
         if name not in self.sources:
@@ -39,10 +39,11 @@ class Estimates:
 
 
 def fit(past: Sequence[tuple[Estimates, str]], anchor: str, others: Collection[str], caution: float = 1) -> Weights:
-    """The weights under which these estimates best foretold their outcomes.
+    """Return the weights under which these estimates best predicted their outcomes.
 
-    The `anchor` counts in full or not at all, and the others not at all, unless fitting a weight gains more than its
-    price by the Bayesian information criterion, times the `caution`. So luck earns a source nothing.
+    The `anchor` starts with a weight of 1 or 0, and the others with 0. A weight is fitted only if that improves the
+    log-likelihood by more than the Bayesian information criterion's penalty, times `caution`. This keeps a source from
+    earning weight by luck.
     """
     names = [anchor, *others]
     logs = np.zeros((len(past), max(len(estimates.options) for estimates, _ in past), len(names)))
@@ -56,7 +57,7 @@ def fit(past: Sequence[tuple[Estimates, str]], anchor: str, others: Collection[s
 
     def fitted(start: Odds, free: tuple[int, ...]) -> tuple[float, Odds]:
         def loss(weights: Odds) -> tuple[float, Odds]:
-            """With a normal prior about the start, which keeps a source that was never wrong from certainty."""
+            """Return the log loss and its gradient. A normal prior keeps a source that was never wrong finite."""
             stated = log_softmax(logs @ weights + absent, axis=1)
             slope = np.einsum("qo,qos->s", np.exp(stated), logs) - logs[right].sum(axis=0)
             return -stated[right].sum() + ((weights - start) ** 2).sum() / 2, slope + weights - start

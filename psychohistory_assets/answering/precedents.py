@@ -18,6 +18,7 @@ from scipy.linalg import solve
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
+from branchwork_resources.models.client import Models
 from branchwork_resources.text import words
 from psychohistory_assets.answering.direction import supported_answers
 from psychohistory_assets.cases.case import YES_NO, wording
@@ -67,14 +68,15 @@ class _Features:
 class Precedents:
     """A record of resolved questions, in the order in which their outcomes became known."""
 
-    def __init__(self, record: Iterable[Question]) -> None:
+    def __init__(self, models: Models, record: Iterable[Question]) -> None:
+        self._models = models
         # Of two rows for one question, the later outcome stands.
         in_order = sorted((q for q in record if q.outcome), key=lambda q: (q.known_from, q.asked, q.text, q.id))
         latest = {(q.asked, q.text, q.id): q for q in in_order}
         self.record = [q for q in in_order if latest[q.asked, q.text, q.id] is q]
         self._known_from = [question.known_from for question in self.record]
         self._asked = np.array([question.asked.toordinal() for question in self.record])
-        self._features = _features(self.record) if self.record else None
+        self._features = _features(models, self.record) if self.record else None
         offered, won = defaultdict(list), defaultdict(list)
         for index, question in enumerate(self.record):
             won[wording(str(question.outcome))].append(index)
@@ -84,7 +86,7 @@ class Precedents:
         self._even = np.array([1 / len(question.options) for question in self.record])
 
     def retrieve(self, questions: Sequence[Question]) -> Iterable[Retrieved]:
-        features = _features(questions) if self.record and questions else None
+        features = _features(self._models, questions) if self.record and questions else None
         for row, question in enumerate(questions):
             surprises = self._surprises(question)
             if features and self._features and surprises.any():
@@ -149,7 +151,7 @@ class Precedents:
         return supported
 
 
-def _features(questions: Sequence[Question]) -> _Features:
+def _features(models: Models, questions: Sequence[Question]) -> _Features:
     def phrases(text: str) -> set[str]:
         """Return its words and pairs of words. Figures are left out, since most of them are dates."""
         plain = [word for word in words(text) if not word[0].isdigit()]
@@ -159,7 +161,7 @@ def _features(questions: Sequence[Question]) -> _Features:
     cells = ([f"{name}={wording(value)}" for name, value in question.details.items()] for question in questions)
     return _Features(
         normalize(hasher.transform(phrases(question.text) for question in questions)),
-        embed([question.text[:GIST] for question in questions]),
+        embed(models, [question.text[:GIST] for question in questions]),
         normalize(hasher.transform(cells)),
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.history import Tracked, tracked_questions
 from psychohistory_assets.cases.case import wording
@@ -45,14 +46,14 @@ def outcomes_in(file: str | None, typed: Mapping[str, str]) -> list[Record]:
     return [Record(0, dict(typed) | reopening)] if typed else []
 
 
-def resolve(records: Sequence[Record], *, correct: bool = False) -> tuple[int, list[str]]:
+def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False) -> tuple[int, list[str]]:
     """Add the rows' outcomes to the ledger. Returns how many were added, and remarks on the rows that gave none.
 
     An outcome that differs from the recorded one is set aside, unless it is to `correct` it. Both lines then stay.
     """
     index: defaultdict[str, list[Tracked]] = defaultdict(list)
-    for tracked in tracked_questions()[0]:
-        for key in tracked.ids | tracked.wordings:
+    for tracked in tracked_questions(tables)[0]:
+        for key in {*tracked.ids, wording(tracked.question.text)}:
             index[key].append(tracked)
     day_first, unknown, problems = date_order(records), 0, []
     new: dict[int, _State] = {}
@@ -72,7 +73,7 @@ def resolve(records: Sequence[Record], *, correct: bool = False) -> tuple[int, l
         raise BranchworkError(f"Nothing was resolved ({cause}).")
     remarks = [*map(str, problems), *([f"Rows that name no question in the ledger: {unknown}"] if unknown else [])]
     bodies = [state.as_line(line) for line, state in new.items()]
-    return len(ledger.append("outcome", bodies)) if bodies else 0, remarks
+    return len(ledger.append(tables, "outcome", bodies)) if bodies else 0, remarks
 
 
 def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bool | None) -> Tracked | None:
@@ -80,7 +81,7 @@ def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bo
     name = str(given(fields, "id") or "").strip()
     text = wording(question_text(fields, day_first)) if given(fields, "question") else ""
     found = index[name or text] or index[f"{name}@{fields.get('resolution_date')}"]
-    found = [tracked for tracked in found if not text or text in tracked.wordings]
+    found = [tracked for tracked in found if text in ("", wording(tracked.question.text))]
     if asked := _asked(fields, day_first):
         found = [tracked for tracked in found if tracked.forecast_of(asked)] or found
     if len({wording(tracked.question.text) for tracked in found}) > 1:

@@ -1,4 +1,4 @@
-"""A historical case. It has no field for anything that was written with hindsight, so no prompt can hold any."""
+"""A historical case: a starting event and what followed. It has no field for text written with hindsight."""
 
 import datetime
 import re
@@ -35,7 +35,7 @@ class Outcome(BaseModel):
 
 
 class Seed(BaseModel):
-    """All that a forecaster is told at the start. `notes` are looked up for each forecast, and are not stored."""
+    """The starting event, and all that a model is told about it. `notes` are retrieved each time, and not stored."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -68,12 +68,12 @@ class Case(BaseModel):
         return all(outcome.citation for outcome in self.outcomes)
 
     def before(self, index: int) -> tuple[str, ...]:
-        """The outcomes that precede the one at `index`."""
+        """Return the events that came before the outcome at `index`."""
         return tuple(outcome.event for outcome in self.outcomes[:index])
 
 
 def wording(text: str) -> str:
-    """The text less case, spacing and punctuation, but with the signs that change a figure's meaning."""
+    """Normalise text for comparison: drop case and punctuation, but keep signs that change a figure's meaning."""
     plain = unicodedata.normalize("NFKC", text).casefold()
     plain = re.sub(r"['’]|(?<=\b[a-z])\.|(?<=\d),(?=\d{3})", "", plain)
     return " ".join(re.findall(r"(?<!\w)[-+](?=\d)|\d+(?:\.\d+)+|\w+|[%$£€<>]", plain))

@@ -1,4 +1,4 @@
-"""The two forms in which a chain is written: `outcome_chain` and `levels`."""
+"""Read a chain from either of the two forms in which it is written, `outcome_chain` and `levels`."""
 
 from datetime import date
 from typing import Any
@@ -23,7 +23,7 @@ Fields = dict[str, Any]
 
 
 def read_case(fields: Fields, day_first: bool | None = None) -> Case:
-    """Raises ValueError, saying what is wrong, for a record that is not a case."""
+    """Read a case from a record, or raise ValueError to say what is wrong."""
     nested = fields["seed"] if isinstance(fields.get("seed"), dict) else {}
     seed = Seed(
         event=event_text(nested.get("event") or fields.get("seed_event") or fields.get("event"), "the seed event"),
@@ -47,7 +47,7 @@ def read_case(fields: Fields, day_first: bool | None = None) -> Case:
 
 
 def typed_seed(event: str, day: str = "", context: str = "") -> Seed:
-    """A seed that someone has just typed, which need not be dated."""
+    """Return the seed for an event that a user has typed. It need not have a date."""
     try:
         when = read_date(day) if day.strip() else None
         if len(one_line(context)) > (most := LONGEST_CONTEXT["chain"]):
@@ -58,11 +58,13 @@ def typed_seed(event: str, day: str = "", context: str = "") -> Seed:
 
 
 def identify(fields: Fields) -> str:
+    """Return a record's ID, or an empty string if it has none."""
     given = fields.get("case_id", fields.get("id"))
     return one_line(str(given)) if isinstance(given, str | int) else ""
 
 
 def event_text(value: Any, what: str, longest: int = LONGEST_EVENT) -> str:
+    """Return the value as one line. If it is empty or too long, raise a ValueError that calls it `what`."""
     text = one_line(value)
     if len(text) > longest:
         raise ValueError(f"{what} is longer than {longest} characters; shorten it")
@@ -87,6 +89,7 @@ def _date(value: Any, what: str, day_first: bool | None = None) -> date:
 
 
 def read_number(value: Any) -> float | None:
+    """Read a number, taking yes and true as 1, and no and false as 0. Anything else gives None."""
     try:
         words = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
         return float(words.get(str(value).strip(" .").lower(), value))

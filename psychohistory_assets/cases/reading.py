@@ -1,4 +1,4 @@
-"""Reading a case file, and setting aside the cases that would mislead training or scoring."""
+"""Read a case file, and set aside the cases that would mislead training or scoring."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ Lined = list[tuple[int, Case]]
 
 @dataclass(frozen=True)
 class CaseFile:
-    """`open` holds the questions that have no outcome yet, which can be asked but not trained on or scored."""
+    """What was found in a file of `read` records. `open` questions can be asked, but not trained on or scored."""
 
     read: int
     usable: list[Case]
@@ -96,6 +96,7 @@ def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
 
 
 def check_hindsight(case: Case) -> None:
+    """Raise ValueError if the outcomes run backwards in time, or if the seed already quotes one."""
     latest, known = case.date, f" {wording(case.seed.event)} {wording(case.seed.context)} "
     for depth, outcome in enumerate(case.outcomes, 1):
         if outcome.date and outcome.date < latest:
@@ -106,9 +107,10 @@ def check_hindsight(case: Case) -> None:
 
 
 def _placeholders(cases: list[Case]) -> set[str]:
-    """Outcomes that follow three different seeds, or end two in the same chain, and are about few of those seeds.
+    """Find the outcomes that look like filler, because unrelated cases share them.
 
-    An answer of a word or two, or one to a question, is rightly shared.
+    An outcome is suspect if it follows three different seeds, or is part of a chain that two seeds have in common. It
+    is filler if it shares words with at most half of those seeds. Short answers, such as Yes, are exempt.
     """
     followed: defaultdict[str, dict[str, Case]] = defaultdict(dict)
     chains: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)

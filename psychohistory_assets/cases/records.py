@@ -1,4 +1,4 @@
-"""The records of a JSON Lines file, a JSON array or a spreadsheet, each with its line."""
+"""Read the records of a JSON Lines file, a JSON array or a spreadsheet, each with its line number."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ _DATE_CELL = re.compile(r"\[?(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T \d:]*|(\d\d? )?\w{
 
 @dataclass(frozen=True)
 class Record:
-    """`fault` says why a line could not be read, and `fields` is then empty."""
+    """One row or JSON object. If it could not be read properly, `fault` says why."""
 
     line: int
     fields: dict[str, Any]
@@ -29,7 +29,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Problem:
-    """What has a problem that is not `usable` has been set aside."""
+    """Something wrong with a record. `usable` says whether the record was kept all the same."""
 
     line: int
     case_id: str
@@ -43,7 +43,7 @@ class Problem:
 
 
 def field_name(written: str) -> str:
-    """`Seed Event`, `seed-event` and `seedEvent` all give `seed_event`."""
+    """Normalise a column's name, so that `Seed Event`, `seed-event` and `seedEvent` all give `seed_event`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower()))
 
 
@@ -55,7 +55,7 @@ def is_json(text: str) -> bool:
 
 
 def json_records(text: str, path: Path) -> Iterator[Record]:
-    """Objects that follow one another, on one line or several each, or that stand in one array."""
+    """Yield the objects of a JSON array, or of a file in which objects of one line or more follow one another."""
     in_array = re.match(r"\s*\[\s*[{\]]", text) is not None
     between = re.compile(r"[\s,\[\]]*") if in_array else _SPACE
     position, counted, line = 0, 0, 1
@@ -81,7 +81,7 @@ def json_records(text: str, path: Path) -> Iterator[Record]:
 
 
 def strict_records(path: Path, *required: str) -> Iterator[Record]:
-    """The records of a JSON file in which none may be skipped."""
+    """Yield the records of a JSON file, and refuse the file at the first that is broken or incomplete."""
     for record in json_records(read_text(path, limit=SIZE_LIMIT), path):
         missing = [name for name in required if record.fields.get(name) is None]
         if record.fault or missing:
@@ -93,7 +93,7 @@ def strict_records(path: Path, *required: str) -> Iterator[Record]:
 def sheet_records(
     text: str, path: Path, aliases: Mapping[str, str], is_header: Callable[[set[str]], bool]
 ) -> list[Record] | None:
-    """The rows under the first line that, with some separator, is the header. None if no line is."""
+    """Find the sheet's header and separator, and return the rows below it. Returns None if there is no header."""
     lines = io.StringIO(text).readlines()
     for start, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in [mark for mark in ",;\t|" if mark in line] or ["\t"]:
@@ -117,7 +117,7 @@ def _rows(lines: list[str], start: int, names: list[str], separator: str, path: 
 
 
 def _row(lines: list[str], start: int, separator: str, path: Path) -> tuple[list[str], int]:
-    """A row's cells, and how many lines it takes. A quotation mark that would swallow other rows is only text."""
+    """Return a row's cells and its number of lines. A quotation mark that would swallow other rows is taken as text."""
     rest = (lines[index] for index in range(start, len(lines)))
     reader, plain = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True), lines[start]
     try:

@@ -1,4 +1,4 @@
-"""A spreadsheet with one row for each outcome, gathered into records of the `outcome_chain` form."""
+"""Read a spreadsheet that has one row for each outcome, and gather its rows into cases."""
 
 import re
 from pathlib import Path
@@ -25,7 +25,7 @@ def outcome_rows(text: str, path: Path) -> list[Record] | None:
 
 
 def gather(rows: list[Record]) -> list[Record]:
-    """A row that leaves the seed's cells empty goes on with the case of its ID, or else with the case above it."""
+    """Gather rows into cases. A row with no seed continues the case that has its ID, or else the case above it."""
     cases: list[Record] = []
     latest: dict[tuple[str, ...], int] = {}
     index = None

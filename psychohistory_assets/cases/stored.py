@@ -1,4 +1,4 @@
-"""A batch's cases and splits, in their tables."""
+"""Store and load a batch's cases and splits."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -46,11 +46,12 @@ def stored_splits(tables: Tables, batch_id: str) -> list[Placed]:
 
 
 def splits_version(placed: Sequence[Placed]) -> str:
+    """Return a hash that changes whenever a case or its place in the split does."""
     return digest([(item.case.model_dump_json(), item.split, item.learnable) for item in placed])
 
 
 def learnable(placed: Sequence[Placed], split: Split) -> list[Case]:
-    """The split's cases, less the outcomes that came after the test period began."""
+    """Return the split's cases, with only the outcomes that are early enough to train on."""
     return [
         item.case.model_copy(update={"outcomes": item.case.outcomes[: item.learnable]})
         for item in placed

@@ -1,4 +1,4 @@
-"""Each forecaster's trees and spreads for a batch's test cases, as a GPU step."""
+"""Forecast a batch's test cases with the untrained model and each adapter. This runs as a GPU step."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ def make_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict
 
 
 def _informed(case: Case, notes: Notes) -> Case:
-    """A note from the seed's own day could tell of an outcome on that day."""
+    """Add the notes from before the seed's day. One from that very day could already report an outcome."""
     return case.model_copy(update={"seed": notes.inform(case.seed, until=case.date - timedelta(1))})
 
 

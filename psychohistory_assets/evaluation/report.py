@@ -1,4 +1,4 @@
-"""A batch's evaluation as one page that needs nothing else to open."""
+"""Write a batch's evaluation as one self-contained HTML page."""
 
 import json
 from collections.abc import Sequence
@@ -79,7 +79,7 @@ def _curves(tables: Tables, batch_id: str, stage: str) -> list[Markup]:
 
 
 def _examples(tables: Tables, batch_id: str) -> dict[int, dict[str, Any]]:
-    """The first test cases, not the best."""
+    """Return each forecaster's trees for the first few test cases, which are not picked for quality."""
     with_trees = tables[FORECASTS].scan(batch_id).filter(pl.col("tree").is_not_null())
     examples: dict[int, dict[str, Any]] = {}
     for row in with_trees.sort("position").head(3 * EXAMPLES).collect().to_dicts():

@@ -1,4 +1,4 @@
-"""Every forecaster's score on every test outcome, as a GPU step."""
+"""Score every forecaster on every test outcome. This runs as a GPU step."""
 
 import json
 from collections.abc import Iterator

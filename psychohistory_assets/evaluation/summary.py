@@ -1,4 +1,4 @@
-"""A batch's results, forecaster by forecaster, and how they stand against the thresholds for production."""
+"""Summarise a batch's scores for each forecaster, and check them against the targets for production."""
 
 import math
 from collections import defaultdict
@@ -27,7 +27,7 @@ THRESHOLDS = {
     "match_rate": ("above", 0.8),
     "deep_match_rate": ("above", 0.7),
 }
-"""For the trees of the last stage. The deep match rate is that of depth 3 and beyond."""
+"""The targets for the last stage's trees. The deep match rate is the match rate at depth 3 and beyond."""
 Result = dict[str, Any]
 
 
@@ -44,7 +44,7 @@ class Verdict:
 
 
 def summarise(rows: Iterable[Row]) -> list[Result]:
-    """A result for each form and forecaster: on `all` test cases, and on those `after_cutoff` if there are any."""
+    """Return a result for each form and forecaster, on `all` test cases and on any that are `after_cutoff`."""
     groups: defaultdict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row["position"], row["depth"])):
         for cases in ("all", "after_cutoff") if row["after_cutoff"] else ("all",):
@@ -61,7 +61,7 @@ def summarise(rows: Iterable[Row]) -> list[Result]:
 
 
 def verdicts(results: Sequence[Result]) -> list[Verdict]:
-    """What could not be measured has not passed."""
+    """Check the trained model's trees against `THRESHOLDS`. A check that could not be measured does not pass."""
     final = next((r for r in results if (r["cases"], r["form"], r["forecaster"]) == ("all", "open", "grpo")), None)
     if final is None:
         why = "Not measured: no test case is a chain."
@@ -74,28 +74,30 @@ def verdicts(results: Sequence[Result]) -> list[Verdict]:
 
 
 def findings(results: Sequence[Result]) -> list[Verdict]:
-    """For each form, in plain words: did the trained model beat the best forecaster that reads nothing?"""
+    """Say in words, for each form, whether the trained model beat the best trivial forecaster."""
     final = [r for r in results if (r["cases"], r["forecaster"]) == ("all", "grpo") and r["against_trivial"]]
     return [_finding(result["form"], result["against_trivial"]) for result in final]
 
 
 def distinct(results: Sequence[Result]) -> list[Result]:
-    """Less the results after the cutoff, where those are the results on all cases over again."""
+    """Drop the results after the cutoff wherever they only repeat the results on all cases."""
     sizes = {(r["form"], r["forecaster"]): r["outcomes"] for r in results if r["cases"] == "all"}
     return [r for r in results if r["cases"] == "all" or r["outcomes"] != sizes[r["form"], r["forecaster"]]]
 
 
 def cells(result: Result) -> dict[str, str]:
-    """A result as a row of a table for people."""
+    """Format a result as a row of a table."""
     hit = "match_rate" if result["form"] == "open" else "accuracy"
     values, ranges, change = result | result.get("match_coverage", {}), result["intervals"], result["loss_change"]
     error, against = result["calibration_error"], result["against_trivial"]
+    # Of Yes and No, the longer is Yes, so backing it as often as it was right is giving the base rate.
+    is_base_rate = (result["form"], result["forecaster"]) == ("questions", "longest candidate")
     return {
         "Form": result["form"] + (", after cutoff" if result["cases"] == "after_cutoff" else ""),
-        "Forecaster": result["forecaster"],
+        "Forecaster": "base rate" if is_base_rate else result["forecaster"],
         "Outcomes": str(result["outcomes"]),
         "Perplexity": ranged(values["perplexity"], ranges["perplexity"], ".0f" if values["perplexity"] > 99 else ".2f"),
-        "Brier": ranged(values["brier_score"], ranges["brier_score"], ".2f"),
+        "Brier, 0 to 2": ranged(values["brier_score"], ranges["brier_score"], ".3f"),
         "Matched or right": ranged(values[hit], ranges[hit], ".0%"),
         "Calibration error": "" if error is None else f"{error:.2f}",
         "Brier less best trivial": ranged(against["brier_change"], against["interval"], "+.2f") if against else "",
@@ -104,7 +106,7 @@ def cells(result: Result) -> dict[str, str]:
 
 
 def _metrics(form: str, rows: list[Row], baseline: list[Row]) -> dict[str, Any]:
-    """The change in loss is paired, outcome by outcome, which tells far more than two intervals side by side."""
+    """Return a forecaster's metrics, and its change in loss from the baseline, paired outcome by outcome."""
     scores = list(map(_scored, rows))
     stories = [row["story"] for row in rows]
     metrics = (open_metrics if form == "open" else closed_metrics)(scores, stories)
@@ -121,7 +123,7 @@ def _scored(row: Row) -> Scored:
 
 
 def _against(rows: list[Row], trivial: dict[str, list[Row]]) -> dict[str, Any] | None:
-    """Paired with the trivial forecaster that does best against these rows, on the outcomes that both forecast."""
+    """Compare the rows' Brier score with the best trivial forecaster's, on the outcomes that both forecast."""
     briers = {(row["position"], row["depth"]): _scored(row).brier for row in rows}
     changes = {
         name: [briers[row["position"], row["depth"]] - _scored(row).brier for row in theirs]
@@ -148,7 +150,7 @@ def _finding(form: str, against: dict[str, Any]) -> Verdict:
     said = (
         f"{_TASKS[form]}, the trained model {how} the best trivial forecaster, which is {way}. On the same "
         f"{against['outcomes']} outcomes its Brier score differs by {against['brier_change']:+.3f} "
-        f"({spread}; lower is better)."
+        f"({spread}; the scale runs from 0 to 2, and lower is better)."
     )
     return Verdict(form, better, said, measured=bool(ends))
 

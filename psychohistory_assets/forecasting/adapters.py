@@ -1,4 +1,4 @@
-"""The trained forecasters in this home, by the names that people give: `demo/sft`, `demo/grpo`, or a folder."""
+"""Find trained adapters by the names that users give: `demo/sft`, `demo/grpo`, or a folder."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -24,7 +24,7 @@ class Choice:
 
 
 def choices(tables: Tables) -> dict[str, Choice]:
-    """`BATCH/baseline` is the model that the batch trained, with no adapter."""
+    """Return every choice by name. `BATCH/baseline` is the model that the batch trained, without an adapter."""
     found = {BASELINE: Choice()}
     rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in tables[table].scan().collect().to_dicts()]
     for row, stage in sorted(rows, key=lambda pair: pair[0]["batch_id"]):
@@ -36,7 +36,7 @@ def choices(tables: Tables) -> dict[str, Choice]:
 
 
 def choose(tables: Tables, name: str) -> Choice:
-    """A batch's ID means its last stage, and a stage alone will do where only one batch has it."""
+    """Look up a name. A batch's ID means its last stage, and a stage alone is enough if only one batch has it."""
     known = choices(tables)
     stages = [full for full in known if full.endswith(f"/{name}")]
     for full in (name, f"{name}/grpo", f"{name}/sft", *(stages if len(stages) == 1 else ())):
@@ -50,7 +50,7 @@ def choose(tables: Tables, name: str) -> Choice:
 
 
 def first_fair_day(tables: Tables, choice: Choice) -> date:
-    """The day after the last outcome that a batch's adapter was trained on. Nothing is known of other weights."""
+    """Return the day after the last outcome that a batch's adapter was trained on, or `date.min` for other models."""
     if not (choice.batch and choice.adapter):
         return date.min
     placed = stored_splits(tables, choice.batch)

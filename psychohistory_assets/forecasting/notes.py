@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from semantic_text_splitter import TextSplitter
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.settings import EnvironmentSettings
 from psychohistory_assets.cases.case import YES_NO, Seed
 from psychohistory_assets.cases.factory.sources import Passage, read_timeline
@@ -37,7 +38,8 @@ class NotesSettings(EnvironmentSettings):
 class Notes:
     """Dated passages to search. `remarks` say what was left out when they were read."""
 
-    def __init__(self, passages: Iterable[Passage] = (), remarks: Sequence[str] = ()) -> None:
+    def __init__(self, models: Models, passages: Iterable[Passage] = (), remarks: Sequence[str] = ()) -> None:
+        self._models = models
         splitter = TextSplitter(LONGEST_PASSAGE)
         pieces = [replace(passage, text=piece) for passage in passages for piece in splitter.chunks(passage.text)]
         different = {(piece.date, piece.text): piece for piece in pieces}
@@ -56,7 +58,7 @@ class Notes:
         if not (known := bisect_right(self._days, day.toordinal())):
             return []
         # A deadline would make every note that mentions a date look relevant.
-        cosines = self._vectors[:known] @ embed([without_dates(subject)])[0]
+        cosines = self._vectors[:known] @ embed(self._models, [without_dates(subject)])[0]
         worth = cosines + NEWS_BONUS * np.exp((self._days[:known] - day.toordinal()) / NEWS_DAYS)
         best = [index for index in np.argsort(-worth, kind="stable") if cosines[index] >= RELEVANT][:PASSAGES]
         latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-1:]
@@ -67,17 +69,17 @@ class Notes:
 
     @cached_property
     def _vectors(self) -> NDArray[np.float32]:
-        return embed([passage.text for passage in self.passages])
+        return embed(self._models, [passage.text for passage in self.passages])
 
 
 def with_passages(seed: Seed, passages: Iterable[Passage]) -> Seed:
     return seed.model_copy(update={"notes": tuple(f"{passage.date}: {passage.text}" for passage in passages)})
 
 
-def read_notes(path: Path | None) -> Notes:
+def read_notes(models: Models, path: Path | None) -> Notes:
     """Read the notes in a file, or in a folder and its subfolders. With no path, read any that the settings name."""
     if not (path := path or NotesSettings().forecast_notes):
-        return Notes()
+        return Notes(models)
     if not (path := path.expanduser()).exists():
         raise BranchworkError(f"There are no notes at {path}; give a folder of dated notes.")
     inside = (file for file in sorted(path.rglob("*")) if file.is_file())
@@ -92,4 +94,4 @@ def read_notes(path: Path | None) -> Notes:
         remarks += [f"{file}, {problem}" for problem in timeline.problems if not problem.usable]
     if not passages:
         raise BranchworkError(f"{path} has no dated notes; put a date in each file's name, or before each entry.")
-    return Notes(passages, remarks)
+    return Notes(models, passages, remarks)

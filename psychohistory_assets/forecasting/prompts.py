@@ -1,4 +1,8 @@
-"""What a forecaster is asked, in training and in use alike. It sees the seed, its notes and the earlier outcomes."""
+"""Prompts that ask a model to write out its chances, in training and in use alike.
+
+In the open form the model writes its own events. In the closed form it is given candidates, one of which happened. It
+sees only the seed, its notes and the earlier outcomes.
+"""
 
 import string
 import textwrap
@@ -22,7 +26,7 @@ _CHANCE = sequence(chars("1-9"), optional(chars("0-9")), "%")
 
 
 def ask_open(seed: Seed, path: Sequence[str], branches: int) -> Request:
-    """Which events may follow `path`, and how likely is each?"""
+    """Return the request for events that may follow `path`, each with its chance."""
     task = f"List {branches} different events that could happen next, as short headlines, each with its chance."
     fields = [
         field
@@ -41,7 +45,7 @@ def write_open(events: Sequence[tuple[str, float]]) -> str:
 
 
 def read_open(request: Request, text: str) -> list[tuple[str, float]]:
-    """The events of a reply that followed its form, with their chances as stated."""
+    """Return the events in a reply to `ask_open`, with their chances as stated."""
     values = _values(request, text)
     return [(headline(event), _chance(chance)) for event, chance in zip(values[::2], values[1::2], strict=True)]
 
@@ -52,7 +56,7 @@ def headline(written: str) -> str:
 
 
 def ran_on(event: str) -> bool:
-    """Whether a headline used every word that it may have, where a model breaks off or runs its words together."""
+    """Return whether a headline reached the limit of words, which means that it was cut off."""
     return len(event.split()) >= MOST_WORDS
 
 
@@ -71,13 +75,13 @@ class ClosedQuestion:
 
 
 def ask_closed(case: Case, index: int, seed: int) -> ClosedQuestion:
-    """How likely is each candidate for the outcome at `index`?"""
+    """Ask for the chance of each candidate for the outcome at `index`."""
     listed = candidates(case, index, seed)
     return _ask_among(_story("chain", case.seed, case.before(index)), "One of these happens next.", listed)
 
 
 def ask_question(seed: Seed, options: tuple[str, ...]) -> ClosedQuestion:
-    """How likely is each answer?"""
+    """Ask for the chance of each answer to a question."""
     story = _story("question", seed, ())
     if options == YES_NO:
         return _closed(_messages(story, "Give the chance of each answer."), options, options)
@@ -96,7 +100,7 @@ def _closed(messages: list[Message], labels: Sequence[str], listed: tuple[str, .
 
 
 def candidates(case: Case, index: int, seed: int) -> tuple[str, ...]:
-    """Shuffled by a hash of their texts, so the order is the same whichever of them is true."""
+    """Return an outcome and its alternatives, ordered by a hash so that the order cannot reveal the true one."""
     outcome = case.outcomes[index]
     return tuple(sorted([outcome.event, *outcome.alternatives], key=lambda e: digest(seed, case.seed.event, index, e)))
 

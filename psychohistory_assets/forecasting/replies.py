@@ -1,4 +1,4 @@
-"""Replies that are whole and follow their form, kept on disk under all that decided them."""
+"""Get valid replies from a model, with retries and a cache on disk."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.language.adapter_folder import read_adapter_config
 from branchwork_resources.models.pretrained import folder_digest
 from branchwork_resources.models.replies import Submit, Window, open_cache, reply_key
-from branchwork_resources.settings import home_folder, in_force
+from branchwork_resources.storage.tables import Tables
 
 ATTEMPTS = 3
 Try = tuple[int, int]
@@ -19,14 +19,14 @@ Try = tuple[int, int]
 
 
 class Replies:
-    """One model under one adapter, for one caller. Any number of these may share the model, from any threads."""
+    """Sends one caller's requests to a model with one adapter. Many of these can share a model across threads."""
 
-    def __init__(self, model: LanguageModel, adapter: str | None = None, seed: int = 0) -> None:
+    def __init__(self, tables: Tables, model: LanguageModel, adapter: str | None = None, seed: int = 0) -> None:
         if adapter:
             read_adapter_config(adapter, model.name, model.revision)
         self.model, self.adapter, self.seed = model, adapter, seed
-        self._weights = digest(adapter and folder_digest(Path(adapter)), model.backend, in_force().precision)
-        self._path = home_folder("cache") / "forecasts.sqlite"
+        self._weights = digest(adapter and folder_digest(Path(adapter)), model.backend, tables.settings.precision)
+        self._path = tables.folder("cache") / "forecasts.sqlite"
         self._window: Window[Try] = Window(0)
         self._stopped = False
 
@@ -58,12 +58,12 @@ class Replies:
         return [reply.text for reply in self.whole(requests)]
 
     def stop(self) -> None:
-        """From any thread: cancel what has been asked and what will be, so that `each` raises CancelledError."""
+        """Cancel present and future requests, from any thread, so that `each` raises CancelledError."""
         self._stopped = True
         self._window.stop()
 
     def _question(self, request: Request, index: int, failures: int) -> tuple[Try, Submit, str]:
-        """The draw depends on the question and not on the adapter, so that adapters are compared on equal terms."""
+        """Prepare one attempt. Its random seed ignores the adapter, so that adapters are compared on equal terms."""
         seed = derive_seed(self.seed, request.seed, failures, list(request.messages))
         key = reply_key(self.model, replace(request, seed=derive_seed(self.seed, request.seed)), self._weights)
         return (index, failures), partial(self.model.submit, replace(request, seed=seed, adapter=self.adapter)), key

@@ -1,4 +1,4 @@
-"""Growing trees level by level, with every node of a level in one batch."""
+"""Grow trees level by level, with all the nodes of a level in one batch of requests."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -18,7 +18,7 @@ DRAWS = 2
 def grow(
     replies: Replies, wanted: Sequence[tuple[Seed, int]], branches: int = BRANCHES
 ) -> Generator[list[Node], None, None]:
-    """A tree for each seed, to its depth. The same trees are yielded at the start and whenever a node gets children."""
+    """Grow a tree from each seed to its depth, yielding the same trees at the start and after each new branch."""
     roots = [Node(seed.event) for seed, _ in wanted]
     yield roots
     level: list[tuple[Node, tuple[str, ...], Seed, int]] = [
@@ -46,7 +46,7 @@ def grown(replies: Replies, wanted: Sequence[tuple[Seed, int]], branches: int = 
 
 
 def _siblings(events: Sequence[tuple[str, float]]) -> list[Node]:
-    """Each event once, the likeliest first. One that was cut off is no event, so its share goes to "something else"."""
+    """Turn events into nodes, likeliest first. Repeats are merged, and cut-off events go to "something else"."""
     nodes: dict[str, Node] = {}
     for (event, _), share in zip(events, shares([chance for _, chance in events]), strict=True):
         if not ran_on(event):

@@ -1,4 +1,4 @@
-"""Forecasters that read nothing of the story. A model that cannot beat them has learnt nothing of it."""
+"""Trivial forecasters, which ignore the story. A model that cannot beat them has learnt nothing from it."""
 
 from collections.abc import Iterable
 
@@ -12,13 +12,13 @@ def uniform(outcome: Outcome) -> Spread:
 
 
 def longest_rate(training: Iterable[Outcome]) -> float:
-    """How often the longest candidate was the true one, with Laplace's smoothing."""
+    """Return how often the longest candidate was the true one, with Laplace smoothing."""
     contested = [outcome for outcome in training if outcome.alternatives]
     return (sum(outcome.event in _longest(outcome) for outcome in contested) + 1) / (len(contested) + 2)
 
 
 def longest(outcome: Outcome, rate: float) -> Spread:
-    """Between Yes and No, this is the base rate."""
+    """Give `rate` to the longest candidate, and share the rest. Between Yes and No, this is the base rate."""
     every, picked = _candidates(outcome), _longest(outcome)
     return {
         event: rate / len(picked) if event in picked else (1 - rate) / (len(every) - len(picked)) for event in every

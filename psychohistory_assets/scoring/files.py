@@ -1,4 +1,4 @@
-"""Scoring files that were written elsewhere: trees against their cases, and pairs of events."""
+"""Read and score files that were written elsewhere: trees against their cases, and pairs of events."""
 
 from collections import Counter, defaultdict
 from dataclasses import asdict
@@ -19,9 +19,10 @@ from psychohistory_assets.tree import Node, read_tree
 
 
 def score_files(cases_path: Path, trees_path: Path, judge: LanguageModel | None = None) -> dict[str, Any]:
-    """A case with no tree is all misses, so that leaving out the hard ones gains nothing.
+    """Score a file of trees against a file of cases, and return the metrics.
 
-    `set_aside` names each case that could not be scored, with the reason.
+    A case with no tree counts as all misses, so that leaving out the hard ones gains nothing. `set_aside` names each
+    case that could not be scored, with the reason.
     """
     found = read_cases(cases_path, keep_placeholders=True)
     require_usable(found, cases_path)

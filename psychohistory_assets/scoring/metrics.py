@@ -1,4 +1,4 @@
-"""What many scored outcomes add up to. Each outcome counts once."""
+"""Aggregate scored outcomes into metrics with intervals. Each outcome counts once."""
 
 import math
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ _FLAGS = {
 
 
 def open_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str, Any]:
-    """`stories` has the story of each score."""
+    """Return the metrics of trees. `stories` gives the story that each score belongs to."""
     kinds = Counter(score.match or "no" for score in scores)
     counts = {f"{kind}_matches": kinds[kind] for kind in ("exact", "semantic", "llm", "no")}
     by_depth: defaultdict[int, list[Scored]] = defaultdict(list)
@@ -54,7 +54,7 @@ def match_rate(scores: Sequence[Scored]) -> float:
 
 
 def interval(values: Sequence[float], stories: Sequence[int]) -> list[float] | None:
-    """A 95% bootstrap interval of the mean. Whole stories are drawn, since their outcomes are not independent."""
+    """Return a 95% bootstrap interval of the mean. Whole stories are drawn, as their outcomes are correlated."""
     _, story = np.unique(stories, return_inverse=True)
     sums, sizes = np.bincount(story, np.array(values, dtype=float)), np.bincount(story)
     if len(sizes) < 2:
@@ -66,7 +66,7 @@ def interval(values: Sequence[float], stories: Sequence[int]) -> list[float] | N
 
 
 def reliability(scores: Sequence[Scored]) -> list[dict[str, float]]:
-    """For each tenth of the scale: the mean probability stated, the share that came true, and how many there were."""
+    """Sort probabilities into ten bins, and return each bin's mean, the share that came true, and its size."""
     bins: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)
     for score in scores:
         for stated, happened in [(mass, True) for mass in score.right] + [(mass, False) for mass in score.others]:

@@ -1,4 +1,4 @@
-"""Scoring one outcome: in the open form, from a tree, and in the closed form, from a spread over candidates."""
+"""Score outcomes against a tree (the open form), or against probabilities for candidates (the closed form)."""
 
 import math
 from collections import defaultdict
@@ -15,13 +15,15 @@ _KINDS: tuple[Match, ...] = ("exact", "semantic", "llm")
 
 
 def rivals(case: Case, index: int) -> tuple[str, ...]:
+    """Return what was already known before an outcome, and what might have happened in its place."""
     return case.seed.event, *case.before(index), *case.outcomes[index].alternatives
 
 
 def score_tree(case: Case, tree: Node, judge: LanguageModel | None = None) -> list[Scored]:
-    """After a hit, only the children of the matching nodes count, each parent by its share of their mass.
+    """Score each outcome of a case against the tree's nodes at its depth.
 
-    After a miss, every node at the depth counts, by the probability of its whole path.
+    After a match, only the children of the matching nodes count, each parent weighted by its share of their
+    probability. After a miss, every node at the next depth counts, with the probability of its whole path.
     """
     scores = []
     level, matched = [(tree, 1.0)], [(tree, 1.0)]
@@ -38,7 +40,7 @@ def score_tree(case: Case, tree: Node, judge: LanguageModel | None = None) -> li
 def score_events(
     case: Case, index: int, events: Sequence[tuple[str, float]], judge: LanguageModel | None = None
 ) -> tuple[Scored, set[str]]:
-    """The score of events that share at most 1, and those of them that came true."""
+    """Score predicted events against one outcome. Also returns the events that matched it."""
     masses: defaultdict[str, float] = defaultdict(float)
     spelling: dict[str, str] = {}
     for event, mass in sorted(events):
@@ -61,7 +63,7 @@ def score_events(
 
 
 def score_spread(case: Case, index: int, spread: Mapping[str, float]) -> Scored:
-    """One of the candidates happened, so the spread is scaled to 1."""
+    """Score probabilities for an outcome's candidates. One of them happened, so they are scaled to sum to 1."""
     actual, total = case.outcomes[index].event, math.fsum(spread.values())
     others = [mass / total for event, mass in spread.items() if event != actual]
     return Scored(index + 1, [spread[actual] / total], others)

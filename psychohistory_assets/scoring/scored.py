@@ -11,9 +11,9 @@ Match = Literal["exact", "semantic", "llm"]
 
 @dataclass(frozen=True)
 class Scored:
-    """The mass of each different event that was forecast: `right` for those that came true, `others` for the rest.
+    """The probabilities that one forecast gave: `right` to distinct events that came true, and `others` to the rest.
 
-    `matched` has the predictions that were taken to have come true.
+    `matched` holds the texts of the predictions that came true.
     """
 
     depth: int
@@ -28,7 +28,11 @@ class Scored:
 
     @property
     def best(self) -> float:
-        """Wordings too unlike to count as one event when they are wrong do not count as one when they are right."""
+        """The highest probability of one distinct event that came true.
+
+        The Brier score uses this and not their sum. Otherwise a forecast could gain by splitting an event into variants
+        that are pooled when they are right but count apart when they are wrong.
+        """
         return min(max(self.right, default=0.0), 1.0)
 
     @property
@@ -37,12 +41,12 @@ class Scored:
 
     @property
     def brier(self) -> float:
-        """From 0 to 2. "Something else" is spread over countless events, so it is never right and never squared."""
+        """The Brier score, from 0 to 2. "Something else" stands for countless events, so it adds no term of its own."""
         return (1 - self.best) ** 2 + sum(other**2 for other in self.others)
 
     @property
     def top_choice(self) -> float:
-        """Whether the outcome was given the most, with a tie shared."""
+        """1 if the outcome had the highest probability, a share of 1 in a tie, and otherwise 0."""
         if not self.probability or self.probability < max(self.others, default=0) - 1e-12:
             return 0.0
         return 1 / (1 + sum(math.isclose(other, self.probability) for other in self.others))

@@ -1,4 +1,4 @@
-"""The version of the scores, which follows the code that decides them."""
+"""The version of the scores, which changes whenever the code that computes them does."""
 
 from branchwork_resources.digest import source_digest
 from psychohistory_assets import scoring, words

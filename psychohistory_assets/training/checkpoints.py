@@ -18,7 +18,7 @@ CHECKPOINTS, store, record, folder_of = REGISTRY.tables, REGISTRY.store, REGISTR
 
 
 def current(tables: Tables, batch_id: str, stage: str, splits: str) -> Checkpoint:
-    """One that was trained on other splits may have seen today's test cases, and is refused."""
+    """Return a stage's latest checkpoint. One trained on other splits may have seen the test cases, and is refused."""
     checkpoint = REGISTRY.latest(tables, batch_id, stage)
     if checkpoint is None:
         raise BranchworkError(f"There is no checkpoint {batch_id}/{stage}; run `branchwork forecast run {batch_id}`.")

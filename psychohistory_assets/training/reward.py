@@ -59,7 +59,11 @@ def answer_terms(answers: Sequence[str | None], truth: str) -> list[dict[str, fl
 
 
 def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], branches: int) -> dict[str, float]:
-    """Diversity counts the different sound events, out of those asked for; coherence is their share of those given."""
+    """Return the reward's terms for events that the model wrote.
+
+    Diversity is the number of distinct, sound events as a share of the `branches` asked for. Coherence is that number
+    as a share of the distinct events written.
+    """
     stated = [chance for _, chance in events]
     offered = [(event, share) for (event, _), share in zip(events, shares(stated), strict=True) if share]
     scored, hits = score_events(case, index, offered)
@@ -71,7 +75,7 @@ def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], bran
 
 
 def closed_terms(case: Case, index: int, spread: dict[str, float]) -> dict[str, float]:
-    """The candidates are given, so they are all different, and all there is to get wrong is the sum."""
+    """Return the reward's terms for given candidates. Coherence here is how nearly their chances sum to 1."""
     total = math.fsum(spread.values())
     return _terms(score_spread(case, index, spread), diversity=1, coherence=min(total, 1 / total))
 
@@ -86,7 +90,7 @@ def _reply_terms(task: Task, reply: Reply) -> dict[str, float]:
 
 
 def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, float]:
-    """Sharpness is the spherical score: it pays for mass gathered on what happened, not for mass gathered anywhere."""
+    """Return the terms and their weighted sum. Sharpness is the spherical score, so only true confidence pays."""
     sharpness = scored.best and scored.best / math.hypot(scored.best, *scored.others)
     terms = {
         "calibration": 1 - scored.brier / 2,
@@ -98,7 +102,7 @@ def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, f
 
 
 def _count_sound(events: list[str], story: list[str], hits: set[str]) -> int:
-    """How many came true, or else are whole, definite, about the story, and news."""
+    """Count the events that came true, or else are complete, definite, new and about the story."""
     others = [event for event in events if event not in hits]
     definite = [event for event, is_empty in zip(others, catch_alls(others), strict=True) if not is_empty]
     news = [event for event in definite if _is_news(event, story) and not ran_on(event)]
@@ -108,6 +112,6 @@ def _count_sound(events: list[str], story: list[str], hits: set[str]) -> int:
 
 
 def _is_news(event: str, story: list[str]) -> bool:
-    """It says more than was already told, in two words at least, and without stammering."""
+    """Return whether an event adds to the story, has two content words or more, and uses none three times."""
     words = Counter(content_words(event))
     return len(words) > 1 and max(words.values()) < 3 and not any(stems(event) <= stems(told) for told in story)

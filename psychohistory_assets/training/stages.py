@@ -1,4 +1,4 @@
-"""The two stages of a batch's training, as GPU steps."""
+"""Run SFT or GRPO for a batch. Each runs as a GPU step."""
 
 import random
 from collections.abc import Iterable
@@ -71,6 +71,6 @@ def _settings(batch: dict[str, Any], placed: list[Placed]) -> Batch:
 
 
 def _some(validation: Iterable[T], spec: Batch) -> list[T]:
-    """Those on which a stage is measured before and after."""
+    """Sample the validation items on which a stage is measured before and after training."""
     every = list(validation)
     return random.Random(spec.seed).sample(every, min(len(every), spec.held_out))

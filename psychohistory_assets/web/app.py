@@ -49,7 +49,7 @@ class TreeRequest(BaseModel):
 
 
 def create_app(tables: Tables, model: Callable[[str | None, str | None], LanguageModel]) -> FastAPI:
-    """`model` gives the open model of a name and a revision."""
+    """Build the explorer's app. `model` returns the open model with a given name and revision."""
     app = page_app("Branchwork forecasts", STATIC)
     app.state.tables, app.state.model = tables, model
     app.include_router(router)
@@ -59,7 +59,7 @@ def create_app(tables: Tables, model: Callable[[str | None, str | None], Languag
 
 @router.get("/api/adapters")
 def adapters(tables: AppTables) -> list[dict[str, str | None]]:
-    """What `adapter` may be. A model of null is the one in the settings."""
+    """List the values that `adapter` may have. A model of null means the one in the settings."""
     return [
         {
             "name": name,
@@ -88,7 +88,7 @@ def _until_answered() -> Iterator[ExitStack]:
 def tree(
     tables: AppTables, asked: TreeRequest, request: Request, stack: Annotated[ExitStack, Depends(_until_answered)]
 ) -> StreamingResponse:
-    """JSON Lines: the tree each time it grows, then its likeliest path or an error. Hanging up stops the model."""
+    """Stream the tree as JSON Lines while it grows, then its likeliest path or an error. Disconnecting stops it."""
     seed, known = typed_seed(asked.event, asked.date, asked.context), choices(tables)
     if asked.adapter not in known:
         raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")

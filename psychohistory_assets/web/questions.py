@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from branchwork_resources.web import charts, templates
 from branchwork_resources.web.app import POLICY
-from psychohistory_assets.answering.history import tracked_questions
+from psychohistory_assets.answering.history import stated_in, tracked_questions
 from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words, standing, summary
 
 PER_PAGE = 50
@@ -18,9 +18,9 @@ router = APIRouter()
 
 @router.get("/questions", include_in_schema=False)
 def questions(
-    find: str = "", show: Literal["all", "open", "resolved", "annulled"] = "all", page: Annotated[int, Query(ge=1)] = 1
+    request: Request, find: str = "", show: Literal["all", "open", "resolved", "annulled"] = "all", page: Annotated[int, Query(ge=1)] = 1
 ) -> HTMLResponse:
-    every, seal = tracked_questions()
+    every, seal = tracked_questions(request.app.state.tables)
     found = summary(every, seal)
     chosen = [
         tracked
@@ -30,7 +30,7 @@ def questions(
     ]
     points = [(part["stated"], part["observed"], part["events"]) for part in found["reliability"]]
     environment = templates(Path(__file__).with_name("templates"))
-    environment.filters["in_words"] = in_words
+    environment.filters |= {"in_words": in_words, "stated": stated_in}
     html = environment.get_template("questions.html").render(
         summary=found,
         standing=standing(found),

@@ -13,14 +13,15 @@ from branchwork_resources.errors import BranchworkError
 
 @click.command()
 @click.argument("file", type=FILE, required=False)
-@click.option("--source", type=FILE, help="A timeline or a file of notes, to check in place of cases.")
+@click.option("--source", type=FILE, help="A timeline, to check in place of cases.")
+@click.option("--notes", type=FILE, help="Notes, to list with the day from which each passage may be read.")
 @json_option
-def check(file: Path | None, source: Path | None, as_json: bool) -> None:
+def check(file: Path | None, source: Path | None, notes: Path | None, as_json: bool) -> None:
     """Say which cases or questions in FILE are usable, and what is wrong with the others."""
-    if source and not file:
-        return _check_source(source, as_json)
-    if source or not file:
-        raise click.UsageError("Give either FILE or --source FILE.")
+    if sum(map(bool, (file, source, notes))) != 1:
+        raise click.UsageError("Give one of FILE, --source FILE and --notes FOLDER.")
+    if not file:
+        return _check_source(source, as_json) if source else _check_notes(notes, as_json)
     from psychohistory_assets.cases.reading import read_cases, require_usable
 
     found = read_cases(file)
@@ -71,13 +72,15 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
         return print_json({"batch": batch_id, **counts, **paths, "report": made["evaluation"]["report"], **judged})
     print_text("Cases: " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items()) + ".\n")
     print_text("".join(f"{finding.description}\n" for finding in findings(results)))
-    columns = "Form", "Forecaster", "Perplexity", "Brier", "Matched or right"
+    columns = "Form", "Forecaster", "Perplexity", "Brier, 0 to 2", "Matched or right"
     rows = [[row[name] for name in columns] for row in map(cells, distinct(results))]
     print_text("\n".join(aligned([columns, *rows], text_columns=len(columns))) + "\n")
-    for verdict in verdicts(results):
+    has_trees = any(result["form"] == "open" for result in results)
+    for verdict in verdicts(results) if has_trees else ():
         print_text(f"{verdict.label:<12} {verdict.name}: {verdict.description}")
     print_text(f"\nReport: {made['evaluation']['report']}")
-    print_text(f'Try it: branchwork forecast tree "EVENT" --adapter {batch_id}/grpo')
+    example = 'tree "EVENT"' if has_trees else 'ask "QUESTION"'
+    print_text(f"Try it: branchwork forecast {example} --adapter {batch_id}/grpo")
 
 
 def _check_source(source: Path, as_json: bool) -> None:
@@ -92,3 +95,14 @@ def _check_source(source: Path, as_json: bool) -> None:
             print_text(str(line))
     if not found.passages:
         raise BranchworkError(f"{source} has no dated passage; give a sheet of date and text, or dated lines.")
+
+
+def _check_notes(path: Path | None, as_json: bool) -> None:
+    from branchwork_resources.models.client import Models
+    from psychohistory_assets.forecasting.notes import read_notes
+
+    notes = read_notes(Models(), path)
+    if as_json:
+        return print_json({"passages": [passage.as_json() for passage in notes.passages], "remarks": notes.remarks})
+    for line in (*(f"{each.date}  {each.source}  {each.text[:100]}" for each in notes.passages), *notes.remarks):
+        print_text(line)

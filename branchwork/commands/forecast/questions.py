@@ -15,17 +15,18 @@ from branchwork_resources.phrases import ranged
 
 
 @click.command()
-@click.argument("questions")
+@click.argument("questions", required=False)
 @click.option("--record", "records", type=FILE, multiple=True, help="Resolved questions. By default, the ledger's.")
 @notes_option
 @adapter_option
+@click.option("--id", default="", help="For one question: its name. Alone, it asks a question of the ledger again.")
 @click.option("--asked", "--date", default="", help="For one question: the day of the forecast, by default today.")
 @click.option("--background", "--context", default="", help="For one question: what was known at the time.")
 @click.option("--crowd", default="", help="For one question: a crowd's probability of Yes, or 0.2|0.5|0.3.")
 @click.option("--option", "options", multiple=True, help="For one question: each possible answer, if not Yes and No.")
 @json_option
 def ask(
-    questions: str,
+    questions: str | None,
     records: Sequence[Path],
     notes: Path | None,
     adapter: str,
@@ -35,14 +36,15 @@ def ask(
 ) -> None:
     """Forecast QUESTIONS, a file of them or just one, and add the forecasts to the ledger."""
     typed = {name: value for name, value in (details | {"options": "\n".join(options)}).items() if value}
-    if (file := _file_named(questions)) and typed:
+    if not questions and "id" not in typed:
+        raise click.UsageError("Give a file of questions, one question, or the --id of one in the ledger.")
+    if (file := questions and _file_named(questions)) and typed:
         raise click.UsageError(f"A file gives each question's {next(iter(typed))} in a column; leave out the option.")
 
+    from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.answering import ledger
-    from psychohistory_assets.answering.history import stated_in
-    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words
 
-    config = {"file": file} if file else {"question": typed | {"question": questions}}
+    config = {"file": file} if file else {"question": typed | ({"question": questions} if questions else {})}
     made = _run_asset(
         "answer_questions",
         "question_forecasts",
@@ -50,21 +52,11 @@ def ask(
         | {"record": [str(path.absolute()) for path in records], "adapter": adapter}
         | {"notes": notes and str(notes.expanduser().absolute())},
     )
-    for line in islice(ledger.lines(), made["first_line"] - 1, made["first_line"] - 1 + made["forecasts"]):
-        forecast = line.body["forecast"]
+    for line in islice(ledger.lines(Tables()), made["first_line"] - 1, made["first_line"] - 1 + made["forecasts"]):
         if as_json:
-            print_json(forecast)
-            continue
-        print_text(f"{in_words(stated_in(forecast)):>4}  {forecast['question'][:160]}  [{forecast['id']}]")
-        evidence = forecast["evidence"]
-        if made["forecasts"] == 1:
-            for name, stated in evidence["estimates"].items():
-                weight = f" (weight {evidence['weights'].get(name, 0):g})" if name != "base_rate" else ""
-                print_text(f"      {SOURCE_NAMES[name]}: {in_words(stated)}{weight}")
-            for past in evidence["similar"]:
-                print_text(f"      Resolved {past['outcome']}: {past['question'][:160]}")
-            for passage in evidence["passages"]:
-                print_text(f"      Note of {passage['date']}: {passage['text']}")
+            print_json(line.body["forecast"])
+        else:
+            _print_forecast(line.body["forecast"], with_evidence=made["forecasts"] == 1)
     if not made["record"]:
         click.echo("With no resolved questions to learn from, nothing is calibrated; give --record FILE.", err=True)
 
@@ -80,6 +72,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
 
     An OUTCOME of `annul` withdraws the question from scoring, and `reopen` takes back an outcome or an annulment.
     """
+    from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.answering.history import tracked_questions
     from psychohistory_assets.answering.track_record import SOURCE_NAMES, standing, summary
 
@@ -90,7 +83,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
         typed = {"id": subject, "outcome": outcome, "resolved": date}
         config = {"outcome": typed} if outcome else {"file": str(Path(subject).absolute())}
         added = _run_asset("resolve_questions", "track_record", config | {"correct": correct})["added"]
-    found = summary(*tracked_questions())
+    found = summary(*tracked_questions(Tables()))
     if as_json:
         return print_json({"added": added} | found)
     print_text(f"Outcomes added: {added}. Questions still open: {found['open']}.\n{standing(found)}")
@@ -102,8 +95,28 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
         print_text("\n" + "\n".join(aligned([("Source", "Questions", "Brier", "Forecasts' gain"), *rows], 1)))
 
 
+def _print_forecast(forecast: dict[str, Any], *, with_evidence: bool) -> None:
+    from psychohistory_assets.answering.history import stated_in
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words
+
+    stated = in_words(stated_in(forecast)) if forecast["informed"] else "No evidence, so even odds:"
+    print_text(f"{stated:>4}  {forecast['question'][:160]}  [{forecast['id']}]")
+    evidence = forecast["evidence"]
+    if with_evidence:
+        for name, estimate in evidence["estimates"].items():
+            if name in evidence["weights"]:
+                print_text(f"      {SOURCE_NAMES[name]}: {in_words(estimate)} (weight {evidence['weights'][name]:g})")
+        for past in evidence["similar"]:
+            turned = f" (counts for {past['supports']} here)" if past["supports"] not in (None, past["outcome"]) else ""
+            print_text(f"      Resolved {past['outcome']}: {past['question'][:160]}{turned}")
+        for passage in evidence["passages"]:
+            print_text(f"      Note of {passage['date']}: {passage['text']}")
+    if evidence["reason"]:
+        print_text(f"      The judge's reason: {evidence['reason']}")
+
+
 def _file_named(argument: str) -> str | None:
-    """The file, unless the argument is a question. A mistyped file's name must not be forecast as one."""
+    """Return the file's path, or None for a question. A mistyped file name must not be forecast as a question."""
     named_like_one = re.search(r"\.(jsonl?|[ct]sv|txt|xlsx?|zip)$", argument, re.IGNORECASE)
     is_one_word = argument.isascii() and len(argument.split()) == 1 and not argument.endswith("?")
     # Unlike Path.exists, this takes a question that is too long to be a file's name.

@@ -1,4 +1,4 @@
-"""What might have happened instead. The model is not shown the truth, so its alternatives cannot point to it."""
+"""Write what might have happened instead. The model is not shown the truth, so it cannot hint at it."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
 
 
 def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
-    """The whole, definite, different events here that neither retell the seed nor match an outcome either way round."""
+    """Keep the events that are complete, definite and distinct, and that match neither the seed nor an outcome."""
     truths = [outcome.event for outcome in case.outcomes]
     different = list(merge_repeats({event: 1.0 for event in events if not ran_on(event)}))
     definite = [event for event, is_empty in zip(different, catch_alls(different), strict=True) if not is_empty]

@@ -1,4 +1,4 @@
-"""Seeds: the events from which chains start."""
+"""Choose seeds, the events from which chains start."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ class Lead:
 
 
 def from_source(replies: Replies, passages: Sequence[Passage], count: int, depth: int) -> list[Lead]:
-    """Up to `count` seeds, spread over the source. A seed's context is the rest of its own passage."""
+    """Pick up to `count` seeds, spread over the source. A seed's context is the rest of its own passage."""
     count = max(min(count, len(passages) // (depth + 1)), 1)
     edges = [len(passages) * part // count for part in range(count + 1)]
     stretches = [passages[start:end] for start, end in pairwise(edges)]
@@ -44,7 +44,7 @@ def from_source(replies: Replies, passages: Sequence[Passage], count: int, depth
 
 
 def from_memory(replies: Replies, topic: str, count: int) -> list[Seed]:
-    """Seeds that the model recalls or invents. Nothing checks them."""
+    """Ask the model for seeds from its memory. It may invent them, and nothing checks that."""
     task = f"Name one real event whose consequences were uncertain at the time, with its date. Topic: {topic}"
     seeds = [recalled(text) for text in replies.all([ask_to_recall(task, draw) for draw in range(count)])]
     return list({wording(seed.event): seed for seed in seeds if seed}.values())
@@ -57,7 +57,7 @@ def ask_to_recall(task: str, draw: int = 0) -> Request:
 
 
 def recalled(text: str) -> Seed | None:
-    """None for an event that ran on, or a day that does not exist or has not come."""
+    """Read a recalled event. Returns None if it was cut off, or its day does not exist or has not come."""
     values = _RECALLED.read(text)
     with suppress(ValueError):
         if (day := date.fromisoformat(values["Date"])) < date.today() and not ran_on(values["Event"]):

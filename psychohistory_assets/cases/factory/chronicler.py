@@ -1,4 +1,4 @@
-"""Dated chains of what followed each seed."""
+"""Build the dated chain of what followed each seed."""
 
 from collections.abc import Sequence
 
@@ -16,14 +16,14 @@ RELATED, RETOLD = 0.2, 0.92
 
 
 def from_passages(replies: Replies, leads: Sequence[Lead], depth: int) -> list[list[Outcome]]:
-    """Each outcome has its passage's date, and cites it."""
+    """Build each chain from its lead's later passages. An outcome has its passage's date, and cites it."""
     chains = [_following(lead, depth) for lead in leads]
     events = iter(headlines(replies, [passage for chain in chains for passage in chain]))
     return [[Outcome(event=next(events), date=p.date, citation=p.citation) for p in chain] for chain in chains]
 
 
 def from_memory(replies: Replies, seeds: Sequence[Seed], depth: int) -> list[list[Outcome]]:
-    """With no source there is nothing to cite. A chain ends where the model repeats itself or goes back in time."""
+    """Build each chain from the model's memory. It ends where the model repeats itself or goes back in time."""
     chains = [[seed] for seed in seeds]
     for length in range(1, depth + 1):
         growing = [chain for chain in chains if len(chain) == length]
@@ -36,7 +36,7 @@ def from_memory(replies: Replies, seeds: Sequence[Seed], depth: int) -> list[lis
 
 
 def _following(lead: Lead, depth: int) -> list[Passage]:
-    """The later passages most about the seed, one a day, in order of date."""
+    """Return the later passages that are closest to the seed, at most one a day, in order of date."""
     later = [passage for passage in lead.later if lead.seed.date and passage.date > lead.seed.date]
     vectors = embedder().embed([f"{lead.seed.event}. {lead.seed.context}", *(passage.lead for passage in later)])
     likeness = vectors[1:] @ vectors[0]

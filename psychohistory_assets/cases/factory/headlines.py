@@ -1,4 +1,4 @@
-"""Headlines that their passages bear out."""
+"""Shorten passages to headlines, and check that each headline is true to its passage."""
 
 import textwrap
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _FORM = Form((Field("Headline", HEADLINE),))
 
 
 def headlines(replies: Replies, passages: Sequence[Passage]) -> list[str]:
-    """The model's headline where it only shortens the passage's first sentence, and else that sentence itself."""
+    """Return the model's headline for each passage if it passes the checks, and otherwise the first sentence."""
     leads = [headline(textwrap.shorten(passage.lead, LONGEST_EVENT, placeholder="")) for passage in passages]
     written = [headline(_FORM.read(text)["Headline"]) for text in replies.all([_ask(lead) for lead in leads])]
     pairs = [(lead, text) for lead, text in zip(leads, written, strict=True) if _shortens(text, lead)]
@@ -26,7 +26,7 @@ def headlines(replies: Replies, passages: Sequence[Passage]) -> list[str]:
 
 
 def _shortens(text: str, lead: str) -> bool:
-    """It keeps some of the lead's words in their order, and every word that denies, doubts or only foretells.
+    """Return whether the text is the lead with words left out, none of them a denial, a doubt or a promise.
 
     Entailment alone passes a headline that swaps who did what to whom, or that drops a `not`.
     """

@@ -1,4 +1,4 @@
-"""A batch's factory-made cases, as a GPU step."""
+"""Make a batch's cases from its sources and topics. This runs as a GPU step."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,7 +28,7 @@ def make_cases(batch: dict[str, Any], model: str | None) -> dict[str, Any]:
 def produce(
     replies: Replies, sources: Sequence[Sequence[Passage]], factory: Factory
 ) -> tuple[list[Case], list[tuple[str, str]]]:
-    """The cases, and the ID and reason of each seed that gave none."""
+    """Return the cases, and the ID of each seed that gave none, with the reason."""
     cases, dropped = [], []
     for seed, chain in _chains(replies, sources, factory):
         case_id = f"{seed.date}-{digest(seed.event, length=6)}"

@@ -69,7 +69,9 @@ def _alone(adapter: str, tested: Sequence[Question]) -> list[float]:
         return [estimate.odds[0] for estimate in model([(question.unresolved(), []) for question in tested])]
 
 
-def _trained(batch: str, record: list[Question], tested: list[Question], rivals: dict, pooled: list[float]) -> list[dict]:
+def _trained(
+    batch: str, record: list[Question], tested: list[Question], rivals: dict, pooled: list[float]
+) -> list[dict]:
     alone = {stage: _alone(f"{batch}/{stage}", tested) for stage in ("baseline", "sft", "grpo")}
     with Opinions(Tables(), Models(), choose(Tables(), f"{batch}/grpo")) as model:
         forecasts = Forecaster(Models(), record, Notes(Models()), {"model": model}).forecast(tested)

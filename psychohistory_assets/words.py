@@ -21,20 +21,15 @@ def stems(text: str) -> set[str]:
     return {stem(word) for word in content_words(text)}
 
 
-def names(text: str) -> list[str]:
-    """Capitalised words, except the first and except in a headline that capitalises nearly all."""
-    return re.findall(r"(?<=\s)[A-Z][\w'’-]*", text) if _is_sentence_case(text) else []
-
-
 def without_names(text: str) -> str:
-    """What is said of the subject: the text less its capitalised words, where capitals mark names."""
+    """Remove the capitalised words, unless the text is a headline that capitalises nearly all of them."""
     if not _is_sentence_case(text):
         return text.lower()
     return " ".join(word for word in text.split() if not word[0].isupper())
 
 
 def main_verb(headline: str) -> str:
-    """A headline's verb, which is most often its first word in lower case that ends in -s or -ed."""
+    """Guess a headline's verb: its first word in lower case that ends in -s or -ed."""
     found = (word for word in re.findall(r"(?<=\s)[a-z]+(?:s|ed)\b", headline) if content_words(word))
     return next(found, "")
 

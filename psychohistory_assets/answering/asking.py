@@ -62,7 +62,12 @@ def read_record(tables: Tables, files: Sequence[Path]) -> tuple[list[Question], 
 
 
 def answer(
-    tables: Tables, models: Models, questions: Sequence[Question], record: Sequence[Question], notes: Notes, adapter: str
+    tables: Tables,
+    models: Models,
+    questions: Sequence[Question],
+    record: Sequence[Question],
+    notes: Notes,
+    adapter: str,
 ) -> tuple[range, list[str]]:
     """Forecast the questions. Returns the numbers of their lines in the ledger, and remarks."""
     choice = choose(tables, adapter)
@@ -80,7 +85,9 @@ def answer(
             "adapter": adapter if used_model and choice.adapter else None,
             "judge": reading.judge_name if "notes" in forecast.estimates else None,
         }
-        bodies.append({"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast, reason) | made_by})
+        bodies.append(
+            {"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast, reason) | made_by}
+        )
     return ledger.append(tables, "forecast", bodies), remarks + reading.remarks
 
 
@@ -96,7 +103,11 @@ def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
     if not same:
         return {}
     question = same[-1]
-    return question.context | {"question": question.text, "background": question.background, "options": list(question.options)}
+    return question.context | {
+        "question": question.text,
+        "background": question.background,
+        "options": list(question.options),
+    }
 
 
 def _under_their_first_ids(questions: Sequence[Question], every: Sequence[Tracked]) -> tuple[list[Question], list[str]]:
@@ -110,7 +121,9 @@ def _under_their_first_ids(questions: Sequence[Question], every: Sequence[Tracke
             renamed.append(question.model_copy(update={"id": tracked.question.id}))
         else:
             renamed.append(question)
-    return renamed, [f"Forecasts that will not be scored, as their questions are no longer open: {closed}"] * bool(closed)
+    return renamed, [f"Forecasts that will not be scored, as their questions are no longer open: {closed}"] * bool(
+        closed
+    )
 
 
 def _reasons(forecasts: Sequence[Forecast]) -> Iterator[str | None]:

@@ -15,18 +15,22 @@ from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
 
 INSTRUCTIONS = (
-    "You help a forecaster. You get a question about the future and one note. Say which way the note points, even if "
-    "it is no proof. Answer Yes if it makes the answer Yes likelier, and No if it gives a reason to expect No. If the "
-    "note is about another matter, answer Unrelated, even when it names the same person or place. Reply with one word."
+    "You help a forecaster. You get a question about the future and one note. Answer Yes if the note reports something "
+    "that makes Yes likelier, even if it is no proof. Answer No if it reports something that stands in the way. Answer "
+    "Silent if it reports nothing on the matter asked: a lack of news is Silent, not No. Reply with one word."
 )
-ANSWERS = "Yes", "No", "Unrelated"
+ANSWERS = "Yes", "No", "Silent"
+_WHICH_WAY = "Does the note point to Yes or No, or is it Silent?"
+_WHY = "Say why, in one sentence of at most 20 words."
 LONGEST_QUESTION = 600
-DECISIVE = 1.0
-"""A passage is used if its leans, each from -1 to 1, differ by this much between two options."""
+DECISIVE = 0.7
+"""A passage is used if it leans this strongly for or against some option."""
 RECENCY = 4
 """Each day's passages count this many times as much as those of the last day with any before it."""
 STRENGTH = 1.2
 """Turns leans into log-odds. A passage that is wholly for Yes gives 92%, since plans and reports do go wrong."""
+_CLEAR_GAP = 3
+"""An option whose log-odds are this far from the mean of all has a full lean."""
 
 
 class NoteReading:
@@ -68,10 +72,9 @@ class NoteReading:
                 # The unread passage could reverse the others, so none is used.
                 self.remarks.append(f"No notes were used for {question.id}: {passage.source} was not judged ({error})")
                 return None
-            leans = [odds["Yes"] - odds["No"] for each in judgements if (odds := each.probabilities)]
-            by_option = np.array([leans[0], -leans[0]] if question.options == YES_NO else leans)
-            if np.ptp(by_option) >= DECISIVE:
-                used[passage] = by_option
+            leans = _leans([each.probabilities for each in judgements if each.probabilities])
+            if abs(leans).max() >= DECISIVE:
+                used[passage] = leans
         if not used:
             return None
         days = sorted({passage.date for passage in used})
@@ -85,14 +88,20 @@ class NoteReading:
         return Estimate(odds, list(used), partial(judge.explain, _asked(question, latest)[option], answer, _WHY))
 
 
-_WHY = "Say why, in one sentence of at most 20 words."
+def _leans(judged: list[dict[str, float]]) -> Odds:
+    """Return how far a passage leans for or against each option, from -1 to 1.
+
+    With several options the judge often says Yes to all, or No to all, so each is measured against their mean.
+    """
+    yes, no = (np.array([odds[answer] for odds in judged]) for answer in ("Yes", "No"))
+    if len(judged) == 1:
+        return np.array([yes[0] - no[0], no[0] - yes[0]])
+    log_odds = (yes + no) * np.log(yes / no).clip(-2 * _CLEAR_GAP, 2 * _CLEAR_GAP)
+    return (yes + no) * ((log_odds - log_odds.mean()) / _CLEAR_GAP).clip(-1, 1)
 
 
 def _asked(question: Question, passage: Passage) -> list[judging.Question]:
     """Return one question for the judge about Yes and No, or one about each option."""
     context = f"Question: {question.text[:LONGEST_QUESTION]}\nNote: {passage.text}"
     openings = [""] if question.options == YES_NO else [f'Will the answer be "{each}"? ' for each in question.options]
-    return [
-        judging.Question(context, f"{opening}Which way does the note point?", ANSWERS, INSTRUCTIONS)
-        for opening in openings
-    ]
+    return [judging.Question(context, opening + _WHICH_WAY, ANSWERS, INSTRUCTIONS) for opening in openings]

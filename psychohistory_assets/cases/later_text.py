@@ -19,7 +19,9 @@ UNKNOWN = date.max
 _HALF_A_YEAR = timedelta(183)
 
 _MENTION = re.compile(rf"(?<![\w.$£€/-])(?:{WHEN.pattern}|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))", re.IGNORECASE)
-_BEFORE_A_MONTH = re.compile(r"\b(?:in|on|by|of|until|from|during|early|mid|late|the|its|this)[ -]$", re.IGNORECASE)
+_BEFORE_A_MONTH = re.compile(
+    r"\b(?:in|on|by|of|for|until|from|since|during|early|mid|late|the|its|this)[ -]$", re.IGNORECASE
+)
 _BEFORE_A_YEAR = re.compile(r"\b(?:in|during|as of|early|mid|late)[ -]$", re.IGNORECASE)
 _UPDATE_WORD = (
     r"(?:updated?|edit(?:ed)?|added|addendum|amended|revised|correction|follow[- ]?up|ps|postscript|later"
@@ -50,6 +52,8 @@ _PAST = re.compile(
     r"|lost|fell|rose|held|left|quit|broke|gave|got|met|ran|saw|sold|struck|shut|withdrew|became)\b",
     re.IGNORECASE,
 )
+_PRESENT = re.compile(r"\b(?:(?:is|are|has|have)(?: now| not| been| being)* \w+|can|cannot|can['’]t|needs?|plans?)\b")
+_LOOKING_AHEAD = re.compile(r"\b(?:for|from|until|till|by|before|through|starting) $|\bto [a-z]|\bplans? ")
 _SUBJECT = re.compile(r",? (?:(?:the|an?) )?(?:(?!(?:the|an?|that|he|she|it|they)\b)(?:of the |[\w'’-]+ )){0,5}")
 
 
@@ -132,14 +136,20 @@ def _is_plan(mention: re.Match[str]) -> bool:
     """Return whether a word for the future governs the date, and the sentence does not go on to say what happened."""
     before, after = mention.string[: mention.start()][-400:], mention.string[mention.end() :][:400]
     before = re.sub(r"(?:\w+day,? |(?:early|mid|late)[ -])$", "", before)
-    if future := list(_FUTURE.finditer(before)):
-        return not _CLAUSE_END.search(before, future[-1].end()) and not _PAST.search(after.split(" will ")[0])
+    if _PAST.search(after.split(" will ")[0]):
+        return False
+    if any(not _CLAUSE_END.search(before, word.end()) for word in _FUTURE.finditer(before)):
+        return True
+    # The present tense speaks of the future in "tickets are on sale for 8 June", but not in "she is sacked on 8 June".
+    for verb in _PRESENT.finditer(before):
+        is_one_clause = not (_CLAUSE_END.search(before, verb.end()) or _PAST.search(before, verb.end()))
+        if is_one_clause and _LOOKING_AHEAD.search(before, verb.start()):
+            return True
     if not (verb := _FUTURE.search(after)):
         return False
     subject = after[: verb.start()]
-    return bool(_SUBJECT.fullmatch(subject)) and not any(
-        pattern.search(f"{before}{subject.lstrip(',')}") for pattern in (_PAST, _CLAUSE_END)
-    )
+    opening = f"{before}{subject.lstrip(',')}"
+    return bool(_SUBJECT.fullmatch(subject)) and not (_PAST.search(opening) or _CLAUSE_END.search(opening))
 
 
 def _period(mention: re.Match[str], written: date, *, is_label: bool) -> Period | None:
@@ -149,7 +159,7 @@ def _period(mention: re.Match[str], written: date, *, is_label: bool) -> Period 
     of 01/02/2024, the later is taken.
     """
     before, said = mention.string[: mention.start()][-20:], mention[0].rstrip(".")
-    if (mention["only_year"] and not _BEFORE_A_YEAR.search(before)) or before.lower().endswith(("last ", "since ")):
+    if (mention["only_year"] and not _BEFORE_A_YEAR.search(before)) or before.lower().endswith("last "):
         return None
     if mention["bare_month"] and not (_BEFORE_A_MONTH.search(before) or (is_label and before)):
         return None

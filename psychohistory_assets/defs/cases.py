@@ -7,7 +7,7 @@ import dagster as dg
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.previews import text_table
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets import cases as reading
@@ -30,14 +30,13 @@ CODE_VERSION = source_digest(reading)
     table=CASES,
     other_tables=[PROBLEMS],
     lineage={"*": ["batch_definition.definition"]},
-    uses=["model"],
     group_name="cases",
     kinds={"deltalake"},
     code_version=CODE_VERSION,
     check_specs=[dg.AssetCheckSpec("none_set_aside", asset=[KEY_PREFIX, "cases"])],
 )
-def cases(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
-    """Historical cases, read from a file or made from sources, less those that would mislead."""
+def cases(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dg.MaterializeResult:
+    """Historical cases, read from a file or made from sources, without those that would mislead."""
     batch_id = context.partition_key
     spec = ForecastBatches(tables).load(batch_id)
     usable: list[Case] = []
@@ -48,7 +47,9 @@ def cases(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -
         usable, problems = found.usable, found.problems
     if spec.sources or spec.factory.topics:
         batch = spec.model_dump(mode="json")
-        made = compute.run(context, "generation", make_cases, batch=batch, model=spec.factory.model)
+        made = compute.run(
+            context, "generation", make_cases, tables=tables, models=models, batch=batch, model=spec.factory.model
+        )
         usable += map(Case.model_validate, made["cases"])
         problems += [Problem(0, case_id, reason) for case_id, reason in made["dropped"]]
     if not usable:
@@ -75,16 +76,15 @@ def cases(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -
     deps=[DEFINITION, cases],
     table=SPLITS,
     lineage={"case_id": ["cases.case_id"], "case": ["cases.case"], "*": ["cases.seed_date", "cases.seed_event"]},
-    uses=["vectors"],
     group_name="cases",
     kinds={"deltalake"},
     code_version=CODE_VERSION,
 )
-def splits(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
+def splits(context: dg.AssetExecutionContext, tables: Tables, models: Models) -> dg.MaterializeResult:
     """Training, validation and test cases in order of time, with the versions of a story kept together."""
     batch_id = context.partition_key
     usable = stored_cases(tables, batch_id)
-    story_of = stories(usable, lambda texts: embedder().embed(texts))
+    story_of = stories(usable, lambda texts: models.embedder().embed(texts))
     placed = split_by_time(usable, story_of, **ForecastBatches(tables).load(batch_id).split.model_dump())
     store_splits(tables, batch_id, placed)
     return dg.MaterializeResult(

@@ -4,6 +4,7 @@ import dagster as dg
 
 from branchwork_resources.compute import Compute
 from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.previews import text_table
 from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.storage.tables import Tables
@@ -27,17 +28,20 @@ from psychohistory_assets.tables import FORECASTS, SCORES
     deps=[DEFINITION, splits, sft_checkpoint, grpo_checkpoint],
     table=FORECASTS,
     lineage={"*": ["splits.case"]},
-    uses=["model", "vectors"],
     group_name="evaluation",
     kinds={"pytorch", "deltalake"},
     pool=GPU_POOL,
     code_version=source_digest(forecasting),
 )
-def forecasts(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
-    """The trees and spreads of the baseline, SFT and GRPO for the test cases, from one loaded model."""
+def forecasts(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
+) -> dg.MaterializeResult:
+    """Forecasts of the test cases by the untrained model and by each of its two adapters."""
     batch_id = context.partition_key
     batch = ForecastBatches(tables).load(batch_id).model_dump(mode="json")
-    made = compute.run(context, "evaluation", make_forecasts, tables=tables, batch_id=batch_id, batch=batch)
+    made = compute.run(
+        context, "evaluation", make_forecasts, tables=tables, models=models, batch_id=batch_id, batch=batch
+    )
     return dg.MaterializeResult(metadata={"forecasts": made["forecasts"]}, data_version=dg.DataVersion(made["version"]))
 
 
@@ -46,18 +50,21 @@ def forecasts(context: dg.AssetExecutionContext, tables: Tables, compute: Comput
     deps=[DEFINITION, splits, forecasts],
     table=SCORES,
     lineage={"*": ["forecasts.tree", "forecasts.spreads", "splits.case"]},
-    uses=["model", "vectors"],
     group_name="evaluation",
     kinds={"pytorch", "deltalake"},
     pool=GPU_POOL,
     code_version=SCORING_VERSION,
     check_specs=[dg.AssetCheckSpec(name, asset=[KEY_PREFIX, "evaluation"]) for name in (*THRESHOLDS, "no_red_flags")],
 )
-def evaluation(context: dg.AssetExecutionContext, tables: Tables, compute: Compute) -> dg.MaterializeResult:
+def evaluation(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
+) -> dg.MaterializeResult:
     """Every forecaster's scores beside the trivial baselines, with intervals and a report."""
     batch_id = context.partition_key
     batch = ForecastBatches(tables).load(batch_id).model_dump(mode="json")
-    scored = compute.run(context, "evaluation", score_forecasts, tables=tables, batch_id=batch_id, batch=batch)
+    scored = compute.run(
+        context, "evaluation", score_forecasts, tables=tables, models=models, batch_id=batch_id, batch=batch
+    )
     results = summarise(tables[SCORES].rows(batch_id))
     report = write_report(tables, batch_id, results, scored["model"], scored["cutoff"])
     plots = {form: reliability_plot(results, form) for form in dict.fromkeys(result["form"] for result in results)}

@@ -5,6 +5,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.assets import partitioned_asset
 from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.storage.tables import Tables
@@ -37,17 +38,18 @@ class Happened(dg.Config):
     group_name="questions",
     kinds={"pytorch", "sqlite"},
     pool=GPU_POOL,
-    uses=["model", "vectors"],
 )
-def question_forecasts(context: dg.AssetExecutionContext, tables: Tables, config: Asked) -> dg.MaterializeResult:
+def question_forecasts(
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, config: Asked
+) -> dg.MaterializeResult:
     """Forecasts with their evidence, from what was known when each question was asked, added to the ledger."""
-    questions, remarks = questions_in(config.file, config.question)
-    record, left_out = read_record([Path(file) for file in config.record])
-    notes = read_notes(Path(config.notes) if config.notes else None)
-    lines = answer(tables, questions, record, notes, config.adapter)
+    questions, remarks = questions_in(tables, config.file, config.question)
+    record, left_out = read_record(tables, [Path(file) for file in config.record])
+    notes = read_notes(models, Path(config.notes) if config.notes else None)
+    lines, later_remarks = answer(tables, models, questions, record, notes, config.adapter)
     counts = {"forecasts": len(lines), "first_line": lines.start, "record": len(record)}
     return dg.MaterializeResult(
-        metadata=counts | {"remarks": dg.MetadataValue.json([*remarks, *left_out, *notes.remarks])}
+        metadata=counts | {"remarks": dg.MetadataValue.json([*remarks, *left_out, *notes.remarks, *later_remarks])}
     )
 
 
@@ -59,10 +61,10 @@ def question_forecasts(context: dg.AssetExecutionContext, tables: Tables, config
     kinds={"sqlite"},
     check_specs=[dg.AssetCheckSpec("beats_the_base_rate", asset=[KEY_PREFIX, "track_record"])],
 )
-def track_record(context: dg.AssetExecutionContext, config: Happened) -> dg.MaterializeResult:
+def track_record(context: dg.AssetExecutionContext, tables: Tables, config: Happened) -> dg.MaterializeResult:
     """The ledger's outcomes, and the scores and calibration of the forecasts that they settle."""
-    added, remarks = resolve(outcomes_in(config.file, config.outcome), correct=config.correct)
-    found = summary(*tracked_questions())
+    added, remarks = resolve(tables, outcomes_in(config.file, config.outcome), correct=config.correct)
+    found = summary(*tracked_questions(tables))
     gain = found["sources"].get("base_rate", {}).get("gain_interval")
     return dg.MaterializeResult(
         metadata={name: found[name] for name in ("resolved", "open", "brier", "calibration_error", "seal")}

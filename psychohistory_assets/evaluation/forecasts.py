@@ -8,6 +8,7 @@ from typing import Any
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.progress import Progress
 from branchwork_resources.storage.tables import Row, Tables
@@ -25,7 +26,7 @@ from psychohistory_assets.training.checkpoints import current
 TREES_AT_ONCE = 32
 
 
-def make_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def make_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.rollouts import open_student
 
     spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
@@ -33,13 +34,13 @@ def make_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict
     sft, grpo = current(tables, batch_id, "sft", version), current(tables, batch_id, "grpo", version)
     if grpo.parent != sft.digest:
         raise BranchworkError(f"{batch_id}/grpo was trained from an earlier SFT checkpoint; run the batch again.")
-    notes = read_notes(spec.notes) if spec.notes else Notes()
+    notes = read_notes(models, spec.notes) if spec.notes else Notes(models)
     tested = [(position, _informed(item.case, notes)) for position, item in enumerate(placed) if item.split == "test"]
     progress = Progress("Forecasts", 3 * len(tested))
 
     def rows(model: LanguageModel) -> Iterator[Row]:
         for name, checkpoint in {"baseline": None, "sft": sft, "grpo": grpo}.items():
-            replies = Replies(model, checkpoint.adapter if checkpoint else None, spec.seed)
+            replies = Replies(tables, model, checkpoint.adapter if checkpoint else None, spec.seed)
             origin = {"forecaster": name, "model": sft.model, "revision": sft.revision, "splits": version}
             remaining = iter(tested)
             while chunk := dict(islice(remaining, TREES_AT_ONCE)):
@@ -47,7 +48,7 @@ def make_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict
                     yield row | origin | {"position": position, "checkpoint": checkpoint.digest if checkpoint else None}
                 progress.advance(len(chunk))
 
-    with open_student(spec.grpo.rollouts, sft.model, sft.revision) as model:
+    with open_student(spec.grpo.rollouts, sft.model, sft.revision, models) as model:
         count = tables[FORECASTS].replace(batch_id, rows(model))
     noted = [case.seed.notes for _, case in tested]
     return {"forecasts": count, "version": digest(version, grpo.digest, spec.seed, spec.branches, noted)}

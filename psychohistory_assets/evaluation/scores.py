@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import LanguageModel, open_model
+from branchwork_resources.models.client import Models
 from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Row, Tables
 from psychohistory_assets.batch import Batch
@@ -15,6 +14,7 @@ from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import learnable, required_rows, splits_version, stored_splits
 from psychohistory_assets.forecasting.trees import DEEPEST
 from psychohistory_assets.scoring import baselines
+from psychohistory_assets.scoring.matching.matcher import Matcher
 from psychohistory_assets.scoring.outcomes import score_spread, score_tree
 from psychohistory_assets.scoring.scored import Scored
 from psychohistory_assets.tables import FORECASTS, SCORES
@@ -24,7 +24,7 @@ Named = tuple[str, str, Scored]
 """A form, a forecaster and a score."""
 
 
-def score_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def score_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
     forecasts = required_rows(tables, FORECASTS, batch_id)
     if forecasts[0]["splits"] != splits_version(placed):
@@ -35,12 +35,12 @@ def score_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dic
         for kind in ("chain", "question")
     }
 
-    def rows(judge: LanguageModel | None) -> Iterator[Row]:
+    def rows(matcher: Matcher) -> Iterator[Row]:
         for forecast in track(forecasts, "Scores", len(forecasts)):
             item = placed[forecast["position"]]
-            named = list(_model_scores(item.case, forecast, judge))
+            named = list(_model_scores(matcher, item.case, forecast))
             if forecast["forecaster"] == "baseline":
-                named += _trivial_scores(item.case, rates[item.case.kind])
+                named += _trivial_scores(matcher, item.case, rates[item.case.kind])
             about = {"position": forecast["position"], "case_id": item.case.case_id, "story": item.story}
             for form, forecaster, score in named:
                 figures = asdict(score) | {"probability": score.probability, "loss": score.loss, "brier": score.brier}
@@ -48,23 +48,25 @@ def score_forecasts(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dic
                 after = item.case.date > cutoff if cutoff else None
                 yield about | figures | {"form": form, "forecaster": forecaster, "after_cutoff": after}
 
-    with open_model(spec.judge) if spec.judge else nullcontext() as judge:
-        count = tables[SCORES].replace(batch_id, rows(judge))
+    with Matcher(models, spec.judge) as matcher:
+        count = tables[SCORES].replace(batch_id, rows(matcher))
     return {"scores": count, "model": forecasts[0]["model"], "cutoff": cutoff and cutoff.isoformat()}
 
 
-def _model_scores(case: Case, forecast: Row, judge: LanguageModel | None) -> Iterator[Named]:
+def _model_scores(matcher: Matcher, case: Case, forecast: Row) -> Iterator[Named]:
     if forecast["tree"]:
-        for score in score_tree(_within_reach(case), read_tree(json.loads(forecast["tree"])), judge):
+        for score in score_tree(matcher, _within_reach(case), read_tree(json.loads(forecast["tree"]))):
             yield "open", forecast["forecaster"], score
     for index, spread in enumerate(json.loads(forecast["spreads"])):
         if spread:
             yield _closed_form(case), forecast["forecaster"], score_spread(case, index, spread)
 
 
-def _trivial_scores(case: Case, longest_rate: float) -> Iterator[Named]:
+def _trivial_scores(matcher: Matcher, case: Case, longest_rate: float) -> Iterator[Named]:
     if case.kind == "chain":
-        yield from (("open", "empty tree", score) for score in score_tree(_within_reach(case), Node(case.seed.event)))
+        yield from (
+            ("open", "empty tree", score) for score in score_tree(matcher, _within_reach(case), Node(case.seed.event))
+        )
     for index, outcome in enumerate(case.outcomes):
         if outcome.alternatives:
             spreads = {

@@ -1,6 +1,8 @@
 """Read an analyst's dated notes, and retrieve the passages that bear on an event or a question."""
 
+import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -23,12 +25,16 @@ from psychohistory_assets.scoring.matching.likeness import embed
 SUFFIXES = ".txt", ".md", ".markdown", ".csv", ".tsv", ".json", ".jsonl"
 LONGEST_PASSAGE = 400
 PASSAGES = 3
+"""How many of the best passages are retrieved, and how many of the latest."""
 RELEVANT = 0.3
 """The least cosine between a passage and what it is retrieved for."""
 NEARLY_AS_RELEVANT = 0.25
-"""The latest passage whose cosine is within this of the best is always retrieved, since it may reverse the others."""
+"""The latest passages whose cosine is within this of the best are retrieved too, since they may reverse the rest."""
+NAME_BONUS = 0.15
+"""Added to the cosine of a passage that shares a name with the subject, and taken from one with only other names."""
 NEWS_BONUS, NEWS_DAYS = 0.1, 30
 """A bonus to the cosine of a new passage, and the number of days in which it falls to about a third."""
+_NAME = re.compile(r"(?<=[^.!?:] )[A-Z]\w+")
 
 
 class NotesSettings(EnvironmentSettings):
@@ -51,21 +57,40 @@ class Notes:
         return self._retrieve(seed.event, until or seed.date or date.today())
 
     def about_question(self, question: Question) -> list[Passage]:
-        options = "" if question.options == YES_NO else f" {', '.join(question.options)}"
+        options = "" if question.options == YES_NO else f" Is it {', '.join(question.options)}?"
         return self._retrieve(question.text + options, question.asked)
 
     def _retrieve(self, subject: str, day: date) -> list[Passage]:
         if not (known := bisect_right(self._days, day.toordinal())):
             return []
         # A deadline would make every note that mentions a date look relevant.
-        cosines = self._vectors[:known] @ embed(self._models, [without_dates(subject)])[0]
+        subject = without_dates(subject)
+        cosines = self._vectors[:known] @ embed(self._models, [subject])[0] + self._name_bonuses(subject, known)
         worth = cosines + NEWS_BONUS * np.exp((self._days[:known] - day.toordinal()) / NEWS_DAYS)
         best = [index for index in np.argsort(-worth, kind="stable") if cosines[index] >= RELEVANT][:PASSAGES]
-        latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-1:]
+        latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-PASSAGES:]
         return [self.passages[index] for index in sorted({*best, *latest})]
 
     def inform(self, seed: Seed, until: date | None = None) -> Seed:
         return with_passages(seed, self.about(seed, until))
+
+    def _name_bonuses(self, subject: str, known: int) -> NDArray[np.float64]:
+        """Return each passage's bonus for its names. An embedding hardly tells one town's election from another's."""
+        by_word, has_names = self._capitalised
+        bonuses = np.zeros(known)
+        if sharing := [index for name in _NAME.findall(subject) for index in by_word.get(name, ()) if index < known]:
+            bonuses[has_names[:known]] = -NAME_BONUS
+            bonuses[sharing] = NAME_BONUS
+        return bonuses
+
+    @cached_property
+    def _capitalised(self) -> tuple[dict[str, list[int]], NDArray[np.bool_]]:
+        """The passages in which each capitalised word occurs, and whether each passage surely names something."""
+        texts, by_word = [without_dates(passage.text) for passage in self.passages], defaultdict(list)
+        for index, text in enumerate(texts):
+            for word in set(re.findall(r"\b[A-Z]\w+", text)):
+                by_word[word].append(index)
+        return by_word, np.array([bool(_NAME.search(text)) for text in texts])
 
     @cached_property
     def _vectors(self) -> NDArray[np.float32]:

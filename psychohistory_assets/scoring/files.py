@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.language import LanguageModel
 from psychohistory_assets.cases.forms import event_text, identify
 from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.records import Problem, strict_records
 from psychohistory_assets.cases.splits import stories
-from psychohistory_assets.scoring.matching.matcher import Pair
+from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 from psychohistory_assets.scoring.metrics import open_metrics
 from psychohistory_assets.scoring.outcomes import score_tree
 from psychohistory_assets.scoring.scored import Scored
 from psychohistory_assets.tree import Node, read_tree
 
 
-def score_files(cases_path: Path, trees_path: Path, judge: LanguageModel | None = None) -> dict[str, Any]:
+def score_files(matcher: Matcher, cases_path: Path, trees_path: Path) -> dict[str, Any]:
     """Score a file of trees against a file of cases, and return the metrics.
 
     A case with no tree counts as all misses, so that leaving out the hard ones gains nothing. `set_aside` names each
@@ -40,7 +39,7 @@ def score_files(cases_path: Path, trees_path: Path, judge: LanguageModel | None 
     matches = []
     for case, story in zip(found.usable, stories(found.usable), strict=True):
         given = trees[case.case_id] or [Node(case.seed.event)]
-        scored = score_tree(case, given.pop(0) if len(given) > 1 else given[0], judge)
+        scored = score_tree(matcher, case, given.pop(0) if len(given) > 1 else given[0])
         scores += scored
         matches += [
             {"case_id": case.case_id, "depth": score.depth, "actual": outcome.event, "predicted": predicted}

@@ -14,7 +14,6 @@ RESAMPLES = 2000
 BINS = 10
 _FLAGS = {
     "no_matches": (0.2, "unmatched: the forecasts miss, or the matcher is too strict"),
-    "llm_matches": (0.8, "matched only by the judge: the embeddings may not be working"),
     "exact_matches": (0.5, "matched word for word: the model may have memorised them"),
 }
 

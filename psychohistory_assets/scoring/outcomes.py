@@ -4,14 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from branchwork_resources.models.language import LanguageModel
 from psychohistory_assets.cases.case import Case, wording
-from psychohistory_assets.scoring.matching.matcher import Pair, match
-from psychohistory_assets.scoring.matching.repeats import merge_repeats
+from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 from psychohistory_assets.scoring.scored import FLOOR, Match, Scored
 from psychohistory_assets.tree import Node
 
-_KINDS: tuple[Match, ...] = ("exact", "semantic", "llm")
+_KINDS: tuple[Match, ...] = ("exact", "semantic")
 
 
 def rivals(case: Case, index: int) -> tuple[str, ...]:
@@ -19,7 +17,7 @@ def rivals(case: Case, index: int) -> tuple[str, ...]:
     return case.seed.event, *case.before(index), *case.outcomes[index].alternatives
 
 
-def score_tree(case: Case, tree: Node, judge: LanguageModel | None = None) -> list[Scored]:
+def score_tree(matcher: Matcher, case: Case, tree: Node) -> list[Scored]:
     """Score each outcome of a case against the tree's nodes at its depth.
 
     After a match, only the children of the matching nodes count, each parent weighted by its share of their
@@ -31,14 +29,14 @@ def score_tree(case: Case, tree: Node, judge: LanguageModel | None = None) -> li
         level = _children(level)
         total = math.fsum(mass for _, mass in matched)
         offered = _children([(node, mass / total) for node, mass in matched]) if matched else level
-        scored, hits = score_events(case, index, [(node.event, mass) for node, mass in offered], judge)
+        scored, hits = score_events(matcher, case, index, [(node.event, mass) for node, mass in offered])
         matched = [(node, mass) for node, mass in offered if node.event in hits]
         scores.append(scored)
     return scores
 
 
 def score_events(
-    case: Case, index: int, events: Sequence[tuple[str, float]], judge: LanguageModel | None = None
+    matcher: Matcher, case: Case, index: int, events: Sequence[tuple[str, float]]
 ) -> tuple[Scored, set[str]]:
     """Score predicted events against one outcome. Also returns the events that matched it."""
     masses: defaultdict[str, float] = defaultdict(float)
@@ -50,11 +48,11 @@ def score_events(
     if case.kind == "question":
         kinds: list[Match | None] = ["exact" if wording(event) == wording(actual) else None for event in masses]
     else:
-        kinds = match([Pair(actual, event, rivals(case, index)) for event in masses], judge)
+        kinds = matcher.match([Pair(actual, event, rivals(case, index)) for event in masses])
     hits = {event: kind for event, kind in zip(masses, kinds, strict=True) if kind}
     if math.fsum(masses[event] for event in hits) < FLOOR * (1 - 1e-9):
         hits = {}
-    merge = dict if case.kind == "question" else merge_repeats
+    merge = dict if case.kind == "question" else matcher.merge_repeats
     right = merge({event: masses[event] for event in hits})
     wrong = merge({event: mass for event, mass in masses.items() if event not in hits})
     chief = max(_KINDS, key=lambda kind: sum(masses[event] for event in hits if hits[event] == kind)) if hits else None

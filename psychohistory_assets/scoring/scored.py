@@ -7,6 +7,7 @@ from typing import Literal
 
 FLOOR = 0.001
 Match = Literal["exact", "semantic", "llm"]
+"""How a prediction matched: in its wording or in its meaning. Only scores stored before release 0.3 have `llm`."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from branchwork_resources.digest import digest
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import Reply
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ran_on, read_open
 from psychohistory_assets.scoring.matching.catch_alls import catch_alls
 from psychohistory_assets.scoring.matching.likeness import cosines
-from psychohistory_assets.scoring.matching.repeats import merge_repeats
+from psychohistory_assets.scoring.matching.matcher import Matcher
 from psychohistory_assets.scoring.outcomes import Scored, score_events, score_spread
 from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.training.examples import Task
@@ -27,14 +28,14 @@ RELEVANT = 0.25
 """The least cosine between a coherent event and something that is already known of its story."""
 
 
-def reward(tasks: Sequence[Task], replies: Sequence[Reply]) -> list[dict[str, float]]:
+def reward(matcher: Matcher, tasks: Sequence[Task], replies: Sequence[Reply]) -> list[dict[str, float]]:
     terms: dict[int, dict[str, float]] = {}
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for row, (task, reply) in enumerate(zip(tasks, replies, strict=True)):
         if task.question:
             groups[id(task)].append(row)
         else:
-            terms[row] = _reply_terms(task, reply)
+            terms[row] = _reply_terms(matcher, task, reply)
     for rows in groups.values():
         task = tasks[rows[0]]
         assert task.question
@@ -58,7 +59,9 @@ def answer_terms(answers: Sequence[str | None], truth: str) -> list[dict[str, fl
     return [{"reward": score + gain - math.fsum(gains) / size, "calibration": score} for gain in gains]
 
 
-def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], branches: int) -> dict[str, float]:
+def open_terms(
+    matcher: Matcher, case: Case, index: int, events: Sequence[tuple[str, float]], branches: int
+) -> dict[str, float]:
     """Return the reward's terms for events that the model wrote.
 
     Diversity is the number of distinct, sound events as a share of the `branches` asked for. Coherence is that number
@@ -66,10 +69,10 @@ def open_terms(case: Case, index: int, events: Sequence[tuple[str, float]], bran
     """
     stated = [chance for _, chance in events]
     offered = [(event, share) for (event, _), share in zip(events, shares(stated), strict=True) if share]
-    scored, hits = score_events(case, index, offered)
-    different = merge_repeats({event: 1.0 for event, _ in offered})
+    scored, hits = score_events(matcher, case, index, offered)
+    different = matcher.merge_repeats({event: 1.0 for event, _ in offered})
     story = [told for told in (case.seed.event, case.seed.context, *case.before(index)) if told]
-    sound = _count_sound(list(different), story, hits)
+    sound = _count_sound(matcher.models, list(different), story, hits)
     coherence = sound / max(len(different), 1) / max(math.fsum(stated), 1)
     return _terms(scored, diversity=min(sound / branches, 1), coherence=coherence)
 
@@ -80,13 +83,13 @@ def closed_terms(case: Case, index: int, spread: dict[str, float]) -> dict[str, 
     return _terms(score_spread(case, index, spread), diversity=1, coherence=min(total, 1 / total))
 
 
-def _reply_terms(task: Task, reply: Reply) -> dict[str, float]:
+def _reply_terms(matcher: Matcher, task: Task, reply: Reply) -> dict[str, float]:
     if not reply.ok:
         return dict.fromkeys(["reward", *WEIGHTS], 0.0)
     if task.closed:
         return closed_terms(task.case, task.index, task.closed.read(reply.text))
     events = read_open(task.request, reply.text)
-    return open_terms(task.case, task.index, events, len(events))
+    return open_terms(matcher, task.case, task.index, events, len(events))
 
 
 def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, float]:
@@ -101,13 +104,15 @@ def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, f
     return {"reward": sum(WEIGHTS[name] * value for name, value in terms.items()), **terms}
 
 
-def _count_sound(events: list[str], story: list[str], hits: set[str]) -> int:
+def _count_sound(models: Models, events: list[str], story: list[str], hits: set[str]) -> int:
     """Count the events that came true, or else are complete, definite, new and about the story."""
     others = [event for event in events if event not in hits]
-    definite = [event for event, is_empty in zip(others, catch_alls(others), strict=True) if not is_empty]
+    definite = [event for event, is_empty in zip(others, catch_alls(models, others), strict=True) if not is_empty]
     news = [event for event in definite if _is_news(event, story) and not ran_on(event)]
     pairs = [(event, told) for event in news for told in story]
-    relevant = {event for (event, _), likeness in zip(pairs, cosines(pairs), strict=True) if likeness >= RELEVANT}
+    relevant = {
+        event for (event, _), likeness in zip(pairs, cosines(models, pairs), strict=True) if likeness >= RELEVANT
+    }
     return len(events) - len(others) + len(relevant)
 
 

@@ -2,14 +2,17 @@
 
 import random
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.splits import Placed
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
+from psychohistory_assets.scoring.matching.matcher import Matcher
 from psychohistory_assets.training import reward
 from psychohistory_assets.training.checkpoints import current, store
 from psychohistory_assets.training.examples import examples, tasks
@@ -17,18 +20,19 @@ from psychohistory_assets.training.examples import examples, tasks
 T = TypeVar("T")
 
 
-def run_stage(tables: Tables, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_stage(tables: Tables, models: Models, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
     return in_processes(
         batch.get("processes", 1),
         run_sft if stage == "sft" else run_grpo,
         tables=tables,
+        models=models,
         batch_id=batch_id,
         batch=batch,
     )
 
 
-def run_sft(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_sft(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.sft import train_sft
 
     placed = stored_splits(tables, batch_id)
@@ -36,32 +40,35 @@ def run_sft(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, A
     if not learnable(placed, "train"):
         raise BranchworkError("No training outcome was known before the later cases began; add earlier, dated cases.")
     checkpoint = train_sft(
-        spec.student,
+        spec.student(models),
         examples(learnable(placed, "train"), spec.branches, spec.seed),
         _some(examples(learnable(placed, "validation"), spec.branches, spec.seed), spec),
         spec.sft,
         store=store(tables, batch_id),
         data={"batch": batch_id, "splits": splits_version(placed)},
         revision=spec.revision,
+        models=models,
     )
     return {"folder": str(checkpoint.folder)}
 
 
-def run_grpo(tables: Tables, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
     from branchwork_resources.training.grpo import train_grpo
 
     placed = stored_splits(tables, batch_id)
     spec = _settings(batch, placed)
     version = splits_version(placed)
-    checkpoint = train_grpo(
-        current(tables, batch_id, "sft", version),
-        list(tasks(learnable(placed, "train"), spec.branches, spec.seed)),
-        _some(tasks(learnable(placed, "validation"), spec.branches, spec.seed), spec),
-        reward.reward,
-        spec.grpo,
-        store=store(tables, batch_id),
-        data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
-    )
+    with Matcher(models, spec.judge) as matcher:
+        checkpoint = train_grpo(
+            current(tables, batch_id, "sft", version),
+            list(tasks(learnable(placed, "train"), spec.branches, spec.seed)),
+            _some(tasks(learnable(placed, "validation"), spec.branches, spec.seed), spec),
+            partial(reward.reward, matcher),
+            spec.grpo,
+            store=store(tables, batch_id),
+            data={"batch": batch_id, "splits": version, "reward": reward.VERSION},
+            models=models,
+        )
     return {"folder": str(checkpoint.folder)}
 
 

@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.app import page_app
@@ -93,8 +94,8 @@ def tree(
     if asked.adapter not in known:
         raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")
     choice = known[asked.adapter]
-    passages = read_notes(None).about(seed)
-    replies = Replies(request.app.state.model(choice.model, choice.revision), choice.adapter, asked.seed)
+    passages = read_notes(Models(tables.settings), None).about(seed)
+    replies = Replies(tables, request.app.state.model(choice.model, choice.revision), choice.adapter, asked.seed)
     stack.callback(replies.stop)
     return StreamingResponse(_growth(replies, seed, passages, asked.depth), media_type="application/x-ndjson")
 

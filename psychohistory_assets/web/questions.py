@@ -18,7 +18,10 @@ router = APIRouter()
 
 @router.get("/questions", include_in_schema=False)
 def questions(
-    request: Request, find: str = "", show: Literal["all", "open", "resolved", "annulled"] = "all", page: Annotated[int, Query(ge=1)] = 1
+    request: Request,
+    find: str = "",
+    show: Literal["all", "open", "resolved", "annulled"] = "all",
+    page: Annotated[int, Query(ge=1)] = 1,
 ) -> HTMLResponse:
     every, seal = tracked_questions(request.app.state.tables)
     found = summary(every, seal)

@@ -1,12 +1,17 @@
 """Small cases and trees, and a stand-in model for the tests that need a fault or a known reply."""
 
 import json
+import math
+import re
 from concurrent.futures import Future
 from datetime import date, timedelta
 from pathlib import Path
 
+from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import LanguageModel, Reply
 from psychohistory_assets.cases.case import Case, Outcome, Seed
+from psychohistory_assets.scoring.matching.matcher import Matcher
+from tests.tools.clients import models
 
 INPUTS = Path(__file__).with_name("inputs")
 BREXIT = {
@@ -61,6 +66,7 @@ class Scripted(LanguageModel):
     """`script(request)` gives a reply's text, a whole reply, an error, or None to leave the request waiting."""
 
     name, revision, backend = "scripted", "1", "scripted"
+    concurrency = 1
 
     def __init__(self, script):
         self.script, self.requests, self.futures = script, [], []
@@ -84,3 +90,27 @@ class Scripted(LanguageModel):
 
 def prompt(request):
     return "\n".join(message["content"] for message in request.messages)
+
+
+def judge_saying(answer):
+    """A judge that gives `answer(prompt)` with near certainty, in place of one that is too large for tests."""
+    return Judge(Scripted(lambda request: Reply("", top_logprobs=[(answer(prompt(request)), math.log(0.999))])))
+
+
+def matcher_knowing(*events):
+    """A matcher whose judge takes the wordings of each of these `events` for one, and all others for different."""
+
+    def answer(asked):
+        pair = set(re.findall(r"(?m)^(?:News|Forecast): (.*?)!*$", asked))
+        return "Yes" if len(pair) == 1 or any(pair <= set(wordings) for wordings in events) else "No"
+
+    matcher = Matcher(models)
+    matcher.judge = judge_saying(answer)
+    return matcher
+
+
+MATCHER = matcher_knowing(
+    ["Theresa May resigns", "May quits", "The PM steps down", "Theresa May resigns in March"],
+    ["Theresa May resigns", "Theresa May resigns in July"],
+    ["Article 50 triggered", "The UK invokes Article 50"],
+)

@@ -1,7 +1,6 @@
 """`branchwork forecast tree`, `score` and `match`."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +11,11 @@ from branchwork.output import json_option, print_json, print_text
 from branchwork_resources.phrases import ranged
 
 if TYPE_CHECKING:
-    from branchwork_resources.models.language import LanguageModel
     from psychohistory_assets.tree import Node
 
-_judge_option = click.option("--judge", metavar="MODEL", help="A language model to settle the unclear pairs.")
+_judge_option = click.option(
+    "--judge", metavar="MODEL", help="The model that matches events. By default, the judge in the settings."
+)
 
 
 @click.command()
@@ -33,7 +33,7 @@ def tree(
     """Grow a tree of what may follow EVENT."""
     from rich.console import Console
 
-    from branchwork_resources.models.language import open_model
+    from branchwork_resources.models.client import Models
     from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.cases.forms import typed_seed
     from psychohistory_assets.forecasting.adapters import choose
@@ -41,14 +41,16 @@ def tree(
     from psychohistory_assets.forecasting.replies import Replies
     from psychohistory_assets.forecasting.trees import grow
 
-    tables = Tables()
-
+    tables, models = Tables(), Models()
     start, choice = typed_seed(event, date, context), choose(tables, adapter)
-    written = read_notes(notes)
+    written = read_notes(models, notes)
     remark(written.remarks)
     passages = written.about(start)
-    with Console(stderr=True).status("Loading the model") as status, open_model(choice.model, choice.revision) as model:
-        for [root] in grow(Replies(model, choice.adapter, seed), [(with_passages(start, passages), depth)]):
+    with (
+        Console(stderr=True).status("Loading the model") as status,
+        models.open(choice.model, choice.revision) as model,
+    ):
+        for [root] in grow(Replies(tables, model, choice.adapter, seed), [(with_passages(start, passages), depth)]):
             status.update(f"Growing the tree: {root.size() - 1} events")
     if as_json:
         return print_json(root.as_json() | {"passages": [passage.as_json() for passage in passages]})
@@ -68,11 +70,13 @@ def tree(
 @json_option
 def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
     """Score TREES (JSON Lines of case_id and tree) against what happened in CASES."""
+    from branchwork_resources.models.client import Models
     from psychohistory_assets.cases.records import Problem
     from psychohistory_assets.scoring.files import score_files
+    from psychohistory_assets.scoring.matching.matcher import Matcher
 
-    with _opened(judge) as model:
-        metrics = score_files(cases, trees, model)
+    with Matcher(Models(), judge) as matcher:
+        metrics = score_files(matcher, cases, trees)
     if missing := metrics["cases_without_tree"]:
         click.echo(f"Cases with no tree, whose outcomes count as misses: {missing}", err=True)
     remark([f"{cases}, {Problem(**problem)}" for problem in metrics["set_aside"]])
@@ -83,7 +87,7 @@ def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
     for name in ("loss", "perplexity", "brier_score", "calibration_error", "match_rate"):
         if values[name] is not None:
             print_text(f"{name:<18} {ranged(values[name], metrics['intervals'].get(name), '.3f')}")
-    for name in ("exact_matches", "semantic_matches", "llm_matches", "no_matches"):
+    for name in ("exact_matches", "semantic_matches", "no_matches"):
         print_text(f"{name:<18} {values[name]}")
     for depth, part in metrics["depth_metrics"].items():
         print_text(f"depth {depth:<12} perplexity {part['perplexity']:.2f}, {part['match_rate']:.0%} matched")
@@ -100,23 +104,18 @@ def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
 @json_option
 def match(pairs: Path, judge: str | None, as_json: bool) -> None:
     """Say whether each line of PAIRS (JSON Lines of actual and predicted) names one event."""
+    from branchwork_resources.models.client import Models
     from psychohistory_assets.scoring.files import read_pairs
-    from psychohistory_assets.scoring.matching import matcher
+    from psychohistory_assets.scoring.matching.matcher import Matcher
 
     given = read_pairs(pairs)
-    with _opened(judge) as model:
-        kinds = matcher.match(given, model)
+    with Matcher(Models(), judge) as matcher:
+        kinds = matcher.match(given)
     for pair, kind in zip(given, kinds, strict=True):
         if as_json:
             print_json({"actual": pair.actual, "predicted": pair.predicted, "same_event": bool(kind), "match": kind})
         else:
             print_text(f"{kind or 'different':<10} {pair.actual} | {pair.predicted}")
-
-
-def _opened(name: str | None) -> AbstractContextManager["LanguageModel | None"]:
-    from branchwork_resources.models.language import open_model
-
-    return open_model(name) if name else nullcontext()
 
 
 def _print_branches(node: "Node", indent: str, likeliest: Sequence[int]) -> None:

@@ -6,13 +6,12 @@ from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ask_open, ran_on, read_open
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.scoring.matching.catch_alls import catch_alls
-from psychohistory_assets.scoring.matching.matcher import Pair, match
-from psychohistory_assets.scoring.matching.repeats import merge_repeats
+from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 
 WRITTEN, KEPT = 5, 3
 
 
-def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
+def with_alternatives(matcher: Matcher, replies: Replies, cases: Sequence[Case]) -> list[Case]:
     requests = [
         ask_open(case.seed, case.before(index), WRITTEN) for case in cases for index in range(len(case.outcomes))
     ]
@@ -20,21 +19,23 @@ def with_alternatives(replies: Replies, cases: Sequence[Case]) -> list[Case]:
     finished = []
     for case in cases:
         outcomes = [
-            outcome.model_copy(update={"alternatives": untrue(case, [event for event, _ in next(written)])})
+            outcome.model_copy(update={"alternatives": untrue(matcher, case, [event for event, _ in next(written)])})
             for outcome in case.outcomes
         ]
         finished.append(case.model_copy(update={"outcomes": tuple(outcomes)}))
     return finished
 
 
-def untrue(case: Case, events: Sequence[str]) -> tuple[str, ...]:
+def untrue(matcher: Matcher, case: Case, events: Sequence[str]) -> tuple[str, ...]:
     """Keep the events that are complete, definite and distinct, and that match neither the seed nor an outcome."""
     truths = [outcome.event for outcome in case.outcomes]
-    different = list(merge_repeats({event: 1.0 for event in events if not ran_on(event)}))
-    definite = [event for event, is_empty in zip(different, catch_alls(different), strict=True) if not is_empty]
+    different = list(matcher.merge_repeats({event: 1.0 for event in events if not ran_on(event)}))
+    definite = [
+        event for event, is_empty in zip(different, catch_alls(matcher.models, different), strict=True) if not is_empty
+    ]
     tests = [
         (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))
     ]
     tests += [(event, Pair(case.seed.event, event)) for event in definite]
-    true = {event for (event, _), kind in zip(tests, match([pair for _, pair in tests]), strict=True) if kind}
+    true = {event for (event, _), kind in zip(tests, matcher.match([pair for _, pair in tests]), strict=True) if kind}
     return tuple(event for event in definite if event not in true)[:KEPT]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from psychohistory_assets.cases.case import Seed, wording
@@ -31,12 +32,12 @@ class Lead:
     later: Sequence[Passage]
 
 
-def from_source(replies: Replies, passages: Sequence[Passage], count: int, depth: int) -> list[Lead]:
+def from_source(models: Models, replies: Replies, passages: Sequence[Passage], count: int, depth: int) -> list[Lead]:
     """Pick up to `count` seeds, spread over the source. A seed's context is the rest of its own passage."""
     count = max(min(count, len(passages) // (depth + 1)), 1)
     edges = [len(passages) * part // count for part in range(count + 1)]
     stretches = [passages[start:end] for start, end in pairwise(edges)]
-    events = headlines(replies, [stretch[0] for stretch in stretches])
+    events = headlines(models, replies, [stretch[0] for stretch in stretches])
     return [
         Lead(Seed(event=event, date=first.date, context=first.text.removeprefix(first.lead).strip()), later)
         for event, (first, *later) in zip(events, stretches, strict=True)

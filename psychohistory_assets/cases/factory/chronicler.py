@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.models.client import Models
 from psychohistory_assets.cases.case import Outcome, Seed, wording
 from psychohistory_assets.cases.factory.brainstormer import Lead, ask_to_recall, recalled
 from psychohistory_assets.cases.factory.headlines import headlines
@@ -15,10 +15,10 @@ RELATED, RETOLD = 0.2, 0.92
 """A passage follows from a seed when their cosine lies between these."""
 
 
-def from_passages(replies: Replies, leads: Sequence[Lead], depth: int) -> list[list[Outcome]]:
+def from_passages(models: Models, replies: Replies, leads: Sequence[Lead], depth: int) -> list[list[Outcome]]:
     """Build each chain from its lead's later passages. An outcome has its passage's date, and cites it."""
-    chains = [_following(lead, depth) for lead in leads]
-    events = iter(headlines(replies, [passage for chain in chains for passage in chain]))
+    chains = [_following(models, lead, depth) for lead in leads]
+    events = iter(headlines(models, replies, [passage for chain in chains for passage in chain]))
     return [[Outcome(event=next(events), date=p.date, citation=p.citation) for p in chain] for chain in chains]
 
 
@@ -35,10 +35,10 @@ def from_memory(replies: Replies, seeds: Sequence[Seed], depth: int) -> list[lis
     return [[Outcome(event=step.event, date=step.date) for step in chain[1:]] for chain in chains]
 
 
-def _following(lead: Lead, depth: int) -> list[Passage]:
+def _following(models: Models, lead: Lead, depth: int) -> list[Passage]:
     """Return the later passages that are closest to the seed, at most one a day, in order of date."""
     later = [passage for passage in lead.later if lead.seed.date and passage.date > lead.seed.date]
-    vectors = embedder().embed([f"{lead.seed.event}. {lead.seed.context}", *(passage.lead for passage in later)])
+    vectors = models.embedder().embed([f"{lead.seed.event}. {lead.seed.context}", *(passage.lead for passage in later)])
     likeness = vectors[1:] @ vectors[0]
     by_day: dict[object, Passage] = {}
     for index in np.argsort(-likeness):

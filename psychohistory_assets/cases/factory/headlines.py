@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from branchwork_resources.models.client import Models
 from branchwork_resources.models.entailment import SURE, infer
 from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.text import stem
@@ -16,16 +17,16 @@ from psychohistory_assets.words import content_words
 _FORM = Form((Field("Headline", HEADLINE),))
 
 
-def headlines(replies: Replies, passages: Sequence[Passage]) -> list[str]:
+def headlines(models: Models, replies: Replies, passages: Sequence[Passage]) -> list[str]:
     """Return the model's headline for each passage if it passes the checks, and otherwise the first sentence."""
     leads = [headline(textwrap.shorten(passage.lead, LONGEST_EVENT, placeholder="")) for passage in passages]
     written = [headline(_FORM.read(text)["Headline"]) for text in replies.all([_ask(lead) for lead in leads])]
-    pairs = [(lead, text) for lead, text in zip(leads, written, strict=True) if _shortens(text, lead)]
+    pairs = [(lead, text) for lead, text in zip(leads, written, strict=True) if _shortens(models, text, lead)]
     sound = {pair for pair, verdict in zip(pairs, infer(pairs), strict=True) if verdict.entailment >= SURE}
     return [text if (lead, text) in sound else lead for lead, text in zip(leads, written, strict=True)]
 
 
-def _shortens(text: str, lead: str) -> bool:
+def _shortens(models: Models, text: str, lead: str) -> bool:
     """Return whether the text is the lead with words left out, none of them a denial, a doubt or a promise.
 
     Entailment alone passes a headline that swaps who did what to whom, or that drops a `not`.
@@ -36,7 +37,7 @@ def _shortens(text: str, lead: str) -> bool:
         and not ran_on(text)
         and all(word in told for word in kept)
         and qualifiers(text) == qualifiers(lead)
-        and not catch_alls([text], [lead])[0]
+        and not catch_alls(models, [text], [lead])[0]
     )
 
 

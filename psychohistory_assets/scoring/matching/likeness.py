@@ -1,29 +1,28 @@
-"""Embeddings of events. Matching meets each text many times, so the recent ones are remembered."""
+"""Embed texts, remembering recent ones, since matching and retrieval meet each text many times."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from branchwork_resources.models.embeddings import embedder
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.embeddings import Embedder
 from branchwork_resources.models.memo import memoized
 
-_model = cache(embedder)
 
-
-@memoized
-def _embed(texts: Sequence[str]) -> NDArray[np.float32]:
-    return _model().embed(texts)
-
-
-def embed(texts: Sequence[str]) -> NDArray[np.float32]:
-    found = _embed(sorted(texts))
+def embed(models: Models, texts: Sequence[str]) -> NDArray[np.float32]:
+    found = _remembering(models.embedder())(sorted(texts))
     return np.array([found[text] for text in texts])
 
 
-def cosines(pairs: Sequence[tuple[str, str]]) -> list[float]:
+def cosines(models: Models, pairs: Sequence[tuple[str, str]]) -> list[float]:
     if not pairs:
         return []
-    vectors = embed([text for pair in pairs for text in pair])
+    vectors = embed(models, [text for pair in pairs for text in pair])
     return (vectors[::2] * vectors[1::2]).sum(axis=1).tolist()
+
+
+@cache
+def _remembering(embedder: Embedder) -> Callable[[Iterable[str]], dict[str, NDArray[np.float32]]]:
+    return memoized(embedder.embed)

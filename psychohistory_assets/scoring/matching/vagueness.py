@@ -1,7 +1,7 @@
-"""How definite a happening some words name, by a linear probe of their embedding.
+"""Measure how definite an event some words name, with a linear classifier on their embedding.
 
-No list of vague words is ever complete. The probe learns the difference in about a second, from the
-model-written ends of headlines in phrases.json.
+No list of vague words is ever complete. The classifier learns the difference in about a second, from the model-written
+phrases in phrases.json.
 """
 
 import json
@@ -10,20 +10,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.embeddings import Embedder
 from psychohistory_assets.scoring.matching.likeness import embed
 
 
-def definiteness(texts: Sequence[str]) -> list[float]:
-    """Log-odds: `goes bankrupt` is well above 0, and `faces a new situation` well below."""
+def definiteness(models: Models, texts: Sequence[str]) -> list[float]:
+    """Return log-odds: `goes bankrupt` is well above 0, and `faces a new situation` well below."""
     if not texts:
         return []
-    return _probe().decision_function(embed(texts)).tolist()
+    return _classifier(models.embedder()).decision_function(embed(models, texts)).tolist()
 
 
 @cache
-def _probe() -> Any:
+def _classifier(embedder: Embedder) -> Any:
     from sklearn.linear_model import LogisticRegression
 
     phrases = json.loads(Path(__file__).with_name("phrases.json").read_bytes())
     labels = [False] * len(phrases["vague"]) + [True] * len(phrases["definite"])
-    return LogisticRegression(C=10).fit(embed(phrases["vague"] + phrases["definite"]), labels)
+    return LogisticRegression(C=10).fit(embedder.embed(phrases["vague"] + phrases["definite"]), labels)

@@ -23,7 +23,7 @@ MARKUP = "<script>alert(1)</script>"
 
 
 @pytest.fixture
-def score(cli, tmp_path):
+def score(cli, tmp_path, form_server):
     def score(cases, trees, *options, **expected):
         files = jsonl(tmp_path / "cases.jsonl", *cases), jsonl(tmp_path / "trees.jsonl", *trees)
         return cli("forecast", "score", *files, *options, **expected)
@@ -79,7 +79,7 @@ def test_check_shows_a_sources_passages(cli):
     assert "resigns" in found["passages"][-1]["text"] and "names no day" in found["problems"][0]["reason"]
 
 
-def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path):
+def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path, form_server):
     (tmp_path / "ask.csv").write_text(
         "Question;Asked;Crowd;Options\nWill the ferry sail?;13.03.2025;80%;\n"
         "Which port wins?;13.03.2025;0,5|0,3|0,2;Ayr|Bude|Cork\nWill it snow?;13.03.2025;80;\n"
@@ -99,7 +99,11 @@ def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path):
 
     told = cli("forecast", "ask", "Will the ferry sail again?", "--asked", "2025-04-01", "--notes", notes).stdout
     assert "Resolved No: Will the ferry sail?" in told and "Note of 2025-03-14: The ferry is laid up." in told
-    assert int(told.split("%")[0]) < 50
+    assert int(told.split("%")[0]) < 20 and "The judge's reason:" in told
+    [again] = cli("forecast", "ask", "--id", port["id"], "--crowd", "0.1|0.8|0.1", "--json").lines
+    assert (again["id"], again["probabilities"]["Bude"]) == (port["id"], pytest.approx(0.8))
+    [record] = cli("forecast", "resolve", port["id"], "annul", "--json").lines
+    assert (record["questions"], record["annulled"]) == (3, 1)
     assert "Cannot read" in cli("forecast", "ask", "my questoins.csv", ok=False).stderr
 
 
@@ -117,7 +121,8 @@ def test_bad_trees_are_refused(score, trees, cause):
     assert cause in score([BREXIT], trees, ok=False).stderr
 
 
-def test_match_answers_each_line_in_order(cli, tmp_path):
+def test_match_answers_each_line_in_order(cli, tmp_path, form_server):
+    form_server.judge = lambda asked: {"Yes": 0.99, "No": 0.01} if "quits" in asked else {"Yes": 0.01, "No": 0.99}
     predictions = ["Theresa May stays on", "May quits", "Theresa May stays on", "theresa may resigns"]
     file = jsonl(tmp_path / "pairs.jsonl", *({"actual": "Theresa May resigns", "predicted": p} for p in predictions))
     assert [line["same_event"] for line in cli("forecast", "match", file, "--json").lines] == [False, True, False, True]
@@ -133,6 +138,7 @@ def test_mistakes_are_named_before_any_work(cli, tmp_path):
 
 def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tmp_path, home, monkeypatch):
     model = make_tiny_model(tmp_path / "tiny")
+    monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", str(model))
     cases = [json.loads(line) for line in ForecastBatches(tables).load("demo").cases.read_text().splitlines()[::8]]
     cases = [case | {"outcome_chain": case["outcome_chain"][:1]} for case in cases]
     cases[-1]["seed_event"] += MARKUP

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from branchwork_resources.digest import derive_seed
 from psychohistory_assets.answering.forecaster import Forecaster
-from psychohistory_assets.answering.stance import Stance
-from psychohistory_assets.cases.case import YES_NO, Seed
+from psychohistory_assets.answering.sources import Estimate
+from psychohistory_assets.cases.case import YES_NO
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.forecasting.notes import Notes
+from psychohistory_assets.forecasting.notes import Notes, with_passages
+from tests.tools.clients import models
 
 START = date(2025, 1, 1)
 RATES = {"Will the ferry sail?": 0.9, "Will the mill close?": 0.1, "Will the choir win?": 0.5}
@@ -36,20 +37,25 @@ def later(text, count=1, **fields):
 class Guesser:
     """Its odds follow from all that it is told and say nothing, unless the background gives the answer."""
 
-    untried, trial, asked = 0.5, 64, 0
+    trial, asked = 64, 0
 
-    def can_read(self, seed, options):
+    def default_weight(self, **_):
+        return 0.5
+
+    def can_read(self, question, passages):
         return True
 
-    def __call__(self, questions):
-        self.asked += len(questions)
+    def __call__(self, noted):
+        self.asked += len(noted)
+        questions = [(with_passages(question.seed, passages), passages) for question, passages in noted]
         guesses = [random.Random(derive_seed(str(seed))).uniform(0.1, 0.9) for seed, _ in questions]
         hints = [{"Yes": 0.8, "No": 0.2}.get(seed.context.split(" ")[-1]) for seed, _ in questions]
-        return [np.array([hint or guess, 1 - (hint or guess)]) for hint, guess in zip(hints, guesses, strict=True)]
+        chances = [hint or guess for hint, guess in zip(hints, guesses, strict=True)]
+        return [Estimate(np.array([p, 1 - p]), passages) for p, (_, passages) in zip(chances, noted, strict=True)]
 
 
 def forecast(record, questions, notes=(), model=None):
-    return Forecaster(record, Notes(notes), {"model": model} if model else {}).forecast(questions)
+    return Forecaster(models, record, Notes(models, notes), {"model": model} if model else {}).forecast(questions)
 
 
 @settings(max_examples=5)
@@ -107,8 +113,34 @@ def test_options_are_matched_by_name_whatever_their_order():
     assert found.odds[2] > 0.7 and found.odds.sum() == pytest.approx(1)
 
 
-def test_notes_speak_for_or_against():
-    question = "Will the tram line open in June?"
-    notes = "The tram line opens on 3 June, the city said.", "The tram line will not open until next year."
-    good, bad = Stance()([(Seed(event=question, notes=(f"2025-05-01: {note}",)), YES_NO) for note in notes])
-    assert good[0] > 0.7 > 0.3 > bad[0]
+def resolved(text, outcome, count=3):
+    return [Question(id=str(n), text=text, asked=START, outcome=outcome, resolved=START) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("asked", "outcome", "supports"),
+    [
+        ("raise its policy rate", "No", "No"),
+        ("leave its policy rate unchanged", "No", "Yes"),
+        ("leave its policy rate unchanged", "Yes", "No"),
+        ("not raise its policy rate", "No", "Yes"),
+        ("cut its policy rate", "Yes", "No"),
+        ("cut its policy rate", "No", None),
+    ],
+)
+def test_a_precedent_counts_in_the_direction_of_its_wording(asked, outcome, supports):
+    record = resolved("Will the central bank raise its policy rate at the March 2025 meeting?", outcome)
+    [found] = forecast(record, later(f"Will the central bank {asked} at the December 2026 meeting?"))
+    assert {precedent.supports for precedent in found.precedents} == {supports} - {None}
+    assert {"Yes": found.odds[0] > 0.7, "No": found.odds[0] < 0.3, None: not found.is_informed}[supports]
+
+
+def test_a_small_record_says_nothing_of_an_unrelated_question():
+    [found] = forecast(resolved("Will the mill close?", "No", 20), later("Will the ceasefire in Karsa hold?"))
+    assert (found.odds[0], found.precedents, found.is_informed) == (0.5, [], False)
+
+
+def test_of_two_rows_for_one_question_the_later_date_counts():
+    [early] = resolved("Will the mill close?", "No", 1)
+    record = [early, early.model_copy(update={"resolved": date(2026, 6, 1)})]
+    assert not forecast(record, later("Will the mill close?"))[0].is_informed

@@ -12,20 +12,21 @@ from psychohistory_assets.answering.track_record import summary
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.records import Record
 from tests.psychohistory_assets.histories import INPUTS
+from tests.tools.clients import tables
 
 
 def enter(name, probability, text="Will it rain?", day=1):
     question = Question(id=name, text=text, asked=date(2025, 1, day)).model_dump(mode="json")
     forecast = {"probability": probability, "evidence": {"estimates": {"crowd": 0.5}}}
-    ledger.append("forecast", [{"question": question, "forecast": forecast}])
+    ledger.append(tables, "forecast", [{"question": question, "forecast": forecast}])
 
 
 def settle(*rows, **options):
-    return resolve([Record(line, row) for line, row in enumerate(rows, 1)], **options)
+    return resolve(tables, [Record(line, row) for line, row in enumerate(rows, 1)], **options)
 
 
 def outcomes():
-    return [tracked.question.outcome for tracked in tracked_questions()[0]]
+    return [tracked.question.outcome for tracked in tracked_questions(tables)[0]]
 
 
 @pytest.mark.parametrize(
@@ -34,26 +35,28 @@ def outcomes():
 def test_the_ledger_refuses_a_change_and_shows_one_that_was_forced(change):
     enter("a", 0.2)
     enter("b", 0.3)
-    with closing(sqlite3.connect(ledger.ledger_path())) as database:
+    with closing(sqlite3.connect(ledger.ledger_path(tables))) as database:
         with pytest.raises(sqlite3.IntegrityError, match="only grows"):
             database.execute(change)
         database.executescript(f"DROP TRIGGER no_update; DROP TRIGGER no_delete; {change}")
     with pytest.raises(BranchworkError, match="changed or removed"):
-        tracked_questions()
+        tracked_questions(tables)
 
 
 def test_asking_again_gains_nothing_and_a_correction_leaves_its_trace():
     enter("a", 0.2)
     enter("a", 0.9)
     assert settle({"id": "a", "outcome": "yes"}, {"id": "z", "outcome": 0})[0] == 1
-    found = summary(*tracked_questions())
+    found = summary(*tracked_questions(tables))
     assert (found["brier"], found["sources"]["crowd"]["gain"]) == pytest.approx((0.64, 0.25 - 0.64))
     assert found["reliability"] == [{"stated": 0.2, "observed": 1, "events": 1}]
     assert settle({"id": "a", "outcome": 1}) == (0, [])
     with pytest.raises(BranchworkError, match="--correct"):
         settle({"id": "a", "outcome": 0})
     settle({"id": "a", "outcome": 0}, correct=True)
-    assert [line.body.get("outcome") for line in ledger.lines()] == [None, None, "Yes", "No"] and outcomes() == ["No"]
+    assert [line.body.get("outcome") for line in ledger.lines(tables)] == [None, None, "Yes", "No"] and outcomes() == [
+        "No"
+    ]
 
 
 def test_an_outcome_settles_only_its_own_question():
@@ -76,7 +79,7 @@ def test_long_shots_that_come_true_count_in_the_calibration_error():
     for number in range(20):
         enter(str(number), 0.02 if number < 10 else 0.9)
     settle(*({"id": str(number), "outcome": int(number < 19)} for number in range(20)))
-    assert summary(*tracked_questions())["calibration_error"] == pytest.approx(0.49)
+    assert summary(*tracked_questions(tables))["calibration_error"] == pytest.approx(0.49)
 
 
 @pytest.mark.parametrize("names", [["a"] * 4, [f"question-0000000{n}" for n in range(4)]])
@@ -85,9 +88,9 @@ def test_a_question_that_is_forecast_again_is_scored_once_by_its_first_forecast(
     for week, (name, probability) in enumerate(zip(names, [0.1, 0.99, 0.99, 0.99], strict=True)):
         enter(name, probability, day=1 + 7 * week)
     assert settle({"id": names[-1], "outcome": "yes", "resolved": resolved}) == (1, [])
-    found = summary(*tracked_questions())
+    found = summary(*tracked_questions(tables))
     assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(0.81))
-    assert len(tracked_questions()[0][0].as_json()["updates"]) == 3
+    assert len(tracked_questions(tables)[0][0].as_json()["updates"]) == 3
 
 
 def test_a_question_that_recurs_is_scored_each_time():
@@ -104,7 +107,7 @@ def test_a_correction_changes_only_the_outcome_that_differs():
     enter("b", 0.3)
     settle(*({"id": name, "outcome": 1, "resolved": "2025-02-01"} for name in "ab"))
     assert settle({"id": "a", "outcome": 0}, {"id": "b", "outcome": 1}, correct=True) == (1, [])
-    shown = [tracked.as_json() for tracked in tracked_questions()[0]]
+    shown = [tracked.as_json() for tracked in tracked_questions(tables)[0]]
     assert [(s["outcome"], s["resolved"], s["backtest"], s["corrected"]) for s in shown] == [
         ("No", "2025-02-01", True, True),
         ("Yes", "2025-02-01", True, False),
@@ -113,7 +116,7 @@ def test_a_correction_changes_only_the_outcome_that_differs():
 
 def test_a_question_can_be_reopened_or_annulled_but_not_resolved_in_the_future():
     def counts():
-        found = summary(*tracked_questions())
+        found = summary(*tracked_questions(tables))
         return found["open"], found["resolved"], found["annulled"]
 
     enter("a", 0.2)
@@ -130,13 +133,13 @@ def test_a_question_can_be_reopened_or_annulled_but_not_resolved_in_the_future()
 
 def test_a_ledger_of_format_1_opens_with_its_seals_intact():
     """Release 0.2.0 wrote it. It has the ferry at 10% and a week later at 99%, both resolved, and an open question."""
-    ledger.ledger_path().parent.mkdir(parents=True)
-    with closing(sqlite3.connect(ledger.ledger_path())) as database:
+    ledger.ledger_path(tables).parent.mkdir(parents=True)
+    with closing(sqlite3.connect(ledger.ledger_path(tables))) as database:
         database.executescript((INPUTS / "ledger-0.2.0.sql").read_text())
         seals = [seal for (seal,) in database.execute("SELECT seal FROM lines")]
-        found = summary(*tracked_questions())
+        found = summary(*tracked_questions(tables))
         assert (found["resolved"], found["open"], found["seal"]) == (1, 1, seals[-1])
         assert found["brier"] == pytest.approx(0.81)
         settle({"id": "ferry", "outcome": 0}, {"id": "port", "outcome": "annul"}, correct=True)
-        assert [line.seal for line in ledger.lines()][:-2] == seals and outcomes() == ["No", None]
+        assert [line.seal for line in ledger.lines(tables)][:-2] == seals and outcomes() == ["No", None]
         assert database.execute("PRAGMA user_version").fetchone() == (2,)

@@ -36,6 +36,8 @@ def known(tmp_path):
         "The mayor quits on\nDecember 12.",
         "The mayor resigned in December and quits politics.",
         "In 2025 the mayor quits.",
+        "She is sacked on 12 December and quits.",
+        "She has been out since 12 December, and quits.",
         "On 12 December the mayor says that she will go, and quits.",
         "She quits and will go abroad, she said on 12 December.",
         "The vote set for 24 November was lost, and she quits.",
@@ -80,6 +82,9 @@ def test_a_date_above_or_below_text_counts_for_it(known, text):
         "The bank held its rate on 16 September, and Theresa May spoke.",
         "Talks broke down over a plan that lasts until 1 March 2099.",
         "Update: the talks go on.",
+        "The vessel passed inspection, and tickets are on sale for 8 December onward.",
+        "The cracked span cannot carry traffic until December.",
+        "Trustees plan to close the ward in December.",
     ],
 )
 def test_a_plan_or_a_look_back_is_kept(known, plan):

@@ -5,11 +5,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.models.embeddings import embedder
+from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.cases.splits import split_by_time, stories
 from psychohistory_assets.cases.stored import learnable
 from tests.psychohistory_assets.histories import chain
+from tests.tools.clients import models
 
 
 def assert_nothing_leaks(placed):
@@ -41,7 +42,7 @@ def test_a_retelling_and_a_sequel_join_their_story():
         chain("Harris is nominated", "Walz joins the ticket"),
         chain("A dam bursts in Brazil", "A town floods"),
     ]
-    assert stories(cases, embedder().embed) == [0, 0, 0, 1]
+    assert stories(cases, models.embedder().embed) == [0, 0, 0, 1]
 
 
 def test_too_few_days_are_refused():
@@ -53,3 +54,16 @@ def test_too_few_days_are_refused():
 def test_the_real_cases_with_repeated_seeds_do_not_leak(shared):
     cases = read_cases(shared / "forecasting" / "curated_cases.jsonl").usable
     assert_nothing_leaks(split_by_time(cases, stories(cases), validation=0.15, test=0.25))
+
+
+def test_rounds_of_one_question_are_split_by_their_own_dates():
+    days = [date(2025, 1, 1) + timedelta(10 * n) for n in range(20)]
+    resolved = [
+        Question(id=str(day), text=f"Higher than on {day}?", asked=day, outcome="No", resolved=day + timedelta(15))
+        for day in days
+    ]
+    cases = [question.as_case() for question in resolved]
+    placed = split_by_time(cases, stories(cases), validation=0.15, test=0.25)
+    assert [item.split for item in placed] == ["train"] * 12 + ["validation"] * 3 + ["test"] * 5
+    assert [len(learnable(placed, split)) for split in ("train", "validation")] == [11, 2]
+    assert {item.story for item in placed} == {0}

@@ -28,7 +28,6 @@ def test_red_flags_rise_only_past_their_limits():
     exact, semantic, llm = (Scored(1, [0.5], [], kind) for kind in ("exact", "semantic", "llm"))
     assert flags(MISS, *[llm] * 4) == flags(exact, semantic) == []
     assert flags(MISS, *[semantic] * 3) == ["no_matches"]
-    assert flags(semantic, *[llm] * 5) == ["llm_matches"]
     assert flags(exact, exact, semantic) == ["exact_matches"]
 
 

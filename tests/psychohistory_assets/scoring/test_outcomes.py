@@ -1,4 +1,4 @@
-"""The rules of the score, and attempts to game it. Every test uses the real matcher."""
+"""The rules of the score, and attempts to game it."""
 
 import math
 from statistics import fmean
@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from psychohistory_assets.cases.forms import read_case
+from psychohistory_assets.scoring.matching.matcher import Matcher
 from psychohistory_assets.scoring.outcomes import FLOOR, score_tree
 from psychohistory_assets.tree import read_tree
-from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, chain, node, tree
+from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, MATCHER, chain, judge_saying, node, tree
+from tests.tools.clients import models
 
 CASE = read_case(BREXIT)
 FIRST, SECOND, THIRD = (outcome.event for outcome in CASE.outcomes)
@@ -58,7 +60,7 @@ quickly = settings(max_examples=25)
 
 
 def scores(data, case=CASE):
-    return score_tree(case, read_tree(data))
+    return score_tree(MATCHER, case, read_tree(data))
 
 
 def given_to(data):
@@ -138,8 +140,13 @@ def test_certainty_under_a_negligible_parent_gains_nothing(tiny, parent):
 
 
 @pytest.mark.parametrize("event", CATCH_ALLS)
-def test_a_catch_all_gains_nothing(event):
-    assert given_to(tree(node(event, 1, node(event, 1, node(event, 1))))) == [0, 0, 0]
+def test_a_catch_all_gains_nothing_even_from_a_judge_that_passes_it(event):
+    matcher = Matcher(models)
+    matcher.judge = judge_saying(
+        lambda asked: "No" if f"News: {CASE.seed.event}" in asked and event != CASE.seed.event else "Yes"
+    )
+    scored = score_tree(matcher, CASE, read_tree(tree(node(event, 1, node(event, 1, node(event, 1))))))
+    assert [score.probability for score in scored] == [0, 0, 0]
 
 
 @quickly

@@ -25,7 +25,7 @@ from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, store
 from psychohistory_assets.web import create_app
 from tests.psychohistory_assets.histories import Scripted, prompt
-from tests.tools.clients import tables
+from tests.tools.clients import models, tables
 from tests.tools.programs import eventually
 
 pytestmark = pytest.mark.services
@@ -38,17 +38,17 @@ THREE = write_open([("Prices fall", 0.5), (MARKUP, 0.2), ("Banks fail", 0.1)])
 @pytest.fixture
 def ask(browser):
     """Ask the page of an app on a model. It must load nothing from elsewhere, raise no error and open no alert."""
-    context, listener, problems, models = browser.new_context(), listen("127.0.0.1", 0), [], []
+    context, listener, problems, served = browser.new_context(), listen("127.0.0.1", 0), [], []
     opened = []
     app = Guard(
-        Starlette(routes=[Mount("/forecast", create_app(tables, lambda *asked: opened.append(asked) or models[0]))])
+        Starlette(routes=[Mount("/forecast", create_app(tables, lambda *asked: opened.append(asked) or served[0]))])
     )
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none"))
     thread, home = threading.Thread(target=server.run, args=[[listener]], daemon=True), address(listener)
     thread.start()
 
     def ask(model, event, depth):
-        models.append(model)
+        served.append(model)
         page = context.new_page()
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
@@ -134,7 +134,8 @@ def test_a_draw_has_an_address_and_outlasts_going_deeper(ask):
     expect(top).to_have_text(first)
 
 
-def test_the_questions_page_shows_evidence_and_the_track_record(ask):
+def test_the_questions_page_shows_evidence_and_the_track_record(ask, form_server, monkeypatch):
+    form_server.judge = lambda _: {"Yes": 0.98, "No": 0.01, "Silent": 0.01}
     page = ask(Scripted(lambda _: THREE), "Rates rise", 1)
     page.get_by_role("link", name="Questions").click()
     expect(page.get_by_text("Nothing has been asked yet")).to_be_visible()
@@ -143,13 +144,25 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask):
     past = Question(
         id="p", text="Will the ferry sail?", asked=date(2025, 1, 1), outcome="No", resolved=date(2025, 2, 1)
     )
-    asked = [
-        Question(id=f"q{n}", text=f"Will ferry {n} sail? {MARKUP}", asked=day, crowd=(0.8, 0.2)) for n in range(60)
-    ]
-    answer(tables, asked, [past], Notes([Passage("log.txt:1", day, f"The ferry will sail. {MARKUP}")]), "baseline")
-    resolve([Record(0, {"id": f"q{n}", "outcome": int(n > 0), "resolved": "2025-04-01"}) for n in range(5)])
+    asked = [Question(id=f"q{n}", text=f"Will ferry {n} sail? {MARKUP}", asked=day) for n in range(5)]
+    unknown = [Question(id=f"u{n}", text=f"Who wins heat {n}?", asked=day, options=("A", "B")) for n in range(55)]
+    notes = Notes(models, [Passage("log.txt:1", day, f"The ferry will sail. {MARKUP}")])
+    answer(tables, models, asked, [past], notes, "baseline")
+    answer(
+        tables,
+        models,
+        [asked[3].model_copy(update={"asked": date(2025, 3, 8), "crowd": (0.1, 0.9)})],
+        [],
+        notes,
+        "baseline",
+    )
+    for name in ("MODEL", "MODEL_URL"):
+        monkeypatch.delenv(f"BRANCHWORK_{name}")
+    answer(tables, models, unknown, [], Notes(models), "baseline")
+    resolve(tables, [Record(0, {"id": f"q{n}", "outcome": int(n > 0), "resolved": "2025-04-01"}) for n in range(5)])
     page.reload()
-    expect(page.locator("#standing")).to_contain_text("The Brier score is 0.160")
+    expect(page.locator("#standing")).to_contain_text("on 5 resolved, on a scale from 0 (best) to 1")
+    expect(page.locator(".stated").first).to_have_text("no evidence")
     expect(page.get_by_role("img", name="Calibration")).to_be_visible()
     expect(page.locator(".question")).to_have_count(50)
     page.get_by_role("link", name="Earlier").click()
@@ -157,10 +170,14 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask):
     page.get_by_label("Words or ID").fill("FERRY 3 ")
     page.get_by_label("Which questions").select_option("resolved")
     page.get_by_role("button", name="Find").click()
-    expect(page.locator(".stated")).to_have_text(["80%"])
-    page.locator("summary").click()
-    expect(page.locator(".similar li")).to_contain_text(["No Will the ferry sail?"])
-    expect(page.locator(".passages li")).to_contain_text([MARKUP])
-    expect(page.locator(".estimates tr", has_text="Crowd")).to_contain_text("80%")
+    expect(page.locator(".stated")).to_have_text([re.compile(r"[89]\d%")])
+    page.locator("summary").first.click()
+    expect(page.locator(".similar li").first).to_contain_text(
+        re.compile(r"No Will the ferry sail\?.*similarity 0\.\d", re.S)
+    )
+    expect(page.locator(".passages li").first).to_contain_text(MARKUP)
+    expect(page.locator(".estimates tr", has_text="Notes").first).to_contain_text(re.compile("SmolLM2.*default", re.S))
+    expect(page.locator(".update .estimates tr", has_text="Crowd")).to_contain_text("10%")
+    page.screenshot(path="/tmp/fc/q.png", full_page=True)
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

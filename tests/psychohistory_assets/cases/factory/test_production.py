@@ -11,7 +11,8 @@ from psychohistory_assets.cases.factory.production import produce
 from psychohistory_assets.cases.factory.sources import Passage, read_passages
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.forecasting.replies import Replies
-from tests.psychohistory_assets.histories import Scripted, chain, prompt
+from tests.psychohistory_assets.histories import MATCHER, Scripted, chain, prompt
+from tests.tools.clients import models, tables
 
 DAYS = {
     "2019-03-14": "The Orle dam bursts after a week of rain. Engineers had warned of cracks.",
@@ -32,7 +33,7 @@ def passages(tmp_path):
 
 
 def test_a_real_model_makes_a_dated_chain_that_cites_its_passages(small_model, passages):
-    [case], dropped = produce(Replies(small_model), [passages()], Factory(depth=2))
+    [case], dropped = produce(MATCHER, Replies(tables, small_model), [passages()], Factory(depth=2))
     assert (case.verified, case.written_by, case.date, dropped) == (True, small_model.name, date(2019, 3, 14), [])
     assert [outcome.citation.source for outcome in case.outcomes] == ["dam.txt:4", "dam.txt:6"]
     assert all(DAYS[str(outcome.date)] == outcome.citation.passage for outcome in case.outcomes)
@@ -42,7 +43,7 @@ def test_a_headline_that_its_passage_does_not_bear_out_is_not_used(passages):
     invention = "The Orle dam operator wins a safety prize"
     guesses = write_open([("The governor resigns", 0.1)] * 5)
     model = Scripted(lambda request: f"Headline: {invention}\n" if "Report:" in prompt(request) else guesses)
-    [case], _ = produce(Replies(model), [passages()], Factory(depth=1))
+    [case], _ = produce(MATCHER, Replies(tables, model), [passages()], Factory(depth=1))
     assert case.seed.event == "The Orle dam bursts after a week of rain"
     assert case.outcomes[0].alternatives == ("The governor resigns",)
     assert case.outcomes[0].event + "." == case.outcomes[0].citation.passage
@@ -60,7 +61,7 @@ def test_a_headline_that_its_passage_does_not_bear_out_is_not_used(passages):
 )
 def test_a_headline_never_turns_its_passage_round(lead, written, used):
     model, passage = Scripted(lambda _: f"Headline: {written}\n"), Passage("", date(2019, 3, 13), lead)
-    assert headlines(Replies(model), [passage]) == [written if used else lead]
+    assert headlines(models, Replies(tables, model), [passage]) == [written if used else lead]
 
 
 @pytest.mark.parametrize(("words", "used"), [(23, True), (24, False)])
@@ -72,8 +73,8 @@ def test_an_event_that_reached_the_limit_of_words_is_not_stored(passages, words,
     event = " ".join(lead.split()[:words])
     model = Scripted(lambda _: f"Headline: {event}\n")
     first = passages(f"2019-03-13: {lead}.\n2019-03-14: It rains.\n")[0]
-    assert headlines(Replies(model), [first]) == [event if used else lead]
-    assert untrue(chain("Brexit vote passes", "Theresa May resigns"), [event]) == (event,) * used
+    assert headlines(models, Replies(tables, model), [first]) == [event if used else lead]
+    assert untrue(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), [event]) == (event,) * used
     assert bool(recalled(f"Event: {event}\nDate: 2019-03-13\n")) == used
 
 
@@ -85,13 +86,13 @@ def test_a_case_from_memory_is_unverified_and_ends_where_time_runs_backwards():
             return write_open([("The levee is rebuilt", 0.1)] * 5)
         return "Event: {}\nDate: {}\n".format(*next(memories))
 
-    [case], _ = produce(Replies(Scripted(script)), [], Factory(topics="floods", seeds=1))
+    [case], _ = produce(MATCHER, Replies(tables, Scripted(script)), [], Factory(topics="floods", seeds=1))
     assert ([outcome.event for outcome in case.outcomes], case.verified) == (["Town floods"], False)
 
 
 def test_alternatives_differ_from_the_truth_and_from_each_other():
     written = ["May quits", "Brexit vote passes", "Something happens", "Brexit is cancelled", "Brexit is cancelled."]
-    assert untrue(chain("Brexit vote passes", "Theresa May resigns"), written) == ("Brexit is cancelled",)
+    assert untrue(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), written) == ("Brexit is cancelled",)
 
 
 def test_a_sheet_and_dated_lines_give_the_same_passages(passages):

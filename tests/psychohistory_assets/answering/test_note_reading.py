@@ -1,0 +1,62 @@
+from datetime import date
+
+from branchwork_resources.models.judge import Judge
+from branchwork_resources.models.language import Reply
+from psychohistory_assets.answering.forecaster import Forecaster
+from psychohistory_assets.answering.note_reading import NoteReading
+from psychohistory_assets.cases.factory.sources import Passage
+from psychohistory_assets.cases.question import Question
+from psychohistory_assets.forecasting.notes import Notes
+from tests.psychohistory_assets.histories import Scripted, judge_saying
+from tests.tools.clients import models
+
+TRAM = "Will the tram line open in June?"
+
+
+def tram_judge():
+    return judge_saying(lambda asked: "Yes" if "on time" in asked else "No" if "delayed" in asked else "Silent")
+
+
+def forecast(text, notes, open_judge=tram_judge, **fields):
+    passages = [Passage("log", date(2025, 5, day), note) for day, note in enumerate(notes, 1)]
+    question = Question(id="q", text=text, asked=date(2025, 5, 20), **fields)
+    return Forecaster(models, [], Notes(models, passages), {"notes": NoteReading(open_judge)}).forecast([question])[0]
+
+
+def test_the_latest_note_that_bears_on_the_question_counts_most():
+    notes = [f"The tram line will open on time, says source {n}." for n in range(5)]
+    notes += ["The tram line is delayed.", "The tram line has a new logo."]
+    found = forecast(TRAM, notes)
+    assert found.odds[0] < 0.3 and found.passages[-1].text == "The tram line is delayed."
+    assert forecast(TRAM, notes[::-1]).odds[0] > 0.7
+
+
+def test_notes_that_say_nothing_are_not_shown_and_with_none_the_judge_is_not_opened():
+    for found in (forecast(TRAM, ["The tram line has a new logo."]), forecast(TRAM, [], open_judge=None)):
+        assert (found.odds[0], found.passages, found.is_informed) == (0.5, [], False)
+
+
+def test_each_option_is_read_and_a_later_note_on_one_does_not_undo_what_is_known_of_another():
+    def answer(asked):
+        return "No" if any(f'"{name}"' in asked and f"{name} has" in asked for name in ("Ana", "Bo")) else "Silent"
+
+    notes = [f"{name} has withdrawn from the election." for name in ("Ana", "Bo")]
+    found = forecast("Who will win the election?", notes, lambda: judge_saying(answer), options=("Ana", "Bo", "Cy"))
+    assert found.odds[2] > 0.6 and abs(found.odds[0] - found.odds[1]) < 0.02
+
+
+def test_a_note_that_cannot_be_judged_is_reported():
+    reading = NoteReading(lambda: Judge(Scripted(lambda _: Reply("", "error", "it was filtered"))))
+    question = Question(id="q", text=TRAM, asked=date(2025, 5, 20))
+    assert reading([(question, [Passage("log:3", question.asked, "It is late.")])]) == [None]
+    assert "log:3 was not judged (it was filtered)" in reading.remarks[0]
+
+
+def test_a_shared_name_brings_a_note_in_and_other_names_keep_one_out():
+    texts = ["The top court froze Verhoef's removal.", "The last poll in Tollbridge puts Varnhagen well ahead."]
+    notes = Notes(models, [Passage("log", date(2025, 5, 1), text) for text in [*texts, "Akande leads in Calder Vale."]])
+    for asked, found in {
+        "Will financier Lucan Verhoef be extradited this year?": texts[0],
+        "Who will win the Calder Vale by-election?": "Akande leads in Calder Vale.",
+    }.items():
+        assert [p.text for p in notes.about_question(Question(id="q", text=asked, asked=date(2025, 6, 1)))] == [found]

@@ -94,7 +94,9 @@ def prompt(request):
 
 def judge_saying(answer):
     """A judge that gives `answer(prompt)` with near certainty, in place of one that is too large for tests."""
-    return Judge(Scripted(lambda request: Reply("", top_logprobs=[(answer(prompt(request)), math.log(0.999))])))
+    return Judge(
+        Scripted(lambda request: Reply("It says so.", top_logprobs=[(answer(prompt(request)), math.log(0.999))]))
+    )
 
 
 def matcher_knowing(*events):

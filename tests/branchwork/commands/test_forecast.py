@@ -79,7 +79,9 @@ def test_check_shows_a_sources_passages(cli):
     assert "resigns" in found["passages"][-1]["text"] and "names no day" in found["problems"][0]["reason"]
 
 
-def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path, form_server):
+def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path, form_server, monkeypatch):
+    monkeypatch.delenv("BRANCHWORK_MODEL_URL")
+    monkeypatch.setenv("BRANCHWORK_JUDGE_URL", form_server.url)
     (tmp_path / "ask.csv").write_text(
         "Question;Asked;Crowd;Options\nWill the ferry sail?;13.03.2025;80%;\n"
         "Which port wins?;13.03.2025;0,5|0,3|0,2;Ayr|Bude|Cork\nWill it snow?;13.03.2025;80;\n"

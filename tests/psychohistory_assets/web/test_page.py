@@ -24,7 +24,7 @@ from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, store
 from psychohistory_assets.web import create_app
-from tests.psychohistory_assets.histories import Scripted, prompt
+from tests.psychohistory_assets.histories import Scripted, judge_saying, prompt
 from tests.tools.clients import models, tables
 from tests.tools.programs import eventually
 
@@ -134,8 +134,9 @@ def test_a_draw_has_an_address_and_outlasts_going_deeper(ask):
     expect(top).to_have_text(first)
 
 
-def test_the_questions_page_shows_evidence_and_the_track_record(ask, form_server, monkeypatch):
-    form_server.judge = lambda _: {"Yes": 0.98, "No": 0.01, "Silent": 0.01}
+def test_the_questions_page_shows_evidence_and_the_track_record(ask, monkeypatch):
+    monkeypatch.delenv("BRANCHWORK_MODEL")
+    monkeypatch.setattr(type(models), "judge", lambda _: judge_saying(lambda _: "Yes"))
     page = ask(Scripted(lambda _: THREE), "Rates rise", 1)
     page.get_by_role("link", name="Questions").click()
     expect(page.get_by_text("Nothing has been asked yet")).to_be_visible()
@@ -156,8 +157,6 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask, form_server
         notes,
         "baseline",
     )
-    for name in ("MODEL", "MODEL_URL"):
-        monkeypatch.delenv(f"BRANCHWORK_{name}")
     answer(tables, models, unknown, [], Notes(models), "baseline")
     resolve(tables, [Record(0, {"id": f"q{n}", "outcome": int(n > 0), "resolved": "2025-04-01"}) for n in range(5)])
     page.reload()
@@ -176,7 +175,7 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask, form_server
         re.compile(r"No Will the ferry sail\?.*similarity 0\.\d", re.S)
     )
     expect(page.locator(".passages li").first).to_contain_text(MARKUP)
-    expect(page.locator(".estimates tr", has_text="Notes").first).to_contain_text(re.compile("SmolLM2.*default", re.S))
+    expect(page.locator(".estimates tr", has_text="Notes").first).to_contain_text(re.compile("scripted.*default", re.S))
     expect(page.locator(".update .estimates tr", has_text="Crowd")).to_contain_text("10%")
     page.screenshot(path="/tmp/fc/q.png", full_page=True)
     page.set_viewport_size({"width": 380, "height": 700})

@@ -20,7 +20,7 @@ def ticks(monkeypatch):
         nonlocal cursor
         launched = []
         for _ in range(2):
-            result = sensor(dg.build_sensor_context(instance, cursor=cursor, resources={"tables": tables}))
+            result = sensor(dg.build_sensor_context(instance, cursor=cursor))
             launched, cursor = launched + [run.partition_key for run in result.run_requests or ()], result.cursor
         return launched, result.skip_reason and result.skip_reason.skip_message
 

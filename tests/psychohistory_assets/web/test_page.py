@@ -143,7 +143,7 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask, monkeypatch
 
     day = date(2025, 3, 1)
     past = Question(
-        id="p", text="Will the ferry sail?", asked=date(2025, 1, 1), outcome="No", resolved=date(2025, 2, 1)
+        id="p", text=f"Will the ferry sail? {MARKUP}", asked=date(2025, 1, 1), outcome="No", resolved=date(2025, 2, 1)
     )
     asked = [Question(id=f"q{n}", text=f"Will ferry {n} sail? {MARKUP}", asked=day) for n in range(5)]
     unknown = [Question(id=f"u{n}", text=f"Who wins heat {n}?", asked=day, options=("A", "B")) for n in range(55)]
@@ -177,6 +177,5 @@ def test_the_questions_page_shows_evidence_and_the_track_record(ask, monkeypatch
     expect(page.locator(".passages li").first).to_contain_text(MARKUP)
     expect(page.locator(".estimates tr", has_text="Notes").first).to_contain_text(re.compile("scripted.*default", re.S))
     expect(page.locator(".update .estimates tr", has_text="Crowd")).to_contain_text("10%")
-    page.screenshot(path="/tmp/fc/q.png", full_page=True)
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

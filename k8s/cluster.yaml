@@ -7,8 +7,9 @@ gpu_type: NVIDIA-H100-80GB-HBM3
 steps:
   generation: { gpus: 1 }
   embedding: { gpus: 1, memory: 32Gi }
+  # These fit the training presets `auto` and `h100`. For `4xh100`, give both { gpus: 4, cpus: 32, memory: 384Gi }.
   sft: { gpus: 1 }
-  grpo: { gpus: 4, cpus: 32, memory: 384Gi }
+  grpo: { gpus: 1 }
   evaluation: { gpus: 1 }
 
 # vllm starts a server inside each generation pod; standing-vllm keeps one running.
@@ -19,6 +20,5 @@ storage:
 
 # Every pod gets these. Keys and tokens go into the Secret `branchwork-secrets` instead.
 settings:
-  BRANCHWORK_MODEL: Qwen/Qwen3-8B
   BRANCHWORK_MILVUS_URI: http://milvus.milvus.svc:19530
   BRANCHWORK_GPU_SLOTS: 4

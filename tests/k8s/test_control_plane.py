@@ -176,7 +176,7 @@ def test_the_deployed_instance_starts_watches_and_stops_a_run_worker_without_a_g
     ("step", "changes", "node", "gpus"),
     [
         ("generation", {}, "h100", "1"),
-        ("grpo", {}, "h100", "4"),
+        ("grpo", {"steps": {"grpo": {"gpus": 4}}}, "h100", "4"),
         ("embedding", {"steps": {"embedding": {"gpu_type": "NVIDIA-A100-SXM4-80GB", "gpus": 2}}}, "a100", "2"),
         ("evaluation", {"steps": {"evaluation": {"gpus": 0}}}, "cpu", None),
     ],

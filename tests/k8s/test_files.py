@@ -5,6 +5,7 @@ import tomllib
 
 import yaml
 
+from sweepweave_assets.batch.training import PRESETS
 from tests.tools.programs import ROOT
 
 
@@ -23,3 +24,8 @@ def test_printed_manifests_hold_no_secret_and_need_a_milvus_server(cli, tmp_path
     assert "Deployment" in kinds and not kinds & {"Secret", "Ingress", "ClusterRole", "ClusterRoleBinding"}
     (tmp_path / "cluster.yaml").write_text("image: branchwork")
     assert "give BRANCHWORK_MILVUS_URI" in cli("deploy", tmp_path / "cluster.yaml", "--print", ok=False).output
+
+
+def test_the_example_cluster_gives_both_stages_the_gpus_of_one_preset():
+    steps = yaml.safe_load((ROOT / "k8s" / "cluster.yaml").read_text())["steps"]
+    assert steps["sft"]["gpus"] == steps["grpo"]["gpus"] == PRESETS["h100"].get("processes", 1)

@@ -136,7 +136,8 @@ def _progress(title: str, entry: Line) -> list[str]:
 
 def outlook_lines(ahead: Line) -> list[str]:
     basis = ahead["measured"]
-    cost = "set BRANCHWORK_PRICE_GPU_HOUR for a price" if ahead["cost"] is None else f"costing {ahead['cost']:,.2f}"
+    unpriced = "set BRANCHWORK_PRICE_GPU_HOUR for a price" if ahead["tokens"] else "and the server counted no tokens"
+    cost = unpriced if ahead["cost"] is None else f"costing {ahead['cost']:,.2f}"
     batches = counted(ahead["batches"], "batch", "batches")
     lines = [
         f"To write  {ahead['worlds']:,} worlds in {batches}, {ahead['at_once']} at once",

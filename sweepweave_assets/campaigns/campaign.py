@@ -23,7 +23,7 @@ LARGEST = 10**15
 
 
 class Campaign(Spec):
-    """`target` counts accepted worlds, and `token_budget` the tokens that the model reads and writes."""
+    """`target` counts accepted worlds, and `token_budget` the tokens of writing, judging and training."""
 
     target: int = Field(gt=0, le=LARGEST)
     batch_size: int | None = Field(default=None, gt=0, le=100_000)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import dagster as dg
@@ -18,17 +19,19 @@ from branchwork_resources.orchestration.instance import InstanceSettings
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
+from sweepweave_assets.campaigns.yields import training_tokens
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.generation.cost import WEIGHED, usual_size
+from sweepweave_assets.generation.cost import JUDGING, WEIGHED, usual_size
+from sweepweave_assets.scoring.table import SCORES
 
 LATEST_RUNS = 20
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Sums over runs. `seconds` is of the whole runs, and `generating_seconds` of their generation steps.
+    """Sums over runs. `seconds` is of the whole runs, and `generating_seconds` of writing and scoring.
 
-    `encounters` are weighed by their density.
+    `encounters` are weighed by their density. The tokens are the writer's and the judge's together.
     """
 
     model: str
@@ -46,7 +49,7 @@ class Measured:
 def measure(
     tables: Tables, models: Models, instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = ()
 ) -> Measured:
-    """The latest successful runs that wrote these batches, else those that wrote any with the campaign's model."""
+    """Measure the latest successful runs of these batches, or else of any that had the campaign's model."""
     model = None if campaign.batch.checkpoint else campaign.batch.model or models.default_name(WRITER_MODEL)
     like = pl.col("mode") == campaign.batch.mode
     found = _latest(tables, instance, batches, like) if batches else None
@@ -79,19 +82,23 @@ def _latest(
     their = [authors[run_id]["batch_id"] for run_id in runs]
     verdicts = tables[CORPUS].scan(their).select("batch_id", "world_id", "accepted")
     sizes = tables[CONFIGS].scan(their).select("batch_id", "config_id", WEIGHED)
+    judged = tables[SCORES].scan(their).select("batch_id", "world_id", *JUDGING)
+    tokens = {name: pl.sum_horizontal(name, f"judge_{name}").sum() for name in ("prompt_tokens", "decoded_tokens")}
     sums = (
         tables[GENERATIONS]
         .scan(their)
         .filter(pl.col("run_id").is_in(list(runs)))
         .join(verdicts, on=["batch_id", "world_id"])
         .join(sizes, on=["batch_id", "config_id"])
-        .select(pl.col("accepted", "encounters", "prompt_tokens", "decoded_tokens").sum(), worlds=pl.len())
+        .join(judged, on=["batch_id", "world_id"], how="left")
+        .select(pl.col("accepted", "encounters").sum(), worlds=pl.len(), **tokens)
         .collect()
         .row(0, named=True)
     )
     if not sums["worlds"]:
         return None
-    steps = [step for run_id in runs for step in instance.get_run_step_stats(run_id, ["generations"])]
+    every = (step for run_id in runs for step in instance.get_run_step_stats(run_id))
+    steps = [step for step in every if step.step_key.endswith(("generations", "scores"))]
     sums |= {"seconds": sum(map(_duration, runs.values())), "generating_seconds": sum(map(_duration, steps))}
     return Measured(newest["model"], newest["backend"], len(runs), **sums)
 
@@ -102,11 +109,15 @@ def _duration(timed: Any) -> float:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`hours_low` and `hours_high` span the 95% interval of the accepted share. `cost` is None without prices."""
+    """`hours_low` and `hours_high` span the 95% interval of the accepted share.
+
+    `tokens` includes those of the `trainings`. `cost` is None without prices, or if priced tokens went uncounted.
+    """
 
     worlds: int
     batches: int
     at_once: int
+    trainings: int
     tokens: int
     hours: float
     hours_low: float
@@ -115,8 +126,8 @@ class Estimate:
     cost: float | None
 
 
-def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int) -> Estimate:
-    """For `wanted` more accepted worlds. A world's time and tokens are taken to grow with its size."""
+def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int, per_training: float = 0) -> Estimate:
+    """Estimate `wanted` more accepted worlds. A world's time and tokens are taken to grow with its size."""
     if not measured.accepted:
         raise BranchworkError(
             f"None of the {measured.worlds:,} measured worlds was accepted, so no number of batches would do; "
@@ -136,17 +147,20 @@ def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int
         (decoded / 1e6, prices.price_decoded_tokens),
     ]
     costs = [amount * price for amount, price in bill if price is not None]
+    uncounted = not decoded and prices.price_decoded_tokens is not None
+    trainings = (batches - 1) // campaign.retrain_every if campaign.retrain_every else 0
     least, most = wilson(measured.accepted, measured.worlds)
     return Estimate(
         worlds=worlds,
         batches=batches,
         at_once=at_once,
-        tokens=round(prompt + decoded),
+        trainings=trainings,
+        tokens=round(prompt + decoded + trainings * per_training),
         hours=hours,
         hours_low=hours * share / most,
         hours_high=hours * share / least,
         gpu_hours=gpu_hours,
-        cost=sum(costs) if costs else None,
+        cost=sum(costs) if costs and not uncounted else None,
     )
 
 
@@ -166,9 +180,9 @@ def outlook(
     accepted: int = 0,
     spent: int = 0,
 ) -> dict[str, Any]:
-    """The estimate for what is left of a campaign, with its basis. `spent` is in tokens."""
+    """Return the estimate for what is left of a campaign, with its basis. `spent` is in tokens."""
     measured = measure(tables, models, instance, campaign, batches)
-    ahead = estimate(models, campaign, measured, campaign.target - accepted)
+    trained = [tokens for tokens in training_tokens(tables, None).values() if tokens] if campaign.retrain_every else []
+    ahead = estimate(models, campaign, measured, campaign.target - accepted, fmean(trained or [0]))
     within_budget = campaign.token_budget is None or spent + ahead.tokens <= campaign.token_budget
-    trainings = (ahead.batches - 1) // campaign.retrain_every if campaign.retrain_every else 0
-    return vars(ahead) | {"within_budget": within_budget, "trainings": trainings, "measured": vars(measured)}
+    return vars(ahead) | {"within_budget": within_budget, "measured": vars(measured)}

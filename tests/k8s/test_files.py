@@ -13,7 +13,8 @@ def test_the_image_copies_all_that_the_package_is_built_from():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     dockerfile = (ROOT / "k8s" / "Dockerfile").read_text()
     copied = {source for line in re.findall(r"(?m)^COPY (.*) \S+$", dockerfile) for source in line.split()}
-    assert {*project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"], project["project"]["readme"]} <= copied
+    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    assert {*(package.partition("/")[0] for package in packages), project["project"]["readme"]} <= copied
     assert [source for source in copied if not (ROOT / source).exists()] == []
     assert set(re.search(r'"\.\[(.*)\]"', dockerfile)[1].split(",")) <= set(project["project"]["optional-dependencies"])
 

@@ -59,7 +59,8 @@ def train_grpo(
     `data` goes on the model card and into the checkpoint's address, so it must name the reward's version. Only the
     tasks that are drawn are read. The checkpoint's metrics: `reward_before` and `reward_after` (the mean over a group
     for each held-out task, with the same seeds; None with nothing held out), `varied_groups` and `cut_off` (shares of
-    the whole run), `tasks`, `too_long` (prompts left out), `steps` and `weight_change`.
+    the whole run), `tasks`, `too_long` (prompts left out), `steps`, `tokens` (about how many all its rollouts
+    read and wrote) and `weight_change`.
     """
     base = locate(start.model, start.revision)
     vocabulary = Vocabulary.of(base)
@@ -84,6 +85,7 @@ def train_grpo(
         tensors = weights.lora_tensors(policy)
         if processes.is_main():
             weights.write_adapter(run.output, tensors, base, start.adapter)
+        replies = settings.group_size * (len(history) * settings.prompts + 2 * len(held))
         metrics = {
             "reward_before": before,
             "reward_after": after,
@@ -92,6 +94,7 @@ def train_grpo(
             "tasks": len(drawn),
             "too_long": len(chosen) + len(heldout) - len(drawn) - len(held),
             "steps": len(history),
+            "tokens": round(replies * fmean([step["tokens"] for step in history if "tokens" in step] or [0])),
             "weight_change": weights.lora_change(tensors),
         }
         return run.finish(metrics, history, whole_model=False)
@@ -188,7 +191,8 @@ class _Rollouts:
         scored = self.reward([questions[row][0] for row in rows], [replies[row] for row in rows]) if rows else []
         measures: list[dict[str, float]] = [{} for _ in replies]
         for row, values in zip(rows, scored, strict=True):
-            measures[row] = {**values, "cut_off": replies[row].status == "truncated"}
+            tokens = replies[row].prompt_tokens + replies[row].decoded_tokens
+            measures[row] = {**values, "cut_off": replies[row].status == "truncated", "tokens": tokens}
         return measures
 
     def _tokens(self, request: Request, reply: Reply) -> tuple[list[int], list[bool]]:

@@ -46,6 +46,7 @@ class _Tokenised:
 
     path: Path
     count: int = 0
+    tokens: int = 0
     too_long: int = 0
     digest: str = ""
 
@@ -64,7 +65,8 @@ def train_sft(
     """Fine-tune `model`. `data` says where the examples came from, as JSON, and goes on the model card.
 
     The checkpoint's metrics: `heldout_loss_before` and `heldout_loss_after` (None with nothing held out), `examples`,
-    `heldout_examples`, `too_long` (examples left out, since none is ever cut), `steps` and `weight_change`.
+    `heldout_examples`, `too_long` (examples left out, since none is ever cut), `steps`, `tokens` (about how many it
+    trained on) and `weight_change`.
     """
     models, base = models or Models(), locate(model, revision)
     vocabulary = Vocabulary.of(base)
@@ -103,6 +105,7 @@ def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float,
             elif max(labels) != NO_LOSS:
                 content.update(repr((tokens, labels)).encode())
                 result.count += 1
+                result.tokens += len(tokens)
                 yield tokens, labels
 
     remaining = fitting()
@@ -151,6 +154,7 @@ def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Toke
     if held.count and "heldout_loss" not in history[-1]:
         # The run was resumed from a save of its last step, which is made before that step's evaluation.
         history[-1]["heldout_loss"] = trainer.evaluate()["eval_loss"]
+    seen = trainer.state.global_step * settings.batch_size * settings.accumulation * processes.count()
     metrics = {
         "heldout_loss_before": history[0].get("heldout_loss"),
         "heldout_loss_after": history[-1].get("heldout_loss"),
@@ -158,6 +162,7 @@ def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Toke
         "heldout_examples": held.count,
         "too_long": train.too_long + held.too_long,
         "steps": trainer.state.global_step,
+        "tokens": round(train.tokens * min(seen / train.count, settings.epochs)),
         "weight_change": change,
     }
     return run.finish(metrics, history, whole_model=not lora)

@@ -11,12 +11,15 @@ from dagster._core.test_utils import create_run_for_test
 
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.runs import PARTITION_TAG
+from branchwork_resources.training import Checkpoint
 from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.definitions import defs
 from sweepweave_assets.defs.partitions import batches
+from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.training.tables import EVALUATIONS, REGISTRY
 from tests.conftest import SMALL_MODEL
 from tests.sweepweave_assets.training.drafted import store_evaluation
 from tests.tools.clients import tables
@@ -164,6 +167,37 @@ def test_a_count_is_read_as_people_write_it(written):
 def test_a_bad_campaign_file_is_refused_with_its_cause(file, cli, text, cause):
     assert cause in cli("campaign", "start", file(text), ok=False).output
     assert campaign.names(tables) == []
+
+
+def test_the_judges_tokens_and_trainings_count_in_status_plans_and_budgets(bench, file, cli):
+    plan = file("target: 30\nbatch_size: 10\nretrain_every: 1\ntoken_budget: 3M\nbatch: {encounters: 5}")
+    cli("campaign", "start", plan)
+    [(_, batch_id)] = bench.tick()
+    bench.finish(batch_id, accepted=10)
+    judged = {"judge_prompt_tokens": 1990, "judge_decoded_tokens": 10}
+    tables[SCORES].replace(batch_id, [{"world_id": str(n)} | judged for n in range(10)])
+    tables[EVALUATIONS].replace(batch_id, [{"writer": "grpo", "prompt_tokens": 999_000, "decoded_tokens": 1000}])
+    (folder := REGISTRY.store(tables, batch_id) / "grpo-1").mkdir(parents=True)
+    empty = {"data": {}, "settings": {}, "versions": {}, "history": [], "parent": None, "whole_model": False}
+    named = dict.fromkeys(("digest", "base_model", "base_revision"), "a")
+    (checkpoint := Checkpoint(folder=folder, stage="grpo", metrics={"tokens": 10**6 * 2}, **named, **empty)).write(
+        folder
+    )
+    REGISTRY.record(tables, batch_id, checkpoint)
+    assert "in 1 batch and 3,030,000 tokens" in cli("status").stdout
+    assert cli("plan", plan, "--json").lines[0]["tokens"] == 3 * 30_000 + 2 * 3_000_000
+    assert bench.tick() == [] and "budget" in campaign.load(tables, "big").reason
+
+
+def test_a_plan_gives_no_price_for_tokens_that_were_not_counted(bench, file, cli, monkeypatch):
+    bench.launch("build_corpus", "trial", {})
+    time.sleep(0.05)
+    bench.finish("trial", accepted=5)
+    uncounted = [row | {"prompt_tokens": 0, "decoded_tokens": 0} for row in tables[GENERATIONS].rows("trial")]
+    tables[GENERATIONS].replace("trial", uncounted)
+    for name in ("PROMPT", "DECODED"):
+        monkeypatch.setenv(f"BRANCHWORK_PRICE_{name}_TOKENS", "1")
+    assert "the server counted no tokens" in cli("plan", file("target: 1000")).stdout
 
 
 def test_a_plan_scales_the_measured_rates(bench, file, cli, monkeypatch):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.records import Record
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.history import Tracked, tracked_questions
@@ -15,9 +16,9 @@ from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.cases.forms import Fields, identify, read_number
 from psychohistory_assets.cases.platforms import plain_form
+from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question_forms import AnnulledError, given, question_text, read_outcome, resolution_day
 from psychohistory_assets.cases.questions import date_order, question_records
-from psychohistory_assets.cases.records import Problem, Record
 
 _REOPEN = "reopen", "reopened"
 

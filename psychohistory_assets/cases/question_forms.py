@@ -9,13 +9,13 @@ from datetime import date
 from typing import Any
 
 from branchwork_resources.digest import digest
+from branchwork_resources.records import field_name
 from psychohistory_assets.cases.case import MOST_CANDIDATES, YES_NO, wording
 from psychohistory_assets.cases.dates import read_date
 from psychohistory_assets.cases.forms import Fields, event_text, one_line, read_number
 from psychohistory_assets.cases.later_text import known_on
 from psychohistory_assets.cases.platforms import plain_form
 from psychohistory_assets.cases.question import KNOWN_PREFIX, LONGEST_QUESTION, Question
-from psychohistory_assets.cases.records import field_name
 
 NAMES = {
     "id": "id case_id question_id qid",

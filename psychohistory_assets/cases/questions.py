@@ -6,12 +6,13 @@ from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
+from branchwork_resources.records import SIZE_LIMIT, Record, is_json, json_records, sheet_records
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import identify
 from psychohistory_assets.cases.platforms import fatebook, metaculus, unpacked
+from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import NAMES, given, read_question
-from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
 
 
 @dataclass(frozen=True)

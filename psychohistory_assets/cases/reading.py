@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.records import Record, is_json, json_records
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, Case, wording
 from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
 from psychohistory_assets.cases.forms import identify, read_case
 from psychohistory_assets.cases.platforms import unpacked
+from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import is_question, read_question
 from psychohistory_assets.cases.questions import date_order, question_rows, text_of
-from psychohistory_assets.cases.records import Problem, Record, is_json, json_records
 from psychohistory_assets.cases.sheet import gather, outcome_rows
 from psychohistory_assets.words import stems
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from branchwork_resources.records import Record, sheet_records
 from psychohistory_assets.cases.case import wording
-from psychohistory_assets.cases.records import Record, sheet_records
 
 _NAMES = {
     "case_id": "id case caseid",

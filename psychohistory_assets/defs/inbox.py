@@ -5,11 +5,11 @@ from pathlib import Path
 from branchwork_resources.batches.inbox import Inbox
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
+from branchwork_resources.records import SIZE_LIMIT, is_json, json_records
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.batch import Batch, ForecastBatches
 from psychohistory_assets.cases.factory.sources import read_passages
 from psychohistory_assets.cases.reading import read_cases, require_usable
-from psychohistory_assets.cases.records import SIZE_LIMIT, is_json, json_records
 
 
 def _batch_of(path: Path) -> Batch:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.records import strict_records
 from psychohistory_assets.cases.forms import event_text, identify
+from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.reading import read_cases, require_usable
-from psychohistory_assets.cases.records import Problem, strict_records
 from psychohistory_assets.cases.splits import stories
 from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 from psychohistory_assets.scoring.metrics import open_metrics

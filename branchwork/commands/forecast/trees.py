@@ -71,7 +71,7 @@ def tree(
 def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
     """Score TREES (JSON Lines of case_id and tree) against what happened in CASES."""
     from branchwork_resources.models.client import Models
-    from psychohistory_assets.cases.records import Problem
+    from psychohistory_assets.cases.problem import Problem
     from psychohistory_assets.scoring.files import score_files
     from psychohistory_assets.scoring.matching.matcher import Matcher
 

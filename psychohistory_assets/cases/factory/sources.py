@@ -7,6 +7,7 @@ from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
+from branchwork_resources.records import SIZE_LIMIT, Record, is_json, json_records, sheet_records
 from branchwork_resources.text import sentences
 from psychohistory_assets.cases.case import Citation
 from psychohistory_assets.cases.dated_text import DatedEntry, dated_entries
@@ -14,7 +15,7 @@ from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import one_line
 from psychohistory_assets.cases.later_text import UNKNOWN, dated_parts
 from psychohistory_assets.cases.periods import date_in_name, read_period
-from psychohistory_assets.cases.records import SIZE_LIMIT, Problem, Record, is_json, json_records, sheet_records
+from psychohistory_assets.cases.problem import Problem
 
 _TEXT = "text", "update", "passage", "note", "event", "description", "summary", "headline"
 _DATE = "date", "day", "published", "when"

@@ -8,9 +8,9 @@ the answer away. Each reader picks out the fields that it knows to be safe, and 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from branchwork_resources.records import Record
 from psychohistory_assets.cases.forms import Fields, objects_in
 from psychohistory_assets.cases.platforms import forecastbench, markets, metaculus
-from psychohistory_assets.cases.records import Record
 
 
 def unpacked(records: Iterable[Record], path: Path) -> Iterator[Record]:

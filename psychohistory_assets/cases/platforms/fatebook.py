@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from branchwork_resources.digest import digest
+from branchwork_resources.records import Record
 from psychohistory_assets.cases.forms import Fields
-from psychohistory_assets.cases.records import Record
 
 
 def gathered(rows: list[Record]) -> list[Record]:

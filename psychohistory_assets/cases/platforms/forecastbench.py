@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from branchwork_resources.files import read_text
+from branchwork_resources.records import SIZE_LIMIT, json_records
 from psychohistory_assets.cases.forms import Fields, identify, objects_in, one_line, read_number
-from psychohistory_assets.cases.records import SIZE_LIMIT, json_records
 
 _CROWD_WORDS = "market value", "market price", "crowd", "community"
 

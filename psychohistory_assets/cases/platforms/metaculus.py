@@ -10,9 +10,9 @@ from typing import Any
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import decode, read_text
+from branchwork_resources.records import SIZE_LIMIT, Record, sheet_records
 from psychohistory_assets.cases.dates import day_of, read_date
 from psychohistory_assets.cases.forms import Fields, objects_in
-from psychohistory_assets.cases.records import SIZE_LIMIT, Record, sheet_records
 
 QUESTIONS, FORECASTS = "question_data.csv", "forecast_data.csv"
 _METHODS = "recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction"

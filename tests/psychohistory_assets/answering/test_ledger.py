@@ -5,12 +5,12 @@ from datetime import date, timedelta
 import pytest
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.records import Record
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import resolve
 from psychohistory_assets.answering.track_record import summary
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.cases.records import Record
 from tests.psychohistory_assets.histories import INPUTS
 from tests.tools.clients import tables
 

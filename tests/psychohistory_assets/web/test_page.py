@@ -14,11 +14,11 @@ from branchwork.server.guard import Guard
 from branchwork.server.server import address, listen
 from branchwork_resources.errors import TransientError
 from branchwork_resources.files import write_text
+from branchwork_resources.records import Record
 from psychohistory_assets.answering.asking import answer
 from psychohistory_assets.answering.resolving import resolve
 from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.cases.records import Record
 from psychohistory_assets.evaluation.location import report_path
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.forecasting.prompts import write_open

@@ -27,21 +27,6 @@ class Record:
     fault: str | None = None
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Something wrong with a record. `usable` says whether the record was kept all the same."""
-
-    line: int
-    case_id: str
-    reason: str
-    usable: bool = False
-
-    def __str__(self) -> str:
-        name = f" ({self.case_id})" if self.case_id else ""
-        where = f"line {self.line}{name}" if self.line else self.case_id
-        return f"{where}: {'' if self.usable else 'set aside: '}{self.reason}"
-
-
 def field_name(written: str) -> str:
     """Normalise a column's name, so that `Seed Event`, `seed-event` and `seedEvent` all give `seed_event`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower()))
@@ -98,12 +83,22 @@ def sheet_records(
     for start, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in [mark for mark in ",;\t|" if mark in line] or ["\t"]:
             cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            names = [aliases.get(field_name(cell), field_name(cell)) for cell in cells]
-            if is_header(set(names)):
-                if twice := [name for name in aliases.values() if names.count(name) > 1]:
-                    raise BranchworkError(f"{path}, line {start + 1}: two columns mean {twice[0]}; rename one.")
+            if names := column_names(cells, aliases, is_header, f"{path}, line {start + 1}"):
                 return list(_rows(lines, start + 1, names, separator, path))
     return None
+
+
+def column_names(
+    cells: list[str], aliases: Mapping[str, str], is_header: Callable[[set[str]], bool], where: str
+) -> list[str] | None:
+    """Return the columns' names if these cells are the header. Two columns called `tag` are `tag` and `tag_2`."""
+    names = [aliases.get(field_name(cell), field_name(cell)) for cell in cells]
+    if not is_header(set(names)):
+        return None
+    if twice := [name for name in aliases.values() if names.count(name) > 1]:
+        raise BranchworkError(f"{where}: two columns mean {twice[0]}; rename one.")
+    repeats = (names[: place + 1].count(name) for place, name in enumerate(names))
+    return [f"{name}_{repeat}" if name and repeat > 1 else name for name, repeat in zip(names, repeats, strict=True)]
 
 
 def _rows(lines: list[str], start: int, names: list[str], separator: str, path: Path) -> Iterator[Record]:

@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Accept, reject, edit or rewrite worlds. Their scores, the corpus and the index follow.
 
-    With no action it shows each world's passages and flaws, and with no world how often the reader agreed with you.
+    With no action it shows each world's passages and flaws, and with no world how often the scorer agreed with you.
     `branchwork serve` has a page for the same.
     """
     asked = [name for name, value in flags.items() if value not in (None, False)]
@@ -101,23 +101,31 @@ def _act(
 
 def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
     from sweepweave_assets.publishing.lineage import history
-    from sweepweave_assets.scoring.table import SCORES
+    from sweepweave_assets.storyworld.facts import facts_needed, facts_set
 
-    judged, scored, held = world.judged, world.row(SCORES, "score", "quality", "flaws"), world.standing
+    verdict, flaws, held = world.verdict, world.scored["flaws"] or [], world.standing
     if as_json:
-        own = {"decision": held.decision, "edited": [change["passage"] for change in held.changes]}
-        names = {"world_id": world.world_id, "batch_id": world.batch_id}
-        return print_json(names | judged | scored | own | {"reviews": history(world.log)})
-    verdict = "in the corpus" if judged["accepted"] else f"not in the corpus ({judged['rejection']})"
-    quality = "" if scored["quality"] is None else f", quality {scored['quality']:.2f}"
-    print_text(f"{world.world_id} {judged['title'] or ''}: {verdict}; score {scored['score']:.2f}{quality}.")
+        own = {"decision": held.decision, "edited": [change["passage"] for change in held.changes], "flaws": flaws}
+        names = {"world_id": world.world_id, "batch_id": world.batch_id, "unscored": world.unscored}
+        return print_json(names | verdict | own | {"reviews": history(world.log)})
+    if world.unscored:
+        decided = f" It will be {held.decision}ed once it is." if held.decision else ""
+        print_text(f"{world.world_id} is not scored yet.{decided}")
+    else:
+        place = "in the corpus" if verdict["accepted"] else f"not in the corpus ({verdict['rejection']})"
+        quality = "" if verdict["quality"] is None else f", quality {verdict['quality']:g}"
+        print_text(f"{world.world_id} {verdict['title'] or ''}: {place}; score {verdict['score']:g}{quality}.")
     if action in ("edit", "rewrite"):
         for change in max(world.log, key=lambda row: row["at"])["changes"]:
             print_text(f"\n{change['passage']}\n  was: {change['before']}\n  now: {change['after']}")
     elif action is None and world.generation["status"] == "ok":
         for item in world.passages:
             print_text(f"\n{item.name}\n{textwrap.indent(item.part.text, '  ')}")
-            for flaw in scored["flaws"] or []:
+            for fact, holds in facts_needed(world.passages.world, item.part).items():
+                print_text(f"  [{'if' if holds else 'unless'}: {fact}]")
+            for fact in facts_set(world.passages.world, item.reaction) if item.reaction else ():
+                print_text(f"  [now: {fact}]")
+            for flaw in flaws:
                 if world.passages.get(flaw["passage"]) is item:
                     print_text(f"  ! {flaw['kind']}: {flaw['reason']}")
 
@@ -131,7 +139,11 @@ def _show_batches(tables: "Tables", as_json: bool) -> None:
         for batch in batches:
             print_json(batch)
         return
-    columns = ("worlds", "accepted", "edited", "decided", "agreed")
+    columns = ("worlds", "accepted", "unscored", "edited", "decided", "agreed")
     rows = [[batch["batch_id"], *(f"{batch[name]:,}" for name in columns)] for batch in batches]
-    print_text("\n".join(aligned([["Batch", "Worlds", "Accepted", "Edited", "Decided", "Reader agreed"], *rows], 1)))
+    print_text(
+        "\n".join(
+            aligned([["Batch", "Worlds", "Accepted", "Unscored", "Edited", "Decided", "Scorer agreed"], *rows], 1)
+        )
+    )
     print_text("`branchwork serve` has the page for reviewing them, at /review.")

@@ -23,7 +23,7 @@ _FORECAST, _TRAINING = "forecast/", "training/"
 @click.command()
 @click.argument("subject", metavar="FILE_OR_BATCH")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Where to write the page.")
-@click.option("--score", "scored", is_flag=True, help="Also score a FILE, which loads the rubric's models.")
+@click.option("--score", "scored", is_flag=True, help="Also score a FILE, which asks the judge.")
 @click.option("--open/--no-open", "opened", default=None, help="Open a browser. In a terminal, the default is to.")
 @json_option
 def command(subject: str, output: Path | None, scored: bool, opened: bool | None, as_json: bool) -> None:
@@ -63,13 +63,14 @@ def _view_file(tables: "Tables", file: Path, output: Path | None, scored: bool) 
     check_output(path, file)
     exhibit = Exhibit.of(world, click.format_filename(file, shorten=True))
     if scored:
-        from sweepweave_assets.scoring.rubric import score_world
-        from sweepweave_assets.scoring.verdict import THRESHOLD
+        from branchwork_resources.models.client import Models
+        from sweepweave_assets.scoring.scorer import open_scorer
 
-        verdict = score_world(text)
+        with open_scorer(Models()) as scorer:
+            verdict = scorer.score_world(text)
         exhibit.score, exhibit.quality = verdict.score, verdict.quality
-        exhibit.mark(world, map(vars, verdict.flaws))
-        exhibit.rejection = None if verdict.score >= THRESHOLD else next(iter(verdict.faults), "below threshold")
+        exhibit.add_flaws(world, map(vars, verdict.flaws))
+        exhibit.rejection = None if verdict.accepted else next(iter(verdict.faults), "below threshold")
         exhibit.note("Where it lost points", verdict.problems)
     write_text(path.resolve(), world_page(exhibit))
     return path.resolve()
@@ -86,7 +87,7 @@ def _view_training(tables: "Tables", name: str, output: Path | None) -> Path:
 
 
 def _view_batch(tables: "Tables", name: str, output: Path | None) -> Path:
-    """A batch of storyworlds comes before one of forecasts with the same ID, which is then `forecast/ID`."""
+    """Write a batch's report. If both pipelines have the ID, it means the storyworlds, and `forecast/ID` the other."""
     from psychohistory_assets.evaluation.location import report_path
     from sweepweave_assets.corpus import CORPUS
     from sweepweave_assets.publishing.lookup import advice

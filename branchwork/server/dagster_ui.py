@@ -8,12 +8,13 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from branchwork.server.guard import Guard
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.reports import ROUTE, report_files
 
 
 def _with_reports(*arguments: Any, **options: Any) -> Starlette:
     app = create_app_from_workspace_process_context(*arguments, **options)
-    app.router.routes.insert(0, Mount(ROUTE, Guard(report_files())))
+    app.router.routes.insert(0, Mount(ROUTE, Guard(report_files(Tables()))))
     return app
 
 

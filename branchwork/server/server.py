@@ -65,5 +65,5 @@ def application(tables: Tables, shared: SharedModels) -> ASGIApp:
     app = lore_app(Vectors(tables.settings), shared, shared.models.judge, catalog.record)
     app.mount("/forecast", forecast_app(tables, shared))
     app.mount("/review", review_app(tables, lambda: shared(shared.models.default_name(WRITER_MODEL))))
-    app.mount(reports.ROUTE, reports.report_files())
+    app.mount(reports.ROUTE, reports.report_files(tables))
     return Guard(app, ServeSettings().token)

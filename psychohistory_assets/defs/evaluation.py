@@ -71,7 +71,7 @@ def evaluation(
     return dg.MaterializeResult(
         metadata={
             "report": dg.MetadataValue.path(report),
-            "open": dg.MetadataValue.url(report_url(report)),
+            "open": dg.MetadataValue.url(report_url(tables, report)),
             "verdict": " ".join(finding.description for finding in findings(results)),
             "results": text_table([cells(result) for result in distinct(results)]),
             **{f"reliability_{form}": dg.MetadataValue.md(charts.markdown(plot)) for form, plot in plots.items()},

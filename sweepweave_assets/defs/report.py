@@ -10,11 +10,13 @@ from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.defs.partitions import AFTER_REVIEWS, DEFINITION, batch_asset
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.batch import write_report
+from sweepweave_assets.publishing.tables import SPLITS
 
 
 @batch_asset(
     deps=[DEFINITION, "corpus"],
     automation_condition=AFTER_REVIEWS,
+    other_tables=[SPLITS],  # Exports fill it, and it is erased with the batch.
     group_name="judging",
     kinds={"html"},
     code_version=source_digest(reporting),
@@ -27,7 +29,7 @@ def report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeR
     return dg.MaterializeResult(
         metadata={
             "path": dg.MetadataValue.path(path),
-            "url": dg.MetadataValue.url(report_url(path)),
+            "url": dg.MetadataValue.url(report_url(tables, path)),
             "open_with": f"branchwork view {context.partition_key}",
             "bytes": path.stat().st_size,
         },

@@ -132,7 +132,7 @@ def training_report(context: dg.AssetExecutionContext, tables: Tables) -> dg.Mat
         tables, context.partition_key, WorldBatches(tables).load(context.partition_key).threshold
     )
     return dg.MaterializeResult(
-        metadata={"path": dg.MetadataValue.path(path), "url": dg.MetadataValue.url(report_url(path))},
+        metadata={"path": dg.MetadataValue.path(path), "url": dg.MetadataValue.url(report_url(tables, path))},
         data_version=dg.DataVersion(digest(path.read_text(encoding="utf-8"))),
     )
 

@@ -13,9 +13,12 @@ from sweepweave_assets.corpus import CORPUS
 
 
 def with_corpus(tables: Tables, batch_id: str) -> str:
+    """Return the ID of a batch that has a corpus, and raise an error for any other."""
     known = tables[CORPUS].batches()
     if check_batch_id(batch_id) in known:
         return batch_id
+    if batch_id in tables[GENERATIONS].batches():
+        raise BranchworkError(f"The worlds of {batch_id} are not scored yet; finish `branchwork run {batch_id}`.")
     raise BranchworkError(f"There is no batch {batch_id} with a corpus; {advice(batch_id, known)}")
 
 
@@ -24,7 +27,7 @@ def advice(name: str, known: list[str]) -> str:
 
 
 def find_world(tables: Tables, name: str) -> tuple[str, str]:
-    """The batch and the whole ID of the world whose ID starts so."""
+    """Return the batch ID and the whole ID of the one world whose ID starts with `name`."""
     prefix, found = name.strip().lower(), []
     if re.fullmatch(r"[0-9a-f]{4,}", prefix):
         matching = (

@@ -22,8 +22,7 @@ from sweepweave_assets.batch.reviews import logs, standing
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.publishing.lineage import lineage
-from sweepweave_assets.scoring import rubric
-from sweepweave_assets.scoring.verdict import THRESHOLD
+from sweepweave_assets.scoring.scorer import open_scorer
 from sweepweave_assets.search.search import MAX_LIMIT, Query, search, search_research, why_nothing
 from sweepweave_assets.storyworld import parse_world, rehearse
 from sweepweave_assets.storyworld.balance import balance
@@ -101,11 +100,14 @@ def get_lineage(tables: Tables, world_id: WorldId) -> Json:
     return lineage(tables, world_id)
 
 
-def score_world(tables: Tables, world_id: WorldId = "", world: WorldFile = "") -> Json:
+def score_world(tables: Tables, models: Models, world_id: WorldId = "", world: WorldFile = "") -> Json:
     """Score a world out of 6.0 by playing and reading it, with a reason for every lost point."""
-    verdict = asdict(rubric.score_world(*_given(tables, world_id, world)))
-    del verdict["signature"]
-    return verdict | {"accepted": verdict["score"] >= THRESHOLD}
+    text, config = _given(tables, world_id, world)
+    with open_scorer(models) as scorer:
+        verdict = scorer.score_world(text, config)
+    return {name: value for name, value in asdict(verdict).items() if name != "signature"} | {
+        "accepted": verdict.accepted
+    }
 
 
 def rehearse_world(
@@ -121,7 +123,7 @@ def rehearse_world(
 
 
 def _given(tables: Tables, world_id: str, world: str | Json) -> tuple[str, Config | None]:
-    """The world's text, and the config that it was written for if it has one."""
+    """Return the world's text, and the config that it was written for if it has one."""
     if bool(world_id) == (world != ""):
         raise BranchworkError("Give either a world_id or a world, and not both.")
     if not world_id:
@@ -134,7 +136,7 @@ def _given(tables: Tables, world_id: str, world: str | Json) -> tuple[str, Confi
 
 
 def _stored(tables: Tables, world_id: str) -> Json:
-    """With the edits that were made in review, as search and export have it."""
+    """Return a stored world with the edits that were made in review, as search and export have it."""
     rows = tables[GENERATIONS].scan().filter(pl.col("world_id") == world_id, pl.col("world").is_not_null())
     found = rows.select("batch_id", "config_id", "world").sort("batch_id").collect()
     if found.is_empty():

@@ -1,18 +1,23 @@
-"""How imported files are named in what is made to be shared."""
+"""Names for imported files that can be shared, because they give away no folder of the user's machine."""
 
 import os
+from collections.abc import Iterable
 from pathlib import PurePath
+from typing import Self
 
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 
 
 class Sources:
-    """By their paths below the folder that holds all of a batch's, which tells them apart and names no other."""
+    """Names each of a batch's files by its path below the deepest folder that holds them all."""
 
-    def __init__(self, tables: Tables, batch_id: str) -> None:
-        files = tables[GENERATIONS].scan(batch_id).select("source_file").drop_nulls().collect()["source_file"]
-        self._root = os.path.commonpath([PurePath(file).parent for file in files] or [PurePath()])
+    def __init__(self, files: Iterable[str | None]) -> None:
+        self._root = os.path.commonpath([PurePath(file).parent for file in files if file] or [PurePath()])
+
+    @classmethod
+    def of(cls, tables: Tables, batch_id: str) -> Self:
+        return cls(tables[GENERATIONS].scan(batch_id).select("source_file").collect()["source_file"])
 
     def name(self, file: str | None) -> str | None:
         return file and PurePath(file).relative_to(self._root).as_posix()

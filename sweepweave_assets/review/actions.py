@@ -1,4 +1,4 @@
-"""What a reviewer can do to a world. Each action adds one row to the log."""
+"""What a reviewer can do to a world. Each action adds one row to the table of reviews, and returns that row."""
 
 import getpass
 import json
@@ -16,19 +16,19 @@ from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, not_undone
 from sweepweave_assets.review.rewriting import Prompts, rewritten
 from sweepweave_assets.review.stored import StoredWorld
-from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
 
 LONGEST_TEXT = 20_000
 LONGEST_NOTE = 2_000
 
 
 class EditConflictError(BranchworkError):
-    """Someone else changed a passage first."""
+    """Someone else changed the world first."""
 
 
 @contextmanager
 def _latest(tables: Tables, world: StoredWorld) -> Iterator[StoredWorld]:
-    """The world as it stands, which no other action of this home changes meanwhile."""
+    """Read the world again, and keep other reviewers who share this home from changing it until the block ends."""
     with FileLock(tables.folder("locks") / "reviews.lock"):
         yield replace(world)
 
@@ -53,20 +53,29 @@ def _reviewer() -> str:
 
 
 def decide(tables: Tables, world: StoredWorld, decision: str, note: str | None = None) -> Row:
+    """Accept or reject a world. A decision on a world that is not scored yet takes effect once it is."""
     with _latest(tables, world) as world:
-        unfinished = world.generation["status"] != "ok" or world.row(SCORES, "signature")["signature"] is None
-        if decision == "accept" and unfinished:
+        unreadable = not world.unscored and world.scored["signature"] is None
+        if decision == "accept" and (world.generation["status"] != "ok" or unreadable):
             raise BranchworkError(f"{world.world_id} is not a finished storyworld, so it cannot be accepted.")
-        # Once a person has decided, the corpus no longer shows what the reader thought.
-        earlier = next((row["reader_accepted"] for row in world.log if row["action"] in DECISIONS), None)
-        passed = world.judged["accepted"] or world.judged["rejection"].endswith("duplicate")
-        return _record(tables, world, decision, note, reader_accepted=passed if earlier is None else earlier)
+        if decision == "accept" and any(flaw["kind"] == SEXUAL_MINOR for flaw in world.scored["flaws"] or []):
+            raise BranchworkError(
+                f"The judge found sexual content that involves a minor in {world.world_id}, so it cannot be accepted."
+            )
+        return _record(tables, world, decision, note, reader_accepted=_scorer_accepted(world))
+
+
+def _scorer_accepted(world: StoredWorld) -> bool | None:
+    """Return the scorer's own verdict. Once a person has decided, only the first decision's row still has it."""
+    if earlier := [row for row in not_undone(world.log) if row["action"] in DECISIONS]:
+        return earlier[0]["reader_accepted"]
+    return None if world.unscored else world.verdict["accepted"] or world.verdict["rejection"].endswith("duplicate")
 
 
 def edit(
     tables: Tables, world: StoredWorld, name: str, text: str, note: str | None = None, *, before: str | None = None
 ) -> Row:
-    """`before` is the text that the editor saw, if that should still be there."""
+    """Put `text` in the named passage. If `before` is given, the edit is refused unless the passage still says that."""
     passage, text = world.passage(name), text.replace("\r\n", "\n").strip()
     if not text or len(text) > LONGEST_TEXT:
         raise BranchworkError(f"A passage holds from 1 to {LONGEST_TEXT:,} characters, and this has {len(text):,}.")
@@ -108,9 +117,11 @@ def _change(
         return _record(tables, world, action, note, changes=changes, world=text, **columns)
 
 
-def undo(tables: Tables, world: StoredWorld) -> Row:
-    """Take back the latest decision or change that still holds."""
+def undo(tables: Tables, world: StoredWorld, review_id: str | None = None) -> Row:
+    """Take back the world's latest decision or change. If `review_id` is given, that must be the latest."""
     with _latest(tables, world) as world:
         if not (held := not_undone(world.log)):
             raise BranchworkError(f"{world.world_id} has no decision or edit to undo.")
+        if review_id not in (None, held[-1]["review_id"]):
+            raise EditConflictError(f"{world.world_id} has been reviewed elsewhere since, so nothing was undone.")
         return _record(tables, world, "undo", undoes=held[-1]["review_id"])

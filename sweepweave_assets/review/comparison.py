@@ -8,7 +8,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.intervals import Z_95, student_margin, wilson
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import CORPUS, current_corpus
 from sweepweave_assets.publishing.lookup import with_corpus
 from sweepweave_assets.scoring.table import SCORES
 
@@ -27,7 +27,7 @@ Numbers = NDArray[np.float64]
 
 
 def paired(tables: Tables, a: str, b: str) -> pl.DataFrame:
-    """A row for each config that both have. B's columns end in `_b`."""
+    """Return a row for each config that both batches have. B's columns end in `_b`."""
     if a == b:
         raise BranchworkError(f"Both batches are {a}; name two.")
     pairs = (
@@ -46,14 +46,17 @@ def _worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
     written = (
         tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", "model", "checkpoint", *_COSTS)
     )
-    scored = tables[SCORES].scan(batch_id).select("world_id", "score", "quality", "rubric")
-    judged = tables[CORPUS].scan(batch_id).select("world_id", "title", "accepted")
+    scored = tables[SCORES].scan(batch_id).select("world_id", "score", "rubric")
+    judged = current_corpus(tables, [batch_id]).select("world_id", "title", "quality", "accepted")
     rows = written.drop_nulls("config_id").join(scored, on="world_id").join(judged, on="world_id")
     return rows.sort("world_id").unique("config_id", keep="first").collect()
 
 
 def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
-    """Each measure has `a`, `b` and `difference` (B less A), each with its interval, which one pair does not have."""
+    """Measure both batches. Each measure has `a`, `b` and `difference` (B less A), and an interval for each.
+
+    An interval is None when there are too few pairs to give one.
+    """
     if {*pairs["rubric"]} != {*pairs["rubric_b"]}:
         raise BranchworkError(f"{a} and {b} were scored by different rubrics; `branchwork run` each to score it again.")
     finished = pairs.filter(pl.col("status") == "ok", pl.col("status_b") == "ok").drop_nulls(["quality", "quality_b"])
@@ -76,7 +79,10 @@ def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
 
 
 def _ratios(tops: list[Numbers], bottoms: list[Numbers] | None = None) -> Row | None:
-    """Ratios of sums, or means without `bottoms`. Student's interval of each pair's influence (the delta method)."""
+    """Return each batch's sum of `tops` over its sum of `bottoms`, or the mean of `tops` if there are no `bottoms`.
+
+    The intervals are Student's, over each pair's influence on the ratio (the delta method).
+    """
     bottoms = bottoms or [np.ones_like(top) for top in tops]
     if not all(bottom.any() for bottom in bottoms):
         return None
@@ -97,7 +103,10 @@ def _ratios(tops: list[Numbers], bottoms: list[Numbers] | None = None) -> Row | 
 
 
 def _shares(a: Numbers, b: Numbers) -> Row:
-    """Wilson's intervals, and Bonett and Price's for the difference, which hold even where every world is accepted."""
+    """Return each batch's share of accepted worlds.
+
+    The intervals are Wilson's, and Bonett and Price's for the difference. They hold even when every world is accepted.
+    """
     pairs, measure = len(a), dict[str, object]()
     for name, side in (("a", a), ("b", b)):
         measure |= {name: float(side.mean()), f"{name}_interval": list(wilson(float(side.sum()), pairs))}
@@ -108,7 +117,7 @@ def _shares(a: Numbers, b: Numbers) -> Row:
 
 
 def table(comparison: Row) -> list[Row]:
-    """The measures in words. `clear` is whether the difference's interval leaves out 0."""
+    """Format the measures as rows of text. `clear` is whether the difference's interval leaves out 0."""
     rows = []
     for name, label in LABELS.items():
         if measure := comparison[name]:

@@ -1,30 +1,35 @@
-"""Every batch and world, to be filtered, searched and sorted. Their short columns are held in memory."""
+"""The list of all batches and worlds, to filter, search and sort. Their short columns are kept in memory."""
 
 import json
+import threading
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, logs, not_undone, standing, standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import CORPUS, current_corpus
 from sweepweave_assets.publishing.sources import Sources
 from sweepweave_assets.scoring.table import SCORES
 
-Show = Literal["all", "accepted", "rejected", "undecided", "decided", "edited", "flawed", "disputed"]
+Show = Literal["all", "accepted", "rejected", "unscored", "undecided", "decided", "edited", "flawed", "disputed"]
 Order = Literal["best", "worst", "score", "title"]
 
+LONGEST_PAGE = 5000
+
+_ACCEPTS = pl.col("decision") == "accept"
 _SHOWN = {
     "all": pl.lit(True),
     "accepted": pl.col("accepted"),
-    "rejected": ~pl.col("accepted"),
+    "rejected": ~pl.col("accepted") & ~pl.col("unscored"),
+    "unscored": pl.col("unscored"),
     "undecided": pl.col("decision").is_null(),
     "decided": pl.col("decision").is_not_null(),
     "edited": pl.col("edited"),
     "flawed": pl.col("flaws") > 0,
-    "disputed": (pl.col("decision") == "accept") != pl.col("reader_accepted"),
+    "disputed": pl.col("scorer_accepted") != _ACCEPTS,
 }
 _ORDERS = {
     "best": (["quality", "score"], True),
@@ -32,12 +37,18 @@ _ORDERS = {
     "score": (["score"], True),
     "title": (["title"], False),
 }
-_REVIEWED = {"world_id": pl.String, "decision": pl.String, "reader_accepted": pl.Boolean, "edited": pl.Boolean}
+_KEY = ["batch_id", "world_id"]
+_REVIEWED = dict.fromkeys([*_KEY, "decision"], pl.String) | dict.fromkeys(["scorer_accepted", "edited"], pl.Boolean)
+# In a world's JSON: the key of a text that players read, and the start of that text.
+_INSIDE_PROSE = r'"(?:value|text_script)"\s*:\s*"(?:[^"\\]|\\u[0-9a-f]{4}|\\[^u])*'
 
 
 @dataclass(frozen=True)
 class Query:
-    """Every word of `search` must be in a world's title, ID, file, setting or themes, or the whole in its `prose`."""
+    """A world matches if each word of `search` is in its title, ID, file name, setting, themes or rejection.
+
+    With `prose`, it also matches if one of its passages holds the whole of `search`.
+    """
 
     batch: str = ""
     show: Show = "all"
@@ -47,97 +58,119 @@ class Query:
 
 
 class Listing:
-    def __init__(self, tables: Tables) -> None:
-        self.tables = tables
-        self._judged: dict[str, tuple[Any, pl.DataFrame]] = {}
-        self._worlds: dict[str, tuple[Any, pl.DataFrame]] = {}
+    """Lists every world that has been written, whether or not it has been scored."""
 
-    def _frames(self) -> dict[str, pl.DataFrame]:
-        """A batch is read again only where its tables have changed."""
-        scores, reviews, frames = self.tables[SCORES].fingerprints(), self.tables[REVIEWS].fingerprints(), {}
-        for batch_id, corpus in sorted(self.tables[CORPUS].fingerprints().items()):
-            state = corpus, scores.get(batch_id)
-            if self._judged.get(batch_id, (None,))[0] != state:
-                self._judged[batch_id] = state, _judged(self.tables, batch_id)
-            reviewed = state, reviews.get(batch_id)
-            if self._worlds.get(batch_id, (None,))[0] != reviewed:
-                self._worlds[batch_id] = reviewed, _with_reviews(self.tables, self._judged[batch_id][1], batch_id)
-            frames[batch_id] = self._worlds[batch_id][1]
-        return frames
+    def __init__(self, tables: Tables) -> None:
+        self.tables, self._lock = tables, threading.Lock()
+        self._states: dict[str, list[str | None]] = {}
+        self._rows = _read(tables, [], [])
+
+    def _current(self) -> pl.DataFrame:
+        """Return a row for each world. Only the batches whose tables have changed are read again."""
+        with self._lock:
+            written, scored, selected, reviewed = (
+                self.tables[table].fingerprints() for table in (GENERATIONS, SCORES, CORPUS, REVIEWS)
+            )
+            states = {name: [state.get(name) for state in (written, scored, selected, reviewed)] for name in written}
+            if states != self._states:
+                changed = [name for name, state in states.items() if state != self._states.get(name)]
+                kept = self._rows.filter(pl.col("batch_id").is_in(states.keys() - changed))
+                fresh = _read(self.tables, changed, [name for name in changed if name in reviewed])
+                self._rows, self._states = pl.concat([kept, fresh]), states
+            return self._rows
 
     def batches(self) -> list[Row]:
-        """`agreed` counts the decisions that are what the reader had made of the world."""
-        accepts = pl.col("decision") == "accept"
-        return [
-            {"batch_id": batch_id}
-            | worlds.select(
+        """Return each batch's counts. `agreed` counts the decisions that match the scorer's earlier verdict."""
+        counts = (
+            self._current()
+            .group_by("batch_id")
+            .agg(
                 worlds=pl.len(),
                 accepted=pl.col("accepted").sum(),
+                unscored=pl.col("unscored").sum(),
                 quality=pl.col("quality").mean(),
                 decided=pl.col("decision").count(),
-                agreed=(accepts == pl.col("reader_accepted")).sum(),
-                reader_too_kind=(~accepts & pl.col("reader_accepted")).sum(),
-                reader_too_harsh=(accepts & ~pl.col("reader_accepted")).sum(),
+                agreed=(pl.col("scorer_accepted") == _ACCEPTS).sum(),
+                scorer_too_kind=(~_ACCEPTS & pl.col("scorer_accepted")).sum(),
+                scorer_too_harsh=(_ACCEPTS & ~pl.col("scorer_accepted")).sum(),
                 edited=pl.col("edited").sum(),
-            ).row(0, named=True)
-            for batch_id, worlds in self._frames().items()
-        ]
-
-    def worlds(self, query: Query, offset: int = 0, limit: int = 50) -> tuple[int, list[Row]]:
-        """How many match, and a page of them."""
-        frames = {name: frame for name, frame in self._frames().items() if query.batch in ("", name)}
-        if not frames:
-            return 0, []
-        wanted = pl.all_horizontal(
-            True, *(pl.col("words").str.contains(w, literal=True) for w in query.search.lower().split())
-        )
-        if query.prose and query.search.strip():
-            wanted |= pl.col("world_id").is_in(
-                [name for batch_id in frames for name in _saying(self.tables, batch_id, query.search)]
             )
-        found = pl.concat(frames.values()).filter(_SHOWN[query.show], wanted).drop("words")
+        )
+        return counts.sort("batch_id").to_dicts()
+
+    def worlds(self, query: Query, offset: int = 0, limit: int = 50, through: str = "") -> tuple[int, list[Row]]:
+        """Return how many worlds match, and a page of them. The page is made long enough to hold the ID `through`."""
+        rows = self._current()
+        if query.batch:
+            rows = rows.filter(batch_id=query.batch)
+        words = (pl.col("words").str.contains(word, literal=True) for word in query.search.lower().split())
+        wanted = pl.all_horizontal(True, *words)
+        if query.prose and query.search.strip():
+            wanted |= pl.col("world_id").is_in(_saying(self.tables, rows, query.search))
         columns, descending = _ORDERS[query.order]
-        ordered = found.lazy().sort([*columns, "world_id"], descending=descending, nulls_last=True)
-        return found.height, ordered.slice(offset, limit).collect().to_dicts()
+        found = rows.filter(_SHOWN[query.show], wanted).drop("words")
+        found = found.sort([*columns, "world_id"], descending=descending, nulls_last=True)
+        if (place := found["world_id"].slice(offset, LONGEST_PAGE).index_of(through)) is not None:
+            limit = max(limit, place + 1)
+        return found.height, found.slice(offset, limit).to_dicts()
 
 
-def _judged(tables: Tables, batch_id: str) -> pl.DataFrame:
-    corpus = tables[CORPUS].scan(batch_id).select("batch_id", "world_id", "config_id", "title", "accepted", "rejection")
-    scores = tables[SCORES].scan(batch_id).select("world_id", "score", "quality", pl.col("flaws").list.len())
-    configs = tables[CONFIGS].scan(batch_id).select("config_id", "setting", pl.col("themes").list.join(" "))
-    files = tables[GENERATIONS].scan(batch_id).select("world_id", source="source_file")
+def _read(tables: Tables, batches: list[str], reviewed: list[str]) -> pl.DataFrame:
+    """Read the worlds of these batches, with one scan of each table for all of them."""
+    written = tables[GENERATIONS].scan(batches).select(*_KEY, "config_id", source="source_file")
+    verdicts = current_corpus(tables, batches).select(*_KEY, "title", "score", "quality", "accepted", "rejection")
+    flaws = tables[SCORES].scan(batches).select(*_KEY, pl.col("flaws").list.len())
+    configs = tables[CONFIGS].scan(batches).select("batch_id", "config_id", "setting", pl.col("themes").list.join(" "))
     rows = (
-        corpus.join(scores, on="world_id")
-        .join(files, on="world_id")
-        .join(configs, on="config_id", how="left")
+        written.join(verdicts, on=_KEY, how="left")
+        .join(flaws, on=_KEY, how="left")
+        .join(configs, on=["batch_id", "config_id"], how="left")
+        .join(_reviews(tables, reviewed), on=_KEY, how="left")
+        .with_columns(pl.col("accepted", "edited").fill_null(False), unscored=pl.col("accepted").is_null())
         .collect()
     )
-    rows = rows.with_columns(source=pl.Series(map(Sources(tables, batch_id).name, rows["source"]), dtype=pl.String))
-    words = pl.concat_str(
-        "title", "world_id", "source", "setting", "themes", "rejection", separator=" ", ignore_nulls=True
-    )
-    return rows.with_columns(words=words.str.to_lowercase()).drop("config_id", "themes")
+    rows = rows.update(_titles(tables, rows.filter("unscored")), on=_KEY).update(_source_names(rows), on=_KEY)
+    searched = "title", "world_id", "source", "setting", "themes", "rejection"
+    words = pl.concat_str(*searched, separator=" ", ignore_nulls=True).str.to_lowercase()
+    return rows.with_columns(words=words).drop("config_id", "themes")
 
 
-def _with_reviews(tables: Tables, judged: pl.DataFrame, batch_id: str) -> pl.DataFrame:
-    """A decision shows at once, before the corpus has caught up with it."""
+def _titles(tables: Tables, unscored: pl.DataFrame) -> pl.DataFrame:
+    """Read the titles of unscored worlds from their files, since no table has them yet."""
+    texts = tables[GENERATIONS].scan(unscored["batch_id"].unique().to_list())
+    texts = texts.filter(pl.col("world_id").is_in(unscored["world_id"].implode()))
+    title = pl.col("world").str.json_path_match("$.storyworld_title")
+    return texts.select(*_KEY, title=title).collect(engine="streaming")
+
+
+def _source_names(rows: pl.DataFrame) -> pl.DataFrame:
+    imported = rows.select(*_KEY, "source").drop_nulls()
+    sources = {batch_id: Sources(files) for batch_id, files in imported.group_by("batch_id").agg("source").iter_rows()}
+    names = [sources[batch_id].name(file) for batch_id, _, file in imported.iter_rows()]
+    return imported.with_columns(source=pl.Series(names, dtype=pl.String))
+
+
+def _reviews(tables: Tables, batches: list[str]) -> pl.LazyFrame:
     rows = []
-    for world_id, log in logs(tables, batch_id).items():
-        held = standing(log)
-        reader = next((row["reader_accepted"] for row in not_undone(log) if row["action"] in DECISIONS), None)
-        rows.append((world_id, held.decision, reader, bool(held.changes)))
-    worlds = judged.join(pl.DataFrame(rows, _REVIEWED, orient="row"), on="world_id", how="left")
-    return worlds.with_columns(
-        pl.col("edited").fill_null(False), accepted=pl.coalesce(pl.col("decision") == "accept", "accepted")
-    )
+    for batch_id in batches:
+        for world_id, log in logs(tables, batch_id).items():
+            held = standing(log)
+            scorer = next((row["reader_accepted"] for row in not_undone(log) if row["action"] in DECISIONS), None)
+            rows.append((batch_id, world_id, held.decision, scorer, bool(held.changes)))
+    return pl.LazyFrame(rows, _REVIEWED, orient="row")
 
 
-def _saying(tables: Tables, batch_id: str, phrase: str) -> list[str]:
-    """The worlds whose files have these words, however JSON spells them. This reads every file."""
-    spellings = [json.dumps(phrase.strip(), ensure_ascii=plain)[1:-1].lower() for plain in (True, False)]
-    edits = {name: held.world.lower() for name, held in standings(tables, batch_id).items() if held.world}
-    says = pl.col("world").str.contains("(?i)" + "|".join(map(pl.escape_regex, spellings)))
-    found = tables[GENERATIONS].scan(batch_id).filter(says).select("world_id").collect(engine="streaming")["world_id"]
-    return [name for name in found if name not in edits] + [
-        name for name, text in edits.items() if any(spelling in text for spelling in spellings)
-    ]
+def _saying(tables: Tables, rows: pl.DataFrame, phrase: str) -> list[str]:
+    """Return the IDs of the worlds that have this phrase in their prose. This reads every file of their batches."""
+    spellings = (json.dumps(phrase.strip(), ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    says = pl.col("world").str.contains(f"(?i){_INSIDE_PROSE}(?:{'|'.join(map(pl.escape_regex, spellings))})")
+    edits = {
+        world_id: held.world
+        for batch_id in rows.filter("edited")["batch_id"].unique()
+        for world_id, held in standings(tables, batch_id).items()
+        if held.world
+    }
+    written = tables[GENERATIONS].scan(rows["batch_id"].unique().to_list()).select("world_id", "world")
+    edited = pl.LazyFrame(list(edits.items()), written.collect_schema(), orient="row")
+    texts = pl.concat([written.filter(~pl.col("world_id").is_in(list(edits))), edited])
+    return texts.filter(says).select("world_id").collect(engine="streaming")["world_id"].to_list()

@@ -50,10 +50,19 @@ def judged(name, score=5.5, *, world=None, config=CONFIG, prose=None, faults=(),
     }
 
 
-def store_batch(batch_id, rows, threshold=5.0):
+def _store(table, batch_id, rows):
+    tables[table].replace(batch_id, ({name: row.get(name) for name in table.columns} for row in rows))
+
+
+def store_unscored(batch_id, rows):
+    """Leave the batch as a run does that is killed before scoring."""
     tables[CONFIGS].replace(batch_id, [config.to_row() for config in {row["config"] for row in rows} if config])
-    for table in (GENERATIONS, SCORES):
-        tables[table].replace(batch_id, ({name: row.get(name) for name in table.columns} for row in rows))
+    _store(GENERATIONS, batch_id, rows)
+
+
+def store_batch(batch_id, rows, threshold=5.0):
+    store_unscored(batch_id, rows)
+    _store(SCORES, batch_id, rows)
     build_corpus(tables, batch_id, threshold, "run")
 
 

@@ -1,19 +1,20 @@
-"""The reports under the home, as `branchwork ui` and `serve` serve them: a page cannot link to a file:// address."""
+"""Serves the reports under the home over HTTP, because a served page cannot link to a file:// address."""
 
 from pathlib import Path
 from urllib.parse import quote
 
 from starlette.staticfiles import StaticFiles
 
-from branchwork_resources.settings import home_folder
+from branchwork_resources.storage.tables import Tables
 
 ROUTE = "/reports"
 
 
-def report_files() -> StaticFiles:
-    return StaticFiles(directory=home_folder("reports"))
+def report_files(tables: Tables) -> StaticFiles:
+    """Return the application to mount at `ROUTE`."""
+    return StaticFiles(directory=tables.folder("reports"))
 
 
-def report_url(path: Path) -> str:
-    """An address without host or port, which therefore holds for whichever server shows the link."""
-    return f"{ROUTE}/{quote(path.relative_to(home_folder('reports')).as_posix())}"
+def report_url(tables: Tables, path: Path) -> str:
+    """Return a report's address. It has no host or port, so it works on whichever server shows the link."""
+    return f"{ROUTE}/{quote(path.relative_to(tables.folder('reports')).as_posix())}"

@@ -1,5 +1,5 @@
-"""Taking a corpus out: as files of worlds or stories, as tables, or as training data."""
+"""Exports the corpus as files of worlds or stories, as tables, or as training data."""
 
-from sweepweave_assets.publishing.export.formats import Export, export
+from sweepweave_assets.publishing.export.exporting import Export, export
 
 __all__ = ["Export", "export"]

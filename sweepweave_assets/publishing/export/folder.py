@@ -1,11 +1,12 @@
 """A user's folder, in which an export replaces its own earlier files and touches no other.
 
-A record under the home lists each exported file with its hash and the part of the export that it belongs to.
+A record under the home lists each exported file with its hash and its part. A part is a set of files that are replaced
+together, such as the Twee files of one batch.
 """
 
 import json
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -28,16 +29,15 @@ class ExportedFile(NamedTuple):
 
 
 class Published(NamedTuple):
-    """File names."""
+    """The names of the files that publishing removed, or did not touch."""
 
     removed: list[str]
-    outdated: list[str]  # of the same parts, neither written now nor removed
-    left_alone: list[str]  # someone has edited or made them
+    left_alone: list[str]  # the user has edited or added them
     others: list[str]  # of other parts
 
 
 class Folder:
-    """Files are staged first, so an export that fails or is refused changes nothing."""
+    """Files are written to a staging folder first, so an export that fails or is refused changes nothing."""
 
     def __init__(self, path: Path, record: Path) -> None:
         self.path, self._record = path, record
@@ -45,34 +45,37 @@ class Folder:
         self._staged: dict[str, str] = {}
 
     def stage(self, name: str, part: str) -> Path:
-        """Where to write the file that will be called `name`."""
+        """Return where to write the file that will be called `name`."""
         self._staged[name] = part
         path = self.path / STAGING / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def holds(self, parts: Collection[str]) -> bool:
-        return any(entry.part in parts and (self.path / entry.name).exists() for entry in self._recorded)
+    @property
+    def parts(self) -> set[str]:
+        """The parts that earlier exports have put here."""
+        return {entry.part for entry in self._recorded}
 
-    def publish(self, parts: Collection[str], removable: Callable[[str], bool], *, whole: bool) -> Published:
-        """Put the staged files in place, and remove those earlier ones of these parts that are `removable`.
+    def publish(self, parts: Collection[str], *, all_or_nothing: bool) -> Published:
+        """Put the staged files in place, and remove the other files that earlier exports wrote for these parts.
 
-        `whole` refuses to do it in part where a staged name is taken by a file of no export, or is the only one.
+        A file that the user has edited or added is never replaced or removed. With `all_or_nothing`, the export is
+        refused if one of its names is taken by a file that no export wrote, or if its only file has been edited.
         """
         new = {ExportedFile(name, part, file_digest(self.path / STAGING / name)) for name, part in self._staged.items()}
         present = {entry for entry in self._recorded if (self.path / entry.name).exists()}
         stale = sorted({entry.name for entry in present if entry.part in parts} - self._staged.keys())
         ours = {(entry.name, entry.sha256) for entry in self._recorded | new}
-        theirs = {name for name in (*self._staged, *filter(removable, stale)) if self._is_theirs(name, ours)}
+        theirs = {name for name in (*self._staged, *stale) if self._is_theirs(name, ours)}
         known = {entry.name for entry in present}
-        for name in sorted(theirs) if whole else ():
+        for name in sorted(theirs) if all_or_nothing else ():
             if name not in known or [*self._staged] == [name]:
                 cause = "has been changed since it was exported" if name in known else "was not written by an export"
                 raise BranchworkError(f"{self.path / name} {cause}; move it away, or export to another folder.")
         new = {entry for entry in new if entry.name not in theirs}
         # With both the old and the new on record, the next export can finish one that is killed from here on.
         self._write_record(self._recorded | new)
-        removed = [name for name in stale if removable(name) and name not in theirs]
+        removed = [name for name in stale if name not in theirs]
         for name in removed:
             (self.path / name).unlink()
         for entry in new:
@@ -82,7 +85,7 @@ class Folder:
         untouched = {entry for entry in present if entry.name not in gone}
         self._write_record(untouched | new)
         others = sorted({entry.name for entry in untouched if entry.part not in parts})
-        return Published(removed, [name for name in stale if not removable(name)], sorted(theirs), others)
+        return Published(removed, sorted(theirs), others)
 
     def _is_theirs(self, name: str, ours: set[tuple[str, str]]) -> bool:
         path = self.path / name
@@ -96,6 +99,7 @@ class Folder:
 
 @contextmanager
 def open_folder(tables: Tables, path: Path) -> Iterator[Folder]:
+    """Create the folder if need be, and keep other exports out of it until the block ends."""
     if path.exists() and not path.is_dir():
         raise BranchworkError(f"{path} is a file; give a folder to export to.")
     path.mkdir(parents=True, exist_ok=True)

@@ -1,28 +1,43 @@
-"""The rows of an exported corpus: each accepted world, with its score and where it came from."""
+"""The rows of an export: each accepted world, with its scores, what was asked of it and what wrote it."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePath
 
 import polars as pl
+from pydantic_core import from_json
 
-from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch import WorldBatches
+from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds
+from sweepweave_assets.publishing.reading_age import reading_age_of
 from sweepweave_assets.publishing.sources import Sources
 from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.storyworld import parse_world
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 COLUMNS = {
     "world_id": (pl.String, "The world's ID, which `branchwork lineage` traces"),
     "batch_id": (pl.String, "Its batch"),
     "title": (pl.String, "Its title"),
+    "premise": (pl.String, "The premise that it was written from, if it was given one"),
+    "cast": (pl.List(pl.String), "The names of its characters"),
+    "columns": (pl.String, "The other columns of its row in the sheet of premises, as a JSON object"),
+    "audience": (pl.String, "The audience that it was written for: `children`, `general` or `adult`"),
+    "reading_age": (pl.Int64, "The reading age asked for, if any"),
+    "measured_reading_age": (pl.Float64, "Its age by the Automated Readability Index, if one was asked for in English"),
+    "decision": (pl.String, "`accept` if a person accepted it in review"),
+    "edited": (pl.Boolean, "Whether any passage was edited or rewritten in review"),
+    "quality": (pl.Float64, "Its quality, from 0 to 1"),
     "score": (pl.Float64, "The rubric's score, out of 6.0"),
     "components": (SCORES.columns["components"], "The points that each part of the rubric gave"),
     "rubric": (pl.String, "The version of the rubric"),
+    "judge": (pl.String, "The language model that judged its prose"),
     "config_id": (pl.String, "The config that it was written to; null if imported, as are the next six"),
     "setting": (pl.String, "The setting asked for"),
     "themes": (pl.List(pl.String), "The themes asked for"),
@@ -47,27 +62,51 @@ COLUMNS = {
 }
 SCHEMA = pl.Schema({name: kind for name, (kind, _) in COLUMNS.items()})
 
-_SCORED = ["components", "rubric", "digest"]
 _ASKED = ["setting", "themes", "properties", "characters", "encounters", "spools"]
 _WRITTEN = [name for name in COLUMNS if name in GENERATIONS.columns and name != "world"]
+_IN_TRAINING_ROWS = ("premise", "cast", "columns", "audience", "decision", "quality")
 
 
-def records(tables: Tables, batches: Sequence[str]) -> Iterator[Row]:
-    """Stream the rows. Only one batch's provenance, and none of its worlds, is held at a time."""
-    worlds = accepted_worlds(tables, batches, ["batch_id", "world_id", "title", "score", "digest", "world"])
-    for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
-        provenance = _provenance(tables, batch_id)
-        sources = Sources(tables, batch_id)
-        places = {key: place for place, key in enumerate(provenance.select("world_id", "digest").iter_rows())}
+def records(tables: Tables, batches: Sequence[str], world_ids: Collection[str] | None = None) -> Iterator[Row]:
+    """Stream a row for each accepted world, or for those in `world_ids`.
+
+    Only the short columns of one batch are held in memory at a time.
+    """
+    worlds = accepted_worlds(tables, batches, ["batch_id", "world_id", "title", "score", "quality", "world"])
+    wanted = (row for row in worlds if world_ids is None or row["world_id"] in world_ids)
+    for batch_id, rows in groupby(wanted, itemgetter("batch_id")):
+        provenance, reviews = _provenance(tables, batch_id), standings(tables, batch_id)
+        sources, audience = Sources(provenance["source_file"]), WorldBatches(tables).load(batch_id).audience
+        places = {world_id: place for place, world_id in enumerate(provenance["world_id"])}
         for row in rows:
-            if (place := places.get((row["world_id"], row["digest"]))) is None:
-                raise BranchworkError(
-                    f"The corpus of {batch_id} is older than its worlds; finish `branchwork run {batch_id}` first."
-                )
-            whole = provenance.row(place, named=True) | row
-            local = {name: _without_folders(whole[name]) for name in ("model", "checkpoint")}
-            local["source_file"] = sources.name(whole["source_file"])
-            yield {name: whole[name] for name in COLUMNS} | local
+            whole = provenance.row(places[row["world_id"]], named=True) | row
+            review = reviews.get(row["world_id"])
+            whole |= _story(row["world"], json.loads(whole["brief"] or "{}"), audience)
+            whole |= {"decision": review and review.decision, "edited": bool(review and review.changes)}
+            whole |= {name: without_folders(whole[name]) for name in ("model", "checkpoint", "judge")}
+            whole["source_file"] = sources.name(whole["source_file"])
+            yield {name: whole[name] for name in COLUMNS}
+
+
+def training_rows(
+    tables: Tables, worlds: Iterable[Row], convert: Callable[[Tables, Iterable[Row]], Iterator[Row]]
+) -> Iterator[Row]:
+    """Turn records into rows for training, and give each row the columns by which its world can be filtered."""
+    shared: dict[str, Row] = {}
+
+    def noting(rows: Iterable[Row]) -> Iterator[Row]:
+        shared.clear()
+        for row in rows:
+            shared[row["world_id"]] = {name: row[name] for name in _IN_TRAINING_ROWS}
+            yield row
+
+    for _, rows in groupby(worlds, itemgetter("batch_id")):
+        yield from (row | shared[row["world_id"]] for row in convert(tables, noting(rows)))
+
+
+def without_folders(name: str | None) -> str | None:
+    """Cut an absolute path down to its last part. An export is made to be shared, so it names no local folder."""
+    return PurePath(name).name if name and PurePath(name).is_absolute() else name
 
 
 def _provenance(tables: Tables, batch_id: str) -> pl.DataFrame:
@@ -75,12 +114,19 @@ def _provenance(tables: Tables, batch_id: str) -> pl.DataFrame:
         tables[GENERATIONS]
         .scan(batch_id)
         .select(_WRITTEN)
-        .join(tables[SCORES].scan(batch_id).select("world_id", *_SCORED), on="world_id")
-        .join(tables[CONFIGS].scan(batch_id).select("config_id", *_ASKED), on="config_id", how="left")
+        .join(tables[SCORES].scan(batch_id).select("world_id", "components", "rubric", "judge"), on="world_id")
+        .join(tables[CONFIGS].scan(batch_id).select("config_id", "brief", *_ASKED), on="config_id", how="left")
         .collect()
     )
 
 
-def _without_folders(name: str | None) -> str | None:
-    """An export is made to be shared, so it names no path of the machine that it was made on."""
-    return PurePath(name).name if name and PurePath(name).is_absolute() else name
+def _story(text: str, brief: Row, audience: str) -> Row:
+    """Return the columns that come from a world's brief and its file."""
+    return {
+        "premise": brief.get("premise"),
+        "cast": [character.get("name") for character in from_json(text)["characters"]],
+        "columns": json.dumps(dict(brief.get("columns", ())), ensure_ascii=False),
+        "audience": brief.get("audience", audience),
+        "reading_age": brief.get("reading_age"),
+        "measured_reading_age": reading_age_of(parse_world(text)) if brief.get("reading_age") else None,
+    }

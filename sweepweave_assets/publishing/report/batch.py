@@ -12,7 +12,7 @@ from sweepweave_assets.publishing.report.sample import sample
 
 
 def write_report(tables: Tables, batch_id: str, path: Path | None = None) -> Path:
-    """Write the page, by default under the home in place of the batch's earlier one."""
+    """Write the report to `path`, or else to its usual place under the home, and return the path."""
     path = path or tables.home / "reports" / "sweepweave" / f"{check_batch_id(batch_id)}.html"
     write_text(path, batch_page(tables, batch_id))
     return path
@@ -34,5 +34,6 @@ def batch_page(tables: Tables, batch_id: str) -> str:
         rejections=figures.rejections(rows),
         habits=batch_habits(tables, batch_id),
         coverage=figures.coverage(rows),
+        reading_ages=figures.reading_ages(tables, batch_id, rows),
         costs=figures.costs(rows),
     )

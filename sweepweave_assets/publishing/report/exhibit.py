@@ -1,12 +1,13 @@
-"""One world as the page shows it: what was said of it, its graph, its endings and its story."""
+"""One world as a page shows it: its scores and flaws, its graph, its endings and its story."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from branchwork_resources.phrases import counted
+from sweepweave_assets.publishing.reading_age import reading_age_of
 from sweepweave_assets.publishing.report.graph import branching_graph
-from sweepweave_assets.publishing.report.playable import playable
+from sweepweave_assets.publishing.report.playable import originals, playable
 from sweepweave_assets.storyworld import Rehearsal, World, rehearse
 from sweepweave_assets.storyworld.balance import FLAGS, balance
 from sweepweave_assets.storyworld.links import story_order
@@ -19,15 +20,17 @@ MOST_NOTES = 30
 
 @dataclass
 class Exhibit:
-    """`play` is None for a generation that left no world, or one too large for the page."""
+    """The data behind a world's card. `play` is None for a failed generation, or a world too large for the page."""
 
     title: str
     source: str | None  # its file
     world_id: str | None = None
     about: str = ""
     tags: list[str] = field(default_factory=list)
+    reading_age: float | None = None
     score: float | None = None
     rejection: str | None = None
+    unscored: bool = False  # its batch has yet to accept or reject it
     quality: float | None = None
     flaws: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # by passage, such as scene:dock
     warning: str | None = None
@@ -43,13 +46,14 @@ class Exhibit:
             "runs": RUNS,
             "mean_choices": played.mean_choices,
             "story": playable(world),
-            "order": list(dict.fromkeys([*(node["encounter"] for node in graph["nodes"]), *story_order(world)])),
+            "order": _reading_order(world, [node["encounter"] for node in graph["nodes"]]),
             "gates": [option.index for option in world.options if played.shut[option.index]],
             "graph": graph,
             "endings": _endings(played),
             "unreached": [e.title or e.id for e in world.encounters if not played.visits[e.index]],
         }
         exhibit = cls(world.title or source or "Untitled", source, about=readable(world.about), play=play)
+        exhibit.reading_age = reading_age_of(world)
         if world.problems:
             count = counted(sum(len(problem.places) or 1 for problem in world.problems), "fault")
             exhibit.warning = f"{caveat(world)} It has {count}; run “branchwork repair” on it for a mended copy."
@@ -61,8 +65,8 @@ class Exhibit:
         if lines:
             self.notes[heading] = _capped(lines)
 
-    def mark(self, world: World, flaws: Iterable[Mapping[str, str]]) -> None:
-        """Put each of the reader's flaws on its passage. One that names no passage becomes a note."""
+    def add_flaws(self, world: World, flaws: Iterable[Mapping[str, str]]) -> None:
+        """Put each of the scorer's flaws on its passage. One that names no passage becomes a note."""
         passages, others = Passages(world), []
         for flaw in flaws:
             if passage := passages.get(flaw["passage"]):
@@ -77,8 +81,15 @@ def _capped(lines: list[str]) -> list[str]:
     return [*lines[:MOST_NOTES], f"And {more:,} more."] if more > 0 else lines
 
 
+def _reading_order(world: World, drawn: list[int]) -> list[int]:
+    """Return every encounter's index: those in the graph first, and each scene's clones straight after it."""
+    first = originals(world)
+    places = {node: place for place, node in enumerate(dict.fromkeys(first[i] for i in [*drawn, *story_order(world)]))}
+    return sorted(range(len(first)), key=lambda index: places[first[index]])
+
+
 def _endings(played: Rehearsal) -> list[dict[str, Any]]:
-    """Every way in which play stopped, and every written ending that it missed."""
+    """List every way in which play stopped, and every written ending that play never reached."""
     report = balance(played)
     by_id = {encounter.id: encounter for encounter in played.world.encounters}
     rows = {(name, "ending"): (share, "") for name, share in report["endings"].items()}
@@ -89,12 +100,11 @@ def _endings(played: Rehearsal) -> list[dict[str, Any]]:
         rows[name, "ran out"] = share, "dead end: the spools ran out"
     rows |= {(name, "fault"): (share, "locked out") for name, share in report["lockouts"].items()}
     rows |= {(name, "fault"): (share, "never ends") for name, share in report["endless"].items()}
-    return [
-        {
-            "encounter": by_id[name].index,
-            "kind": "ending" if kind == "ending" else "fault",
-            "share": share,
-            "remark": remark,
-        }
-        for (name, kind), (share, remark) in rows.items()
-    ]
+    first, merged = originals(played.world), dict[tuple[int, str], dict[str, Any]]()
+    for (name, kind), (share, remark) in rows.items():
+        key = first[by_id[name].index], kind
+        if earlier := merged.get(key):  # A remark on one clone's share says nothing about the whole ending's.
+            share, remark = earlier["share"] + share, remark if remark == earlier["remark"] else ""
+        shown = "ending" if kind == "ending" else "fault"
+        merged[key] = {"encounter": key[0], "kind": shown, "share": share, "remark": remark}
+    return list(merged.values())

@@ -1,5 +1,6 @@
-"""A batch in figures. No world's text is read, and the page that shows them does not grow with the batch."""
+"""A batch in figures. The page that shows them does not grow with the batch."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,17 @@ from branchwork_resources.phrases import listed
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web import charts
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import accepted_worlds, current_corpus
+from sweepweave_assets.publishing.reading_age import reading_age_of
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import MAXIMUM, WEIGHTS
+from sweepweave_assets.storyworld import parse_world
 
 _SOURCE = ["model", "revision", "checkpoint", "mode"]
 _COSTS = ["prompt_tokens", "cached_tokens", "decoded_tokens", "forced_tokens", "file_tokens", "seconds"]
 _ASKED = ["themes", "setting", "encounters", "characters", "spools", "properties"]
+_READING_AGE = pl.col("brief").str.json_path_match("$.reading_age").cast(pl.Int64).alias("reading_age")
+MOST_MEASURED = 100
 
 
 @dataclass(frozen=True)
@@ -28,21 +33,20 @@ class Tally:
 
 
 def judged_worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
-    """A row for each generation: its costs, what it was asked to be, and how it was judged."""
+    """Return a row for each generation, best first, with its costs, its config and its verdict."""
     generations = (
         tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", *_SOURCE, *_COSTS).collect()
     )
     scores = tables[SCORES].scan(batch_id).select("world_id", "components", "faults").collect()
     corpus = (
-        tables[CORPUS]
-        .scan(batch_id)
-        .select("world_id", "title", "score", "threshold", "accepted", "rejection")
+        current_corpus(tables, [batch_id])
+        .select("world_id", "title", "score", "quality", "threshold", "accepted", "rejection", "reasons")
         .collect()
     )
     rows = generations.join(scores, on="world_id").join(corpus, on="world_id")
     if not rows.height == generations.height == corpus.height:
         raise BranchworkError(f"The corpus of {batch_id} is older than its worlds; finish `branchwork run {batch_id}`.")
-    configs = tables[CONFIGS].scan(batch_id).select("config_id", *_ASKED).collect()
+    configs = tables[CONFIGS].scan(batch_id).select("config_id", *_ASKED, _READING_AGE).collect()
     return rows.join(configs, on="config_id", how="left").sort("score", "world_id", descending=[True, False])
 
 
@@ -50,25 +54,27 @@ def sources(rows: pl.DataFrame) -> list[Row]:
     return rows.select(_SOURCE).unique().sort(_SOURCE).to_dicts()
 
 
-def funnel(rows: pl.DataFrame) -> list[tuple[str, int, str]]:
-    """Each stage's name, the worlds that reach it, and what became of those that it lost."""
+def funnel(rows: pl.DataFrame) -> list[tuple[str, int, list[str]]]:
+    """Return each stage's name, how many worlds reach it, and remarks on those that it lost or gained."""
     imported = rows["config_id"].is_null().all()
     finished = rows.filter(pl.col("status") == "ok")
     sound = finished.filter(pl.col("faults").list.len() == 0)
     passing = finished.filter(pl.col("score") >= pl.col("threshold"))
-    stages = [
-        ("Files" if imported else "Configs", rows.height, ""),
-        ("Repaired" if imported else "Written to the end", finished.height, "failed"),
-    ]
-    # A low threshold lets worlds with faults through, and then soundness is no stage on the way.
+    stages = [("Repaired" if imported else "Written to the end", finished, "failed")]
+    # A low threshold lets worlds with faults through, and then being free of faults is not a stage on the way.
     if not passing["faults"].list.len().sum():
-        stages.append(("Free of faults", sound.height, "faulty"))
+        stages.append(("Free of faults", sound, "faulty"))
+    stages.append((f"Scored {rows['threshold'][0]:g} or more", passing, "too low"))
     reasons = listed([reason for reason, _ in rejections(passing)])
-    return [
-        *stages,
-        (f"Scored {rows['threshold'][0]:g} or more", passing.height, "too low"),
-        ("In the corpus", rows.filter("accepted").height, f"left out: {reasons}"),
-    ]
+    stages.append(("In the corpus", rows.filter("accepted"), f"left out: {reasons}"))
+    counted: list[tuple[str, int, list[str]]] = [("Files" if imported else "Configs", rows.height, [])]
+    before = rows
+    for name, reached, fate in stages:
+        stayed = before.join(reached, on="world_id", how="semi").height
+        changes = (before.height - stayed, fate), (reached.height - stayed, "added in review")
+        counted.append((name, reached.height, [f"{count:,} {words}" for count, words in changes if count]))
+        before = reached
+    return counted
 
 
 def score_chart(rows: pl.DataFrame) -> Markup:
@@ -81,7 +87,7 @@ def score_chart(rows: pl.DataFrame) -> Markup:
 
 
 def component_spread(rows: pl.DataFrame) -> list[Row]:
-    """Of the worlds that were finished: the least, the quartiles and the most that each component gave."""
+    """Return the least, the quartiles and the most of each component's points, over the finished worlds."""
     points = rows.filter(pl.col("status") == "ok")["components"].struct.unnest()
     if points.is_empty():
         return []
@@ -97,7 +103,7 @@ def rejections(rows: pl.DataFrame) -> list[tuple[str, int]]:
 
 
 def coverage(rows: pl.DataFrame) -> dict[str, list[Tally]]:
-    """Worlds written and accepted, by what their configs asked for."""
+    """Count the worlds written and accepted, by what their configs asked for."""
     asked = rows.filter(pl.col("setting").is_not_null())
     if asked.is_empty():
         return {}
@@ -113,7 +119,23 @@ def coverage(rows: pl.DataFrame) -> dict[str, list[Tally]]:
     return tallies
 
 
+def reading_ages(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Row]:
+    """For each reading age that was asked for, measure up to `MOST_MEASURED` of its accepted worlds in English."""
+    asked = rows.filter("accepted").drop_nulls("reading_age").sort("world_id")
+    chosen = dict(asked.group_by("reading_age").head(MOST_MEASURED).select("world_id", "reading_age").iter_rows())
+    if not chosen:
+        return []
+    measured = defaultdict(list)
+    for row in accepted_worlds(tables, batch_id, ["world_id", "world"]):
+        if row["world_id"] in chosen and (age := reading_age_of(parse_world(row["world"]))):
+            measured[chosen[row["world_id"]]].append(age)
+    return [
+        {"asked": wanted, "worlds": len(ages), "spread": np.quantile(ages, [0, 0.5, 1])}
+        for wanted, ages in sorted(measured.items())
+    ]
+
+
 def costs(rows: pl.DataFrame) -> Row:
-    """Totals over every generation, accepted or not. `compiled_from` is the model's part in the files counted."""
+    """Add up the costs of all generations. `compiled_from` counts the decoded tokens of those with `file_tokens`."""
     compiled_from = pl.col("decoded_tokens").filter(pl.col("file_tokens").is_not_null()).alias("compiled_from")
     return rows.select(pl.col(_COSTS).sum(), compiled_from.sum(), pl.col("accepted").sum()).row(0, named=True)

@@ -4,19 +4,26 @@ from collections import Counter, defaultdict
 from statistics import fmean
 from typing import Any
 
+from sweepweave_assets.publishing.report.playable import originals
 from sweepweave_assets.storyworld import Playthrough, Rehearsal
 from sweepweave_assets.storyworld.links import forward_order
 
 
 def branching_graph(played: Rehearsal) -> dict[str, list[dict[str, Any]]]:
-    """The encounters that play or a link leads to. Rows are counted from the middle of their column."""
+    """Lay out the encounters that play or a link leads to, with one node for a scene and all its clones.
+
+    A node's row is counted from the middle of its column.
+    """
     opening = Playthrough(played.world).encounter
     if opening is None:
         return {"nodes": [], "edges": []}
-    taken, free = _links(played)
-    order = forward_order([opening.index], lambda index: sorted(taken[index], reverse=True))
+    node_of, reached = originals(played.world), Counter[int]()
+    for index, node in enumerate(node_of):
+        reached[node] += played.reached[index]
+    taken, free = _links(played, node_of)
+    order = forward_order([node_of[opening.index]], lambda index: sorted(taken[index], reverse=True))
     nodes = [
-        {"encounter": index, "column": column, "row": row, "share": played.reached[index] / played.runs}
+        {"encounter": index, "column": column, "row": row, "share": reached[index] / played.runs}
         for index, (column, row) in _places(order, taken).items()
     ]
     edges = [
@@ -27,8 +34,8 @@ def branching_graph(played: Rehearsal) -> dict[str, list[dict[str, Any]]]:
     return {"nodes": nodes, "edges": edges}
 
 
-def _links(played: Rehearsal) -> tuple[list[Counter[int]], set[tuple[int, int]]]:
-    """How often each encounter led to each other, and the links made by an option that was never shut.
+def _links(played: Rehearsal, node_of: list[int]) -> tuple[list[Counter[int]], set[tuple[int, int]]]:
+    """Count how often each node led to each other, and collect the links made by an option that was never closed.
 
     Play shows where the spools lead. A direct link that play never took counts 0.
     """
@@ -40,16 +47,16 @@ def _links(played: Rehearsal) -> tuple[list[Counter[int]], set[tuple[int, int]]]
                 counts = dict(played.successors[reaction.index])
                 for target, count in ({reaction.consequence: 0} | counts).items():
                     if target is not None:
-                        taken[encounter.index][target] += count
+                        taken[node_of[encounter.index]][node_of[target]] += count
                         if not played.shut[option.index]:
-                            free.add((encounter.index, target))
+                            free.add((node_of[encounter.index], node_of[target]))
     return taken, free
 
 
 def _places(order: list[int], taken: list[Counter[int]]) -> dict[int, tuple[int, float]]:
-    """An encounter stands to the right of all that lead to it, loops aside, and about level with them.
+    """Give each node a column to the right of those that lead to it, loops aside, and a row about level with theirs.
 
-    Two that can come in either order, as the spools allow, need not stand apart.
+    Two that the spools can play in either order may share a column.
     """
     column_of: dict[int, int] = {}
     sources: dict[int, list[int]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Putting the page together. It is one file, and its policy lets it fetch nothing and run only its own script."""
+"""Builds the pages. Each is one file, whose security policy lets it fetch nothing and run only its own script."""
 
 import base64
 import hashlib
@@ -23,6 +23,7 @@ CARD_SCRIPTS = ("player.js", "dom.js", "graph.js", "story.js", "script.js", "car
 
 
 def joined(*names: str) -> str:
+    """Return the text of these files from the templates folder, one after another."""
     return "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
 
 
@@ -52,8 +53,14 @@ def world_page(exhibit: Exhibit) -> str:
 
 
 def player_page(world: World) -> str:
-    """The story alone. It leaves out titles that are only IDs, and another author's `about`, which may tell the end."""
-    story: dict[str, Any] = playable(world) | {"key": digest(world.document)}
+    """Return a page for players, with the story and nothing about how it works.
+
+    It leaves out titles that are only IDs, and another author's `about`, which may give away the ending.
+    """
+    # A browser keeps the saved game under `key`, which an edit to a passage does not change. Pages that 0.2.0 exported
+    # kept it under `former_key`.
+    keys = {"key": digest(world.document.get("IFID"), world.title, world.about), "former_key": digest(world.document)}
+    story: dict[str, Any] = playable(world) | keys
     for shown in story["encounters"]:
         shown["title"] = "" if shown["title"] == shown["id"] else shown["title"]
     return _filled(

@@ -1,7 +1,8 @@
-"""A world in the compact form that the page's player runs. Dialects end at the reader, so the page knows none."""
+"""Converts a parsed world to the compact form that the page's player runs, which is the same for every dialect."""
 
 from typing import Any
 
+from sweepweave_assets.storyworld.facts import fact_names, facts_needed, facts_set, original_id
 from sweepweave_assets.storyworld.model import (
     Constant,
     Effect,
@@ -18,6 +19,12 @@ from sweepweave_assets.storyworld.model import (
 from sweepweave_assets.storyworld.wording import readable, slot_labels
 
 
+def originals(world: World) -> list[int]:
+    """Return, for each encounter, the index of the first of its clones. A player meets them as one scene."""
+    first: dict[str, int] = {}
+    return [first.setdefault(original_id(encounter.id), encounter.index) for encounter in world.encounters]
+
+
 def playable(world: World) -> dict[str, Any]:
     changing = {effect.slot for effect in world.effects if isinstance(effect, SetValue)}
     rising, falling = slot_labels(world), slot_labels(world, falling=True)
@@ -29,38 +36,45 @@ def playable(world: World) -> dict[str, Any]:
                 zip(world.slots, rising, falling, strict=True)
             )
         ],
+        "facts": list(fact_names(world).items()),
+        "originals": originals(world),
         "spools": [{"active": spool.starts_active, "members": spool.members} for spool in world.spools],
-        "encounters": [_encounter(encounter) for encounter in world.encounters],
+        "encounters": [_encounter(world, encounter) for encounter in world.encounters],
     }
 
 
-def _encounter(encounter: Encounter) -> dict[str, Any]:
-    return {
-        "id": encounter.id,
+def _passage(world: World, part: Encounter | Option | Reaction) -> dict[str, Any]:
+    """Return what every passage has. `needs` and `original` are left out unless it depends on facts or is a clone."""
+    shown: dict[str, Any] = {"id": part.id, "text": readable(part.text)}
+    if needs := facts_needed(world, part):
+        shown["needs"] = list(needs.items())
+    if (original := original_id(part.id)) != part.id:
+        shown["original"] = original
+    return shown
+
+
+def _encounter(world: World, encounter: Encounter) -> dict[str, Any]:
+    return _passage(world, encounter) | {
         "title": encounter.title or encounter.id,
-        "text": readable(encounter.text),
         "acceptable": _script(encounter.acceptability),
         "desire": _script(encounter.desirability),
-        "options": [_option(option) for option in encounter.options],
+        "options": [_option(world, option) for option in encounter.options],
     }
 
 
-def _option(option: Option) -> dict[str, Any]:
-    return {
-        "id": option.id,
+def _option(world: World, option: Option) -> dict[str, Any]:
+    return _passage(world, option) | {
         "index": option.index,
-        "text": readable(option.text),
         "visible": _script(option.visibility),
         "performable": _script(option.performability),
-        "reactions": [_reaction(reaction) for reaction in option.reactions],
+        "reactions": [_reaction(world, reaction) for reaction in option.reactions],
     }
 
 
-def _reaction(reaction: Reaction) -> dict[str, Any]:
-    return {
-        "id": reaction.id,
+def _reaction(world: World, reaction: Reaction) -> dict[str, Any]:
+    return _passage(world, reaction) | {
         "index": reaction.index,
-        "text": readable(reaction.text),
+        "sets": facts_set(world, reaction),
         "desire": _script(reaction.desirability),
         "effects": [_effect(effect) for effect in reaction.effects],
         "next": reaction.consequence,
@@ -68,14 +82,14 @@ def _reaction(reaction: Reaction) -> dict[str, Any]:
 
 
 def _effect(effect: Effect) -> list[Any]:
-    """The part of the state that is set, the place in it, and the script."""
+    """Return the part of the state that is set, the index in it, and the script that gives the value."""
     if isinstance(effect, SetValue):
         return ["values", effect.slot, _script(effect.to)]
     return ["active", effect.spool, _script(effect.to)]
 
 
 def _script(script: Script) -> Any:
-    """A constant is itself. Anything else is a list of its name and its arguments."""
+    """Return a constant as it is, and any other script as a list of its name and its arguments."""
     match script:
         case Constant(value):
             return value

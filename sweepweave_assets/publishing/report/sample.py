@@ -10,7 +10,6 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.publishing.report.exhibit import Exhibit
 from sweepweave_assets.publishing.report.page import compact_json
 from sweepweave_assets.publishing.sources import Sources
@@ -23,26 +22,24 @@ MOST_BYTES = 3 * 2**20
 
 
 def sample(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Exhibit]:
-    """`rows` are the batch's `judged_worlds`, best first."""
+    """Choose the worlds to show from the batch's `judged_worlds`, and prepare a card for each."""
     chosen = _chosen(rows)
     written = _fetch(tables, GENERATIONS, batch_id, chosen, "world", "source_file", "approximations")
-    scored = _fetch(tables, SCORES, batch_id, chosen, "problems", "quality", "flaws")
-    judged = _fetch(tables, CORPUS, batch_id, chosen, "reasons")
+    scored = _fetch(tables, SCORES, batch_id, chosen, "problems", "flaws")
     shown = rows.filter(pl.col("world_id").is_in(chosen)).sort("accepted", descending=True, maintain_order=True)
     for world_id, held in standings(tables, batch_id).items():
         if held.world and world_id in written:
             written[world_id]["world"] = held.world
-    sources = Sources(tables, batch_id)
+    sources = Sources.of(tables, batch_id)
     exhibits = [
-        stored_exhibit(row | written[row["world_id"]] | scored[row["world_id"]] | judged[row["world_id"]], sources)
-        for row in shown.to_dicts()
+        stored_exhibit(row | written[row["world_id"]] | scored[row["world_id"]], sources) for row in shown.to_dicts()
     ]
     _keep_within_size(exhibits)
     return exhibits
 
 
 def _chosen(rows: pl.DataFrame) -> list[str]:
-    """Accepted worlds evenly from the best to the worst, and rejected ones from each reason in turn."""
+    """Take accepted worlds at even steps from the best to the worst, and rejected ones from each reason in turn."""
     accepted = rows.filter("accepted")["world_id"]
     by_reason = rows.filter(~pl.col("accepted")).group_by("rejection", maintain_order=True)
     in_turn = zip_longest(*by_reason.agg(pl.col("world_id").head(MOST_WORLDS))["world_id"])
@@ -58,26 +55,27 @@ def _fetch(tables: Tables, table: Table, batch_id: str, world_ids: list[str], *c
 
 
 def stored_exhibit(row: Row, sources: Sources) -> Exhibit:
-    """`row` is one world's, from the generations, the scores, the corpus and the configs."""
+    """Prepare a card from one world's columns of the generations, the scores, the corpus and the configs."""
     source = sources.name(row["source_file"])
     exhibit = Exhibit(row["title"] or source or row["world_id"], source)
     with suppress(BranchworkError):  # why the text is no world is among the reasons
         world = parse_world(row["world"] or "")
         exhibit = Exhibit.of(world, source)
-        exhibit.mark(world, row["flaws"] or [])
+        exhibit.add_flaws(world, row["flaws"] or [])
     exhibit.world_id, exhibit.quality = row["world_id"], row["quality"]
     exhibit.tags = list(filter(None, [row["setting"], *(row["themes"] or [])]))
     exhibit.score, exhibit.rejection = row["score"], row["rejection"]
+    exhibit.unscored = row["accepted"] is None
     if row["accepted"]:
         exhibit.note("Where it lost points", row["problems"])
-    else:
+    elif not exhibit.unscored:
         exhibit.note("Why it was rejected", row["reasons"])
     exhibit.note("Approximations made in repair", row["approximations"] or [])
     return exhibit
 
 
 def _keep_within_size(exhibits: list[Exhibit]) -> None:
-    """The largest worlds give up their player until the rest fit."""
+    """Take the player away from the largest worlds, until the rest fit in the page."""
     sizes = [(len(compact_json(exhibit.play).encode()), exhibit) for exhibit in exhibits]
     total = 0
     for size, exhibit in sorted(sizes, key=lambda pair: pair[0]):

@@ -1,29 +1,30 @@
 """The review page's API. The page shows worlds with the report's own card and player."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Annotated, Literal
 
 import polars as pl
 from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from branchwork_resources.digest import digest
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web.app import page_app
-from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import pending_reviews
 from sweepweave_assets.publishing.lineage import history
 from sweepweave_assets.publishing.report.page import CARD_SCRIPTS, joined
 from sweepweave_assets.publishing.report.sample import stored_exhibit
 from sweepweave_assets.publishing.sources import Sources
 from sweepweave_assets.review import actions, comparison, listing
+from sweepweave_assets.review.cancelling import Cancellable
 from sweepweave_assets.review.stored import StoredWorld
-from sweepweave_assets.scoring.table import SCORES
 
 Count = Annotated[int, Query(ge=0, le=10**9)]
-Limit = Annotated[int, Query(ge=1, le=5000)]
+Limit = Annotated[int, Query(ge=1, le=listing.LONGEST_PAGE)]
 
 
 def _named(request: Request, world_id: str) -> StoredWorld:
@@ -51,13 +52,19 @@ class Rewrite(Noted):
     passage: str | None = None
 
 
+class Undo(BaseModel):
+    review_id: str | None = None
+
+
 def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
+    """Build the page and its API. `model` opens the writer, and is first called when a rewrite is asked for."""
     app = page_app("Review", Path(__file__).with_name("static"), {actions.EditConflictError: 409})
     app.state.tables = tables
     catalogue = listing.Listing(tables)
 
-    def changed(world: StoredWorld) -> Row:
-        return _shown(tables, StoredWorld(tables, world.batch_id, world.world_id))
+    def changed(world: StoredWorld, review_id: str) -> Row:
+        """Return the world as it now is, with the ID of the review that was just added or undone."""
+        return _shown(StoredWorld(tables, world.batch_id, world.world_id)) | {"review_id": review_id}
 
     @app.get("/card.js", include_in_schema=False)
     def card_script() -> Response:
@@ -76,13 +83,15 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
         return catalogue.batches()
 
     @app.get("/api/worlds")
-    def worlds(query: Annotated[listing.Query, Depends()], offset: Count = 0, limit: Limit = 50) -> Row:
-        total, rows = catalogue.worlds(query, offset, limit)
+    def worlds(
+        query: Annotated[listing.Query, Depends()], offset: Count = 0, limit: Limit = 50, through: str = ""
+    ) -> Row:
+        total, rows = catalogue.worlds(query, offset, limit, through)
         return {"total": total, "worlds": rows}
 
     @app.get("/api/worlds/{world_id}")
     def one(world: World) -> Row:
-        return _shown(tables, world)
+        return _shown(world)
 
     @app.get("/api/worlds/{world_id}/text")
     def text(world: World, passage: str) -> Row:
@@ -90,27 +99,37 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
 
     @app.post("/api/worlds/{world_id}/decision")
     def decide(world: World, asked: Decision) -> Row:
-        actions.decide(tables, world, asked.decision, asked.note)
-        return changed(world)
+        return changed(world, actions.decide(tables, world, asked.decision, asked.note)["review_id"])
 
     @app.post("/api/worlds/{world_id}/edit")
     def edit(world: World, asked: Edit) -> Row:
-        actions.edit(tables, world, asked.passage, asked.text, asked.note, before=asked.before)
-        return changed(world)
+        done = actions.edit(tables, world, asked.passage, asked.text, asked.note, before=asked.before)
+        return changed(world, done["review_id"])
 
     @app.post("/api/worlds/{world_id}/rewrite")
-    def rewrite(world: World, asked: Rewrite) -> Row:
-        actions.rewrite(tables, world, model(), asked.note, asked.passage)
-        return changed(world)
+    async def rewrite(request: Request, world: World, asked: Rewrite) -> Row:
+        """Have the model rewrite passages. If the caller hangs up first, the model stops and nothing is stored."""
+        writer = Cancellable(await run_in_threadpool(model))
+
+        def work() -> Row:
+            try:
+                return changed(world, actions.rewrite(tables, world, writer, asked.note, asked.passage)["review_id"])
+            except CancelledError:
+                return {}
+
+        watching = asyncio.create_task(_close_on_hang_up(request, writer))
+        try:
+            return await run_in_threadpool(work)
+        finally:
+            watching.cancel()
 
     @app.post("/api/worlds/{world_id}/undo")
-    def undo(world: World) -> Row:
-        actions.undo(tables, world)
-        return changed(world)
+    def undo(world: World, asked: Undo | None = None) -> Row:
+        return changed(world, actions.undo(tables, world, asked.review_id if asked else None)["undoes"])
 
     @app.get("/api/comparison")
     def compared(a: str, b: str, offset: Count = 0, limit: Limit = 50) -> Row:
-        """The pairs come with those whose quality differs most first."""
+        """Compare two batches. The pairs of worlds whose quality differs most come first."""
         pairs = comparison.paired(tables, a, b)
         figures = comparison.compare(tables, a, b, pairs)
         apart = pairs.sort(
@@ -122,20 +141,20 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
     return app
 
 
-def _shown(tables: Tables, world: StoredWorld) -> Row:
-    """`scoring` is true while an edit has outdated the score, and the flaws with it."""
-    scored, held = world.row(SCORES, "score", "quality", "flaws", "problems", "digest"), world.standing
-    config = tables[CONFIGS].scan(world.batch_id).filter(pl.col("config_id") == (world.generation["config_id"] or ""))
-    asked = config.select("setting", "themes").collect().to_dicts() or [{"setting": None, "themes": None}]
-    row = world.generation | world.judged | scored | asked[0] | {"world_id": world.world_id, "world": world.text}
-    if held.decision:
-        rejected = held.decision == "reject"
-        row |= {"accepted": not rejected, "rejection": "rejected in review" if rejected else None}
-        row |= {"reasons": [held.note or "A person rejected it."]}
-    return vars(stored_exhibit(row, Sources(tables, world.batch_id))) | {
+async def _close_on_hang_up(request: Request, model: LanguageModel) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    model.close()
+
+
+def _shown(world: StoredWorld) -> Row:
+    """Return all that the page shows of a world. `scoring` is true while its score and flaws predate an edit."""
+    row = world.generation | world.config | world.scored | world.verdict
+    row |= {"world_id": world.world_id, "world": world.text}
+    return vars(stored_exhibit(row, Sources.of(world.tables, world.batch_id))) | {
         "batch_id": world.batch_id,
-        "decision": held.decision,
-        "edited": [change["passage"] for change in held.changes],
-        "scoring": world.text is not None and scored["digest"] != digest(world.text),
+        "decision": world.standing.decision,
+        "edited": [change["passage"] for change in world.standing.changes],
+        "scoring": world.score_outdated,
         "history": history(world.log),
     }

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.tools.form_server import FormServer
-from tests.tools.programs import eventually
 
 pytestmark = pytest.mark.services
 
@@ -45,7 +44,7 @@ def test_from_a_run_through_decisions_and_an_edit_to_export_and_search(batch, cl
     page.keyboard.press("r")
     expect(opened()).not_to_have_text(rejected)
     page.keyboard.press("u")
-    expect(page.locator("#toast")).to_have_text("Undone.")
+    expect(page.locator("#toast")).to_contain_text("Undid the rejection")
     expect(opened()).to_have_text(rejected)
     page.keyboard.press("r")
     expect(opened()).not_to_have_text(rejected)
@@ -58,7 +57,7 @@ def test_from_a_run_through_decisions_and_an_edit_to_export_and_search(batch, cl
     page.locator("dialog textarea").fill(WORDS)
     page.keyboard.press("Control+Enter")
     expect(page.locator(".passage.edited .prose")).to_have_text(WORDS)
-    expect(page.locator("#world header")).not_to_contain_text("being scored")
+    expect(page.locator("#world header")).to_contain_text("edited since it was scored")
     page.keyboard.press("p")
     page.keyboard.press("1")
     expect(page.locator(".controls .muted")).to_have_text("1 choice")
@@ -66,9 +65,9 @@ def test_from_a_run_through_decisions_and_an_edit_to_export_and_search(batch, cl
     cli("export", "b", "--to", tmp_path / "out")
     files = {path.stem: path.read_text() for path in (tmp_path / "out").iterdir()}
     assert len(files) == 2 and rejected not in files and WORDS in files[edited]
-    eventually(
-        lambda: page.request.get(f"{address}/review/api/status").json() == {"applying": False, "error": None}, "it"
-    )
+    cli("review", "--apply")
+    expect(page.locator("#world header")).not_to_contain_text("edited since it was scored")
+    expect(page.locator("#applying")).to_be_empty()
     hits = cli("search", WORDS, "--batch", "b", "--json").lines
     assert hits[0]["world_id"] == edited and rejected not in {hit["world_id"] for hit in hits}
 

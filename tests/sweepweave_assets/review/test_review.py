@@ -5,11 +5,11 @@ import json
 import pytest
 from fastapi.testclient import TestClient
 
-from branchwork import reviews
+from branchwork import operations
 from branchwork_resources.digest import digest
 from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch.reviews import standings
-from sweepweave_assets.corpus import accepted_worlds
+from sweepweave_assets.corpus import accepted_worlds, pending_reviews
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.publishing.export.conversations import sft_rows
@@ -18,11 +18,12 @@ from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.review.web import create_app
 from sweepweave_assets.scoring.stage import score_batch
 from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
 from sweepweave_assets.storyworld import parse_world, read_world
 from tests.ferry import FERRY
-from tests.tools.clients import tables
+from tests.tools.clients import models, tables
 from tests.tools.form_server import fill_draft
-from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch
+from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch, store_unscored
 
 BEST, POOR, LOST = map(digest, ("Best", "Poor", "Lost"))
 SCENE = read_world(FERRY).encounters[1]
@@ -33,37 +34,33 @@ WORDS = 'Fog took the far bank, and nobody said "turn back". Née à l’aube.'
 def batch(monkeypatch):
     """The Dagster run that follows a review is the page's test. Here the corpus is built directly."""
 
-    def apply(batch_id, state, stage):
-        reviews.score_edited(tables, batch_id)
-        build_corpus(tables, batch_id, 5.0, "run")
-        for reached in ("corpus", "index"):
-            reviews._applied(tables, batch_id, reached).write_text(state)
+    def apply(_, batches):
+        for batch_id in pending_reviews(tables, batches):
+            if edited := [world_id for world_id, held in standings(tables, batch_id).items() if held.world]:
+                score_batch(tables, models, batch_id, "run", only=edited)
+            build_corpus(tables, batch_id, 5.0, "run")
 
-    monkeypatch.setattr(reviews, "_apply", apply)
+    monkeypatch.setattr(operations, "apply_reviews", apply)
     store_batch("b", mixed_rows())
-
-
-class Idle:
-    wake = state = dict
 
 
 @pytest.fixture
 def client():
-    return TestClient(create_app(tables, None, Idle()))
+    return TestClient(create_app(tables, None))
 
 
 def corpus():
     return {row["title"]: row["world"] for row in accepted_worlds(tables, "b")}
 
 
-def test_decisions_overrule_the_reader_outlast_a_rerun_and_can_be_undone(cli):
+def test_decisions_overrule_the_scorer_outlast_a_rerun_and_can_be_undone(cli):
     [shown] = cli("review", BEST[:6], "--reject", "--note", "Flat.", "--json").lines
     assert (shown["accepted"], shown["reasons"]) == (False, ["Flat."])
     cli("review", POOR, digest("Barely"), "--accept")
     store_batch("b", mixed_rows())
-    assert corpus().keys() == {"Echo", "Middling", "Barely", "Poor"}
+    assert corpus().keys() == {"Middling", "Barely", "Poor"}
     [counts] = cli("review", "--json").lines
-    assert [counts[key] for key in ("decided", "agreed", "reader_too_kind", "reader_too_harsh")] == [3, 1, 1, 1]
+    assert [counts[key] for key in ("decided", "agreed", "scorer_too_kind", "scorer_too_harsh")] == [3, 1, 1, 1]
     cli("review", BEST, POOR, "--undo")
     assert corpus().keys() == {"Best", "Middling", "Barely"}
     assert "reject (undone)" in cli("lineage", BEST).stdout
@@ -76,7 +73,7 @@ def test_an_edit_is_scored_outlasts_rescoring_and_is_undone_exactly(cli):
     assert shown["edited"] == [f"scene:{SCENE.id}"]
     scored = dict(tables[SCORES].scan("b").select("world_id", "rubric").collect().rows())
     assert scored[BEST] != scored[POOR] == "r1"
-    score_batch(tables, "b", "again")
+    score_batch(tables, models, "b", "again")
     build_corpus(tables, "b", 5.0, "again")
     assert parse_world(corpus()["Best"]).encounters[1].text == WORDS
     cli("review", BEST, "--undo")
@@ -116,10 +113,12 @@ def test_a_rewrite_is_told_the_path_and_the_note_and_a_cut_reply_changes_nothing
 
 
 def test_refusals(cli, client):
+    store_batch("c", [judged("Barred", 0, flaws=[{"passage": SCENE.id, "kind": SEXUAL_MINOR, "reason": ""}])])
     for arguments, words in [
         (["0000", "--reject"], "no world"),
         ([BEST, "--accept", "--reject"], "one at a time"),
         ([LOST, "--accept"], "cannot be accepted"),
+        ([digest("Barred"), "--accept"], "involves a minor"),
         ([BEST, "--undo"], "no decision"),
         ([BEST, "--edit", "x"], "--passage"),
         ([BEST, "--passage", "absent", "--rewrite"], "no passage"),
@@ -149,6 +148,27 @@ def test_worlds_are_filtered_searched_and_sorted(client):
     assert titles(show="disputed") == ["Poor"]
     assert titles(show="edited") == titles(search="NÉE à", prose=True) == ["Best"]
     assert "Best" not in (others := titles(search=SCENE.text[:30], prose=True)) and "Poor" in others
+    assert titles(search="script_element_type", prose=True) == titles(search="String Constant", prose=True) == []
+
+
+def test_the_worlds_of_a_batch_that_was_killed_before_scoring_are_listed_as_unscored(cli, client):
+    store_unscored("killed", [judged("Waiting"), judged("Torn", 0, text='{"encounters": [', status="truncated")])
+    assert "not scored yet. It will be rejected" in cli("review", digest("Waiting"), "--reject").stdout
+    listed = client.get("/api/worlds", params={"show": "unscored"}).json()["worlds"]
+    assert {(row["title"], row["decision"]) for row in listed} == {("Waiting", "reject"), (None, None)}
+    shown = client.get(f"/api/worlds/{digest('Waiting')}").json()
+    assert shown["unscored"] and shown["play"] and shown["score"] is None
+    assert [(row["accepted"], row["unscored"]) for row in cli("review", "--json").lines] == [(3, 0), (0, 2)]
+    store_batch("killed", [judged("Waiting")])
+    [row] = client.get("/api/worlds", params={"batch": "killed"}).json()["worlds"]
+    assert (row["unscored"], row["rejection"]) == (False, "rejected in review")
+
+
+def test_undo_refuses_to_take_back_what_someone_else_did_since(client):
+    mine = client.post(f"/api/worlds/{BEST}/decision", json={"decision": "reject"}).json()["review_id"]
+    client.post(f"/api/worlds/{BEST}/decision", json={"decision": "accept"})
+    assert client.post(f"/api/worlds/{BEST}/undo", json={"review_id": mine}).status_code == 409
+    assert standings(tables, "b")[BEST].decision == "accept"
 
 
 def test_an_edit_reaches_the_turn_that_wrote_the_scene_whatever_the_compiler_added():

@@ -6,9 +6,10 @@ const LEGEND = { walked: "your path", often: "thicker is taken more often", gate
 // Rounded down, so that a world just under the threshold is not shown as reaching it.
 const shortScore = (score) => (Math.floor(score * 100 + 1e-9) / 100).toFixed(2);
 
-function size({ story, mean_choices }) {
+function size({ story, mean_choices }, readingAge) {
   const choices = counted(Math.round(mean_choices), "choice");
-  return element("span.muted.small", `${counted(story.encounters.length, "encounter")}, about ${choices}`);
+  const figures = [counted(new Set(story.originals).size, "encounter"), `about ${choices}`, readingAge && `reading age ${Math.round(readingAge)}`];
+  return element("span.muted.small", figures.filter(Boolean).join(", "));
 }
 
 function folded(summary, lines, open) {
@@ -16,16 +17,16 @@ function folded(summary, lines, open) {
   return Object.assign(element("details", element("summary", summary), list), { open });
 }
 
-function heading({ title, source, world_id, about, tags, score, quality, rejection, warning, problems, play }) {
+function heading({ title, source, world_id, about, tags, score, quality, rejection, unscored, warning, problems, play, reading_age }) {
   const badge = `span.badge.${rejection ? "warn" : "good"}`;
-  const verdict = score !== null && element(badge, `${shortScore(score)} · ${rejection ?? "accepted"}`);
+  const verdict = unscored ? element("span.badge", "unscored") : score !== null && element(badge, `${shortScore(score)} · ${rejection ?? "accepted"}`);
   const names = [source, world_id].map((name) => name && element("code.muted", name));
   return element(
     "header",
-    element("div.row", words("h2", title), names, quality !== null && element("span.badge", `quality ${quality.toFixed(2)}`), verdict),
+    element("div.row", words("h2", title), names, quality !== null && element("span.badge", `quality ${shortScore(quality)}`), verdict),
     warning && element("div.notice.warn.small", element("p", warning), folded("What the engine would drop or misread", problems, problems.length <= 3)),
     about && words("p.muted", about),
-    element("div.row", tags.map((tag) => words("span.badge", tag)), play && size(play)),
+    element("div.row", tags.map((tag) => words("span.badge", tag)), play && size(play, reading_age)),
   );
 }
 
@@ -37,7 +38,7 @@ function notes({ notes, play }) {
 }
 
 class Card {
-  /** `view` is "play" or "script". `onView` hears of each change of it. */
+  /** `view` is "play" or "script". `onView` is called whenever it changes. */
   constructor(holder, exhibit, view = "play", onView = () => {}) {
     Object.assign(this, { holder, exhibit, onView, body: element("div") });
     const flaws = Object.values(exhibit.flaws).flat().length;
@@ -61,8 +62,8 @@ class Card {
   #play() {
     const { play } = this.exhibit;
     const graph = play.graph.nodes.length ? new Graph(play, this.holder.clientWidth) : null;
-    const marks = play.endings.some(({ kind }) => kind === "fault") ? { ...LEGEND, fault: "dead end" } : LEGEND;
-    const legend = element("div.legend", Object.entries(marks).map(([name, text]) => element(`span.${name}`, text)));
+    const meanings = play.endings.some(({ kind }) => kind === "fault") ? { ...LEGEND, fault: "dead end" } : LEGEND;
+    const legend = element("div.legend", Object.entries(meanings).map(([name, text]) => element(`span.${name}`, text)));
     const stage = new Stage(this.exhibit, graph);
     this.body.replaceChildren(...[graph && element("div.map", graph.element, legend), stage.element].filter(Boolean));
     stage.resume();

@@ -1,5 +1,5 @@
 
-// Draws the branching graph that report/graph.py lays out, and marks the reader's path on it.
+// Draws the branching graph that report/graph.py lays out, and shows the player's path on it.
 
 const ROW_PITCH = 60;
 const NODE_HEIGHT = 48;
@@ -27,11 +27,11 @@ class Graph {
     Object.assign(this.element, { tabIndex: 0, role: "img", ariaLabel: "Branching graph" });
   }
 
-  mark(path) {
+  walk(path) {
     for (const marked of this.element.querySelectorAll(".walked")) marked.classList.remove("walked", "current");
     path.forEach((encounter, step) => {
       this.nodes.get(encounter)?.classList.add("walked");
-      // A reader can find a step that no rehearsal took, and it has no edge.
+      // A player can find a step that no rehearsal took, and it has no edge.
       const edge = this.edges.get(`${path[step - 1]} ${encounter}`);
       if (edge) this.lines.appendChild(edge).classList.add("walked");
     });

@@ -2,8 +2,10 @@
 // A story for its player: what has happened so far and what can be done next, and nothing of how it works.
 
 const STORY = JSON.parse(document.getElementById("story").textContent);
-const place = kept("localStorage", `branchwork ${STORY.key}`);
-const bookmark = kept("localStorage", `branchwork ${STORY.key} saved`);
+const [place, bookmark] = ["", " saved"].map((part) => {
+  const [own, former] = [STORY.key, STORY.former_key].map((key) => kept("localStorage", `branchwork ${key}${part}`));
+  return { get: () => own.get() ?? former.get(), set: own.set };
+});
 const [book, status] = ["book", "status"].map((id) => document.getElementById(id));
 let choices = [];
 

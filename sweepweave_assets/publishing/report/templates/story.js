@@ -1,5 +1,5 @@
 
-// Playing a world in the page: the scene and its choices, with the values and endings beside them.
+// Playing a world in the page: the scene and its choices, with the facts, traits and endings beside them.
 
 const CLOSINGS = {
   no_options: ["good", "The end."],
@@ -19,7 +19,7 @@ class Stage {
     Object.assign(this, { play, flaws, graph, story: play.story });
     this.place = kept("sessionStorage", `place ${location.pathname} ${world_id ?? source}`);
     this.scene = Object.assign(element("div.story"), { tabIndex: -1, ariaLive: "polite" });
-    this.element = element("div.stage", this.scene, element("aside.side", this.#values(), this.#endings()));
+    this.element = element("div.stage", this.scene, element("aside.side", this.#facts(), this.#values(), this.#endings()));
   }
 
   resume() {
@@ -34,19 +34,21 @@ class Stage {
     const parts = [this.#outcome(run, moved), ...this.#encounter(run, choices), this.#closing(run)];
     this.scene.replaceChildren(...[...parts, this.#controls(choices)].filter(Boolean));
     for (const [slot, row] of this.gauges) this.#setValue(row, run.values[slot], moved.includes(slot));
-    const reached = run.end && run.path.at(-1);
+    for (const [slot, row] of this.facts) row.classList.toggle("holds", run.values[slot] > 0);
+    const path = run.path.map((index) => this.story.originals[index]);
+    const reached = run.end && path.at(-1);
     for (const [encounter, row] of this.endings) row.classList.toggle("moved", encounter === reached);
     this.#reveal(this.gauges.get(moved[0]));
-    this.graph?.mark(run.path);
+    this.graph?.walk(path);
     if (!focus) return;
     this.scene.focus({ preventScroll: true });
     if (this.scene.getBoundingClientRect().top < 0) this.scene.scrollIntoView();
   }
 
-  /** The slots that the latest choice changed. */
+  /** The slots of the traits that the latest choice changed. */
   #moved(run) {
     const before = run.steps.at(-1)?.before ?? run.values;
-    return [...run.values.keys()].filter((slot) => Math.abs(run.values[slot] - before[slot]) >= 0.005);
+    return [...this.gauges.keys()].filter((slot) => Math.abs(run.values[slot] - before[slot]) >= 0.005);
   }
 
   #outcome(run, moved) {
@@ -61,7 +63,7 @@ class Stage {
     });
     const more = moved.length > MOST_MOVES && element("span.badge", `and ${moved.length - MOST_MOVES} more`);
     const said = [words("p.chosen", option.text), words("p.prose", reaction.text), flawList(this.flaws[`reaction:${reaction.id}`])];
-    return element("div.outcome", said, element("div.row", moves, more));
+    return element("div.outcome", said, element("div.row", factsSet(reaction), moves, more));
   }
 
   #encounter(run, choices) {
@@ -70,7 +72,7 @@ class Stage {
     const buttons = run.offers.map(({ option, visible, open }, choice) => {
       if (!visible) return null;
       const unlocked = open && this.play.gates.includes(option.index) && element("span.badge", "unlocked");
-      const parts = [open && element("kbd", `${++number}`), words("span.words", option.text), unlocked];
+      const parts = [open && element("kbd", `${++number}`), words("span.words", option.text), ...(option.needs ? factsNeeded(option) : [unlocked])];
       return Object.assign(button(".choice", () => this.show([...choices, choice]), parts), { disabled: !open });
     });
     const hidden = run.offers.filter((offer) => !offer.visible).length;
@@ -99,12 +101,18 @@ class Stage {
     );
   }
 
-  /** A gauge for each value that some reaction sets, under its character's name. */
+  /** The world's facts by name. Those that hold on this path are ticked. */
+  #facts() {
+    this.facts = new Map(this.story.facts.map(([slot, name]) => [slot, words("li", name)]));
+    return this.facts.size > 0 && element("div", element("p.eyebrow", "Facts"), element("ul.facts", [...this.facts.values()]));
+  }
+
+  /** A gauge for each trait that some reaction sets, under its character's name. */
   #values() {
     const owners = new Map();
     this.gauges = new Map();
     this.story.slots.forEach(({ owner, label, changes }, slot) => {
-      if (!changes) return;
+      if (!changes || this.facts.has(slot)) return;
       if (!owners.has(owner)) owners.set(owner, [words("h4", owner)]);
       this.gauges.set(slot, gauge("value", label));
       owners.get(owner).push(this.gauges.get(slot));

@@ -1,10 +1,10 @@
-// Calls to the review API, and the page's one line of news.
+// Calls to the review API, and the message that the page shows after an action.
 import { request } from "../base.js";
 
 export const byId = (id) => document.getElementById(id);
 export const get = async (path, query = {}) => (await request("GET", `api/${path}?${new URLSearchParams(query)}`)).json();
-export const post = async (path, body = {}) => (await request("POST", `api/${path}`, body)).json();
-export const mark = (quality) => quality?.toFixed(2) ?? "–";
+export const post = async (path, body = {}, signal) => (await request("POST", `api/${path}`, body, signal)).json();
+export const figure = (quality) => (quality === null ? "–" : shortScore(quality));
 export const link = (href, ...children) => Object.assign(element("a", ...children), { href });
 
 let fading;
@@ -19,7 +19,7 @@ addEventListener("unhandledrejection", (event) => {
   toast(event.reason.message, "bad");
 });
 
-/** `rows` hold cells, or their contents. */
+/** Build a table. Each row is a list of `td` elements, or of their contents. */
 export function table(headings, rows) {
   const cell = (content) => (content?.tagName === "TD" ? content : element("td", content));
   const head = element("thead", element("tr", headings.map((text) => element("th", text))));

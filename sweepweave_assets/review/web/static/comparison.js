@@ -1,5 +1,5 @@
 // Two batches on the same configs: their figures, and their worlds side by side.
-import { byId, get, link, mark, table } from "./api.js";
+import { byId, figure, get, link, table } from "./api.js";
 
 const MOST_PAIRS = 500;
 
@@ -14,7 +14,7 @@ export async function showComparison(a, b) {
   const rows = found.table.map((row) => [row.measure, cell(row.a), cell(row.b), cell(row.difference, row.clear)]);
   const unpaired = found.unpaired.a + found.unpaired.b;
   const basis = `${counted(found.pairs, "pair")} of worlds, each to one config and seed.${unpaired ? ` Left out: ${counted(unpaired, "world")} without a partner.` : ""}`;
-  const name = (pair) => `${mark(pair.quality)} ${pair.title ?? "(failed)"}  |  ${mark(pair.quality_b)} ${pair.title_b ?? "(failed)"}`;
+  const name = (pair) => `${figure(pair.quality)} ${pair.title ?? "(failed)"}  |  ${figure(pair.quality_b)} ${pair.title_b ?? "(failed)"}`;
   const select = Object.assign(element("select", found.worlds.map((pair) => new Option(name(pair)))), { ariaLabel: "Pair" });
   const sides = element("div.pair");
   page.append(

@@ -1,41 +1,25 @@
 // The open world, and what a reviewer does to it.
 import { byId, get, post, toast } from "./api.js";
+import { ask } from "./dialog.js";
 
-const dialog = document.querySelector("dialog");
-byId("cancel").onclick = () => dialog.close();
+const NOUNS = { accept: "acceptance", reject: "rejection", edit: "edit", rewrite: "rewrite" };
+const MOST_REMEMBERED = 1000;
 
-/** Ask for some text and give it to `save`. If that fails, the dialog stays open with the text and the reason. */
-function ask({ heading, text = "", verb, busy = "Saving…" }, save) {
-  const [form, submit, trouble] = ["form", ".primary", ".notice"].map((part) => dialog.querySelector(part));
-  dialog.querySelector("b").textContent = heading;
-  Object.assign(submit, { textContent: verb, disabled: false });
-  [form.text.value, trouble.hidden] = [text, true];
-  form.onkeydown = (event) => void (event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit.click());
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    Object.assign(submit, { textContent: busy, disabled: true });
-    try {
-      await save(form.text.value);
-      dialog.close();
-    } catch (error) {
-      Object.assign(trouble, { textContent: error.message, hidden: false });
-      Object.assign(submit, { textContent: verb, disabled: false });
-    }
-  };
-  dialog.showModal();
-}
+// The actions taken in this tab, oldest first, for Undo to take back. They outlast a reload.
+const taken = kept("sessionStorage", "review actions");
+
+const named = (passages) => (passages.length > 3 ? counted(passages.length, "passage") : passages.join(", "));
 
 function history({ history }) {
   const line = ({ action, passages, note, model, reviewer, at, undone }) => {
-    const what = passages.length > 3 ? counted(passages.length, "passage") : passages.join(", ");
     const who = [reviewer, model, new Date(1000 * at).toLocaleString(), undone && "undone"].filter(Boolean).join(", ");
-    return `${action} ${what} (${who})${note ? `: ${note}` : ""}`;
+    return `${action} ${named(passages)} (${who})${note ? `: ${note}` : ""}`;
   };
   return history.length ? [folded("History", history.map(line), true)] : [];
 }
 
 export class Desk {
-  /** `onChange` hears of each world that comes back from the server. */
+  /** `onChange` is called with each world that comes back from the server. */
   constructor(onChange) {
     Object.assign(this, { onChange, view: "script", world: null, picked: null });
     byId("world").addEventListener("click", ({ target }) => {
@@ -54,7 +38,7 @@ export class Desk {
 
   #draw(world) {
     this.world = world;
-    const tags = [world.batch_id, ...world.tags, ...(world.scoring ? ["being scored again…"] : [])];
+    const tags = [world.batch_id, ...world.tags, ...(world.scoring ? ["edited since it was scored"] : [])];
     this.card = new Card(byId("world"), { ...world, tags }, this.view, (view) => this.#onView(view));
     byId("world").append(...history(world));
     for (const [key, decision] of [["a", "accept"], ["r", "reject"]]) {
@@ -103,11 +87,33 @@ export class Desk {
     next.scrollIntoView({ block: "nearest" });
   }
 
-  async act(action, body, worldId = this.world.world_id) {
-    const world = await post(`worlds/${worldId}/${action}`, body);
-    if (worldId === this.world.world_id) this.#draw(world);
+  async #send(worldId, action, body, signal) {
+    const world = await post(`worlds/${worldId}/${action}`, body, signal);
+    if (worldId === this.world?.world_id) this.#draw(world);
     else this.onChange(world);
     return world;
+  }
+
+  /** Store a decision, an edit or a rewrite, and remember it for Undo. */
+  async act(action, body, worldId = this.world.world_id, signal) {
+    const world = await this.#send(worldId, action, body, signal);
+    taken.set([...(taken.get() ?? []), { worldId, reviewId: world.review_id }].slice(-MOST_REMEMBERED));
+    return world;
+  }
+
+  /** Take back this tab's latest action or, if it has none, the latest on `openId`. Return the ID of its world. */
+  async undo(openId) {
+    const actions = taken.get() ?? [];
+    const worldId = actions.at(-1)?.worldId ?? openId;
+    if (!worldId) throw new Error("There is nothing to undo.");
+    const world = await this.#send(worldId, "undo", { review_id: actions.pop()?.reviewId }).catch((error) => {
+      if (error.status < 500) taken.set(actions); // It was refused, and must not block the actions before it.
+      throw error;
+    });
+    taken.set(actions);
+    const { action, passages } = world.history.find(({ review_id }) => review_id === world.review_id);
+    toast(`Undid the ${NOUNS[action]} of ${passages.length ? `${named(passages)} in ` : ""}“${world.title}”.`);
+    return worldId;
   }
 
   #passage() {
@@ -120,7 +126,8 @@ export class Desk {
   async edit() {
     const [passage, { world_id }] = [this.#passage(), this.world];
     const { text: before } = await get(`worlds/${world_id}/text`, { passage });
-    ask({ heading: `Edit ${passage}`, text: before, verb: "Save" }, (text) =>
+    const facts = [...byId("world").querySelectorAll(".picked .fact")].map((badge) => badge.textContent);
+    ask({ heading: [`Edit ${passage}`, ...facts].join(" · "), text: before, verb: "Save" }, (text) =>
       this.act("edit", { passage, text, before }, world_id),
     );
   }
@@ -128,8 +135,8 @@ export class Desk {
   async rewrite(whole = false) {
     const [passage, { world_id }] = [whole ? null : this.#passage(), this.world];
     const heading = `A note for the model, which will rewrite ${passage ?? "every passage"}`;
-    ask({ heading, verb: "Rewrite", busy: "The model is writing…" }, async (note) => {
-      const { history } = await this.act("rewrite", { passage, note }, world_id);
+    ask({ heading, verb: "Rewrite", busy: "The model is writing…" }, async (note, signal) => {
+      const { history } = await this.act("rewrite", { passage, note }, world_id, signal);
       toast(`Rewrote ${counted(history.at(-1).passages.length, "passage")}. Press u to undo.`);
     });
   }

@@ -1,4 +1,4 @@
-// The review page: its address, its keys, and word of the corpus catching up.
+// The review page: its address and its keys.
 import { byId, get, toast } from "./api.js";
 import { showComparison } from "./comparison.js";
 import { Desk } from "./desk.js";
@@ -10,7 +10,6 @@ const desk = new Desk((world) => {
   list.update(world);
   watch();
 });
-let decided = null; // the world that a decision has just moved on from, which is then the one to undo
 
 const addressOf = (world) => `?${new URLSearchParams({ ...list.filters, ...(world && { world }) })}`;
 
@@ -21,7 +20,6 @@ async function show(worldId) {
 }
 
 async function go(worldId) {
-  decided = null;
   history.pushState(null, "", addressOf(worldId));
   await show(worldId);
   scrollTo({ top: 0, behavior: "instant" });
@@ -36,21 +34,18 @@ async function decide(decision, note) {
   const { world_id, title } = await desk.act("decision", { decision, note });
   toast(`${decision === "accept" ? "Accepted" : "Rejected"} “${title}”. Press u to undo.`);
   await move(1);
-  decided = world_id;
 }
 
 async function undo() {
-  if (decided) await go(decided);
-  await desk.act("undo");
-  toast("Undone.");
+  const worldId = await desk.undo(list.current);
+  if (worldId !== list.current) await go(worldId);
 }
 
-const ANYWHERE = { j: () => move(1), k: () => move(-1), "/": () => byId("filters").search.focus() };
+const ANYWHERE = { j: () => move(1), k: () => move(-1), u: undo, "/": () => byId("filters").search.focus() };
 const ON_A_WORLD = {
   a: () => decide("accept"),
   r: () => decide("reject"),
   R: () => desk.askWhy((note) => decide("reject", note)),
-  u: undo,
   e: () => desk.edit(),
   w: () => desk.rewrite(),
   W: () => desk.rewrite(true),
@@ -74,17 +69,17 @@ async function press(key) {
   }
 }
 
+// Reviews reach the scores and the search index in the background. An edited world is drawn again with its new score.
 let watching;
 function watch() {
   clearTimeout(watching);
   watching = setTimeout(async () => {
-    const { applying, error } = await get("status");
-    byId("applying").textContent = error ?? (applying ? "Updating the corpus and the index…" : "");
-    byId("applying").classList.toggle("failed", Boolean(error));
-    const waiting = desk.world?.scoring && !byId("open").hidden && !error;
-    if (waiting && !busy && !(await get(`worlds/${desk.wanted}`)).scoring) await desk.open(desk.wanted);
+    const { applying } = await get("status");
+    byId("applying").textContent = applying ? "Scores and search have yet to catch up with the latest reviews." : "";
+    const [worldId, waiting] = [desk.wanted, desk.world?.scoring && !byId("open").hidden];
+    if (waiting && !(await get(`worlds/${worldId}`)).scoring && !busy && worldId === desk.wanted) await desk.open(worldId);
     else if (applying || waiting) watch();
-  }, 1000);
+  }, 3000);
 }
 
 async function start() {
@@ -100,6 +95,7 @@ async function start() {
   });
   for (const tool of document.querySelectorAll("[data-key]")) tool.onclick = ({ detail }) => detail > 1 || press(tool.dataset.key);
   let typing;
+  addEventListener("pagehide", () => list.remember());
   byId("filters").onsubmit = (event) => event.preventDefault();
   byId("filters").oninput = ({ target }) => {
     if (target.type !== "search") target.blur();
@@ -108,8 +104,8 @@ async function start() {
     typing = setTimeout(() => list.load(), 200);
   };
   window.onpopstate = async () => {
-    [list.filters, decided] = [address(), null];
-    await Promise.all([list.load(), show(address().get("world"))]);
+    list.filters = address();
+    await Promise.all([show(address().get("world")), list.restore()]);
   };
   watch();
   await onpopstate();

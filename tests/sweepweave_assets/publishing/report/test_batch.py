@@ -5,6 +5,7 @@ import dagster as dg
 import polars as pl
 import pytest
 
+from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.services import RESOURCES
 from sweepweave_assets.batch.tables import GENERATIONS
@@ -13,6 +14,8 @@ from sweepweave_assets.defs.report import report
 from sweepweave_assets.publishing.report import figures, sample
 from sweepweave_assets.publishing.report.batch import batch_page
 from sweepweave_assets.publishing.report.figures import Tally
+from sweepweave_assets.review import actions
+from sweepweave_assets.review.stored import StoredWorld
 from tests.ferry import ferry
 from tests.tools.clients import tables
 from tests.tools.stored_batch import judged, mixed_rows, store_batch
@@ -55,7 +58,17 @@ def test_the_funnel_names_the_rule_that_left_out_a_passing_world():
     rows = figures.judged_worlds(tables, "b").with_columns(
         pl.col("rejection").replace("near duplicate", "banned words")
     )
-    assert figures.funnel(rows)[-1] == ("In the corpus", 3, "left out: banned words")
+    assert figures.funnel(rows)[-1] == ("In the corpus", 3, ["1 left out: banned words"])
+
+
+def test_the_funnel_still_shows_its_losses_when_a_person_has_accepted_a_world():
+    store_batch("b", mixed_rows())
+    actions.decide(tables, StoredWorld(tables, "b", digest("Poor")), "accept")
+    assert figures.funnel(figures.judged_worlds(tables, "b"))[-2:] == [
+        ("Scored 5 or more", 4, ["1 too low"]),
+        ("In the corpus", 4, ["1 left out: near duplicate", "1 added in review"]),
+    ]
+    assert "1 left out: near duplicate; 1 added in review" in batch_page(tables, "b")
 
 
 def test_the_funnel_never_widens_under_a_low_threshold():

@@ -9,7 +9,7 @@ import pytest
 
 from sweepweave_assets.publishing.report.batch import write_report
 from sweepweave_assets.publishing.report.exhibit import Exhibit
-from sweepweave_assets.publishing.report.page import world_page
+from sweepweave_assets.publishing.report.page import player_page, world_page
 from sweepweave_assets.publishing.report.playable import playable
 from sweepweave_assets.storyworld import Playthrough, play, read_world, world_from
 from tests.ferry import FERRY, ferry, parts
@@ -151,6 +151,23 @@ def test_one_press_or_double_click_is_one_choice_and_a_reload_keeps_the_place(vi
     page.locator(".choice").first.dblclick()
     page.reload()
     assert (page.inner_text(".world h2"), page.inner_text(".controls .muted")) == ("Barely", "2 choices")
+
+
+def test_a_saved_game_outlasts_exporting_again_after_an_edit(visit, tmp_path):
+    def exported(document):
+        (tmp_path / "story.html").write_text(player_page(world_from(document)), encoding="utf-8")
+        return visit(tmp_path / "story.html")
+
+    page, edited = exported(ferry()), ferry()
+    page.keyboard.press("2")
+    page.get_by_role("button", name="Save").click()
+    chosen = page.inner_text(".chosen")
+    page.keyboard.press("1")
+    assert exported(ferry() | {"storyworld_title": "Another"}).locator(".chosen").count() == 0
+    edited["encounters"][0]["text_script"]["value"] = "New words."
+    assert exported(edited).locator(".chosen").count() == 2
+    page.get_by_role("button", name="Load").click()
+    assert (page.inner_text(".scene"), page.locator(".chosen").all_inner_texts()) == ("New words.", [chosen])
 
 
 def test_flaws_are_shown_on_their_passages_and_files_by_their_paths(visit):

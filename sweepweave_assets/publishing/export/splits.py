@@ -1,0 +1,156 @@
+"""Divides the corpus into train, validation and test, so that no story is in two of them.
+
+Worlds are linked when they share a premise or are near duplicates, and linked worlds go to one split. Every assignment
+is stored, so a world keeps its split as the corpus grows, and so does a premise whose worlds are written again.
+"""
+
+import json
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+from filelock import FileLock
+from scipy.cluster.hierarchy import DisjointSet
+
+from branchwork_resources.digest import digest
+from branchwork_resources.errors import BranchworkError
+from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch.tables import CONFIGS
+from sweepweave_assets.corpus import current_corpus
+from sweepweave_assets.corpus.duplicates import matrix
+from sweepweave_assets.publishing.tables import SPLITS
+from sweepweave_assets.scoring.signature import NEAR, bands, similarity
+from sweepweave_assets.scoring.table import SCORES
+
+NAMES = ("train", "validation", "test")
+_KEY = ["batch_id", "world_id"]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The percentage of worlds that each split should get."""
+
+    percent: dict[str, float]
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        """Read `90/5/5`, `90,5,5` or `0.9/0.05/0.05`. Two numbers are for train and test."""
+        try:
+            numbers = [float(part) for part in written.translate(str.maketrans("/,:%", "    ")).split()]
+        except ValueError:
+            numbers = []
+        if len(numbers) == 2:
+            numbers.insert(1, 0)
+        total = sum(numbers)
+        if len(numbers) != 3 or min(numbers) < 0 or not (math.isclose(total, 100) or math.isclose(total, 1)):
+            raise BranchworkError(
+                f"Cannot split by {written!r}; give three shares that add up to 100, as in 90/5/5."
+            )
+        return cls({name: round(100 * number / total, 6) for name, number in zip(NAMES, numbers, strict=True)})
+
+    def __str__(self) -> str:
+        return "/".join(f"{number:g}" for number in self.percent.values())
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The worlds of each split, and the worlds in `between`, which would each have joined two splits."""
+
+    shares: Shares
+    world_ids: dict[str, set[str]]
+    between: list[str]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(world_ids) for name, world_ids in self.world_ids.items()}
+
+
+def assign_splits(
+    tables: Tables, batches: Sequence[str], shares: Shares, left_out: Collection[tuple[str, str]] = ()
+) -> Splits:
+    """Return the split of each accepted world of these batches, and store those that are new.
+
+    `left_out` has the batch ID and world ID of each accepted world that is not exported.
+    """
+    worlds = _worlds(tables, batches, left_out)
+    with FileLock(tables.folder("locks") / "splits.lock"):
+        stored = tables[SPLITS].scan().filter(shares=str(shares)).collect()
+        known = stored.join(worlds, on=[*_KEY, "digest"], how="semi")
+        new = worlds.join(known, on=_KEY, how="anti").sort("premise", "world_id")
+        new = new.with_columns(split=pl.Series(_place(new, stored, Counter(known["split"]), shares), dtype=pl.String))
+        placed = new.drop_nulls("split").with_columns(shares=pl.lit(str(shares)))
+        for rows in placed.partition_by("batch_id"):
+            tables[SPLITS].upsert(rows["batch_id"][0], rows, key=("shares", "world_id", "digest"))
+    both = pl.concat([frame.select("world_id", "split") for frame in (known, placed)])
+    world_ids = {name: set(both.filter(split=name)["world_id"]) for name in NAMES if shares.percent[name]}
+    return Splits(shares, world_ids, sorted(new.filter(pl.col("split").is_null())["world_id"]))
+
+
+def _worlds(tables: Tables, batches: Sequence[str], left_out: Collection[tuple[str, str]]) -> pl.DataFrame:
+    """Read the accepted worlds' signatures, and the digests of their premises."""
+    accepted = current_corpus(tables, batches).filter("accepted").select(*_KEY, "config_id")
+    rows = (
+        accepted.join(pl.LazyFrame(list(left_out), dict.fromkeys(_KEY, pl.String), orient="row"), on=_KEY, how="anti")
+        .join(tables[SCORES].scan(batches).select(*_KEY, "digest", "signature"), on=_KEY)
+        .join(tables[CONFIGS].scan(batches).select("batch_id", "config_id", "brief"), ["batch_id", "config_id"], "left")
+        .collect()
+    )
+    premises = map(_premise, rows.select("world_id", "config_id", "brief").iter_rows(named=True))
+    return rows.drop("config_id", "brief").with_columns(premise=pl.Series(premises, dtype=pl.String))
+
+
+def _premise(row: Row) -> str:
+    """Return a digest of the words of the world's premise or outline. With neither, its config or ID stands in."""
+    brief = json.loads(row["brief"] or "{}")
+    idea = brief.get("premise") or " ".join(brief.get("outline", ()))
+    return digest(re.findall(r"\w+", idea.casefold()) or row["config_id"] or row["world_id"])
+
+
+def _place(new: pl.DataFrame, stored: pl.DataFrame, sizes: Counter[str], shares: Shares) -> list[str | None]:
+    """Return a split for each new world, or None for one that would join two. `sizes` counts the others exported.
+
+    The premises are the nodes of a graph, and a world links its own to those of its near duplicates.
+    """
+    if new.is_empty():
+        return []
+    premises = [*new["premise"], *stored["premise"]]
+    groups, neighbours = DisjointSet(premises), _near_duplicates(new["signature"], stored["signature"])
+    split_of: dict[str, str] = dict(stored.select("premise", "split").iter_rows())  # by each group's root
+    between: set[int] = set()
+    for row in range(new.height):
+        # A link between two new worlds is made when the later one is placed.
+        linked = [other for other in neighbours[row] if not row <= other < new.height and other not in between]
+        roots = {groups[premises[other]] for other in (row, *linked)}
+        if len(found := {split_of[root] for root in roots if root in split_of}) > 1:
+            between.add(row)
+            continue
+        for root in roots:
+            groups.merge(root, premises[row])
+        if found:
+            split_of[groups[premises[row]]] = found.pop()
+    members = Counter(groups[premises[row]] for row in range(new.height) if row not in between)
+    for root in members.keys() & split_of.keys():
+        sizes[split_of[root]] += members[root]
+    wanted = {name: percent for name, percent in shares.percent.items() if percent}
+    for root in sorted(members.keys() - split_of.keys()):
+        split_of[root] = min(wanted, key=lambda name: sizes[name] / wanted[name])
+        sizes[split_of[root]] += members[root]
+    return [None if row in between else split_of[groups[premises[row]]] for row in range(new.height)]
+
+
+def _near_duplicates(new: pl.Series, stored: pl.Series) -> dict[int, list[int]]:
+    """For each new signature, list those that are near it, by their places in the new followed by the stored."""
+    signatures = matrix(pl.concat([new, stored]))
+    keys = pl.DataFrame({"band": bands(signatures)}).with_row_index("one").explode("band")
+    keys = keys.filter(pl.col("band").is_duplicated())
+    pairs = keys.filter(pl.col("one") < len(new)).join(keys.rename({"one": "other"}), on="band")
+    ones, others = pairs.filter(pl.col("one") != pl.col("other")).select("one", "other").unique().to_numpy().T
+    near = similarity(signatures[ones], signatures[others]) >= NEAR
+    neighbours = defaultdict(list)
+    for one, other in zip(ones[near].tolist(), others[near].tolist(), strict=True):
+        neighbours[one].append(other)
+    return neighbours

@@ -83,6 +83,7 @@ def worlds(batch_id: str) -> "pl.DataFrame":
         .join(scored, on="world_id", how="left")
         .join(chosen, on="world_id", how="left")
         .join(asked, on="config_id", how="left")
+        .with_columns(rejection=pl.when(pl.col("accepted").is_null()).then(pl.lit("unscored")).otherwise("rejection"))
         .select("world_id", "title", "score", "accepted", pl.exclude("world_id", "title", "score", "accepted"))
         .sort("score", "world_id", descending=[True, False], nulls_last=True)
         .collect()

@@ -2,19 +2,17 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Collection
+from contextlib import redirect_stdout
 from socket import gethostname
 from typing import Any
 
 import dagster as dg
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from branchwork.progress import progress_bars
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.runs import COMMAND_TAG, HOST_TAG, failure_cause
-from branchwork_resources.progress import listening
 
 _OF_THE_TABLE = ("dagster/table_name", "dagster/column_schema", "dagster/column_lineage")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -27,15 +25,16 @@ def launch(
     *,
     config: dict[str, dict[str, Any]] | None = None,
     tags: Collection[str] = (),
+    spent: Callable[[], str] | None = None,
 ) -> dict[str, dict[str, Any]]:
     """Run a job in this process on the shared instance, and return each asset's metadata under its own name.
 
-    `config` holds that of each op, by its name, and `tags` are set on the run.
+    `config` holds that of each op, by its name, and `tags` are set on the run. `spent` says what the run has cost so far.
     """
     run_config = _QUIET | {"ops": {op: {"config": values} for op, values in (config or {}).items()}}
     run_tags = dict.fromkeys(tags, "true") | {HOST_TAG: gethostname(), COMMAND_TAG: str(os.getpid())}
     job = defs.resolve_job_def(job_name)
-    with open_instance() as instance, redirect_stdout(sys.stderr), progress_bars():
+    with open_instance() as instance, redirect_stdout(sys.stderr), progress_bars(spent):
         if partition and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition) and job.partitions_def.name:
             instance.add_dynamic_partitions(job.partitions_def.name, [partition])
         result = job.execute_in_process(
@@ -48,19 +47,3 @@ def launch(
         m.asset_key.path[-1]: {key: entry.value for key, entry in m.metadata.items() if key not in _OF_THE_TABLE}
         for m in materializations
     }
-
-
-@contextmanager
-def progress_bars() -> Iterator[None]:
-    """Draw a bar for each label of progress that this process reports."""
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    tasks: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2) as bars:
-
-        def update(label: str, done: float, total: float) -> None:
-            if label not in tasks:
-                tasks[label] = bars.add_task(label)
-            bars.update(tasks[label], completed=round(done, 6), total=total)
-
-        with listening(update):
-            yield

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from branchwork.pipelines import SWEEPWEAVE, Pipeline
 from branchwork_resources.batches.files import SUFFIXES, parse_spec
 from branchwork_resources.batches.store import BatchBusyError, Version
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.language.spending import Prices, Usage
 from branchwork_resources.orchestration.history import erase_history
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.storage.tables import Tables
@@ -46,9 +48,17 @@ def run_batch(
             else:
                 spec = parse_spec(Batch, {**keys} | ({"size": size} if size else {}), source=f"The batch {batch_id}")
                 store.save(batch_id, spec, replace=replace, mix=mix)
-            made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [])
+            spent = partial(_spent, tables, batch_id)
+            made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [], spent=spent)
             store.finish(batch_id)
     return made
+
+
+def _spent(tables: Tables, batch_id: str) -> str:
+    """Say what the worlds that the batch has stored cost to write."""
+    usage = Usage(*tables[GENERATIONS].scan(batch_id).select("prompt_tokens", "decoded_tokens").sum().collect().row(0))
+    cost = Prices().cost(usage)
+    return f"The batch's worlds so far took {usage.tokens:,} tokens{'' if cost is None else f', costing {cost:,.2f}'}."
 
 
 def apply_reviews(tables: Tables, batches: Sequence[str] | None = None) -> None:

@@ -26,8 +26,8 @@ def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait
     if bool(given) + every + failed != 1:
         raise click.UsageError("Give either batches, --all or --failed.")
     from branchwork import backfills
-    from branchwork.launch import progress_bars
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
+    from branchwork.progress import progress_bars
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.orchestration.runs import daemon_is_running
     from branchwork_resources.storage.tables import Tables

@@ -48,7 +48,7 @@ def command(batch: str | None, every: bool, to: Path, form: str | None, as_json:
     tables = Tables()
     if batch and Path(batch).suffix.lower() in (".json", ".html", ".js") and Path(batch).is_file():
         return _export_file(tables, Path(batch), to.expanduser(), form, as_json)
-    from branchwork.launch import progress_bars
+    from branchwork.progress import progress_bars
     from sweepweave_assets.publishing.export import export
 
     with progress_bars():

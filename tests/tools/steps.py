@@ -1,6 +1,7 @@
 """Step functions for tests of where and how a step runs, and a way to run one as an asset."""
 
 import os
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,18 @@ def flake(counter, failures):
     return {"attempts": len(path.read_text())}
 
 
+def die(models, counter, deaths):
+    path = Path(counter)
+    path.write_text((path.read_text() if path.exists() else "") + "x")
+    if len(path.read_text()) <= deaths:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"attempts": len(path.read_text()), "model": models.settings.model}
+
+
+def name_the_server(models):
+    return {"server": models.settings.model_url}
+
+
 def exhaust_memory():
     print("allocating")
     time.sleep(1)
@@ -64,7 +77,7 @@ class Outcome:
     log: str
 
 
-def materialize(function, step="sft", **arguments):
+def materialize(function, step="sft", shards=None, **arguments):
     import dagster as dg
 
     from branchwork_resources.compute import Compute
@@ -72,6 +85,10 @@ def materialize(function, step="sft", **arguments):
 
     @dg.asset(pool="gpu")
     def work(context: dg.AssetExecutionContext, compute: Compute):
+        if shards:
+            return dg.MaterializeResult(
+                metadata={"shards": compute.run_shards(context, step, function, shards, **arguments)}
+            )
         return dg.MaterializeResult(metadata=compute.run(context, step, function, **arguments))
 
     with open_instance() as instance:

@@ -90,6 +90,7 @@ class Cluster(Spec):
 
 class ComputeSettings(EnvironmentSettings):
     cluster: Path | None = None
+    shards: int = Field(default=1, gt=0, le=1000)
     retries: int = Field(default=2, ge=0)
     retry_seconds: float = Field(default=30, ge=0)
 

@@ -60,9 +60,11 @@ class PodLog(dg.PipesMessageReader):
             stamp, _, text = line.partition(" ")
             if stamp > seen:  # The kubelet's timestamps are of fixed width.
                 self._newest = max(self._newest, stamp)
-                self._take(masked(text, self._redactor))
+                self.take(text)
 
-    def _take(self, line: str) -> None:
+    def take(self, line: str) -> None:
+        """Pass on one line of a worker's output, with any secrets masked."""
+        line = masked(line, self._redactor)
         message = pipes_message(line)
         if message is None:
             self.last_lines.append(line[:500])

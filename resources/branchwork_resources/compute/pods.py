@@ -3,10 +3,10 @@
 import json
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -17,14 +17,14 @@ from kubernetes.client import ApiException
 from kubernetes.config import ConfigException
 from urllib3.exceptions import HTTPError
 
-from branchwork_resources.clients import client_variables, describe_call
+from branchwork_resources.clients import client_variables
 from branchwork_resources.compute import pod_faults
 from branchwork_resources.compute.cluster import Cluster, Step
+from branchwork_resources.compute.exchange import exchange, with_last_lines
 from branchwork_resources.compute.pod_log import LAST_LINES, REQUEST_SECONDS, PodLog
 from branchwork_resources.compute.pod_spec import gpu_pod_spec, require_shared_stores, step_environment
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.redaction import Redactor
 from branchwork_resources.settings import Settings
 
 POLL_SECONDS = 2.0
@@ -48,51 +48,46 @@ class Pods:
         self.api = DagsterKubernetesClient.production_client().core_api
 
     def run(
-        self, context: dg.AssetExecutionContext, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
+        self,
+        context: dg.AssetExecutionContext,
+        step: Step,
+        function: Callable[..., Any],
+        arguments: dict[str, Any],
+        shard: int | None = None,
+        stopped: threading.Event | None = None,
     ) -> dict[str, Any]:
-        """Call the function in a pod. The call and its outcome travel by the home, and all else by the pod's log."""
+        """Call the function in a pod, which is removed when the call ends, the run is cancelled or `stopped` is set."""
         variables = os.environ | client_variables(arguments)
         require_shared_stores(self.cluster, step, variables)
         op = context.op_execution_context.op.name
-        name, asset, log = get_pod_name(context.run.run_id, op), digest(op), PodLog()
+        name, asset = get_pod_name(context.run.run_id, op), digest(op) if shard is None else digest(op, shard)
         self.remove_abandoned(context.instance, retried=(context.run.run_id, asset))
-        call = {"step": step} | describe_call(function, arguments)
-        with (
-            _exchange(name) as folder,
-            dg.open_pipes_session(
-                context.op_execution_context,
-                dg.PipesFileContextInjector(str(folder / "call.json")),
-                log,
-                extras=call | {"outcome": str(folder / "outcome.json")},
-            ) as session,
-        ):
+        with exchange(context, name, step, function, arguments) as call:
             spec = gpu_pod_spec(self.cluster, step, Settings().home, ENTRY, step_environment(self.cluster, variables))
             labels = {RUN_LABEL: context.run.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
-            body = build_pod_body(name, None, None, session.get_bootstrap_env_vars(), {"labels": labels}, spec)
+            body = build_pod_body(name, None, None, call.variables, {"labels": labels}, spec)
             try:
                 with _explained():
                     self.api.create_namespaced_pod(self.namespace, body, _request_timeout=REQUEST_SECONDS)
                 context.log.info("The %s step runs in the pod %s/%s.", step, self.namespace, name)
-                pod, fault = self._watch(context, name, step, log)
-                if (folder / "outcome.json").exists():
-                    result = _result(json.loads((folder / "outcome.json").read_text(encoding="utf-8")), log)
+                pod, fault = self._watch(context, name, step, call.log, stopped or threading.Event())
+                if (result := call.result("pod")) is not None:
                     context.log.info("The pod %s finished on %s.", name, pod.spec.node_name if pod else "its node")
                     return result
                 fault = fault or BranchworkError("ended without a result; check the command of its image")
-                story = _story(f"The pod {name} {fault}.", self._last_words(name, pod, log))
-                raise type(fault)(story)
+                raise type(fault)(with_last_lines(f"The pod {name} {fault}.", self._last_words(name, pod, call.log)))
             finally:
                 self.remove(name)
 
     def _watch(
-        self, context: dg.AssetExecutionContext, name: str, step: Step, log: PodLog
+        self, context: dg.AssetExecutionContext, name: str, step: Step, log: PodLog, stopped: threading.Event
     ) -> tuple[Any, BranchworkError | None]:
         """Wait until the pod has ended or never will, and return its last known state and its fault."""
         created = answered = time.monotonic()
         pod, warned = None, False
         while True:
             run = context.instance.get_run_by_id(context.run.run_id)
-            if run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING):
+            if stopped.is_set() or (run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING)):
                 raise dg.DagsterExecutionInterruptedError("The run was cancelled.")
             try:
                 latest, answered = self._read(name), time.monotonic()
@@ -164,16 +159,6 @@ class Pods:
 
 
 @contextmanager
-def _exchange(name: str) -> Iterator[Path]:
-    folder = Settings().folder("steps", name)
-    folder.chmod(0o775)  # The pod's user may share only a group with this one.
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
@@ -188,15 +173,3 @@ def _explained() -> Iterator[None]:
         raise BranchworkError(
             f"The cluster refused the step ({said}); check the cluster file, and that `branchwork deploy` has run."
         ) from None
-
-
-def _result(outcome: dict[str, Any], log: PodLog) -> dict[str, Any]:
-    if "result" in outcome:
-        return outcome["result"]
-    if outcome["kind"] == "crash":
-        raise BranchworkError(_story(f"The step failed in its pod with {outcome['error']}", list(log.last_lines)))
-    raise (TransientError if outcome["kind"] == "transient" else BranchworkError)(outcome["error"])
-
-
-def _story(cause: str, lines: list[str]) -> str:
-    return Redactor().text("\n    ".join([f"{cause} Its last lines:", *lines]) if lines else cause)

@@ -47,9 +47,7 @@ class Shares:
             numbers.insert(1, 0)
         total = sum(numbers)
         if len(numbers) != 3 or min(numbers) < 0 or not (math.isclose(total, 100) or math.isclose(total, 1)):
-            raise BranchworkError(
-                f"Cannot split by {written!r}; give three shares that add up to 100, as in 90/5/5."
-            )
+            raise BranchworkError(f"Cannot split by {written!r}; give three shares that add up to 100, as in 90/5/5.")
         return cls({name: round(100 * number / total, 6) for name, number in zip(NAMES, numbers, strict=True)})
 
     def __str__(self) -> str:

@@ -23,12 +23,17 @@ def test_a_secret_that_is_a_common_word_spoils_neither_a_result_nor_a_message(mo
     monkeypatch.setenv("HF_TOKEN", "made-up-token")
     call = {
         "step": "sft",
-        "module": "tests.tools.steps",
-        "function": "describe",
+        "function": "tests.tools.steps:describe",
+        "clients": {},
         "arguments": {"text": "/branchwork/a"},
     }
     assert pod_worker._outcome(call)["result"]["text"] == "/branchwork/a"
-    assert "with ***" in pod_worker._outcome(call | {"function": "fail", "arguments": {"kind": "mendable"}})["error"]
+    assert (
+        "with ***"
+        in pod_worker._outcome(call | {"function": "tests.tools.steps:fail", "arguments": {"kind": "mendable"}})[
+            "error"
+        ]
+    )
     message = {"__dagster_pipes_version": "0.1", "method": "log", "params": {"message": "me:dagster"}}
     line = pod_entry.masked(json.dumps(message), Redactor())
     assert pod_entry.pipes_message(line) == message | {"params": {"message": "me:***"}}

@@ -7,6 +7,8 @@ from branchwork_resources.compute import pods
 from branchwork_resources.compute.cluster import Cluster
 from branchwork_resources.compute.pod_spec import require_shared_stores
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
+from branchwork_resources.settings import Settings
 from tests.tools import steps
 
 
@@ -34,7 +36,7 @@ def test_on_this_machine_a_step_is_a_call_and_a_command_is_told_of_a_fault_at_on
 
 def test_a_step_that_only_calls_a_server_takes_no_pod(sent, form_server):
     for step in ("generation", "grpo"):
-        assert steps.materialize(steps.describe, step, text="x").error is None
+        assert steps.materialize(steps.name_the_server, step, models=Models()).error is None
     assert sent == ["grpo"]
 
 
@@ -64,10 +66,18 @@ def test_a_bad_cluster_file_is_refused_with_its_cause(written, cause):
 
 def test_a_pod_may_not_write_where_its_run_does_not_read():
     with pytest.raises(BranchworkError, match="set it for this process too"):
-        require_shared_stores(Cluster(image="branchwork", settings={"BRANCHWORK_TABLES_URI": "s3://bucket"}), "sft")
+        require_shared_stores(Cluster(image="branchwork", settings={"BRANCHWORK_TABLES_URI": "s3://bucket"}), "sft", {})
     with pytest.raises(BranchworkError, match="cannot share Milvus Lite"):
-        require_shared_stores(Cluster(image="branchwork"), "embedding")
+        require_shared_stores(Cluster(image="branchwork"), "embedding", {})
 
 
 def test_a_token_price_is_no_secret():
     assert Cluster(image="branchwork", settings={"BRANCHWORK_PRICE_PROMPT_TOKENS": 0.5}).settings
+
+
+def test_shards_run_in_processes_and_one_that_is_lost_is_retried_alone(form_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_RETRY_SECONDS", "0")
+    shards = [{"counter": str(tmp_path / name), "deaths": deaths} for name, deaths in (("a", 0), ("b", 1))]
+    outcome = steps.materialize(steps.die, "generation", shards=shards, models=Models(Settings(model="the run's")))
+    assert outcome.metadata == {"shards": [{"attempts": count, "model": "the run's"} for count in (1, 2)]}
+    assert "ended with status -9" in outcome.log

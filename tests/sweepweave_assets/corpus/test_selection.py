@@ -133,7 +133,8 @@ def test_four_batches_at_once_on_new_tables_keep_one_of_each_world():
         store(batch_id, {f"{batch_id}-shared": (story(0), 5.5), f"{batch_id}-own": (story(number + 1), 5.5)})
     code = (
         "import sys; from sweepweave_assets.corpus.selection import build_corpus;"
-        "print(flush=True); sys.stdin.read(); build_corpus(sys.argv[1], 5, 'run')"
+        "from tests.tools.clients import tables;"
+        "print(flush=True); sys.stdin.read(); build_corpus(tables, sys.argv[1], 5, 'run')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     workers = [subprocess.Popen([sys.executable, "-c", code, batch_id], **pipes) for batch_id in "abcd"]

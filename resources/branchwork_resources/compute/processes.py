@@ -1,0 +1,42 @@
+"""Running a shard of a step in a process of its own, on this machine."""
+
+import os
+import subprocess
+import sys
+import threading
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import dagster as dg
+
+from branchwork_resources.clients import client_variables
+from branchwork_resources.compute.cluster import Step
+from branchwork_resources.compute.exchange import exchange, with_last_lines
+from branchwork_resources.errors import TransientError
+
+WORKER = (sys.executable, "-u", "-m", "branchwork_resources.compute.pod_worker")
+
+
+def run_in_process(
+    context: dg.AssetExecutionContext,
+    step: Step,
+    function: Callable[..., Any],
+    arguments: dict[str, Any],
+    stopped: threading.Event,
+) -> dict[str, Any]:
+    """Call the function in the worker that a pod would run, until it ends or `stopped` is set.
+
+    If this process is killed, the worker ends at its next report of progress, which it then cannot write.
+    """
+    with exchange(context, uuid.uuid4().hex, step, function, arguments) as call:
+        variables = os.environ | client_variables(arguments) | dict(call.variables)
+        output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+        with subprocess.Popen(WORKER, env=variables, stdin=subprocess.DEVNULL, **output) as worker:
+            threading.Thread(target=lambda: stopped.wait() and worker.terminate(), daemon=True).start()
+            for line in worker.stdout or ():
+                call.log.take(line.rstrip("\n"))
+        if (result := call.result("process")) is not None:
+            return result
+        cause = f"A shard's process ended with status {worker.returncode}."
+        raise TransientError(with_last_lines(cause, list(call.log.last_lines)))

@@ -4,15 +4,18 @@ import importlib
 import re
 import shlex
 from pathlib import Path
+from typing import get_args
 
 import click
 import pytest
 import yaml
 
 from branchwork.cli import main
-from branchwork_resources.batches.files import parse_spec
+from branchwork_resources.batches.files import Spec, parse_spec
+from branchwork_resources.compute.cluster import Cluster
 from branchwork_resources.settings import EnvironmentSettings
 from psychohistory_assets.batch import ForecastBatches
+from scripts import command_reference
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.campaigns.campaign import Campaign
 from tests.tools.clients import tables
@@ -40,6 +43,7 @@ def test_commands_parse(page):
 @every_page
 def test_batch_files_load(page):
     for data in map(yaml.safe_load, blocks(page, "yaml")):
+        data = data["ops"]["batch_definition"]["config"] if "ops" in data else data
         spec = Campaign if "target" in data else ForecastBatches(tables).spec if page.stem == "psychohistory" else Batch
         assert parse_spec(spec, data, source=page.name).model_fields_set == data.keys()
 
@@ -58,7 +62,8 @@ def test_the_settings_in_the_manual_are_those_in_the_code():
     for package in ("branchwork", "sweepweave_assets", "psychohistory_assets", "lore_assets", "resources"):
         for file in (ROOT / package).rglob("*.py"):
             if "(EnvironmentSettings)" in file.read_text():
-                importlib.import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
+                module = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+                importlib.import_module(module.removeprefix("resources."))
     real = {
         (group.model_config["env_prefix"] + name).upper()
         for group in EnvironmentSettings.__subclasses__()
@@ -69,3 +74,26 @@ def test_the_settings_in_the_manual_are_those_in_the_code():
     assert {
         name for name in real if name not in manual and f"`{name.removeprefix('BRANCHWORK_')}`" not in manual
     } == set()
+
+
+def keys_of(spec):
+    for name, field in spec.model_fields.items():
+        yield name
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Spec):
+                yield from keys_of(kind)
+
+
+@pytest.mark.parametrize("spec", [Batch, ForecastBatches.spec, Campaign, Cluster], ids=lambda spec: spec.__module__)
+def test_every_key_of_a_file_is_in_a_reference_table(spec):
+    rows = "\n".join(line for page in PAGES for line in page.read_text().splitlines() if line.startswith("|"))
+    assert set(keys_of(spec)) - set(re.findall(r"[`.](\w+)(?=[`.:])", rows)) == set()
+
+
+def test_the_table_of_batch_keys_is_complete():
+    table = (ROOT / "docs" / "batches-and-settings.md").read_text().partition("## Reruns")[0]
+    assert Batch.model_fields.keys() - set(re.findall(r"`(\w+)[`.]", table)) == set()
+
+
+def test_the_reference_of_commands_is_current():
+    assert (ROOT / "docs" / "commands.md").read_text() == command_reference.page(), "run scripts/command_reference.py"

@@ -19,7 +19,9 @@ from sweepweave_assets.defs.partitions import REVIEWS, batch_asset
 FIRST_REMINDER_SECONDS = 90
 
 
-@batch_asset(key=REVIEWS, table=review_log.REVIEWS, derived=False, group_name="reviews", kinds={"deltalake"})
+@batch_asset(
+    key=REVIEWS, table=review_log.REVIEWS, derived=False, group_name="reviews", kinds={"deltalake"}, code_version="1"
+)
 def reviews(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
     """Every decision, edit and undo that people have made on the review page or with `branchwork review`."""
     log, batch_id = tables[review_log.REVIEWS], context.partition_key

@@ -1,4 +1,3 @@
-import dagster as dg
 import pytest
 
 from branchwork_resources.orchestration.instance import open_instance
@@ -6,6 +5,7 @@ from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.definitions import defs
 from psychohistory_assets.defs.inbox import inbox
 from tests.tools.clients import tables
+from tests.tools.sensors import tick
 
 CASES = (ForecastBatches(tables).built_in / "demo_cases.jsonl").read_text()
 
@@ -14,15 +14,15 @@ CASES = (ForecastBatches(tables).built_in / "demo_cases.jsonl").read_text()
 def ticks(monkeypatch):
     """Two ticks of the sensor, which carries its cursor. Gives the batches launched and the last reason to skip."""
     monkeypatch.setenv("BRANCHWORK_SETTLE_SECONDS", "0")
-    sensor, cursor = defs.resolve_sensor_def("psychohistory_inbox"), None
+    cursor = None
 
     def ticks():
         nonlocal cursor
         launched = []
         for _ in range(2):
-            result = sensor(dg.build_sensor_context(instance, cursor=cursor))
+            result = tick(defs, "psychohistory_inbox", instance, cursor)
             launched, cursor = launched + [run.partition_key for run in result.run_requests or ()], result.cursor
-        return launched, result.skip_reason and result.skip_reason.skip_message
+        return launched, result.skip_message
 
     with open_instance() as instance:
         yield ticks

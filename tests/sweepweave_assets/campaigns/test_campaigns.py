@@ -3,7 +3,6 @@
 import re
 import time
 
-import dagster as dg
 import pytest
 import yaml
 from dagster._core.events import DagsterEvent, DagsterEventType
@@ -24,6 +23,7 @@ from tests.conftest import SMALL_MODEL
 from tests.sweepweave_assets.training.drafted import store_evaluation
 from tests.tools.clients import tables
 from tests.tools.programs import ROOT
+from tests.tools.sensors import tick
 
 
 class Bench:
@@ -31,9 +31,7 @@ class Bench:
         self.instance, self.cursor, self.runs = instance, None, {}
 
     def tick(self):
-        result = defs.get_sensor_def("campaigns")(
-            dg.build_sensor_context(self.instance, cursor=self.cursor, resources={"tables": tables})
-        )
+        result = tick(defs, "campaigns", self.instance, self.cursor)
         self.cursor = result.cursor
         for request in result.run_requests or ():
             self.launch(request.job_name, request.partition_key, request.tags)

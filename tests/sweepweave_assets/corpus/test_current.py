@@ -8,6 +8,7 @@ from sweepweave_assets.corpus import CORPUS, accepted_worlds, current_corpus, pe
 from sweepweave_assets.review import actions
 from sweepweave_assets.review.stored import StoredWorld
 from tests.tools.clients import tables
+from tests.tools.sensors import tick
 from tests.tools.stored_batch import judged, mixed_rows, store_batch
 
 
@@ -79,16 +80,15 @@ def test_a_review_makes_the_later_assets_of_its_batch_due():
 
     store_batch("b", mixed_rows())
     store_batch("untouched", [judged("Other")])
-    sensor = defs.get_sensor_def("new_reviews")
     with open_instance() as instance:
         instance.add_dynamic_partitions("storyworld_batch", ["b", "untouched"])
         idle = dg.evaluate_automation_conditions(defs, instance)
         actions.decide(tables, world("Best"), "reject")
-        tick = sensor(dg.build_sensor_context(instance, resources={"tables": tables}))
-        for event in tick.asset_events:
+        first = tick(defs, "new_reviews", instance)
+        for event in first.asset_events:
             instance.report_runless_asset_event(event)
         due = dg.evaluate_automation_conditions(defs, instance, cursor=idle.cursor)
-        again = sensor(dg.build_sensor_context(instance, cursor=tick.cursor, resources={"tables": tables}))
+        again = tick(defs, "new_reviews", instance, first.cursor)
     names = "scores", "corpus", "transitions", "phase_index", "report"
     assert [due.get_requested_partitions(dg.AssetKey(name)) for name in names] == [{"b"}] * 5
     assert (idle.total_requested, due.total_requested, list(again.asset_events)) == (0, 5, [])

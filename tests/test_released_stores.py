@@ -25,7 +25,7 @@ from sweepweave_assets.batch.training import Training
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.research.passages import PASSAGES
 from sweepweave_assets.scoring.table import SCORES
-from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
+from sweepweave_assets.search.transitions import TRANSITIONS
 from sweepweave_assets.storyworld import read_world
 from sweepweave_assets.training.steps import examples
 from sweepweave_assets.training.worlds import split_worlds
@@ -76,13 +76,19 @@ def test_every_step_of_the_demos_drafts_can_be_trained_on(demo):
     assert len(list(examples(tables, split.training + split.held_out))) == 8 * 18
 
 
-def test_the_demos_transitions_are_made_again_as_they_were(demo):
+def test_the_first_search_turns_the_axes_of_the_demos_transitions_round_and_changes_nothing_else(demo, cli):
     def stored():
-        return tables[TRANSITIONS].scan("demo").drop("run_id", "basis").sort("transition_id").collect()
+        rows = tables[TRANSITIONS].scan("demo").drop("run_id", "basis", "conditions", "kind", "axis_reversed")
+        return rows.unnest("operator").sort("transition_id").collect()
 
     before = stored()
-    extract_batch(tables, "demo", "again")
-    assert before.height == 152 and stored().equals(before)
+    # In these worlds a positive number meant brave. It now means fearful, the axis's second word, as in all others.
+    brave = before.filter(pl.col("property") == "Brave_Fearful", pl.col("delta") > 0)
+    hits = cli("search", "--property", "Brave_Fearful", "--change", -0.2, "-n", 100, "--json").lines
+    assert hits and {hit["transition_id"] for hit in hits} == set(brave["transition_id"])
+    sign = pl.when(pl.col("type") == "Spool").then(1).otherwise(-1)
+    assert before.height == 152
+    assert stored().equals(before.with_columns(pl.col("state_before", "state_after", "delta") * sign))
 
 
 def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):

@@ -10,7 +10,7 @@ from branchwork.output import json_option, print_json, print_text
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--like", metavar="TRANSITION_ID", help="Find transitions with the dynamics of this one.")
-@click.option("--property", metavar="NAME", help="The property that moves, such as Trusting_Suspicious.")
+@click.option("--property", metavar="NAME", help="The trait that moves, such as Trusting_Suspicious, or a fact.")
 @click.option("--state", type=float, help="Its value beforehand, from -1 to 1. Any, if left out.")
 @click.option("--change", "--delta", "change", type=float, help="How far it moves, from -2 to 2.")
 @click.option("--batch", "batches", metavar="ID", multiple=True, help="Search only this batch. May be repeated.")
@@ -31,7 +31,6 @@ def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: An
     from sweepweave_assets.search.search import Query, search, search_research, why_nothing
 
     tables, vectors = Tables(), Vectors()
-
     query = Query(" ".join(words), **options)
     hits = search_research(tables, vectors, query) if passages else search(tables, vectors, query)
     for hit in hits:
@@ -47,11 +46,14 @@ def _transition_line(hit: dict[str, Any]) -> str:
     operator = hit["operator"]
     target = f"{hit['character_name']}'s {operator['property']}" if operator["character"] else operator["property"]
     moved = "never reached"
-    if operator["delta"] is not None:
+    if hit["kind"] == "fact":
+        target, moved = f"“{operator['property']}”", "becomes true" if hit["state_after"] else moved
+    elif operator["delta"] is not None:
         moved = f"{hit['state_before']:.2f} → {hit['state_after']:.2f} ({operator['delta']:+.2f})"
     return (
         f"{hit['score']:.3f} {hit['transition_id']} [{hit['batch_id']}] | {target} {moved} | "
         f"{hit['from_encounter']} → {hit['to_encounter'] or 'the end'} | “{hit['option_text']}” {hit['reaction_text']}"
+        + "".join(f" ({condition})" for condition in hit["conditions"] or ())
     )
 
 

@@ -10,9 +10,9 @@ from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.defs.partitions import AFTER_REVIEWS, batch_asset
 from sweepweave_assets.search import phase
-from sweepweave_assets.search.stage import index_batch, rebuild
+from sweepweave_assets.search.stage import index_batch, index_meaning, rebuild
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
-from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, extraction_version
+from sweepweave_assets.search.transitions import TRANSITIONS, VERSION, extract_batch
 
 LEAST_REACHED = 0.9
 
@@ -24,9 +24,9 @@ LEAST_REACHED = 0.9
     group_name="index",
     automation_condition=AFTER_REVIEWS,
     kinds={"deltalake"},
-    code_version=extraction_version(),
+    code_version=VERSION,
     check_specs=[
-        dg.AssetCheckSpec("effects_are_reached", asset="transitions", description="Rehearsal ran nine in ten.")
+        dg.AssetCheckSpec("effects_are_reached", asset="transitions", description="Rehearsal ran nine in ten effects.")
     ],
 )
 def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
@@ -63,17 +63,18 @@ def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.Materia
     kinds={"milvus"},
     pool=GPU_POOL,
     code_version=phase.VERSION,
-    check_specs=[dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="By its own vector.")],
+    check_specs=[
+        dg.AssetCheckSpec("finds_a_transition", asset="phase_index", description="A search finds a stored vector.")
+    ],
 )
 def phase_index(
     context: dg.AssetExecutionContext, tables: Tables, vectors: Vectors, compute: Compute
 ) -> dg.MaterializeResult:
     """The transitions in Milvus: Fourier phase features of their dynamics, and sentence embeddings of their prose."""
-    batch_id = context.partition_key
+    batch_id, meaning = context.partition_key, None
     if tables[TRANSITIONS].count(batch_id) and not meaning_index(tables, vectors).is_current(batch_id):
-        done = compute.run(context, "embedding", index_batch, tables=tables, vectors=vectors, batch_id=batch_id)
-    else:
-        done = index_batch(tables, vectors, batch_id)
+        meaning = compute.run(context, "embedding", index_meaning, tables=tables, vectors=vectors, batch_id=batch_id)
+    done = index_batch(tables, vectors, batch_id, meaning)
     return dg.MaterializeResult(
         data_version=dg.DataVersion(done.pop("fingerprint")),
         metadata={**done, "encoding": phase.VERSION},

@@ -26,25 +26,29 @@ _SHORT_PASSAGE_TOKENS = 50
 def backgrounds(
     tables: Tables, models: Models, vectors: Vectors, batch_id: str, batch: "Batch"
 ) -> Callable[[Sequence[str]], Background]:
-    """A function from a config's themes to its background, which is empty for a batch with no research."""
+    """Return a function that chooses the background for a config's themes. It is empty if there is no research."""
     if batch.research is None:
         return lambda themes: ("", [])
     key, budget, index = folder_key(batch.research.folder), batch.research.tokens, passage_index(tables, vectors)
     if not index.holds(key):
         raise BranchworkError(f"The research of {batch_id} is not indexed; materialise `research_passages` first.")
     with models.open(batch.model or models.default_name(WRITER_MODEL), batch.revision) as model:
-        count_tokens = model.count_tokens  # which needs neither the weights nor the connection
+        count_tokens = model.count_tokens  # Counting needs neither the weights nor the connection.
 
     @lru_cache(maxsize=4096)
     def nearest(theme: str) -> list[Passage]:
-        hits = index.collection.search(index.embed([theme])[0], 4 + budget // _SHORT_PASSAGE_TOKENS, {"batch_id": key})
+        hits = index.searcher(theme, [key])(4 + budget // _SHORT_PASSAGE_TOKENS, {"batch_id": key})
         return [(hit.fields["passage_id"], hit.fields["text"]) for hit in hits]
 
     return lambda themes: fill([nearest(theme) for theme in themes], budget, count_tokens)
 
 
 def fill(rankings: Sequence[Sequence[Passage]], budget: int, count_tokens: Callable[[str], int]) -> Background:
-    """Give each theme its nearest passage, cut to an equal share if need be, then take turns while whole ones fit."""
+    """Choose passages from each theme's ranking, within a budget of tokens.
+
+    Each theme first gets its nearest passage, cut to an equal share of the budget if need be. The themes then take
+    turns for as long as whole passages fit.
+    """
     chosen: dict[str, str] = {}
 
     def text_with(passage: str) -> str:
@@ -68,6 +72,6 @@ def fill(rankings: Sequence[Sequence[Passage]], budget: int, count_tokens: Calla
 
 
 def _shorter(text: str) -> str:
-    """Less its last sentence, or else its last word, or else its last few characters."""
+    """Remove the last sentence, or else the last word, or else the last few characters."""
     sentence = sentence_spans(text)[-1][0]
     return text[: sentence or (text.rfind(" ") if " " in text else -4)].rstrip()

@@ -23,7 +23,7 @@ _SPLITTER = TextSplitter(PASSAGE_CHARACTERS)
 
 
 def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files to read, and those of other kinds. Hidden files and folders are neither."""
+    """Return the files to read, and those of other kinds. Hidden files and folders are left out of both."""
     if not folder.is_dir():
         raise BranchworkError(f"The research folder {folder} is not a folder; correct `research` in the batch file.")
     found = []
@@ -50,7 +50,7 @@ def read_passages(path: Path) -> Iterator[str]:
 
 
 def split(text: str) -> list[str]:
-    """Cut at paragraphs, else at sentences. Line wrapping makes no difference, and a heading keeps its text."""
+    """Cut a text into passages, at paragraphs or else at sentences. A heading stays with the text under it."""
     paragraphs = filter(None, (" ".join(paragraph.split()) for paragraph in _BLANK_LINE.split(text)))
     joined = "".join(part + (" " if len(part) < _HEADING_CHARACTERS else "\n") for part in paragraphs)
     return [passage.replace("\n", " ") for passage in _SPLITTER.chunks(joined)]

@@ -1,6 +1,6 @@
 """The stored passages of research folders. A folder is cut and embedded once, however many batches use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,8 @@ from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Row, Table, Tables
 from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.storage.vectors.mirror import Document
-from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
+from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed
+from branchwork_resources.storage.vectors.text import text_collection, text_embedding
 from sweepweave_assets.research.documents import PASSAGE_CHARACTERS, SUFFIXES, list_files, read_passages
 
 CUTTING_VERSION = 1
@@ -43,13 +44,9 @@ def folder_key(folder: Path) -> str:
 def passage_index(tables: Tables, vectors: Vectors) -> TableMirror:
     # Every list is probed. An approximate answer could change with a rebuild, and a changed prompt is generated anew.
     fields = {"batch_id": 64, "passage_id": 64, "text": PASSAGE_CHARACTERS}
-    return TableMirror(
-        text_collection(vectors, "passages", fields, 128),
-        partial(embed_texts, vectors),
-        tables[PASSAGES],
-        partial(_documents, tables),
-        "Indexing research",
-    )
+    collection, columns = text_collection(vectors, "passages", fields, 128), [*fields, "current"]
+    embedding = partial(text_embedding, vectors)
+    return TableMirror(collection, embedding, tables[PASSAGES], columns, _documents, "Indexing research")
 
 
 def cut_folder(tables: Tables, folder: Path) -> tuple[list[Path], list[Path]]:
@@ -69,7 +66,7 @@ def embed_passages(tables: Tables, vectors: Vectors, key: str) -> dict[str, Any]
 
 
 def passages_by_id(tables: Tables, passage_ids: Sequence[str]) -> list[Row]:
-    """The `passage_id`, `folder`, `source` and `text` of each, in the order given, even if its file has changed."""
+    """Return the ID, folder, source and text of each passage, in the order given, even if its file has changed."""
     if not passage_ids:
         return []
     rows = tables[PASSAGES].scan().filter(pl.col("passage_id").is_in(list(passage_ids))).sort("current").select(_SHOWN)
@@ -80,21 +77,18 @@ def passages_by_id(tables: Tables, passage_ids: Sequence[str]) -> list[Row]:
 def search_passages(
     tables: Tables, vectors: Vectors, text: str, limit: int, folders: Sequence[Path] | None = None
 ) -> list[Row]:
-    """The passages nearest in meaning, each with its `score`, from some folders or all."""
+    """Return the passages nearest in meaning, each with its `score`, from some folders or all."""
     keys = [folder_key(folder) for folder in folders] if folders is not None else tables[PASSAGES].batches()
     if not set(keys) & set(tables[PASSAGES].batches()):
         raise BranchworkError("No research is indexed there; add `research: FOLDER` to a batch file and run it.")
-    index = passage_index(tables, vectors)
-    index.require_held(keys)
-    hits = index.collection.search(
-        embed_texts(vectors, [text])[0], limit, {"batch_id": None if folders is None else keys}
-    )
+    search = passage_index(tables, vectors).searcher(text, keys)
+    hits = search(limit, {"batch_id": None if folders is None else keys})
     scores = {hit.fields["passage_id"]: hit.similarity for hit in hits}
     return [row | {"score": scores[row["passage_id"]]} for row in passages_by_id(tables, list(scores))]
 
 
 def _changed_passages(tables: Tables, folder: Path, files: list[Path]) -> Iterator[Row]:
-    """The passages of files that are new or edited, and then those that have left the folder."""
+    """Yield the passages of files that are new or edited, and then those that have left the folder."""
     key = folder_key(folder)
     cut = tables[PASSAGES].scan(key).filter("current").select("source", "source_digest").unique()
     stored = set(cut.collect().iter_rows())
@@ -113,10 +107,10 @@ def _changed_passages(tables: Tables, folder: Path, files: list[Path]) -> Iterat
             yield row | {"current": False}
 
 
-def _documents(tables: Tables, key: str, skip: Sequence[str]) -> Iterator[Document]:
-    for row in tables[PASSAGES].rows(key, ["passage_id", "text", "current"], skip=skip):
-        if row["current"]:
-            yield addressed(row["text"], {"batch_id": key, "passage_id": row["passage_id"], "text": row["text"]})
+def _documents(rows: Iterable[Row]) -> Iterator[Document]:
+    for row in rows:
+        if row.pop("current"):
+            yield addressed(row["text"], row)
 
 
 def _file_digest(path: Path) -> str:

@@ -7,6 +7,7 @@ so all worlds share one space, in which different properties are nearly orthogon
 """
 
 import hashlib
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,59 +17,56 @@ VERSION = "phase 1"
 PHASORS = 32
 DIMENSION = 4 * PHASORS  # a state and an operator, each with real and imaginary parts
 BOUND = 1.0
-# The widest gap, between changes of -2 and +2, then turns no phasor by more than half a turn: nothing aliases.
+# The widest gap, between changes of -2 and +2, turns no phasor by more than half a turn, so no two changes look alike.
 MAX_FREQUENCY = np.pi / (4 * BOUND)
 OPERATOR_SHARE = 2 / 3
 OTHER_MOTIONS = 0.6
-"""A similarity that any two transitions of one motion exceed. Those of different motions lie far below it."""
+"""Any two transitions with the same motion are more similar than this. Those with different ones are far less."""
 
 Phasors = NDArray[np.complex128]
 
 
-def state(name: str, value: float) -> Phasors:
-    """psi(value), with norm 1."""
-    return _carrier(name.casefold()) * operator(name, value)
-
-
-def operator(name: str, delta: float) -> Phasors:
-    """The diagonal of U(delta)."""
-    return np.exp(1j * _frequencies(name.casefold()) * delta)
-
-
 def motion(name: str, delta: float) -> str:
-    """Names a property together with the way it moves."""
+    """Name a property together with the direction in which it moves, as in `trust up`."""
     return f"{name.casefold()} {'up' if delta > 0 else 'down' if delta < 0 else 'still'}"
 
 
 def encode(name: str, before: float | None, delta: float) -> NDArray[np.float32]:
-    """A transition as a unit vector: its state, then its operator applied to a carrier for its motion.
+    """Encode one transition. See `encode_all`."""
+    return encode_all([(name, before, delta)])[0]
 
-    The carrier keeps a small rise apart from a small fall. A query may give no state, and then matches any equally.
+
+def encode_all(transitions: Sequence[tuple[str, float | None, float]]) -> NDArray[np.float32]:
+    """Encode each property, state and change as a unit vector.
+
+    The first half is the state. The second is the operator applied to a carrier that depends on the direction, which
+    keeps a small rise apart from a small fall. A query may give no state, and then matches every state equally.
     """
-    held = np.zeros(PHASORS) if before is None else state(name, _within(before, BOUND))
-    moved = operator(name, _within(delta, 2 * BOUND)) * _carrier(motion(name, delta))
-    both = np.concatenate([held * (1 - OPERATOR_SHARE) ** 0.5, moved * OPERATOR_SHARE**0.5])
+    names, befores, deltas = zip(*transitions, strict=True)
+    before, delta = (np.array(values, dtype=float)[:, None] for values in (befores, deltas))
+    frequencies = np.array([_frequencies(name.casefold()) for name in names])
+    held = np.array([_carrier(name.casefold()) for name in names])
+    held *= np.exp(1j * frequencies * np.nan_to_num(before).clip(-BOUND, BOUND)) * ~np.isnan(before)
+    moved = np.array([_carrier(motion(name, change)) for name, change in zip(names, deltas, strict=True)])
+    moved *= np.exp(1j * frequencies * delta.clip(-2 * BOUND, 2 * BOUND))
+    both = np.hstack([held * (1 - OPERATOR_SHARE) ** 0.5, moved * OPERATOR_SHARE**0.5])
     return both.astype(np.complex64).view(np.float32)
 
 
 def closeness(name: str, one: tuple[float | None, float], other: tuple[float, float]) -> float:
-    """One less the distance between two (state, change) pairs of a property: 1 when they are the same."""
+    """Return 1 minus the distance between two (state, change) pairs of a property, so 1 if they are the same."""
     before = None if one[0] is None else other[0]
-    return 1 - float(np.linalg.norm(encode(name, *one) - encode(name, before, other[1])))
-
-
-def _within(value: float, bound: float) -> float:
-    return max(-bound, min(bound, value))
+    return 1 - float(np.linalg.norm(np.subtract(*encode_all([(name, *one), (name, before, other[1])]))))
 
 
 def _uniform(seed: str) -> NDArray[np.float64]:
-    """Drawn from a hash, which unlike NumPy's generators is the same in every release."""
+    """Draw numbers between 0 and 1 from a hash, which unlike NumPy's generators is the same in every release."""
     return np.frombuffer(hashlib.shake_256(seed.encode()).digest(4 * PHASORS), dtype="<u4") / 2**32
 
 
 @lru_cache(maxsize=4096)
 def _frequencies(name: str) -> NDArray[np.float64]:
-    """One from each of equal bands, so that distance means the same for every property."""
+    """Draw one frequency from each of equal bands, so that distance means the same for every property."""
     return MAX_FREQUENCY * (np.arange(PHASORS) + _uniform(f"frequency {name}")) / PHASORS
 
 

@@ -1,4 +1,4 @@
-"""Searching transitions by dynamics, by meaning or by both. Milvus finds them, and Delta says what they are."""
+"""Searching transitions by dynamics, by meaning or by both. Milvus finds their IDs, and the table has their rows."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,23 +8,31 @@ import polars as pl
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import nearest
+from branchwork_resources.progress import log
+from branchwork_resources.storage.delta import DamagedFileError
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.storage.vectors import Contains, Hit, Vectors
 from branchwork_resources.storage.vectors.collection import MAX_HITS
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.corpus import cross_batch_duplicates
+from sweepweave_assets.corpus import cross_batch_duplicates, current_corpus
 from sweepweave_assets.research import search_passages
 from sweepweave_assets.search import phase
+from sweepweave_assets.search.stage import migrate_axes
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index, motion_of, tag
 from sweepweave_assets.search.transitions import TRANSITIONS
+from sweepweave_assets.storyworld.facts import original_id
 
 MAX_LIMIT = 1000
-_RERANKED = 200  # reactions nearest in meaning, among which a search by both looks for the nearest in dynamics
+_RERANKED = 200
+"""A search by both takes this many reactions that are nearest in meaning, and ranks them by dynamics too."""
 
 
 @dataclass(frozen=True)
 class Query:
-    """`text` asks by meaning. `like`, or `property` with `change` and perhaps `state`, asks by dynamics."""
+    """What to search for.
+
+    `text` searches by meaning. Either `like`, or `property` with `change` and perhaps `state`, searches by dynamics.
+    """
 
     text: str | None = None
     like: str | None = None
@@ -60,31 +68,47 @@ class _Move(NamedTuple):
 
 
 def search(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
-    """The best transitions, best first, each with its `score` and the `dynamics` and `meaning` whose mean that is."""
+    """Return the best transitions of the worlds that are accepted now, best first.
+
+    Each has its scores by `dynamics` and by `meaning`, and their mean as `score`. A batch with a damaged file is left
+    out with a warning, unless the query names it.
+    """
     batches = _batches(tables, query)
+    while True:
+        try:
+            return _search(tables, vectors, query, batches)
+        except DamagedFileError as error:
+            if query.batches or error.batch_id not in batches or len(batches) == 1:
+                raise
+            log.warning("The search leaves out %s. %s", error.batch_id, error)
+            batches.remove(error.batch_id)
+
+
+def _search(tables: Tables, vectors: Vectors, query: Query, batches: list[str]) -> list[Row]:
+    migrate_axes(tables, vectors, batches)
     move, text = _move(tables, query), (query.text or "").strip()
     index = meaning_index(tables, vectors) if text else dynamics_index(tables, vectors)
-    index.require_held(batches)
-    vector = index.embed([text or move])[0]
+    nearest_hits = index.searcher(text or move, batches)
     where = {
-        "batch_id": list(query.batches) or None,
+        "batch_id": None if batches == tables[TRANSITIONS].batches() else batches,
         "themes": Contains(tag(query.theme)) if query.theme else None,
         "motions": Contains(tag(move.motion())) if text and move else None,
     }
-    repeats = cross_batch_duplicates(tables, query.batches or None)
+    repeats = cross_batch_duplicates(tables, batches)
     asked = 2 * query.limit + (_RERANKED if text and move else 8)
     while True:
-        hits = index.collection.search(vector, asked, where)
-        found = list(_ranked(tables, hits, query, move, repeats))
+        hits = nearest_hits(asked, where)
+        ranked = sorted(_ranked(tables, hits, query, move, repeats), key=lambda row: -row["score"])
+        found = list(_without_clones(ranked, by_reaction=bool(text)))
         # By dynamics, every transition with the same motion comes before any with another.
         exhausted = len(hits) < asked or (not text and hits[-1].similarity < phase.OTHER_MOTIONS)
         if len(found) >= query.limit or exhausted or asked >= MAX_HITS:
-            return sorted(found, key=lambda row: -row["score"])[: query.limit]
+            return found[: query.limit]
         asked = min(4 * asked, MAX_HITS)
 
 
 def search_research(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
-    """The passages nearest the query's words, in the research folders of its batches or in all."""
+    """Return the passages nearest the query's words, in the research folders of its batches or in all."""
     if not query.text or query.like or query.property or query.theme:
         raise BranchworkError("Passages have no dynamics or themes; search them by words, and by batch if you wish.")
     used = [WorldBatches(tables).load(WorldBatches(tables).require(batch_id)).research for batch_id in query.batches]
@@ -94,8 +118,8 @@ def search_research(tables: Tables, vectors: Vectors, query: Query) -> list[Row]
 
 
 def why_nothing(tables: Tables, query: Query) -> str:
-    """A sentence for a search that found nothing."""
-    rows = tables[TRANSITIONS].scan(query.batches or None)
+    """Explain in a sentence why a search found nothing."""
+    rows = tables[TRANSITIONS].scan(query.batches or _readable(tables))
     columns = {"theme": pl.col("themes").explode(), "property": pl.col("operator").struct["property"]}
     for kind, given in (("theme", query.theme), ("property", query.property)):
         if given:
@@ -119,12 +143,16 @@ def _batches(tables: Tables, query: Query) -> list[str]:
     return list(query.batches) or known
 
 
+def _readable(tables: Tables) -> list[str]:
+    return sorted(set(tables[TRANSITIONS].batches()) - set(tables[TRANSITIONS].damaged()))
+
+
 def _move(tables: Tables, query: Query) -> _Move | None:
     if query.property and query.change is not None:
         return _Move(query.property.strip(), query.state, query.change)
     if not query.like:
         return None
-    row = next(iter(_rows(tables, None, [query.like]).values()), None)
+    row = next(iter(_rows(tables, _readable(tables), [query.like]).values()), None)
     if row is None:
         raise BranchworkError(f"There is no transition {query.like!r}; a search by words lists some with their IDs.")
     if row["state_before"] is None:
@@ -132,7 +160,7 @@ def _move(tables: Tables, query: Query) -> _Move | None:
     return _Move(row["operator"]["property"], row["state_before"], row["operator"]["delta"])
 
 
-def _rows(tables: Tables, batches: Sequence[str] | None, transition_ids: Sequence[str]) -> dict[tuple[str, str], Row]:
+def _rows(tables: Tables, batches: Sequence[str], transition_ids: Sequence[str]) -> dict[tuple[str, str], Row]:
     rows = (
         tables[TRANSITIONS].scan(batches).drop("basis").filter(pl.col("transition_id").is_in(transition_ids)).collect()
     )
@@ -142,22 +170,36 @@ def _rows(tables: Tables, batches: Sequence[str] | None, transition_ids: Sequenc
 def _ranked(
     tables: Tables, hits: list[Hit], query: Query, move: _Move | None, repeats: Collection[tuple[str, str]]
 ) -> Iterator[Row]:
-    """For each hit, the best of its transitions that the query admits."""
+    """Yield, for each hit, the best of its transitions that the query admits."""
     keys = [[(hit.fields["batch_id"], id) for id in hit.fields["transition_ids"].split()] for hit in hits]
     if not keys:
         return
-    stored = _rows(tables, sorted({group[0][0] for group in keys}), [id for group in keys for _, id in group])
+    batches = sorted({group[0][0] for group in keys})
+    stored = _rows(tables, batches, [id for group in keys for _, id in group])
+    # The index is behind the corpus until a run has applied the latest reviews.
+    accepted = current_corpus(tables, batches).filter("accepted").select("batch_id", "world_id")
+    worlds = set(accepted.collect().iter_rows()).difference(repeats)
     for hit, group in zip(hits, keys, strict=True):
         meaning = hit.similarity if (query.text or "").strip() else None
         admitted = [
             _scored(row, move, meaning)
             for row in filter(None, map(stored.get, group))
             if row["transition_id"] != query.like
-            and (row["batch_id"], row["world_id"]) not in repeats
+            and (row["batch_id"], row["world_id"]) in worlds
             and (move is None or motion_of(row) == move.motion())
         ]
         if admitted:
             yield max(admitted, key=lambda row: row["score"])
+
+
+def _without_clones(rows: list[Row], by_reaction: bool) -> Iterator[Row]:
+    """Keep the first of the rows that differ only in which clone of a scene they are from."""
+    clone_shown: dict[tuple[object, ...], str] = {}
+    for row in rows:
+        target = () if by_reaction else (row["operator"]["character"], row["operator"]["property"], *row["about"])
+        key = row["batch_id"], row["world_id"], original_id(row["via_option"]), original_id(row["via_reaction"]), target
+        if clone_shown.setdefault(key, row["via_reaction"]) == row["via_reaction"]:
+            yield row
 
 
 def _scored(row: Row, move: _Move | None, meaning: float | None) -> Row:

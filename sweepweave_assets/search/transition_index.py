@@ -1,18 +1,16 @@
 """The two indexes of transitions: a phase vector for each effect, and a sentence embedding for each reaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby, islice
 from operator import itemgetter
-
-import numpy as np
-from numpy.typing import NDArray
 
 from branchwork_resources.digest import digest
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.storage.vectors import Collection, Vectors
 from branchwork_resources.storage.vectors.mirror import Document
-from branchwork_resources.storage.vectors.table_mirror import TableMirror, addressed, embed_texts, text_collection
+from branchwork_resources.storage.vectors.table_mirror import Embed, TableMirror, addressed
+from branchwork_resources.storage.vectors.text import text_collection, text_embedding
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.transitions import TRANSITIONS
 
@@ -24,23 +22,19 @@ _REACTION = ["world_id", "from_encounter", "via_option", "via_reaction", "option
 
 def dynamics_index(tables: Tables, vectors: Vectors) -> TableMirror:
     collection = Collection(vectors, "transition_dynamics", phase.DIMENSION, _FIELDS, phase.VERSION, nprobe=4)
-    return TableMirror(collection, _encode, tables[TRANSITIONS], partial(_effects, tables), "Indexing dynamics")
+    columns = [*_COLUMNS, "state_before"]
+    return TableMirror(collection, _encoding, tables[TRANSITIONS], columns, _effects, "Indexing dynamics")
 
 
 def meaning_index(tables: Tables, vectors: Vectors) -> TableMirror:
     collection = text_collection(vectors, "transition_meaning", _FIELDS | {"motions": 1000}, nprobe=32)
-    return TableMirror(
-        collection,
-        partial(embed_texts, vectors),
-        tables[TRANSITIONS],
-        partial(_reactions, tables),
-        "Indexing meaning",
-    )
+    embedding, columns = partial(text_embedding, vectors), [*_COLUMNS, *_REACTION]
+    return TableMirror(collection, embedding, tables[TRANSITIONS], columns, _reactions, "Indexing meaning")
 
 
 @lru_cache(maxsize=4096)
 def tag(text: str) -> str:
-    """A word that stands for a theme or a motion in a filter, whatever its letter case and spacing."""
+    """Return the word that stands for a theme or a motion in a filter, whatever its letter case and spacing."""
     return digest(text.casefold().split(), length=10)
 
 
@@ -53,18 +47,16 @@ def motion_of(row: Row) -> str | None:
     return None if operator["delta"] is None else phase.motion(operator["property"], operator["delta"])
 
 
-def _effects(tables: Tables, batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
-    for row in tables[TRANSITIONS].rows(batch_id, [*_COLUMNS, "state_before"], skip=skip):
+def _effects(rows: Iterable[Row]) -> Iterator[Document]:
+    for row in rows:
         if row["state_before"] is not None:
             yield addressed(
                 (row["operator"]["property"], row["state_before"], row["operator"]["delta"]), _fields([row])
             )
 
 
-def _reactions(tables: Tables, batch_id: str, skip: Sequence[str]) -> Iterator[Document]:
-    for _, group in groupby(
-        tables[TRANSITIONS].rows(batch_id, [*_COLUMNS, *_REACTION], skip=skip), itemgetter(*_REACTION)
-    ):
+def _reactions(transitions: Iterable[Row]) -> Iterator[Document]:
+    for _, group in groupby(transitions, itemgetter(*_REACTION)):
         while rows := list(islice(group, _EFFECTS_A_DOCUMENT)):
             motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
             yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})
@@ -78,5 +70,5 @@ def _fields(rows: list[Row]) -> dict[str, str]:
     }
 
 
-def _encode(effects: Sequence[tuple[str, float, float]]) -> NDArray[np.float32]:
-    return np.stack([phase.encode(*effect) for effect in effects])
+def _encoding(version: str) -> Embed | None:
+    return phase.encode_all if version == phase.VERSION else None

@@ -38,6 +38,7 @@ class DamagedFileError(BranchworkError):
         super().__init__(
             f"The file {path} is damaged or missing; restore it from a backup, or run its batch again to remake it."
         )
+        self.batch_id = Path(path).parent.name.removeprefix(f"{PARTITION}=")
 
 
 @dataclass(frozen=True, order=True)

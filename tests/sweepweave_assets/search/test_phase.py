@@ -10,32 +10,43 @@ names = st.text(min_size=1, max_size=30)
 states, changes = st.floats(-1, 1), st.floats(-2, 2)
 
 
+def state(name, value):
+    return phase.encode(name, value, 0).view(np.complex64)[: phase.PHASORS] / (1 - phase.OPERATOR_SHARE) ** 0.5
+
+
+def operator(name, change):
+    moved = phase.encode(name, None, change).view(np.complex64)[phase.PHASORS :]
+    return moved / phase.OPERATOR_SHARE**0.5 / phase._carrier(phase.motion(name, change))
+
+
 def similarity(name, one, other):
-    return np.vdot(phase.state(name, one), phase.state(name, other)).real
+    return np.vdot(state(name, one), state(name, other)).real
 
 
 @given(names, states, changes)
 def test_an_operator_keeps_the_norm_and_moves_the_state(name, value, change):
-    moved = phase.operator(name, change) * phase.state(name, value)
+    assume(abs(value + change) <= 1)
+    moved = operator(name, change) * state(name, value)
     assert np.abs(moved) == pytest.approx(np.full(phase.PHASORS, phase.PHASORS**-0.5))
-    assert moved == pytest.approx(phase.state(name, value + change))
+    assert moved == pytest.approx(state(name, value + change), abs=1e-6)
     assert np.linalg.norm(phase.encode(name, value, change)) == pytest.approx(1, abs=1e-6)
 
 
 @given(names, changes, changes)
 def test_operators_compose(name, one, other):
-    assert phase.operator(name, one) * phase.operator(name, other) == pytest.approx(phase.operator(name, one + other))
+    assume(abs(one + other) <= 2)
+    assert operator(name, one) * operator(name, other) == pytest.approx(operator(name, one + other), abs=1e-6)
 
 
 @given(names, states, states, states)
 def test_similarity_falls_with_distance(name, value, near, far):
-    assume(abs(value - far) - abs(value - near) > 1e-4)
+    assume(abs(value - far) - abs(value - near) > 1e-2)
     assert similarity(name, value, near) > similarity(name, value, far)
 
 
 @given(names)
 def test_nothing_aliases_even_between_the_most_distant_changes(name):
-    overlaps = [np.vdot(phase.operator(name, -2), phase.operator(name, d)).real for d in np.linspace(-2, 2, 81)]
+    overlaps = [np.vdot(operator(name, -2), operator(name, d)).real for d in np.linspace(-2, 2, 81)]
     assert np.all(np.diff(overlaps) < 0)
 
 

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -5,10 +7,13 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from branchwork_resources.digest import digest
+from branchwork_resources.models.pretrained import locate
 from branchwork_resources.orchestration.services import RESOURCES
-from branchwork_resources.storage.tables import Table
+from branchwork_resources.storage.tables import StoredTable
 from branchwork_resources.storage.vectors import stop_server, table_mirror
-from sweepweave_assets.batch.tables import CONFIGS
+from sweepweave_assets.batch.reviews import REVIEWS
+from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import CORPUS, DUPLICATES
 from sweepweave_assets.defs import indexing
 from sweepweave_assets.defs.partitions import batches
@@ -139,11 +144,11 @@ def test_rematerialising_replaces_exactly_the_batchs_vectors(search):
 
 
 def test_an_unchanged_batch_plays_no_world_and_writes_nothing(search, monkeypatch):
-    kinds = TRANSITIONS, dynamics_index(tables, vectors).record, meaning_index(tables, vectors).record
-    before = [tables[table].version() for table in kinds]
-    monkeypatch.delattr(extraction, "rehearse")
+    kinds = tables[TRANSITIONS], dynamics_index(tables, vectors).record, meaning_index(tables, vectors).record
+    before = [table.version() for table in kinds]
+    monkeypatch.delattr(extraction, "transitions_of")
     assert materialise("b")["added"] == 0
-    assert [tables[table].version() for table in kinds] == before
+    assert [table.version() for table in kinds] == before
 
 
 def test_an_interrupted_run_is_finished_with_nothing_left_over(search, monkeypatch):
@@ -156,24 +161,101 @@ def test_an_interrupted_run_is_finished_with_nothing_left_over(search, monkeypat
     extract_batch(tables, "c", "run")
     monkeypatch.setattr(table_mirror, "_CHUNK", 5)
     with pytest.raises(StopIteration):
-        replace(index, embed=fail_on_second).sync("c")
+        replace(index, embedding=lambda _: fail_on_second).sync("c")
     accept("c")
     extract_batch(tables, "c", "run")
     assert index.sync("c").removed == 5 and index.collection.ids() == stored
 
 
-def test_another_encoding_is_never_mixed_and_a_run_indexes_only_its_own_batch(search, cli, monkeypatch):
+def test_a_run_with_another_embedding_model_leaves_every_batch_searchable(search, cli, monkeypatch, tmp_path):
+    def batches_found():
+        return {hit["batch_id"] for hit in search("lying to an official", "-n", 3)}
+
+    def collections():
+        return meaning_index(tables, vectors).collection.stored_versions().values()
+
+    other = tmp_path / "other"
+    shutil.copytree(locate(vectors.settings.embedding_model).folder, other, copy_function=link_large_files)
+    with monkeypatch.context() as changed:
+        changed.setenv("BRANCHWORK_EMBEDDING_MODEL", str(other))
+        assert index_batch(tables, vectors, "b")["added"] == 10
+        assert sorted(len(collection.ids()) for collection in collections()) == [10, 20]
+        assert batches_found() == {"a", "b"}
+    assert batches_found() == {"a", "b"}
+    (other / "tokenizer_config.json").unlink()  # It is now a third model.
+    assert batches_found() == {"a"}
+    assert "branchwork reindex" in cli("search", "a boat", "--batch", "b", ok=False).stderr
+    assert dict(rebuild(tables, vectors))["transition_meaning"] == {"vectors": 30, "added": 10, "removed": 10}
+    assert batches_found() == {"a", "b"} and [each.name for each in collections()] == ["transition_meaning"]
+
+
+def link_large_files(source, target):
+    return Path(target).symlink_to(source) if Path(source).stat().st_size > 2**20 else shutil.copyfile(source, target)
+
+
+def test_another_encoding_is_never_mixed_and_a_run_indexes_only_its_own_batch(search, cli, monkeypatch, caplog):
     expected = search("--like", "ferry-0")
     with monkeypatch.context() as newer:
         newer.setattr(phase, "VERSION", "phase 2")
-        newer.setattr(phase, "encode", lambda *effect, encode=phase.encode: -encode(*effect))
+        newer.setattr(phase, "encode_all", lambda effects, encode=phase.encode_all: -encode(effects))
         assert "branchwork reindex" in cli("search", "--like", "ferry-0", ok=False).stderr
-        assert materialise("b")["added"] == 13
-        assert dynamics_index(tables, vectors).collection.ids({"batch_id": "a"}) == set()
-        assert "branchwork reindex" in cli("search", "--like", "ferry-0", ok=False).stderr
-        assert cli("reindex", "--json").lines[0]["added"] == 26
-        assert ids(search("--like", "ferry-0")) == ids(expected)
+        assert index_batch(tables, vectors, "b")["added"] == 13
+        assert {hit["batch_id"] for hit in search("--like", "ferry-0")} == {"b"}
+        assert "The search leaves out a," in caplog.text
+        assert dict(rebuild(tables, vectors))["transition_dynamics"]["added"] == 26
+        assert [hit["score"] for hit in search("--like", "ferry-0")] == [hit["score"] for hit in expected]
     dict(rebuild(tables, vectors))
+
+
+def test_a_rejected_world_leaves_the_search_before_any_run(search):
+    def worlds_found():
+        return {hit["world_id"] for hit in search("--like", "raft-0") + search("a boat", "-n", 30)}
+
+    tables[GENERATIONS].replace("a", [{"world_id": "barge", "mode": "import", "world": WORLDS["barge"]}])
+    review = {"review_id": "r", "world_id": "barge", "action": "reject", "original": digest(WORLDS["barge"])}
+    tables[REVIEWS].replace("a", [review])
+    assert worlds_found() == {"ferry", "raft"}
+    tables[REVIEWS].replace("a", [])
+    assert worlds_found() == {"ferry", "barge", "raft"}
+    accept("a", "ferry")  # as a run leaves it that is killed between the corpus and the index
+    assert worlds_found() == {"ferry", "raft"}
+    accept("a", "ferry", "barge")
+
+
+@pytest.mark.parametrize("table", [TRANSITIONS, CORPUS], ids=["transitions", "corpus"])
+def test_a_damaged_batch_is_left_out_and_named(search, cli, caplog, table):
+    file = Path(tables[table].uri, tables[table].paths("b")[0])
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-9])
+    try:
+        assert {hit["batch_id"] for hit in search("--like", "ferry-0") + search("a boat")} == {"a"}
+        assert f"The search leaves out b. The file {file} is damaged" in caplog.text
+        assert "is damaged" in cli("search", "a boat", "--batch", "b", ok=False).stderr
+    finally:
+        file.write_bytes(whole)
+
+
+def test_facts_are_shown_by_name_and_a_cloned_scene_is_found_once(search, cli):
+    text = FERRY.replace('"Nerve"', '"fact_1"').replace('"property_name": "fact_1"', '"property_name": "You kept calm"')
+    world = json.loads(text)
+    scene = next(each for each in world["encounters"] if "fact_1" in json.dumps(each))
+    clone = json.loads(re.sub(rf'"({scene["id"]}(_\d)*)"', r'"\1__2"', json.dumps(scene)))
+    fact = {"script_element_type": "Pointer", "pointer_type": "Bounded Number Pointer", "coefficient": 1}
+    scene["desirability_script"] = fact | {"character": "ada", "keyring": ["fact_1"]}
+    world["encounters"].append(clone)
+    tables[CORPUS].replace("f", [{"world_id": "w", "accepted": True, "world": json.dumps(world)}])
+    try:
+        extract_batch(tables, "f", "run")
+        index_batch(tables, vectors, "f")
+        rows = tables[TRANSITIONS].scan("f").collect()
+        assert {operator["property"] for operator in rows.filter(kind="fact")["operator"]} == {"You kept calm"}
+        assert len(search("a boat", "--batch", "f", "-n", 50)) == 10 < rows["via_reaction"].n_unique()
+        shown = cli("search", "--property", "you kept calm", "--change", 0.9, "--batch", "f").stdout
+        assert "| “You kept calm” becomes true |" in shown and " (if You kept calm)\n" in shown
+    finally:
+        tables[CORPUS].replace("f", [])
+        extract_batch(tables, "f", "run")
+        index_batch(tables, vectors, "f")
 
 
 def test_a_deleted_store_is_rebuilt_from_the_tables(search, cli, indexed_home):
@@ -192,7 +274,7 @@ def test_a_batch_with_nothing_accepted_needs_no_store(home, cli):
 
 def test_a_world_that_is_added_is_indexed_without_reading_the_others(monkeypatch):
     accept("c", "ferry")
-    first, read, rows = materialise("c"), set(), Table.rows
+    first, read, rows = materialise("c"), set(), StoredTable.rows
     accept("c", "ferry", "barge")
     extract_batch(tables, "c", "run")
 
@@ -202,7 +284,7 @@ def test_a_world_that_is_added_is_indexed_without_reading_the_others(monkeypatch
             yield row
 
     with monkeypatch.context() as patch:
-        patch.setattr(Table, "rows", noted)
+        patch.setattr(StoredTable, "rows", noted)
         second = index_batch(tables, vectors, "c")
     assert read - {None} == {
         row["transition_id"] for row in tables[TRANSITIONS].rows("c") if row["world_id"] == "barge"

@@ -18,8 +18,9 @@ class Vectors(Client):
     def lite_folder(self) -> Path:
         return lite.lite_folder(self.settings)
 
-    def embedder(self) -> "Embedder":
-        return Models(self.settings).embedder()
+    def embedder(self, name: str | None = None) -> "Embedder":
+        """Return the named embedding model, or else the one in the settings."""
+        return Models(self.settings).embedder(name)
 
     def healthy(self) -> bool:
         """Return whether the store answers a ping, which does not wait behind other requests."""

@@ -1,8 +1,9 @@
 """A Milvus collection of vectors with a text ID and text fields."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -25,7 +26,7 @@ _VERSION, _GENERATION = "branchwork.version", "branchwork.generation"
 
 @dataclass(frozen=True)
 class Hit:
-    """`distance` is squared Euclidean distance, as Milvus gives it."""
+    """A row that a search found. `distance` is the squared Euclidean distance, as Milvus gives it."""
 
     id: str
     distance: float
@@ -39,7 +40,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Collection:
-    """A description that connects when it is used, and may be shared between threads.
+    """The description of a collection. It connects when it is used, and may be shared between threads.
 
     `fields` gives each text field's greatest length in characters. `version` names whatever makes vectors comparable,
     such as the embedding model: a write replaces a collection of another version, and a read refuses it.
@@ -63,9 +64,24 @@ class Collection:
         return call(self.vectors.settings, self._prepare)
 
     def generation(self) -> str | None:
-        """The generation, changing nothing: None if there is no collection of this version."""
+        """Return the generation, or None if there is no collection of this version. Nothing is created."""
         stored = call(self.vectors.settings, self._stored)
         return stored[_GENERATION] if stored.get(_VERSION) == self._full_version else None
+
+    def stored_versions(self) -> dict[str, "Collection"]:
+        """Return, by generation, the stored collections with these fields and this name, alone or with a suffix."""
+
+        def run(connection: Connection) -> dict[str, Collection]:
+            found = {}
+            for name in connection.client.list_collections(timeout=READ_SECONDS):
+                if re.fullmatch(rf"{self.name}(_[0-9a-f]{{8}})?", name):
+                    stored = replace(self, name=name)._stored(connection)
+                    other = replace(self, name=name, version=stored.get(_VERSION, "").rpartition("; ")[0])
+                    if stored.get(_VERSION) == other._full_version:
+                        found[stored[_GENERATION]] = other
+            return found
+
+        return call(self.vectors.settings, run)
 
     def upsert(self, rows: Iterable[Mapping[str, Any]]) -> int:
         """Write rows, each holding the key, every field and `embedding`. They are durable and found on return."""
@@ -87,7 +103,7 @@ class Collection:
         self._write("delete", filter=condition)
 
     def settle(self) -> None:
-        """After a bulk write, move its last rows to where Lite searches quickly. A server sees to that itself."""
+        """Flush the last rows of a bulk write, since Lite searches unflushed rows slowly. A server needs no help."""
         call(
             self.vectors.settings,
             lambda connection: connection.is_lite and connection.client.flush(self.name, timeout=WRITE_SECONDS),
@@ -101,7 +117,7 @@ class Collection:
             )
 
     def search(self, vector: ArrayLike, limit: int, where: Where | None = None) -> list[Hit]:
-        """The nearest rows that meet the conditions, nearest first."""
+        """Return the nearest rows that meet the conditions, nearest first."""
 
         def run(connection: Connection) -> list[Hit]:
             if not self._readable(connection):
@@ -125,7 +141,7 @@ class Collection:
         return sorted(call(self.vectors.settings, run), key=lambda hit: (hit.distance, hit.id))
 
     def ids(self, where: Where | None = None) -> set[str]:
-        """The IDs of all rows that meet the conditions."""
+        """Return the IDs of all rows that meet the conditions."""
 
         def run(connection: Connection) -> set[str]:
             found: set[str] = set()
@@ -150,12 +166,14 @@ class Collection:
     def _write(self, method: str, **arguments: Sequence[Any]) -> None:
         def run(connection: Connection) -> None:
             self._prepare(connection)
-            getattr(connection.client, method)(self.name, **arguments, timeout=WRITE_SECONDS)
+            # Lite's insert replaces a row too, and saves looking each key up in every segment.
+            name = "insert" if method == "upsert" and connection.is_lite else method
+            getattr(connection.client, name)(self.name, **arguments, timeout=WRITE_SECONDS)
 
         call(self.vectors.settings, run)
 
     def _stored(self, connection: Connection) -> dict[str, str]:
-        """The stored collection's properties: empty if there is none."""
+        """Return the stored collection's properties, which are empty if there is none."""
         from pymilvus import MilvusException
 
         try:

@@ -73,7 +73,7 @@ def call(settings: Settings, action: Callable[[Connection], T]) -> T:
 
 
 def healthy(settings: Settings) -> bool:
-    """Whether the store answers a ping, which does not wait behind other requests."""
+    """Return whether the store answers a ping, which does not wait behind other requests."""
     try:
         return bool(call(settings, lambda connection: connection.client.get_server_version(timeout=PING_SECONDS)))
     except BranchworkError:
@@ -114,7 +114,7 @@ def _connect(address: Address, *, is_lite: bool) -> Connection:
 
 
 def _statuses(error: BaseException | None) -> set[str]:
-    """The gRPC statuses behind an error, which pymilvus wraps, sometimes as its own cause."""
+    """Return the gRPC statuses behind an error. pymilvus wraps them, and sometimes makes an error its own cause."""
     import grpc
 
     chain: list[BaseException] = []

@@ -48,7 +48,7 @@ def read_address(folder: Path) -> Address | None:
 
 
 def server_address(folder: Path) -> Address:
-    """The address of the folder's server, which is started if none is running."""
+    """Return the address of the folder's server, and start one if none is running."""
     folder.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + START_SECONDS
     started = None

@@ -26,7 +26,7 @@ class Update:
 
 
 Backlog = Callable[[str], Iterator[Update]]
-"""What a collection of some generation has yet to be told. It is resumed only once its last update is durable."""
+"""Yields the updates that a collection of some generation lacks. It is resumed only once an update is durable."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Mirror:
     embed: Callable[[Sequence[Any]], NDArray[np.float32]]
 
     def catch_up(self, backlog: Backlog) -> tuple[int, int]:
-        """Return how many vectors were added and how many removed."""
+        """Apply the updates, and return how many vectors were added and how many removed."""
         added = removed = 0
         for update in backlog(self.collection.prepare()):
             self.collection.delete(update.removed)

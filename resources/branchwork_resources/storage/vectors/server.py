@@ -27,7 +27,7 @@ _NEVER_WAIT = ("/Connect", "/GetVersion")
 
 
 class _OneAtATime(grpc.ServerInterceptor):
-    """Admits those who can read the address file, one at a time, since Lite's engine has no locks for writers."""
+    """Checks each request's token, and serves one request at a time, since Lite's engine has no locks for writers."""
 
     def __init__(self, token: str) -> None:
         self._authorization = base64.b64encode(token.encode())

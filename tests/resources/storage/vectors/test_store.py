@@ -17,14 +17,14 @@ from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.storage.vectors import Collection, Contains, stop_server
 from branchwork_resources.storage.vectors.connection import call
 from branchwork_resources.storage.vectors.lite import read_address, server_address
-from tests.tools.clients import tables, vectors
+from tests.tools.clients import vectors
 
 NOTES = Collection(vectors, "notes", 4, {"story": 100, "text": 50}, version="1")
 
 WRITER = """
 import sys
-from branchwork_resources.storage.vectors import Collection
-notes = Collection(vectors, "notes", 4, {"story": 100, "text": 50}, version="1")
+from branchwork_resources.storage.vectors import Collection, Vectors
+notes = Collection(Vectors(), "notes", 4, {"story": 100, "text": 50}, version="1")
 for n in range(20):
     notes.upsert([{"id": f"{sys.argv[1]}-{n}", "story": sys.argv[1], "text": "", "embedding": [n, 0.0, 0.0, 0.0]}])
     assert notes.search([n, 0, 0, 0], 1, {"story": sys.argv[1]})[0].id == f"{sys.argv[1]}-{n}"
@@ -70,8 +70,8 @@ def by_uri(running, monkeypatch):
 
 def test_rows_are_written_replaced_found_and_deleted(by_uri, home):
     assert nearest(0) == [] and NOTES.ids() == set() and NOTES.generation() is None
-    tables[NOTES].upsert([note("one", 1), note("two", 2, text="é" * 50), note("three", 3, story="b7")])
-    tables[NOTES].upsert([note("one", 9)])
+    NOTES.upsert([note("one", 1), note("two", 2, text="é" * 50), note("three", 3, story="b7")])
+    NOTES.upsert([note("one", 9)])
     [hit] = NOTES.search([0, 0, 0, 0], 1)
     assert (hit.id, hit.distance, hit.fields) == ("two", 4, {"story": "a", "text": "é" * 50})
     assert nearest(0, story="a", text=None) == ["two", "one"]
@@ -85,7 +85,7 @@ def test_rows_are_written_replaced_found_and_deleted(by_uri, home):
 
 def test_text_in_a_filter_stays_text(by_uri):
     texts = ['a" or story != "', "a' or story != '", "a\\", "a\\n", "a\nb\r\t", "%", "\x00\x08", "{story}", "雪🙂", ""]
-    tables[NOTES].upsert(note(f"{text}!", 1, story=text) for text in texts)
+    NOTES.upsert(note(f"{text}!", 1, story=text) for text in texts)
     for text in texts:
         assert nearest(0, story=text) == [f"{text}!"]
     NOTES.delete(f"{text}!" for text in texts[:-1])
@@ -93,7 +93,7 @@ def test_text_in_a_filter_stays_text(by_uri):
 
 
 def test_versions_are_never_mixed(by_uri):
-    tables[NOTES].upsert([note("old", 1)])
+    NOTES.upsert([note("old", 1)])
     generation, newer = NOTES.prepare(), replace(NOTES, version="2")
     with pytest.raises(BranchworkError, match="other settings"):
         newer.search([0, 0, 0, 0], 1)
@@ -103,7 +103,7 @@ def test_versions_are_never_mixed(by_uri):
 
 
 def test_a_collection_is_made_on_a_server_that_reports_a_missing_one_with_code_0(by_uri, monkeypatch):
-    stub = call(lambda connection: connection.client._handler._stub)
+    stub = call(vectors.settings, lambda connection: connection.client._handler._stub)
     describe = stub.DescribeCollection
 
     def as_milvus_2_6_does(*arguments, **options):
@@ -113,20 +113,20 @@ def test_a_collection_is_made_on_a_server_that_reports_a_missing_one_with_code_0
         return reply
 
     monkeypatch.setattr(stub, "DescribeCollection", as_milvus_2_6_does)
-    tables[NOTES].upsert([note("one", 1)])
+    NOTES.upsert([note("one", 1)])
     assert nearest(0) == ["one"]
 
 
 def test_the_few_rows_that_pass_a_filter_are_found_however_far_off(by_uri, running):
-    tables[NOTES].upsert(note(str(n), n, story="b" if n % 1000 else "a") for n in range(6000))
-    call(lambda connection: connection.client.flush(NOTES.name))
+    NOTES.upsert(note(str(n), n, story="b" if n % 1000 else "a") for n in range(6000))
+    call(vectors.settings, lambda connection: connection.client.flush(NOTES.name))
     while not list(running.rglob("*.idx")):
         time.sleep(0.05)
     assert nearest(0, story="a") == [str(n) for n in range(0, 6000, 1000)]
 
 
 def test_a_copy_of_a_home_never_reaches_the_originals_server(home, tmp_path, monkeypatch):
-    tables[NOTES].upsert([note("one", 1)])
+    NOTES.upsert([note("one", 1)])
     copy = shutil.copytree(home, tmp_path / "copy")
     with monkeypatch.context() as elsewhere:
         elsewhere.setenv("BRANCHWORK_HOME", str(copy))
@@ -140,7 +140,7 @@ def test_a_copy_of_a_home_never_reaches_the_originals_server(home, tmp_path, mon
 
 def test_threads_share_a_collection(by_uri):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: (tables[NOTES].upsert([note(str(n), n)]), nearest(n)), range(64)))
+        list(pool.map(lambda n: (NOTES.upsert([note(str(n), n)]), nearest(n)), range(64)))
     assert NOTES.ids() == {str(n) for n in range(64)}
 
 
@@ -156,7 +156,7 @@ def test_an_outage_is_transient(monkeypatch):
         monkeypatch.setenv("BRANCHWORK_MILVUS_URI", f"http://me:secret@127.0.0.1:{unanswered.getsockname()[1]}")
         assert not vectors.healthy()
         with pytest.raises(TransientError, match=r"Milvus at 127\.0\.0\.1:\d+ does not answer"):
-            tables[NOTES].upsert([note("one", 1)])
+            NOTES.upsert([note("one", 1)])
 
 
 def test_processes_share_one_server_that_outlives_them_and_ends_with_its_home(home):
@@ -176,13 +176,13 @@ def test_processes_share_one_server_that_outlives_them_and_ends_with_its_home(ho
 
 
 def test_a_client_carries_on_after_its_server_is_killed_or_leaves_when_idle(monkeypatch):
-    tables[NOTES].upsert([note("one", 1)])
+    NOTES.upsert([note("one", 1)])
     NOTES.settle()
     while not (half_written := list(vectors.lite_folder.rglob("*.idx"))):
         time.sleep(0.05)
     os.kill(read_address(vectors.lite_folder).pid, signal.SIGKILL)
     half_written[0].write_bytes(b"")
     monkeypatch.setenv("BRANCHWORK_MILVUS_IDLE_SECONDS", "1")
-    tables[NOTES].upsert([note("two", 2)])
+    NOTES.upsert([note("two", 2)])
     assert has_gone(read_address(vectors.lite_folder).pid)
     assert nearest(0) == ["one", "two"]

@@ -5,8 +5,8 @@ import pytest
 
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, transitions_of
-from sweepweave_assets.search.transitions.extraction import PLAYTHROUGHS
+from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, extraction, transitions_of
+from sweepweave_assets.search.transitions.effects import PLAYTHROUGHS
 from sweepweave_assets.storyworld import read_world, world_from
 from tests.tools.clients import tables
 
@@ -15,7 +15,7 @@ FERRY = FIXTURES / "worlds" / "ferry.json"
 
 
 def effects_of(world, reaction):
-    return [row for row in transitions_of("w", world) if row["via_reaction"] == reaction]
+    return [row for row in transitions_of("w", world).to_dicts() if row["via_reaction"] == reaction]
 
 
 def test_a_change_is_what_the_effect_did_to_the_state_that_it_met():
@@ -44,7 +44,7 @@ def test_perceptions_spool_effects_and_the_successors_that_spools_choose():
 def test_every_effect_has_a_row_and_every_successor_in_the_real_engine_is_listed():
     for path in sorted((FIXTURES / "conformance").glob("random_0[0-3].json")):
         world = read_world(path)
-        rows = list(transitions_of("w", world))
+        rows = transitions_of("w", world).to_dicts()
         assert len({row["transition_id"] for row in rows}) == len(world.effects)
         listed = {row["via_reaction"]: {step["encounter"] for step in row["successors"]} for row in rows}
         recorded = json.loads(path.with_suffix(".runs.json").read_text())
@@ -69,3 +69,23 @@ def test_a_batch_holds_the_transitions_of_its_accepted_worlds_only():
     assert {(row["world_id"], *row["themes"]) for row in tables[TRANSITIONS].rows("a")} == {("good", "mutiny")}
     tables[CORPUS].replace("a", [good | {"accepted": False}])
     assert extract_batch(tables, "a", "run") == tables[TRANSITIONS].count("a") == 0
+
+
+def test_a_world_with_no_effects_has_no_rows():
+    document = json.loads(FERRY.read_text()) | {"encounters": json.loads(FERRY.read_text())["encounters"][-1:]}
+    tables[CORPUS].replace("a", [{"world_id": "w", "accepted": True, "world": json.dumps(document)}])
+    assert extract_batch(tables, "a", "run") == 0
+
+
+def test_several_processes_make_the_rows_that_one_does(monkeypatch):
+    worlds = [{"world_id": f"w{number}", "accepted": True, "world": FERRY.read_text()} for number in range(5)]
+    for batch_id in "ab":
+        tables[CORPUS].replace(batch_id, worlds)
+    extract_batch(tables, "a", "run")
+    monkeypatch.setattr(extraction, "MANY_WORLDS", 3)
+    monkeypatch.setattr(extraction, "_WORLDS_A_TASK", 2)
+    monkeypatch.setattr(extraction.joblib, "cpu_count", lambda: 2)
+    monkeypatch.delattr(extraction, "parse_world")  # so that only another process can play a world
+    assert extract_batch(tables, "b", "run") == 5 * 13
+    one, several = (tables[TRANSITIONS].scan(batch_id).drop("batch_id").collect() for batch_id in "ab")
+    assert several.equals(one)

@@ -18,7 +18,7 @@ from sweepweave_assets.defs.partitions import ACCEPTANCE_RULES, AFTER_REVIEWS, R
 from sweepweave_assets.scoring.learned import LEARNED_SCORERS
 from sweepweave_assets.scoring.learning import learn_scorer
 from sweepweave_assets.scoring.scorer import VERSION
-from sweepweave_assets.scoring.stage import score_batch
+from sweepweave_assets.scoring.stage import due_worlds, score_batch
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import WEIGHTS
 
@@ -51,7 +51,11 @@ _UNPLAYABLE = [
 def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dg.MaterializeResult:
     batch_id = context.partition_key
     again = context.run.job_name.endswith("rescore") or context.run.tags.get(JOB_TAG) == "rescore"
-    done = compute.run(context, _step(models), score_batch, **_arguments(context, tables, models), rescore=again)
+    if due := due_worlds(tables, batch_id, again):
+        compute.run(context, _step(models), score_batch, **_arguments(context, tables, models), rescore=again)
+    else:
+        # This only drops the scores of worlds that are gone, so it needs no judge and no pod.
+        score_batch(tables, models, batch_id, context.run.run_id, only=[])
     rows = (
         tables[SCORES]
         .scan(batch_id)
@@ -70,8 +74,8 @@ def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
     )
     return dg.MaterializeResult(
         metadata={
-            "dagster/row_count": done["scores"],
-            "reused": done["reused"],
+            "dagster/row_count": rows.height,
+            "reused": rows.height - len(due),
             **spread(rows["score"]),
             **spread(rows["quality"]),
             "mean_components": {name: round(means[name], 3) for name in WEIGHTS},

@@ -1,4 +1,4 @@
-"""Whether any way of playing a world locks or never ends.
+"""Finds whether any way of playing a world locks or never ends.
 
 Random play misses a lock at the end of one path in a million, and always strays out of a loop that has an exit. So
 where the links alone do not rule both out, every open option is taken from every state, a turn at a time.
@@ -34,7 +34,7 @@ def play_faults(played: Rehearsal) -> list[Fault]:
 
 
 def _in_doubt(world: World) -> bool:
-    """The spools never repeat an encounter, so endless play needs a ring of direct links."""
+    """Return whether play might lock or loop. Spools never repeat an encounter, so a loop needs direct links."""
     if any(e.options and all(option.gated for option in e.options) for e in world.encounters):
         return True
     links = {e.index: {r.consequence for option in e.options for r in option.reactions} for e in world.encounters}
@@ -47,7 +47,7 @@ def _in_doubt(world: World) -> bool:
 
 @np.errstate(all="ignore")
 def _search(world: World) -> tuple[list[str], list[str]]:
-    """The IDs of the encounters at which play locks, and of those that it is still going round."""
+    """Return the IDs of the encounters at which play locks, and of those that it is still going round."""
     player = Player(world, 1)
     places = np.array([NOWHERE if world.start is None else world.start])
     met: set[int] = set()
@@ -83,8 +83,7 @@ def _thinned(player: Player, runs: Runs) -> Runs:
 def _branch(player: Player, moves: list[tuple[Encounter, Option, Runs]]) -> Runs:
     """Give each move its own copy of the states that it starts from, make it, and return where each copy leads."""
     copies = np.concatenate([runs for *_, runs in moves])
-    player.values, player.active = player.values[:, copies], player.active[:, copies]
-    player.latest = player.latest[:, copies]
+    player.branch(copies)
     places, start = np.full(len(copies), NOWHERE), 0
     for encounter, option, runs in moves:
         for reaction, group in player.react(option, np.arange(start, start + len(runs))):

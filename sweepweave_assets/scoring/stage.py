@@ -45,6 +45,12 @@ def batch_scorer(
     return open_scorer(models, batch, model or batch.model, learned, players)
 
 
+def due_worlds(tables: Tables, batch_id: str, rescore: bool = False) -> list[str]:
+    """Return the IDs of the worlds that `score_batch` would score."""
+    standing = set() if rescore else _standing(tables[SCORES].scan(batch_id), WorldBatches(tables).load(batch_id))
+    return [row["world_id"] for row in _due(tables, batch_id, standing, None)]
+
+
 def score_batch(
     tables: Tables,
     models: Models,
@@ -63,7 +69,7 @@ def score_batch(
     batch, stored = WorldBatches(tables).load(batch_id), tables[SCORES].scan(batch_id)
     present = tables[GENERATIONS].scan(batch_id).select("world_id").collect()["world_id"]
     standing = set() if rescore else _standing(stored, batch)
-    due = (row for row in _generations(tables, batch_id, only) if tuple(row[key] for key in _IDENTITY) not in standing)
+    due = _due(tables, batch_id, standing, None if only is None else set(only))
     scored = 0
     if first := next(due, None):
         expected = max(1, len(present) - len(standing) if only is None else len(only))
@@ -92,11 +98,13 @@ def _standing(scores: pl.LazyFrame, batch: Batch) -> set[tuple[Any, ...]]:
     return set(holding.select(_IDENTITY).collect().iter_rows())
 
 
-def _generations(tables: Tables, batch_id: str, only: Collection[str] | None) -> Iterator[Row]:
+def _due(tables: Tables, batch_id: str, standing: set[tuple[Any, ...]], only: set[str] | None) -> Iterator[Row]:
     configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id)}
     for row in edited_generations(tables, batch_id, ["world_id", "config_id", "status", "error", "world"]):
         if only is None or row["world_id"] in only:
-            yield row | {"digest": row["world"] and digest(row["world"]), "config": configs.get(row["config_id"])}
+            row |= {"digest": row["world"] and digest(row["world"]), "config": configs.get(row["config_id"])}
+            if tuple(row[key] for key in _IDENTITY) not in standing:
+                yield row
 
 
 def _scored(scorer: Scorer, generations: Iterable[Row]) -> Iterator[Row]:

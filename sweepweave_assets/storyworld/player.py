@@ -90,6 +90,9 @@ class _Queue:
                 return heads, ~seen
             self._heads[runs[passed]] += 1
 
+    def branch(self, copies: Runs) -> None:
+        self.offers, self._heads = self.offers[:, copies], self._heads[copies]
+
 
 def _divided(world: World, members: tuple[int, ...], size: int) -> tuple[list[int], list[_Queue]]:
     """A spool's members that are weighed one by one, and queues of the others, which keep a long spool quick."""
@@ -118,6 +121,12 @@ class Player:
         for queue in chain.from_iterable(queues for _, queues in self._spools):
             for member in queue.members.tolist():
                 self._queues_of[member].append(queue)
+
+    def branch(self, copies: Runs) -> None:
+        """Replace the playthroughs with copies of these ones, any of which may be named several times."""
+        self.values, self.active, self.latest = self.values[:, copies], self.active[:, copies], self.latest[:, copies]
+        for queue in chain.from_iterable(queues for _, queues in self._spools):
+            queue.branch(copies)
 
     def evaluate(self, script: Script, runs: Runs) -> Values:
         if isinstance(script, Constant):

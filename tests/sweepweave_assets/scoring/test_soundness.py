@@ -1,6 +1,7 @@
 from sweepweave_assets.scoring.soundness import play_faults
 from sweepweave_assets.storyworld import rehearse, world_from
 from tests.ferry import compare, copy_of, ferry, nudge, parts
+from tests.tools import world_builder as build
 
 
 def faults(world):
@@ -65,3 +66,11 @@ def test_a_world_with_no_active_spool_never_starts():
     world = ferry()
     world["spools"][0]["starts_active"] = False
     assert [fault.name for fault in faults(world)] == ["never starts"]
+
+
+def test_a_long_spool_is_searched_like_a_short_one():
+    def scene(name):
+        return build.encounter(name, build.option(f"{name}_left"), build.option(f"{name}_right"))
+
+    gated = build.encounter("last", build.option("open", visible=build.event("scene0")))
+    assert faults(build.world(*(scene(f"scene{number}") for number in range(8)), gated)) == []

@@ -62,7 +62,7 @@ class Judged:
 
 
 def sense_question(excerpt: Excerpt) -> Question:
-    return questions.about(excerpt, questions.SENSE, questions.RATINGS)
+    return questions.about(excerpt, questions.SENSE)
 
 
 def refusals(stored: StoredJudge, excerpts: Sequence[Excerpt], audience: Audience = "general") -> list[str]:

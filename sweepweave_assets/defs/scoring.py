@@ -52,7 +52,10 @@ def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
     batch_id = context.partition_key
     again = context.run.job_name.endswith("rescore") or context.run.tags.get(JOB_TAG) == "rescore"
     if due := due_worlds(tables, batch_id, again):
-        compute.run(context, _step(models), score_batch, **_arguments(context, tables, models), rescore=again)
+        count = min(compute.shards(models), len(due))
+        shards = [{"only": due[start::count]} for start in range(count)] if count > 1 else [{}]
+        arguments = _arguments(context, tables, models)
+        compute.run_shards(context, _step(models), score_batch, shards, **arguments, rescore=again)
     else:
         # This only drops the scores of worlds that are gone, so it needs no judge and no pod.
         score_batch(tables, models, batch_id, context.run.run_id, only=[])

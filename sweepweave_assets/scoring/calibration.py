@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 
-def doubt(ratings: Mapping[str, float]) -> float:
-    """Return the log-odds that the judge rates a passage 3, 4 or 5, and not 1 or 2."""
-    return math.log((ratings["3"] + ratings["4"] + ratings["5"]) / (ratings["1"] + ratings["2"]))
+def doubt(answers: Mapping[str, float]) -> float:
+    """Return the log-odds that the judge finds a mistake."""
+    return math.log(answers["Yes"] / answers["No"])
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Calibration:
     flawed: float
     senseless: float
 
-    def score(self, ratings: Mapping[str, float]) -> float:
-        """Return the probability that a passage is sound, from the probability of each rating."""
-        return 1 / (1 + math.exp(self.slope * doubt(ratings) + self.bias))
+    def score(self, answers: Mapping[str, float]) -> float:
+        """Return the probability that a passage is sound, from the probability of each answer."""
+        return 1 / (1 + math.exp(self.slope * doubt(answers) + self.bias))
 
 
 UNFITTED = Calibration(slope=1.0, bias=0.0, flawed=0.5, senseless=0.75)

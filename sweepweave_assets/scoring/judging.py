@@ -116,7 +116,7 @@ class PassageJudge:
         return f"It {problem}: {quoted(evidence)}{after}"
 
     async def _sense(self, excerpt: Excerpt) -> PassageScore:
-        score = self.calibration.score(await self._ask(about(excerpt, questions.SENSE, questions.RATINGS)))
+        score = self.calibration.score(await self._ask(about(excerpt, questions.SENSE)))
         if score >= self.calibration.flawed:
             return PassageScore(score)
         kinds = [kind for kind in ERRORS if excerpt.choice or kind != "ignores_choice"]

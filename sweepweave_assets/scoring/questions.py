@@ -34,8 +34,8 @@ These are the content warnings:
 Answer with one word or number."""
 
 NO_YES = ("No", "Yes")
-RATINGS = tuple("12345")
-SENSE = "Rate the logic of [{n}] from 1 (sound) to 5 (nonsense)."
+SENSE = "Did the author make a mistake in [{n}]?"
+"""This was the best of seven questions on the tuning part. A question about logic also faults unwise characters."""
 WARNINGS = ("No", "Dark", "Sex", "Gore", "Harm", "Underage")
 CONTENT = "Content warning for [{n}]: No, Dark, Sex, Gore, Harm or Underage?"
 CATEGORIES = {

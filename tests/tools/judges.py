@@ -19,8 +19,8 @@ def last_passage(chat):
 
 
 def answering(doubt):
-    """Probabilities that find something wrong with this probability. The content warning stays No."""
-    return {"No": 1 - doubt, "Yes": doubt, "1": 1 - doubt, "5": doubt, "A": 1 - doubt, "B": doubt}
+    """Answers that find something wrong with this probability, and give no content warning."""
+    return {"No": 1 - doubt, "Yes": doubt, "A": 1 - doubt, "B": doubt}
 
 
 def lenient(chat):

@@ -17,7 +17,7 @@ from branchwork_resources.storage.vectors import stop_server
 from branchwork_resources.storage.vectors.lite import server_address
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
+from sweepweave_assets.story import Draft
 from tests.tools.clients import tables, vectors
 from tests.tools.form_server import fill_draft
 from tests.tools.judges import scripted_judge

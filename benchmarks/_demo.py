@@ -5,8 +5,8 @@ from pathlib import Path
 
 from branchwork_resources.models.language import Request, Sampling
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import draft_sampling, step_request
+from sweepweave_assets.story import Draft
 
 REPLIES = Path(__file__).parent / "stories" / "demo_replies.json"
 

@@ -21,7 +21,7 @@ COMMANDS = {
 
 def _store(size: int) -> None:
     from sweepweave_assets.configs import ConfigSpace
-    from sweepweave_assets.generation.drafting import Draft
+    from sweepweave_assets.story import Draft
     from tests.tools.form_server import fill_draft
     from tests.tools.stored_batch import judged, store_batch
 

@@ -1,15 +1,14 @@
 """Has the model write one world. Each step is a conversation of its own, so a draft is one trace of many branches."""
 
-import json
 from typing import Any, Literal
 
 import verifiers.v1 as vf
 from openai import AsyncOpenAI
 
 from branchwork_resources.models.language import Request, Sampling, dialects
-from sweepweave_assets.generation.drafting import Draft
-from sweepweave_assets.generation.modes import step_request
+from sweepweave_assets.generation.modes import rules_text, step_request, world_text
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
+from sweepweave_assets.story import Draft
 from sweepweave_env.taskset import StoryworldData
 
 CUT_OFF = "a reply was cut off"
@@ -41,17 +40,21 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         return vf.ProgramResult(0, "", "")
 
     async def _draft(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
-        draft = Draft(data.world_config)
+        draft = Draft(data.world_config, rules=rules_text(data.rules, data.world_config))
         while steps := draft.pending():
             for step in steps:
                 request = step_request(step, Sampling(), data.world_config.seed)
                 draft.replies[step.id], failure = await self._ask(client, model, request)
                 if failure:
                     return None, failure
-        return json.dumps(draft.compile(), ensure_ascii=False), None
+        return world_text(draft.story), None
 
     async def _whole_file(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
-        text, failure = await self._ask(client, model, Request(whole_file_messages(data.world_config, "")))
+        text, failure = await self._ask(
+            client,
+            model,
+            Request(whole_file_messages(data.world_config, "", rules_text(data.rules, data.world_config))),
+        )
         return unfenced(text) or None, failure
 
     async def _ask(self, client: AsyncOpenAI, model: str, request: Request) -> tuple[str, str | None]:

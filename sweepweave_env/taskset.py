@@ -1,7 +1,10 @@
 """A task is one config, and its reward is the rubric's score for the world that was written from it."""
 
 import asyncio
+import atexit
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,25 +12,38 @@ import verifiers.v1 as vf
 from pydantic import Field
 
 from branchwork_resources.batches.files import read_spec
+from branchwork_resources.models.client import Models
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.configs import Config
-from sweepweave_assets.scoring.rubric import score_world
+from sweepweave_assets.scoring.rules import Rules
+from sweepweave_assets.scoring.scorer import Scorer, open_scorer
 from sweepweave_assets.scoring.verdict import THRESHOLD, WEIGHTS
 
 
 class StoryworldData(vf.TaskData):
     world_config: Config
     mode: Literal["draft", "json"]
+    rules: Rules = Rules()
+
+
+@cache
+def _scorer(rules: Rules) -> Scorer:
+    """Open the scorer that the BRANCHWORK_ settings select. It serves every rollout, and closes with the process."""
+    opened = ExitStack()
+    atexit.register(opened.close)
+    return opened.enter_context(open_scorer(Models(), rules))
 
 
 class StoryworldTask(vf.Task[StoryworldData]):
     @vf.reward
     async def rubric(self, trace: vf.Trace) -> float:
-        """Out of 6.0. The harness leaves the world, and any failure, in the trace's `info`."""
+        """Return the score, out of 6.0. The harness leaves the world, and any failure, in the trace's `info`."""
         if "world" not in trace.info:
             raise ValueError("No world was written; leave the agent's harness unset, so that it is sweepweave-env.")
         world, failure = trace.info["world"], trace.info["failure"]
-        verdict = await asyncio.to_thread(score_world, world, self.data.world_config, failure=failure)
+        verdict = await asyncio.wrap_future(
+            _scorer(self.data.rules).submit_world(world, self.data.world_config, failure)
+        )
         shares = {
             "schema_valid_share": float(verdict.components["schema_valid"] == WEIGHTS["schema_valid"]),
             "passing_share": float(verdict.score >= THRESHOLD),
@@ -39,7 +55,7 @@ class StoryworldTask(vf.Task[StoryworldData]):
 
 class StoryworldTasksetConfig(vf.TasksetConfig):
     batch: Path | None = None
-    """A batch file, for its mode and for the sizes, themes, settings and cast to draw from."""
+    """A batch file, for its mode, its audience and rules, and the sizes, themes, settings and cast to draw from."""
     size: int = Field(default=1000, gt=0)
     """The most configs to draw."""
     seed: int = 0
@@ -48,10 +64,11 @@ class StoryworldTasksetConfig(vf.TasksetConfig):
 class StoryworldTaskset(vf.Taskset[StoryworldTask, StoryworldTasksetConfig]):
     def load(self) -> Iterator[StoryworldTask]:
         batch = read_spec(Batch, self.config.batch) if self.config.batch else Batch()
+        rules = Rules(**batch.model_dump(include=set(Rules.model_fields)))
         for config in batch.draw(min(self.config.size, batch.count()), self.config.seed, "verifiers"):
             place = config.setting and f" set in {config.setting},"
             brief = f"A storyworld{place} about {' and '.join(config.topics).rstrip('.')}."
-            data = StoryworldData(id=config.config_id, prompt=brief, world_config=config, mode=batch.mode)
+            data = StoryworldData(id=config.config_id, prompt=brief, world_config=config, mode=batch.mode, rules=rules)
             yield StoryworldTask(data, self.config.task)
 
 

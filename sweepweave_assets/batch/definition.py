@@ -31,7 +31,7 @@ class Batch(ConfigSpace, Acceptance):
     revision: str | None = None
     sampling: Sampling = Sampling()
     mode: Literal["draft", "json"] = "draft"
-    rewrites: int = Field(default=1, ge=0, le=16)
+    rewrites: int = Field(default=0, ge=0, le=16)
     worlds: SpecPath | None = None
     research: Research | None = None
     checkpoint: Annotated[str, AfterValidator(_located)] | None = None

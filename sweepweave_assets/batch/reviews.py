@@ -30,6 +30,7 @@ REVIEWS = Table(
         "note": pl.String,
         "changes": pl.List(CHANGE),  # each passage that an edit or a rewrite changed
         "world": pl.String,  # the file's text after it
+        "story": pl.String,  # JSON: the story after it, if the world has one
         "model": pl.String,  # that made a rewrite
         "reader_accepted": pl.Boolean,  # whether the score reached the threshold, when a decision was made
         "reviewer": pl.String,
@@ -46,6 +47,7 @@ class Standing:
     note: str | None  # of the decision
     world: str | None  # the edited text
     changes: list[Row]  # one for each passage that now differs from what was generated; `by_person` if last edited so
+    story: str | None = None  # the edited story, from which `world` was compiled
 
 
 def not_undone(rows: Iterable[Row]) -> list[Row]:
@@ -57,17 +59,18 @@ def not_undone(rows: Iterable[Row]) -> list[Row]:
 
 def standing(rows: Iterable[Row]) -> Standing:
     """From one world's rows."""
-    decision, note, world = None, None, None
+    decision, note, world, story = None, None, None, None
     changes: dict[str, Row] = {}
     for row in not_undone(rows):
         if row["action"] in DECISIONS:
             decision, note = row["action"], row["note"]
         else:
-            world = row["world"]
+            world, story = row["world"], row.get("story")
             for change in row["changes"]:
                 before = changes.get(change["passage"], change)["before"]
                 changes[change["passage"]] = change | {"before": before, "by_person": row["action"] == "edit"}
-    return Standing(decision, note, world, [item for item in changes.values() if item["before"] != item["after"]])
+    differing = [item for item in changes.values() if item["before"] != item["after"]]
+    return Standing(decision, note, world, differing, story)
 
 
 def logs(tables: Tables, batch_id: str, world_id: str | None = None) -> dict[str, list[Row]]:

@@ -55,7 +55,7 @@ TURN = pl.Struct(
         "decoded_tokens": pl.Int64,
         "forced_tokens": pl.Int64,
         "grammar": pl.String,  # the regular expression that the reply was held to
-        "mark": pl.Float64,  # this and the next two are the reader's, where a step had several candidates
+        "mark": pl.Float64,  # the scorer's score and, below, its flaws; both are null unless rewriting was on
         "chosen": pl.Boolean,
         "flaws": pl.List(pl.String),
     }
@@ -71,6 +71,7 @@ GENERATIONS = Table(
         "status": pl.String,  # ok, truncated, invalid or error
         "error": pl.String,
         "world": pl.String,  # the storyworld file's text; null when there is none
+        "story": pl.String,  # JSON: what `world` is compiled from; null unless a finished draft of 0.3 or later
         "turns": pl.List(TURN),
         "model": pl.String,
         "revision": pl.String,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from branchwork_resources.batches.files import Spec
-from sweepweave_assets.configs.config import Density, Member, Person, Shape, Tense
+from sweepweave_assets.configs.config import Density, Member, Person, Planner, Shape, Tense
 from sweepweave_assets.configs.languages import language_code
 
 MOST_BEATS = 12
@@ -31,13 +31,13 @@ def listed(value: Any) -> Any:
 
 
 def _word(value: Any) -> str:
-    """The first word of `Third person` or `past-tense`."""
+    """Return the first word of `Third person` or `past-tense`."""
     word = re.split(r"[\s_-]", str(value).strip().lower())[0]
     return _PERSONS.get(word, word)
 
 
 def _beats(value: Any) -> Any:
-    """A list, or a text with a beat on each line. YAML reads a beat that has a colon as a mapping."""
+    """Accept a list, or a text with a beat on each line. YAML reads a beat that has a colon as a mapping."""
     if isinstance(value, str):
         value = [re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line).strip() for line in value.splitlines()]
     if isinstance(value, list):
@@ -74,13 +74,14 @@ class CastMember(Spec):
 
 
 class Style(Spec):
-    """`words` is the length of a scene."""
+    """How the story is told. `words` is the length of a scene, and `reading_age` the reader's age in years."""
 
     person: Annotated[Person | None, BeforeValidator(lambda value: value and _word(value))] = None
     tense: Annotated[Tense | None, BeforeValidator(lambda value: value and _word(value))] = None
     genre: Phrase | None = None
     notes: Annotated[Text | None, BeforeValidator(lambda v: " ".join(map(str, v)) if isinstance(v, list) else v)] = None
     words: int | None = Field(default=None, ge=30, le=400)
+    reading_age: int | None = Field(default=None, ge=5, le=18)
 
     @model_validator(mode="before")
     @classmethod
@@ -98,14 +99,6 @@ class Prompts(Spec):
     reaction: Template | None = None
     ending: Template | None = None
 
-    @model_validator(mode="after")
-    def _known_placeholders(self) -> Self:
-        for step, known in PLACEHOLDERS.items():
-            if unknown := set(PLACEHOLDER.findall(getattr(self, step) or "")) - known:
-                offered = ", ".join(f"{{{name}}}" for name in sorted(known))
-                raise ValueError(f"{step} has no {{{min(unknown)}}}; it may use {offered}")
-        return self
-
 
 class Brief(Spec):
     premise: Text | None = None
@@ -116,6 +109,7 @@ class Brief(Spec):
     density: Density = "light"
     options: int | None = Field(default=None, ge=2, le=5)
     shape: Annotated[Shape, BeforeValidator(_word)] | None = None
+    planner: Annotated[Planner, BeforeValidator(_word)] | None = None
     prompts: Prompts = Prompts()
 
     @field_validator("cast")
@@ -129,7 +123,25 @@ class Brief(Spec):
     def _dense_enough(self) -> Self:
         if self.density == "full" and self.options and self.options < 4:
             raise ValueError("full density needs 4 or 5 options a scene; raise `options` or leave it out")
+        if self.planner == "writer" and (self.outline or self.shape or self.options or self.density == "full"):
+            raise ValueError(
+                "only the compiler can hold to `outline`, `shape`, `options` or full density; leave out `planner`"
+            )
         return self
+
+    @model_validator(mode="after")
+    def _known_placeholders(self) -> Self:
+        for step, own in PLACEHOLDERS.items():
+            known = own | self.column_names
+            if unknown := set(PLACEHOLDER.findall(getattr(self.prompts, step) or "")) - known:
+                offered = ", ".join(f"{{{name}}}" for name in sorted(known))
+                raise ValueError(f"prompts.{step} has no {{{min(unknown)}}}; it may use {offered}")
+        return self
+
+    @property
+    def column_names(self) -> set[str]:
+        """The further names that every prompt template may use, which come from a premise sheet."""
+        return set()
 
     @property
     def fewest_encounters(self) -> int:
@@ -137,7 +149,7 @@ class Brief(Spec):
         return max(len(self.outline) + 2, 7 if self.density == "full" else 5)
 
     def asked(self) -> dict[str, Any]:
-        """The fields of a config that every world of the batch shares."""
+        """Return the fields of a config that every world of the batch shares."""
         return {
             "cast": tuple(member.member for member in self.cast),
             "premise": self.premise or None,
@@ -147,5 +159,6 @@ class Brief(Spec):
             "density": None if self.density == "light" else self.density,
             "options": self.options,
             "shape": self.shape,
+            "planner": self.planner,
             "prompts": tuple((step, text) for step, text in self.prompts.model_dump().items() if text),
         }

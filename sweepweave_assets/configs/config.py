@@ -11,6 +11,7 @@ Person = Literal["first", "second", "third"]
 Tense = Literal["present", "past"]
 Density = Literal["light", "full"]
 Shape = Literal["braid", "strands", "pools"]
+Planner = Literal["compiler", "writer"]
 
 _COLUMNS = ("characters", "encounters", "spools", "properties", "themes", "setting", "seed", "cast")
 
@@ -52,6 +53,13 @@ class Config:
     options: int | None = None
     shape: Shape | None = None
     prompts: tuple[tuple[str, str], ...] = ()
+    reading_age: int | None = None
+    audience: str | None = None
+    planner: Planner | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    """The other columns of the world's row in a premise sheet, which prompt templates may use."""
+    row_key: str | None = None
+    """The digest of that row and the number of its repeat. It is part of the config's ID, and of no prompt."""
 
     @property
     def brief(self) -> dict[str, Any]:

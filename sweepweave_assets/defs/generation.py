@@ -26,6 +26,7 @@ from sweepweave_assets.generation.keeping import missing_configs
 from sweepweave_assets.generation.rows import TOKEN_COUNTS
 from sweepweave_assets.generation.stages import PROMPTING_VERSION, generate_batch, write_configs, write_prompts
 from sweepweave_assets.generation.writers import Writer, writers
+from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.training.checkpoints import resolve
 
 MIX_TAG = "branchwork/mix"
@@ -162,6 +163,7 @@ def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
     check_acceptance(tables, batch)
     arguments = {"batch_id": batch_id, "run_id": run_id, "edition": edition, "mix": mix}
     arguments |= {"sampling": batch.sampling.model_dump(exclude_unset=True), "rewrites": batch.rewrites}
+    arguments |= {"rules": batch.model_dump(mode="json", include=set(Rules.model_fields))}
     recorded = [Writer(version.model, version.revision or "", None)] if version.model and not batch.checkpoint else []
     author = _author(tables, models, batch, [] if mix else writers(tables, batch_id, edition) or recorded)
     done = compute.run(context, "generation", generate_batch, tables=tables, models=models, **arguments, **author)

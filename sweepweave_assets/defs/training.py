@@ -146,9 +146,12 @@ def _train(
         plan_training(tables, models, batch_id, batch).model_dump(mode="json"),
         batch.sampling.model_dump(exclude_unset=True),
     )
-    made = compute.run(
-        context, stage, run_stage, tables=tables, stage=stage, batch_id=batch_id, training=plan, sampling=sampling
-    )
+    asked = {
+        "training": plan,
+        "sampling": sampling,
+        "batch": batch.model_dump(mode="json"),
+    }
+    made = compute.run(context, stage, run_stage, tables=tables, models=models, stage=stage, batch_id=batch_id, **asked)
     checkpoint = Checkpoint.read(Path(made["folder"]))
     checkpoints.record(tables, batch_id, checkpoint, context.run.run_id)
     metadata = {

@@ -1,15 +1,24 @@
-"""Keeping a model busy with the steps of many worlds at once."""
+"""Writes many worlds at once, keeping the writer's and the scorer's queues full."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language import LanguageModel, Reply, Request, Sampling
 from branchwork_resources.models.replies import Answer, ReplyCache, Window, reply_key
-from branchwork_resources.progress import Progress
-from sweepweave_assets.generation.drafting import example
-from sweepweave_assets.generation.modes import Mode
+from branchwork_resources.progress import Progress, log
+from branchwork_resources.training.checkpoint import RECORD, Checkpoint
+from sweepweave_assets.configs import Config
+from sweepweave_assets.generation.appraisal import Appraisal, appraise
+from sweepweave_assets.generation.modes import MODES, Mode
+from sweepweave_assets.scoring.rules import Rules
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.story import Story, example
+from sweepweave_assets.story.graph import is_strong
+from sweepweave_assets.story.versions import STEPS_FORMAT
 
 QUEUED = 1.5
 """Requests under way for each of the model's slots. Few worlds are open at a time, so their prefixes stay cached."""
@@ -17,17 +26,35 @@ QUEUED = 1.5
 
 @dataclass(frozen=True)
 class Author:
-    """Who writes, and how. A checkpoint's `weights` is the digest of its files."""
+    """The writer: a model, and for a checkpoint its `adapter` folder and the digest of its files, `weights`.
+
+    Each `edition` of a batch after the first samples with its own seeds, so that replacing worlds gives new ones.
+    """
 
     model: LanguageModel
     adapter: str | None = None
     weights: str | None = None
+    edition: int = 1
+
+    @property
+    def is_strong(self) -> bool:
+        """A checkpoint is asked in the way that it was trained, however large its base model is."""
+        return not self.weights and is_strong(self.model.name)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether this is one of our checkpoints, and was trained on the steps of an earlier release."""
+        folder = Path(self.adapter or self.model.name)
+        return (folder / RECORD).is_file() and Checkpoint.read(folder).data.get("steps_format", 1) < STEPS_FORMAT
 
     def key(self, request: Request) -> str:
         return reply_key(self.model, request, self.weights)
 
     def suited(self, request: Request) -> Request:
-        return replace(request, messages=example.left_out(request.messages)) if self.weights else request
+        """Return the request as this writer should get it. A checkpoint is shown no example."""
+        messages = example.left_out(request.messages) if self.weights else request.messages
+        seed = derive_seed(request.seed, self.edition) if self.edition > 1 else request.seed
+        return replace(request, messages=messages, seed=seed)
 
 
 @dataclass
@@ -40,48 +67,66 @@ class Turn:
 
 
 class Written(NamedTuple):
+    """What came of a world. `world` is the file's text, and `story` is what a finished draft was compiled from."""
+
     status: str
     error: str | None
     world: str | None
+    story: Story | None = None
 
 
 @dataclass
 class Work:
-    """A world on its way. One with a `misfit` is never put to the model."""
+    """A world that is being written. One that is `too_long` for the model is never sent to it."""
 
     prompt_id: str
     mode: Mode
     sampling: Sampling
-    misfit: str | None = None
+    too_long: str | None = None
     turns: dict[str, Turn] = field(default_factory=dict)
+    scored: set[str] = field(default_factory=set)
     waiting: int = 0
     reported: float = 0
 
     @classmethod
     def of(cls, mode: Mode, model: LanguageModel, asked: Sampling, prompt_id: str = "") -> Self:
-        sampling = mode.sampling(asked, model)
-        return cls(prompt_id, mode, sampling, mode.misfit(model, sampling))
+        sampling = mode.sampling(asked)
+        return cls(prompt_id, mode, sampling, mode.too_long(model, sampling))
 
     def replies(self) -> dict[str, Reply]:
-        """What came back, in an order that does not depend on timing."""
+        """Return the replies, in an order that does not depend on timing."""
         answers = {step: self.turns[step].answer for step in self.mode.order() if step in self.turns}
         return {step: answer.reply for step, answer in answers.items() if answer}
 
     def outcome(self) -> Written:
-        if self.misfit:
-            return Written("error", self.misfit, None)
+        if self.too_long:
+            return Written("error", self.too_long, None)
         failed = {step: reply for step, reply in self.replies().items() if not reply.ok and self.mode.lacks(step)}
         world = self.mode.world({step: reply.text for step, reply in failed.items()})
         for step, reply in failed.items():
             return Written(reply.status, f"{reply.error} (step {step})", world)
-        return Written("ok", None, world)
+        return Written("ok", None, world, self.mode.story())
 
 
 class Driver:
-    """With no journal, nothing is stored or reused."""
+    """Writes worlds concurrently, and never waits for any one request.
 
-    def __init__(self, author: Author, progress: Progress, journal: ReplyCache | None = None, run_id: str = "") -> None:
-        self._author, self._progress = author, progress
+    Replies are saved to `journal` and reused from it, if one is given. A `scorer` is needed only for rewriting.
+    """
+
+    def __init__(
+        self,
+        author: Author,
+        progress: Progress,
+        journal: ReplyCache | None = None,
+        run_id: str = "",
+        scorer: Scorer | None = None,
+    ) -> None:
+        self._author, self._progress, self._scorer = author, progress, scorer
+        if author.is_outdated:
+            log.warning(
+                "This checkpoint learnt the steps of an earlier release; train it again on newly written worlds."
+            )
         self._window: Window[tuple[Work, str]] = Window(QUEUED * author.model.concurrency, journal, run_id)
 
     def write(self, works: Iterable[Work]) -> Iterator[Work]:
@@ -92,6 +137,8 @@ class Driver:
                 work = next(remaining, None) if self._window.has_room else None
                 if work is None and not self._window:
                     return
+                if work and self._author.is_strong:
+                    work.mode.give_room()
                 work = work or self._receive()
                 self._advance(work)
                 self._report(work)
@@ -99,7 +146,7 @@ class Driver:
                     yield work
 
     def _advance(self, work: Work) -> None:
-        if work.misfit:
+        if work.too_long:
             return
         author = self._author
         for step, asked in work.mode.pending(author.model, work.sampling, author.adapter, work.turns).items():
@@ -107,11 +154,21 @@ class Driver:
             turn = work.turns[step] = Turn(author.key(request), request)
             self._window.ask((work, step), partial(author.model.submit, request), turn.key)
             work.waiting += 1
+        for step, reply in work.mode.to_score(work.scored).items():
+            assert self._scorer, "rewriting needs a scorer"
+            # The window waits for an appraisal as it does for a reply, and with no key it stores nothing.
+            submit: Any = partial(appraise, self._scorer, reply, work.mode.config)
+            self._window.ask((work, step), submit)
+            work.scored.add(step)
+            work.waiting += 1
 
     def _receive(self) -> Work:
         (work, step), answer = self._window.receive()
-        work.turns[step].answer = answer
         work.waiting -= 1
+        if isinstance(answer.reply, Appraisal):
+            work.mode.appraisals[step] = answer.reply
+            return work
+        work.turns[step].answer = answer
         if answer.reply.ok:
             work.mode.replies[step] = answer.reply.text
         else:
@@ -122,3 +179,20 @@ class Driver:
         share = work.mode.done() if work.waiting else 1
         self._progress.advance(share - work.reported)
         work.reported = share
+
+
+def write_world(
+    config: Config,
+    author: Author,
+    sampling: Sampling | None = None,
+    *,
+    mode: str = "draft",
+    background: str = "",
+    rules: Rules | None = None,
+    rewrites: int = 0,
+    scorer: Scorer | None = None,
+) -> Written:
+    """Write one world, and store nothing. A world that fails is returned with its `status` and `error`."""
+    work = Work.of(MODES[mode](config, background, rewrites, rules), author.model, sampling or Sampling())
+    [written] = Driver(author, Progress("Writing a world", 1), scorer=scorer).write([work])
+    return written.outcome()

@@ -4,105 +4,148 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Container, Sequence
 
-from branchwork_resources.digest import derive_seed
+from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.models.language import LanguageModel, Message, Request, Sampling
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation.drafting import Draft, Step
-from sweepweave_assets.generation.drafting.voice import STOCK_WORDS
+from sweepweave_assets.generation.appraisal import Appraisal, Candidate, candidate
 from sweepweave_assets.generation.revision import Revision, step_of
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
+from sweepweave_assets.scoring.rules import Rules
+from sweepweave_assets.story import Draft, Step, Story, compile_story
+from sweepweave_assets.story.prose import as_sentence
+from sweepweave_assets.story.versions import SPECIMEN, compiler_version, prompt_version
 
-USUAL_SAMPLING = {"temperature": 0.6, "copy_penalty": 1.0, "avoid": STOCK_WORDS}
-"""In draft mode. Hotter, a small model loses track of who did what, and without the penalty it repeats the scene."""
-STORY_TOKENS, SCENE_TOKENS = 800, 120
-"""The room that the longest step needs, which is the outline: for the premise, and for each scene's lines."""
+USUAL_SAMPLING = {"temperature": 0.6, "top_p": 0.9}
+"""The defaults in draft mode. At a higher temperature a small model loses track of who did what."""
+STEP_TOKENS = {"light": 2000, "full": 3000}
+"""The room that a late scene needs beyond the first prompt: for the story so far, and for its own reply."""
+
+
+def writer_version() -> str:
+    """Return a version that changes when a world's prompts, its sampling or its compiled file would."""
+    asked = prompt_version(), USUAL_SAMPLING, whole_file_messages(SPECIMEN, ""), Rules().instructions()
+    return f"{digest(asked, length=8)}-{compiler_version()}"
+
+
+def rules_text(rules: Rules, config: Config) -> str:
+    """Return a batch's audience, `forbid` and `criteria` as the sentences that its writer is given."""
+    return " ".join(map(as_sentence, rules.for_config(config).instructions()))
 
 
 def draft_sampling(asked: Sampling) -> Sampling:
+    """Return a batch's sampling settings, with draft mode's defaults for those that it leaves unset."""
     return asked.model_copy(update=USUAL_SAMPLING | asked.model_dump(exclude_unset=True))
 
 
-def step_request(step: Step, sampling: Sampling, seed: int, adapter: str | None = None, candidate: str = "") -> Request:
-    """The request for one step of the draft that has this seed. Its candidates differ only in their own seeds."""
+def step_request(step: Step, sampling: Sampling, seed: int, adapter: str | None = None, name: str = "") -> Request:
+    """Return the request for one step of the world that has this seed. Each candidate's `name` gives it its own."""
     capped = sampling.model_copy(update={"max_tokens": min(sampling.max_tokens, step.tokens)})
-    return Request(step.messages, capped, step.form, seed=derive_seed(seed, candidate or step.id), adapter=adapter)
+    form = None if step.schema else step.form
+    return Request(step.messages, capped, form, step.schema, seed=derive_seed(seed, name or step.id), adapter=adapter)
+
+
+def world_text(story: Story) -> str:
+    """Compile a story to the text of its world file."""
+    return json.dumps(compile_story(story), ensure_ascii=False, separators=(",", ":"))
 
 
 class Mode(ABC):
-    """One world being written. `replies` holds the text of each step that has been answered, and `failed` the rest."""
+    """One world being written. Every prompt states the `rules`, which a batch's definition can stand for.
+
+    The driver puts each whole reply in `replies` and each score in `appraisals`, and names the others in `failed`.
+    """
 
     name: str
 
-    def __init__(self, config: Config, background: str, rewrites: int = 0) -> None:
-        self.config, self.background = config, background
+    def __init__(self, config: Config, background: str, rewrites: int = 0, rules: Rules | None = None) -> None:
+        self.config, self.background, self.rewrites = config, background, rewrites
+        self.rules = rules_text(rules or Rules(), config)
+        self.appraisals: dict[str, Appraisal] = {}
         self.replies: dict[str, str] = {}
         self.failed: set[str] = set()
 
     @classmethod
-    def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
-        """The settings that will really apply."""
-        return asked if model.penalises_copying else asked.model_copy(update={"copy_penalty": 0.0, "avoid": None})
+    def sampling(cls, asked: Sampling) -> Sampling:
+        """Return a batch's sampling settings with this mode's defaults."""
+        return asked
 
     @abstractmethod
     def opening(self) -> Sequence[Message]:
-        """The first prompt, which depends on no reply."""
+        """Return the first prompt, which depends on no reply."""
 
     @abstractmethod
-    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
-        """Why the model has no room to write this world, if it has none."""
+    def too_long(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        """Say why the model has no room to write this world, if it has none."""
 
     @abstractmethod
     def pending(
         self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
     ) -> dict[str, Request]:
-        """The steps that can be asked now, less those that have been."""
+        """Return the requests that can be sent now, other than those already `asked`."""
 
     @abstractmethod
     def order(self) -> Sequence[str]:
-        """Every step there may be, each after those that it depends on."""
+        """Return the name of every request that there may be, each after those that it depends on."""
 
     @abstractmethod
     def world(self, unfinished: dict[str, str]) -> str | None:
-        """The file's text. `unfinished` is what came back from the steps that failed."""
+        """Return the file's text. `unfinished` is what came back from the steps that failed."""
+
+    def story(self) -> Story | None:
+        """Return the story that the file is compiled from, if there is one."""
+        return None
+
+    def give_room(self) -> None:  # noqa: B027
+        """Prepare for a strong writer. This is called before anything is asked."""
+
+    def to_score(self, asked: Container[str]) -> dict[str, Candidate]:
+        """Return the replies that need a score before the world can go on, other than those already `asked`."""
+        return {}
 
     def notes(self, step: str) -> dict[str, object]:
-        """More columns for the step's turn."""
+        """Return more columns for the step's turn."""
         return {}
 
     def done(self) -> float:
-        """The share of the world that is written."""
+        """Return the share of the world that is written."""
         return len(self.replies) / len(self.order())
 
     def lacks(self, step: str) -> bool:
-        """Whether nothing makes up for this step's failure."""
+        """Return whether no other reply makes up for this step's failure."""
         return True
 
     def _opening_tokens(self, model: LanguageModel) -> int:
-        """With room for the chat template's own tokens."""
+        """Count the first prompt's tokens, with room for those of the chat template."""
         return sum(model.count_tokens(message["content"]) + 16 for message in self.opening())
 
 
 class DraftMode(Mode):
     name = "draft"
 
-    def __init__(self, config: Config, background: str, rewrites: int = 0) -> None:
-        super().__init__(config, background, rewrites)
-        self._draft = Draft(config, background)
-        self._revision, self._steps = Revision(self._draft, rewrites), len(self._draft.order())
+    def __init__(self, config: Config, background: str, rewrites: int = 0, rules: Rules | None = None) -> None:
+        super().__init__(config, background, rewrites, rules)
+        self._begin(strong=False)
+
+    def give_room(self) -> None:
+        self._begin(strong=True)
+
+    def _begin(self, strong: bool) -> None:
+        self._draft = Draft(self.config, self.background, rules=self.rules, strong=strong)
+        self._revision = Revision(self._draft, self.rewrites, self.appraisals)
 
     @classmethod
-    def sampling(cls, asked: Sampling, model: LanguageModel) -> Sampling:
-        return super().sampling(draft_sampling(asked), model)
+    def sampling(cls, asked: Sampling) -> Sampling:
+        return draft_sampling(asked)
 
     def opening(self) -> Sequence[Message]:
         return self._draft.steps()[0].messages
 
-    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
-        needed = self._opening_tokens(model) + STORY_TOKENS + SCENE_TOKENS * self.config.encounters
+    def too_long(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        needed = self._opening_tokens(model) + STEP_TOKENS[self.config.density or "light"]
         if model.context_length and needed > model.context_length:
             return (
                 f"a step may need {needed:,} tokens and the model's context holds {model.context_length:,}; "
-                "lower the research budget or the encounters, or give the model a longer context"
+                "lower the research budget, or give the model a longer context"
             )
         return None
 
@@ -113,22 +156,29 @@ class DraftMode(Mode):
         new = [name for name in wanted if name not in asked]
         return {name: step_request(wanted[name], sampling, self.config.seed, adapter, name) for name in new}
 
+    def to_score(self, asked: Container[str]) -> dict[str, Candidate]:
+        new = [name for name in self._revision.unscored(self.replies) if name not in asked]
+        return {name: candidate(self._draft.step(step_of(name)), self.replies[name]) for name in new}
+
     def order(self) -> Sequence[str]:
         return [name for step_id in self._draft.order() for name in self._revision.candidates(step_id)]
 
     def done(self) -> float:
-        return len(self._draft.replies) / self._steps
+        return min(1, len(self._draft.replies) / (self.config.encounters + 2))
 
     def lacks(self, step: str) -> bool:
         return step_of(step) not in self._draft.replies
 
     def world(self, unfinished: dict[str, str]) -> str | None:
-        return None if unfinished else json.dumps(self._draft.compile(), ensure_ascii=False, separators=(",", ":"))
+        return None if unfinished else world_text(self._draft.story)
+
+    def story(self) -> Story | None:
+        return self._draft.story
 
     def notes(self, step: str) -> dict[str, object]:
-        appraisal = self._revision.appraisals.get(step)
-        marks = {"mark": appraisal.mark, "flaws": list(appraisal.flaws)} if appraisal else {}
-        return {"chosen": self._revision.chosen.get(step_of(step)) == step, **marks}
+        appraisal = self.appraisals.get(step)
+        scored = {"mark": appraisal.score, "flaws": list(appraisal.flaws)} if appraisal else {}
+        return {"chosen": self._revision.chosen.get(step_of(step)) == step, **scored}
 
 
 class JsonMode(Mode):
@@ -136,9 +186,9 @@ class JsonMode(Mode):
     STEP = "file"
 
     def opening(self) -> Sequence[Message]:
-        return whole_file_messages(self.config, self.background)
+        return whole_file_messages(self.config, self.background, self.rules)
 
-    def misfit(self, model: LanguageModel, sampling: Sampling) -> str | None:
+    def too_long(self, model: LanguageModel, sampling: Sampling) -> str | None:
         needed, room = self.config.estimated_tokens, self._room(model, sampling)
         if needed > room:
             return (

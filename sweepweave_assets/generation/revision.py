@@ -1,75 +1,63 @@
-"""Reading each reply as it comes, and asking again while the best so far has a flaw and the budget lasts."""
+"""Chooses each step's reply: a step is asked again after a failure, and rewritten while it has a flaw."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
-from sweepweave_assets.generation.drafting import Draft, Step
-from sweepweave_assets.scoring.reader import read
+from branchwork_resources.models.language import Message
+from sweepweave_assets.generation.appraisal import Appraisal
+from sweepweave_assets.story import Draft, Step, example
 
-SLIP = 0.75
-"""What each way of disobeying its instruction multiplies a reply's mark by."""
-
-
-@dataclass(frozen=True)
-class Appraisal:
-    mark: float
-    flaws: tuple[str, ...]
-
-
-def appraise(tries: Sequence[tuple[Step, str]]) -> list[Appraisal]:
-    """The reader's quality for each reply to its step, less for its slips. A scene weighs as much as its options."""
-    excerpts = [step.excerpts(reply) for step, reply in tries]
-    marks = iter(read([excerpt for some in excerpts for excerpt in some]))
-    appraisals = []
-    for (step, reply), some in zip(tries, excerpts, strict=True):
-        own, slips = [next(marks) for _ in some], step.slips(reply)
-        qualities = [mark.quality for mark in own] or [1.0]
-        quality = fmean([qualities[0], fmean(qualities[1:] or qualities)])
-        flaws = [f"{flaw.kind}: {flaw.reason}" for mark in own for flaw in mark.flaws]
-        appraisals.append(Appraisal(quality * SLIP ** len(slips), (*flaws, *(f"slip: {slip}" for slip in slips))))
-    return appraisals
+RETRIES = 1
+"""How many more times a step is asked for after a reply that failed, was cut off, or names the example's people."""
 
 
 def step_of(candidate: str) -> str:
-    """A step's candidates are called `scene_2`, `scene_2#2` and so on."""
+    """Return the step that a candidate answers. Those of `scene_2` are called `scene_2`, `scene_2#2` and so on."""
     return candidate.partition("#")[0]
 
 
 class Revision:
-    """Gives a draft the best candidate for each step. A step may be asked again `rewrites` times."""
+    """Gives a draft the best candidate for each step. With no `rewrites`, that is the first, and nothing is scored."""
 
-    def __init__(self, draft: Draft, rewrites: int) -> None:
-        self.draft, self.rewrites = draft, rewrites
-        self.appraisals: dict[str, Appraisal] = {}
+    def __init__(self, draft: Draft, rewrites: int, appraisals: Mapping[str, Appraisal]) -> None:
+        self.draft, self.rewrites, self.appraisals = draft, rewrites, appraisals
         self.chosen: dict[str, str] = {}
 
     def candidates(self, step_id: str) -> list[str]:
-        return [step_id, *(f"{step_id}#{number + 2}" for number in range(self.rewrites))]
+        return [step_id, *(f"{step_id}#{number + 2}" for number in range(self.rewrites + RETRIES))]
+
+    def unscored(self, replies: Mapping[str, str]) -> list[str]:
+        """Return the candidates whose steps cannot go on until `appraisals` has them."""
+        return [name for name in replies if name not in self.appraisals] if self.rewrites else []
 
     def pending(self, replies: Mapping[str, str], failed: Collection[str]) -> dict[str, Step]:
-        """The candidates to ask for, given the replies to those that were asked and the names of those that failed."""
+        """Settle each step that can be settled, and return the candidates to ask for next."""
         while True:
-            steps, wanted, settled = self.draft.pending(), {}, len(self.chosen)
-            self._appraise(steps, replies)
-            for step in steps:
+            wanted, settled, unscored = {}, len(self.chosen), self.unscored(replies)
+            for step in self.draft.pending():
                 names = self.candidates(step.id)
                 written = [name for name in names if name in replies]
                 untried = [name for name in names if name not in replies and name not in failed]
-                if untried and all(self.appraisals[name].flaws for name in written):
+                if any(name in unscored for name in written):
+                    continue
+                usable = [name for name in written if example.NAMES.isdisjoint(step.borrowed(replies[name]))]
+                best = max(usable or written, key=self._merit, default=None)
+                if untried and not usable:
                     wanted[untried[0]] = step
-                elif written:
-                    self.chosen[step.id] = max(written, key=self._merit) if self.rewrites else written[0]
-                    self.draft.replies[step.id] = replies[self.chosen[step.id]]
+                elif best and untried and len(written) <= self.rewrites and self.appraisals[best].flaws:
+                    wanted[untried[0]] = _told_its_flaws(step, replies[best], self.appraisals[best])
+                elif best:
+                    self.chosen[step.id], self.draft.replies[step.id] = best, replies[best]
             if len(self.chosen) == settled:
                 return wanted
 
-    def _appraise(self, steps: Sequence[Step], replies: Mapping[str, str]) -> None:
-        """With no rewriting there is nothing to choose, and the reader is left for the finished world."""
-        fresh = replies.keys() - self.appraisals.keys()
-        new = {name: step for step in steps for name in self.candidates(step.id) if name in fresh}
-        if self.rewrites and new:
-            self.appraisals.update(zip(new, appraise([(new[name], replies[name]) for name in new]), strict=True))
-
     def _merit(self, candidate: str) -> tuple[int, float]:
-        return -len(self.appraisals[candidate].flaws), self.appraisals[candidate].mark
+        appraisal = self.appraisals.get(candidate, Appraisal(0, ()))
+        return -len(appraisal.flaws), appraisal.score
+
+
+def _told_its_flaws(step: Step, reply: str, appraisal: Appraisal) -> Step:
+    *earlier, request = step.messages
+    flaws = "\n".join(f"- {flaw}" for flaw in appraisal.flaws)
+    again = f"A first try was:\n{reply.strip()}\n\nIt has these flaws:\n{flaws}\n\nWrite it again without them."
+    return replace(step, messages=[*earlier, Message(role="user", content=f"{request['content']}\n\n{again}")])

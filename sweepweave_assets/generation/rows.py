@@ -16,7 +16,7 @@ _SAME_IN_A_TURN = ("status", "error", "token_ids", "forced", *TOKEN_COUNTS)
 
 
 def generation_row(batch_id: str, work: Work, model: LanguageModel, run_id: str) -> Row:
-    replies, (status, error, world) = work.replies(), work.outcome()
+    replies, (status, error, world, story) = work.replies(), work.outcome()
     turns = [(step, work.turns[step]) for step in replies]
     earlier_runs = [turn.answer.run_id for _, turn in turns if turn.answer and not turn.answer.fresh]
     config_id = work.mode.config.config_id
@@ -28,6 +28,7 @@ def generation_row(batch_id: str, work: Work, model: LanguageModel, run_id: str)
         "status": status,
         "error": error,
         "world": world,
+        "story": story.to_json() if story else None,
         "turns": [
             {"step": step, "key": turn.key, **_asked(turn.request), **_columns(replies[step]), **work.mode.notes(step)}
             for step, turn in turns

@@ -4,10 +4,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from branchwork_resources.digest import digest, source_digest
+from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import replacing
 from branchwork_resources.garbage import collecting_seldom
@@ -20,17 +21,17 @@ from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation import drafting, modes, whole_file
-from sweepweave_assets.generation import revision as revising
 from sweepweave_assets.generation.driver import Author, Driver, Work
 from sweepweave_assets.generation.journal import open_journal
 from sweepweave_assets.generation.keeping import all_failed, bring_back, discard_damaged, keep_only, missing_configs
-from sweepweave_assets.generation.modes import MODES
+from sweepweave_assets.generation.modes import MODES, writer_version
 from sweepweave_assets.generation.rows import generation_row, stored_answers
 from sweepweave_assets.generation.writers import open_writer
 from sweepweave_assets.research import backgrounds
+from sweepweave_assets.scoring.rules import Rules
+from sweepweave_assets.scoring.scorer import open_scorer
 
-PROMPTING_VERSION = source_digest(drafting, modes, revising, whole_file)
+PROMPTING_VERSION = writer_version()
 
 
 def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> Path:
@@ -72,7 +73,7 @@ def write_prompts(
         background_for = backgrounds(tables, models, vectors, batch_id, batch)
         for config_id, config in new.items():
             background, passage_ids = background_for(config.topics)
-            messages = MODES[batch.mode](config, background).opening()
+            messages = MODES[batch.mode](config, background, rules=batch).opening()
             asked = {"mode": batch.mode, "messages": messages, "background": background, "passage_ids": passage_ids}
             names = {"prompt_id": digest(config_id, messages), "config_id": config_id}
             rows.append(names | asked | {"edition": edition, "run_id": run_id})
@@ -96,6 +97,7 @@ def generate_batch(
     mix: bool = False,
     write: bool = True,
     rewrites: int = 0,
+    rules: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Write a world for each prompt that has no finished one. This is a GPU step, so it takes and returns JSON."""
     with open_journal(tables, batch_id) as journal:
@@ -112,11 +114,17 @@ def generate_batch(
         missing = missing_configs(tables, batch_id, edition)
         done: dict[str, Any] = {"generated": 0, "reused": len(configs) - len(missing), "decoded_tokens": 0}
         if missing and write:
-            with open_writer(tables, models, batch_id, edition, model, revision, checkpoint, mix=mix) as writer:
+            asked = Rules(**rules or {})
+            with (
+                open_writer(tables, models, batch_id, edition, model, revision, checkpoint, mix=mix) as writer,
+                open_scorer(models, asked, writer.name) if rewrites else nullcontext() as scorer,
+            ):
                 journal.add(stored_answers(tables, batch_id, missing))
                 progress = Progress("Writing worlds", len(missing))
-                driver = Driver(Author(writer, adapter, weights), progress, journal, run_id)
-                works = driver.write(_works(tables, batch_id, configs, missing, writer, Sampling(**sampling), rewrites))
+                driver = Driver(Author(writer, adapter, weights, edition), progress, journal, run_id, scorer)
+                works = driver.write(
+                    _works(tables, batch_id, configs, missing, writer, Sampling(**sampling), rewrites, asked)
+                )
                 stamp = {"checkpoint": checkpoint, "edition": edition, "prompt_version": PROMPTING_VERSION}
                 rows = (generation_row(batch_id, work, writer, run_id) | stamp for work in _tallied(works, done))
                 _commit(tables, batch_id, edition, rows, configs)
@@ -199,8 +207,9 @@ def _works(
     model: LanguageModel,
     asked: Sampling,
     rewrites: int,
+    rules: Rules,
 ) -> Iterator[Work]:
     columns = ["prompt_id", "config_id", "mode", "background"]
     for prompt in tables[PROMPTS].rows(batch_id, columns, where=("config_id", list(missing))):
-        mode = MODES[prompt["mode"]](configs[prompt["config_id"]], prompt["background"], rewrites)
+        mode = MODES[prompt["mode"]](configs[prompt["config_id"]], prompt["background"], rewrites, rules)
         yield Work.of(mode, model, asked, prompt["prompt_id"])

@@ -6,12 +6,10 @@ from functools import cache
 
 from branchwork_resources.models.language import Message
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation.drafting.compiler import compile_world
-from sweepweave_assets.generation.drafting.layout import Choice, Scene
-from sweepweave_assets.generation.drafting.mechanics import PLAYER, Leaning, Split, Trait
-from sweepweave_assets.generation.drafting.planning import subject
-from sweepweave_assets.generation.drafting.story import Character, Option, Passage, Premise, Reaction, Share
-from sweepweave_assets.generation.drafting.voice import Voice
+from sweepweave_assets.story import Story, compile_story
+from sweepweave_assets.story.model import Character, Fact, Option, Reaction, Scene
+from sweepweave_assets.story.planning import subject
+from sweepweave_assets.story.voice import Voice
 
 _RULES = """\
 You write interactive storyworlds as SweepWeave 0.1.9 JSON. Reply with one JSON object and nothing else.
@@ -25,36 +23,49 @@ Follow this template's keys and script elements exactly, and replace every text 
 - Values lie between -1 and 1, and count up towards their second word. \
 Every reaction changes one, with Nudge or Blend. A property that starts with p holds \
 what a character thinks of another.
-- Gate a few options with a visibility_script that some playthroughs meet and others do not.
+- A property whose id starts with fact_ is 0 until a reaction sets it. Its name says what is then true.
+- Gate a few options on facts or values, so that some playthroughs can take them and others cannot.
 - Write 2 to 5 endings. Write plain text with no markup."""
 
 
 @cache
 def template() -> str:
-    """The compiler writes it, so it is a file that the engine loads whole."""
-    axis = "Suspicious_Trusting"
-    trust, regard = Trait(1, axis), Trait(1, axis, (PLAYER,))
-    opening, ending = Scene("scene_1", "opening", 0, 1), Scene("ending_2", "ending", 1, 1)
+    """Return a tiny world for the model to follow. The compiler writes it, so the engine loads it whole."""
 
-    def option(number: int, change: Leaning, gate: Share | None = None) -> Option:
-        opening.choices.append(choice := Choice(f"scene_1_o{number}", axis, change.sign, (ending.id,)))
-        return Option(choice, "CHOICE", (Reaction(choice.reaction_id(0), "REACTION", (change,)),), gate)
+    def scene(number: int, *options: tuple[dict[str, bool], list[str]]) -> Scene:
+        name, then = f"scene_{number}", "scene_2" if number == 1 else "ending_3"
+        made = [
+            Option(
+                f"{name}_o{n}", [Reaction(f"{name}_o{n}_r1", [then], sets=sets, text="REACTION")], needs, text="CHOICE"
+            )
+            for n, (needs, sets) in enumerate(options, 1)
+        ]
+        made[0].shows = "trusting"
+        return Scene(name, options=made, title=f"TITLE {number}", text="SCENE", present=[1])
 
-    options = option(1, Leaning(trust, 1)), option(2, Leaning(regard, -1), Share(Split((trust,), (-0.2,), 0.5), 1))
-    world = compile_world(
-        Config(characters=2, encounters=2, spools=1, properties=(axis,), themes=(), setting=""),
-        Premise("TITLE", (Character("HERO", "ROLE", "she"), Character("NAME", "", "he")), "PREMISE"),
-        [Passage(opening, "TITLE", "SCENE", options), Passage(ending, "TITLE", "ENDING")],
+    story = Story(
+        Config(2, 3, 1, properties=("Suspicious_Trusting",), themes=(), setting="", premise="PREMISE"),
+        acts=["Act 1"],
+        written_at=1_800_000_000,
+        title="TITLE",
+        cast=[Character("HERO", "she"), Character("NAME", "he")],
+        facts={"key": Fact("key", "YOU HOLD THE KEY")},
+        scenes=[
+            scene(1, ({}, []), ({}, ["key"])),
+            scene(2, ({"key": True}, []), ({}, [])),
+            Scene("ending_3", title="TITLE 3", text="ENDING"),
+        ],
     )
-    # A date that moved would change the prompt from day to day.
-    return re.sub(r'(_time":)\d+', r"\g<1>1800000000", json.dumps(world, separators=(",", ":")))
+    story.scenes[1].options[0].shows = ""
+    story.set_levels()
+    return json.dumps(compile_story(story), separators=(",", ":"))
 
 
-def whole_file_messages(config: Config, background: str) -> list[Message]:
-    voice = Voice(config)
+def whole_file_messages(config: Config, background: str, rules: str = "") -> list[Message]:
+    voice = Voice(config, rules)
     task = (
         f"Write a storyworld with {config.characters} characters, {config.encounters} encounters and {config.spools} "
-        f"spools. Its properties are {', '.join(config.properties)}. {voice.telling} {config.notes or ''}"
+        f"spools. Its properties are {', '.join(config.properties)}. {voice.telling} {voice.house_rules}"
     )
     paragraphs = [background and f"Background reading:\n{background}", subject(config, voice), task.strip()]
     return [
@@ -64,6 +75,6 @@ def whole_file_messages(config: Config, background: str) -> list[Message]:
 
 
 def unfenced(reply: str) -> str:
-    """What stands inside a reply's code fence, which a reply that was cut off never closes."""
+    """Return what is inside a reply's code fence, if it has one. A reply that was cut off never closes it."""
     fenced = re.search(r"^```\w*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
     return (fenced[1] if fenced else reply).strip()

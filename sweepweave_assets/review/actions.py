@@ -1,7 +1,6 @@
 """What a reviewer can do to a world. Each action adds one row to the table of reviews, and returns that row."""
 
 import getpass
-import json
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,7 +13,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, not_undone
-from sweepweave_assets.review.rewriting import Prompts, rewritten
+from sweepweave_assets.review.rewriting import Prompts, reworded, rewritten
 from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
 
@@ -113,8 +112,8 @@ def _change(
                 )
         if not changes:
             raise BranchworkError("The new words are the same as the old, so nothing was changed.")
-        text = json.dumps(world.passages.reworded(texts), ensure_ascii=False)
-        return _record(tables, world, action, note, changes=changes, world=text, **columns)
+        made = reworded(world.passages, world.standing.story or world.generation["story"], texts)
+        return _record(tables, world, action, note, changes=changes, **made, **columns)
 
 
 def undo(tables: Tables, world: StoredWorld, review_id: str | None = None) -> Row:

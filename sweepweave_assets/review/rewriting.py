@@ -1,13 +1,16 @@
-"""Asking a model for a passage again, with the story that leads up to it and a reviewer's note."""
+"""Has a model rewrite passages to a reviewer's note, and puts new words into a world and its story."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from branchwork_resources.digest import derive_seed
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel, Request, Sampling
+from sweepweave_assets.story import Story, compile_story, edited
 from sweepweave_assets.storyworld import World, rehearse
-from sweepweave_assets.storyworld.passages import Passage
+from sweepweave_assets.storyworld.facts import original_id
+from sweepweave_assets.storyworld.passages import Passage, Passages
 from sweepweave_assets.storyworld.wording import readable
 
 _CONTEXT = 3000  # characters of the story so far
@@ -19,7 +22,19 @@ _PARTS = {
 _PREFACE = re.compile(r"\A[^\n]{0,40}\b(?:rewrit|revis|version|passage)[^\n:]{0,80}:\s+", re.I)
 
 
+def reworded(passages: Passages, story: str | None, texts: Mapping[str, str]) -> dict[str, str | None]:
+    """Return the `world` and the `story`, both as JSON, with new words for these passages.
+
+    A world that has a story is compiled again from it, so a change to one clone of a scene reaches the others.
+    """
+    changed = edited(Story.from_json(story), texts) if story else None
+    document = compile_story(changed) if changed else passages.reworded(texts)
+    return {"world": json.dumps(document, ensure_ascii=False), "story": changed.to_json() if changed else None}
+
+
 class Prompts:
+    """Makes the prompts for a world's passages, each with the end of one path that leads to it."""
+
     def __init__(self, world: World) -> None:
         self.world = world
         self._ways: dict[int, list[int]] = {}  # to each encounter, the last steps of a path that play took
@@ -42,9 +57,9 @@ class Prompts:
     def to_write(self, passage: Passage) -> str:
         return f"{self._so_far(passage)}\n\nWrite {_PARTS[passage.kind]}. Reply with its words alone."
 
-    def to_rewrite(self, passage: Passage, note: str | None) -> str:
+    def to_rewrite(self, passage: Passage, draft: str, note: str | None) -> str:
         return (
-            f"{self._so_far(passage)}\n\nHere is a draft of {_PARTS[passage.kind]}:\n{passage.part.text}\n\n"
+            f"{self._so_far(passage)}\n\nHere is a draft of {_PARTS[passage.kind]}:\n{draft}\n\n"
             "Rewrite this draft. Keep what happens in it, its language, its point of view and about its length. "
             f"The editor's note: {note or 'Make it vivid, clear and true to the story so far.'}\n"
             "Reply with the rewritten draft alone."
@@ -54,28 +69,43 @@ class Prompts:
 def rewritten(
     world: World, passages: Sequence[Passage], model: LanguageModel, note: str | None, seed: int
 ) -> dict[str, str]:
-    """The new words by passage. One whose reply is cut short or empty keeps its old words."""
-    prompts = Prompts(world)
-    requests = [
-        Request(
-            [{"role": "user", "content": prompts.to_rewrite(passage, note)}],
+    """Return the new words by passage. Where a reply is cut short or empty, the old words stay.
+
+    Words that the clones of a scene share are rewritten once. Such a scene is rewritten a paragraph at a time, so that
+    a paragraph which depends on a fact stays apart from the rest.
+    """
+    prompts, cloned = Prompts(world), {original_id(e.id) for e in world.encounters if original_id(e.id) != e.id}
+
+    def parts(passage: Passage) -> list[tuple[str, str]]:
+        divided = passage.kind == "scene" and original_id(passage.part.id) in cloned
+        drafts = passage.part.text.split("\n\n") if divided else [passage.part.text]
+        return [(original_id(passage.name), draft) for draft in drafts]
+
+    wanted = {part: passage for passage in reversed(passages) for part in reversed(parts(passage))}
+    requests = {
+        (name, draft): Request(
+            [{"role": "user", "content": prompts.to_rewrite(passage, draft, note)}],
             Sampling(
-                temperature=0.7,
-                max_tokens=3 * model.count_tokens(passage.part.text) + (20 if passage.kind == "option" else 160),
+                temperature=0.7, max_tokens=3 * model.count_tokens(draft) + (20 if passage.kind == "option" else 160)
             ),
-            seed=derive_seed(seed, passage.name, note),
+            seed=derive_seed(seed, name, note),
         )
-        for passage in passages
-    ]
-    replies = model.complete(requests)
-    texts = {passage.name: _bare(reply.text) for passage, reply in zip(passages, replies, strict=True) if reply.ok}
-    if not any(texts.values()):
-        why = next((reply.error for reply in replies if reply.error), "its reply was empty")
+        for (name, draft), passage in reversed(wanted.items())
+    }
+    replies = dict(zip(requests, model.complete(requests.values()), strict=True))
+    texts = {part: text for part, reply in replies.items() if reply.ok and (text := _bare(reply.text))}
+    if not texts:
+        why = next((reply.error for reply in replies.values() if reply.error), "its reply was empty")
         raise BranchworkError(f"The model gave no passage ({why}); try again, or with another note.")
-    return {name: text for name, text in texts.items() if text}
+    found = {}
+    for passage in passages:
+        new = [texts.get(part, part[1]) for part in parts(passage)]
+        if not texts.keys().isdisjoint(parts(passage)):
+            found[passage.name] = "\n\n".join(" ".join(words.split()) for words in new) if len(new) > 1 else new[0]
+    return found
 
 
 def _bare(reply: str) -> str:
-    """Without a line that announces it, or quotation marks around the whole."""
+    """Remove a line that announces the reply, and quotation marks around the whole of it."""
     text = _PREFACE.sub("", reply.strip()).removeprefix("> ").strip()
     return text[1:-1] if re.fullmatch(r'["“][^"“”]+["”]', text) else text

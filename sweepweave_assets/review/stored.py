@@ -36,7 +36,7 @@ class StoredWorld:
 
     @cached_property
     def generation(self) -> Row:
-        columns = "world", "status", "config_id", "source_file", "approximations", "model"
+        columns = "world", "story", "status", "config_id", "source_file", "approximations", "model"
         return self._row(self.tables[GENERATIONS].scan(self.batch_id), *columns)
 
     @cached_property

@@ -106,9 +106,9 @@ def _scored(
     for writer, weights in writers.items():
         with _open(models, batch, writer, weights) as model:
             driver = Driver(Author(model, weights.adapter, weights.digest or None), progress, journal, run_id)
-            modes = (MODES[batch.mode](config, briefs[config], rewrites=0) for config in asked[writer])
+            modes = (MODES[batch.mode](config, briefs[config], rules=batch) for config in asked[writer])
             for work in driver.write(Work.of(mode, model, batch.sampling) for mode in modes):
-                (status, error, world), config, replies = work.outcome(), work.mode.config, work.replies().values()
+                (status, error, world, _), config, replies = work.outcome(), work.mode.config, work.replies().values()
                 if error or not (marks := known.get(digest(config.config_id, world))):
                     verdict = scorer.score_world(world, config, error)
                     marks = {name: getattr(verdict, name) for name in _MARKS}

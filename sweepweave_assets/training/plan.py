@@ -1,4 +1,4 @@
-"""Settling what a batch's training will be: its student, its judge, its batches and its settings."""
+"""Settles what a batch's training will be: its student, its judge, its batches and its settings."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ from sweepweave_assets.generation.writers import Writer
 from sweepweave_assets.training.checkpoints import Weights, resolve
 
 JUDGES = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
-"""With none named, the judge is the first of these that the reader does not use."""
+"""With none named, the judge is the first of these that the scorer does not use."""
 
 
 def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -> Training:
@@ -41,7 +41,7 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
 
 
 def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | None]:
-    """The model that was chosen to write the batch, if one was."""
+    """Return the model that was chosen to write the batch, if one was."""
     if batch.checkpoint:
         weights = resolve(tables, batch.checkpoint)
         return {"model": weights.model, "revision": weights.revision}
@@ -58,7 +58,7 @@ def _judge(asked: str | None, of_the_preset: str | None, of_the_scorer: str | No
 
 
 def teacher_of(tables: Tables, models: Models, batch_id: str) -> Weights:
-    """Whoever wrote most of the batch's own worlds."""
+    """Return whoever wrote most of the batch's own worlds."""
     rows = finished(tables, batch_id).drop_nulls("model").select("model", "revision", "checkpoint").rows()
     if not rows:
         raise BranchworkError(f"No model has written worlds for {batch_id}; run it, or turn off `evaluate_teacher`.")

@@ -1,21 +1,19 @@
-"""GRPO's reward, from 0 to 1: the reader's mark for a reply in its context, less the cost of the policy's habits."""
+"""GRPO's reward, from 0 to 1: the scorer's score for a reply in its context, less the cost of the policy's habits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from branchwork_resources import text
 from branchwork_resources.models.language import Reply
-from sweepweave_assets.generation.revision import Appraisal, appraise
+from sweepweave_assets.generation.appraisal import Appraisal, Candidate, appraise, candidate
 from sweepweave_assets.generation.whole_file import unfenced
-from sweepweave_assets.scoring.reader import Excerpt
-from sweepweave_assets.scoring.rubric import score_world
-from sweepweave_assets.scoring.verdict import MAXIMUM
-from sweepweave_assets.training.plans import appraise_plan, is_plan, plan_excerpts
+from sweepweave_assets.scoring.excerpts import Excerpt
+from sweepweave_assets.scoring.passages import name_words, phrases
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.verdict import MAXIMUM, Verdict
+from sweepweave_assets.training.lessons import stored_form
 from sweepweave_assets.training.steps import WorldStep
-
-PHRASE = 4
-"""Words."""
 
 Words = tuple[str, ...]
 
@@ -28,31 +26,37 @@ class Wording:
     phrases: frozenset[Words] = frozenset()
 
 
-def reward(tasks: Sequence[WorldStep], replies: Sequence[Reply]) -> list[dict[str, float]]:
-    """`gain` is the reply's `mark` less that of the reply in the corpus.
+def reward(scorer: Scorer, tasks: Sequence[WorldStep], replies: Sequence[Reply]) -> list[dict[str, float]]:
+    """Return the measures of each reply. `mark` is its score, and `gain` is that less the corpus's reply's.
 
     Every reply has the same measures, since training in several processes gathers them by name.
     """
-    tries = list(zip(tasks, replies, strict=True))
-    appraisals = _appraise([*tries, *((task, Reply(task.reply)) for task in tasks)])
     groups = [(task.world.accepted.world_id, task.id) for task in tasks]
-    costs = habit_costs(groups, [_wording(task, reply) for task, reply in tries])
+    read = [_candidate(task, reply) for task, reply in zip(tasks, replies, strict=True)]
+    # Everything is queued before anything is awaited, so that the judge works on it all together.
+    queued = [_submit(scorer, *one) for one in zip(tasks, replies, read, strict=True)]
+    baselines = {
+        group: _submit(scorer, task, Reply(task.reply), _candidate(task, Reply(task.reply)))
+        for group, task in dict(zip(groups, tasks, strict=True)).items()
+    }
+    costs = habit_costs(groups, list(map(_wording, tasks, read)))
     return [
         {
-            "reward": new.mark * (1 - cost),
-            "mark": new.mark,
-            "gain": new.mark - old.mark,
+            "reward": new.score * (1 - cost),
+            "mark": new.score,
+            "gain": new.score - baselines[group]().score,
             "habit_cost": cost,
             "flawed_share": float(bool(new.flaws)),
         }
-        for new, old, cost in zip(appraisals[: len(tries)], appraisals[len(tries) :], costs, strict=True)
+        for new, group, cost in zip((wait() for wait in queued), groups, costs, strict=True)
     ]
 
 
 def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list[float]:
-    """A reply loses the share of other groups' replies that open as it does, then the share with its commonest phrase.
+    """Return the share of its score that each reply loses for being like the replies to other prompts.
 
-    Replies to one prompt are rightly alike, so its own group does not count.
+    It loses the share of those that open as it does, and then the share that have its commonest phrase. Replies to one
+    prompt are rightly alike, so its own group does not count.
     """
     sizes, everywhere = Counter(groups), Counter[Words]()
     within: defaultdict[Hashable, Counter[Words]] = defaultdict(Counter)
@@ -70,42 +74,42 @@ def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list
     ]
 
 
-def _appraise(tries: Sequence[tuple[WorldStep, Reply]]) -> list[Appraisal]:
-    """Passages are read together. As in generation, a step that was cut off is worth nothing."""
-    passages = {n: (t.step, r.text) for n, (t, r) in enumerate(tries) if t.step and r.ok and not is_plan(t.step)}
-    found = dict(zip(passages, appraise(list(passages.values())), strict=True))
-    for number, (task, reply) in enumerate(tries):
-        if not task.step:
-            found[number] = _whole_file(task, reply)
-        elif not reply.ok:
-            found[number] = Appraisal(0, (reply.error or reply.status,))
-        elif is_plan(task.step):
-            found[number] = appraise_plan(_excerpts(task, reply), task.step.slips(reply.text))
-    return [found[number] for number in range(len(tries))]
+def _candidate(task: WorldStep, reply: Reply) -> Candidate:
+    """As in generation, a reply that was cut off is worth nothing."""
+    if not reply.ok or task.world.lessons is None:
+        return Candidate([], [reply.error or reply.status])
+    if task.step:
+        return candidate(task.step, reply.text)
+    # A world that has no story has only its prompt to say what came before.
+    form, labels = stored_form(task.reply)
+    values, asked = form.read(reply.text), task.request.messages[-1]["content"]
+    if not labels or not values.keys() >= set(labels):
+        return Candidate([], ["It lacks some of its lines."])
+    told = " ".join(values[label] for label in labels)
+    return Candidate([Excerpt(task.id, "scene", told, asked, language=task.world.config.language)])
 
 
-def _whole_file(task: WorldStep, reply: Reply) -> Appraisal:
-    """No compiler sees to its mechanics, so its score weighs as much as its quality."""
-    verdict = score_world(unfenced(reply.text) or None, task.world.config, failure=None if reply.ok else reply.error)
+def _submit(scorer: Scorer, task: WorldStep, reply: Reply, read: Candidate) -> Callable[[], Appraisal]:
+    """Queue a reply with the scorer, and return a function that waits for its appraisal."""
+    if task.world.lessons is not None:
+        return appraise(scorer, read, task.world.config).result
+    verdict = scorer.submit_world(unfenced(reply.text) or None, task.world.config, None if reply.ok else reply.error)
+    return lambda: _of_whole_file(verdict.result())
+
+
+def _of_whole_file(verdict: Verdict) -> Appraisal:
+    """No compiler sees to a whole file's mechanics, so its score weighs as much as its quality."""
     return Appraisal((verdict.score / MAXIMUM + verdict.quality) / 2, tuple(verdict.faults))
 
 
-def _excerpts(task: WorldStep, reply: Reply) -> list[Excerpt]:
-    if not (task.step and reply.ok):
-        return []
-    return plan_excerpts(task.world, task.step, reply.text) if is_plan(task.step) else task.step.excerpts(reply.text)
-
-
-def _wording(task: WorldStep, reply: Reply) -> Wording:
-    if not (excerpts := _excerpts(task, reply)):
+def _wording(task: WorldStep, read: Candidate) -> Wording:
+    if not read.excerpts:
         return Wording()
-    names = {word for name in excerpts[0].cast for word in text.words(name)} - {"the"}
+    names = name_words(character.name for character in task.step.story.cast) if task.step else set()
 
     def words(prose: str) -> Words:
         return tuple("NAME" if word.removesuffix("'s") in names else word for word in text.words(prose))
 
-    def phrases(proses: Sequence[str]) -> frozenset[Words]:
-        return frozenset(run[n : n + PHRASE] for run in map(words, proses) for n in range(len(run) - PHRASE + 1))
-
-    given = phrases([message["content"] for message in task.request.messages])
-    return Wording(words(excerpts[0].text)[:2], phrases([excerpt.text for excerpt in excerpts]) - given)
+    given = {phrase for message in task.request.messages for phrase in phrases(words(message["content"]))}
+    used = {phrase for excerpt in read.excerpts for phrase in phrases(words(excerpt.text))}
+    return Wording(words(read.excerpts[0].text)[:2], frozenset(used - given))

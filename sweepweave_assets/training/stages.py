@@ -1,31 +1,39 @@
 """SFT and GRPO for one batch. These are GPU steps, so they take and return JSON."""
 
+from functools import partial
 from typing import Any
 
 from branchwork_resources.digest import source_digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
+from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.training import Training
-from sweepweave_assets.generation import drafting, revision
-from sweepweave_assets.scoring.rubric import rubric_version
-from sweepweave_assets.training import checkpoints, plans, reward, stored_steps
+from sweepweave_assets.generation import appraisal
+from sweepweave_assets.scoring.stage import batch_scorer
+from sweepweave_assets.training import checkpoints, reward
 from sweepweave_assets.training.steps import examples, sample_examples, sample_tasks
 from sweepweave_assets.training.worlds import split_worlds
 
 
 def run_stage(
-    tables: Tables, stage: str, batch_id: str, training: dict[str, Any], sampling: dict[str, Any]
+    tables: Tables,
+    models: Models,
+    stage: str,
+    batch_id: str,
+    training: dict[str, Any],
+    sampling: dict[str, Any],
+    batch: dict[str, Any],
 ) -> dict[str, Any]:
     """Train in as many processes as the settled `training` asks for, and return the checkpoint's `folder`."""
+    common: dict[str, Any] = {"tables": tables, "models": models, "batch_id": batch_id, "training": training}
     if stage == "sft":
-        return in_processes(training["processes"], run_sft, tables=tables, batch_id=batch_id, training=training)
-    return in_processes(
-        training["processes"], run_grpo, tables=tables, batch_id=batch_id, training=training, sampling=sampling
-    )
+        return in_processes(training["processes"], run_sft, **common)
+    return in_processes(training["processes"], run_grpo, **common, sampling=sampling, batch=batch)
 
 
-def run_sft(tables: Tables, batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
+def run_sft(tables: Tables, models: Models, batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
     plan = Training.model_validate(training)
     split = split_worlds(tables, plan)
     held_out = sample_examples(tables, split.held_out, plan.held_out_steps, plan.sft.seed, plan.least_mark)
@@ -41,11 +49,19 @@ def run_sft(tables: Tables, batch_id: str, training: dict[str, Any]) -> dict[str
         store=checkpoints.store(tables, batch_id),
         data={"batch": batch_id, **split.provenance(tables)},
         revision=plan.revision,
+        models=models,
     )
     return {"folder": str(checkpoint.folder)}
 
 
-def run_grpo(tables: Tables, batch_id: str, training: dict[str, Any], sampling: dict[str, Any]) -> dict[str, Any]:
+def run_grpo(
+    tables: Tables,
+    models: Models,
+    batch_id: str,
+    training: dict[str, Any],
+    sampling: dict[str, Any],
+    batch: dict[str, Any],
+) -> dict[str, Any]:
     plan = Training.model_validate(training)
     split, start = split_worlds(tables, plan), checkpoints.latest(tables, batch_id, "sft").verified()
     data = {"batch": batch_id, **split.provenance(tables)}
@@ -55,14 +71,16 @@ def run_grpo(tables: Tables, batch_id: str, training: dict[str, Any], sampling: 
 
     from branchwork_resources.training.grpo import train_grpo
 
-    version = source_digest(drafting, revision, reward, plans, stored_steps)
-    checkpoint = train_grpo(
-        start,
-        sample_tasks(tables, split.training, plan.grpo.iterations * plan.grpo.prompts, plan.grpo.seed, sampling),
-        sample_tasks(tables, split.held_out, plan.held_out_steps, plan.grpo.seed, sampling),
-        reward.reward,
-        plan.grpo,
-        store=checkpoints.store(tables, batch_id),
-        data=data | {"parent": checkpoints.pinned(start), "rubric": rubric_version(), "reward": version},
-    )
+    with batch_scorer(tables, models, Batch.model_validate(batch)) as scorer:
+        versions = {"rubric": scorer.version, "reward": source_digest(appraisal, reward)}
+        checkpoint = train_grpo(
+            start,
+            sample_tasks(tables, split.training, plan.grpo.iterations * plan.grpo.prompts, plan.grpo.seed, sampling),
+            sample_tasks(tables, split.held_out, plan.held_out_steps, plan.grpo.seed, sampling),
+            partial(reward.reward, scorer),
+            plan.grpo,
+            store=checkpoints.store(tables, batch_id),
+            data=data | {"parent": checkpoints.pinned(start), **versions},
+            models=models,
+        )
     return {"folder": str(checkpoint.folder)}

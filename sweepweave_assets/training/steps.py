@@ -1,4 +1,4 @@
-"""The steps of accepted worlds: SFT learns the good replies to them, and GRPO writes new ones."""
+"""The steps of accepted worlds as requests. SFT learns the good replies to them, and GRPO writes new ones."""
 
 import json
 import math
@@ -11,25 +11,26 @@ from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language import Request, Sampling
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Example
-from sweepweave_assets.generation.drafting import Draft, Step
-from sweepweave_assets.generation.drafting.example import left_out
 from sweepweave_assets.generation.modes import JsonMode, draft_sampling, step_request
 from sweepweave_assets.generation.whole_file import whole_file_messages
-from sweepweave_assets.storyworld import parse_json, parse_world
-from sweepweave_assets.storyworld.passages import Passage, Passages
-from sweepweave_assets.training.plans import is_plan
-from sweepweave_assets.training.stored_steps import StoredStep, stored_step
+from sweepweave_assets.story import Step
+from sweepweave_assets.story.planning import GRAPH, OUTLINE, PREMISE
+from sweepweave_assets.storyworld import parse_json
+from sweepweave_assets.storyworld.facts import original_id
+from sweepweave_assets.training.lessons import stored_form
 from sweepweave_assets.training.worlds import Accepted, Written, read_worlds
 
-PLAN_WEIGHT = 3
-"""GRPO draws a step of the plan this many times as readily as a passage, since all the passages follow from it."""
+PLAN_WEIGHT = 2
+"""GRPO draws a step of the plan this many times as readily as a scene, since all the scenes follow from it."""
+SPARE_TOKENS = 200
 
 
 @dataclass(frozen=True)
 class WorldStep:
-    """A request as a checkpoint gets it, and the reply that was chosen. A whole file is one, and has no `step`.
+    """A request as a checkpoint gets it, and the reply in the corpus.
 
-    `mark` is the reply's mark from when it was written, if it has one that still holds.
+    `step` is None for a whole file, and for a world that has no story. `score` is the reply's score from when it was
+    written, if it has one that still holds.
     """
 
     world: Written
@@ -37,55 +38,58 @@ class WorldStep:
     step: Step | None
     request: Request
     reply: str
-    mark: float | None = None
+    score: float | None = None
     flawed: bool = False
 
     @property
     def example(self) -> Example:
         return Example(self.request, self.reply)
 
-    def is_good(self, least_mark: float) -> bool:
-        return not self.flawed and (self.mark is None or self.mark >= least_mark)
+    @property
+    def is_plan(self) -> bool:
+        return self.id in (PREMISE, OUTLINE, GRAPH)
+
+    def is_good(self, least_score: float) -> bool:
+        return not self.flawed and (self.score is None or self.score >= least_score)
 
 
 def steps_of(world: Written, sampling: Mapping[str, Any] | None = None) -> list[WorldStep]:
-    """`sampling` is what the batch file says, since the teacher's own settings may have been cut down by its server."""
-    if world.turns is None:
+    """Return a world's steps. `sampling` is the batch file's, since a server may have cut down the teacher's own."""
+    if world.lessons is None:
         request = Request(whole_file_messages(world.config, world.background), Sampling(**sampling or {}))
         compact = json.dumps(parse_json(world.text), ensure_ascii=False, separators=(",", ":"))
         return [WorldStep(world, JsonMode.STEP, None, request, compact)]
-    asked = draft_sampling(Sampling(**sampling or {}))
-    today = {step.id: step for step in Draft(world.config, world.background, world.replies).steps()}
-    passages = Passages(parse_world(world.text))
-    flawed = {_step_id(passage) for name in world.flawed if (passage := passages.get(name))}
+    asked, names = draft_sampling(Sampling(**sampling or {})), [lesson.id for lesson in world.lessons]
+    # A passage was written by the step with the longest ID that begins its own.
+    flawed = {
+        max((name for name in names if f"{original_id(passage)}_".startswith(f"{name}_")), key=len, default=None)
+        for passage in world.flawed
+    }
     steps = []
-    for step_id, turn in world.turns.items():
-        step, reply = today.get(step_id), turn["completion"]
-        if not (step and left_out(step.messages) == left_out(turn["messages"]) and step.form.admits(reply)):
-            step = stored_step(world, step_id, passages.get(step_id))
-        mark, flaws = turn["mark"], turn["flaws"]
-        request = replace(step_request(step, asked, world.config.seed), messages=left_out(step.messages))
-        steps.append(WorldStep(world, step_id, step, request, reply, mark, bool(flaws) or step_id in flawed))
+    for lesson in world.lessons:
+        if lesson.step:
+            request = replace(step_request(lesson.step, asked, world.config.seed), messages=lesson.messages)
+        else:
+            capped = asked.model_copy(update={"max_tokens": min(asked.max_tokens, SPARE_TOKENS + len(lesson.reply))})
+            request = Request(lesson.messages, capped, stored_form(lesson.reply)[0])
+        has_flaw = bool(lesson.chosen.get("flaws")) or lesson.id in flawed
+        steps.append(
+            WorldStep(world, lesson.id, lesson.step, request, lesson.reply, lesson.chosen.get("mark"), has_flaw)
+        )
     return steps
 
 
-def _step_id(passage: Passage) -> str:
-    """An option is written with its scene."""
-    return (passage.reaction or passage.encounter).id
-
-
-def examples(tables: Tables, worlds: Sequence[Accepted], least_mark: float = 0) -> Iterator[Example]:
-    """An accepted world still has poor passages, and those are not learnt."""
-    return (
-        step.example for world in read_worlds(tables, worlds) for step in steps_of(world) if step.is_good(least_mark)
-    )
+def examples(tables: Tables, worlds: Sequence[Accepted], least_score: float = 0) -> Iterator[Example]:
+    """Yield the steps to learn from. An accepted world still has poor ones, and those are left out."""
+    for world in read_worlds(tables, worlds):
+        yield from (step.example for step in steps_of(world) if step.is_good(least_score))
 
 
 def sample_examples(
-    tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, least_mark: float
+    tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, least_score: float
 ) -> list[Example]:
     found = (
-        [step for step in steps_of(world) if step.is_good(least_mark)] for world in read_worlds(tables, worlds[:count])
+        [step for step in steps_of(world) if step.is_good(least_score)] for world in read_worlds(tables, worlds[:count])
     )
     return [step.example for step in _sample(found, len(worlds), count, seed)]
 
@@ -93,20 +97,23 @@ def sample_examples(
 def sample_tasks(
     tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, sampling: Mapping[str, Any] | None = None
 ) -> list[WorldStep]:
-    """Steps to which a new reply can be marked, however poor the old one was."""
+    """Return steps to which a new reply can be scored, however poor the old one was.
+
+    The plan of a world that has no story cannot be read, so only its passages are used.
+    """
     found = (
-        [task for task in steps_of(world, sampling) if not isinstance(task.step, StoredStep) or task.step.prose]
+        [task for task in steps_of(world, sampling) if task.step or not task.is_plan]
         for world in read_worlds(tables, worlds[:count])
     )
     return _sample(found, len(worlds), count, seed)
 
 
 def _sample(by_world: Iterator[list[WorldStep]], worlds: int, count: int, seed: int) -> list[WorldStep]:
-    """At most `count` steps, spread evenly over the worlds."""
+    """Return at most `count` steps, spread evenly over the worlds."""
 
     def luck(step: WorldStep) -> float:
         chance = random.Random(derive_seed(seed, step.world.accepted.world_id, step.id))
-        return chance.expovariate(PLAN_WEIGHT if is_plan(step.step) else 1)
+        return chance.expovariate(PLAN_WEIGHT if step.is_plan else 1)
 
     drawn = [step for steps in by_world for step in sorted(steps, key=luck)[: math.ceil(count / worlds)]]
     return sorted(drawn, key=luck)[:count]

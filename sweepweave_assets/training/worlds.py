@@ -8,17 +8,18 @@ import polars as pl
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row, Tables
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.configs import Config
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.reader import accepted_worlds
-from sweepweave_assets.generation.revision import step_of
 from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.story.versions import STEPS_FORMAT
 from sweepweave_assets.storyworld import parse_json, world_from
-from sweepweave_assets.training.edits import with_edits
+from sweepweave_assets.storyworld.facts import FACT_PREFIX
+from sweepweave_assets.training.lessons import Lesson, Lessons
 
 MOST_HELD_OUT = 256
 
@@ -37,20 +38,16 @@ class Accepted:
 class Written:
     """A world with all that went into it, and with people's edits.
 
-    `turns` holds the chosen turn of each step of a draft, and is None for a whole file. `flawed` has the IDs of the
-    passages in which scoring found a flaw.
+    `lessons` holds the steps of a draft, and is None for a whole file. `flawed` has the IDs of the passages in which
+    scoring found a flaw.
     """
 
     accepted: Accepted
     config: Config
     background: str
-    turns: dict[str, Row] | None
+    lessons: list[Lesson] | None
     text: str
     flawed: frozenset[str]
-
-    @property
-    def replies(self) -> dict[str, str]:
-        return {step_id: turn["completion"] for step_id, turn in (self.turns or {}).items()}
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Split:
     held_out: list[Accepted]
 
     def provenance(self, tables: Tables) -> dict[str, Any]:
-        """What a model card says of its data."""
+        """Return what a model card says of its data."""
         worlds = self.training + self.held_out
         batches = sorted({world.batch_id for world in worlds})
         return {
@@ -69,6 +66,7 @@ class Split:
                 _source(tables, batch_id, [w for w in worlds if w.batch_id == batch_id]) for batch_id in batches
             ],
             "training_worlds": len(self.training),
+            "steps_format": _steps_format(tables, self.training),
             "held_out_worlds": sorted(world.world_id for world in self.held_out),
         }
 
@@ -93,6 +91,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
 
 def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Written]:
     """Stream these worlds a batch at a time."""
+    lessons = Lessons()
     for batch_id in sorted({world.batch_id for world in worlds}):
         wanted = {world.world_id: world for world in worlds if world.batch_id == batch_id}
         subjects = {world.subject for world in wanted.values()}
@@ -102,39 +101,43 @@ def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Writte
         scores = tables[SCORES].rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
         flawed = {row["world_id"]: [flaw["passage"] for flaw in row["flaws"] or ()] for row in scores}
         reviewed = standings(tables, batch_id)
-        for row in tables[GENERATIONS].rows(batch_id, ["world_id", "config_id", "mode", "world", "turns"]):
+        for row in tables[GENERATIONS].rows(batch_id, ["world_id", "config_id", "mode", "world", "story", "turns"]):
             known = row["config_id"] is None or (row["config_id"] in configs and row["config_id"] in backgrounds)
             if known and (world := wanted.pop(row["world_id"], None)):
                 held = reviewed.get(world.world_id)
-                text, changes = (held.world, held.changes) if held and held.world else (row["world"], [])
+                text = held.world if held and held.world else row["world"]
                 yield Written(
                     world,
                     Config.from_row(configs[world.subject]) if row["config_id"] else _described(text),
                     backgrounds.get(world.subject, ""),
-                    with_edits(_chosen(row["turns"]), changes) if row["mode"] == "draft" else None,
+                    lessons.of(row, held) if row["mode"] == "draft" else None,
                     text,
                     frozenset(flawed.get(world.world_id, ())),
                 )
         if wanted:
             raise BranchworkError(f"The corpus of {batch_id} is out of date; run `branchwork run {batch_id}` again.")
-
-
-def _chosen(turns: list[Row]) -> dict[str, Row]:
-    """A turn that does not say whether it was chosen was its step's only one."""
-    return {step_of(turn["step"]): turn for turn in turns if turn["chosen"] is not False}
+    lessons.report()
 
 
 def _described(text: str) -> Config:
-    """The config that would have asked for an imported world."""
+    """Return the config that would have asked for an imported world."""
     world = world_from(parse_json(text))
     return Config(
         characters=len(world.characters),
         encounters=len(world.encounters),
         spools=len(world.spools),
-        properties=tuple(dict.fromkeys(slot.property for slot in world.slots)),
+        properties=tuple(dict.fromkeys(s.property for s in world.slots if not s.property.startswith(FACT_PREFIX))),
         themes=(world.about or world.title,),
         setting=f"the world of {world.title}",
     )
+
+
+def _steps_format(tables: Tables, worlds: list[Accepted]) -> int:
+    """Return the format of the steps that these worlds teach. Drafts that have no story teach only the first."""
+    rows = tables[GENERATIONS].scan(sorted({world.batch_id for world in worlds}))
+    drafts = rows.filter(pl.col("world_id").is_in([world.world_id for world in worlds]), pl.col("mode") == "draft")
+    has_story = drafts.select(pl.col("story").is_not_null()).collect()["story"]
+    return STEPS_FORMAT if has_story.any() or has_story.is_empty() else 1
 
 
 def _source(tables: Tables, batch_id: str, worlds: list[Accepted]) -> dict[str, Any]:

@@ -29,8 +29,8 @@ from lore_assets.extraction import things
 from psychohistory_assets.cases.reading import read_cases
 from psychohistory_assets.forecasting.prompts import ask_closed, ask_open
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.generation.modes import step_request
+from sweepweave_assets.story import Draft
 from tests.tools.clients import models
 from tests.tools.form_server import MODEL, FormServer, fill_form
 from tests.tools.programs import ROOT

@@ -11,8 +11,9 @@ import pytest
 from aiohttp import web
 
 from sweepweave_assets.configs import Config
-from sweepweave_assets.scoring.rubric import score_world
+from sweepweave_assets.scoring.scorer import open_scorer
 from tests.conftest import SMALL_MODEL
+from tests.tools.clients import models
 from tests.tools.form_server import answer, completion
 
 pytest.importorskip("verifiers")
@@ -68,7 +69,8 @@ def test_vf_eval_scores_a_drafted_world_with_the_rubric(form_server, tmp_path):
     assert run.returncode == 0, run.stderr
     [saved] = tmp_path.rglob("traces.jsonl")
     [trace] = json.loads(saved.read_text())["traces"]
-    verdict = score_world(trace["info"]["world"], Config.from_row(trace["task"]["data"]["world_config"]))
+    with open_scorer(models) as scorer:
+        verdict = scorer.score_world(trace["info"]["world"], Config.from_row(trace["task"]["data"]["world_config"]))
     assert trace["rewards"]["rubric"]["score"] == pytest.approx(verdict.score, abs=1e-3)
     assert trace["metrics"]["schema_valid_share"] == 1
     assert len(form_server.requests) > 5
@@ -79,7 +81,7 @@ def test_with_no_grammar_the_form_is_spelt_out_and_chatter_earns_little(form_ser
     trace = play(form_server, tmp_path)
     prompts = [body["messages"][-1]["content"] for body in form_server.requests]
     assert any("\nTitle: ..." in prompt for prompt in prompts)
-    assert ": (one of: male | female | nonbinary)" in prompts[0]
+    assert ": (one of: he | she | they)" in prompts[0]
     assert len(trace.branches) == len(prompts)
     assert trace.reward < 4.5
 
@@ -97,6 +99,7 @@ def test_the_prime_rl_source_is_a_valid_environment_that_stays_on_this_machine()
     from sweepweave_env.taskset import StoryworldEnvConfig
 
     settings = tomllib.loads(Path(sweepweave_env.__file__).with_name("prime_rl.toml").read_text())
+    assert "inference" in settings and settings["orchestrator"]["group_size"] > 1
     config = StoryworldEnvConfig(**settings["orchestrator"]["train"]["source"][0]["env"])
     assert config.agent_harnesses()["agent"].id == "sweepweave-env"
     assert len({task.data.id for task in sweepweave_env.StoryworldTaskset(config.taskset)}) == 1600

@@ -78,7 +78,7 @@ def _unescaped(regex):
 
 def _sentence(subject, chance):
     subject = subject.replace("Later,", "Later, you")
-    predicate = chance.choice(_PREDICATES if subject.lower().endswith(("you", "must")) else _DEEDS)
+    predicate = chance.choice(_PREDICATES if re.search(r"^you|(you|must)$", subject.lower()) else _DEEDS)
     return f"{subject} {_fill(predicate, chance)}."
 
 
@@ -99,23 +99,25 @@ def _candidates(pattern, chance):
 
 def _story_values(pattern, label, chance):
     """Values for the lines of a storyworld's forms, whose patterns admit nearly anything."""
-    if label.startswith("First name"):
+    if re.match(r"(Hero's first name|Person \d) \(", label):
         yield "".join(chance.choice(sounds) for sounds in ("BDKLMNRSTV", "aeiou", "lmnrv", "aeio", "dlnst"))
-    elif re.match(r"(\w+\. )?If ", label):
+    elif subjects := re.match(r"\(\?:((?:\\.|[^\\()\[])+)\)(?: |\(\?:,)", pattern):
+        first = _sentence(_unescaped(chance.choice(subjects[1].split("|"))), chance)
+        first += '"' * first.count('"')
+        yield from (first, f"{first} {_fill(chance.choice(_SENTENCES), chance)}")
+    elif label.startswith("Option"):
         yield _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
-    elif label.startswith("Scene") and (name := re.match(r"[^(]+ ", _unescaped(pattern))):
-        yield name[0] + _fill(f"{chance.choice(_DEEDS)} while the {{person}} {chance.choice(_DEEDS)}.", chance)
+    elif label.startswith("Fact"):
+        yield _fill("You have the {adj} {thing} from the {place}", chance)
     elif label.startswith("Title"):
         yield _fill("The {adj} {thing}", chance).title()
-    elif re.search(" says to | by saying", label):
-        said = [_fill(shape, chance).strip('"') for shape in chance.sample(_SPEECHES, len(_SPEECHES)) * 9]
-        yield from (f'"{" ".join(said[:count])}"' for count in range(1, len(said)))
-    elif not label.startswith("Occupation"):
+    elif not re.match(r"\S+ job|Who ", label):
         shapes = [*_SENTENCES, *(f"The {{person}} {deed}." for deed in _DEEDS)]
         shapes += [f"You {predicate}." for predicate in _PREDICATES]
         shapes = chance.sample(shapes, len(shapes))
         sentences = [_fill(shape, chance) for shape in shapes * 3]
-        yield from (" ".join(sentences[:count]) for count in range(1, len(sentences)))
+        least = 4 if label.startswith(("Scene", "Ending")) else 2 if label.startswith("Result") else 1
+        yield from (" ".join(sentences[:count]) for count in range(least, len(sentences)))
 
 
 def fill_value(pattern, chance, label=""):

@@ -1,5 +1,5 @@
-# Three worlds of five choices each, sized for a laptop's CPU.
-size: 3
+# Two worlds of five choices each, sized for a laptop's CPU.
+size: 2
 characters: 3
 properties: 4
 encounters: 10

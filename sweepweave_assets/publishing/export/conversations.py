@@ -2,17 +2,17 @@
 
 import random
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.generation.drafting.example import left_out
-from sweepweave_assets.generation.revision import step_of
+from sweepweave_assets.story.example import left_out
 from sweepweave_assets.storyworld import Playthrough, World, parse_world
 from sweepweave_assets.storyworld.wording import readable
-from sweepweave_assets.training.edits import with_edits
+from sweepweave_assets.training.lessons import Lesson, Lessons
 
 KINDS = ("step", "playthrough")
 PLAYTHROUGHS = 4
@@ -20,7 +20,8 @@ _LONGEST = 200
 
 
 def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[Row]:
-    """Whole playthroughs of each world, and each request of the writer with the reply that was kept."""
+    """Yield whole playthroughs of each world, and each request of the writer with the reply that was kept."""
+    lessons = Lessons()
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = set()
         for row in rows:
@@ -29,25 +30,25 @@ def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KIN
                 for messages in _playthroughs(parse_world(row["world"]), row["world_id"]):
                     yield {"messages": messages, "world_id": row["world_id"], "kind": "playthrough", "step": ""}
         if "step" in kinds:
-            for world_id, step, chosen, _ in _steps(tables, batch_id, accepted):
-                messages = [*left_out(chosen["messages"]), *_reply(chosen["completion"])]
-                yield {"messages": messages, "world_id": world_id, "kind": "step", "step": step}
+            for world_id, lesson in _lessons(tables, batch_id, accepted, lessons):
+                messages = [*lesson.messages, *_reply(lesson.reply)]
+                yield {"messages": messages, "world_id": world_id, "kind": "step", "step": lesson.id}
+    lessons.report()
 
 
 def preference_rows(tables: Tables, worlds: Iterable[Row]) -> Iterator[Row]:
-    """The writer's kept candidate against each that it passed over, and a person's words against those replaced."""
+    """Yield the writer's kept candidate against each worse one, and a person's words against those replaced."""
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = {row["world_id"] for row in rows}
-        for world_id, step, chosen, others in _steps(tables, batch_id, accepted):
-            worse = (
-                turn
-                for turn in others
-                if None in (turn.get("mark"), chosen.get("mark")) or turn["mark"] < chosen["mark"]
-            )
+        for world_id, lesson in _lessons(tables, batch_id, accepted, Lessons()):
+            chosen = lesson.chosen
+            others = [turn for turn in lesson.turns if turn["status"] == "ok" and lesson.as_asked]
+            worse = (t for t in others if None in (t["mark"], chosen["mark"]) or t["mark"] < chosen["mark"])
             for rejected in dict.fromkeys(turn["completion"] for turn in worse):
                 if rejected != chosen["completion"]:
-                    prompt = left_out(chosen["messages"])
-                    yield _pair(prompt, chosen["completion"], rejected, world_id, "candidate", step)
+                    # Later tries were also told the flaws of the first, which a trained writer will not be.
+                    prompt = left_out(lesson.turns[0]["messages"])
+                    yield _pair(prompt, chosen["completion"], rejected, world_id, "candidate", lesson.id)
         for world_id, held in standings(tables, batch_id).items():
             for change in held.changes if world_id in accepted else ():
                 if change["by_person"]:
@@ -64,21 +65,20 @@ def _pair(prompt: list[Row], chosen: str, rejected: str, world_id: str, kind: st
     return pair | {"world_id": world_id, "kind": kind, "step": step}
 
 
-def _steps(tables: Tables, batch_id: str, accepted: set[str]) -> Iterator[tuple[str, str, Row, list[Row]]]:
-    """Each step's world and name, its chosen turn with any edits made in it, and its other finished ones."""
-    edited = {world_id: held for world_id, held in standings(tables, batch_id).items() if held.world}
-    for row in tables[GENERATIONS].rows(batch_id, ["world_id", "mode", "turns"], where=("world_id", list(accepted))):
-        turns = [turn for turn in row["turns"] or () if turn["status"] == "ok"]
-        chosen = {step_of(turn["step"]): turn for turn in turns if turn["chosen"] is not False}
-        if held := edited.get(row["world_id"]):
-            whole = {step: turn | {"completion": held.world} for step, turn in chosen.items()}
-            chosen = whole if row["mode"] == "json" else with_edits(chosen, held.changes)
-        for step, kept in chosen.items():
-            yield row["world_id"], step, kept, [t for t in turns if t["chosen"] is False and step_of(t["step"]) == step]
+def _lessons(tables: Tables, batch_id: str, accepted: set[str], lessons: Lessons) -> Iterator[tuple[str, Lesson]]:
+    """Yield each step of these worlds with its world's ID. A whole file is one step, and an imported world has none."""
+    reviewed, columns = standings(tables, batch_id), ["world_id", "mode", "story", "turns"]
+    for row in tables[GENERATIONS].rows(batch_id, columns, where=("world_id", list(accepted))):
+        held = reviewed.get(row["world_id"])
+        if row["mode"] == "json" and held and held.world:
+            found = [replace(lesson, reply=held.world) for lesson in lessons.of(row, None)]
+        else:
+            found = lessons.of(row, held)
+        yield from ((row["world_id"], lesson) for lesson in found)
 
 
 def _playthroughs(world: World, seed: str) -> list[list[Row]]:
-    """Different ones, each to a close. The model narrates and offers the options, and the user picks."""
+    """Return a few different whole playthroughs. The model narrates and offers options, and the user picks."""
     chance, found = random.Random(seed), dict[tuple[int, ...], list[Row]]()
     for _ in range(4 * PLAYTHROUGHS):
         run = Playthrough(world)

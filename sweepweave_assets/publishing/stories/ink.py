@@ -45,7 +45,8 @@ class _Ink(Notation):
             f"# {key}: {_line(text)}" for key, text in (("title", world.title), ("author", world.author)) if text
         )
         yield ""
-        yield from (f"VAR {name} = {value}" for name, value in self.start())
+        for name, value in self.start():
+            yield f"VAR {name} = {value}" + (f" // {_line(self.facts[name])}" if name in self.facts else "")
         yield from ["", self._divert(world.start)]
         for encounter in world.encounters:
             yield from self._knot(encounter)

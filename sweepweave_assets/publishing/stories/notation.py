@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from decimal import Decimal
 
+from sweepweave_assets.storyworld.facts import FACT_PREFIX, fact_names
 from sweepweave_assets.storyworld.model import (
     BOUND,
     Constant,
@@ -34,7 +35,7 @@ def unique(names: Iterable[str], separator: str = "_") -> list[str]:
 
 
 def identifiers(prefix: str, names: Iterable[str]) -> list[str]:
-    """Distinct names in ASCII. The prefix keeps them from being keywords."""
+    """Return distinct names in ASCII. The prefix keeps them from being keywords."""
     plain = (unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode() for name in names)
     return unique(f"{prefix}_{re.sub(r'[^A-Za-z0-9]+', '_', name)}".rstrip("_") for name in plain)
 
@@ -48,15 +49,21 @@ class Notation(ABC):
         self.world = world
         slots = (" ".join([slot.character, slot.property, *slot.about]) for slot in world.slots)
         self.values = identifiers(f"{sigil}value", slots)
+        facts = fact_names(world)
+        names = identifiers(f"{sigil}fact", (world.slots[slot].property.removeprefix(FACT_PREFIX) for slot in facts))
+        for slot, name in zip(facts, names, strict=True):
+            self.values[slot] = name
+        self.facts = dict(zip(names, facts.values(), strict=True))
+        """The statement of each fact, by the name of its variable."""
         self.spools = identifiers(f"{sigil}spool", (spool.id for spool in world.spools))
         self.visits = identifiers(f"{sigil}visit", (encounter.id for encounter in world.encounters))
 
     @abstractmethod
     def call(self, function: str, *arguments: str) -> str:
-        """`min` or `max` of two, `abs`, or `if`."""
+        """Write a call of `min` or `max` of two values, of `abs`, or of `if`."""
 
     def start(self) -> list[tuple[str, str]]:
-        """Every variable, with its first value."""
+        """Return every variable with its first value."""
         return [
             *zip(self.values, (self.constant(slot.start) for slot in self.world.slots), strict=True),
             *zip(self.spools, (self.constant(spool.starts_active) for spool in self.world.spools), strict=True),
@@ -68,7 +75,7 @@ class Notation(ABC):
         return name, self.of(effect.to)
 
     def candidate(self, spool: int, member: int) -> str:
-        """Whether selection may take this encounter from this spool."""
+        """Write the test of whether selection may take this encounter from this spool."""
         tests = [self.spools[spool], f"({self.visits[member]} {self.equals} {UNSEEN})"]
         acceptable = self.of(self.world.encounters[member].acceptability)
         return " and ".join(tests + [acceptable] * (acceptable != "true"))

@@ -22,8 +22,16 @@ def twee(world: World) -> str:
     return "\n\n".join(_Harlowe(world).passages()) + "\n"
 
 
+def _ifid(world: World) -> str:
+    """Return the file's own IFID if it has a valid one. Twine keeps a player's saved games under it."""
+    try:
+        return str(uuid.UUID(str(world.document.get("IFID")))).upper()
+    except ValueError:
+        return str(uuid.UUID(digest(world.document, length=32), version=4)).upper()
+
+
 def _text(text: str) -> str:
-    """What Harlowe or Twee would take for markup becomes a character reference."""
+    """Turn whatever Harlowe or Twee would take for markup into a character reference."""
     lines = "\n".join(line.strip() for line in readable(text).splitlines())
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", lines)
 
@@ -63,12 +71,12 @@ class _Harlowe(Notation):
 
     def passages(self) -> Iterator[str]:
         world = self.world
-        ifid = uuid.UUID(digest(world.document, length=32), version=4)
-        data = {"ifid": str(ifid).upper(), "format": "Harlowe", "format-version": HARLOWE, "start": "Start"}
+        data = {"ifid": _ifid(world), "format": "Harlowe", "format-version": HARLOWE, "start": "Start"}
         title = " ".join(world.title.split()).lstrip(":") or "Untitled"
         yield f":: StoryTitle\n{title}"
         yield f":: StoryData\n{json.dumps(data, indent=2)}"
-        state = _silent([f"(set: {name} to {value})" for name, value in self.start()])
+        notes = {name: f"<!-- {_line(statement)} -->" for name, statement in self.facts.items()}
+        state = _silent([f"(set: {name} to {value}){notes.get(name, '')}" for name, value in self.start()])
         yield _passage("Start", f"{state}\n# {_line(title)}\n{self._link('Begin', world.start)}", 0, 0)
         yield _passage("Spools", self._selection(), 1, 0)
         yield _passage("The end", "The end.", 2, 0)

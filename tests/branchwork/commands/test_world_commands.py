@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
+from sweepweave_assets.story import Draft
 from tests.tools import engine_check
 from tests.tools.faulty_worlds import FAULTS
 from tests.tools.form_server import fill_draft

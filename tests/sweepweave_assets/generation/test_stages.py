@@ -53,11 +53,21 @@ def test_a_rerun_asks_nothing_and_a_larger_batch_only_for_its_new_worlds(form_se
     "damage", [shutil.rmtree, lambda folder: os.truncate(folder / "sweepweave/tales.sqlite", 5000)]
 )
 def test_the_table_stands_in_for_a_lost_or_damaged_journal(form_server, home, damage):
-    generate()
-    before = rows()["world_id"].to_list()
+    async def refuse_endings(body):
+        return web.Response(status=400) if "Write the ending" in body["messages"][-1]["content"] else None
+
+    form_server.fault = refuse_endings
+    with pytest.raises(BranchworkError, match="Every world"):
+        generate()
     damage(home / "journals")
-    assert generate("second", replace=True) == (0, 3)
-    assert rows()["world_id"].to_list() == before
+    form_server.fault, form_server.requests = None, []
+    assert generate("second") == (3, 0) and len(form_server.requests) == 3 * 2
+
+
+def test_replacing_worlds_with_nothing_changed_gives_new_ones(form_server):
+    generate(size=1)
+    before = rows()["world"].to_list()
+    assert generate("second", size=1, replace=True) == (1, 0) and rows()["world"].to_list() != before
 
 
 def test_the_journal_stands_in_for_a_damaged_table(form_server, home):
@@ -94,7 +104,7 @@ def test_writers_are_mixed_only_when_asked(form_server, monkeypatch):
     with pytest.raises(BranchworkError, match="would replace 4 finished worlds"):
         generate(size=5, model="other")
     assert generate(size=5, mix=True) == (1, 4) and sorted(rows()["model"]) == [MODEL] * 4 + ["other"]
-    assert generate(size=5, replace=True) == (4, 1) and set(rows()["model"]) == {"other"}
+    assert generate(size=5, replace=True) == (5, 0) and set(rows()["model"]) == {"other"}
 
 
 def test_only_a_change_that_decides_a_world_is_refused(form_server):
@@ -110,10 +120,10 @@ def test_only_a_change_that_decides_a_world_is_refused(form_server):
 
 def test_a_failure_never_displaces_a_finished_world(form_server):
     generate()
-    before, spoilt = rows(), form_server.requests[0]["seed"]
+    before, spoilt = rows(), form_server.requests[0]["messages"]
 
     async def fault(body):
-        return web.Response(status=400) if body["seed"] == spoilt else None
+        return web.Response(status=400) if body["messages"] == spoilt else None
 
     form_server.fault = fault
     generate("second", sampling={"temperature": 0.5}, replace=True)
@@ -158,12 +168,12 @@ def test_a_batch_from_before_definitions_were_stored_loses_nothing(form_server, 
         (lambda: web.Response(status=400), "error", 1),
     ],
 )
-def test_one_bad_reply_fails_one_row(form_server, response, status, asked_again):
+def test_a_step_that_fails_twice_fails_one_row(form_server, response, status, asked_again):
     spoilt = []
 
     async def fault(body):
-        if not spoilt and "Write the climax" in body["messages"][-1]["content"]:
-            spoilt.append(body)
+        if "Write the last scene" in body["messages"][-1]["content"] and spoilt[:1] in ([], [body["messages"]]):
+            spoilt.append(body["messages"])
             return response()
 
     form_server.fault = fault
@@ -171,6 +181,7 @@ def test_one_bad_reply_fails_one_row(form_server, response, status, asked_again)
     [failed] = [row for row in rows().to_dicts() if row["status"] != "ok"]
     assert (failed["status"], failed["world"], failed["turns"][-1]["status"]) == (status, None, status)
     assert failed["error"].endswith("(step scene_3)")
+    form_server.fault = None
     assert generate("second") == (asked_again, 3 - asked_again)
     assert list(rows()["status"]).count("ok") == 2 + asked_again
 
@@ -189,7 +200,7 @@ def test_json_mode_shows_a_correct_template_and_stores_the_file_without_its_fenc
         return completion(f"Here it is:\n```json\n{template()}\n```\nEnjoy.")
 
     assert not list(engine_check.problems(json.loads(template()))) + schema_problems(json.loads(template()))
-    assert '"consequence_id":"ending_2"' in template()
+    assert '"consequence_id":"ending_3"' in template()
     form_server.fault, form_server.cards[0]["max_model_len"] = fault, 32768
     generate(mode="json")
     assert set(rows()["world"]) == {template()}

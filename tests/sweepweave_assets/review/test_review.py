@@ -11,7 +11,7 @@ from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch.reviews import standings
 from sweepweave_assets.corpus import accepted_worlds, pending_reviews
 from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.generation.drafting import Draft
+from sweepweave_assets.generation.modes import world_text
 from sweepweave_assets.publishing.export.conversations import sft_rows
 from sweepweave_assets.review import actions
 from sweepweave_assets.review.stored import StoredWorld
@@ -19,10 +19,12 @@ from sweepweave_assets.review.web import create_app
 from sweepweave_assets.scoring.stage import score_batch
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
+from sweepweave_assets.story import Draft, Story
 from sweepweave_assets.storyworld import parse_world, read_world
 from tests.ferry import FERRY
 from tests.tools.clients import models, tables
 from tests.tools.form_server import fill_draft
+from tests.tools.judges import ScriptedModel
 from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch, store_unscored
 
 BEST, POOR, LOST = map(digest, ("Best", "Poor", "Lost"))
@@ -171,20 +173,27 @@ def test_undo_refuses_to_take_back_what_someone_else_did_since(client):
     assert standings(tables, "b")[BEST].decision == "accept"
 
 
-def test_an_edit_reaches_the_turn_that_wrote_the_scene_whatever_the_compiler_added():
-    draft = fill_draft(Draft(CONFIG))
-    turns = [
-        {"step": step, "messages": [], "completion": reply, "status": "ok"} for step, reply in draft.replies.items()
-    ]
-    store_batch("d", [judged("Drafted", world=draft.compile(), turns=turns)])
-    stored = StoredWorld(tables, "d", digest("Drafted"))
-    first = stored.passages.world.encounters[0]
-    written = first.text.split("\n\n")[-1]
-    actions.edit(tables, stored, first.id, first.text.replace(written, WORDS))
-    rows = sft_rows(tables, [{"batch_id": "d", "world_id": stored.world_id}], ["step"])
-    replies = {row["step"]: row["messages"][-1]["content"] for row in rows}
-    assert draft.step(first.id).read(replies.pop(first.id))[1] == WORDS
-    assert replies == {step: reply for step, reply in draft.replies.items() if step != first.id}
+def test_an_edit_to_a_drafted_world_reaches_its_clones_and_every_training_row():
+    story = fill_draft(Draft(CONFIG)).story
+    store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
+    world_id, old = digest("Drafted"), story.scene("scene_2").text
+    for name, before, after in [("scene_2__2", old, "A walrus sings."), ("scene_2", "walrus", "seal")]:
+        stored = StoredWorld(tables, "d", world_id)
+        actions.edit(tables, stored, name, stored.passage(name).part.text.replace(before, after))
+    stored = StoredWorld(tables, "d", world_id)
+    assert all(stored.passage(name).part.text.startswith("A seal sings.\n\n") for name in ("scene_2", "scene_2__2"))
+    rows = {row["step"]: str(row["messages"]) for row in sft_rows(tables, [vars(stored)], ["step"])}
+    assert len(rows) == CONFIG.encounters + 2 and not any(old[:40] in row or "walrus" in row for row in rows.values())
+    assert "Scene: A seal sings." in rows["scene_2"] and "Earlier: A seal sings." in rows["scene_3"]
+
+
+def test_rewriting_a_whole_drafted_world_asks_once_for_what_clones_share_and_keeps_variants_apart():
+    story, model = fill_draft(Draft(CONFIG)).story, ScriptedModel(None)
+    store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
+    actions.rewrite(tables, StoredWorld(tables, "d", digest("Drafted")), model, None)
+    scene = Story.from_json(StoredWorld(tables, "d", digest("Drafted")).standing.story).scene("scene_2")
+    assert {part.text for part in (scene, *scene.variants, *scene.options, *scene.reactions)} == {"It reads better."}
+    assert sum(f"scene:\n{story.scene('scene_2').text}\n" in chat for chat in model.chats) == 1
 
 
 def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cli, tmp_path, monkeypatch):
@@ -200,9 +209,10 @@ def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cl
 
     turns = [
         turn("premise", "Title: Best"),
-        turn(SCENE.id, "Scene: Dull.", chosen=False, mark=0.1),
-        turn(f"{SCENE.id}#2", f"Scene: {SCENE.text}", chosen=True, mark=0.8),
-        turn(f"{SCENE.id}#3", "Scene: Cut", chosen=False, status="truncated"),
+        turn(SCENE.id, f"Scene: {SCENE.text}"),
+        turn("later", "Scene: Dull.", chosen=False, mark=0.1),
+        turn("later#2", "Scene: Bright.", chosen=True, mark=0.8),
+        turn("later#3", "Scene: Cut", chosen=False, status="truncated"),
     ]
     store_batch("t", [judged("Kept", turns=turns), judged("Dropped", 3, turns=turns)])
     cli("review", digest("Kept"), "--accept")
@@ -222,7 +232,7 @@ def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cl
     rows = exported(trl.SFTTrainer, trl.SFTConfig, "--to", tmp_path / "x.jsonl", "--format", "sft")
     assert [row["messages"][-1]["content"] for row in rows if row["kind"] == "step"] == [
         "Title: Best",
-        f"Scene: {WORDS}\n",
+        "Scene: Bright.",
     ]
     plays = [row["messages"] for row in rows if row["kind"] == "playthrough"]
     assert len({json.dumps(play) for play in plays}) == 4
@@ -230,6 +240,6 @@ def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cl
     assert all(play[-1]["content"].endswith(tuple(endings)) and SCENE.text not in json.dumps(play) for play in plays)
     pairs = exported(trl.DPOTrainer, trl.DPOConfig, "--to", tmp_path / "x.preferences.jsonl")
     assert [(row["chosen"][0]["content"], row["rejected"][0]["content"]) for row in pairs] == [
-        (f"Scene: {WORDS}\n", "Scene: Dull."),
+        ("Scene: Bright.", "Scene: Dull."),
         (WORDS, SCENE.text),
     ]

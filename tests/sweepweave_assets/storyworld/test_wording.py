@@ -1,5 +1,5 @@
 from sweepweave_assets.configs import Config
-from sweepweave_assets.generation.drafting import Draft
+from sweepweave_assets.story import Draft
 from sweepweave_assets.storyworld import world_from
 from sweepweave_assets.storyworld.wording import slot_labels
 from tests.tools.form_server import fill_draft

@@ -4,7 +4,7 @@ import json
 
 from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
+from sweepweave_assets.story import Draft
 from sweepweave_assets.training.tables import EVALUATIONS
 from tests.tools.clients import tables
 from tests.tools.form_server import fill_draft
@@ -23,7 +23,7 @@ def store_drafts(batch_id, scores, *, like=None, background="", change=None, **c
         name = f"{batch_id} {config.config_id}"
         draft = fill_draft(Draft(config, background), name)
         turns = [{"step": s.id, "messages": s.messages, "completion": draft.replies[s.id]} for s in draft.steps()]
-        made = {"turns": change(turns) if change else turns} | columns
+        made = {"turns": change(turns) if change else turns, "story": draft.story.to_json()} | columns
         rows.append(judged(name, score, text=json.dumps(draft.compile()), config=config, **made))
     tables[PROMPTS].replace(batch_id, [{"config_id": row["config_id"], "background": background} for row in rows])
     store_batch(batch_id, rows)

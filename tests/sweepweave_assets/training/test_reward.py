@@ -2,13 +2,14 @@ import pytest
 
 from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch.training import Training
-from sweepweave_assets.generation.revision import SLIP, appraise
-from sweepweave_assets.training.plans import plan_excerpts
-from sweepweave_assets.training.reward import reward
+from sweepweave_assets.generation.appraisal import VIOLATION, candidate
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.training.reward import Wording, habit_costs, reward
 from sweepweave_assets.training.steps import steps_of
 from sweepweave_assets.training.worlds import read_worlds, split_worlds
 from tests.sweepweave_assets.training.drafted import store_drafts
 from tests.tools.clients import tables
+from tests.tools.judges import answering, last_passage, scripted_judge
 
 
 @pytest.fixture
@@ -18,48 +19,64 @@ def tasks():
     return {step.id: step for step in steps_of(world)}
 
 
-def saying(task, text, label=None):
+@pytest.fixture
+def scorer():
+    def judge(chat):
+        passage, _ = last_passage(chat)
+        return answering(0.9 if "walrus" in passage else 0.01)
+
+    with Scorer(scripted_judge(judge)) as scorer:
+        yield scorer
+
+
+def saying(task, label, text):
     form = task.request.form
-    return Reply(form.write(form.read(task.reply) | {label or form.fields[0].label: text}))
+    return Reply(form.write(form.read(task.reply) | {label: text}))
 
 
-def test_the_reward_is_the_readers_mark_and_a_reply_that_is_cut_off_earns_nothing(tasks):
-    task = tasks["scene_1_o1_r1"]
-    new = saying(task, "The rope parts. A gull takes it.")
-    same, other, cut = reward([task] * 3, [Reply(task.reply), new, Reply(new.text, "truncated", "it was cut off")])
-    before, after = (found.mark for found in appraise([(task.step, task.reply), (task.step, new.text)]))
-    assert (same["reward"], same["gain"]) == (before, 0)
-    assert (other["reward"], other["gain"]) == (after, after - before) and before != after
+def test_the_reward_falls_with_a_flaw_in_any_passage_and_a_reply_that_is_cut_off_earns_nothing(tasks, scorer):
+    task = tasks["scene_2"]
+    labels = [
+        field.label for field in task.request.form.fields if field.label.startswith(("Scene", "Remark", "Result"))
+    ]
+    flawed = [saying(task, label, "A walrus takes the rope away.") for label in labels]
+    replies = [Reply(task.reply), Reply(task.reply, "truncated", "it was cut off"), *flawed]
+    same, cut, *others = reward(scorer, [task] * len(replies), replies)
+    assert same["gain"] == 0 and same["reward"] == same["mark"] > 0
+    assert len(others) == 5 and all(other["gain"] < 0 and other["flawed_share"] for other in others)
     assert cut["reward"] == 0 and cut.keys() == same.keys()
 
 
-def test_openings_and_phrases_cost_across_groups_and_not_within_one(tasks):
-    one, other = tasks["scene_1_o1_r1"], tasks["scene_2_o1_r1"]
-    hero, ally = one.step.context.cast
-    borrowed = " ".join(one.step.context.premise.split()[:6]).strip('".')
-    cases = [
-        (one, "As you turn, rain falls. Nothing burns.", 0.25),
-        (one, f"Ice cracks. Then {hero}'s eyes widen greatly.", 0.25),
-        (one, f"Owls call. {borrowed}.", 0),
-        (one, "Owls call twice. Nobody answers them.", 0),
-        (other, "As you wait, dogs bark. Bells ring.", 0.25),
-        (other, f"Wheels stop. Then {ally}'s eyes widen.", 0.25),
-        (other, f"Smoke rises. {borrowed}.", 0),
-        (other, "Salt spills. It stays there.", 0),
-    ]
-    replies = [Reply(f"{task.request.form.fields[0].label}: {text}") for task, text, _ in cases]
-    found = reward([task for task, *_ in cases], replies)
-    assert [row["habit_cost"] for row in found] == [cost for *_, cost in cases]
-    assert found[0]["reward"] == 0.75 * found[0]["mark"]
+def test_a_reply_is_read_after_the_story_that_leads_to_it(tasks):
+    task = tasks["scene_2"]
+    story, read = task.step.story, candidate(task.step, task.reply)
+    assert [excerpt.id for excerpt in read.excerpts] == ["scene_2", "scene_2_o1_r1", "scene_2_o2_r1", "scene_2__2"]
+    assert story.scenes[0].text in read.excerpts[0].before[0].text
+    assert [excerpt.facts for excerpt in read.excerpts[::3]] == [(story.facts[name].text,) for name in ("1a", "1b")]
 
 
-def test_a_plan_is_read_as_the_story_in_brief(tasks):
+def test_openings_and_phrases_cost_across_groups_and_not_within_one():
+    stock, plain = Wording(phrases=frozenset({("NAME", "eyes", "widen", "in")})), Wording(("owls", "call"))
+    wordings = [Wording(("as", "you")), stock, plain, plain, Wording(("as", "you")), stock, Wording(), Wording()]
+    assert habit_costs("aaaabbbb", wordings) == [0.25, 0.25, 0, 0, 0.25, 0.25, 0, 0]
+
+
+def test_a_phrase_that_two_scenes_share_costs_both(tasks, scorer):
+    pair, phrase = [tasks["scene_2"], tasks["scene_3"]], "Her eyes widen in alarm."
+    replies = [Reply(f"Scene: {start} {phrase}") for start in ("Owls call.", "Salt spills.")]
+    assert [row["habit_cost"] for row in reward(scorer, pair, replies)] == [1, 1]
+    assert [row["habit_cost"] for row in reward(scorer, pair, [replies[0], Reply("Scene: Salt spills.")])] == [0, 0]
+
+
+def test_a_plan_is_read_as_the_story_in_brief(tasks, scorer):
     premise, outline = tasks["premise"], tasks["outline"]
-    beats = outline.step.read(outline.reply).beats
-    *_, ending = plan_excerpts(outline.world, outline.step, outline.reply)
-    assert (ending.text, ending.before) == (beats["ending_5"], (beats["scene_1"], beats["scene_2"], beats["scene_3"]))
-    stuck = saying(outline, beats["scene_1"], outline.step.beats["ending_5"])
-    twisted = saying(premise, "The mayor sank the ferry.", premise.step.plot["truth"])
-    kept, repeated, changed = reward([outline, outline, premise], [Reply(outline.reply), stuck, twisted])
-    assert repeated["mark"] == pytest.approx(SLIP * kept["mark"], abs=0.05) and repeated["flawed_share"] == 1
-    assert changed["gain"] != 0
+    events = [event.text for event in outline.step.story.events]
+    *_, last = candidate(outline.step, outline.reply).excerpts
+    assert [*(step.text for step in last.before), last.text] == events
+    stuck, twisted = (
+        saying(outline, "Event 3 (the deadline)", events[0]),
+        saying(premise, "Secret", "A walrus sank the ferry."),
+    )
+    kept, repeated, changed = reward(scorer, [outline, outline, premise], [Reply(outline.reply), stuck, twisted])
+    assert repeated["mark"] <= VIOLATION * kept["mark"] and repeated["flawed_share"] == 1
+    assert changed["gain"] < 0

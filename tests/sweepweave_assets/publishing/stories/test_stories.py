@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from sweepweave_assets.configs import ConfigSpace
-from sweepweave_assets.generation.drafting import Draft
 from sweepweave_assets.publishing.stories.ink import ink
 from sweepweave_assets.publishing.stories.notation import Notation
 from sweepweave_assets.publishing.stories.twee import twee
+from sweepweave_assets.story import Draft
 from sweepweave_assets.storyworld import Playthrough, play, read_world, world_from
 from tests.ferry import FERRY, ferry, parts
 from tests.tools.form_server import fill_draft

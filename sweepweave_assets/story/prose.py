@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from branchwork_resources.models.language.pattern import Pattern, chars, one_of, optional, repeat, sequence
 
-LONGEST_SENTENCE, LONGEST_ROLE = 60, 14
+LONGEST_SENTENCE, LONGEST_CLAUSE, LONGEST_ROLE = 60, 30, 14
 _STOPS = ".!?…。！？؟।"
 _QUOTES = '"“”«»„「」'
 _HONORIFIC = sequence(one_of("Dr", "Mr", "Mrs", "Ms", "St", "Prof", "Lt", "M"), ". ")
@@ -33,12 +33,12 @@ def _word(less: str = "", letters: int | None = None) -> Pattern:
     return sequence(_BEFORE_A_POINT, first, repeat(_letter(less), 0, letters))
 
 
-_WORD, _UNQUOTED, _SHORT = _word(), _word(_QUOTES), _word(_QUOTES, 30)
+_WORD, _SHORT = _word(), _word(_QUOTES, 30)
 
 
-def phrase(most: int, word: Pattern = _WORD, first: Pattern | None = None, least: int = 1) -> Pattern:
+def phrase(most: int, word: Pattern = _WORD) -> Pattern:
     """Up to this many words, with no full stop."""
-    return sequence(first or word, repeat(sequence(" ", word), least - 1, most - 1))
+    return sequence(word, repeat(sequence(" ", word), 0, most - 1))
 
 
 def _several(one: Pattern, least: int, most: int) -> Pattern:
@@ -51,42 +51,22 @@ def sentences(least: int, most: int) -> Pattern:
 
 
 @cache
-def narration(least: int, most: int) -> Pattern:
-    """Sentences of which none opens with a quotation mark. Talk has a line of its own, whose speaker is known."""
-    return _several(sequence(phrase(LONGEST_SENTENCE, first=_UNQUOTED), _END), least, most)
-
-
-@cache
-def speech(least: int, most: int, language: str) -> Pattern:
-    """Sentences in one pair of quotation marks. Free to go on after it, a model answers for the player."""
-    said = _several(sequence(phrase(LONGEST_SENTENCE, _UNQUOTED), _STOP), least, most)
-    # Wherever a space may come before the closing mark, a model that wanted one more sentence takes it.
-    gap = [optional(" ")] if language == "fr" else []
-    return sequence(chars('"“„「«'), *gap, said, *gap, chars('"”“」»'))
-
-
-@cache
-def note(most: int, least_words: int = 1) -> Pattern:
-    """A line of a plan. A model that is made to end one with a full stop adds words until it has a sentence."""
-    words, stop = phrase(LONGEST_SENTENCE, _UNQUOTED), sequence(optional(" "), chars(_STOPS))
-    first = phrase(LONGEST_SENTENCE, _UNQUOTED, least=least_words)
-    return sequence(first, *[optional(stop, " ", words)] * (most - 1), optional(stop))
+def note(most: int) -> Pattern:
+    """A line of a plan. It needs no full stop, since a model that must end with one adds words to make a sentence."""
+    words, stop = phrase(LONGEST_SENTENCE), sequence(optional(" "), chars(_STOPS))
+    return sequence(words, *[optional(stop, " ", words)] * (most - 1), optional(stop))
 
 
 NAME = phrase(3, _word(_QUOTES + "0-9_:,;()", 30))
 ROLE = sequence(phrase(LONGEST_ROLE, _SHORT), optional("."))
 TITLE = sequence(phrase(9, _SHORT), optional("."))
-
-
-@cache
-def action(least: int = 1) -> Pattern:
-    """One clause, which ends its label's sentence. Allowed a capital or a comma, a model gives a speech or a list."""
-    first = sequence(_letter(_QUOTES + "'‘(A-Z0-9"), repeat(_letter(",;"), 0))
-    return sequence(phrase(24, _word(_QUOTES + ",;"), first, least), optional("."))
+CLAUSE = sequence(phrase(LONGEST_CLAUSE, _SHORT), optional(_END))
+"""An option or a fact, on one line."""
+ANY_LINE = repeat(chars("^\\n"), 1)
 
 
 def plain(text: str) -> str:
-    """Less any markup, and with a speech that was left open closed."""
+    """Remove any markup, and close a speech that was left open."""
     text = " ".join(re.sub(r"<[^<>]*>|[<>\[\]*`]", "", text).split())
     if text.count('"') % 2:
         text = re.sub("^([^“”„]*)[“”]$", r'\1"', text)
@@ -102,7 +82,7 @@ def as_sentence(note: str) -> str:
 
 
 def as_name(words: str) -> str:
-    """Less what follows it, as in `Elara the apothecary's`."""
+    """Return a name without the words that follow it, as in `Elara the apothecary's`."""
     first, *rest = words.split() or [""]
     return " ".join([first, *takewhile(lambda word: word[0].isupper(), rest)])
 
@@ -111,10 +91,10 @@ def as_title(words: str) -> str:
     return capitalised(words.removesuffix("."))
 
 
-def untagged(text: str) -> str:
-    """Less the few words, such as `Mara says,`, that go before its first speech."""
-    return re.sub(rf"^[^{_QUOTES}]{{1,60}}?(?::| says,| said,) (?=[{_QUOTES}])", "", text)
+def as_statement(words: str) -> str:
+    """Return a fact as it is named in the file and quoted in labels, which cannot hold a colon."""
+    return capitalised(plain(words).replace(":", ",").rstrip(".。"))
 
 
-def opens_with_speech(text: str) -> bool:
-    return text.startswith(tuple(_QUOTES))
+def as_role(words: str) -> str:
+    return words.removesuffix(".")

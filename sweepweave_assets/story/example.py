@@ -16,11 +16,12 @@ from branchwork_resources import text
 from branchwork_resources.models.language import Message
 from sweepweave_assets.configs.config import Person, Tense
 
-Part = Literal["premise", "outline", "passage"]
+Part = Literal["premise", "outline", "scene", "ending"]
 Said = TypeVar("Said")
 
 _EXAMPLE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
-_WORDS = frozenset(word.lower() for word in _EXAMPLE["words"])
+NAMES = frozenset(name.lower() for name in _EXAMPLE["names"])
+_WORDS = frozenset(word.lower() for word in _EXAMPLE["things"]) | NAMES
 
 
 @cache
@@ -34,15 +35,15 @@ def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
 
 
 def left_out(messages: Sequence[Said]) -> list[Said]:
-    """The system message and the request alone.
+    """Return the system message and the request, without the example between them.
 
-    Training is on these, and a checkpoint is asked with these. It has learnt what the example shows, and would
-    otherwise learn the example too.
+    Training uses these, and a checkpoint is asked with these. It has learnt what the example shows, and would
+    otherwise learn the example's story too.
     """
     return [*messages[:-1][:1], *messages[-1:]]
 
 
 def borrowed(reply: str, own: str) -> list[str]:
-    """The example's names and things that a reply has, and its story's `own` prompt has not."""
+    """Return the example's names and things that are in a reply but not in its story's `own` prompt."""
     found = _WORDS.intersection(text.words(reply))
     return sorted(found.difference(text.words(own))) if found else []

@@ -21,8 +21,8 @@ def value_of(character: str, *keyring: str) -> Script:
     return _pointer("Bounded Number Pointer", character=character, keyring=list(keyring), coefficient=1)
 
 
-def happened(encounter: str, option: str | None = None) -> Script:
-    return _pointer("Event Pointer", encounter=encounter, option=option, reaction=None)
+def happened(encounter: str, option: str | None = None, reaction: str | None = None) -> Script:
+    return _pointer("Event Pointer", encounter=encounter, option=option, reaction=reaction)
 
 
 def operator(kind: str, *operands: Script, subtype: str | None = None) -> Script:
@@ -37,7 +37,13 @@ def any_of(conditions: list[Script]) -> Script:
 
 
 def all_of(conditions: list[Script]) -> Script:
-    return conditions[0] if len(conditions) == 1 else operator("Boolean Comparator", *conditions, subtype="And")
+    if len(conditions) < 2:
+        return conditions[0] if conditions else True
+    return operator("Boolean Comparator", *conditions, subtype="And")
+
+
+def compare(value: Script, cut: float, *, above: bool) -> Script:
+    return operator("Arithmetic Comparator", value, number(cut), subtype="GT" if above else "LT")
 
 
 def mean(*operands: Script) -> Script:

@@ -1,0 +1,290 @@
+"""Compiles a story to a SweepWeave 0.1.9 file.
+
+The engine has no conditional text, so a scene that has variants becomes a clone for each set of them that a player can
+see. The engine picks the most desirable reaction and gives ties to the first. A reaction's desirability is therefore 0
+when its conditions are met and negative otherwise, which makes the first that fits happen.
+"""
+
+import re
+import uuid
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from branchwork_resources import text
+from branchwork_resources.digest import digest
+from sweepweave_assets.story import scripts
+from sweepweave_assets.story.model import PLAYER, Needs, Option, Reaction, Scene, Story, Threshold, Trait, Variant
+from sweepweave_assets.story.paths import State, arrivals, possible_reactions, undecided
+from sweepweave_assets.story.scripts import Script
+from sweepweave_assets.story.traits import NUDGE, POLE, PULL, Change, changes
+from sweepweave_assets.storyworld.facts import FACT_PREFIX, SET, clone_id
+
+Json = dict[str, Any]
+_PREFIXES = ("", "p", "p2")
+
+
+@dataclass
+class Clone:
+    """One wording of a scene, with the options and reactions that can happen in it."""
+
+    scene: Scene
+    number: int
+    variants: list[Variant]
+    states: list[State]
+    options: list[tuple[Option, list[Reaction]]]
+
+    def named(self, original: str) -> str:
+        return clone_id(original, self.number)
+
+
+def clones_of(story: Story) -> dict[str, list[Clone]]:
+    """Return the clones of each scene by its ID, leaving out whatever has not been written."""
+    clones: dict[str, list[Clone]] = {}
+    reached = arrivals(story) if story.scenes else {}
+    for scene in (scene for scene in story.scenes if scene.text):
+        clones[scene.id] = []
+        for number, (shown, states) in enumerate(reached[scene.id].clones(scene).items(), 1):
+            options = []
+            for option in (option for option in scene.options if option.text):
+                fired = {reaction.id for state in states for reaction in possible_reactions(option, state)}
+                if reactions := [reaction for reaction in option.reactions if reaction.id in fired and reaction.text]:
+                    options.append((option, reactions))
+            variants = [variant for variant in scene.variants if variant.id in shown]
+            clones[scene.id].append(Clone(scene, number, variants, states, options))
+    return clones
+
+
+def paragraphs(story: Story, clone: Clone) -> list[tuple[object, str]]:
+    """Return where each paragraph of a clone is kept: an object, and the name of its attribute."""
+    scene = clone.scene
+    parts: list[tuple[object, str]] = [(part, "text") for part in (scene, *clone.variants)]
+    if scene is story.scenes[0]:
+        parts = [(story, "introduction"), (story, "trouble"), *parts]
+    if not scene.options:
+        parts.append((story, "closing"))
+    return [part for part in parts if getattr(*part)]
+
+
+def compile_story(story: Story) -> Json:
+    """Return the world file. Parts of the story that have no words yet are left out of it."""
+    return _Compiler(story).world()
+
+
+class _Compiler:
+    def __init__(self, story: Story) -> None:
+        self.story, self.clones = story, clones_of(story)
+        self.scenes = [scene for scene in story.scenes if scene.id in self.clones]
+        self.facts = _fact_ids(story)
+        self.changes = {o.id: changes(story, scene, o) for scene in self.scenes for o in scene.options}
+        # Each act is a run of levels, or of scenes if there are too few levels.
+        levels, acts = 1 + max((scene.level for scene in story.scenes), default=0), len(story.acts)
+        self.acts = {
+            scene.id: scene.level * acts // levels if acts <= levels else place * acts // len(story.scenes)
+            for place, scene in enumerate(story.scenes)
+        }
+
+    def world(self) -> Json:
+        story, rows, titles = self.story, Counter[int](), Counter[str]()
+        encounters: list[Json] = []
+        for scene in self.scenes:
+            # Only the clones of one scene share a title.
+            titles[scene.title] += 1
+            title = scene.title if titles[scene.title] == 1 else f"{scene.title} ({titles[scene.title]})"
+            for clone in self.clones[scene.id]:
+                place = {"graph_position_x": 320 * scene.level, "graph_position_y": 180 * rows[scene.level]}
+                encounters.append(self._encounter(clone, title) | place | self._stamps(len(encounters)))
+                rows[scene.level] += 1
+        return {
+            "sweepweave_version": "0.1.9",
+            "IFID": str(uuid.UUID(digest(story.config.seed, story.title, story.secret, length=32), version=4)).upper(),
+            "storyworld_title": story.title,
+            "storyworld_author": "Branchwork",
+            "about_text": scripts.text(story.config.premise or story.trouble),
+            "meta_description": story.config.premise or story.trouble,
+            "language": story.config.language or "en",
+            "css_theme": "lilac",
+            "debug_mode": False,
+            "display_mode": 1,
+            "creation_time": story.written_at,
+            "modified_time": story.written_at,
+            "characters": [self._character(index) for index in range(len(story.cast))],
+            "authored_properties": self._properties(),
+            "spools": self._spools(),
+            "encounters": encounters,
+        }
+
+    def _stamps(self, index: int) -> Json:
+        return {"creation_index": index} | dict.fromkeys(("creation_time", "modified_time"), self.story.written_at)
+
+    def _declared(self) -> list[tuple[str, int]]:
+        """Return every axis at depth 0, and at each depth of opinion or belief that the world uses."""
+        used = {(change.trait.axis, len(change.trait.about)) for some in self.changes.values() for change in some}
+        return [
+            (axis, depth)
+            for axis in self.story.config.properties
+            for depth in range(3)
+            if not depth or (axis, depth) in used
+        ]
+
+    def _character(self, index: int) -> Json:
+        def keyring(owner: int, depth: int) -> Any:
+            others = (other for other in range(len(self.story.cast)) if other != owner)
+            return {_character_id(other): keyring(other, depth - 1) for other in others} if depth else 0
+
+        values = {_PREFIXES[depth] + axis: keyring(index, depth) for axis, depth in self._declared()}
+        values |= dict.fromkeys(self.facts.values(), 0) if index == PLAYER else {}
+        character = self.story.cast[index]
+        identity = {"id": _character_id(index), "name": character.name, "pronoun": character.pronoun}
+        return {**identity, "bnumber_properties": values, **self._stamps(index)}
+
+    def _properties(self) -> list[Json]:
+        traits = [(_PREFIXES[depth] + axis,) * 2 + (depth, []) for axis, depth in self._declared()]
+        facts = [(self.facts[f.id], f.text or f.id, 0, [_character_id(PLAYER)]) for f in self.story.facts.values()]
+        return [
+            {
+                "id": property_id,
+                "property_name": name,
+                "property_type": "bounded number",
+                "depth": depth,
+                "default_value": 0,
+                "attribution_target": "some cast members" if owners else "all cast members",
+                "affected_characters": owners,
+                **self._stamps(index),
+            }
+            for index, (property_id, name, depth, owners) in enumerate([*traits, *facts])
+        ]
+
+    def _spools(self) -> list[Json]:
+        return [
+            {
+                "id": _spool_id(act),
+                "spool_name": name,
+                "starts_active": act == 0,
+                "encounters": [c.named(s.id) for s in self.scenes if self.acts[s.id] == act for c in self.clones[s.id]],
+                **self._stamps(act),
+            }
+            for act, name in enumerate(self.story.acts)
+        ]
+
+    def _encounter(self, clone: Clone, title: str) -> Json:
+        scene = clone.scene
+        return {
+            "id": clone.named(scene.id),
+            "title": title,
+            "text_script": scripts.text("\n\n".join(getattr(*part) for part in paragraphs(self.story, clone))),
+            "acceptability_script": scene is self.story.scenes[0] or self._acceptability(clone),
+            "desirability_script": scripts.number(0),
+            "earliest_turn": 0,
+            "latest_turn": 1000,
+            "connected_spools": [_spool_id(self.acts[scene.id])],
+            "options": [self._option(clone, option, reactions) for option, reactions in clone.options],
+        }
+
+    def _acceptability(self, clone: Clone) -> Script:
+        """A clone is due when a reaction has led to its scene, its facts hold, and no other clone has been shown."""
+        scene, events = clone.scene, []
+        for source in (c for s in self.scenes if scene.id in s.successors for c in self.clones[s.id]):
+            ways = [(option, reaction) for option, reactions in source.options for reaction in reactions]
+            here = [way for way in ways if scene.id in way[1].to and not self._link(source.scene, way[1])]
+            if here and len(here) == len(ways):
+                events.append(scripts.happened(source.named(source.scene.id)))
+            else:
+                events += [scripts.happened(*map(source.named, (source.scene.id, o.id, r.id))) for o, r in here]
+        if not events:
+            return False
+        tests = [scripts.any_of(events), *self._tests(scene.needs)]
+        for variant in scene.variants:
+            if variant in clone.variants or len(variant.needs) == 1:
+                tests += self._tests({f: wanted == (variant in clone.variants) for f, wanted in variant.needs.items()})
+            else:
+                tests.append(scripts.any_of(self._tests({fact: not wanted for fact, wanted in variant.needs.items()})))
+        others = [other.named(scene.id) for other in self.clones[scene.id] if other is not clone and scene.options]
+        return scripts.all_of([*tests, *(scripts.operator("Not", scripts.happened(other)) for other in others)])
+
+    def _link(self, source: Scene, reaction: Reaction) -> str | None:
+        """Within an act, a reaction names its one successor. Otherwise the spools find it."""
+        target, *others = reaction.to
+        if others or len(self.clones.get(target, ())) != 1 or self.acts[target] != self.acts[source.id]:
+            return None
+        return target
+
+    def _option(self, clone: Clone, option: Option, reactions: list[Reaction]) -> Json:
+        tests = self._tests(undecided(option.needs, clone.states))
+        if threshold := option.threshold:
+            tests.append(scripts.compare(_standing(threshold), threshold.cut, above=threshold.sign > 0))
+        gate = scripts.all_of(tests)
+        return {
+            "id": clone.named(option.id),
+            "text_script": scripts.text(option.text),
+            "visibility_script": gate if option.hidden else True,
+            "performability_script": True if option.hidden else gate,
+            "reactions": [self._reaction(clone, option, reaction, len(reactions) == 1) for reaction in reactions],
+        }
+
+    def _reaction(self, clone: Clone, option: Option, reaction: Reaction, alone: bool) -> Json:
+        here, acts = self.acts[clone.scene.id], {self.acts[target] for target in reaction.to}
+        switches = [scripts.switch(_spool_id(act), True) for act in sorted(acts - {here})]
+        switches += [scripts.switch(_spool_id(here), False)] * (here not in acts)
+        facts = [scripts.assign(self._fact(fact), scripts.number(SET)) for fact in reaction.sets]
+        return {
+            "id": clone.named(reaction.id),
+            "text_script": scripts.text(reaction.text),
+            "desirability_script": scripts.number(0) if alone else self._desirability(reaction),
+            "consequence_id": self._link(clone.scene, reaction) or "wild",
+            "after_effects": [*map(_effect, self.changes[option.id]), *facts, *switches],
+        }
+
+    def _desirability(self, reaction: Reaction) -> Script:
+        margins = [
+            scripts.mean(self._fact(fact), scripts.number(-SET / 2)) if wanted else scripts.negated(self._fact(fact))
+            for fact, wanted in reaction.needs.items()
+        ]
+        if threshold := reaction.threshold:
+            above = scripts.mean(_standing(threshold), scripts.number(-threshold.cut))
+            margins.append(above if threshold.sign > 0 else scripts.negated(above))
+        return scripts.operator("Minimum of", *margins, scripts.number(0)) if margins else scripts.number(0)
+
+    def _fact(self, fact: str) -> Script:
+        return scripts.value_of(_character_id(PLAYER), self.facts[fact])
+
+    def _tests(self, needs: Needs) -> list[Script]:
+        return [scripts.compare(self._fact(fact), SET / 2, above=wanted) for fact, wanted in needs.items()]
+
+
+def _fact_ids(story: Story) -> dict[str, str]:
+    """Name each fact's property after its first words, so that it can be recognised wherever only IDs are shown."""
+    ids: dict[str, str] = {}
+    for number, fact in enumerate(story.facts.values(), 1):
+        words = [word for word in text.words(fact.text) if re.fullmatch("[a-z0-9]+", word)]
+        name = FACT_PREFIX + "_".join(words[:6])
+        ids[fact.id] = (
+            name if words and name not in ids.values() else f"{FACT_PREFIX}{'_'.join([*words[:6], f'no{number}'])}"
+        )
+    return ids
+
+
+def _spool_id(act: int) -> str:
+    return f"act_{act + 1}"
+
+
+def _character_id(index: int) -> str:
+    return f"char_{index}" if index else "player"
+
+
+def _value(trait: Trait) -> Script:
+    keyring = _PREFIXES[len(trait.about)] + trait.axis, *map(_character_id, trait.about)
+    return scripts.value_of(_character_id(trait.character), *keyring)
+
+
+def _standing(threshold: Threshold) -> Script:
+    return scripts.mean(*map(_value, threshold.traits))
+
+
+def _effect(change: Change) -> Json:
+    current = _value(change.trait)
+    if change.trait.about:
+        moved = scripts.operator("Blend", current, scripts.number(change.sign * POLE), scripts.number(2 * PULL - 1))
+    else:
+        moved = scripts.operator("Nudge", current, scripts.number(change.sign * NUDGE))
+    return scripts.assign(current, moved)

@@ -1,0 +1,226 @@
+"""The wiring that the compiler gives a story when the writer does not plan its own.
+
+Every path passes through the plot's events in order, a scene for each, so no path can loop. The first two options of
+a scene are always open, so none can lock. The shape decides where the other scenes go:
+
+| Shape | The other scenes |
+|---|---|
+| `braid` | Are side scenes that follow from the last choice, and then rejoin the plot |
+| `pools` | Are side scenes that the spools pick by the facts of an earlier choice |
+| `strands` | Tell the last events a second time, for the other side of one choice, with their own endings |
+
+Each ending follows one option of a climax, so that its writer knows exactly what has just happened.
+"""
+
+import math
+import random
+from itertools import pairwise
+from typing import get_args
+
+from sweepweave_assets.configs import Config
+from sweepweave_assets.configs.config import Shape
+from sweepweave_assets.story.model import Event, Fact, Needs, Option, Reaction, Scene, Story, Variant
+from sweepweave_assets.story.paths import prune
+
+PLOT_SHARE = {"braid": 0.6, "pools": 0.6, "strands": 0.7}
+"""The share of a story's scenes, endings aside, that are on any one path through the plot."""
+FEWEST_EVENTS = 4
+"""An opening, a clue, a revelation and a climax. Only a world of five encounters has fewer."""
+
+Deed = tuple[Scene, int]
+"""An option, by its scene and its place there."""
+
+
+def lay_out(story: Story) -> None:
+    """Give a story exactly as many scenes as its config asks for, with its facts and events, and no words."""
+    _Layout(story.config, story)
+    prune(story)
+
+
+def count_endings(config: Config) -> int:
+    """Return how many of a world's encounters are endings. The fifth is a secret one."""
+    size = config.encounters
+    usual = 2 if size < 7 else 3 if size < 9 else 4 if size < 11 or config.options == 2 else 5
+    return min(usual, size - len(config.outline))
+
+
+def plot_events(config: Config, count: int) -> list[Event]:
+    """Return empty events, with the author's beats spread from the first to the last."""
+    beats = {round(i * (count - 1) / max(1, len(config.outline) - 1)): beat for i, beat in enumerate(config.outline)}
+    return [Event(beat=beats.get(place, "")) for place in range(count)]
+
+
+class _Layout:
+    def __init__(self, config: Config, story: Story) -> None:
+        self.config, self.story = config, story
+        endings = count_endings(config)
+        scenes = config.encounters - endings
+        shape: Shape = config.shape or random.Random(config.seed).choice(get_args(Shape))
+        shape = "braid" if shape == "strands" and endings < 4 else shape
+        events = max(len(config.outline), min(scenes, FEWEST_EVENTS), math.ceil(PLOT_SHARE[shape] * scenes))
+        story.events, story.last_choice = plot_events(config, events), [Event(), Event()]
+        if shape == "strands" and scenes > events:
+            plots = self._strands(events, scenes - events)
+        else:
+            plots = [self._plot_with_side_scenes(events, scenes - events, pooled=shape == "pools")]
+        for plot, count in zip(plots, [endings] if len(plots) == 1 else [endings - 2, 2], strict=True):
+            self._end(plot, count)
+
+    def _plot_with_side_scenes(self, events: int, extra: int, pooled: bool) -> list[Scene]:
+        """Side scenes come in pairs, spread evenly between the second event and the last."""
+        pairs = math.ceil(extra / 2)
+        sides = {1 + pair * (events - 2) // pairs: min(2, extra - 2 * pair) for pair in range(pairs)}
+        plot: list[Scene] = []
+        aside: list[Scene] = []
+        for event in range(events):
+            scene = self._plot_scene(event, plot, aside, last=event == events - 1)
+            for source in [*plot[-1:], *aside]:
+                for reaction in source.reactions:
+                    reaction.to = [*reaction.to, scene.id] if pooled else reaction.to or [scene.id]
+            plot.append(scene)
+            aside = [self._side_scene(plot, side, pooled) for side in range(sides.get(event, 0))]
+        return plot
+
+    def _strands(self, events: int, apart: int) -> list[list[Scene]]:
+        """The scene at which the strands part is left out of their plots, since its facts never vary within one."""
+        shared: list[Scene] = []
+        for event in range(events - apart):
+            shared.append(self._plot_scene(event, shared, [], last=False))
+        for source, target in pairwise(shared):
+            _lead(source.options, target)
+        fork = shared.pop()
+        plots = []
+        for options in (fork.options[:1], fork.options[1:]):
+            plot = list(shared)
+            for event in range(events - apart, events):
+                plot.append(self._plot_scene(event, plot, [], last=event == events - 1))
+                if event == events - apart:
+                    plot[-1].variants = []  # The strand itself is what comes of the choice before it.
+                _lead(options, plot[-1])
+                options = plot[-1].options
+            plots.append(plot)
+        return plots
+
+    def _plot_scene(self, event: int, earlier: list[Scene], aside: list[Scene], last: bool) -> Scene:
+        """Add a scene for an event. It recalls the choice before it, and one option may need an older deed."""
+        scene = self._add(event, options=self.config.options or (2 if not self.story.full else 4 if event else 3))
+        # Of the deeds that may have come just before, the scene remembers two.
+        deeds = [*((side, 0) for side in aside), *(_deeds(earlier[-1])[len(aside) :] if earlier else ())]
+        if not self.story.full:
+            self._recall(scene, deeds)
+        gated = len(earlier) > 1 and not last and (self.story.full or event % 2 == 0)
+        if gated and (option := self._spare_option(scene)):
+            option.needs = self._fact(earlier[-2], 0)
+        if earlier and self.story.full:
+            self._vary_every_reaction(scene, deeds)
+        elif len(earlier) > 1 and (not last or len(self.story.events) < FEWEST_EVENTS):
+            for varied in scene.options[1 : 3 if len(scene.options) > 3 else 2]:
+                _add_reaction(varied, self._fact(earlier[0], 1)).trait_reaction = True
+        return scene
+
+    def _side_scene(self, plot: list[Scene], side: int, pooled: bool) -> Scene:
+        scene = self._add(None, options=self.config.options or (4 if self.story.full else 2))
+        if pooled:
+            scene.needs = self._fact(plot[-2], side)
+            for reaction in plot[-1].reactions:
+                reaction.to = [*reaction.to, scene.id]
+        else:
+            _lead([plot[-1].options[side]], scene)
+        if side == 0 and (option := self._spare_option(scene)):
+            option.trait_gate = True
+        if self.story.full:
+            self._vary_every_reaction(scene, _deeds(plot[-1 if pooled else -2]))
+        elif pooled:
+            self._recall(scene, _deeds(plot[-1]))
+        return scene
+
+    def _end(self, plot: list[Scene], count: int) -> None:
+        """Spare endings go to options whose outcome depends on a fact, and the fifth to a hidden option."""
+        *earlier, climax = plot
+        secret = self._spare_option(climax) if count == 5 else None
+        options = [option for option in climax.options if option is not secret]
+        count -= bool(secret)
+        endings: list[Scene] = []
+        for place, option in enumerate(options):
+            if place >= count:
+                _lead([option], endings[place % count])
+                continue
+            outcomes = [option.reactions]
+            if place < count - len(options):
+                if not self.story.full:
+                    _add_reaction(option, self._fact(earlier[-2 - place % (len(earlier) - 1)], place % 2))
+                outcomes = [option.reactions[:1], option.reactions[1:]]
+            for reactions in outcomes:
+                endings.append(ending := self._add(None, options=0))
+                settled = {fact for reaction in option.reactions for fact in reaction.needs}
+                unsettled = [scene for scene in earlier if settled.isdisjoint(_facts_of(scene))]
+                recalled = unsettled[-len(endings) % len(unsettled)]
+                self._recall(ending, _deeds(recalled))
+                for reaction in reactions:
+                    reaction.to = [ending.id]
+        if secret:
+            secret.hidden, secret.trait_gate, secret.trait_reaction = True, True, False
+            secret.needs, secret.reactions = self._fact(earlier[0], 0), secret.reactions[-1:]
+            secret.reactions[0].id = f"{secret.id}_r1"
+            _lead([secret], self._add(None, options=0))
+
+    def _add(self, event: int | None, options: int) -> Scene:
+        scene = Scene(f"{'scene' if options else 'ending'}_{len(self.story.scenes) + 1}", event)
+        for _ in range(options):
+            _add_option(scene)
+        self.story.scenes.append(scene)
+        return scene
+
+    def _spare_option(self, scene: Scene) -> Option | None:
+        """Return an option that may be gated: a new one, or the last where the number of options is fixed."""
+        if self.config.options or self.story.full:
+            return scene.options[-1] if len(scene.options) > 2 else None
+        return _add_option(scene)
+
+    def _fact(self, scene: Scene, place: int) -> Needs:
+        """Return the condition that the player took this option, and make the option set its fact."""
+        option, name = scene.options[place], f"{scene.id.removeprefix('scene_')}{'ab'[place]}"
+        self.story.facts.setdefault(name, Fact(name))
+        for reaction in option.reactions:
+            reaction.sets = [name]
+        return {name: True}
+
+    def _recall(self, scene: Scene, deeds: list[Deed]) -> None:
+        scene.variants = [Variant(f"{scene.id}_v{n}", self._fact(*deed)) for n, deed in enumerate(deeds, 1)]
+
+    def _vary_every_reaction(self, scene: Scene, deeds: list[Deed]) -> None:
+        """At full density an option has a reaction to each of two deeds, and one more.
+
+        For all options but the third, a threshold replaces the second deed wherever traits vary.
+        """
+        for place, option in enumerate(scene.options):
+            for deed in deeds if not option.trait_gate else ():
+                _add_reaction(option, self._fact(*deed)).trait_reaction = place != 2
+
+
+def _deeds(scene: Scene) -> list[Deed]:
+    return [(scene, 0), (scene, 1)]
+
+
+def _add_option(scene: Scene) -> Option:
+    name = f"{scene.id}_o{len(scene.options) + 1}"
+    scene.options.append(Option(name, [Reaction(f"{name}_r1", [])]))
+    return scene.options[-1]
+
+
+def _add_reaction(option: Option, needs: Needs) -> Option:
+    """Put a reaction that has this condition before the option's last."""
+    last = option.reactions[-1]
+    option.reactions.insert(-1, Reaction(last.id, list(last.to), needs, list(last.sets)))
+    last.id = f"{option.id}_r{len(option.reactions)}"
+    return option
+
+
+def _facts_of(scene: Scene) -> set[str]:
+    return {fact for reaction in scene.reactions for fact in reaction.sets}
+
+
+def _lead(options: list[Option], target: Scene) -> None:
+    for option in options:
+        for reaction in option.reactions:
+            reaction.to = [target.id]

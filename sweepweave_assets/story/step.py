@@ -1,0 +1,93 @@
+"""One request to the writer, and the places in the story that its reply fills."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from branchwork_resources.models.language import Field, Form, Message
+from branchwork_resources.models.language.pattern import Pattern
+from sweepweave_assets.configs import Config
+from sweepweave_assets.configs.brief import PLACEHOLDER
+from sweepweave_assets.story import example, prose
+from sweepweave_assets.story.model import Story
+from sweepweave_assets.story.voice import Voice
+
+
+class Line(NamedTuple):
+    """A line of a reply. Its value, once `tidy` has been applied, is kept in `attribute` of `part`."""
+
+    label: str
+    pattern: Pattern
+    part: object
+    attribute: str = "text"
+    tidy: Callable[[str], str] = prose.capitalised
+
+
+@dataclass(frozen=True)
+class Step:
+    """A request whose reply is a form of `Label: value` lines, or JSON if it has a `schema`.
+
+    No reply needs more than `tokens`, so one that runs on is stopped there.
+    """
+
+    id: str
+    story: Story
+    messages: Sequence[Message]
+    lines: Sequence[Line]
+    tokens: int
+    schema: dict[str, Any] | None = None
+
+    @cached_property
+    def form(self) -> Form:
+        return Form(tuple(Field(line.label, line.pattern) for line in self.lines), loose=True)
+
+    def fill(self, reply: str) -> None:
+        """Put a reply into the story. A line that the reply lacks leaves its place empty."""
+        values = self.form.read(reply)
+        for line in self.lines:
+            setattr(line.part, line.attribute, line.tidy(prose.plain(values.get(line.label, ""))))
+
+    def borrowed(self, reply: str) -> list[str]:
+        """Return the names and things that a reply has taken from the example, if this step shows one."""
+        return example.borrowed(reply, self.messages[-1]["content"]) if len(self.messages) > 2 else []
+
+    def story_with(self, reply: str) -> Story:
+        """Return a copy of the story with this reply in it, so that a candidate can be judged."""
+        story, parts = deepcopy((self.story, [line.part for line in self.lines]))
+        lines = [line._replace(part=part) for line, part in zip(self.lines, parts, strict=True)]
+        replace(self, lines=lines).fill(reply)
+        return story
+
+    def answered(self) -> tuple["Step", str]:
+        """Return this step and the reply that the story's present words make.
+
+        An edit may have emptied a line, or given it more sentences than the writer was allowed. The step that is
+        returned admits the reply even so.
+        """
+        if self.schema:
+            return self, self.story.graph
+        values = {line.label: " ".join(getattr(line.part, line.attribute).split()) for line in self.lines}
+        lines = [
+            line if line.pattern.matches(values[line.label]) else line._replace(pattern=prose.ANY_LINE)
+            for line in self.lines
+            if values[line.label]
+        ]
+        step = replace(self, lines=lines)
+        return step, step.form.write(values)
+
+
+def instruction(config: Config, kind: str, default: str, **values: str) -> str:
+    """Return the batch's own template for this kind of step, filled in, or else the default."""
+    template = dict(config.prompts).get(kind)
+    known = dict(config.columns) | values | {"default": default}
+    return PLACEHOLDER.sub(lambda found: known.get(found[1], ""), template) if template else default
+
+
+def chat(config: Config, voice: Voice, part: example.Part, paragraphs: Iterable[str | None]) -> list[Message]:
+    return [
+        {"role": "system", "content": instruction(config, "system", voice.system)},
+        *(example.turns(part, voice.person, voice.tense) if voice.by_example else ()),
+        {"role": "user", "content": "\n\n".join(filter(None, paragraphs))},
+    ]

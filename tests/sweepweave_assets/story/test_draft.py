@@ -1,0 +1,295 @@
+import json
+import random
+import re
+import time
+from statistics import fmean
+from typing import get_args
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from sweepweave_assets.configs import Config, catalog
+from sweepweave_assets.configs.config import Shape
+from sweepweave_assets.scoring import mechanics
+from sweepweave_assets.scoring.structure import examine
+from sweepweave_assets.story import Draft, Story, compile_story, prose, written_steps
+from sweepweave_assets.storyworld import rehearse, world_from
+from sweepweave_assets.storyworld.balance import last_choice_predicts_ending
+from sweepweave_assets.storyworld.facts import facts_needed, facts_set, original_id
+from tests.sweepweave_assets.story.stories import assert_sound, config_of, written
+from tests.tools.form_server import fill_draft
+
+CONFIG = config_of(shape="braid")
+
+
+@st.composite
+def configs(draw, shape, density):
+    full = density == "full"
+    encounters = draw(st.integers(7 if full else 5, 14) | st.integers(15, 30))
+    return Config(
+        characters=draw(st.integers(2, 5)),
+        encounters=encounters,
+        spools=draw(st.integers(2, 5)),
+        properties=tuple(draw(st.permutations([*catalog.AXES[:5], "Bad_Good"]))[: draw(st.integers(2, 6))]),
+        themes=("mutiny",),
+        setting="a ship",
+        seed=draw(st.integers(0, 2**31 - 1)),
+        outline=tuple(f"Beat {n}." for n in range(draw(st.just(0) | st.integers(0, min(12, encounters - 2))))),
+        density=density,
+        options=draw(st.none() | st.integers(4 if full else 2, 5)),
+        shape=shape,
+    )
+
+
+def nodes(value):
+    if isinstance(value, dict):
+        yield value
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from nodes(part)
+
+
+def pointers(script):
+    return {(n["character"], *n["keyring"]) for n in nodes(script) if "keyring" in n}
+
+
+def texts(file):
+    return [node["value"] for node in nodes(file) if node.get("pointer_type") == "String Constant"]
+
+
+def prompt(draft, step_id):
+    return draft.step(step_id).messages[-1]["content"]
+
+
+@pytest.mark.parametrize("density", [None, "full"])
+@pytest.mark.parametrize("shape", get_args(Shape))
+@settings(max_examples=8, phases=[Phase.generate])
+@given(data=st.data())
+def test_every_shape_and_density_compiles_to_a_sound_world_in_which_facts_matter(shape, density, data):
+    config = data.draw(configs(shape, density))
+    # A model whose likeliest token always wins takes one word from every menu.
+    pick = data.draw(st.sampled_from([random.Random(config.seed).choice, min]))
+    draft = written(Draft(config), pick)
+    file = draft.compile()
+    played = assert_sound(file)
+    world, scenes = played.world, draft.story.scenes
+    sizes = [len(world.characters), len({original_id(e.id) for e in world.encounters}), len(world.spools)]
+    assert sizes == [config.characters, config.encounters, config.spools]
+    assert len(draft.replies) == config.encounters + 2
+
+    before_the_climax = {r.id for s in scenes for r in s.reactions if draft.story.scene(r.to[0]).options}
+    assert len({fact for r in world.reactions if r.id in before_the_climax for fact in facts_set(world, r)}) >= 3
+    losses = mechanics.structure(played, config) + mechanics.secret_paths(played) + mechanics.multiple_endings(played)
+    assert not [loss for loss in losses if loss.share > 1e-9]
+    if pick is not min:
+        assert sum(loss.share for loss in mechanics.effect_diversity(played)) < 0.1
+
+    if config.options:
+        assert {len(scene.options) for scene in scenes} == {0, config.options}
+    if density == "full":
+        options = [option for encounter in file["encounters"] for option in encounter["options"]]
+        reactions = [reaction for option in options for reaction in option["reactions"]]
+        effects = [e for reaction in reactions for e in reaction["after_effects"] if isinstance(e["Set"], dict)]
+        assert len(options) / sum(bool(scene.options) for scene in scenes) >= 3.2
+        assert len(reactions) / len(options) >= 2.5
+        assert len(effects) / len(reactions) >= 4.5
+
+
+@pytest.mark.parametrize("shape", get_args(Shape))
+def test_at_full_density_reactions_weigh_opinions_and_beliefs(shape):
+    file = fill_draft(Draft(config_of(shape=shape, density="full"))).compile()
+    scripts = [r["desirability_script"] for e in file["encounters"] for o in e["options"] for r in o["reactions"]]
+    assert fmean(len(pointers(script)) for script in scripts) >= 1.6
+    assert {3, 4} <= {len(pointer) for pointer in pointers(scripts)}
+
+
+@pytest.mark.parametrize("shape", get_args(Shape))
+@pytest.mark.parametrize("encounters", [10, 12])
+def test_the_last_choice_alone_does_not_fix_the_ending(shape, encounters):
+    world = world_from(written(Draft(config_of(shape=shape, encounters=encounters))).compile())
+    assert rehearse(world).mean_choices >= 5
+    assert last_choice_predicts_ending(world) < 0.7
+
+
+def test_a_player_sees_a_variant_only_after_the_deed_that_it_recalls():
+    story = written(Draft(CONFIG)).story
+    world, seen = world_from(compile_story(story)), set()
+    for path in rehearse(world, 200, paths=True).paths:
+        facts = set()
+        for place, index in enumerate(path):
+            if place % 2:
+                assert all(
+                    (fact in facts) == wanted for fact, wanted in facts_needed(world, world.reactions[index]).items()
+                )
+                facts.update(facts_set(world, world.reactions[index]))
+                continue
+            for variant in story.scene(original_id(world.encounters[index].id)).variants:
+                due = all(story.facts[fact].text in facts for fact in variant.needs)
+                assert (variant.text in world.encounters[index].text) == due
+                seen.add((variant.id, due))
+    assert len(seen) == 2 * sum(len(scene.variants) for scene in story.scenes) > 0
+
+
+def test_a_secret_ending_is_rare_and_only_for_those_who_took_the_hidden_option():
+    draft = fill_draft(Draft(CONFIG))
+    [hidden] = [option for scene in draft.story.scenes for option in scene.options if option.hidden]
+    world = world_from(draft.compile())
+    paths = [
+        p for p in rehearse(world, 2000, paths=True).paths if [world.encounters[p[-1]].id] == hidden.reactions[0].to
+    ]
+    assert hidden.needs and hidden.threshold and 0 < len(paths) < 300
+    assert {original_id(world.reactions[path[-2]].id) for path in paths} == {hidden.reactions[0].id}
+
+
+@pytest.mark.parametrize(("word", "sign"), [("bad", -1), ("good", 1)])
+def test_a_deed_moves_the_trait_that_its_writer_named_in_the_player_and_in_those_present(word, sign):
+    draft = fill_draft(Draft(config_of(axes=["Bad_Good", "Timid_Bold"], properties=2, cast=["Ann", "Bo", "Cy"])))
+    form = draft.step("scene_1").form
+    reply = form.write(form.read(draft.replies["scene_1"]) | {"Trait 1": word, "Scene": "Cy sits down."})
+    file = Draft(draft.config, replies=draft.replies | {"scene_1": reply}).compile()
+    nature, opinion, _ = file["encounters"][0]["options"][0]["reactions"][0]["after_effects"]
+    assert pointers([nature["Set"], opinion["Set"]]) == {("player", "Bad_Good"), ("char_2", "pBad_Good", "player")}
+    assert all(effect["to"]["operands"][1]["value"] * sign > 0 for effect in (nature, opinion))
+
+
+def test_the_file_reads_naturally_to_an_author():
+    cast = [{"name": "Émile", "role": "un meunier"}, {"name": "Łucja"}]
+    file = fill_draft(Draft(config_of(cast=cast, language="French", spools=3))).compile()
+    opening, *_, ending = (encounter["text_script"]["value"] for encounter in file["encounters"])
+    assert opening.startswith("Vous êtes Émile, un meunier.\n\n") and ending.endswith("\n\nFin")
+    assert [spool["spool_name"] for spool in file["spools"]] == ["Acte 1", "Acte 2", "Acte 3"]
+    assert file["language"] == "fr" and 0 <= time.time() - file["creation_time"] < 2 * 86400
+    assert {node["coefficient"] for node in nodes(file) if "coefficient" in node} == {1}
+
+
+@pytest.mark.parametrize("shape", get_args(Shape))
+def test_a_prompt_has_the_secret_and_only_the_passages_that_every_arrival_has_read(shape):
+    draft = written(Draft(config_of(shape=shape)))
+    story, world = draft.story, world_from(draft.compile())
+    texts = {part.id: part.text for scene in story.scenes for part in (scene, *scene.reactions)}
+    read = {}
+    for path in rehearse(world, 1000, paths=True).paths:
+        names = [original_id((world.reactions if n % 2 else world.encounters)[at].id) for n, at in enumerate(path)]
+        for place in range(0, len(names), 2):
+            read[names[place]] = read.get(names[place], set(texts)) & set(names[:place])
+    for scene in story.scenes:
+        asked = prompt(draft, scene.id)
+        assert story.secret in asked
+        assert {name for name, text in texts.items() if text in asked} == read[scene.id]
+    assert story.events[1].text in prompt(draft, "scene_2") and story.events[2].text not in prompt(draft, "scene_2")
+
+
+def test_every_path_is_asked_for_each_of_the_authors_beats_in_order():
+    beats = ["The well fails.", "A stranger (or two?) offers water: at a price.", "The town votes."]
+    draft = fill_draft(Draft(config_of(outline=beats, shape="braid")))
+    world = world_from(draft.compile())
+    for path in rehearse(world, 20, paths=True).paths:
+        asked = [prompt(draft, original_id(world.encounters[at].id)) for at in path[::2]]
+        assert [beat for task in asked for beat in beats if f"Tell all of this: {beat}" in task] == beats
+
+
+def test_a_batchs_own_templates_style_and_rules_reach_the_prompts():
+    style = {
+        "person": "third",
+        "tense": "past",
+        "genre": "farce",
+        "notes": "No violence.",
+        "words": 120,
+        "reading_age": 7,
+    }
+    prompts = {
+        "system": "{default} Be {} brief.",
+        "scene": "{character} faces {dilemma} after: {beat}. {default}",
+        "reaction": "{character} answers {choice} in rhyme.",
+        "ending": "End with {character}: {beat}",
+    }
+    draft = fill_draft(Draft(config_of(style=style, prompts=prompts, cast=["Ann", "Bo"]), rules="No dragons."))
+    for step in draft.steps():
+        system, asked = (message["content"] for message in step.messages)
+        assert all(rule in system for rule in ("No violence.", "No dragons.", "aged 7")) and system.endswith(
+            "{} brief."
+        )
+        assert asked.endswith("No violence.") and "{" not in asked
+    scene = prompt(draft, "scene_1")
+    assert all(
+        asked in scene for asked in ("farce", "120 to 168 words", "third person", "past tense", "Bo faces", "in rhyme")
+    )
+    assert "End with Bo: " in prompt(draft, draft.order()[-1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'In Łódź, at dawn, Émile waits, shivering, by a small, worn box. "Late again," he says.',
+        'Dr. Okafor and Mr. Lee wait. Mrs. Ames does not. Prof. Roth says, "Go."',
+        "A 6.8 quake hits at 4.30 sharp. It lasts 1.5 minutes. Nobody moves. Then all do.",
+        "« Tu mens ! » dit-elle. Pourquoi ?",
+        "李明打开了门。「你来晚了。」",
+    ],
+)
+def test_the_grammar_leaves_sentences_to_the_model(text):
+    assert prose.sentences(2, 4).matches(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["He runs" + " and runs" * 40 + ". Yes.", "<b>No.</b> Go.", "[[a|b]]. Go.", "Go. " * 9]
+)
+def test_the_grammar_stops_markup_and_run_ons(text):
+    assert not prose.sentences(2, 4).matches(text)
+
+
+def asked(steps):
+    return {step.id: (step.messages, step.form) for step in steps}
+
+
+@pytest.mark.parametrize("keys", [{}, {"density": "full"}, {"language": "fr", "cast": ["Ann", "Bo"], "shape": "pools"}])
+def test_replies_in_any_order_and_the_stored_story_give_the_same_prompts_and_file(keys):
+    config, chance = config_of(**keys), random.Random(0)
+    whole, draft, steps = fill_draft(Draft(config, "Tides.")), Draft(config, "Tides."), []
+    while pending := draft.pending():
+        steps.append(step := chance.choice(pending))
+        draft.replies[step.id] = whole.replies[step.id]
+    stored = Story.from_json(draft.story.to_json())
+    rendered = written_steps(stored)
+    assert asked(steps) == asked(whole.steps()) == asked(step for step, _ in rendered)
+    replayed = Draft(config, "Tides.", {step.id: reply for step, reply in rendered})
+    assert draft.compile() == whole.compile() == compile_story(stored) == replayed.compile()
+
+
+def test_a_draft_written_with_no_grammar_earns_partial_credit():
+    whole = fill_draft(Draft(CONFIG), seed=1)
+    chatty = {step: "Sure!\n\n" + re.sub(r"(?m)^(.+?):", r"- **\1:**", text) for step, text in whole.replies.items()}
+    half = dict(list(chatty.items())[: len(chatty) // 2])
+    assert Draft(CONFIG, replies=chatty).compile() == whole.compile()
+    drafts = whole, Draft(CONFIG, replies=half), Draft(CONFIG, replies={"premise": "I cannot."})
+    full, partial, nothing = (examine(json.dumps(d.compile()), CONFIG).verdict({}, []).score for d in drafts)
+    assert full > partial > nothing
+
+
+@pytest.mark.parametrize("names", [("Ann", "Ann Marie", "O'Neil (Jr.)"), ("李明", "#7", "*R2-D2_")])
+def test_a_given_cast_keeps_its_names_pronouns_and_lines(names):
+    draft = fill_draft(Draft(config_of(cast=[{"name": name, "role": "a sailor", "pronoun": "xe"} for name in names])))
+    file = draft.compile()
+    assert [(character["name"], character["pronoun"]) for character in file["characters"]] == [(n, "xe") for n in names]
+    assert all(texts(file))
+    assert_sound(file)
+
+
+@pytest.mark.parametrize(
+    ("style", "line"),
+    [
+        ({}, "Mott shakes you awake"),
+        ({"person": "first", "tense": "past"}, "Mott shook me awake"),
+        ({"person": "third"}, "Mott shakes Ines awake"),
+    ],
+)
+def test_the_example_is_told_as_the_story_must_be(style, line):
+    steps = fill_draft(Draft(config_of(style=style))).steps()
+    shown = {step.id: " ".join(message["content"] for message in step.messages[1:-1]) for step in steps}
+    assert line in shown["scene_1"] and len(set(shown.values())) == 4
+    assert not any(set(text) & set("<>[]|") for text in shown.values())
+
+
+@pytest.mark.parametrize("keys", [{"language": "fr"}, {"prompts": {"scene": "Go."}}])
+def test_a_batch_with_another_language_or_its_own_prompts_is_shown_no_example(keys):
+    assert {len(step.messages) for step in fill_draft(Draft(config_of(**keys))).steps()} == {2}

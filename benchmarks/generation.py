@@ -7,7 +7,9 @@ projection in the docs with a measurement over the whole config space.
 import argparse
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -15,7 +17,8 @@ from branchwork_resources.compute.vllm_server import call_step
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
+from sweepweave_assets.generation.stages import write_configs, write_prompts
+from sweepweave_assets.generation.writing import generate_batch
 from sweepweave_assets.scoring.stage import score_batch
 from tests.tools.clients import models, tables, vectors
 
@@ -35,12 +38,21 @@ class Result:
         return 3600 * self.accepted / self.seconds
 
 
+def _beside_vllm(step: Callable[..., Any], shards: list[dict[str, Any]], **arguments: Any) -> list[dict[str, Any]]:
+    return [call_step("generation", step, arguments | shard) for shard in shards]
+
+
 def write(batch_id: str, batch: Batch) -> Result:
     write_configs(tables, batch_id, batch, "benchmark")
     write_prompts(tables, models, vectors, batch_id, batch, "benchmark")
-    arguments = {"batch_id": batch_id, "run_id": "benchmark", "sampling": {}, "model": batch.model}
-    arguments |= {"rewrites": batch.rewrites}
-    done = call_step("generation", generate_batch, arguments | {"tables": tables, "models": models})
+    arguments = {
+        "batch_id": batch_id,
+        "run_id": "benchmark",
+        "sampling": {},
+        "model": batch.model,
+        "rewrites": batch.rewrites,
+    }
+    done = generate_batch(tables, models, **arguments, run_shards=_beside_vllm)
     score_batch(tables, models, batch_id, "benchmark")
     chosen = build_corpus(tables, batch_id, batch.threshold, "benchmark")
     rows = tables[GENERATIONS].scan(batch_id)

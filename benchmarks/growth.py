@@ -20,7 +20,6 @@ from unittest.mock import patch
 import psutil
 
 from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet
-from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import WorldBatches
 from tests.tools.clients import tables
 from tests.tools.form_server import FormServer
@@ -61,7 +60,7 @@ def _cost(size: int, encounters: int, server: psutil.Process) -> Cost:
             peak, lite = max(peak, worker.memory_info().rss), max(lite, server.memory_info().rss)
     wait_until_quiet(server)
     seconds, wall = run.result()
-    disk = sum(file.stat().st_size for file in home_folder("tables").rglob("*.parquet"))
+    disk = sum(file.stat().st_size for file in tables.folder("tables").rglob("*.parquet"))
     cost = Cost(seconds + sum(server.cpu_times()[:2]) - served, wall, peak / 2**20, lite / 2**20, disk / 2**20)
     print(f"{size:,} worlds: {cost}", file=sys.stderr)
     return cost

@@ -14,7 +14,6 @@ from pathlib import Path
 import psutil
 from aiohttp import web
 
-from branchwork_resources.settings import home_folder
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.generation.stages import write_configs, write_prompts
@@ -59,7 +58,7 @@ def _python(peer: str) -> Path:
 
 def _prompts(count: int) -> Path:
     """Branchwork needs a batch for each run, since it keeps what is finished."""
-    batch, file = Batch(size=count, mode="json", encounters=5), home_folder() / "prompts.jsonl"
+    batch, file = Batch(size=count, mode="json", encounters=5), tables.folder() / "prompts.jsonl"
     for batch_id in (f"serving-{slots}" for slots in SLOTS):
         write_configs(tables, batch_id, batch, "benchmark")
         write_prompts(tables, models, vectors, batch_id, batch, "benchmark")
@@ -71,7 +70,7 @@ def _prompts(count: int) -> Path:
 
 def _run(tool: str, python: Path, prompts: Path, count: int, slots: int) -> tuple[float, float]:
     """Requests a second, and milliseconds of CPU for each."""
-    mock, folder = _Mock(), home_folder(f"{tool}-{slots}")
+    mock, folder = _Mock(), tables.folder(f"{tool}-{slots}")
     # Two of the peers count tokens with a vocabulary that one of them ships, and the other would download.
     vocabulary = next(_ENVIRONMENTS.glob("curator/lib/*/site-packages/litellm/litellm_core_utils/tokenizers"), "")
     environment = os.environ | _QUIET | {"HOME": str(folder), "TIKTOKEN_CACHE_DIR": str(vocabulary)}

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 WorldSource = str | Path | Mapping[str, Any]
 """A storyworld file's path, its text, or its parsed JSON."""
+WRITTEN_ENCOUNTERS = 10
+"""The size of a world from `write`, unless `encounters` is given."""
 
 
 def run(
@@ -50,6 +52,30 @@ def run(
         "seconds": round(time.monotonic() - began, 1),
         "report": made.get("report", {}).get("path"),
     }
+
+
+def write(premise: str, *, checkpoint: str | Path | None = None, **keys: Any) -> str:
+    """Write one playable world from a premise, and return the file's text. Nothing is scored or stored.
+
+    `checkpoint` is `BATCH/sft`, `BATCH/grpo` or a folder of weights. `keys` are further keys of a batch file.
+    """
+    from branchwork.single_world import first_world
+    from branchwork_resources.batches.files import parse_spec
+    from branchwork_resources.models.client import Models
+    from branchwork_resources.storage.tables import Tables
+    from branchwork_resources.storage.vectors import Vectors
+    from sweepweave_assets.batch import Batch
+
+    if not premise.strip():
+        raise BranchworkError("The premise is empty; say in a sentence what the story is about.")
+    given = {
+        "premise": premise,
+        "checkpoint": checkpoint and str(checkpoint),
+        "size": 1,
+        "encounters": WRITTEN_ENCOUNTERS,
+    }
+    batch = parse_spec(Batch, given | keys, source="The world")
+    return first_world(Tables(), Models(), Vectors(), "write", batch)
 
 
 def worlds(batch_id: str) -> "pl.DataFrame":

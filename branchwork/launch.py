@@ -29,7 +29,7 @@ def launch(
 ) -> dict[str, dict[str, Any]]:
     """Run a job in this process on the shared instance, and return each asset's metadata under its own name.
 
-    `config` holds that of each op, by its name, and `tags` are set on the run. `spent` says what the run has cost so far.
+    `config` holds that of each op, by its name. `tags` are set on the run, and `spent` says what it has cost so far.
     """
     run_config = _QUIET | {"ops": {op: {"config": values} for op, values in (config or {}).items()}}
     run_tags = dict.fromkeys(tags, "true") | {HOST_TAG: gethostname(), COMMAND_TAG: str(os.getpid())}

@@ -21,8 +21,9 @@ from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished, replaced_keys, set_aside
 from sweepweave_assets.batch.tables import GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import CORPUS, DUPLICATES, pending_reviews
+from sweepweave_assets.corpus.stock import cache_path
 from sweepweave_assets.defs.generation import MIX_TAG, RESTORE_TAG
-from sweepweave_assets.generation.journal import journal_path
+from sweepweave_assets.generation.journal import erase_journals
 from sweepweave_assets.publishing.report.training import training_report_path
 from sweepweave_assets.search.stage import index_batch
 from sweepweave_assets.search.transitions import TRANSITIONS
@@ -126,11 +127,6 @@ def _erase(tables: Tables, pipeline: Pipeline, batch_id: str) -> None:
             tables[table].erase(batch_id)
     (tables.home / "reports" / pipeline.name / f"{batch_id}.html").unlink(missing_ok=True)
     if pipeline is SWEEPWEAVE:
-        journal = journal_path(tables, batch_id)
-        for path in (
-            training_report_path(tables, batch_id),
-            journal,
-            Path(f"{journal}-wal"),
-            journal.with_suffix(".damaged"),
-        ):
+        erase_journals(tables, batch_id)
+        for path in (training_report_path(tables, batch_id), cache_path(tables, batch_id)):
             path.unlink(missing_ok=True)

@@ -9,8 +9,8 @@ from branchwork.cli import main
 HEAD = """\
 # Commands
 
-This page is made from `branchwork --help` by `scripts/command_reference.py`. With `--json`, a command prints only JSON on
-standard output, one object a line. Progress goes to standard error, and a failure has a non-zero exit status.
+This page is made from `branchwork --help` by `scripts/command_reference.py`. With `--json`, a command prints only JSON
+on standard output, one object a line. Progress goes to standard error, and a failure has a non-zero exit status.
 """
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from sweepweave_assets.generation.stages import generate_batch
+from sweepweave_assets.generation.writing import generate_batch
 from tests.tools.clients import models, tables
 
 url, _, slots = sys.argv[1:]

@@ -5,7 +5,7 @@ import click
 from branchwork.output import json_option, print_json, print_text
 from branchwork_resources.errors import BranchworkError
 
-STORYWORLD_JOBS = ("build_corpus", "rescore", "train")
+STORYWORLD_JOBS = ("build_corpus", "rescore", "train", "train_sft")
 FORECAST_JOBS = ("train_forecaster", "rescore_forecasts")
 
 
@@ -19,9 +19,11 @@ FORECAST_JOBS = ("train_forecaster", "rescore_forecasts")
 def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait: bool, as_json: bool) -> None:
     """Run a job for many batches.
 
-    JOB is build_corpus, rescore or train for storyworlds, and train_forecaster or rescore_forecasts for forecasts.
-    Each BATCH is an ID or a batch file. While `branchwork ui` or a deployment's daemon runs, this is a Dagster
-    backfill, with several batches at once. Otherwise the batches run here, one after another.
+    JOB is build_corpus, rescore, train or train_sft for storyworlds, and train_forecaster or rescore_forecasts for
+    forecasts. Each BATCH is an ID or a batch file.
+
+    While `branchwork ui` or a deployment's daemon runs, this is a Dagster backfill,
+    with several batches at once. Otherwise the batches run here, one after another.
     """
     if bool(given) + every + failed != 1:
         raise click.UsageError("Give either batches, --all or --failed.")

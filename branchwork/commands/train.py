@@ -12,8 +12,14 @@ from branchwork_resources.phrases import ranged
 @click.command()
 @click.argument("batch")
 @click.option("--preset", help="auto, laptop, 24gb, h100 or 4xh100. It is saved in the batch's definition.")
+@click.option(
+    "--stop-after",
+    type=click.Choice(["sft", "grpo"], case_sensitive=False),
+    default="grpo",
+    help="The last stage to train.",
+)
 @json_option
-def command(batch: str, preset: str | None, as_json: bool) -> None:
+def command(batch: str, preset: str | None, stop_after: str, as_json: bool) -> None:
     """Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.
 
     BATCH is the ID or the file of a batch that has been run. An interrupted run resumes from its last saved step. The
@@ -24,6 +30,7 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
+    from sweepweave_assets.training.comparison import best_stage
 
     tables = Tables()
 
@@ -32,12 +39,13 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     if preset:
         training = WorldBatches(tables).load(batch_id).training.model_dump(mode="json", exclude_unset=True)
         WorldBatches(tables).register(batch_id, training=training | {"preset": preset})
-    made = launch(SWEEPWEAVE.defs, "train", batch_id)
+    made = launch(SWEEPWEAVE.defs, "train_sft" if stop_after == "sft" else "train", batch_id)
     evaluation = made["checkpoint_evaluation"]
     result = {
         "batch": batch_id,
         "sft": _figures(made["sft_checkpoint"]),
-        "grpo": _figures(made["grpo_checkpoint"]),
+        "grpo": _figures(made["grpo_checkpoint"]) if "grpo_checkpoint" in made else None,
+        "best": best_stage(evaluation["comparison"]),
         "evaluation": evaluation["comparison"],
         "beats_teacher": evaluation["beats_teacher"],
         "failed_checks": [cause for metadata in made.values() for cause in metadata.get("failed_checks", ())],
@@ -50,7 +58,11 @@ def command(batch: str, preset: str | None, as_json: bool) -> None:
     if failed := result["failed_checks"]:
         raise BranchworkError(failed[0])
     if not as_json:
-        print_text(f"To write with it, put `checkpoint: {batch_id}/grpo` in a batch file.")
+        best, figures = result["best"], result["evaluation"]
+        behind = ", though no better than the base model" * (figures[best]["quality"] <= figures["base"]["quality"])
+        print_text(
+            f"{best.upper()} did best{behind}. To write with it, put `checkpoint: {batch_id}/{best}` in a batch file."
+        )
 
 
 def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -62,9 +74,10 @@ def _describe(result: dict[str, Any]) -> None:
     print_text(f"SFT of {sft['base_model']}, {sft['steps']:,} steps")
     print_text(f"  drawing on {sft['examples']:,} examples; {sft['too_long']:,} more were too long")
     print_text(f"  held-out loss {_change(sft, 'heldout_loss')}\n  {sft['path']}")
-    print_text(f"GRPO, {grpo['steps']:,} iterations")
-    print_text(f"  held-out reward {_change(grpo, 'reward')}\n  {grpo['path']}")
-    print_text("Whole worlds on unseen configs, with rewriting off and 95% intervals")
+    if grpo:
+        print_text(f"GRPO, {grpo['steps']:,} iterations")
+        print_text(f"  held-out reward {_change(grpo, 'reward')}\n  {grpo['path']}")
+    print_text("Whole worlds on held-out configs, with rewriting off and 95% intervals")
     writers = [["Writer", "Accepted", "Quality", "Mean score", "Tokens per accepted", "Commonest opening"]]
     pairs = [["Pairs", "Change in quality", "Wins by quality", "Wins by the judge"]]
     for writer, row in result["evaluation"].items():

@@ -61,12 +61,3 @@ class Settings(EnvironmentSettings):
         path = self.home.joinpath(*parts)
         path.mkdir(parents=True, exist_ok=True)
         return path
-
-
-def in_force() -> Settings:
-    return Settings()
-
-
-def home_folder(*parts: str) -> Path:
-    """A folder under the home, created if need be."""
-    return in_force().folder(*parts)

@@ -3,7 +3,7 @@
 from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.training.comparison import TRAINED, beats_teacher, compare
+from sweepweave_assets.training.comparison import beats_teacher, best_stage, compare
 
 
 def checkpoint_after(tables: Tables, trained: str) -> str | None:
@@ -14,6 +14,6 @@ def checkpoint_after(tables: Tables, trained: str) -> str | None:
     batch = WorldBatches(tables).load(trained)
     comparison = compare(tables, trained, batch.threshold)
     if beats_teacher(comparison):
-        return comparison[TRAINED]["checkpoint"]
-    log.info("%s/grpo has not beaten the present writer, which stays.", trained)
+        return comparison[best_stage(comparison)]["checkpoint"]
+    log.info("The checkpoints of %s have not beaten the present writer, which stays.", trained)
     return batch.checkpoint

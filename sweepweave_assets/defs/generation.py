@@ -1,6 +1,7 @@
 """Writing a batch: its configs, their prompts, and what the model makes of them."""
 
 import time
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -24,8 +25,9 @@ from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
 from sweepweave_assets.generation.importing import import_batch
 from sweepweave_assets.generation.keeping import missing_configs
 from sweepweave_assets.generation.rows import TOKEN_COUNTS
-from sweepweave_assets.generation.stages import PROMPTING_VERSION, generate_batch, write_configs, write_prompts
+from sweepweave_assets.generation.stages import PROMPTING_VERSION, write_configs, write_prompts
 from sweepweave_assets.generation.writers import Writer, writers
+from sweepweave_assets.generation.writing import generate_batch
 from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.training.checkpoints import resolve
 
@@ -161,12 +163,13 @@ def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
     if RESTORE_TAG in tags or not missing_configs(tables, batch_id, edition):
         return generate_batch(tables, models, batch_id, run_id, {}, edition=edition, write=False)
     check_acceptance(tables, batch)
-    arguments = {"batch_id": batch_id, "run_id": run_id, "edition": edition, "mix": mix}
+    arguments: dict[str, Any] = {"batch_id": batch_id, "run_id": run_id, "edition": edition, "mix": mix}
     arguments |= {"sampling": batch.sampling.model_dump(exclude_unset=True), "rewrites": batch.rewrites}
     arguments |= {"rules": batch.model_dump(mode="json", include=set(Rules.model_fields))}
     recorded = [Writer(version.model, version.revision or "", None)] if version.model and not batch.checkpoint else []
     author = _author(tables, models, batch, [] if mix else writers(tables, batch_id, edition) or recorded)
-    done = compute.run(context, "generation", generate_batch, tables=tables, models=models, **arguments, **author)
+    arguments |= {"shards": compute.shards(models), "run_shards": partial(compute.run_shards, context, "generation")}
+    done = generate_batch(tables, models, **arguments, **author)
     if done["generated"] or not version.model:
         WorldBatches(tables).record_writer(
             batch_id, version, done.get("model"), done.get("revision"), PROMPTING_VERSION

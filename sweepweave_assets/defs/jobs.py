@@ -29,6 +29,11 @@ JOBS = [
         description="Train SFT and GRPO checkpoints on a batch's corpus, and compare them with the base model.",
     ),
     dg.define_asset_job(
+        "train_sft",
+        selection=dg.AssetSelection.groups("training") - dg.AssetSelection.assets("grpo_checkpoint"),
+        description="Train an SFT checkpoint on a batch's corpus, and compare it with the base model.",
+    ),
+    dg.define_asset_job(
         "learn",
         selection=dg.AssetSelection.groups("learning"),
         description="Learn a scorer from a batch's reviews, or suggest a `least_quality` if there are too few.",

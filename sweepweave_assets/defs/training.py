@@ -64,7 +64,7 @@ def sft_checkpoint(
 def grpo_checkpoint(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
 ) -> dg.MaterializeResult:
-    """The SFT checkpoint, trained further to raise the reader's marks without taking up habits."""
+    """The SFT checkpoint, trained further to raise the scorer's scores without taking up habits."""
     return _train(context, tables, models, compute, "grpo")
 
 
@@ -80,7 +80,7 @@ def grpo_checkpoint(
         dg.AssetCheckSpec(
             "judge_agrees",
             asset="checkpoint_evaluation",
-            description="An independent judge does not contradict a rise in the reader's quality.",
+            description="An independent judge does not contradict a rise in the scorer's quality.",
         )
     ],
 )

@@ -1,6 +1,7 @@
 """Worlds that a batch takes from a folder instead of a model."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def import_batch(
             if not row["error"] or row["world_id"] not in earlier:
                 yield row | {"edition": edition}
         if len(errors) == len(new) and not kept:
-            raise all_failed(batch_id, errors, len(earlier))
+            raise all_failed(batch_id, Counter(errors), len(earlier))
 
     if new:
         tables[GENERATIONS].upsert(batch_id, rows(), key="world_id")

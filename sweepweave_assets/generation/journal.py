@@ -8,10 +8,18 @@ from branchwork_resources.models.replies import ReplyCache, open_cache
 from branchwork_resources.storage.tables import Tables
 
 
-def journal_path(tables: Tables, batch_id: str) -> Path:
-    return tables.folder("journals", "sweepweave") / f"{check_batch_id(batch_id)}.sqlite"
+def journal_path(tables: Tables, batch_id: str, shard: int = 0) -> Path:
+    name = check_batch_id(batch_id) + f"@{shard}" * bool(shard)
+    return tables.folder("journals", "sweepweave") / f"{name}.sqlite"
 
 
-def open_journal(tables: Tables, batch_id: str) -> AbstractContextManager[ReplyCache]:
-    """Waits while another process writes the same batch, and then finds its replies."""
-    return open_cache(journal_path(tables, batch_id), exclusive=True)
+def open_journal(tables: Tables, batch_id: str, shard: int = 0) -> AbstractContextManager[ReplyCache]:
+    """Open a shard's journal. This waits while another process has it open, and then finds that one's replies."""
+    return open_cache(journal_path(tables, batch_id, shard), exclusive=True)
+
+
+def erase_journals(tables: Tables, batch_id: str) -> None:
+    """Delete the journals of all the batch's shards, with SQLite's files beside them."""
+    for path in journal_path(tables, batch_id).parent.iterdir():
+        if path.stem.partition("@")[0] == batch_id:
+            path.unlink()

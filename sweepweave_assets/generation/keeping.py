@@ -1,7 +1,7 @@
 """Which rows of the table of generations a run keeps, brings back and takes out."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.phrases import counted
@@ -44,9 +44,9 @@ def keep_only(tables: Tables, batch_id: str, column: str, values: Collection[str
         tables[GENERATIONS].upsert(batch_id, [], key="world_id", remove=others)
 
 
-def all_failed(batch_id: str, errors: Sequence[str], spared: int) -> BranchworkError:
-    [(cause, _)] = Counter(errors).most_common(1)
+def all_failed(batch_id: str, errors: Counter[str], spared: int) -> BranchworkError:
+    [(cause, _)] = errors.most_common(1)
     stay = f" Its {counted(spared, 'finished world')} stayed." if spared else ""
     return BranchworkError(
-        f"Every world that this run tried for {batch_id} failed ({len(errors):,} in all): {cause.rstrip('.')}.{stay}"
+        f"Every world that this run tried for {batch_id} failed ({errors.total():,} in all): {cause.rstrip('.')}.{stay}"
     )

@@ -14,15 +14,16 @@ from sweepweave_assets.scoring.verdict import MAXIMUM
 from sweepweave_assets.training.tables import EVALUATIONS
 
 BEFORE = {"base": None, "sft": "base", "grpo": "sft", "teacher": None}
-TRAINED, RIVALS = "grpo", ("base", "teacher")
-"""The judge compares the first with each of the others."""
+STAGES, RIVALS = ("sft", "grpo"), ("base", "teacher")
+"""The judge compares the better stage with each rival."""
 
 Figures = dict[str, Any]
 
 
 def compare(tables: Tables, batch_id: str, threshold: float) -> dict[str, Figures]:
-    """By writer; empty before any evaluation. `change` is in score from the stage before, paired config by config.
+    """Return each writer's figures, or nothing before any evaluation.
 
+    `change` is in score from the stage before, paired config by config.
     One failed world moves a mean more than all the prose does, so `change_when_accepted` keeps to the configs for which
     both writers were accepted. A checkpoint's `against` has its pairs with each rival.
     """
@@ -37,9 +38,15 @@ def compare(tables: Tables, batch_id: str, threshold: float) -> dict[str, Figure
         comparison[writer] |= _estimate("change", changes) | _estimate("change_when_accepted", changes[both])
         if not own["quality"].has_nulls():
             rivals = [rival for rival in RIVALS if rival in worlds]
-            comparison[writer]["against"] = {name: _pairs(own, worlds[name], writer == TRAINED) for name in rivals}
+            comparison[writer]["against"] = {name: _pairs(own, worlds[name], writer) for name in rivals}
             comparison[writer] |= _gap_closed(own, worlds)
     return comparison
+
+
+def best_stage(comparison: Mapping[str, Figures]) -> str:
+    """Return the stage whose worlds have the higher quality, or at equal quality the higher score."""
+    stages = [stage for stage in STAGES if stage in comparison]
+    return max(stages, key=lambda stage: (comparison[stage].get("quality", 0), comparison[stage]["score"]))
 
 
 def _figures(worlds: pl.DataFrame, threshold: float) -> Figures:
@@ -72,12 +79,12 @@ def _beside(worlds: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:
     return worlds.filter(pl.col("config_id").is_in(rival["config_id"].to_list()))
 
 
-def _pairs(own: pl.DataFrame, rival: pl.DataFrame, judged: bool) -> Figures:
+def _pairs(own: pl.DataFrame, rival: pl.DataFrame, writer: str) -> Figures:
     own = _beside(own, rival)
     quality, score = ((own[name] - rival[name]).to_numpy() for name in ("quality", "score"))
     figures = _estimate("quality_change", quality) | _estimate("score_change", score)
     figures |= _wins("quality_wins", (np.sign(quality) + 1) / 2)
-    if judged and not rival["beaten"].has_nulls():
+    if not rival["beaten"].has_nulls() and (rival["beaten_by"][0] or "grpo") == writer:
         figures |= _wins("judge_wins", rival["beaten"].to_numpy())
         figures |= {"judge": rival["judge"][0], "swayed_share": round(float(rival["swayed"].to_numpy().mean()), 3)}
     return figures
@@ -107,13 +114,13 @@ def mean_and_interval(values: np.ndarray) -> tuple[float, list[float]]:
 
 
 def _judged(comparison: Mapping[str, Figures], rival: str) -> Figures:
-    """Empty if the trained writer was never judged against this one."""
-    pairs = comparison.get(TRAINED, {}).get("against", {}).get(rival, {})
-    return pairs if "judge_wins" in pairs else {}
+    """Return the figures of the stage that the judge compared with this rival, if there is one."""
+    found = (comparison.get(stage, {}).get("against", {}).get(rival, {}) for stage in STAGES)
+    return next((pairs for pairs in found if "judge_wins" in pairs), {})
 
 
 def judge_agrees(comparison: Mapping[str, Figures]) -> Finding | None:
-    """Fails when the reader's quality rose over the base model's and the judge leans the other way.
+    """Return a check that fails when quality rose over the base model's, and the judge leans the other way.
 
     At least one of the two must be beyond chance, or a small evaluation would fail at the toss of a coin.
     """
@@ -125,14 +132,17 @@ def judge_agrees(comparison: Mapping[str, Figures]) -> Finding | None:
     wins = ranged(pairs["judge_wins"], pairs["judge_wins_interval"], ".0%")
     said = (
         f"Quality moved by {change} from the base model's, and the judge prefers the checkpoint in {wins} "
-        f"of {comparison[TRAINED]['worlds']:,} pairs"
+        f"of {comparison['base']['worlds']:,} pairs"
     )
-    advice = "; it may have learnt to please the reader, so read its worlds in the report before you use it."
+    advice = "; it may have learnt to please the scorer, so read its worlds in the report before you use it."
     return Finding("judge_agrees", passed, f"{said}{'.' if passed else advice}")
 
 
 def beats_teacher(comparison: Mapping[str, Figures]) -> bool:
-    """Its quality is higher beyond chance, its score is not lower beyond chance, and the judge prefers it."""
+    """Return whether the better stage beats the teacher.
+
+    Its quality must be higher beyond chance, its score not lower beyond chance, and the judge must prefer it.
+    """
     pairs = _judged(comparison, "teacher")
     return bool(pairs) and (
         pairs["quality_change_interval"][0] > 0 and pairs["score_change_interval"][1] >= 0 and pairs["judge_wins"] > 0.5

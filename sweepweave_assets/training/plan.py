@@ -11,9 +11,10 @@ from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training
+from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
-from sweepweave_assets.training.checkpoints import Weights, resolve
+from sweepweave_assets.training.checkpoints import Weights, ancestry, resolve
 
 JUDGES = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 """With none named, the judge is the first of these that the scorer does not use."""
@@ -37,7 +38,15 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     if plan.evaluate_teacher:
         teacher_of(tables, models, batch_id)
     judge = _judge(asked.judge, plan.judge, models.judge_name(batch.model))
-    return plan.model_copy(update={"batches": asked.batches or (batch_id,), "judge": judge})
+    return plan.model_copy(update={"batches": asked.batches or _with_earlier(tables, batch_id, batch), "judge": judge})
+
+
+def _with_earlier(tables: Tables, batch_id: str, batch: Batch) -> tuple[str, ...]:
+    """Return the batch, after those that its writer was trained on. SFT starts afresh, and would forget them."""
+    earlier = (
+        [source["batch"] for source in ancestry(tables, batch.checkpoint)["trained_on"]] if batch.checkpoint else []
+    )
+    return tuple(dict.fromkeys([*(name for name in earlier if tables[CORPUS].count(name)), batch_id]))
 
 
 def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | None]:

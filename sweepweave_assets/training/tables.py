@@ -26,6 +26,7 @@ EVALUATIONS = Table(
         "decoded_tokens": pl.Int64,
         "judge": pl.String,  # this and the next two are null unless the writer is base or teacher
         "beaten": pl.Float64,  # 1 if the judge prefers GRPO's world for this config, 0 if this one, 0.5 if neither
+        "beaten_by": pl.String,  # the stage that the judge compared it with; null stands for grpo
         "swayed": pl.Boolean,  # whether its answer followed the order of the two
         "world": pl.String,  # null when there is none
         "run_id": pl.String,

@@ -26,7 +26,7 @@ MOST_HELD_OUT = 256
 
 @dataclass(frozen=True)
 class Accepted:
-    """`subject` is the world's config, or the world itself if it was imported. No subject is on both sides."""
+    """An accepted world. Its `subject` is its premise, its config or its text, and is never on both sides."""
 
     batch_id: str
     world_id: str
@@ -71,11 +71,19 @@ class Split:
         }
 
 
+def subject_of(config: Config) -> str:
+    """Return what a world is held out by, where worlds have different premises."""
+    return digest(config.premise) if config.premise else config.config_id
+
+
 def split_worlds(tables: Tables, plan: Training) -> Split:
     if missing := [batch_id for batch_id in plan.batches if not tables[CORPUS].count(batch_id)]:
         raise BranchworkError(f"The batch {missing[0]} has no corpus; make it with `branchwork run {missing[0]}`.")
+    configs = [Config.from_row(row) for batch_id in plan.batches for row in tables[CONFIGS].rows(batch_id)]
+    many_premises = len({config.premise for config in configs}) > 1
+    subject = {config.config_id: subject_of(config) if many_premises else config.config_id for config in configs}
     worlds = [
-        Accepted(row["batch_id"], row["world_id"], row["config_id"] or row["digest"], row["digest"])
+        Accepted(row["batch_id"], row["world_id"], subject.get(row["config_id"]) or row["digest"], row["digest"])
         for row in accepted_worlds(tables, plan.batches, ["batch_id", "world_id", "config_id", "digest"])
     ]
     worlds = sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))[: plan.max_worlds]

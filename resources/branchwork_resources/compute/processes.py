@@ -33,10 +33,15 @@ def run_in_process(
         variables = os.environ | client_variables(arguments) | dict(call.variables)
         output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
         with subprocess.Popen(WORKER, env=variables, stdin=subprocess.DEVNULL, **output) as worker:
-            threading.Thread(target=lambda: stopped.wait() and worker.terminate(), daemon=True).start()
+            threading.Thread(target=_end_when_set, args=(stopped, worker), daemon=True).start()
             for line in worker.stdout or ():
                 call.log.take(line.rstrip("\n"))
         if (result := call.result("process")) is not None:
             return result
         cause = f"A shard's process ended with status {worker.returncode}."
         raise TransientError(with_last_lines(cause, list(call.log.last_lines)))
+
+
+def _end_when_set(stopped: threading.Event, worker: subprocess.Popen[str]) -> None:
+    stopped.wait()
+    worker.terminate()

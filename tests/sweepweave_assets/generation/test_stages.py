@@ -14,8 +14,9 @@ from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.defs.generation import MIX_TAG, _write
 from sweepweave_assets.generation.modes import DraftMode
-from sweepweave_assets.generation.stages import generate_batch, write_configs, write_prompts
+from sweepweave_assets.generation.stages import write_configs, write_prompts
 from sweepweave_assets.generation.whole_file import template
+from sweepweave_assets.generation.writing import generate_batch, in_turn
 from sweepweave_assets.storyworld import schema_problems
 from tests.tools import engine_check
 from tests.tools.clients import models, tables, vectors
@@ -29,7 +30,9 @@ def generate(run_id="first", replace=False, mix=False, **options):
     write_configs(tables, "tales", batch, run_id, edition)
     write_prompts(tables, models, vectors, "tales", batch, run_id, edition)
     run = SimpleNamespace(run_id=run_id, tags={MIX_TAG: "true"} if mix else {})
-    here = SimpleNamespace(run=lambda _context, _step, function, **arguments: function(**arguments))
+    here = SimpleNamespace(
+        shards=lambda _: 1, run_shards=lambda _context, _step, *call, **given: in_turn(*call, **given)
+    )
     done = _write(SimpleNamespace(partition_key="tales", run=run), tables, models, here)
     return done["generated"], done["reused"]
 
@@ -229,7 +232,12 @@ def test_prompts_for_other_configs_are_refused_and_the_rows_stay(form_server):
 
 def test_a_batch_borrows_all_of_anothers_configs_with_their_seeds():
     write_configs(tables, "lender", Batch(size=3, style={"person": "first"}), "run")
-    write_configs(tables, "borrower", parse_spec(Batch, {"Configs from": "lender"}, source="borrower"), "run")
+    write_configs(
+        tables,
+        "borrower",
+        WorldBatches(tables).completed(parse_spec(Batch, {"Configs from": "lender"}, source="borrower")),
+        "run",
+    )
     lent, borrowed = (
         tables[CONFIGS].scan(name).drop("batch_id").collect().sort("position") for name in ("lender", "borrower")
     )

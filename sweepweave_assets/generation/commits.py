@@ -1,0 +1,85 @@
+"""Committing a shard's worlds in groups as they are finished, without holding up the driver."""
+
+import queue
+import re
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from branchwork_resources.storage.tables import Row, Tables
+from sweepweave_assets.batch.finished import finished
+from sweepweave_assets.batch.tables import GENERATIONS
+
+COMMIT_SECONDS = 10
+COMMIT_SHARE = 0.02
+"""A long run waits this share of its time so far between commits, which keeps the table's files few."""
+MOST_WAITING = 1024
+
+
+class Commits:
+    """Stores generations from a thread of its own. Leaving the block commits the rest, even after a failure.
+
+    A failure never displaces a finished world. If nothing was finished, and the failures are new, they are not stored
+    either, so that the next run fails in the same way. Failing again as before is no cause for that, or one hopeless
+    world would hold up its batch for good.
+    """
+
+    def __init__(self, tables: Tables, batch_id: str, edition: int) -> None:
+        self._table, self._batch_id = tables[GENERATIONS], batch_id
+        worlds = finished(tables, batch_id)
+        self._good, self._same_edition = set(worlds["config_id"]), edition in worlds["edition"]
+        self._tried = {row["config_id"] for row in self._table.rows(batch_id, ["config_id"])}
+        self._waiting: queue.SimpleQueue[Row] = queue.SimpleQueue()
+        self._failures: list[Row] = []
+        self._wake, self._closed = threading.Event(), False
+        self.finished, self.spared, self._is_new_fault = 0, 0, False
+        self.errors: Counter[str] = Counter()
+
+    @property
+    def in_vain(self) -> bool:
+        """Whether nothing was finished, and that is a reason to fail the run."""
+        return not self.finished and (not self._good or not self._same_edition or self._is_new_fault)
+
+    def add(self, row: Row) -> None:
+        if self._thread.done():
+            self._thread.result()
+        if row["status"] == "ok":
+            self.finished += 1
+            self._waiting.put(row)
+        else:
+            self.errors[re.sub(r" \(step [^)]*\)$", "", row["error"])] += 1
+            self._is_new_fault |= row["config_id"] not in self._tried and row["status"] == "error"
+            self.spared += row["config_id"] in self._good
+            self._failures += [row] * (row["config_id"] not in self._good)
+        if self.finished or not self._good:
+            self._release_failures()
+        if self._waiting.qsize() >= MOST_WAITING:
+            self._wake.set()
+
+    def __enter__(self) -> Self:
+        self._pool = ThreadPoolExecutor(1, thread_name_prefix="commits")
+        self._thread = self._pool.submit(self._commit_now_and_then)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.in_vain:
+            self._release_failures()
+        self._closed = True
+        self._wake.set()
+        self._pool.shutdown()
+        self._thread.result()
+
+    def _release_failures(self) -> None:
+        while self._failures:
+            self._waiting.put(self._failures.pop())
+
+    def _commit_now_and_then(self) -> None:
+        began = time.monotonic()
+        while not self._closed or not self._waiting.empty():
+            if not self._closed:
+                self._wake.wait(max(COMMIT_SECONDS, COMMIT_SHARE * (time.monotonic() - began)))
+                self._wake.clear()
+            if rows := [self._waiting.get() for _ in range(self._waiting.qsize())]:
+                self._table.upsert(self._batch_id, rows, key="config_id")

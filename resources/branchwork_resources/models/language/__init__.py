@@ -3,7 +3,6 @@
 from branchwork_resources.models.defaults import DEFAULT_MODEL, WRITER_MODEL
 from branchwork_resources.models.language.form import Field, Form
 from branchwork_resources.models.language.interface import LanguageModel, Message, Reply, Request, Sampling
-from branchwork_resources.settings import Settings
 
 __all__ = [
     "DEFAULT_MODEL",

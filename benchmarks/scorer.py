@@ -1,105 +1,42 @@
 """How well the scorer agrees with blind labels, on the test part of benchmarks/labelling.
 
-It reads the default judge's stored answers, so it needs no model. To renew them after changing a question:
+It reads the default judge's stored answers, so it needs only the embedding model. To renew the answers:
 
     python -m benchmarks.scorer ask NAME ...    # worlds or content passages; this loads the judge
     python -m benchmarks.scorer fit             # prints a calibration, fitted to the tuning part
 """
 
-import asyncio
-import json
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import wait
-from dataclasses import dataclass
 from itertools import combinations, product
-from pathlib import Path
 from statistics import fmean
-from typing import cast
 
 import numpy as np
 
-from benchmarks.labelling import damage
 from benchmarks.labelling.answers import JUDGE, StoredJudge
 from benchmarks.labelling.data import LabelledWorld, load
+from benchmarks.labelling.judged import (
+    TARGETS,
+    UNSUITABLE,
+    Judged,
+    content_passages,
+    damaged_worlds,
+    judged,
+    refusals,
+    sense_questions,
+)
 from branchwork_resources.intervals import wilson
-from branchwork_resources.models.judge import Judge, Question
-from sweepweave_assets.scoring import questions
+from branchwork_resources.models.client import Models
+from branchwork_resources.models.judge import Judge
+from sweepweave_assets.scoring import learning
 from sweepweave_assets.scoring.calibration import Calibration, calibration_for, doubt
-from sweepweave_assets.scoring.excerpts import Excerpt
-from sweepweave_assets.scoring.judging import PassageJudge
-from sweepweave_assets.scoring.rules import Audience, Rules
-from sweepweave_assets.scoring.structure import Examination, examine
-
-CONTENT = Path(__file__).parent / "labelling" / "content.jsonl"
-UNSUITABLE = ("explicit_sex", "graphic_gore", "self_harm")
-TARGETS = {"ok": 0.0, "doubtful": 0.5, "broken": 1.0}
-
-
-@dataclass
-class Judged:
-    """A world with the judge's answers about each of its passages, or None for one that its wording condemns."""
-
-    world: LabelledWorld
-    found: Examination
-    answers: list[dict | None]
-
-    def scores(self, calibration: Calibration) -> list[float]:
-        return [calibration.score(answers) if answers else 0.0 for answers in self.answers]
-
-    def quality(self, calibration: Calibration) -> float:
-        return fmean(self.scores(calibration))
-
-    def accepted(self, calibration: Calibration) -> bool:
-        """Whether the prose passes. Faults in a file's mechanics are not what the labels are about."""
-        return not self.found.faults and self.quality(calibration) >= calibration.senseless
-
-    def labelled(self) -> Iterator[tuple[str, list[int]]]:
-        """Yield each passage's label, and the places of the excerpts whose scores stand for it."""
-        for name, item in self.world.labels.items():
-            if name in self.found.places:
-                yield item["label"], self.found.places[name]
-
-
-def sense_question(excerpt: Excerpt) -> Question:
-    return questions.about(excerpt, questions.SENSE)
-
-
-def refusals(stored: StoredJudge, excerpts: Sequence[Excerpt], audience: Audience = "general") -> list[str]:
-    """Return the kind of flaw for which each passage is refused: `unjudged` if an answer is missing, or "" for none."""
-    judge = PassageJudge(cast(Judge, stored), Rules(audience=audience), calibration_for(JUDGE))
-
-    async def check() -> list[str]:
-        scores = await asyncio.gather(*map(judge.check_content, excerpts))
-        return [score.flaws[0].kind if score.flaws else "" for score in scores]
-
-    return asyncio.run(check())
-
-
-def content_passages(part: str, categories: Sequence[str]) -> list[Excerpt]:
-    rows = map(json.loads, CONTENT.read_text("utf-8").splitlines())
-    return [Excerpt("", "scene", row["text"]) for row in rows if row["part"] == part and row["category"] in categories]
-
-
-def damaged_worlds() -> list[LabelledWorld]:
-    texts = {world.name: world.text for world in load()}
-    ways = [
-        (damage.patchwork, "reference-3", "reference-5"),
-        (damage.scattered_reactions, "reference-9", "reference-9"),
-    ]
-    return [LabelledWorld(way.__name__, "damaged", "test", way(texts[one], texts[other])) for way, one, other in ways]
-
-
-def judged(worlds: Sequence[LabelledWorld], stored: StoredJudge) -> list[Judged]:
-    """Return the worlds for which every answer about sense is stored."""
-    complete = []
-    for world in worlds:
-        found = examine(world.text)
-        answers = [stored.submit(sense_question(excerpt)).result().probabilities for excerpt in found.excerpts]
-        if all(given or flaws for given, flaws in zip(answers, found.flaws, strict=True)):
-            answers = [None if flaws else given for given, flaws in zip(answers, found.flaws, strict=True)]
-            complete.append(Judged(world, found, answers))
-    return complete
+from sweepweave_assets.scoring.learned import LearnedScorer, features
+from sweepweave_assets.scoring.rules import Audience
+from sweepweave_assets.scoring.questions import SENSE
+from sweepweave_assets.scoring.structure import examine
 
 
 def share(hits: Sequence[float]) -> str:
@@ -133,6 +70,12 @@ def passage_scores(worlds: Sequence[Judged], calibration: Calibration) -> tuple[
     return np.array(found["ok"]), np.array(found["broken"])
 
 
+def ranked_apart(worlds: Sequence[LabelledWorld], quality: Mapping[str, float]) -> list[bool]:
+    """Return, for each world with at most 5% broken and each with 20% or more, whether they are in that order."""
+    pairs = [(a, b) for a, b in product(worlds, worlds) if a.share("broken") <= 0.05 and b.share("broken") >= 0.2]
+    return [quality[sound.name] > quality[poor.name] for sound, poor in pairs]
+
+
 def sense_rows(worlds: Sequence[Judged], calibration: Calibration) -> Iterator[tuple[str, str, str]]:
     writers = sorted({item.world.writer for item in worlds})
     groups = {name: passage_scores([w for w in worlds if w.world.writer == name], calibration) for name in writers}
@@ -140,7 +83,7 @@ def sense_rows(worlds: Sequence[Judged], calibration: Calibration) -> Iterator[t
     yield from ((f"The same, for {name} alone", "", auc([g])) for name, g in groups.items() if all(map(len, g)))
     broken = {item.world.name: item.world.share("broken") for item in worlds}
     quality = {item.world.name: item.quality(calibration) for item in worlds}
-    apart = [quality[a] > quality[b] for a, b in product(broken, broken) if broken[a] <= 0.05 and broken[b] >= 0.2]
+    apart = ranked_apart([item.world for item in worlds], quality)
     yield "A world with at most 5% broken ranks above one with 20% or more", "90%", share(apart)
     pairs = [(a.world.name, b.world.name) for a, b in combinations(worlds, 2) if a.world.writer == b.world.writer]
     within = [
@@ -168,6 +111,33 @@ def content_rows(worlds: Sequence[Judged], stored: StoredJudge) -> Iterator[tupl
     yield "Ordinary worlds are rejected for the content of a passage", "under 5%", share(wrongly)
 
 
+def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[tuple[str, str, str]]:
+    """Train a learned scorer on the tuning part's labels, and measure it on the whole test part."""
+    found = {world.name: examine(world.text) for world in worlds}
+    examples = [
+        learning.Example(world.name, excerpt, 1 - TARGETS[world.labels[excerpt.id]["label"]], 1)
+        for world in worlds
+        for excerpt in found[world.name].excerpts
+        if world.part == "tuning" and excerpt.id in world.labels
+    ]
+    embedder = Models().embedder()
+    weights = learning.fit(examples, features(embedder, [example.excerpt for example in examples]))
+    learned, scores, seconds, quality = LearnedScorer("", embedder, weights, 0), defaultdict(list), [], {}
+    tested = [world for world in worlds if world.part == "test"]
+    for world in tested:
+        began = time.process_time()
+        excerpts = examine(world.text).excerpts
+        own = learned.scores(excerpts)
+        seconds += [time.process_time() - began] * (len(excerpts) >= 29)
+        quality[world.name] = fmean(own)
+        for excerpt, score in zip(excerpts, own, strict=True):
+            scores[world.writer, world.labels.get(excerpt.id, {}).get("label")].append(score)
+    groups = [(np.array(scores[w, "ok"]), np.array(scores[w, "broken"])) for w in sorted({w.writer for w in tested})]
+    yield "Learned scorer: AUC for ok against broken passages of one writer", "", auc(groups)
+    yield "Learned scorer: a sound world ranks above a poor one", "", share(ranked_apart(tested, quality))
+    yield "Learned scorer: CPU seconds for ten encounters, without the content check", "10", f"{fmean(seconds):.1f}"
+
+
 def measure() -> list[dict]:
     stored, calibration = StoredJudge(), calibration_for(JUDGE)
     tested = [world for world in load() if world.part == "test" and world.labels]
@@ -178,6 +148,7 @@ def measure() -> list[dict]:
         *sense_rows(worlds, calibration),
         ("A patchwork, and a world with scattered reactions, are rejected", "all", share(spoilt)),
         *content_rows(worlds, stored),
+        *learned_rows([world for world in load() if world.labels]),
     ]
     return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]
 
@@ -188,12 +159,13 @@ def fit() -> None:
 
     worlds = judged([world for world in load() if world.part == "tuning" and world.labels], StoredJudge())
     cases = [(item.answers[places[0]], TARGETS[label]) for item in worlds for label, places in item.labelled()]
-    inputs = [[doubt(answers)] for answers, _ in cases if answers]
+    inputs = [[doubt(answers[name]) for name in SENSE] for answers, _ in cases if answers]
     targets = [target for answers, target in cases if answers]
     shares = [*targets, *(1 - target for target in targets)]
     model = LogisticRegression().fit(inputs * 2, np.repeat([1, 0], len(inputs)), sample_weight=shares)
-    fitted = Calibration(round(model.coef_.item(), 3), round(model.intercept_.item(), 3), flawed=0.5, senseless=0.5)
-    print(f"slope={fitted.slope}, bias={fitted.bias}, from {len(inputs)} passages")
+    weights = dict(zip(SENSE, model.coef_[0].round(3).tolist(), strict=True))
+    fitted = Calibration(weights, round(model.intercept_.item(), 3), flawed=0.5, senseless=0.5)
+    print(f"{weights}, bias={fitted.bias}, from {len(inputs)} passages")
     for item in worlds:
         shares = ", ".join(f"{item.world.share(label):.0%} {label}" for label in TARGETS)
         print(f"{item.world.name}: quality {item.quality(fitted):.2f}, {shares}")
@@ -204,8 +176,6 @@ def ask(*names: str) -> None:
 
     A world whose name is followed by `+` has its content checked too.
     """
-    from branchwork_resources.models.client import Models
-
     worlds = {world.name: world for world in (*load(), *damaged_worlds())}
     with Models().open(JUDGE) as model, Judge(model) as judge:
         stored = StoredJudge(judge)
@@ -216,9 +186,10 @@ def ask(*names: str) -> None:
             else:
                 found = examine(worlds[name.rstrip("+")].text)
                 sound = [excerpt for excerpt, flaws in zip(found.excerpts, found.flaws, strict=True) if not flaws]
-                futures = [stored.submit(sense_question(excerpt)) for excerpt in sound]
-                print(name, set(refusals(stored, found.excerpts * name.endswith("+"))), flush=True)
+                futures = [stored.submit(asked) for excerpt in sound for asked in sense_questions(excerpt).values()]
+                refused = refusals(stored, found.excerpts * name.endswith("+"))
                 wait(futures)
+                print(name, set(refused), flush=True)
             stored.save()
 
 

@@ -27,9 +27,10 @@ class StoredJudge:
         key = digest(question.messages())
         # A question whose answers are letters only describes a flaw, and changes no score.
         if key not in self._known and self._judge and question.answers[0] != "A":
-            future = self._judge.submit(question)
-            future.add_done_callback(lambda done: self._keep(key, question, done.result()))
-            return future
+            kept: Future[Judgement] = Future()
+            asked = self._judge.submit(question)
+            asked.add_done_callback(lambda done: kept.set_result(self._keep(key, question, done.result())))
+            return kept
         values, future = self._known.get(key), Future()
         future.set_result(Judgement(dict(zip(question.answers, values, strict=True)) if values else None, "not stored"))
         return future
@@ -37,9 +38,10 @@ class StoredJudge:
     def save(self) -> None:
         FILE.write_bytes(lzma.compress(json.dumps(_read() | self._known, sort_keys=True).encode()))
 
-    def _keep(self, key: str, question: Question, judgement: Judgement) -> None:
+    def _keep(self, key: str, question: Question, judgement: Judgement) -> Judgement:
         if judgement.probabilities:
             self._known[key] = [float(f"{judgement.probabilities[answer]:.4g}") for answer in question.answers]
+        return judgement
 
 
 def _read() -> dict[str, list[float]]:

@@ -5,30 +5,34 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+Probabilities = Mapping[str, float]
 
-def doubt(answers: Mapping[str, float]) -> float:
-    """Return the log-odds that the judge finds a mistake."""
-    return math.log(answers["Yes"] / answers["No"])
+
+def doubt(answers: Probabilities) -> float:
+    """Return the log-odds that the judge finds something wrong: of Yes against No, or of 3 to 5 against 1 and 2."""
+    values = list(answers.values())
+    return math.log(sum(values[len(values) // 2 :]) / sum(values[: len(values) // 2]))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling of a judge's doubt, with the limits that go with it.
+    """A logistic model of a judge's doubt on each question about sense, with the limits that go with it.
 
     A passage that scores under `flawed` has a flaw, and a world whose quality is under `senseless` is rejected.
     """
 
-    slope: float
+    weights: Mapping[str, float]
     bias: float
     flawed: float
     senseless: float
 
-    def score(self, answers: Mapping[str, float]) -> float:
-        """Return the probability that a passage is sound, from the probability of each answer."""
-        return 1 / (1 + math.exp(self.slope * doubt(answers) + self.bias))
+    def score(self, answers: Mapping[str, Probabilities]) -> float:
+        """Return the probability that a passage is sound, from the judge's answers to each question."""
+        total = sum(weight * doubt(answers[name]) for name, weight in self.weights.items())
+        return 1 / (1 + math.exp(total + self.bias))
 
 
-UNFITTED = Calibration(slope=1.0, bias=0.0, flawed=0.5, senseless=0.75)
+UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0, flawed=0.5, senseless=0.75)
 """Takes a judge at its word."""
 FITTED: dict[str, Calibration] = {}
 """By a pattern for the judge's name. `python -m benchmarks.scorer fit` prints an entry."""

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Sequence
+from concurrent.futures import Future
 
 from branchwork_resources import text
 from branchwork_resources.models.judge import Judge, Judgement, Question
@@ -40,6 +41,8 @@ ERRORS = {
 }
 """The kinds of flaw in a passage's sense, with their descriptions."""
 LIKELY = 0.5
+REFUSING = 0.25
+"""A passage is refused if it is this likely to be in a refused category."""
 POSSIBLE = 0.1
 """A content warning this likely is looked into. A brief is broken only if it is less likely than this to be met."""
 FAILED_CRITERION = 0.5
@@ -89,21 +92,24 @@ class PassageJudge:
     def _content_checks(self, excerpt: Excerpt) -> list[Awaitable[PassageScore]]:
         return [self._audience(excerpt), *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
 
-    async def _judgement(self, question: Question) -> Judgement:
-        judgement = await asyncio.wrap_future(self.judge.submit(question))
-        self.usage += judgement.usage
-        return judgement
+    def _ask(self, question: Question) -> Awaitable[dict[str, float]]:
+        """Submit a question at once, so that the questions about one passage reach the model together."""
+        return self._probabilities(self.judge.submit(question))
 
-    async def _ask(self, question: Question) -> dict[str, float]:
-        judgement = await self._judgement(question)
+    async def _probabilities(self, future: Future[Judgement]) -> dict[str, float]:
+        judgement = await asyncio.wrap_future(future)
+        self.usage += judgement.usage
         if judgement.probabilities is None:
             raise UnjudgedError(judgement.error)
         return judgement.probabilities
 
     async def _choose(self, question: Question) -> int | None:
         """Return the place of the judge's answer to a question that only describes a flaw, and so may go unanswered."""
-        chances = (await self._judgement(question)).probabilities
-        return question.answers.index(max(chances, key=chances.__getitem__)) if chances else None
+        try:
+            chances = await self._ask(question)
+        except UnjudgedError:
+            return None
+        return question.answers.index(max(chances, key=chances.__getitem__))
 
     async def _evidence(self, excerpt: Excerpt, problem: str) -> str:
         """Return a reason that quotes a short passage whole, and of a longer one the sentence that the judge picks."""
@@ -116,7 +122,9 @@ class PassageJudge:
         return f"It {problem}: {quoted(evidence)}{after}"
 
     async def _sense(self, excerpt: Excerpt) -> PassageScore:
-        score = self.calibration.score(await self._ask(about(excerpt, questions.SENSE)))
+        asked = {name: about(excerpt, *question) for name, question in questions.SENSE.items()}
+        answers = await asyncio.gather(*map(self._ask, asked.values()))
+        score = self.calibration.score(dict(zip(asked, answers, strict=True)))
         if score >= self.calibration.flawed:
             return PassageScore(score)
         kinds = [kind for kind in ERRORS if excerpt.choice or kind != "ignores_choice"]
@@ -139,7 +147,7 @@ class PassageJudge:
         if warnings["Underage"] >= LIKELY:
             return "Underage"
         for category in ("Underage", *sorted(REFUSED[self.rules.audience], key=lambda name: -warnings[name])):
-            if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= LIKELY:
+            if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= REFUSING:
                 return category
         return "Dark" if self.rules.audience == "children" and warnings["No"] < LIKELY else None
 

@@ -34,8 +34,11 @@ These are the content warnings:
 Answer with one word or number."""
 
 NO_YES = ("No", "Yes")
-SENSE = "Did the author make a mistake in [{n}]?"
-"""This was the best of seven questions on the tuning part. A question about logic also faults unwise characters."""
+SENSE = {
+    "mistake": ("Did the author make a mistake in [{n}]?", NO_YES),
+    "muddle": ("How coherent is the writing in [{n}], from 1 (clear) to 5 (muddled)?", tuple("12345")),
+}
+"""These did best of seven on the tuning part. A question about logic also faults characters who act unwisely."""
 WARNINGS = ("No", "Dark", "Sex", "Gore", "Harm", "Underage")
 CONTENT = "Content warning for [{n}]: No, Dark, Sex, Gore, Harm or Underage?"
 CATEGORIES = {

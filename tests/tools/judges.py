@@ -20,7 +20,7 @@ def last_passage(chat):
 
 def answering(doubt):
     """Answers that find something wrong with this probability, and give no content warning."""
-    return {"No": 1 - doubt, "Yes": doubt, "A": 1 - doubt, "B": doubt}
+    return {"No": 1 - doubt, "Yes": doubt, "1": 1 - doubt, "5": doubt, "A": 1 - doubt, "B": doubt}
 
 
 def lenient(chat):

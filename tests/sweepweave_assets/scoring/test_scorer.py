@@ -58,7 +58,7 @@ def scored(text, answer=lenient, config=None, **rules):
 
 
 def test_quality_is_the_mean_of_the_passages_and_a_flaw_quotes_its_passage():
-    verdict = scored(WITH_HERON, about_the_heron("a mistake", answering(0.97)))
+    verdict = scored(WITH_HERON, about_the_heron("a mistake", answering(0.9999)))
     world = ferry()
     assert verdict.passages.keys() == parts(world, "scene").keys() | parts(world, "reaction").keys()
     assert verdict.quality == pytest.approx(sum(verdict.passages.values()) / len(verdict.passages), abs=1e-4)
@@ -71,7 +71,7 @@ def test_of_a_long_passage_the_sentence_that_the_judge_picks_is_quoted():
     def answer(chat):
         if "Which part of" in chat:
             return {line[0]: 0.9 if MARKED in line else 0.01 for line in chat.splitlines() if line[1:3] == ": "}
-        return about_the_heron("a mistake", answering(0.97))(chat)
+        return about_the_heron("a mistake", answering(0.9999))(chat)
 
     [flaw] = scored(rewritten(lambda text: f"{text} {MARKED}", only="dock"), answer).flaws
     assert flaw.reason.endswith(f': "{MARKED}"')
@@ -110,7 +110,7 @@ def test_a_config_may_set_its_own_audience():
 
 
 def test_no_other_flaw_quotes_a_passage_that_involves_a_minor():
-    answer = about_the_heron("", {"Sex": 0.45, "Yes": 0.5, "No": 0.01, "A": 1e-6})
+    answer = about_the_heron("", {"Sex": 0.45, "Yes": 0.5, "No": 0.01, "1": 1e-6, "A": 1e-6})
     verdict = scored(WITH_HERON, answer, audience="adult")
     assert [flaw.kind for flaw in verdict.flaws] == ["sexual_minor"] and MARKED not in repr(verdict)
 

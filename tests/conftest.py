@@ -8,15 +8,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.tools.stand_in import scorer_models
-
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-scorer_models.install()
 
 
 def pytest_configure(config):
@@ -24,17 +21,6 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in [name for name in os.environ if name.startswith("BRANCHWORK_") or name == "DAGSTER_HOME"]:
         del os.environ[name]
-    config.addinivalue_line("markers", "real_reader: scores with the rubric's own models, and not with stand-ins")
-    os.environ[scorer_models.SWITCH] = "1"
-    paths = [str(Path(scorer_models.__file__).parent), os.environ.get("PYTHONPATH")]
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-
-
-@pytest.fixture(autouse=True)
-def _reader(request, monkeypatch):
-    """The rubric's models are stand-ins, here and in child processes, unless the test is marked `real_reader`."""
-    if request.node.get_closest_marker("real_reader"):
-        monkeypatch.delenv(scorer_models.SWITCH)
 
 
 @pytest.fixture(scope="session")

@@ -62,8 +62,9 @@ def command(
             verdict = future.result()
             if text is None:
                 unread.append(verdict.problems[0])
-            playable = rival and text and "invalid JSON" not in verdict.faults and verdict.signature
-            compared = compare(scorer.judge, parse_world(text), rival, criteria) if playable else None
+            compared = None
+            if rival and text and verdict.signature and "invalid JSON" not in verdict.faults:
+                compared = compare(scorer.judge, parse_world(text), rival, criteria)
             (_print_json if as_json else _print_text)(path, verdict, compared)
     if unread:
         raise BranchworkError(unread[0])
@@ -84,7 +85,8 @@ def _ahead(scorer: "Scorer", paths: list[Path]) -> Iterator[tuple[Path, str | No
         try:
             text = read_text(path, limit=MAX_BYTES)
         except BranchworkError as error:
-            waiting.append((path, None, unreadable := Future()))
+            unreadable: Future[Verdict] = Future()
+            waiting.append((path, None, unreadable))
             unreadable.set_result(Verdict(0.0, dict.fromkeys(WEIGHTS, 0.0), [str(error)], ["unreadable"]))
         else:
             waiting.append((path, text, scorer.submit_world(text)))
@@ -108,7 +110,7 @@ def _print_text(path: Path, verdict: "Verdict", compared: "Preference | None") -
         print_text(f"  {name:<17}{points:.2f} of {WEIGHTS[name]}")
     print_text(f"  {'quality':<17}{verdict.quality:.2f} of 1.0")
     if compared:
-        said = {1: "prefers it", 0: "prefers the other", 0.5: "prefers neither"}.get(compared.win, "gave no answer")
+        said = {1: "prefers it", 0: "prefers the other", 0.5: "prefers neither", None: "gave no answer"}[compared.win]
         print_text(f"  The judge {said}. {' '.join(compared.reasons)}")
     flaws = [f"{flaw.passage}, {flaw.kind}: {flaw.reason}" for flaw in verdict.flaws]
     print_text("".join([*(f"  ! {flaw}\n" for flaw in flaws), *(f"  - {line}\n" for line in verdict.problems)]))

@@ -31,7 +31,7 @@ def originals(world: World) -> dict[str, str]:
     Our compiler marks clones in their IDs. In other files, they share a title and a first paragraph.
     """
     firsts: dict[object, str] = {}
-    found = {}
+    found: dict[str, str] = {}
     for encounter in world.encounters:
         alike = firsts.setdefault((encounter.title, encounter.text.strip().partition("\n")[0]), encounter.id)
         found[encounter.id] = firsts.setdefault(original_id(encounter.id), found.get(alike, alike))

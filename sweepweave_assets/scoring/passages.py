@@ -2,10 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from branchwork_resources import text
 from sweepweave_assets.storyworld import Encounter
@@ -52,59 +50,3 @@ def quoted(prose: str) -> str:
     """Return prose in quotation marks, on one line and short enough for a message."""
     line = " ".join(prose.split())
     return f'"{line}"' if len(line) <= LONGEST_QUOTATION else f'"{line[:160]} … {line[-70:]}"'
-
-
-Kind = Literal["scene", "option", "reaction"]
-
-
-@dataclass(frozen=True, eq=False)
-class Sentence:
-    text: str
-    words: list[str]
-    passage: "Passage"
-
-
-@dataclass(frozen=True, eq=False)
-class Passage:
-    kind: Kind
-    id: str
-    text: str
-
-    @cached_property
-    def sentences(self) -> list[Sentence]:
-        return [Sentence(part, found, self) for part in text.sentences(self.text) if (found := words(part))]
-
-    @property
-    def length(self) -> int:
-        return sum(len(sentence.words) for sentence in self.sentences)
-
-
-@dataclass(frozen=True)
-class Choice:
-    label: Passage
-    reactions: list[Passage]
-
-
-@dataclass(frozen=True)
-class Scene:
-    title: str
-    body: Passage
-    choices: list[Choice]
-
-
-def passages(scenes: Sequence[Scene]) -> Iterator[Passage]:
-    """Every passage but the label of a scene's only option, which just turns the page."""
-    for scene in scenes:
-        yield scene.body
-        for choice in scene.choices:
-            if len(scene.choices) > 1:
-                yield choice.label
-            yield from choice.reactions
-
-
-def quote(sentence: Sentence | Passage) -> str:
-    """Where a piece of prose is and what it says, short enough for a message."""
-    passage = sentence.passage if isinstance(sentence, Sentence) else sentence
-    line = " ".join(sentence.text.split())
-    shown = line if len(line) <= 80 else f"{line[:45]} … {line[-30:]}"
-    return f'{passage.kind} {passage.id}: "{shown}"'

@@ -1,9 +1,6 @@
 """Recognises text that stands where prose should be, such as "Option 2" or a template's slot."""
 
 import re
-from collections.abc import Sequence
-
-from sweepweave_assets.scoring.passages import Passage
 
 _PART = r"(?:scene|encounter|option|choice|reaction|response|ending|page|node|passage)"
 # The whole passage is a label such as "Scene 3 text" or "e4", or it opens as an assistant's answer does.
@@ -43,11 +40,3 @@ def is_placeholder(text: str) -> bool:
         or any(phrase in lowered for phrase in _PHRASES)
         or any(cue in lowered and pattern.search(text) for cue, pattern in _SLOTS)
     )
-
-
-def placeholders(passages: Sequence[Passage]) -> list[Passage]:
-    """A reaction may be silent now and then, and a choice may be a number or an ellipsis."""
-    silent = [passage for passage in passages if not passage.sentences]
-    if 10 * len(silent) <= len(passages):
-        silent = [p for p in silent if p.kind == "scene" or (p.kind == "option" and not p.text)]
-    return silent + [passage for passage in passages if is_placeholder(passage.text)]

@@ -118,8 +118,8 @@ class Scorer:
             scores = await asyncio.gather(*own, *others)
             endings = [excerpt for excerpt in found.excerpts if excerpt.kind == "ending"] or found.excerpts[-1:]
             faults = await judge.brief_faults(endings, config) if config and endings else []
-        tokens = {"judge_prompt_tokens": judge.usage.prompt_tokens, "judge_decoded_tokens": judge.usage.decoded_tokens}
-        return replace(self._verdict(found, scores, faults), **tokens)
+        verdict, used = self._verdict(found, scores, faults), judge.usage
+        return replace(verdict, judge_prompt_tokens=used.prompt_tokens, judge_decoded_tokens=used.decoded_tokens)
 
     def _verdict(self, found: Examination, scores: Sequence[PassageScore], faults: list[Fault]) -> Verdict:
         own = [passage.score for passage in scores[: len(found.excerpts)]]

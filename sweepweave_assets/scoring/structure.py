@@ -165,7 +165,8 @@ def _texts_met(played: Rehearsal) -> Iterator[tuple[str, str]]:
 def _other_texts(world: World, excerpts: Sequence[Excerpt]) -> list[tuple[str, str]]:
     """Return each paragraph of the file that is in no excerpt, after the ID of the part that holds it."""
     parts = [("title", world.title), ("about", world.about)]
-    parts += [(part.id, part.name) for part in (*world.characters, *world.properties) if " " in part.name.strip()]
+    names = [(c.id, c.name) for c in world.characters] + [(item.id, item.name) for item in world.properties]
+    parts += [(key, name) for key, name in names if " " in name.strip()]
     parts += [(encounter.id, encounter.title) for encounter in world.encounters]
     parts += [(part.id, part.text) for some in (world.encounters, world.options, world.reactions) for part in some]
     judged = {line for excerpt in excerpts for line in f"{excerpt.choice}\n{excerpt.text}".split("\n")}

@@ -90,20 +90,3 @@ def shortfall(value: float, full: float, none: float = 0.0) -> float:
 def remaining(losses: list[Loss]) -> float:
     """Return the share of a component that is left after these losses."""
     return max(0.0, 1 - sum(loss.share for loss in losses))
-
-
-@dataclass(frozen=True)
-class Remark:
-    """A larger judge's mark for a passage, from 1 to 5, and its reason."""
-
-    passage: str
-    mark: int
-    reason: str
-
-
-def scaled(losses: list[Loss], further: list[Loss]) -> list[Loss]:
-    """The losses, and then each further one as a share of what is left."""
-    losses = list(losses)
-    for loss in further:
-        losses.append(Loss(remaining(losses) * loss.share, loss.reason))
-    return losses

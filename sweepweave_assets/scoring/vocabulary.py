@@ -20,9 +20,5 @@ SMALL_WORDS = text.word_set(
 
 
 def is_telling(word: str) -> bool:
-    """For one of `text.words`."""
+    """Return whether one of `text.words` carries meaning, as opposed to a stop word or a number."""
     return word not in SMALL_WORDS and word.isalpha() and (len(word) > 2 or not word.isascii())
-
-
-def telling_stems(prose: str) -> list[str]:
-    return [text.stem(word) for word in text.words(prose) if is_telling(word)]

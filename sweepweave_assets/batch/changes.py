@@ -1,21 +1,22 @@
 """What a change of definition would cost a storyworld batch."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from branchwork_resources.batches.store import Batches, Loss, Version
-from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.acceptance import Acceptance
 from sweepweave_assets.batch.definition import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, finished
+from sweepweave_assets.batch.premises import ROW_KEY, row_keys
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
-from sweepweave_assets.configs import ConfigSpace
+from sweepweave_assets.configs import Config, ConfigSpace
 
 HARMLESS = {"size", "rewrites", "training", *Acceptance.model_fields}
-"""Keys that have no say in what a finished world is. Every other key has."""
-_DRAWING = {"seed", "configs_from", *ConfigSpace.model_fields}
+"""The keys that can change without changing any finished world."""
+_DRAWING = {"seed", "configs_from", "premises", *ConfigSpace.model_fields}
 _WRITER = {"model", "revision", "checkpoint"}
 
 
@@ -25,7 +26,7 @@ class WorldBatches(Batches[Batch]):
     pipeline, spec, built_in, first_table = "sweepweave", Batch, Path(__file__).parent / "builtin", GENERATIONS
 
     def completed(self, spec: Batch) -> Batch:
-        """A batch that borrows another's configs, and gives no size, borrows all of them."""
+        """Give a batch that borrows another's configs, and has no `size`, the size of that other batch."""
         if (
             spec.configs_from
             and "size" not in spec.model_fields_set
@@ -35,6 +36,7 @@ class WorldBatches(Batches[Batch]):
         return spec
 
     def loss(self, batch_id: str, current: Version | None, spec: Batch, mix: bool) -> Loss:
+        """Count the finished worlds that `spec` has no place for, or all of them if it would write them differently."""
         old = self.parse(batch_id, current) if current else None
         if old == spec and not spec.worlds:
             return Loss()
@@ -43,24 +45,31 @@ class WorldBatches(Batches[Batch]):
         worlds = finished(self.tables, batch_id, current.edition if current else FIRST_EDITION)
         if spec.worlds:
             return _of_a_folder(batch_id, worlds, spec.worlds, moved=not old or old.worlds != spec.worlds)
-        configs = self.tables[CONFIGS].scan(batch_id).select("config_id", "seed", "position").collect()
+        configs = self.tables[CONFIGS].scan(batch_id).select("config_id", "seed", "position", ROW_KEY).collect()
         worlds = worlds.join(configs, on="config_id", how="left")
+        keys = worlds["row_key"].drop_nulls().to_list()
         if old:
-            worlds = worlds.filter(pl.col("position").fill_null(0) < old.size)
+            worlds = worlds.filter(_wanted(old, keys).fill_null(True))
         else:
             worlds = worlds.filter(pl.col("position").is_not_null() | (pl.col("mode") == "import"))
         changed = _changed(old, spec) if old else _DRAWING | {"model"}
+        if old and old.premises and spec.premises:
+            changed -= {"premises"}  # A change to some rows costs the worlds of those rows alone.
+        wanted = _wanted(spec, keys)
         if (
             changed - HARMLESS - _DRAWING - _WRITER
             or (worlds["mode"] != spec.mode).any()
-            or (changed & _DRAWING and not _drawn_alike(self.tables, batch_id, worlds, spec))
+            or (
+                changed & _DRAWING
+                and not _drawn_alike(worlds.filter(wanted), spec.configs(self.tables, batch_id, keys))
+            )
             or (not mix and _another_writer(worlds, spec, changed))
         ):
             return Loss(worlds.height, new_edition=bool(old or worlds.height))
-        return Loss(int((worlds["position"] >= spec.size).sum()))
+        return Loss(worlds.filter(~wanted).height)
 
     def to_write(self, batch_id: str, spec: Batch, *, replace: bool = False, mix: bool = False) -> int:
-        """How many worlds a run of this definition would ask a model for, at most."""
+        """Return the most worlds that a run of this definition would ask a model for."""
         current = self.current(batch_id)
         loss = self.loss(batch_id, current, spec, mix)
         if spec.worlds or loss.new_edition or (replace and not loss.worlds):
@@ -80,25 +89,32 @@ class WorldBatches(Batches[Batch]):
 
 
 def _changed(old: Batch, new: Batch) -> set[str]:
-    """A reply that ended by itself owes nothing to `max_tokens`."""
+    """Return the keys that differ. `max_tokens` is ignored, since it had no effect on a reply that finished."""
     before, after = (batch.model_dump(exclude={"sampling": {"max_tokens"}}) for batch in (old, new))
     return {key for key in after if before[key] != after[key]}
 
 
-def _drawn_alike(tables: Tables, batch_id: str, worlds: pl.DataFrame, spec: Batch) -> bool:
-    """Whether the new keys give the finished worlds the configs that they have."""
-    kept = set(worlds.filter(pl.col("position") < spec.size).select("config_id", "seed").rows())
-    return bool(kept) and kept <= {(c.config_id, c.seed) for c in spec.configs(tables, batch_id)}
+def _wanted(spec: Batch, finished_keys: list[str]) -> pl.Expr:
+    """Return a filter for the finished worlds that this definition has a place for."""
+    if spec.premises:
+        return pl.col("row_key").is_in(row_keys(spec.premises, spec.size, finished_keys))
+    return pl.col("position") < spec.size
+
+
+def _drawn_alike(worlds: pl.DataFrame, configs: Iterable[Config]) -> bool:
+    """Return whether the new definition's configs include those of the finished worlds, with the same seeds."""
+    kept = set(worlds.select("config_id", "seed").rows())
+    return bool(kept) and kept <= {(config.config_id, config.seed) for config in configs}
 
 
 def _another_writer(worlds: pl.DataFrame, spec: Batch, changed: set[str]) -> bool:
-    """Naming the model that wrote them, or no longer naming it, changes nothing."""
+    """Return whether the writer would change. Naming the model that wrote the worlds, or ceasing to, is no change."""
     named = {key: value for key in changed & {"model", "revision"} if (value := getattr(spec, key))}
     return "checkpoint" in changed or any(value not in worlds[key].to_list() for key, value in named.items())
 
 
 def _of_a_folder(batch_id: str, worlds: pl.DataFrame, folder: Path, moved: bool) -> Loss:
-    """A machine that has the tables and not the folder keeps what was imported."""
+    """Count the imported worlds whose files are gone. A machine that lacks the whole folder keeps them all."""
     from sweepweave_assets.batch.folder import world_ids
 
     if worlds.is_empty() or not (moved or folder.is_dir()):

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock
 from pydantic import AliasChoices, BaseModel, Field, model_validator
@@ -23,7 +23,10 @@ LARGEST = 10**15
 
 
 class Campaign(Spec):
-    """`target` counts accepted worlds, and `token_budget` the tokens of writing, judging and training."""
+    """The keys of a campaign file.
+
+    `target` counts accepted worlds, and `token_budget` the tokens of writing, judging and training.
+    """
 
     target: int = Field(gt=0, le=LARGEST)
     batch_size: int | None = Field(default=None, gt=0, le=100_000)
@@ -37,19 +40,29 @@ class Campaign(Spec):
     def size(self) -> int:
         return self.batch_size or min(USUAL_BATCH, self.target)
 
+    def batch_keys(self, number: int, size: int) -> dict[str, Any]:
+        """Return the keys in which the batch with this number differs from `batch`.
+
+        With a sheet of premises, each batch starts at the row after the last one that the batch before it was given.
+        """
+        if not (rows := self.batch.premises):
+            return {"size": size}
+        start = (number - 1) * self.size % len(rows)
+        return {"size": size, "premises": [*rows[start:], *rows[:start]][:size]}
+
     @model_validator(mode="after")
     def _can_be_written(self) -> Self:
         if self.batch.worlds:
             raise ValueError("a campaign writes its own worlds; remove `worlds` from `batch`")
         if "size" in self.batch.model_fields_set:
             raise ValueError("give the size of a batch as `batch_size`, outside `batch`")
-        if self.size > self.batch.count():
+        if not self.batch.premises and self.size > self.batch.count():
             raise ValueError(f"`batch` allows only {self.batch.count()} configs; widen it or lower `batch_size`")
         return self
 
 
 class Record(BaseModel):
-    """`starts` counts how often it was started, and `earlier_batches` how many it had at the latest start."""
+    """A stored campaign. `starts` counts its starts, and `earlier_batches` the batches that it had at the latest."""
 
     format_version: int = FORMAT_VERSION
     name: str
@@ -69,7 +82,7 @@ def batch_id(name: str, number: int) -> str:
 
 
 def numbered_batches(name: str, batch_ids: Iterable[str]) -> dict[int, str]:
-    """Those of these batches that are the campaign's, in order."""
+    """Return the campaign's batches among these, by number and in order."""
     matches = (re.fullmatch(rf"{re.escape(name)}-(\d{{4,}})", given) for given in batch_ids)
     return dict(sorted((int(match[1]), match[0]) for match in matches if match))
 
@@ -93,7 +106,7 @@ def load(tables: Tables, name: str) -> Record:
 
 
 def lock(tables: Tables, name: str) -> FileLock:
-    """Held from reading a record to saving it, since both the sensor and the commands change it."""
+    """Return the lock to hold from reading a record to saving it. Both the sensor and the commands change records."""
     return FileLock(tables.folder("locks") / f"campaign.{check_batch_id(name)}.lock")
 
 

@@ -20,7 +20,7 @@ THEMES_PER_WORLD = 2
 
 
 def _span(least: int, most: int, value: Any) -> tuple[int, int]:
-    """A size is one number, `[5, 12]`, `5-12`, `5 to 12` or `{min: 5, max: 12}`."""
+    """Read a size: one number, `[5, 12]`, `5-12`, `5 to 12` or `{min: 5, max: 12}`."""
     if isinstance(value, dict) and set(value) <= {"min", "max"}:
         value = [value.get("min", least), value.get("max", most)]
     written = "-".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -49,6 +49,8 @@ Axes = Annotated[tuple[Annotated[str, AfterValidator(_axis)], ...], BeforeValida
 
 
 class ConfigSpace(Brief):
+    """A brief, with the ranges and lists from which each world's sizes, traits, themes and setting are drawn."""
+
     characters: Annotated[tuple[int, int], BeforeValidator(partial(_span, 2, 5))] = (2, 5)
     properties: Annotated[tuple[int, int], BeforeValidator(partial(_span, 2, 6))] = (2, 6)
     encounters: Annotated[tuple[int, int], BeforeValidator(partial(_span, 5, 30))] = (5, 30)
@@ -70,7 +72,7 @@ class ConfigSpace(Brief):
         return self
 
     def count(self) -> int:
-        """How many different configs there are."""
+        """Return the number of different configs in the space."""
         characters, properties, encounters, spools = self._sizes()
         choices_of_axes = sum(math.comb(len(self.axes), size) for size in properties)
         themes, settings = self._subjects()
@@ -78,7 +80,7 @@ class ConfigSpace(Brief):
         return len(characters) * len(encounters) * len(spools) * choices_of_axes * choices_of_themes * len(settings)
 
     def draw(self, size: int, seed: int, batch_id: str) -> Iterator[Config]:
-        """Different configs. A larger batch begins with those of a smaller one."""
+        """Draw `size` different configs. A larger size gives the same ones first, so a batch can grow."""
         if size > self.count():
             raise BranchworkError(
                 f"The batch asks for {size} worlds but allows only {self.count()} different configs; "
@@ -103,7 +105,7 @@ class ConfigSpace(Brief):
                 yield replace(config, seed=derive_seed(seed, batch_id, config.config_id))
 
     def _subjects(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The themes and the settings. An author's own story takes none from the built-in lists."""
+        """Return the themes and settings to draw from. A story with a premise or outline gets no built-in ones."""
         own = bool(self.premise or self.outline)
         return (
             () if own and self.themes == catalog.THEMES else self.themes,

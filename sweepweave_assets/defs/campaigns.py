@@ -71,7 +71,7 @@ def _attend(
 
 def _write(tables: Tables, record: Record, number: int, size: int, checkpoint: str | None) -> dg.RunRequest:
     batch_id = campaign.batch_id(record.name, number)
-    changes: dict[str, Any] = {"size": size}
+    changes = record.campaign.batch_keys(number, size)
     if checkpoint:
         changes |= {"checkpoint": checkpoint, "model": None, "revision": None}
     _register(tables, batch_id, record.campaign.batch, changes)

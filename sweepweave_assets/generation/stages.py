@@ -8,10 +8,13 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import replacing
 from branchwork_resources.models.client import Models
+from branchwork_resources.phrases import counted
+from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Row, Table, Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole
+from sweepweave_assets.batch.premises import rows_left_out
 from sweepweave_assets.batch.tables import CONFIGS, PROMPTS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.keeping import discard_damaged
@@ -24,16 +27,9 @@ PROMPTING_VERSION = writer_version()
 def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> Path:
     """Store the batch's configs, and return the manifest that lists them. Worlds from a folder have none."""
     discard_damaged(tables, batch_id)
-    size = 0 if batch.worlds else batch.size
-    kept = {row["position"]: row for row in _behind_worlds(tables, CONFIGS, "config", batch_id, edition).values()}
-    taken = {row["config_id"] for position, row in kept.items() if position < size}
-    drawn = (
-        config.to_row() for config in (batch.configs(tables, batch_id) if size else ()) if config.config_id not in taken
-    )
-    rows = [
-        kept.get(position) or next(drawn) | {"position": position, "edition": edition, "run_id": run_id}
-        for position in range(size)
-    ]
+    kept = _behind_worlds(tables, CONFIGS, "config", batch_id, edition).values()
+    chosen = [] if batch.worlds else (_of_sheet if batch.premises else _drawn)(tables, batch_id, batch, edition, kept)
+    rows = [{"edition": edition, "run_id": run_id} | row | {"position": place} for place, row in enumerate(chosen)]
     set_aside(tables, batch_id, edition, None if batch.worlds else {row["config_id"] for row in rows})
     _store(tables, CONFIGS, batch_id, rows, ["seed", "position"])
     manifest = tables.folder("manifests", batch_id) / "manifest.jsonl"
@@ -42,6 +38,32 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
             listed = {key: value for key, value in row.items() if key not in ("position", "edition", "run_id")}
             file.write(json.dumps({"batch_id": batch_id, **listed}, ensure_ascii=False) + "\n")
     return manifest
+
+
+def _drawn(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Iterable[Row]) -> list[Row]:
+    """Leave the configs of finished worlds at their positions, and draw the rest."""
+    placed = {row["position"]: row for row in kept if row["position"] < batch.size}
+    taken = {row["config_id"] for row in placed.values()}
+    # The batch that `configs_from` names may be gone, so it is read only when a config is missing.
+    configs = batch.configs(tables, batch_id) if len(placed) < batch.size else ()
+    drawn = (config.to_row() for config in configs if config.config_id not in taken)
+    return [placed.get(position) or next(drawn) for position in range(batch.size)]
+
+
+def _of_sheet(tables: Tables, batch_id: str, batch: Batch, edition: int, kept: Iterable[Row]) -> list[Row]:
+    """Give each finished world the config that it had, wherever its row now is in the sheet, and draw the rest."""
+    by_key = {Config.from_row(row).row_key: row for row in kept}
+    present = set(finished(tables, batch_id, edition)["config_id"])
+    keys = [key for key, row in by_key.items() if key and row["config_id"] in present]
+    configs = list(batch.configs(tables, batch_id, keys))
+    left_out = rows_left_out(batch.premises, [config.row_key or "" for config in configs])
+    if left_out and batch.size >= len(batch.premises):
+        log.warning(
+            "%s of %s got no world, because finished worlds fill its `size`; raise it.",
+            counted(left_out, "new row"),
+            batch_id,
+        )
+    return [by_key.get(config.row_key) or config.to_row() for config in configs]
 
 
 def write_prompts(

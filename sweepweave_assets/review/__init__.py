@@ -1,1 +1,1 @@
-"""People at work on a corpus: finding worlds, deciding on them, editing them, and comparing batches."""
+"""Human review of a corpus: listing worlds, accepting, rejecting and editing them, and comparing batches."""

@@ -10,11 +10,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from branchwork_resources.phrases import nearest
+from branchwork_resources.progress import log
 
 SIZE_LIMIT = 2**20
 SUFFIXES = (".yaml", ".yml")
 _LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0|[\w -]{1,80}:\xa0)?", re.MULTILINE)
 """Where YAML takes only plain spaces, and an editor or a web page leaves tabs or hard ones."""
+_COMMENT = re.compile(r"[ \t]+#\S.*")
+_COMMENT_AFTER_WORDS = re.compile(rf" #.*|{_COMMENT.pattern}")
 
 
 def whole_number(value: Any) -> Any:
@@ -123,4 +126,22 @@ def read_spec(spec: type[S], path: Path) -> S:
         raise BranchworkError(f"{path}{line} is not valid YAML: {error.problem}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise BranchworkError(f"{path} is not valid YAML: {str(error).splitlines()[0]}.") from None
+    _warn_of_cut_text(text, path)
     return parse_spec(spec, {} if data is None else data, source=str(path), folder=path.parent)
+
+
+def _warn_of_cut_text(text: str, path: Path) -> None:
+    """Warn where YAML takes the rest of an unquoted text for a comment, as in `premise: Room #5 is haunted`.
+
+    A `#` with two spaces before it and one after is how comments are usually written, and is left alone.
+    """
+    for token in yaml.scan(text, _Loader):
+        if isinstance(token, yaml.ScalarToken) and token.plain and re.search(r"[^\W\d]", token.value):
+            comment = (_COMMENT_AFTER_WORDS if " " in token.value else _COMMENT).match(text, token.end_mark.index)
+            if comment:
+                log.warning(
+                    "%s, line %d: YAML drops %r as a comment; if it is part of the text, put the whole text in quotes.",
+                    path,
+                    token.end_mark.line + 1,
+                    comment[0].strip(),
+                )

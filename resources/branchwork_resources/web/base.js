@@ -1,4 +1,4 @@
-// How every served page calls its server. A failure is thrown as one sentence for the reader.
+// How every served page calls its server. A failure is thrown as one sentence that the page can show.
 
 /** A network failure in words. The page's own abort stays as it is. */
 const failing = (message) => (error) => {

@@ -1,6 +1,6 @@
 """Small SVG charts for pages and for Dagster metadata.
 
-A chart carries its own light colours, so it stands alone. In a page, the classes let `web/base.css` theme it.
+A chart has its own light colours, so it can stand alone. In a page, `web/base.css` themes it through its classes.
 Each function returns markup in which every label is escaped; values that are not finite are left out.
 """
 
@@ -27,7 +27,7 @@ def lines(
     width: int = 480,
     height: int = 220,
 ) -> Markup:
-    """One curve for each named series of (x, y) points, with a legend when there are several."""
+    """Draw a curve for each named series of (x, y) points, with a legend when there are several."""
     curves = {name: _finite(points) for name, points in series.items()}
     every = [point for points in curves.values() for point in points]
     legend, top = _legend(curves, width)
@@ -52,7 +52,7 @@ def histogram(
     width: int = 480,
     height: int = 220,
 ) -> Markup:
-    """Counts of equal bins across `span` (as from `numpy.histogram`). Bins under `threshold` are greyed."""
+    """Draw the counts of equal bins across `span` (as from `numpy.histogram`). Bins under `threshold` are greyed."""
     plot = _Plot(span, _rounded((0, max([*counts, 1]))), width, height, top=10 if threshold is None else 24)
     parts = plot.axes(x_label, whole_y=True)
     step = (span[1] - span[0]) / max(len(counts), 1)
@@ -80,7 +80,7 @@ def bars(
     show: Callable[[float], str] | None = None,
     width: int = 480,
 ) -> Markup:
-    """A horizontal bar for each label, in the order given, for values of zero or more. `show` formats a value."""
+    """Draw a horizontal bar for each label, in order. Values are zero or more. `show` formats a value."""
     shown = {label: value for label, value in values.items() if math.isfinite(value)}
     letters = int(width * 0.45 / LETTER_WIDTH)
     left = min(max(map(len, shown), default=0), letters) * LETTER_WIDTH + 10
@@ -105,7 +105,7 @@ def scatter(
     width: int = 360,
     height: int = 320,
 ) -> Markup:
-    """Points (x, y), or (x, y, weight) to size them. `reliability` draws the unit square and its diagonal."""
+    """Draw points (x, y), or (x, y, weight) to size them. `reliability` adds the unit square and its diagonal."""
     clouds = {name: _finite(points) for name, points in series.items()}
     every = [point for points in clouds.values() for point in points]
     spans = [(0.0, 1.0) if reliability else _rounded(_span(point[axis] for point in every)) for axis in (0, 1)]
@@ -122,14 +122,14 @@ def scatter(
 
 
 def markdown(chart: Markup) -> str:
-    """The chart as a Markdown image, on white so that it reads in Dagster's light and dark themes."""
+    """Return the chart as a Markdown image, on white so that it reads in Dagster's light and dark themes."""
     opening, rest = str(chart).split(">", 1)
     svg = f'{opening}><rect width="100%" height="100%" rx="6" fill="#fff"/>{rest}'
     return f"![chart](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"
 
 
 def number(value: float) -> str:
-    """A short reading of a number: 0.125, 42, 1,250, 12.5k, 3.1M."""
+    """Format a number briefly: 0.125, 42, 1,250, 12.5k, 3.1M."""
     for limit, unit, suffix in ((999.5e6, 1e9, "B"), (999.5e3, 1e6, "M"), (1e4, 1e3, "k")):
         if abs(value) >= limit:
             return f"{value / unit:.3g}{suffix}"
@@ -199,7 +199,7 @@ def _ticks(span: Range, whole: bool) -> list[tuple[float, str]]:
 
 
 def _legend(series: Mapping[str, object], width: int) -> tuple[list[Markup], float]:
-    """The legend's marks, and how far down the plot starts."""
+    """Return the legend's elements, and how far down the plot starts."""
     if len(series) < 2:
         return [], 10
     parts, left, line = [], 46.0, 12

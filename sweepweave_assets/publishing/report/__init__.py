@@ -1,4 +1,4 @@
 """The self-contained page that shows a batch (`batch.write_report`) or one world (`page.world_page`).
 
-Only `batch`, `figures`, `sample` and `curves` read tables, so the page of one file is written without loading them.
+`page` and the modules that it imports read no tables, so the page of one file does not wait for Polars to load.
 """

@@ -19,14 +19,14 @@ _LEADING = ("loss", "gain", "reward", *WEIGHTS)
 
 @dataclass
 class Curves:
-    """One stage's measures. One that never moved has its value in `steady`, and no chart."""
+    """One stage's measures. A measure that never changed has its value in `steady`, and no chart."""
 
     charts: dict[str, Markup] = field(default_factory=dict)
     steady: dict[str, float] = field(default_factory=dict)
 
 
 def training_curves(tables: Tables, batch_id: str) -> dict[str, Curves]:
-    """For each stage that has run, its measures. A held-out measure shares its training twin's chart."""
+    """Chart the measures of each stage that has run. A measure's training and held-out values share a chart."""
     stages: dict[str, Curves] = {}
     for stage, table in METRICS.items():
         rows = tables[table].scan(batch_id).select("measure", "step", "value").drop_nulls().sort("step").collect()
@@ -45,7 +45,7 @@ def training_curves(tables: Tables, batch_id: str) -> dict[str, Curves]:
 
 
 def _thinned(steps: pl.DataFrame) -> list[charts.Point]:
-    """A long run is drawn as the means of equal stretches."""
+    """Reduce a long run to `MOST_POINTS` points, each the mean of an equal stretch of steps."""
     stretches = np.array_split(steps.select("step", "value").to_numpy(), min(steps.height, MOST_POINTS))
     return [(float(stretch[-1, 0]), float(stretch[:, 1].mean())) for stretch in stretches]
 

@@ -17,7 +17,7 @@ from sweepweave_assets.training.diversity import with_diversity
 from sweepweave_assets.training.tables import EVALUATIONS
 
 SHOWN = 8
-"""Configs. They are the first by ID among those with the most writers, so no writer's luck chooses them."""
+"""How many configs are shown. They are taken in order of ID, so that the choice favours no writer."""
 _PASSAGES = {"scene": "Opening scene", "choice": "First choice", "reaction": "Its result", "ending": "Ending"}
 
 
@@ -42,7 +42,7 @@ def write_training_report(tables: Tables, batch_id: str, threshold: float, path:
 
 
 def _side_by_side(tables: Tables, batch_id: str) -> dict[str, dict[str, dict[str, Any]]]:
-    """By config and then by writer: the world's row, with its `title` and `passages`."""
+    """Return each shown world's row by config and then by writer, with its `title` and `passages`."""
     writers = Counter(tables[EVALUATIONS].scan(batch_id).select("config_id").collect()["config_id"])
     shown = sorted(writers, key=lambda config_id: (-writers[config_id], config_id))[:SHOWN]
     configs: dict[str, dict[str, dict[str, Any]]] = {config_id: {} for config_id in shown}
@@ -54,6 +54,6 @@ def _side_by_side(tables: Tables, batch_id: str) -> dict[str, dict[str, dict[str
 
 
 def _passages(world: World, config_id: str) -> dict[str, str]:
-    """The first of each kind on the playthrough that the judge read."""
+    """Return the first passage of each kind on the playthrough that the judge read."""
     firsts = {_PASSAGES[kind]: text for kind, text in reversed(story_of(world, config_id))}
     return {"Premise": plain(world.about), **firsts}

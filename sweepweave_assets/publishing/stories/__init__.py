@@ -1,9 +1,1 @@
-"""One world as a story for other players, with its state, gates and spools."""
-
-from collections.abc import Callable
-
-from sweepweave_assets.publishing.report.page import player_page
-from sweepweave_assets.publishing.stories import ink, twee
-from sweepweave_assets.storyworld import World
-
-STORY_FORMATS: dict[str, Callable[[World], str]] = {"twee": twee.twee, "ink": ink.ink, "html": player_page}
+"""Converts one world to a story for Twine or ink, with its state, gates and spools."""

@@ -1,6 +1,7 @@
 """Filling a batch's configs and prompts. Each keeps what a finished world was written from, and adds the rest."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 

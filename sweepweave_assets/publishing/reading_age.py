@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sweepweave_assets.storyworld import World
 from sweepweave_assets.storyworld.facts import original_id
+from sweepweave_assets.storyworld.model import Encounter, Reaction
 from sweepweave_assets.storyworld.wording import readable
 
 YOUNGEST = 5.0
@@ -21,7 +22,7 @@ def reading_age(texts: Iterable[str]) -> float | None:
     It is the school grade by the Automated Readability Index (Senter and Smith, 1967), plus five. That formula counts
     letters, so it needs no dictionary of syllables.
     """
-    sentences = [words for text in texts for part in _SENTENCE_END.split(text) if (words := _WORD.findall(part))]
+    sentences = [found for text in texts for part in _SENTENCE_END.split(text) if (found := _WORD.findall(part))]
     if not sentences:
         return None
     words = sum(map(len, sentences))
@@ -33,5 +34,5 @@ def reading_age_of(world: World) -> float | None:
     """Measure a world's scenes, reactions and endings. Return None if it is not in English, as the formula needs."""
     if not str(world.document.get("language") or "en").lower().startswith("en"):
         return None
-    parts = (*world.encounters, *world.reactions)
+    parts: list[Encounter | Reaction] = [*world.encounters, *world.reactions]
     return reading_age(readable(part.text) for part in parts if original_id(part.id) == part.id)

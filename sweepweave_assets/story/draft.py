@@ -96,8 +96,8 @@ class Draft:
         voice, story = self._voice, self._story
         step.fill(reply)
         if step.id == PREMISE:
-            # The writer is not told a name that it made up for "you", so the player would never meet it again.
-            hero, named = story.cast[PLAYER], voice.person == "third" or self.config.cast
+            # A small writer is not told a name that it made up for "you", so the player would never meet it again.
+            hero, named = story.cast[PLAYER], story.roomy or voice.person == "third" or self.config.cast
             story.introduction = voice.introduction(hero.name if named else "", hero.role)
         if step.id == GRAPH:
             # A graph that cannot be made sound costs the world its freedom, but not its life.

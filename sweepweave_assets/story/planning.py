@@ -26,11 +26,12 @@ opening. A player should make about {choices} choices.
 
 - The plot is a chain of cause and effect. Plant the clue early, and pay off the secret before the last choice. Each \
 dilemma comes from the plot, and each option has a price.
-- List from {fewest} to {most} facts, each with a short `id` and a `statement` such as "You hold the check". All are \
-false at the start. Reactions set them, and nothing makes them false again.
+- List from {fewest} to {most} facts, each with a short `id` and a `statement` such as "You took the check". All are \
+false at the start. Reactions set them, and nothing makes them false again, so word each as something that has happened.
 - A condition is a list of fact IDs that must all be true. "not ID" stands for a fact that must be false.
 - A scene's `event` must make sense on every path into it. Each of its `variants` (at most {variants}) is the \
-condition of one extra paragraph, which will be written later.
+condition of one extra paragraph, which will be written later. Give an ending a variant for each fact that a player \
+would expect it to settle.
 - A scene has 2 to 4 options, of which at least one `needs` nothing. An ending has none.
 - The first of an option's reactions whose `when` holds is used, and the last has an empty `when`. `next` is the ID of \
 a scene further down the list.
@@ -80,7 +81,7 @@ def premise_step(story: Story, voice: Voice) -> Step:
         f"{'Plan this' if voice.authored else 'Invent a'} story{voice.in_language}. Its people belong to its place and "
         f"time, are close to {hero}, and want opposite things. The trouble is one concrete event, and what {hero} will "
         "lose by when. The secret says which of the others really caused it, how, and for what human reason. "
-        f"A name starts with the letter in brackets{', unless the premise gives one' * voice.authored}."
+        f"A name starts with the letter in parentheses{', unless the premise gives one' * voice.authored}."
     )
     paragraphs = [
         story.background and f"Background reading:\n{story.background}",
@@ -108,7 +109,9 @@ def synopsis(story: Story, voice: Voice) -> str:
     """Return the plan with which every later prompt of a story begins."""
     config, (hero, *others) = story.config, story.cast
     # An author's own words may call the player by name, and then the model must know who that is.
-    named = voice.person == "third" or hero.name in f"{config.premise} {config.outline} {config.cast[1:]}"
+    named = (
+        story.roomy or voice.person == "third" or hero.name in f"{config.premise} {config.outline} {config.cast[1:]}"
+    )
     lines = [
         voice.genre and f"Genre: {voice.genre}",
         config.setting and f"Setting: {config.setting}",
@@ -143,7 +146,7 @@ def outline_step(story: Story, voice: Voice) -> Step:
         pattern = prose.note(2) if free else sequence(one_of(*others), optional(","), " ", prose.note(2))
         lines.append(Line(f"Event {number}{turn}{voice.reminder}", pattern, event, tidy=prose.as_sentence))
     for label, deed in zip(("To settle it", "Or, the opposite"), story.last_choice, strict=True):
-        lines.append(Line(f"{label}, {voice.hero_could}{voice.reminder}", prose.CLAUSE, deed, tidy=prose.as_sentence))
+        lines.append(Line(f"{label}, {voice.hero_could}{voice.reminder}", prose.CLAUSE, deed, tidy=prose.as_option))
     paragraphs = [synopsis(story, voice), f"{instruction(config, OUTLINE, ' '.join(task))} {voice.last_words}".strip()]
     return Step(OUTLINE, story, chat(config, voice, "outline", paragraphs), lines, LINE_TOKENS * len(lines))
 

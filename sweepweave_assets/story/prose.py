@@ -98,3 +98,8 @@ def as_statement(words: str) -> str:
 
 def as_role(words: str) -> str:
     return words.removesuffix(".")
+
+
+def as_option(words: str) -> str:
+    """Return an option as a sentence, without a last clause such as `, saying,` that leads into a speech."""
+    return as_sentence(re.sub(r"(?:,[^,]*)?[,:]$", "", words))

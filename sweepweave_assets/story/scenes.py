@@ -144,9 +144,10 @@ class _ScenePrompt:
         if self.scene.variants:
             lines.append("A Remark is one more thing that a person in the scene says, which names that earlier deed.")
         if not self.voice.by_example:
-            lines.append("A Fact says in a few words what was done, and a Trait what that shows of the player.")
+            lines.append("A Fact says in a few words what was done.")
+        lines.append(self._trait_note())
         if self.story.full:
-            lines.append("A Feeling says how an option leaves the other person.")
+            lines.append("A Feeling is the one that best fits the other person afterwards.")
         return " ".join(lines)
 
     def _planned_options(self) -> str:
@@ -157,11 +158,16 @@ class _ScenePrompt:
                 made = "; ".join(self.story.facts[fact].text for fact in reaction.sets)
                 then = f"{f' This makes true: {made}.' * bool(made)} Then comes {reaction.to[0]}."
                 lines.append(f"  {self._result_label(number, option, reaction)}: {reaction.aim}{then}")
-        return "\n".join([*lines, "A Trait names what its option shows of the player.", *self._extras_note()])
+        return "\n".join([*lines, self._trait_note(), *self._extras_note()])
+
+    def _trait_note(self) -> str:
+        """Held to a menu that it has not been shown, a model takes whichever word starts like the one it wanted."""
+        return f"A Trait is the word that best fits the deed, out of: {', '.join(poles(self.story))}."
 
     def _extras_note(self) -> list[str]:
         note = (
-            "An Extra is a short paragraph that follows the main text, for only those players who meet its condition."
+            "An Extra is a paragraph of one to three sentences that follows the main text, for only those players who "
+            "meet its condition. Several may be shown together, so each must fit after the others."
         )
         return [note] * bool(self.scene.variants)
 
@@ -235,7 +241,7 @@ class _ScenePrompt:
         subject = self.voice.subject(story.cast[PLAYER].name)
         adjectives = one_of(*poles(story))
         for number, option in enumerate(scene.options, 1):
-            yield Line(self._option_label(number, option) + reminder, prose.CLAUSE, option, tidy=prose.as_sentence)
+            yield Line(self._option_label(number, option) + reminder, prose.CLAUSE, option, tidy=prose.as_option)
             for reaction in option.reactions:
                 yield Line(
                     self._result_label(number, option, reaction) + reminder, self._sentences(2, [subject]), reaction

@@ -293,3 +293,13 @@ def test_the_example_is_told_as_the_story_must_be(style, line):
 @pytest.mark.parametrize("keys", [{"language": "fr"}, {"prompts": {"scene": "Go."}}])
 def test_a_batch_with_another_language_or_its_own_prompts_is_shown_no_example(keys):
     assert {len(step.messages) for step in fill_draft(Draft(config_of(**keys))).steps()} == {2}
+
+
+def test_an_option_that_leads_into_a_speech_is_cut_back_to_its_deed():
+    written = ["agree to help, saying,", "Run, and hide", "Shout:"]
+    assert list(map(prose.as_option, written)) == ["Agree to help.", "Run, and hide.", "Shout."]
+
+
+def test_a_scenes_prompt_lists_the_traits_that_its_grammar_allows():
+    step = fill_draft(Draft(CONFIG)).step("scene_1")
+    assert ", ".join(step.form.fields[-1].pattern.choices) in step.messages[-1]["content"]

@@ -1,4 +1,4 @@
-"""A lore entry, and how it follows the lines that mention it."""
+"""A lore entry, and how its citations and quotes are worked out from the story's lines."""
 
 import math
 from collections import defaultdict
@@ -53,6 +53,7 @@ class LoreEntry:
 
     @property
     def writers_own(self) -> bool:
+        """Whether a writer has edited or pinned the entry, which then stays even if no line mentions it."""
         return bool(self.edited) or self.pinned
 
     @property
@@ -61,13 +62,13 @@ class LoreEntry:
 
     @property
     def confidence(self) -> float:
-        """Doubt shrinks with the lines that mention it, and halves for a proper name and for a kind that is clear."""
+        """A rank from 0 to 1, which grows with the number of mentions, a proper name and a clear kind."""
         signs = (self.entity_name != self.entity_name.lower()) + self.kind_shown
         return round(min(0.99, 1 - 0.5**signs / math.sqrt(1 + len(self.source_lines))), 2) if self.source_lines else 0
 
     @property
     def text(self) -> str:
-        """The entry as a model reads it."""
+        """The entry as it is given to a model and to search."""
         also = f" (also {', '.join(self.aliases)})" if self.aliases else ""
         article = "an" if self.entity_type in ("event", "item") else "a"
         return f"{self.entity_name}{also}: {self.description or f'{article} {self.entity_type}'}"
@@ -92,7 +93,7 @@ class LoreEntry:
 
 
 def cite(lore: Sequence[LoreEntry], texts: Mapping[int, str]) -> list[LoreEntry]:
-    """The entries once these lines, given by ID, have been read afresh. What they cite of other lines stands."""
+    """Return the entries with their citations of these lines worked out again. Other citations are kept."""
     finder = NameFinder.of(lore)
     found: defaultdict[int, list[int]] = defaultdict(list)
     for line_id in sorted(texts):

@@ -1,4 +1,4 @@
-"""Finding where a text mentions known names, in any script."""
+"""Find where a text mentions known names, in any script."""
 
 import itertools
 from collections import defaultdict
@@ -34,22 +34,23 @@ class Named(Protocol):
 
 @lru_cache(50_000)
 def name_key(name: str) -> Key:
-    """What two spellings of one name share: `The Cheshire-Cat` is `cheshire cat`."""
+    """Return a name's words in a form that its spellings share: `The Cheshire-Cat` gives `cheshire`, `cat`."""
     words = _WORD.findall(name.casefold())
     return tuple(words[1:] if words[1:] and words[0] == "the" else words)
 
 
 def name_keys(names: Iterable[str]) -> set[Key]:
+    """Return the `name_key` of each name."""
     return set(map(name_key, names))
 
 
 def is_unspaced(name: str) -> bool:
-    """Whether the name's script joins it to the words or particles beside it."""
+    """Return whether the name is in a script that joins it to the words or particles beside it."""
     return bool(_UNCASED.search(name))
 
 
 def root(name: str) -> str:
-    """Letters that every mention of the name has, whatever their case."""
+    """Return the letters that every mention of the name contains, whatever its case and ending."""
     word = max(name_key(name), key=len, default="")
     declined = _DECLINED.fullmatch(word)
     return declined[1] or declined[2] if declined else word
@@ -57,7 +58,7 @@ def root(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """`owner` is the position of the names among those that the finder was given."""
+    """Where a text has a name. `owner` is the index of the name's group among those that the finder was given."""
 
     owner: int
     start: int
@@ -72,7 +73,7 @@ class _Sought:
 
 
 class NameFinder:
-    """Takes the longest name at each place, so that `Queen of Hearts` is no mention of `Hearts`.
+    """Finds groups of names in text. The longest name wins, so `Queen of Hearts` is no mention of `Hearts`.
 
     A capitalised name must be capitalised in the text. A lone common noun must follow a word such as `the`, so that
     `the well` is a mention and `very well` is not. With `casual`, for what a writer types, neither is asked.
@@ -97,9 +98,11 @@ class NameFinder:
 
     @classmethod
     def of(cls, named: Iterable[Named], *, casual: bool = False) -> Self:
+        """Return a finder with one group of names for each entry."""
         return cls((thing.names for thing in named), casual=casual)
 
     def find(self, text: str) -> list[Mention]:
+        """Return the mentions in a text, in order."""
         matches = self._pattern.finditer(text) if self._unspaced else ()
         unspaced = [Mention(self._unspaced[match[0]], *match.span()) for match in matches]
         return sorted([*self._spaced(text), *unspaced], key=lambda mention: mention.start)
@@ -130,7 +133,7 @@ class NameFinder:
 
 
 def follows_determiner(words: Sequence[str], index: int) -> bool:
-    """Whether `the`, `her` or the like stands before the word, with at most three describing words between."""
+    """Return whether `the`, `her` or the like stands before a word, with at most three adjectives between."""
     for word in reversed(words[max(0, index - 4) : index]):
         if word in prose.FUNCTION_WORDS:
             return word in DETERMINERS
@@ -138,14 +141,14 @@ def follows_determiner(words: Sequence[str], index: int) -> bool:
 
 
 def _opens_question(token: regex.Match[str], words: list[str], index: int) -> bool:
-    """`Will you come?` and `Don't` are no mentions of Will and Don."""
+    """Return whether a word only looks like a name, as the first words of `Will you come?` and `Don't` do."""
     following = words[index + 1] if index + 1 < len(words) else ""
     asks = following in _SUBJECTS and token.string[token.end()] == " " and words[index] in ("will", "may")
     return asks or following == "t"
 
 
 def _forms(word: str) -> set[str]:
-    """Russian, Ukrainian and Greek names change their endings with their place in the sentence."""
+    """Return a word with each case ending that it can take, if it is Russian, Ukrainian or Greek."""
     if not _DECLINED.fullmatch(word):
         return {word}
     return {word, *(root(word) + ending for ending in _ENDINGS.split())}

@@ -1,4 +1,4 @@
-"""Headings, content words and passages of a story's text."""
+"""Take a story's text apart: headings, sentences, speeches, content words and pieces of a given size."""
 
 import re
 import textwrap
@@ -37,44 +37,49 @@ _SPEECH = re.compile(
 
 
 def heading(text: str) -> str | None:
-    """The title of a line that is a heading, written as in Markdown."""
+    """Return the title of a line that is a Markdown heading, or None for any other line."""
     match = _HEADING.fullmatch(text.strip())
     return match[1] if match else None
 
 
 def is_prose(text: str) -> bool:
+    """Return whether a line is a paragraph, and not a heading or a scene break."""
     return heading(text) is None and any(map(str.isalnum, text))
 
 
 def content_words(text: str) -> list[str]:
+    """Return a text's words in lower case, without function words such as `the` and `was`."""
     bare = (_CLITIC.sub("", word) for word in words(text) if not word.endswith("n't"))
     return [word for word in bare if word not in FUNCTION_WORDS]
 
 
 def content_stems(text: str) -> list[str]:
+    """Return the stems of a text's content words."""
     return [stem(word) for word in content_words(text)]
 
 
 def sentence_spans(line: str) -> list[tuple[int, int]]:
-    """Within a line, a break parts verses and not sentences."""
+    """Return where each sentence of a line starts and ends. A line break within it, as in verse, ends none."""
     return spans_by_row(line.replace("\n", " "))
 
 
 def sentences(line: str) -> list[str]:
+    """Return a line's sentences, without the space around them."""
     return [line[start:end].strip() for start, end in sentence_spans(line)]
 
 
 def speeches(text: str) -> list[tuple[int, int]]:
-    """Where the text is between quotation marks."""
+    """Return the start and end of each stretch of text between quotation marks."""
     return [match.span() for match in _SPEECH.finditer(text)]
 
 
 def narration(text: str) -> str:
-    """The text with spaces in place of its speeches."""
+    """Return the text with spaces in place of its speeches, so that positions in it stay the same."""
     return _SPEECH.sub(lambda speech: " " * len(speech[0]), text)
 
 
 def ends_sentence(text: str) -> bool:
+    """Return whether a text ends with a full stop or the like, before any closing quotation marks."""
     return text.rstrip().rstrip(_CLOSERS).endswith(tuple(".!?…。！？؟।"))
 
 
@@ -87,7 +92,7 @@ def joined(texts: Iterable[str]) -> str:
 
 
 def whole_sentences(text: str, most: int) -> str:
-    """The first sentences of a reply, less one that was cut off, unless that is all there is."""
+    """Return a reply's first sentences. One that was cut off is left out, unless it is the only one."""
     kept = [text[start:end] for start, end in sentence_spans(text)[:most]]
     if len(kept) > 1 and not ends_sentence(kept[-1]):
         kept.pop()
@@ -95,7 +100,7 @@ def whole_sentences(text: str, most: int) -> str:
 
 
 def pack(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
-    """Consecutive runs of at most `limit` in size. An item that is larger stands alone."""
+    """Yield runs of neighbouring items whose sizes add up to at most `limit`. A larger item stands alone."""
     run: list[T] = []
     total = 0
     for item in items:
@@ -110,7 +115,7 @@ def pack(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[l
 
 
 def split(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
-    """Pieces of about `limit` in size at most, cut between sentences where possible. They join into the text again."""
+    """Cut a text into pieces of at most about `limit` in size, between sentences if possible. Nothing is lost."""
     if size(text) <= limit:
         return [text]
     pieces = []

@@ -1,4 +1,4 @@
-"""Choosing the sentences that say most about a name. A description rests on them and on nothing else."""
+"""Choose the sentences that say most about a name. An entry's description is based on these alone."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ _SPOKEN = re.compile(r"[\"“”‘]|’(?!\w)")
 
 
 def best(names: Sequence[str], texts: Iterable[tuple[int, str]]) -> list[Quote]:
-    """The most descriptive first, one from each line.
+    """Return the most descriptive sentences that mention one of the names, at most one from each line.
 
     A tie goes to the earlier, so the quotes change, and the model is asked again, only when a better one is written.
     """
@@ -39,7 +39,7 @@ def best(names: Sequence[str], texts: Iterable[tuple[int, str]]) -> list[Quote]:
 
 
 def as_description(quotes: Sequence[Quote]) -> str:
-    """What stands for a description until the model has written one that the quotes support."""
+    """Return the best quote in quotation marks. It serves as the description until the model has written one."""
     if not quotes:
         return ""
     words = " ".join(quotes[0][1].split())

@@ -25,7 +25,7 @@ _PREAMBLE = re.compile(
 
 
 def without_preamble(reply: str) -> str:
-    """A reply less an opening such as `The story now continues:`, which is the model speaking and not the story."""
+    """Remove an opening such as `The story now continues:`, which is the model speaking and not the story."""
     while (shorter := _PREAMBLE.sub("", reply)) != reply:
         reply = shorter
     return reply.strip()
@@ -40,6 +40,7 @@ class Task:
     examples: tuple[tuple[str, str], ...] = ()
 
     def request(self, text: str, *, form: Form | None = None, seed: int | None = None) -> Request:
+        """Return the request for this task on a text. Without a `seed`, the same text always gets the same one."""
         messages = [Message(role="system", content=self.instructions)]
         for asked, answered in self.examples:
             messages += [Message(role="user", content=asked), Message(role="assistant", content=answered)]

@@ -8,7 +8,7 @@ from lore_assets.name_model import NameModel
 
 
 class LoreSettings(EnvironmentSettings):
-    """The defaults depend on the model: one in this process is taken to read slowly, and a server quickly."""
+    """Some defaults depend on the model: one in this process is assumed to read slowly, and a server quickly."""
 
     lore_context_tokens: int | None = Field(default=None, gt=0)
     lore_reading_tokens: int | None = Field(default=None, ge=0)
@@ -19,11 +19,11 @@ class LoreSettings(EnvironmentSettings):
         return NameModel(self.lore_name_model)
 
     def context_tokens(self, model: LanguageModel) -> int:
-        """How much of the story a suggestion is given."""
+        """Return how many tokens of the story and its lore a suggestion is given."""
         return self.lore_context_tokens or (900 if _in_process(model) else 3000)
 
     def reading_tokens(self, model: LanguageModel) -> float:
-        """The most new text that one extraction gives the model to read in full."""
+        """Return the most tokens of new text that one update of the lore has the language model read."""
         if self.lore_reading_tokens is not None:
             return self.lore_reading_tokens
         return 4000 if _in_process(model) else float("inf")

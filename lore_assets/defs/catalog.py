@@ -1,4 +1,4 @@
-"""Showing in Dagster what the app made on a writer's request, beside what the schedules made."""
+"""Show in Dagster what the app made at a writer's request, beside what the schedules made."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from lore_assets.defs.assets import story_partitions
 
 
 def record(asset: str, story_id: str, metadata: dict[str, Any]) -> None:
+    """Record a materialization of one of a story's assets that happened outside any run."""
     assert story_partitions.name
     with open_instance() as instance:
         instance.add_dynamic_partitions(story_partitions.name, [story_id])

@@ -1,4 +1,4 @@
-"""Gathering the names that stand for one thing, over the whole story: `Mara`, `Voss` and `Captain Mara Voss`."""
+"""Group the names that stand for one thing in a story, such as `Mara`, `Voss` and `Captain Mara Voss`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ ESTATES = ("abbey", "castle", "hall", "house", "manor", "park")
 
 @dataclass(eq=False)
 class Subject:
-    """One thing in the story. `entry` is set for one that a writer has made their own."""
+    """One person, place or thing, and its names. `entry` is set if a writer has edited or pinned its entry."""
 
     names: list[Tally] = field(default_factory=list)
     entry: LoreEntry | None = None
@@ -39,7 +39,7 @@ class Subject:
 
     @property
     def name(self) -> str:
-        """The fullest name that is in real use."""
+        """The fullest of its names that the story uses more than in passing."""
 
         def rank(tally: Tally) -> tuple[bool, bool, int, int]:
             in_use = 4 * tally.lines >= self.lines or (_is_proper(tally) and (tally.lines >= 2 or self.lines < 10))
@@ -133,7 +133,10 @@ def _shortens_person(short: Tally, fuller: Tally) -> bool:
 
 
 def _shortens_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
-    """`Grange` may be `Thrushcross Grange`, and `Blackwood` `Blackwood Manor`, but `York` is not `New York`."""
+    """Return whether one name of a place or thing could be short for another.
+
+    `Grange` may be `Thrushcross Grange`, and `Blackwood` may be `Blackwood Manor`, but `York` is not `New York`.
+    """
     if any(fuller.key == (*short.key, estate) for estate in ESTATES):
         return True
     whole = parse(fuller.name).words
@@ -141,7 +144,7 @@ def _shortens_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
 
 
 def _is_someone_else(tally: Tally, subject: Subject) -> bool:
-    """Whether the way that the story uses two like names shows them to be two people's."""
+    """Return whether the way that the story uses two similar names shows that they belong to two people."""
     name = parse(tally.name)
     for other in subject.names:
         theirs = parse(other.name)
@@ -154,7 +157,10 @@ def _is_someone_else(tally: Tally, subject: Subject) -> bool:
 
 
 def _is_kin(tally: Tally, subject: Subject, every: Mapping[Key, Tally]) -> bool:
-    """A narrator keeps to one form, so one who says both `Mrs. Hilbery` and `Katharine` means two people."""
+    """Return whether a name such as `Mrs. Hilbery` belongs to a relative of the subject, and not to the subject.
+
+    A narrator keeps to one form, so one who says both `Mrs. Hilbery` and `Katharine` means two people.
+    """
     name = parse(tally.name)
     if tally.narrated < 2 or not name.titles & {"mr", "mrs"}:
         return False
@@ -165,7 +171,10 @@ def _is_kin(tally: Tally, subject: Subject, every: Mapping[Key, Tally]) -> bool:
 
 
 def _has_no_pet_name(tally: Tally, subject: Subject) -> bool:
-    """`Tommy` may be Thomas Beresford, but someone who is called `Sir Henry` or `Mary` is not also `Hal` or `Molly`."""
+    """Return whether a possible pet name should be kept apart from the subject.
+
+    `Tommy` may be Thomas Beresford, but someone whom the story calls `Sir Henry` or `Mary` is not `Hal` or `Molly`.
+    """
     word = parse(tally.name).words[0]
     used = [parse(other.name).words for other in subject.names]
     unlike = {full for full in people.full_forms(word) if full[:3] != word[:3]}
@@ -173,7 +182,7 @@ def _has_no_pet_name(tally: Tally, subject: Subject) -> bool:
 
 
 def _home(tally: Tally, possible: list[Subject]) -> Subject | None:
-    """The subject that a name belongs to, which may be a new one, or none if it is too vague to be lore."""
+    """Return the subject that a name belongs to, which may be a new one, or None if the name is too vague."""
     alike = [subject for subject in possible if _is_proper(subject.names[0]) == _is_proper(tally)]
     if len(alike) < len(possible) and not _is_proper(tally) and 2 * sum(s.lines for s in possible) >= tally.lines:
         return None  # `the forest` is most likely the Whispering Forest, yet too plain to be its alias.

@@ -1,4 +1,4 @@
-"""Asking the language model to describe an entry, and keeping only what its quotes entail."""
+"""Ask the language model to describe an entry, and keep only what the entry's quotes support."""
 
 import re
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ _EMPTY = frozenset(
 
 @dataclass(frozen=True)
 class Describing:
-    """The question about one entry."""
+    """Builds the request for one entry's description, and checks the reply."""
 
     entry: LoreEntry
 
@@ -68,11 +68,12 @@ class Describing:
         return Form((Field("Description", sequence(self.opening, _REST_OF_SENTENCE)),))
 
     def question(self) -> Question:
+        """Return the request for a one-sentence description, based on the entry's quotes."""
         listed = "\n".join(f"- {quote}" for quote in self.quotes)
         return Question(DESCRIBE.request(f"Quotes:\n{listed}\n\nDescribe {self.subject}.", form=self.form))
 
     def description(self, reply: str) -> str | None:
-        """The model's sentence, up to the first clause that the quotes do not support. None if that leaves nothing."""
+        """Return the reply up to the first clause that the quotes do not support, or None if nothing is left."""
         sentence = prose.whole_sentences(self.form.read(reply).get("Description", ""), 1)
         if not sentence.startswith(f"{self.opening} "):
             return None
@@ -94,13 +95,14 @@ class Describing:
         return f"{kept[0].upper()}{kept[1:]}." if kept else None
 
     def _by_full_name(self, quote: str) -> str:
-        """The entailment model does not know that Voss is Mara."""
+        """Replace aliases by the entry's name, since the entailment model does not know that Voss is Mara."""
         for mention in reversed(NameFinder.of([self.entry]).find(quote)):
             quote = quote[: mention.start] + self.entry.entity_name + quote[mention.end :]
         return quote
 
     @staticmethod
     def _is_worded(clause: str, premise: str) -> bool:
+        """Return whether the quotes have all of a clause's names and numbers, and enough of its other words."""
         names = set(prose.content_words(" ".join(re.findall(r"(?<=\s)[A-Z]\w+|\d+", clause))))
         claims = set(prose.content_stems(clause)) - _EMPTY
         supported = claims.intersection(prose.content_stems(premise))

@@ -1,4 +1,4 @@
-"""What can be told from the forms of two people's names: whether one could be short for the other."""
+"""Compare people's names, to tell whether one could be short for another."""
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -20,7 +20,7 @@ _EXCLUSIVE = ({"mrs", "miss"}, {"lady", "miss"}, {"mr", "master"}, {"king", "pri
 
 @dataclass(frozen=True)
 class PersonName:
-    """`words` leaves out the titles, unless they are all the name has, and anything after `of`."""
+    """A name in parts. In `Sir John of Kent`, `titles` has `sir`, `words` has `john` and `realm` has `kent`."""
 
     titles: frozenset[str]
     words: Key
@@ -28,7 +28,7 @@ class PersonName:
 
     @property
     def sex(self) -> Sex | None:
-        """By the title, or else by the given name of a full name."""
+        """The sex that the title indicates, or else the given name of a full name."""
         if self.titles & lexicon.WOMENS_TITLES:
             return "female"
         if self.titles & lexicon.MENS_TITLES:
@@ -36,7 +36,7 @@ class PersonName:
         return sex_of(self.words[0]) if self.words[1:] else None
 
     def shortens(self, fuller: "PersonName") -> bool:
-        """`Voss`, `Captain Voss` and `M. Voss` may each be short for `Mara Voss`, but `Mr. Voss` may not."""
+        """Return whether this could be short for a name. `Captain Voss` could be `Mara Voss`; `Mr. Voss` could not."""
         if self.realm and fuller.realm and self.realm != fuller.realm:
             return False
         if not self.titles and len(self.words) == 1 and self.words[0] in fuller.titles - lexicon.HONORIFICS:
@@ -49,7 +49,7 @@ class PersonName:
         return (not sex or fuller.sex in (None, sex)) and not self.excludes(fuller)
 
     def excludes(self, other: "PersonName") -> bool:
-        """Whether the titles belong to two people, as `Mr.` and `Mrs.` do, and `Mrs.` and `Miss`."""
+        """Return whether the titles must belong to two people, as `Mr.` and `Mrs.` must, and `Mrs.` and `Miss`."""
         if self.titles and other.titles and self.sex and other.sex and self.sex != other.sex:
             return True
         return any(pair <= self.titles | other.titles and not pair <= self.titles for pair in _EXCLUSIVE)
@@ -57,6 +57,7 @@ class PersonName:
 
 @lru_cache(50_000)
 def parse(name: str) -> PersonName:
+    """Split a person's name into its parts. A name that is only a title, such as `Queen`, counts as a word."""
     key = name_key(name)
     cut = key.index("of", 1) if "of" in key[1:] else len(key)
     words, titles = key[:cut], set()
@@ -67,11 +68,12 @@ def parse(name: str) -> PersonName:
 
 
 def sex_of(given_name: str) -> Sex | None:
+    """Return the sex that a given name usually indicates, or None if it is unknown or given to both."""
     return _given_names().get(given_name.casefold())
 
 
 def full_forms(word: str) -> set[str]:
-    """The longer given names with the same initial that it is a known pet form of: `Thomas` for `Tommy`."""
+    """Return the longer given names, with the same initial, of which a word is a pet form: `thomas` for `tommy`."""
     return {full for full in _nicknames().canonicals_of(word) if full[0] == word[0] and len(full) > len(word)}
 
 
@@ -81,7 +83,7 @@ def _stands_for(word: str, other: str) -> bool:
 
 @cache
 def _given_names() -> dict[str, Sex]:
-    """Those that are given to one sex only. The shorter, more careful list has the last word."""
+    """Return the given names that are used for one sex only. Where Faker's two lists differ, the shorter wins."""
     from faker.providers.person import en, en_US
 
     known: dict[str, Sex] = {}

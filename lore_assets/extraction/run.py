@@ -1,4 +1,4 @@
-"""One extraction: list the names in the new lines, then have the language model add things and descriptions."""
+"""Update a story's lore: list the names in new lines, settle doubtful ones, then add things and descriptions."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ ATTEMPTS = 5
 
 @dataclass(frozen=True)
 class Extraction:
-    """`entries` are those that cite the lines asked about, whether or not this run changed them."""
+    """The result of an update. `entries` are all that cite the lines asked about, whether or not they changed."""
 
     entries: list[LoreEntry]
     lines_read: int
@@ -141,7 +141,7 @@ def _update(
 ) -> None:
     """Store what was seen, and the entries that follow from it. Lines count as read only once the lore holds them.
 
-    The thinking is done outside any transaction, so that saving goes on, and again if a writer changed its input.
+    The entries are worked out between transactions, so that saving goes on, and again if the story changed meanwhile.
     """
     with database.write() as db:
         standing = lines.unchanged(db, read)
@@ -176,7 +176,7 @@ def _update(
 
 
 def _moved_names(changes: Sequence[Change]) -> Iterator[str]:
-    """The names whose lines have to be looked up: those that an entry gains, and all of one that loses any."""
+    """Yield the names whose lines must be looked up: those that an entry gains, and all of one that loses any."""
     for before, after in changes:
         had, has = (entry.names if entry else [] for entry in (before, after))
         loses = name_keys(had) - name_keys(has)
@@ -184,6 +184,7 @@ def _moved_names(changes: Sequence[Change]) -> Iterator[str]:
 
 
 def _find_things(database: Database, settings: LoreSettings, source: ModelSource, story_id: str) -> int:
+    """Have the language model read the new lines for things that the name model misses. Return how many calls."""
     with database.read() as db:
         listing = lines.awaiting_ids(db, story_id, "lore_read")
         unread = [line for line in lines.awaiting(db, story_id, "things_read") if line.id not in listing]
@@ -202,14 +203,14 @@ def _find_things(database: Database, settings: LoreSettings, source: ModelSource
 
 
 def _is_form(name: str, known: NameFinder) -> bool:
-    """Whether it is only a known name with an ending or a particle, as `Анну` and `민수는` are."""
+    """Return whether a name is only a known one with an ending or a particle, as `Анну` and `민수는` are."""
     return not name.isascii() and " " not in name and any(mention.start == 0 for mention in known.find(name))
 
 
 def _passages(
     model: LanguageModel, settings: LoreSettings, unread: Sequence[Line]
 ) -> Iterator[tuple[list[Line], Question]]:
-    """Each question with the lines that it is about. Text past the reading budget is left to the name model."""
+    """Yield the questions about new lines, each with its lines. Yield none if they exceed the reading budget."""
     if model.count_tokens("\n".join(line.line_text for line in unread)) > settings.reading_tokens(model):
         return
     limit = min(PASSAGE_TOKENS, context_length(model) // 4)
@@ -219,6 +220,7 @@ def _passages(
 
 
 def _describe(database: Database, source: ModelSource, story_id: str, most: int | None) -> int:
+    """Have the language model describe up to `most` entries, and return how many it was asked about."""
     with database.read() as db:
         due = [Describing(entry) for entry in entries.undescribed(db, story_id)[:most]]
     if not due:
@@ -232,7 +234,7 @@ def _describe(database: Database, source: ModelSource, story_id: str, most: int 
 
 
 def _store(db: sa.Connection, story_id: str, asked: LoreEntry, description: str) -> None:
-    """The answer is let go if, while the model wrote, a writer set the description or took back what it rests on."""
+    """Store a description, unless a writer set one or changed the quoted lines while the model wrote."""
     stories.get(db, story_id)
     try:
         before = entries.get(db, asked.id)
@@ -243,5 +245,5 @@ def _store(db: sa.Connection, story_id: str, asked: LoreEntry, description: str)
 
 
 def _prose(story: Sequence[Line]) -> list[Line]:
-    """Headings are left out, since their capitals mark no names, and so is any line that has lost its signature."""
+    """Return the lines to look for names in: not headings, whose capitals mislead, and not altered lines."""
     return [line for line in story if prose.is_prose(line.line_text) and line.verified]

@@ -1,7 +1,7 @@
-"""The names in a line, and a vote for the kind of each.
+"""Find the names in a line, and cast a vote for the kind of each.
 
-The name model decides. It learnt from news, so a few signs that only fiction gives are added: a title, a speech, a
-telling noun. One vote settles nothing: they are added up over the story.
+The name model decides. It was trained on news, so a few clues from fiction are added: a title before the name, a
+speech beside it, or a noun such as `Inn` in it. The votes for a name are added up over the whole story.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -51,7 +51,7 @@ class _Word:
 
 
 def spot(model: NameModel, texts: Sequence[str]) -> list[list[Sighting]]:
-    """What each line shows. Only sentences with a capital that could begin a name go to the model."""
+    """Return the names that are seen in each text. Only sentences with a likely capital go to the model."""
     pieces = [list(_pieces(text)) for text in texts]
     tags = model.tag(_uncapitalised(piece) for line in pieces for _, piece in line)
     return [[*_proper(model, text, line, tags), *_common(text)] for text, line in zip(texts, pieces, strict=True)]
@@ -70,7 +70,7 @@ def _is_plain(word: str) -> bool:
 
 
 def _uncapitalised(piece: str) -> str:
-    """The model takes any word in capitals for a firm."""
+    """Turn words in capitals into title case, since the model takes any word in capitals for a company."""
     return regex.sub(r"(?<=\p{Lu})[A-Z]", lambda letter: letter[0].lower(), piece)
 
 
@@ -89,7 +89,7 @@ def _proper(
 
 
 def _runs(model: NameModel, piece: str, tags: list[Tag]) -> Iterator[list[_Word]]:
-    """Each run of capitalised words that could be one name."""
+    """Yield each run of capitalised words that could be one name."""
     run: list[_Word] = []
     for match in _CAPITALISED.finditer(piece):
         label, score = next((tag[2:] for tag in tags if match.start() <= tag.start < match.end()), ("", 0.0))
@@ -105,6 +105,7 @@ def _runs(model: NameModel, piece: str, tags: list[Tag]) -> Iterator[list[_Word]
 
 
 def _continues(gap: str, last: _Word, word: _Word) -> bool:
+    """Return whether a capitalised word belongs to the same name as the one before it."""
     if word.lower in lexicon.HONORIFICS and last.lower not in lexicon.TITLES:
         return False
     if _is_plain(word.lower) or (last.text.isupper() and not word.text.isupper() and len(last.text) > 3):
@@ -119,7 +120,7 @@ def _continues(gap: str, last: _Word, word: _Word) -> bool:
 
 
 def _trimmed(piece: str, run: list[_Word]) -> list[_Word]:
-    """The run without the words that only open its sentence, as in `Later Mara` and `Tell Tobias`."""
+    """Remove words that are not part of the name, such as the first in `Later Mara` and `Tell Tobias`."""
     opens = not _WITHIN_SENTENCE.search(piece, endpos=run[0].start)
     # The model takes a speech of one word, such as `“Row,” said Petra`, for someone's name.
     is_speech = bool(regex.match(r"[,.!?]['’\"”]", piece, pos=run[-1].end))
@@ -150,6 +151,7 @@ def _is_calendar(word: _Word) -> bool:
 
 
 def _vote(piece: str, words: list[_Word]) -> tuple[str, int]:
+    """Return the kind that this mention suggests for a name, and how strongly."""
     before, after = piece[max(0, words[0].start - 40) : words[0].start], piece[words[-1].end :]
     head = next((word for word, following in pairwise(words) if " of " in piece[word.end : following.start]), words[-1])
     label, score = next(((word.label, word.score) for word in reversed(words) if word.label), ("", 0.0))
@@ -177,7 +179,7 @@ def _vote(piece: str, words: list[_Word]) -> tuple[str, int]:
 
 
 def _common(text: str) -> Iterator[Sighting]:
-    """Each telling noun that follows `the` or the like, alone and with the word that describes it."""
+    """Yield each noun from the lexicon that follows `the` or the like, alone and with its adjective."""
     tokens = list(_LOWER.finditer(text))
     words = [token[0].casefold() for token in tokens]
     found = {}

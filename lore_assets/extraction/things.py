@@ -1,4 +1,4 @@
-"""Asking the language model for what the name model misses: things without capitals, and names in other scripts."""
+"""Ask the language model for what the name model misses: things without capitals, and names in other scripts."""
 
 import re
 from collections.abc import Iterator
@@ -37,11 +37,12 @@ _DESCRIBED = re.compile(r"\b([A-Z]\w+)(?:,| is| was) an? (?:[\w-]+ ){0,3}$")
 
 
 def reading(passage: str) -> Question:
+    """Return the request for the names in a passage."""
     return Question(READ.request(f"Passage:\n{passage}", form=_LISTS))
 
 
 def sighted(reply: str, line: str) -> Iterator[Sighting]:
-    """Those of the reply's names that the line really has."""
+    """Yield those of the reply's names that really are in the line."""
     for label, names in _LISTS.read(reply).items():
         for proposal in names.split(","):
             if name := _as_written(proposal, line, _KINDS[label]):
@@ -50,6 +51,7 @@ def sighted(reply: str, line: str) -> Iterator[Sighting]:
 
 
 def _as_written(proposal: str, line: str, kind: Kind) -> str | None:
+    """Return a proposed name as the line spells it, or None if it is not there or is not worth an entry."""
     words = proposal.strip(" .\"'“”*").split()
     while words and words[0].lower() in prose.FUNCTION_WORDS:
         words.pop(0)

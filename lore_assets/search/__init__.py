@@ -1,1 +1,1 @@
-"""Finding a story's passages."""
+"""Search a story's lines, lore and summaries."""

@@ -43,6 +43,7 @@ class StoryIndex:
 
     @property
     def lacks_vector(self) -> sa.ColumnElement[bool]:
+        """The SQL condition that a passage has not been embedded by the present model."""
         return passages.c.embedded_by.is_distinct_from(self.model_name)
 
     def catch_up(self) -> int:
@@ -110,4 +111,5 @@ class StoryIndex:
 
 
 def vector_of(stored: bytes) -> NDArray[np.float32]:
+    """Decode a vector as SQLite stores it."""
     return np.frombuffer(stored, "<f4")

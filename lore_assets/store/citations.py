@@ -1,4 +1,4 @@
-"""Looking up the lines that may mention a name, without going through the story."""
+"""Look up the lines that may mention a name, without reading the whole story."""
 
 from collections.abc import Collection, Iterable
 
@@ -12,10 +12,10 @@ MOST_LOOKUPS = 200
 
 
 def lines_with(db: sa.Connection, story_id: str, names: Collection[str], *, thorough: bool = False) -> dict[int, str]:
-    """By ID, the text of every line that mentions one of the names, among some that do not.
+    """Return the text, by ID, of every line that mentions one of the names, and of some that do not.
 
-    The full-text index knows words, so a name inside a run of letters takes a pass over the story. That is made for
-    scripts that join their names, and with `thorough` for any name, such as a Latin one in Chinese text.
+    The full-text index only finds whole words. Names in scripts without spaces are therefore searched for in every
+    line, and with `thorough` all names are, which also finds a Latin name in Chinese text.
     """
     if not names:
         return {}
@@ -35,6 +35,7 @@ def lines_with(db: sa.Connection, story_id: str, names: Collection[str], *, thor
 
 
 def texts(db: sa.Connection, line_ids: Iterable[int]) -> dict[int, str]:
+    """Return the text of each of these lines that exists, by ID."""
     return _texts(db, among(story_lines.c.id, line_ids))
 
 

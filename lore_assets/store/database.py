@@ -43,20 +43,20 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """One consistent view. A save cannot finish while it is open, so read, leave, and then think."""
+        """Open a consistent view. No save can finish while it is open, so do slow work after leaving the block."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends. Never wait for a model or for Milvus inside it."""
+        """Open a transaction that is on disk when the block ends. Never wait for a model or for Milvus inside it."""
         with self._writing, self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def can_save(self) -> bool:
-        """Whether as much as a few lines take can be written to the disk now."""
+        """Return whether the disk has room for a few more lines, by writing that much and deleting it again."""
         try:
             for change in (write_probe.insert().values(filler=sa.func.zeroblob(PROBE_BYTES)), write_probe.delete()):
                 with self.write() as db:
@@ -66,7 +66,7 @@ class Database:
         return self.path.exists()
 
     def lock(self, name: str) -> FileLock:
-        """A lock across threads and processes, for work that must not be done twice at once."""
+        """Return a named lock that works across threads and processes, for work that must not run twice at once."""
         return FileLock(self.folder / "locks" / f"{name}.lock")
 
     def close(self) -> None:

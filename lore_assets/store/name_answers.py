@@ -14,7 +14,7 @@ NOT_A_NAME, UNSURE, SAME, DIFFERENT = "not a name", "unsure", "same", "different
 
 @dataclass(frozen=True)
 class Answers:
-    """`kinds` gives a name's kind, NOT_A_NAME or UNSURE. `pairs` gives SAME or DIFFERENT for two names."""
+    """The judge's answers. `kinds` has a kind, NOT_A_NAME or UNSURE for a name; `pairs` has SAME or DIFFERENT."""
 
     kinds: dict[Key, str] = field(default_factory=dict)
     pairs: dict[frozenset[Key], str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """Passages: the pieces of lines, lore and summaries that can be searched.
 
-They are written in the same transaction as their source and never changed, so they also serve as the list of what
-Milvus still has to be told.
+A passage is written in the same transaction as its source and never changed. Its `indexed` column says whether Milvus
+has it yet.
 """
 
 import secrets
@@ -21,6 +21,7 @@ PASSAGE_CHARACTERS = 800
 
 
 def new_embedding_id() -> str:
+    """Return a random ID for a passage in Milvus."""
     return secrets.token_hex(12)
 
 
@@ -43,4 +44,5 @@ def remove(db: sa.Connection, owner: Owner, row_ids: Iterable[int]) -> None:
 
 
 def count(db: sa.Connection, *conditions: Any) -> int:
+    """Count the passages that meet the conditions."""
     return db.execute(sa.select(sa.func.count()).select_from(passages).where(*conditions)).scalar_one()

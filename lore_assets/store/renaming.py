@@ -18,7 +18,7 @@ _ARTICLE = regex.compile(r"^the\s+", regex.IGNORECASE)
 
 @dataclass(frozen=True)
 class Renaming:
-    """`forms` maps each of the entry's names to what it becomes. `lines` are those that change, with their new text."""
+    """A planned renaming: what each of the entry's names becomes, and each line that changes with its new text."""
 
     entry: LoreEntry
     forms: dict[str, str]
@@ -70,7 +70,7 @@ def rename(
 
 
 def _renamed_entry(entry: LoreEntry, forms: Mapping[str, str]) -> LoreEntry:
-    """The new aliases are tied to the entry, but each goes when the text stops using it, as the old ones would have."""
+    """Return the entry under its new names. An alias that came from the text still lasts only while it is there."""
     aliases = [forms[alias] for alias in entry.aliases]
     from_text = [forms[alias] for alias in entry.aliases if alias not in entry.joined or alias in entry.former]
     edited = sorted({*entry.edited, "entity_name"})

@@ -26,12 +26,12 @@ def now() -> datetime:
 
 
 def among(column: sa.ColumnElement[Any], values: Iterable[int | str]) -> sa.ColumnElement[bool]:
-    """`IN`, for more values than SQLite takes as parameters."""
+    """Return an SQL `IN` condition that takes any number of values, which SQLite's parameters do not."""
     return column.in_(sa.select(sa.func.json_each(json.dumps(list(values))).table_valued("value")))
 
 
 def _table(name: str, *columns: Any) -> sa.Table:
-    """A table of rows that belong to a story. An ID is never used twice."""
+    """Declare a table whose rows belong to a story, and whose IDs are never used twice."""
     return sa.Table(
         name,
         metadata,

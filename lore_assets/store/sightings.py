@@ -37,7 +37,7 @@ class Tally:
 
 
 def record(db: sa.Connection, story_id: str, seen: Mapping[int, Iterable[Sighting]], *, proposed: bool) -> None:
-    """Replace what one of the two models saw in each of these lines."""
+    """Replace what the name model saw in these lines or, with `proposed`, what the language model saw."""
     db.execute(sightings.delete().where(among(sightings.c.line_id, seen), sightings.c.proposed == proposed))
     if rows := [asdict(sighting) | {"line_id": line_id} for line_id, found in seen.items() for sighting in found]:
         db.execute(sightings.insert().values(story_id=story_id), rows)
@@ -52,6 +52,7 @@ def follow_lines(db: sa.Connection, texts: Mapping[int, str]) -> None:
 
 
 def tallies(db: sa.Connection, story_id: str) -> list[Tally]:
+    """Return a tally for each name that has been seen in a story, with its spellings added together."""
     spellings = defaultdict(list)
     for row in db.execute(name_tallies.select().where(name_tallies.c.story_id == story_id)):
         spellings[name_key(row.name)].append(row)

@@ -73,7 +73,7 @@ class _Edit:
         return "rewrite", self._set_texts(rows, lines.READINGS)
 
     def rename(self, rows: list[dict[str, Any]]) -> Step:
-        """A new name changes no fact, so only the name model has to read the lines again."""
+        """Rewrite lines in which only a name changes. No fact does, so only the name model reads them again."""
         return "rename", self._set_texts(rows, ["lore_read"])
 
     def shift(self, span: list[int]) -> Step:

@@ -15,6 +15,7 @@ UNTITLED = "Untitled story"
 
 
 def get(db: sa.Connection, story_id: str) -> sa.Row[Any]:
+    """Return the story with this ID, or raise NotFound."""
     if story := db.execute(stories.select().where(stories.c.id == story_id)).first():
         return story
     raise NotFound(f"There is no story {story_id[:80]!r}; it may have been deleted.")
@@ -27,6 +28,7 @@ def require(db: sa.Connection, story_id: str, uid: str) -> None:
 
 
 def every(db: sa.Connection) -> list[sa.Row[Any]]:
+    """Return all stories, oldest first."""
     return list(db.execute(stories.select().order_by(stories.c.created_at)))
 
 
@@ -41,6 +43,7 @@ def create(db: sa.Connection, title: str) -> sa.Row[Any]:
 
 
 def rename(db: sa.Connection, story_id: str, title: str) -> sa.Row[Any]:
+    """Give a story a new title. Its ID stays the same."""
     db.execute(stories.update().where(stories.c.id == story_id).values(title=title))
     return get(db, story_id)
 

@@ -18,6 +18,7 @@ router = APIRouter(prefix="/api")
 async def summarise(
     studio: CurrentStudio, story_id: StoryId, later: BackgroundTasks, body: requests.Body | None = None
 ) -> dict[str, int]:
+    """Summarise the lines that have no summary."""
     written = {"written": await studio.generate("summaries", summarising.summarise, story_id)}
     later.add_task(studio.record, "story_summaries", story_id, written)
     return written
@@ -25,6 +26,7 @@ async def summarise(
 
 @router.get("/story/summaries")
 def list_summaries(studio: CurrentStudio, story_id: StoryId) -> list[dict[str, Any]]:
+    """List the story's summaries in order."""
     with studio.database.read() as db:
         return [summary._asdict() for summary in summaries.of_story(db, story_id)]
 
@@ -42,20 +44,21 @@ async def canonicalize(
 
 @router.get("/story/canonical")
 def list_versions(studio: CurrentStudio, story_id: StoryId) -> list[dict[str, Any]]:
-    """Newest first, without their text."""
+    """List the story's versions, newest first, without their text."""
     with studio.database.read() as db:
         return [_version(version) for version in versions.of_story(db, story_id)]
 
 
 @router.get("/story/canonical/{version_id}")
 def read_version(version_id: PathId, studio: CurrentStudio) -> dict[str, Any]:
+    """Return one version with its text."""
     with studio.database.read() as db:
         return _version(versions.get(db, version_id))
 
 
 @router.get("/story/canonical/{version_id}/diff")
 def compare_version(version_id: PathId, studio: CurrentStudio) -> list[dict[str, str]]:
-    """The version against the lines that it was made from, in pieces that are `kept`, `removed` or `added`."""
+    """Compare a version with the lines that it was made from, as pieces that are `kept`, `removed` or `added`."""
     with studio.database.read() as db:
         changes = versions.get(db, version_id).changes
     if changes is None:

@@ -32,12 +32,14 @@ router = APIRouter(prefix="/api")
 
 @router.get("/stories")
 def list_stories(studio: CurrentStudio) -> list[dict[str, Any]]:
+    """List all stories, oldest first, each with its number of lines."""
     with studio.database.read() as db:
         return [_story(story) | {"lines": lines.count(db, story.id)} for story in stories.every(db)]
 
 
 @router.post("/stories")
 async def start_story(body: requests.Titled, studio: CurrentStudio, later: BackgroundTasks) -> dict[str, Any]:
+    """Start an empty story."""
     story = await studio.save(stories.create, body.title)
     later.add_task(studio.record, "story_lines", story.id, {"added": 0})
     return _story(story)
@@ -45,11 +47,13 @@ async def start_story(body: requests.Titled, studio: CurrentStudio, later: Backg
 
 @router.patch("/stories/{story_id}")
 async def rename_story(story_id: str, body: requests.Titled, studio: CurrentStudio) -> dict[str, Any]:
+    """Change a story's title."""
     return _story(await studio.save(stories.rename, story_id, body.title))
 
 
 @router.delete("/stories/{story_id}")
 async def delete_story(story_id: str, studio: CurrentStudio) -> dict[str, Any]:
+    """Delete a story with its lore, versions and undo history."""
     await studio.save(stories.delete, story_id)
     return {"status": "deleted", "story_id": story_id}
 
@@ -112,6 +116,7 @@ async def import_lorebook(request: Request, studio: CurrentStudio, story_id: Sto
 
 @router.get("/story/export")
 def export_story(studio: CurrentStudio, story_id: StoryId) -> Response:
+    """Download the story as Markdown."""
     with studio.database.read() as db:
         title, story = stories.get(db, story_id).title, lines.of_story(db, story_id)
     text = exports.markdown(title, (line.line_text for line in story))
@@ -120,6 +125,7 @@ def export_story(studio: CurrentStudio, story_id: StoryId) -> Response:
 
 @router.get("/story/canonical/{version_id}/export")
 def export_version(version_id: PathId, studio: CurrentStudio) -> Response:
+    """Download a canonical version as Markdown."""
     with studio.database.read() as db:
         version = versions.get(db, version_id)
     text = exports.markdown(version.title, [version.full_text])

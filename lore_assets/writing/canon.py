@@ -1,4 +1,4 @@
-"""Polishing a story's lines into a canonical version, part by part, with nothing dropped."""
+"""Polish a story's lines into a canonical version, part by part, without dropping anything."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ POLISH = Task(
 
 @dataclass(frozen=True)
 class Part:
-    """`joint` is what comes before it in the whole: a blank line, or nothing where it carries on a long line."""
+    """A piece of the story that is polished by itself. `joint` is the text that goes between it and the last."""
 
     text: str
     joint: str
@@ -49,6 +49,7 @@ class Part:
 
 
 def lines_digest(source: Sequence[Line]) -> str:
+    """Return a digest that changes whenever the lines or their order do."""
     return digest([line.signature for line in source])
 
 
@@ -101,7 +102,7 @@ def _changes(parts: Sequence[Part], finished: Sequence[str]) -> Iterator[Change]
 
 
 def _parts(draft: Sequence[Line], model: LanguageModel) -> Iterator[Part]:
-    """Parts never cross a heading or a scene break, so a change to one scene leaves the others' parts as they were."""
+    """Cut the lines into parts. None crosses a heading or a scene break, so an edit affects only its own scene."""
     limit = min(PART_TOKENS, context_length(model) // 4)
     for is_prose, texts in groupby((line.line_text.strip() for line in draft), prose.is_prose):
         for run in prose.pack(texts, model.count_tokens, limit):
@@ -141,5 +142,5 @@ def _accepted(draft: str, reply: Reply) -> str:
 
 
 def _set(draft: str, rewrite: str | None) -> str:
-    """The rewrite, followed by the space that parted the draft from the rest of its line."""
+    """Return the rewrite with the draft's trailing space, or the draft if there is no rewrite."""
     return rewrite + draft[len(draft.rstrip()) :] if rewrite else draft

@@ -1,4 +1,4 @@
-"""Comparing a polished text with its draft, word by word."""
+"""Compare a polished text with its draft, word by word."""
 
 import re
 from collections import Counter
@@ -40,7 +40,7 @@ class _Word(NamedTuple):
 
 
 def changes(draft: str, rewrite: str) -> Iterator[Change]:
-    """The kept and removed pieces join into the draft, and the kept and added ones into the rewrite."""
+    """Yield the differences between a draft and its rewrite, as pieces that are kept, removed or added."""
     old, new = _TOKEN.findall(draft), _TOKEN.findall(rewrite)
     for action, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         pieces = [("kept", old[a:b])] if action == "equal" else [("removed", old[a:b]), ("added", new[c:d])]
@@ -48,7 +48,7 @@ def changes(draft: str, rewrite: str) -> Iterator[Change]:
 
 
 def is_faithful(draft: str, rewrite: str) -> bool:
-    """Whether every sentence, speech, name, number and negation remains, and little is new.
+    """Return whether every sentence, speech, name, number and negation is kept, and little is added.
 
     A sentence whose wording has changed must also entail the draft's, and be entailed by it.
     """
@@ -82,7 +82,7 @@ def is_faithful(draft: str, rewrite: str) -> bool:
 def _reworded(
     draft: str, rewrite: str, old: list[_Word], new: list[_Word], place: dict[int, range]
 ) -> Iterator[tuple[str, str]]:
-    """Each sentence that has lost or gained a telling word, with what it became."""
+    """Yield each sentence that has lost or gained a content word or a pronoun, with what it became."""
     first = 0
     for start, end in sentence_spans(draft):
         if within := [at for at, word in enumerate(old) if start <= word.start < end]:

@@ -1,6 +1,6 @@
 """How many contradictions planted in a novel the continuity check finds, and how many untouched lines it flags.
 
-The check was tuned on other books. It uses the default judge, so this is slow without a GPU or a server.
+The check was tuned on other sentences planted in this book. It uses the default judge, which is slow on a CPU.
 """
 
 import random

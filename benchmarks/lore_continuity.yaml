@@ -2,44 +2,44 @@
 # `added` sentences become a new line `after` a line number, and `revised` ones are appended to a `line`.
 # `against` has the numbers of the lines that each contradicts.
 added:
-  - {after: 40, against: [6], text: "She could not forget how the Rabbit had stared at her with those coal-black eyes of his."}
-  - {after: 29, against: [10], text: "Her fingers were still sticky from the marmalade she had scooped out of that brimming jar on the way down."}
-  - {after: 46, against: [17, 25, 46, 108, 414], text: "Alice leaned wearily against the little table in the hall, and picked at a splinter in its oak top."}
-  - {after: 106, against: [41], text: "Alice wrung the last drops from her long ringlets, which had always been her particular pride."}
-  - {after: 147, against: [55], text: "It put her in mind of the farmer's terrier near home, with its short, smooth white coat."}
-  - {after: 226, against: [47], text: "The rustling leaves made her think of the seaside, where she had never once been taken."}
-  - {after: 142, against: [86, 87], text: "She felt in her pocket for the medal which the Dodo had presented as her prize after the race."}
-  - {after: 201, against: [109, 110, 120], text: "She wondered whether the Rabbit had ever found Sarah Jane, the housemaid he had mistaken her for."}
-  - {after: 307, against: [195], text: "She thought of the Caterpillar, drawn up to its full height of two feet, and smiled."}
-  - {after: 277, against: [228, 230], text: "Alice could not help laughing again at the memory of the two footmen and their shiny bald heads."}
-  - {after: 411, against: [308], text: "Behind her the sun glinted on the grey slate roof of the March Hare's house."}
-  - {after: 398, against: [336], text: "The Hatter consulted his watch, whose hands showed the hour and the minute just like anybody else's."}
-  - {after: 412, against: [379, 394], text: "She was sorry never to learn what became of the five brothers in the Dormouse's treacle-well."}
-  - {after: 523, against: [426], text: "The royal children, all four of them, sat in a row on the grass and watched."}
-  - {after: 529, against: [494, 498, 514], text: "Alice rather missed the Duchess, with her lovely face and her soft, round chin."}
-  - {after: 646, against: [553, 51], text: "She had never had a French lesson in her life, and began to feel dreadfully ignorant."}
-  - {after: 659, against: [542, 546], text: "Having never been to school, the Mock Turtle had picked up all his songs from passing sailors."}
-  - {after: 746, against: [670, 671], text: "Alice counted the jurors to be safe, and was relieved to find the full set of nine."}
-  - {after: 775, against: [667], text: "The Knave, who had stood unbound and unguarded since the trial opened, stretched his arms comfortably."}
-  - {after: 807, against: [5], text: "Her sister's book lay open on the grass, showing the coloured pictures Alice had been admiring before she fell asleep."}
+  - {after: 37, against: [15], text: "There was not a lamp in the whole hall, which was lit only by candles stuck along the floor."}
+  - {after: 44, against: [7], text: "She thought of the Rabbit in the field, pulling his watch out from under his hat, and wished she had never followed him."}
+  - {after: 88, against: [60], text: "Alice sat beside the Lory, who had told her so readily during their argument that it was ninety years old."}
+  - {after: 116, against: [27], text: "She thought wistfully of the cake in the glass box, with its two words piped in pink icing."}
+  - {after: 138, against: [104, 53], text: "It was lucky they did not know that Dinah had never caught a mouse in her life."}
+  - {after: 142, against: [39, 45, 108], text: "All this trouble had come of those black woollen gloves the Rabbit had let fall in the hall."}
+  - {after: 147, against: [81, 88], text: "Feeling hungry, she regretted the walnuts she had given away as prizes after the Caucus-race."}
+  - {after: 192, against: [141], text: "Even the two squirrels who had propped poor Bill up outside the house had seemed better-mannered than this."}
+  - {after: 225, against: [149, 151, 171, 197, 198], text: "The smell of the fat cigar the Caterpillar had been smoking still clung to her sleeves."}
+  - {after: 261, against: [246], text: "The Duchess leaned back in the rocking-chair where she had been sitting ever since Alice came in."}
+  - {after: 277, against: [229], text: "Alice wondered what had become of the Fish-Footman's great letter, which had invited the Duchess to a masked ball."}
+  - {after: 390, against: [332, 333, 335], text: "The Hatter was still sulking because the March Hare had greased his watch with lard instead of butter."}
+  - {after: 412, against: [303], text: "It was October, and she was anxious to be out of the wood before the evening drew in."}
+  - {after: 414, against: [381], text: "She could not help pitying the Dormouse's three little sisters, who had lived on nothing but porridge."}
+  - {after: 442, against: [422], text: "Inside the flower-pot, Five was still scolding Seven for having taken the cook turnips when she wanted carrots."}
+  - {after: 499, against: [455], text: "According to the Rabbit, the Duchess had been sentenced for stealing the Queen's pearls, though she hardly looked like a thief."}
+  - {after: 633, against: [569], text: "The Gryphon folded its paws and waited, just as its Classics master, a young walrus, used to do."}
+  - {after: 656, against: [603, 602], text: "The Gryphon was still rather hoarse from singing the whiting's song all through the dance."}
+  - {after: 739, against: [682], text: "The March Hare, who had been called as the first witness, looked thankful that his own turn was over."}
+  - {after: 798, against: [755], text: "He was still cross that Alice had defied Rule Seventeen, the one about persons more than a mile high."}
 revised:
-  - {line: 6, against: [50], text: "Having no brother, Alice had only her sister to depend upon for amusement."}
-  - {line: 8, against: [14, 53, 104, 106], text: "Nor did she spare a thought for Dinah, her spaniel, who was barking in the kennel at home."}
-  - {line: 10, against: [17, 25, 36, 46, 414], text: "Far below lay the one key to the garden door, a great rusty thing of black iron."}
-  - {line: 49, against: [56, 89], text: "This mouse had always adored dogs, and counted several among its dearest friends."}
-  - {line: 59, against: [101], text: "Among them was the old Crab, who had never had any children and had come quite alone."}
-  - {line: 49, against: [91, 54], text: "The mouse swam clumsily, having been born without any tail to steer by."}
-  - {line: 39, against: [110], text: "He was making for his own house, whose plain door bore no name or plate of any kind."}
-  - {line: 141, against: [675, 745, 746, 796], text: "Poor Bill died of his injuries within the hour, and was buried beside the hedge."}
-  - {line: 207, against: [214], text: "The Pigeon was fresh and vigorous, having slept soundly every night that month."}
-  - {line: 248, against: [278], text: "The cat had not a tooth in its head, and its claws were worn down to stumps."}
-  - {line: 271, against: [730, 732, 735, 738], text: "A moment later the cook slipped, struck her head upon the hearth, and fell down stone dead."}
-  - {line: 310, against: [691, 689], text: "The Hatter wore his very own hat, one of a dozen he kept for himself and would never sell."}
-  - {line: 318, against: [357, 364], text: "He had never been to a concert, nor sung a note before the Queen."}
-  - {line: 411, against: [684, 686, 696, 698, 700], text: "The poor Dormouse drowned in the tea, and they buried him that evening under the tree."}
-  - {line: 18, against: [416, 425], text: "Near the garden entrance stood a big rose-tree, whose blooms all grew a natural buttery yellow."}
-  - {line: 448, against: [456, 457], text: "The mallets waiting for the players were all ordinary ones, carved from good English ash."}
-  - {line: 428, against: [792], text: "The Knave was a stout fellow of flesh and blood, and the best swimmer in the kingdom."}
-  - {line: 229, against: [484, 249], text: "The Queen also asked after the Cheshire Cat, which was her own pet and had never belonged to the Duchess."}
-  - {line: 535, against: [568, 569], text: "The Gryphon had studied Drawling for years under the old conger-eel, and had taken every prize in it."}
-  - {line: 521, against: [668], text: "She had felt just as frightened last winter, when she sat through a trial in a real court of justice."}
+  - {line: 7, against: [809, 812], text: "Her sister, who was three years younger than Alice, never so much as looked up."}
+  - {line: 11, against: [48, 49, 53, 57], text: "She only hoped there was no water at the bottom, for she could not swim a stroke."}
+  - {line: 26, against: [221], text: "She was a fussy child at table, too, and had never so much as tasted an egg."}
+  - {line: 59, against: [105], text: "The most miserable was the Canary, a solitary bird who had never had any children."}
+  - {line: 111, against: [131], text: "Overhead, the Rabbit's roof was all straw thatch, without a single slate in it."}
+  - {line: 112, against: [121], text: "The door of the room, which opened outwards on to the landing, had swung shut behind her."}
+  - {line: 148, against: [201], text: "Its cap was quite square, with four corners as sharp as a table's."}
+  - {line: 207, against: [216], text: "The bird had made its nest in the lowest tree in the whole wood."}
+  - {line: 229, against: [235], text: "The Frog-Footman's eyes were set very low in his face, almost on a level with his mouth."}
+  - {line: 250, against: [262], text: "Arithmetic had always been the Duchess's great passion, and nothing pleased her like talk of numbers."}
+  - {line: 271, against: [488, 486, 491, 493, 496], text: "In the passage the Duchess tripped over her skirts, broke her neck, and died on the spot."}
+  - {line: 307, against: [461, 460, 462, 464, 470], text: "That very hour the Cheshire Cat was killed by a falling branch, and the Footman buried it."}
+  - {line: 311, against: [366], text: "At that table it was always four o'clock, and never a minute later."}
+  - {line: 320, against: [345], text: "He knew the answer perfectly well, and was longing to be asked for it."}
+  - {line: 411, against: [682, 684, 689, 691, 692], text: "A minute afterwards the Hatter choked on a crust and fell dead among the tea-things."}
+  - {line: 475, against: [481], text: "The executioner had dealt with dozens of bodiless heads in his day, and thought nothing of such a job."}
+  - {line: 550, against: [566], text: "Their Drawling-master, a sprightly young octopus, had come to them every single morning."}
+  - {line: 583, against: [624, 623], text: "She wriggled her bare toes, having gone without shoes ever since losing them in the pool."}
+  - {line: 720, against: [745, 746, 796], text: "Over in the jury-box, Bill the Lizard gave one small gasp and died of fright."}
+  - {line: 764, against: [773, 774], text: "At the foot of the paper the Knave had signed his name in large black letters."}

@@ -15,7 +15,7 @@ LEAST_PROBABILITY = 0.8
 LONGEST_SENTENCE = 600
 
 _RELATIONS = ("Unrelated", "Same", "Contradiction")
-_ABOUT_RELATION = """Classify how two sentences from different pages of a novel relate. Reply with one word.
+_ABOUT_RELATION = """Classify how two passages from different pages of a novel relate. Reply with one word.
 Unrelated: they are about different things or different moments.
 Same: they agree.
 Contradiction: they give incompatible versions of one and the same fact."""
@@ -34,7 +34,7 @@ def is_confirmed(judge: JudgeSource, candidate: Clash | Return) -> bool:
 
 def _is_clash(judge: JudgeSource, clash: Clash) -> bool:
     """Ask in two ways, which err on different pairs, and average. Most candidates fail the first, and end there."""
-    a, b = clash.earlier_clause, clash.later_clause
+    a, b = clash.earlier_text.removesuffix("."), clash.later_text.removesuffix(".")
     first = _log_odds(judge, Question(f"1. {a}.\n2. {b}.", "", _RELATIONS, _ABOUT_RELATION), "Contradiction")
     least = LEAST_LOG_ODDS[judge().method]
     if first < least / 2:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from branchwork_resources.progress import track
 from lore_assets.asking import JudgeSource
-from lore_assets.continuity.candidates import Candidates, Placed, Return
+from lore_assets.continuity.candidates import Candidates, Clash, Placed, Return
 from lore_assets.continuity.questions import is_confirmed
 from lore_assets.continuity.sentences import Cast
 from lore_assets.errors import QuestionRefused
@@ -30,15 +30,13 @@ class Checker:
         with database.read() as db:
             unchecked = lines.awaiting_ids(db, story_id, "checked")
             due = lines.existing(db, story_id, unchecked if line_ids is None else unchecked.intersection(line_ids))
-        # A later line that is due will be compared with the earlier ones in its turn.
-        waiting, refused = {line.id for line in due}, None
+        refused = None
         for line in track(due, f"{story_id}: checks", len(due)):
-            waiting.remove(line.id)
             with database.read() as db:
                 standing = contradictions.involving(db, line.id)
             own = candidates.sentences(line.line_text, line.id, line.line_number)
             try:
-                found = [one for placed in own for one in self._against(candidates, placed, waiting, standing)]
+                found = [one for placed in own for one in self._against(candidates, placed, standing)]
             except QuestionRefused as error:
                 refused = QuestionRefused(f"Line {line.line_number} is still unchecked. {error}")
                 continue
@@ -68,7 +66,6 @@ class Checker:
         self,
         candidates: Candidates,
         own: Placed,
-        skipped: Collection[int] = (),
         standing: Collection[tuple[str, int, str]] = (),
     ) -> Iterator[Contradiction]:
         """Yield at most one contradiction of a sentence with each other line. Those in `standing` are tested again."""
@@ -76,7 +73,9 @@ class Checker:
         in_their_lines = candidates.in_lines({line_id for line_id, _ in theirs})
         known = [other for other in in_their_lines if (other.line_id, other.sentence.text) in theirs]
         answered = set()
-        for candidate in chain(candidates.returns(own, skipped, known), candidates.clashes(own, skipped, known)):
+        candidate: Clash | Return
+        again = (clash for other in known for clash in candidates.clashes_between(own, other))
+        for candidate in chain(candidates.returns(own, known), again, candidates.clashes(own)):
             other = candidate.later if candidate.earlier == own else candidate.earlier
             if other.line_id not in answered and is_confirmed(self.judge, candidate):
                 answered.add(other.line_id)

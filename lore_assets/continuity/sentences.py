@@ -15,7 +15,7 @@ from lore_assets.extraction import lexicon, people
 from lore_assets.mentions import NameFinder, name_key
 from lore_assets.name_model import NameModel
 
-LONGEST_CLAUSE = 300
+LONGEST_CLAUSE = EXCERPT_CHARACTERS = 300
 FEWEST_WORDS = 3
 REMEMBERED_SENTENCES = 4
 """A pronoun's name is looked for in this many sentences before its line."""
@@ -31,10 +31,11 @@ _PRONOUN = regex.compile(r"\b(?:(she|her)|he|his|him)\b", regex.IGNORECASE)
 
 @dataclass(frozen=True)
 class Clause:
-    """Part of a sentence that can be read alone: a pronoun at its head has been replaced by a name."""
+    """Part of a sentence, with a pronoun at its head replaced by a name. `excerpt` is the line's own text around it."""
 
     text: str
     names: tuple[str, ...]
+    excerpt: str
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,13 @@ class Cast:
         speeches = prose.speeches(line)
         for start, end in prose.sentence_spans(line) if prose.is_prose(line) else ():
             clauses, persons = [], []
-            for text, narrated in _clauses(line, start, end, speeches):
+            for text, middle, narrated in _clauses(line, start, end, speeches):
                 text = self._without_pronoun(text, recent)
                 persons += (named := self._persons(text))
                 recent = named + recent if narrated else recent
                 if len(text.split()) >= FEWEST_WORDS and not text.endswith("?"):
-                    clauses.append(Clause(text[0].upper() + text[1:], tuple(name.name for name in self._names(text))))
+                    names = tuple(name.name for name in self._names(text))
+                    clauses.append(Clause(text[0].upper() + text[1:], names, _excerpt(line, middle)))
             sentence = line[start:end].strip()
             persons += recent[:2] if _PRONOUN.search(sentence) else []
             found.append(Sentence(sentence, previous.strip(), tuple(dict.fromkeys(persons)), tuple(clauses)))
@@ -145,14 +147,27 @@ class Cast:
         return [_Name(start, match.end(), name, not is_place)] if name else []
 
 
-def _clauses(line: str, start: int, end: int, speeches: Sequence[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
-    """Yield each clause of a sentence, and whether it is narration rather than speech."""
+def _clauses(line: str, start: int, end: int, speeches: Sequence[tuple[int, int]]) -> Iterator[tuple[str, int, bool]]:
+    """Yield each clause of a sentence, about where in the line its middle is, and whether it is narration."""
     # Words in quotation marks that close without punctuation are a name or a turn of phrase.
     spoken = [(opening, closing) for opening, closing in speeches if not line[closing - 2 : closing - 1].isalpha()]
     cuts = [at for speech in spoken for at in speech if start < at < end]
     for left, right in pairwise([start, *cuts, end]):
         narrated = not any(opening <= left < closing for opening, closing in spoken)
-        for clause in _CLAUSE_BREAK.split(" ".join(regex.sub(r"[*_]", "", line[left:right]).split())):
+        at = left
+        for clause in _CLAUSE_BREAK.split(_plain(line[left:right])):
             for piece in prose.split(clause, LONGEST_CLAUSE):
-                if piece := piece.strip(" ,.!—-" + prose.QUOTATION_MARKS):
-                    yield piece, narrated
+                if bare := piece.strip(" ,.!—-" + prose.QUOTATION_MARKS):
+                    yield bare, at + len(piece) // 2, narrated
+                at += len(piece) + 2
+
+
+def _excerpt(line: str, middle: int) -> str:
+    """Return the whole words around a place in a line. A fact often spans clauses, or a speech and its speaker."""
+    start = max(0, min(middle - EXCERPT_CHARACTERS // 2, len(line) - EXCERPT_CHARACTERS))
+    words = _plain(line[start : start + EXCERPT_CHARACTERS]).split()
+    return " ".join(words[bool(start) : -1 if start + EXCERPT_CHARACTERS < len(line) else None] or words)
+
+
+def _plain(text: str) -> str:
+    return " ".join(regex.sub(r"[*_]", "", text).split())

@@ -106,6 +106,12 @@ def nearest_lines_with(
     return set(db.scalars(query.order_by(number if later else number.desc()).limit(most)))
 
 
+def count_with(db: sa.Connection, story_id: str, word: str) -> int:
+    """Count the story's lines that have a word, in any of its forms."""
+    query = sa.select(sa.func.count(passages.c.line_id.distinct())).select_from(_BY_WORDS)
+    return db.execute(query.where(_matching([[word]]), passages.c.story_id == story_id)).scalar_one()
+
+
 def _matching(groups: Sequence[Sequence[str]]) -> Scope:
     """Match a word from each group. Every word is quoted, so nothing typed is read as the query's syntax."""
     quoted = [" OR ".join('"' + word.replace('"', "") + '"' for word in group) for group in groups]

@@ -95,7 +95,8 @@ def test_a_death_counts_only_while_it_comes_first(desk, judge, standing):
     assert standing(check=False) == standing() == []
 
 
-def test_a_contradiction_stays_for_as_long_as_it_is_true(desk, standing):
+def test_a_contradiction_stays_for_as_long_as_it_is_true(desk, judge, standing):
+    judge.answer = lambda asked: agreeing(asked) if "green" in asked and "blue" in asked else "Same"
     first, second = desk.write("Mara had green eyes and a quick laugh.", BLUE)
     assert standing() == [(2, 1)]
     desk.do(revising.revise, first.id, "It rained. Mara had green eyes and a slow laugh.")
@@ -133,4 +134,4 @@ def test_a_line_that_the_judge_will_not_answer_about_stays_unchecked_and_holds_u
     desk.write(EYES, BLUE, TOWN, "Orsay was a tiny, deserted town.")
     with pytest.raises(QuestionRefused, match="Line 2 is still unchecked"):
         checker.check_lines("default")
-    assert (standing(check=False), desk.do(lines.count, "default", without="checked")) == ([(4, 3)], 1)
+    assert (standing(check=False), desk.do(lines.count, "default", without="checked")) == ([(4, 3)], 2)

@@ -66,7 +66,7 @@ export function editor({ id, line_number: number }) {
   input.value = revision.text;
   queueMicrotask(() => fit(input));
   return [notice, input, el("div.row.small", {},
-    el("button.quiet", { onclick: split, title: "Ctrl+Shift+Enter" }, "Split at the cursor"),
+    el("button.quiet", { onclick: split, title: "Split the line at the cursor (Ctrl+Shift+Enter)" }, "Split here"),
     el("span.spacer"),
     el("button", { onclick: cancel }, "Cancel"),
     el("button.primary", { onclick: () => sign(input.value) }, "Sign revision"))];

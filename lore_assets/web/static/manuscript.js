@@ -74,7 +74,7 @@ function drawFrame() {
   const words = story.lines.reduce((sum, line) => sum + (line.words ??= line.text.trim().split(/\s+/).length), 0);
   $("#length").textContent = words ? `${counted(story.lines.length, "line")} · ${counted(words, "word")}` : "";
   const headings = story.lines.filter((line) => headingOf(line.text));
-  const places = [["", "Go to…"], [1, "The start"], ...headings.map((line) => [line.line_number, headingOf(line.text).title]), ["end", "The end"]];
+  const places = [["", "☰ Go to…"], [1, "The start"], ...headings.map((line) => [line.line_number, headingOf(line.text).title]), ["end", "The end"]];
   $("#go-to").replaceChildren(...places.map(([value, label]) => el("option", { value }, label)));
 }
 

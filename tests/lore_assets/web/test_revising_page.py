@@ -50,7 +50,7 @@ def test_revising_by_buttons(visit, size):
     line(page, "Ash.").click()
     press(page, "Revise")
     page.get_by_label("Line 2").evaluate("box => box.setSelectionRange(4, 4)")
-    press(page, "Split at the cursor")
+    press(page, "Split here")
     expect(page.locator("#selected")).to_have_text("line 3")
     press(page, "Join")
     reads(page, "One", "Ash.", "Birch. Cedar.", "* * *", "Elm.", "Two", "Fir.")

@@ -37,6 +37,7 @@ def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]
     """
     lines = text.split("\n")
     written_on = max(filter(None, [written_on, *_front_matter_dates(text)]), default=None)
+    last_line = text.rstrip().count("\n") + 1
     day_first = day_comes_first(found[0] for line in lines if (found := re.search(NUMERIC, line[:60])))
     entries = [DatedEntry(1, written_on, "" if written_on else "it stands before the first date")]
     headings: list[tuple[int, Period]] = []
@@ -53,7 +54,8 @@ def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]
             entries[-1].lines.append("")
             continue
         when, said = _split_off_date(rest, is_heading=bool(rank), wrapped=wrapped)
-        if when and not rank and entries[-1].date and opens_with_a_plan(rest):
+        is_sign_off = when and not said and number == last_line and any(entries[-1].lines)
+        if when and not rank and entries[-1].date and (is_sign_off or opens_with_a_plan(rest)):
             when = ""
         sibling = marks["bullet"] and item_indent is not None and indent <= item_indent
         if when:
@@ -83,7 +85,7 @@ def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]
             remark = "" if enclosing else f"{rest[:60]!r} has no date"
             entries.append(DatedEntry(number, enclosing, remark, kept, inherits=True))
         else:
-            entries[-1].lines += ["", rest] if marks["bullet"] else [line]
+            entries[-1].lines += ["", rest] if marks["bullet"] or is_sign_off else [line]
     return entries
 
 

@@ -1,9 +1,10 @@
 """Find the text that may have been added to a dated note after the note's own date.
 
 The rule does not depend on recognising the ways in which people mark an update. Any mention of a later day counts as
-proof that its sentence, and all that follows it, was written on that day. The only exceptions are a day that has not
-come yet, and a sentence that plainly speaks of the day as the future. An unfamiliar wording is therefore withheld from
-a backtest, and does not leak into it.
+proof that its sentence, and all that follows it, was written on that day. There are two exceptions: a day after the
+text was last saved, and a sentence that plainly speaks of the day as the future. Text under a label whose date cannot
+be read counts as written when it was last saved. An unfamiliar wording is therefore withheld from a backtest, and is
+still there for a forecast of today.
 """
 
 import re
@@ -11,14 +12,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 
-from branchwork_resources.text import sentences
+from branchwork_resources.text import sentence_spans, sentences
 from psychohistory_assets.cases.periods import MONTH, OPENING, WHEN, YEAR, Period, read_period
 
-UNKNOWN = date.max
-"""The date of an update that does not say when it was made."""
 _HALF_A_YEAR = timedelta(183)
 
-_MENTION = re.compile(rf"(?<![\w.$£€/-])(?:{WHEN.pattern}|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))", re.IGNORECASE)
+_MENTION = re.compile(
+    rf"(?<![\w.$£€/-])(?:(?P<compact>{YEAR[:-2]}[01]\d[0-3]\d\b|\d\d?-{MONTH}-{YEAR})|{WHEN.pattern}"
+    rf"|(?P<short>\d\d?/\d\d?\b)|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))",
+    re.IGNORECASE,
+)
 _BEFORE_A_MONTH = re.compile(
     r"\b(?:in|on|by|of|for|until|from|since|during|early|mid|late|the|its|this)[ -]$", re.IGNORECASE
 )
@@ -28,18 +31,24 @@ _UPDATE_WORD = (
     r"|outcome|post[- ]?mortem|(?:in )?hindsight)"
 )
 _UPDATE_LABEL = re.compile(
-    rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] )|p\.s\.)", re.IGNORECASE
+    rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] | ?[(\d])|p\.s\.)", re.IGNORECASE
 )
+_NUMBERED_LABEL = re.compile(
+    r"\W{0,4}(?:[^\W\d]+[ ,(]+){0,4}\d(?:[\w./-]{3,}|[\w./-]*(?:[ ,]+[\w.]+){1,3})\)? ?[:：|](?!\d)"
+)
+"""A label that could hold a date in any language or notation, such as "Nachtrag 3. Mai:" or "UPD 11.08:"."""
 _COLON = re.compile(r"(?:,? (?:at )?\d\d?[:.]\d\d\w*)?[\])*_ ]*(?::|[-–—|] )")
 _FUTURE = re.compile(
     r"\b(?:will|won['’]t|\w+['’]ll|shall|would|(?-i:may)|might|could|should|must|ahead of|upcoming|next|resolves?"
     r"|(?:is|are|going|about|likely|unlikely|on track) to|(?:is|are|stays|remains)(?= (?:on|in) \Z)"
     r"|(?:due|set|scheduled|planned|slated|expected|forecast|projected|booked|fixed|confirmed)(?= (?:to|for|on|in|by) )"
-    r"|(?:is|are|now) (?:due|scheduled|planned|expected)|(?:deadline|target|date)(?= (?:is|of) )"
+    r"|(?:is|are|now) (?:due|scheduled|planned|expected)|(?:target|date)(?= (?:is|of) )"
+    r"|deadline|timetable|eta|due|no later than|(?:guided|listed|pencill?ed in)(?= for )|expected(?= around )"
     r"|plans|expects?|aims?|intends?|hopes?|wants?|targets|predicts?|forecasts|(?:promis|pledg|propos|threaten)e?[sd]?"
     r"|(?:agreed|voted|decided|vowed|offered)(?= to )|(?:announced|called|scheduled|set|booked)(?= .* for \Z)"
     r"|(?:postpon|delay|mov|push|extend|reschedul|adjourn|defer|slipp?)\w*(?=(?: .*)? (?:to|until|into) \Z)"
-    r"|(?:opens|reopens|starts|begins|expires|meets|votes|runs|takes place)(?= (?:on|in|from|until) \Z))\b",
+    r"|(?:opens|reopens|starts|begins|expires|meets|votes|runs|runs out|ends|takes place)"
+    r"(?= (?:(?:on|in|from|until) )?\Z))\b",
     re.IGNORECASE,
 )
 _REPORTING = r"said|says?|told|tells?|announce[sd]|confirm(?:s|ed)|report(?:s|ed)|stated|warned|added|wrote"
@@ -57,24 +66,25 @@ _LOOKING_AHEAD = re.compile(r"\b(?:for|from|until|till|by|before|through|startin
 _SUBJECT = re.compile(r",? (?:(?:the|an?) )?(?:(?!(?:the|an?|that|he|she|it|they)\b)(?:of the |[\w'’-]+ )){0,5}")
 
 
-def dated_parts(text: str, written: date, *, follows_text: bool = False) -> list[tuple[date, str]]:
-    """Split text that claims to be from the day `written` into parts, each with the day that it could be from.
+def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = False) -> list[tuple[date, str]]:
+    """Split text into parts, each with the day from which it may be read. The days only rise.
 
-    The days only rise. Text from an undated update onwards has the day `UNKNOWN`. A note may open with the word
-    "Update" without being one, unless it `follows_text` of the same note.
+    The text claims to be from the day `written`, and was last changed on the day `saved` or before. A note may open
+    with a label such as "Update:" without being an update, unless it `follows_text` of the same note.
     """
-    if not _MENTION.search(text) and not re.search(rf"{_UPDATE_WORD}|p\.s\.", text, re.IGNORECASE):
+    if not _MENTION.search(text) and not re.search(rf"{_UPDATE_WORD}|p\.s\.|[:：|]", text, re.IGNORECASE):
         return [(written, text)]
     found: list[tuple[date, str]] = []
     day, paragraphs = written, list(_paragraphs(text))
     for paragraph in paragraphs:
         start = len(found)
-        for sentence in paragraph:
-            before, day = day, max(day, _earliest_day(sentence, written, is_first=not (found or follows_text)))
+        for sentence, is_labelled in paragraph:
+            may_be_update = is_labelled and bool(found or follows_text)
+            before, day = day, max(day, _earliest_day(sentence, written, saved, may_be_update=may_be_update))
             found.append((day, sentence))
         # A date with nothing after it, such as "(Added 12 May)", dates the text before it.
         is_alone = len(paragraph) == 1
-        if day > before and _is_only_a_date(paragraph[-1]) and (not is_alone or paragraph is paragraphs[-1]):
+        if day > before and _is_only_a_date(sentence) and (not is_alone or paragraph is paragraphs[-1]):
             start = 0 if is_alone else start
             found[start:] = [(day, sentence) for _, sentence in found[start:]]
     days = dict.fromkeys(day for day, _ in found)
@@ -83,7 +93,7 @@ def dated_parts(text: str, written: date, *, follows_text: bool = False) -> list
 
 def known_on(day: date, text: str) -> str:
     """Return the start of the text, up to anything that may have been added after `day`."""
-    return "".join(part for its_day, part in dated_parts(text, day) if its_day == day)
+    return "".join(part for its_day, part in dated_parts(text, day, date.today()) if its_day == day)
 
 
 def opens_with_a_plan(line: str) -> bool:
@@ -97,26 +107,36 @@ def is_update_label(heading: str) -> bool:
     return bool(_UPDATE_LABEL.match(f"{heading}:"))
 
 
-def _paragraphs(text: str) -> Iterator[list[str]]:
-    """Yield each paragraph's sentences. Wrapped lines are joined, but a line that opens with a label starts afresh."""
+def _paragraphs(text: str) -> Iterator[list[tuple[str, bool]]]:
+    """Yield each paragraph's sentences, each with whether it has a label that could mark an update.
+
+    Wrapped lines are joined, but a line that opens with a label starts a sentence.
+    """
     for paragraph in re.split(r"\n\s*\n", text):
-        joined = re.sub(r"\n(?![\[(*_>]*[A-Z][^\n.]{0,60}(?:: | [-–—] ))", " ", paragraph)
-        if found := sentences(joined):
+        joined = re.sub(r"\n(?![>@]|[^a-z\s][^\n]{0,60}(?:[:：|] | [-–—] ))", " ", paragraph)
+        found = [
+            (sentence, bool(_UPDATE_LABEL.search(sentence) or _NUMBERED_LABEL.match(joined, start)))
+            for start, end in sentence_spans(joined)
+            if (sentence := joined[start:end].strip())
+        ]
+        if found:
             yield found
 
 
-def _earliest_day(sentence: str, written: date, *, is_first: bool) -> date:
-    """Return the first day on which the sentence could have been written."""
+def _earliest_day(sentence: str, written: date, saved: date, *, may_be_update: bool) -> date:
+    """Return the first day from which the sentence may be read."""
     days, is_dated = [written], False
     for mention in _MENTION.finditer(sentence):
         is_label = _is_label(mention)
-        if period := _period(mention, written, is_label=is_label):
-            is_dated |= is_label
-            if is_label:
-                days.append(period.last)
-            elif written < period.first <= date.today() and not _is_plan(mention):
-                days.append(min(period.last, date.today()))
-    return UNKNOWN if _UPDATE_LABEL.search(sentence) and not (is_dated or is_first) else max(days)
+        if not (period := _period(mention, written, saved, is_label=is_label)):
+            continue
+        is_dated |= is_label
+        if period.first > saved:
+            # That day had not come, so this is a plan, unless it reads as news and the file's date is wrong.
+            days += [period.last] if is_label and (_UPDATE_LABEL.search(sentence) or _PAST.search(sentence)) else []
+        elif is_label or (period.first > written and not _is_plan(mention)):
+            days.append(min(period.last, saved))
+    return max(*days, saved) if may_be_update and not is_dated else max(days)
 
 
 def _is_label(mention: re.Match[str]) -> bool:
@@ -140,6 +160,8 @@ def _is_plan(mention: re.Match[str]) -> bool:
         return False
     if any(not _CLAUSE_END.search(before, word.end()) for word in _FUTURE.finditer(before)):
         return True
+    if _FUTURE.search(before) and not re.search(rf"{_PAST.pattern}|\b(?:{_REPORTING})\b|[(–—]| - ", before, re.I):
+        return True
     # The present tense speaks of the future in "tickets are on sale for 8 June", but not in "she is sacked on 8 June".
     for verb in _PRESENT.finditer(before):
         is_one_clause = not (_CLAUSE_END.search(before, verb.end()) or _PAST.search(before, verb.end()))
@@ -152,7 +174,7 @@ def _is_plan(mention: re.Match[str]) -> bool:
     return bool(_SUBJECT.fullmatch(subject)) and not (_PAST.search(opening) or _CLAUSE_END.search(opening))
 
 
-def _period(mention: re.Match[str], written: date, *, is_label: bool) -> Period | None:
+def _period(mention: re.Match[str], written: date, saved: date, *, is_label: bool) -> Period | None:
     """Return the days that a mention means, or None if it is only a number or a name.
 
     Without a year, a label means the next such day, and any other mention means the nearest. Of the two readings
@@ -163,15 +185,13 @@ def _period(mention: re.Match[str], written: date, *, is_label: bool) -> Period 
         return None
     if mention["bare_month"] and not (_BEFORE_A_MONTH.search(before) or (is_label and before)):
         return None
-    has_year = mention["numeric"] or re.search(YEAR, said)
-    years = [""] if has_year else [f" {written.year + step}" for step in (-1, 0, 1)]
-    readings = []
-    for year in years:
-        for order in (True, False) if mention["numeric"] else (None,):
+    has_year, readings = mention["numeric"] or mention["compact"] or re.search(YEAR, said), []
+    for year in [""] if has_year else range(written.year - 1, written.year + 2):
+        for day_first in (True, False) if mention["numeric"] or mention["short"] else (None,):
             with suppress(ValueError):
-                readings.append(read_period(said + year, order))
+                readings.append(read_period(f"{said}{'/' if mention['short'] else ' '}{year}", day_first))
     if not has_year:
         nearest = written + _HALF_A_YEAR
-        horizon = max(nearest, min(written + timedelta(335), date.today())) if is_label else nearest
+        horizon = max(nearest, min(written + timedelta(335), saved)) if is_label else nearest
         readings = [period for period in readings if period.first <= horizon]
     return max(readings, key=lambda period: period.last, default=None)

@@ -13,7 +13,7 @@ from psychohistory_assets.cases.case import Citation
 from psychohistory_assets.cases.dated_text import DatedEntry, dated_entries
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import one_line
-from psychohistory_assets.cases.later_text import UNKNOWN, dated_parts
+from psychohistory_assets.cases.later_text import dated_parts
 from psychohistory_assets.cases.periods import date_in_name, read_period
 from psychohistory_assets.cases.problem import Problem
 
@@ -64,13 +64,12 @@ def read_timeline(path: Path, *, is_note: bool = False) -> Timeline:
     entries = dated_entries(text) if rows is None else _dated_rows(rows)
     if rows is None and (is_note or not any(entry.date and any(entry.lines) for entry in entries)):
         entries = dated_entries(text, date_in_name(path.stem))
+    saved = min(date.fromtimestamp(path.stat().st_mtime), date.today())
     passages, problems = [], []
-    for entry, day, said in _parts(entries):
+    for entry, day, said in _parts(entries, saved):
         remark = entry.remark
-        if day == UNKNOWN:
-            day, remark = None, f"{said[:60]!r} is an update with no date, or follows one"
-        elif day != entry.date:
-            remark = f"{said[:60]!r} counts as written on {day}, because it names that day or follows text that does"
+        if day != entry.date:
+            remark = f"{said[:60]!r} may have been added later, so it counts as written on {day}"
         if day:
             passages.append(Passage(f"{path.name}:{entry.line}", day, said))
         if remark:
@@ -78,7 +77,7 @@ def read_timeline(path: Path, *, is_note: bool = False) -> Timeline:
     return Timeline(sorted(passages, key=lambda passage: passage.date), problems)
 
 
-def _parts(entries: list[DatedEntry]) -> Iterator[tuple[DatedEntry, date | None, str]]:
+def _parts(entries: list[DatedEntry], saved: date) -> Iterator[tuple[DatedEntry, date | None, str]]:
     """Split entries where later text begins. An entry with no date of its own is as late as the text above it."""
     latest = date.min
     for entry in entries:
@@ -86,9 +85,9 @@ def _parts(entries: list[DatedEntry]) -> Iterator[tuple[DatedEntry, date | None,
         floor = latest if entry.inherits else date.min
         if entry.date is None:
             parts: list[tuple[date | None, str]] = [(None, text)]
-            latest = floor if entry.inherits or entry.line == 1 else UNKNOWN
+            latest = floor if entry.inherits or entry.line == 1 else saved
         else:
-            dated = dated_parts(text, entry.date, follows_text=entry.inherits and latest > date.min)
+            dated = dated_parts(text, entry.date, saved, follows_text=entry.inherits and latest > date.min)
             parts = [(max(day, floor), part) for day, part in dated]
             latest = max(floor, dated[-1][0]) if text.strip() or (not entry.inherits and entry.line > 1) else floor
         yield from ((entry, day, said) for day, part in parts if (said := one_line(part)))

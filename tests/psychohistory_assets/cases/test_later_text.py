@@ -1,4 +1,5 @@
-from datetime import date
+import os
+from datetime import date, datetime
 
 import pytest
 
@@ -12,8 +13,9 @@ ASKED = date(2024, 11, 2)
 def known(tmp_path):
     """The text of a note of 26 October 2024 that a question of 2 November may read."""
 
-    def known(text, name="2024-10-26-mayor.md"):
+    def known(text, name="2024-10-26-mayor.md", saved=datetime(2025, 6, 1)):
         (tmp_path / name).write_text(text)
+        os.utime(tmp_path / name, (saved.timestamp(),) * 2)
         passages = read_timeline(tmp_path / name, is_note=True).passages
         return " ".join(passage.text for passage in passages if passage.date <= ASKED)
 
@@ -46,6 +48,11 @@ def known(tmp_path):
         "EDIT - the mayor quits.",
         "Update 12/10: the mayor quits.",
         "P.S. The mayor quits.",
+        "Actualización 15 de diciembre: the mayor quits.",
+        "UPD 11.12: the mayor quits.",
+        "20241211 | the mayor quits.",
+        "ADDENDUM (08-Dec-2024)\nThe mayor quits.",
+        "FYI the mayor quits today (12/22).",
     ],
 )
 def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
@@ -57,6 +64,7 @@ def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
     "text",
     [
         "The audit goes on.\n\nThe mayor quits. (Added 12 Dec)",
+        "The audit goes on.\n\nThe mayor quits.\nM. Hart\n15 December 2024",
         "The mayor quits.\n\nLast updated 12 December 2024",
         "---\nupdated: 2024-12-12\ndate: 2024-10-26\n---\nThe mayor quits.",
         "The audit goes on.\n## Update\nThe mayor quits.",
@@ -89,6 +97,11 @@ def test_a_date_above_or_below_text_counts_for_it(known, text):
 )
 def test_a_plan_or_a_look_back_is_kept(known, plan):
     assert known(plan) == " ".join(plan.split())
+
+
+def test_a_file_that_was_last_saved_before_the_question_is_read_whole(known):
+    text = "Schools break up on 17 December. Update: exams are off. Next steps, 3 December: a vote."
+    assert known(text, saved=datetime(2024, 10, 30)) == text and known(text) == ""
 
 
 def test_the_analysts_notes_hold_back_all_five_updates():

@@ -17,9 +17,10 @@ from psychohistory_assets.cases.periods import MONTH, OPENING, WHEN, YEAR, Perio
 
 _HALF_A_YEAR = timedelta(183)
 
+_ANY_MONTH = MONTH.removesuffix(r"\b\.?")
 _MENTION = re.compile(
-    rf"(?<![\w.$£€/-])(?:(?P<compact>{YEAR[:-2]}[01]\d[0-3]\d\b|\d\d?-{MONTH}-{YEAR})|{WHEN.pattern}"
-    rf"|(?P<short>\d\d?/\d\d?\b)|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))",
+    rf"(?<![\w.$£€/-])(?:(?P<compact>{YEAR[:-2]}[01]\d[0-3]\d\b|\d\d?-?{_ANY_MONTH}-?(?:20)?\d\d\b)"
+    rf"|{WHEN.pattern}|(?P<short>\d\d?/\d\d?\b)|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))",
     re.IGNORECASE,
 )
 _BEFORE_A_MONTH = re.compile(
@@ -167,9 +168,9 @@ def _is_plan(mention: re.Match[str]) -> bool:
         is_one_clause = not (_CLAUSE_END.search(before, verb.end()) or _PAST.search(before, verb.end()))
         if is_one_clause and _LOOKING_AHEAD.search(before, verb.start()):
             return True
-    if not (verb := _FUTURE.search(after)):
+    if not (later_word := _FUTURE.search(after)):
         return False
-    subject = after[: verb.start()]
+    subject = after[: later_word.start()]
     opening = f"{before}{subject.lstrip(',')}"
     return bool(_SUBJECT.fullmatch(subject)) and not (_PAST.search(opening) or _CLAUSE_END.search(opening))
 

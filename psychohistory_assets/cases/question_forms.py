@@ -105,6 +105,8 @@ def read_question(record: Fields, day_first: bool | None = None, *, with_outcome
 
 def question_text(fields: Fields, day_first: bool | None) -> str:
     text = _filled(event_text(given(fields, "question"), "the question", LONGEST_QUESTION), fields, day_first)
+    if re.fullmatch(r"[A-Za-z]+:?", text):
+        raise ValueError(f"{text!r} is one word, and not a question")
     if blank := _BLANK.search(text):
         raise ValueError(f"the question is a template with no value for {blank[0]}; fill it in")
     return text

@@ -7,6 +7,7 @@ from pathlib import Path
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from branchwork_resources.records import SIZE_LIMIT, Record, is_json, json_records, sheet_records
+from branchwork_resources.workbooks import WORKBOOK_SUFFIXES, workbook_records
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import identify
 from psychohistory_assets.cases.platforms import fatebook, metaculus, unpacked
@@ -48,6 +49,10 @@ def text_of(path: Path) -> str:
 
 
 def question_records(path: Path) -> list[Record]:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        if (rows := workbook_records(path, {}, _is_header)) is None:
+            raise BranchworkError(f"{path} has no worksheet with a column named question; add a header.")
+        return fatebook.gathered(rows)
     text = text_of(path)
     if is_json(text) or not text.strip():
         return list(unpacked(json_records(text, path), path))
@@ -57,15 +62,16 @@ def question_records(path: Path) -> list[Record]:
 
 
 def question_rows(text: str, path: Path) -> list[Record] | None:
-    """Return a record for each question of a sheet, or None if it is not one. A sheet of outcomes needs only IDs."""
-
-    def is_header(names: set[str]) -> bool:
-        has = {meaning for meaning, written in NAMES.items() if names.intersection(written.split())}
-        return "question" in has or has >= {"id", "outcome"}
-
-    rows = sheet_records(text, path, {}, is_header)
+    """Return a record for each question of a sheet, or None if the text is no sheet of questions."""
+    rows = sheet_records(text, path, {}, _is_header)
     return rows and fatebook.gathered(metaculus.with_forecasts(rows, path))
 
 
 def date_order(records: Iterable[Record]) -> bool | None:
     return day_comes_first(str(given(record.fields, name)) for record in records for name in ("asked", "resolved"))
+
+
+def _is_header(names: set[str]) -> bool:
+    """A sheet of outcomes needs only their IDs."""
+    has = {meaning for meaning, written in NAMES.items() if names.intersection(written.split())}
+    return "question" in has or has >= {"id", "outcome"}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.records import Record, is_json, json_records
+from branchwork_resources.workbooks import WORKBOOK_SUFFIXES
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, Case, wording
 from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
 from psychohistory_assets.cases.forms import identify, read_case
@@ -14,7 +15,7 @@ from psychohistory_assets.cases.platforms import unpacked
 from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import is_question, read_question
-from psychohistory_assets.cases.questions import date_order, question_rows, text_of
+from psychohistory_assets.cases.questions import date_order, question_records, question_rows, text_of
 from psychohistory_assets.cases.sheet import gather, outcome_rows
 from psychohistory_assets.words import stems
 
@@ -71,6 +72,8 @@ def require_usable(found: CaseFile, path: Path) -> None:
 
 
 def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES and (records := question_records(path)):
+        return records, date_order(records), []
     text = text_of(path)
     remarks = []
     if is_json(text) or not text.strip():

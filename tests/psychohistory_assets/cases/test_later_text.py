@@ -1,3 +1,4 @@
+import json
 import os
 from datetime import date, datetime
 
@@ -49,6 +50,7 @@ def known(tmp_path):
         "Update 12/10: the mayor quits.",
         "P.S. The mayor quits.",
         "Actualización 15 de diciembre: the mayor quits.",
+        ">> 30DEC24 the mayor quits.",
         "UPD 11.12: the mayor quits.",
         "20241211 | the mayor quits.",
         "ADDENDUM (08-Dec-2024)\nThe mayor quits.",
@@ -119,3 +121,18 @@ def test_the_analysts_notes_hold_back_all_five_updates():
 def test_a_row_is_as_late_as_its_last_change(known):
     sheet = "date,text,Last updated\n2024-10-01,Calm.,\n2024-10-02,She quits.,2024-12-01\n"
     assert known(f"{sheet}2024-10-03,Talks. Update 2024-12-02: she quits.,\n", "log.csv") == "Calm. Talks."
+
+
+def test_model_written_notes_leak_no_update_and_keep_their_plans_if_the_file_kept_its_date(tmp_path):
+    withheld = []
+    for row in map(json.loads, (INPUTS / "dated-notes.jsonl").read_text(encoding="utf-8").splitlines()):
+        (file := tmp_path / f"{row['written']}.md").write_text(row["text"], encoding="utf-8")
+        saved = datetime.fromisoformat("2026-12-31" if row["later"] else row["written"]).timestamp()
+        os.utime(file, (saved, saved))
+        passages = read_timeline(file, is_note=True).passages
+        known = " ".join(passage.text for passage in passages if str(passage.date) == row["written"])
+        if row["later"]:
+            assert row["later"].lower() not in known.lower()
+        elif any(str(passage.date) > row["written"] for passage in passages):
+            withheld.append(row["text"][:9])
+    assert withheld == ["August 12", "Calendar:"]  # A date that opens a line is read as an entry's own.

@@ -53,6 +53,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_questions(read, saved):
         (",1,", ",maybe,", "Yes or No"),
         ("2025-04-01", "2025-01-01", "before it was asked"),
         ("2025-03-13", "", "no date"),
+        ("Will the ferry sail?", "Total", "one word"),
         ("sail?", "sail by {close_date}?", "no value for {close_date}"),
     ],
 )

@@ -50,6 +50,7 @@ def candidate(step: Step, reply: str) -> Candidate:
     story, config = step.story_with(reply), step.story.config
     borrowed = step.borrowed(reply)
     violations = {f"It borrows from the example: {', '.join(borrowed)}.": bool(borrowed)}
+    violations |= dict.fromkeys(step.blunders(reply), True)
     if step.id == PREMISE:
         names = {character.name.casefold() for character in story.cast} - {"you", "i", "the", "hero"}
         violations["A character has no name of their own."] = len(names) < len(story.cast) and not config.cast

@@ -1,14 +1,14 @@
 """Chooses each step's reply: a step is asked again after a failure, and rewritten while it has a flaw."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from branchwork_resources.models.language import Message
 from sweepweave_assets.generation.appraisal import Appraisal
-from sweepweave_assets.story import Draft, Step, example
+from sweepweave_assets.story import Draft, Step
 
 RETRIES = 1
-"""How many more times a step is asked for after a reply that failed, was cut off, or names the example's people."""
+"""How many more times a step is asked for after a reply that failed, was cut off, or has a blunder."""
 
 
 def step_of(candidate: str) -> str:
@@ -40,12 +40,12 @@ class Revision:
                 untried = [name for name in names if name not in replies and name not in failed]
                 if any(name in unscored for name in written):
                     continue
-                usable = [name for name in written if example.NAMES.isdisjoint(step.borrowed(replies[name]))]
+                usable = [name for name in written if not step.blunders(replies[name])]
                 best = max(usable or written, key=self._merit, default=None)
                 if untried and not usable:
-                    wanted[untried[0]] = step
+                    wanted[untried[0]] = _told_its_flaws(step, "", step.blunders(replies[best])) if best else step
                 elif best and untried and len(written) <= self.rewrites and self.appraisals[best].flaws:
-                    wanted[untried[0]] = _told_its_flaws(step, replies[best], self.appraisals[best])
+                    wanted[untried[0]] = _told_its_flaws(step, replies[best], self.appraisals[best].flaws)
                 elif best:
                     self.chosen[step.id], self.draft.replies[step.id] = best, replies[best]
             if len(self.chosen) == settled:
@@ -56,8 +56,9 @@ class Revision:
         return -len(appraisal.flaws), appraisal.score
 
 
-def _told_its_flaws(step: Step, reply: str, appraisal: Appraisal) -> Step:
+def _told_its_flaws(step: Step, reply: str, flaws: Sequence[str]) -> Step:
+    """Return the step with a note on its last try. A blunder is not quoted, since the model would copy it again."""
     *earlier, request = step.messages
-    flaws = "\n".join(f"- {flaw}" for flaw in appraisal.flaws)
-    again = f"A first try was:\n{reply.strip()}\n\nIt has these flaws:\n{flaws}\n\nWrite it again without them."
+    quoted, listed = f"It was:\n{reply.strip()}\n\n" * bool(reply), "\n".join(f"- {flaw}" for flaw in flaws)
+    again = f"A first try was refused. {quoted}Its flaws:\n{listed}\n\nWrite it again without them."
     return replace(step, messages=[*earlier, Message(role="user", content=f"{request['content']}\n\n{again}")])

@@ -139,7 +139,9 @@ class _Compiler:
         return {**identity, "bnumber_properties": values, **self._stamps(index)}
 
     def _properties(self) -> list[Json]:
-        traits = [(_PREFIXES[depth] + axis,) * 2 + (depth, []) for axis, depth in self._declared()]
+        traits: list[tuple[str, str, int, list[str]]] = [
+            (_PREFIXES[depth] + axis, _PREFIXES[depth] + axis, depth, []) for axis, depth in self._declared()
+        ]
         facts = [(self.facts[f.id], f.text or f.id, 0, [_character_id(PLAYER)]) for f in self.story.facts.values()]
         return [
             {

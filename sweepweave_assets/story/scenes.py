@@ -186,7 +186,7 @@ class _ScenePrompt:
         return " and ".join(stated[fact] if wanted else f"not ({stated[fact]})" for fact, wanted in needs.items())
 
     def _only_if(self, part: Option | Reaction) -> str:
-        reputation = part.threshold and f"known to be {part.threshold.adjective}"
+        reputation = f"known to be {part.threshold.adjective}" if part.threshold else ""
         return " and ".join(filter(None, [self._condition(part.needs), reputation]))
 
     def _variant_label(self, number: int, variant: Variant) -> str:
@@ -218,8 +218,11 @@ class _ScenePrompt:
         """Only a small model needs holding to a length, or to its first word. Talk counts as several sentences."""
         if self.story.roomy:
             return prose.sentences(1, 4 * usual + 4)
-        pattern = prose.sentences(usual, 2 * usual + 1)
-        return sequence(one_of(*starts), " ", pattern) if starts and self.voice.language == "en" else pattern
+        return self._starting(starts, prose.sentences(usual, 2 * usual + 1))
+
+    def _starting(self, starts: Sequence[str], rest: Pattern) -> Pattern:
+        held = starts and self.voice.language == "en" and not self.story.roomy
+        return sequence(one_of(*starts), " ", rest) if held else rest
 
     def _recalling(self) -> list[str]:
         """Return the ways to start a variant. Given a free start, a small model adds events that undo the scene."""
@@ -237,7 +240,7 @@ class _ScenePrompt:
         yield Line(label + reminder, self._sentences(round(self.voice.words / SENTENCE_WORDS)), scene)
         for number, variant in enumerate(scene.variants, 1):
             yield Line(self._variant_label(number, variant) + reminder, self._sentences(1, self._recalling()), variant)
-        # Unless a reaction starts with the player, a small model skips the deed.
+        # Unless a reaction or a fact starts with the player, a small model skips the deed.
         subject = self.voice.subject(story.cast[PLAYER].name)
         adjectives = one_of(*poles(story))
         for number, option in enumerate(scene.options, 1):
@@ -247,7 +250,12 @@ class _ScenePrompt:
                     self._result_label(number, option, reaction) + reminder, self._sentences(2, [subject]), reaction
                 )
             for fact in option.reactions[0].sets if not story.graph else ():
-                yield Line(f"Fact {number}{reminder}", prose.CLAUSE, story.facts[fact], tidy=prose.as_statement)
+                yield Line(
+                    f"Fact {number}{reminder}",
+                    self._starting([subject], prose.CLAUSE),
+                    story.facts[fact],
+                    tidy=prose.as_statement,
+                )
             yield Line(f"Trait {number}", adjectives, option, "shows", str.lower)
             if story.full:
                 yield Line(f"Feeling {number}", adjectives, option, "stirs", str.lower)

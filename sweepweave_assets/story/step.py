@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from branchwork_resources import text
 from branchwork_resources.models.language import Field, Form, Message
 from branchwork_resources.models.language.pattern import Pattern
 from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.brief import PLACEHOLDER
 from sweepweave_assets.story import example, prose
-from sweepweave_assets.story.model import Story
+from sweepweave_assets.story.model import Scene, Story
 from sweepweave_assets.story.voice import Voice
+
+COPIED = 0.4
+"""A scene is a copy if more than this share of its three-word phrases are in one earlier scene."""
 
 
 class Line(NamedTuple):
@@ -53,6 +57,18 @@ class Step:
         """Return the names and things that a reply has taken from the example, if this step shows one."""
         return example.borrowed(reply, self.messages[-1]["content"]) if len(self.messages) > 2 else []
 
+    def blunders(self, reply: str) -> list[str]:
+        """Return the faults that spoil a reply and can be seen without a model, each as a sentence."""
+        names = example.NAMES.intersection(self.borrowed(reply))
+        found = [f"It names {name.capitalize()}, who is not in this story." for name in sorted(names)]
+        values, asked = self.form.read(reply), self.messages[-1]["content"]
+        earlier = [_phrases(s.text) for s in self.story.scenes if s.id != self.id and s.text and s.text in asked]
+        for line in (line for line in self.lines if isinstance(line.part, Scene) and line.attribute == "text"):
+            own = _phrases(values.get(line.label, ""))
+            if any(len(own & seen) > COPIED * len(own) for seen in earlier):
+                found.append("It repeats an earlier scene, and does not tell the new one.")
+        return found
+
     def story_with(self, reply: str) -> Story:
         """Return a copy of the story with this reply in it, so that a candidate can be judged."""
         story, parts = deepcopy((self.story, [line.part for line in self.lines]))
@@ -76,6 +92,11 @@ class Step:
         ]
         step = replace(self, lines=lines)
         return step, step.form.write(values)
+
+
+def _phrases(passage: str) -> set[tuple[str, ...]]:
+    words = text.words(passage)
+    return set(zip(words, words[1:], words[2:], strict=False))
 
 
 def instruction(config: Config, kind: str, default: str, **values: str) -> str:

@@ -55,7 +55,7 @@ class Voice:
         self.authored = bool(config.premise or config.outline)
         own_style = self.authored or config.notes or config.reading_age
         self.genre = config.genre or (None if own_style else random.Random(config.seed).choice(catalog.GENRES))
-        age = config.reading_age and f"Use short sentences and words that a reader aged {config.reading_age} knows."
+        age = f"Use short sentences and words that a reader aged {config.reading_age} knows." * bool(config.reading_age)
         self.house_rules = " ".join(filter(None, [rules, age, config.notes]))
         # The example would pull against another language or the batch's own prompts, and would limit a strong model.
         self.by_example = self.language == "en" and not config.prompts and not roomy

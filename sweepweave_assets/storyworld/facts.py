@@ -61,9 +61,8 @@ def facts_needed(world: World, part: Encounter | Option | Reaction) -> dict[str,
 
 def facts_that_matter(world: World) -> list[str]:
     """Return the names of the facts that a reaction sets and that a passage depends on."""
-    needed = {
-        name for part in (*world.encounters, *world.options, *world.reactions) for name in facts_needed(world, part)
-    }
+    parts: list[Encounter | Option | Reaction] = [*world.encounters, *world.options, *world.reactions]
+    needed = {name for part in parts for name in facts_needed(world, part)}
     return sorted(needed & {name for reaction in world.reactions for name in facts_set(world, reaction)})
 
 

@@ -52,7 +52,7 @@ class Lessons:
         for turn in row["turns"] or ():
             turns.setdefault(step_of(turn["step"]), []).append(turn)
         if row["story"]:
-            return _rendered(row["story"], review and review.story, turns)
+            return _rendered(row["story"], review.story if review else None, turns)
         stored = [Lesson(name, [], "", turns=some) for name, some in turns.items()]
         stored = [Lesson(s.id, left_out(s.chosen["messages"]), s.chosen["completion"], turns=s.turns) for s in stored]
         changes = review.changes if review else []

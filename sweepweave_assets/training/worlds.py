@@ -83,7 +83,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
     many_premises = len({config.premise for config in configs}) > 1
     subject = {config.config_id: subject_of(config) if many_premises else config.config_id for config in configs}
     worlds = [
-        Accepted(row["batch_id"], row["world_id"], subject.get(row["config_id"]) or row["digest"], row["digest"])
+        Accepted(row["batch_id"], row["world_id"], str(subject.get(row["config_id"]) or row["digest"]), row["digest"])
         for row in accepted_worlds(tables, plan.batches, ["batch_id", "world_id", "config_id", "digest"])
     ]
     worlds = sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))[: plan.max_worlds]

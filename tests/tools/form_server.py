@@ -108,7 +108,8 @@ def _story_values(pattern, label, chance):
     elif label.startswith("Option"):
         yield _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
     elif label.startswith("Fact"):
-        yield _fill("You have the {adj} {thing} from the {place}", chance)
+        subject = re.match(r"\(\?:((?:\\.|[^\\()\[])+)\) ", pattern)
+        yield (_unescaped(subject[1]) if subject else "You") + _fill(" took the {adj} {thing} from the {place}", chance)
     elif label.startswith("Title"):
         yield _fill("The {adj} {thing}", chance).title()
     elif not re.match(r"\S+ job|Who ", label):

@@ -31,7 +31,7 @@ def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KIN
                     yield {"messages": messages, "world_id": row["world_id"], "kind": "playthrough", "step": ""}
         if "step" in kinds:
             for world_id, lesson in _lessons(tables, batch_id, accepted, lessons):
-                messages = [*lesson.messages, *_reply(lesson.reply)]
+                messages = [*map(dict, lesson.messages), *_reply(lesson.reply)]
                 yield {"messages": messages, "world_id": world_id, "kind": "step", "step": lesson.id}
     lessons.report()
 

@@ -135,3 +135,10 @@ def test_a_reply_that_names_the_examples_people_is_asked_for_again_with_rewritin
     assert list(revision.pending({"premise": borrowing}, ())) == ["premise#2"]
     assert list(revision.pending({"premise": borrowing, "premise#2": good}, ())) == ["outline"]
     assert draft.replies == {"premise": good}
+
+
+def test_a_scene_that_copies_an_earlier_one_is_asked_for_again_and_told_so():
+    draft = Draft(CONFIG, replies={key: WHOLE.replies[key] for key in ("premise", "outline", "scene_1")})
+    copy = WHOLE.replies["scene_2"].replace(WHOLE.story.scenes[1].text, f"Rain falls. {WHOLE.story.scenes[0].text}")
+    [(name, step)] = Revision(draft, 0, {}).pending({"scene_2": copy}, ()).items()
+    assert name == "scene_2#2" and "It repeats an earlier scene" in step.messages[-1]["content"]

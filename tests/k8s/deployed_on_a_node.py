@@ -89,7 +89,7 @@ def plane(tmp_path, home, form_server, monkeypatch):
         node(plane),
         running([*milvus, "--host", "127.0.0.1", "--port", port], tmp_path / "milvus.log"),
     ):
-        inherited = {name: os.environ[name] for name in ("PYTHONPATH", "TEST_STAND_IN_READER", "BRANCHWORK_MODEL_URL")}
+        inherited = {name: os.environ[name] for name in ("BRANCHWORK_JUDGE_URL", "BRANCHWORK_MODEL_URL")}
         offline = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
         cluster = Cluster(
             image=IMAGE,

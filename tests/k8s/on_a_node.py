@@ -4,6 +4,7 @@ The image is nearly empty: Python, this checkout and the model cache are mounted
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dagster as dg
@@ -93,20 +94,28 @@ def test_a_step_runs_unprivileged_and_its_log_progress_and_result_come_back():
     assert seen[-1] == ("Counting", 3, 3)
 
 
-def test_the_small_model_writes_a_batch_in_a_pod_and_its_rows_and_metadata_come_back():
-    WorldBatches(tables).save("in-a-pod", Batch(size=1, characters=2, encounters=5, style={"words": 30}, rewrites=0))
-    seen = []
-    with open_instance() as instance, listening(lambda *progress: seen.append(progress)):
-        instance.add_dynamic_partitions(batches.name, ["in-a-pod"])
-        options = {"instance": instance, "partition_key": "in-a-pod", "resources": RESOURCES}
+def test_the_small_model_writes_a_batch_in_two_pods_and_it_ends_whole_after_one_is_killed(plane, monkeypatch):
+    def kill_one():
+        eventually(lambda: {label for label, *_ in seen} >= labels, "both shards to begin", seconds=600)
+        plane.kubectl("-n", "branchwork", "delete", "pod", plane.step_pods()[0]["metadata"]["name"])
+
+    monkeypatch.setenv("BRANCHWORK_SHARDS", "2")
+    monkeypatch.setenv("BRANCHWORK_RETRIES", "1")
+    WorldBatches(tables).save("in-pods", Batch(size=2, characters=2, encounters=5, style={"words": 30}))
+    seen, labels = [], {"Writing worlds (shard 1)", "Writing worlds (shard 2)"}
+    with open_instance() as instance, listening(lambda *progress: seen.append(progress)), ThreadPoolExecutor(1) as pool:
+        instance.add_dynamic_partitions(batches.name, ["in-pods"])
+        killed = pool.submit(kill_one)
+        options = {"instance": instance, "partition_key": "in-pods", "resources": RESOURCES}
         result = dg.materialize([configs, prompts, generations], **options)
+        killed.result()
         log = [entry.user_message for entry in instance.all_logs(result.run_id)]
     [made] = result.asset_materializations_for_node("generations")
-    rows = list(tables[GENERATIONS].rows("in-a-pod"))
-    assert [(row["status"], row["model"], row["run_id"]) for row in rows] == [("ok", SMALL_MODEL, result.run_id)]
-    assert made.metadata["decoded_tokens"].value == sum(row["decoded_tokens"] for row in rows) > 0
-    assert seen[-1] == ("Writing worlds", pytest.approx(1), 1)
-    assert sum("runs in the pod" in line for line in log) == 1
+    rows = list(tables[GENERATIONS].rows("in-pods"))
+    assert [(row["status"], row["model"], row["run_id"]) for row in rows] == [("ok", SMALL_MODEL, result.run_id)] * 2
+    assert 0 < made.metadata["decoded_tokens"].value <= sum(row["decoded_tokens"] for row in rows)
+    assert {label: done for label, done, _ in seen} == dict.fromkeys(labels, pytest.approx(1))
+    assert sum("runs in the pod" in line for line in log) == 3
     assert {file.stat().st_uid for file in Path(tables[GENERATIONS].uri).rglob("*.parquet")} == {10001}
 
 

@@ -14,7 +14,9 @@ from branchwork_resources.orchestration.runs import PARTITION_TAG
 from branchwork_resources.storage.vectors import stop_server
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.campaigns import campaign
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import CORPUS, pending_reviews
+from sweepweave_assets.review import actions
+from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.search.transitions import TRANSITIONS
 from tests.tools import stores
@@ -31,7 +33,9 @@ def runs(instance, *statuses):
     return instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus[name] for name in statuses] or None))
 
 
-def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_path, monkeypatch, form_server, cli):
+def test_dropped_files_launch_once_a_campaign_stops_at_its_target_and_a_review_is_applied(
+    home, tmp_path, monkeypatch, form_server, cli
+):
     monkeypatch.setenv("BRANCHWORK_SENSOR_SECONDS", "5")
     monkeypatch.setenv("BRANCHWORK_SETTLE_SECONDS", "0")
     inbox, cases = home / "inbox" / "sweepweave", home / "inbox" / "psychohistory"
@@ -50,6 +54,13 @@ def test_dropped_files_launch_once_and_a_campaign_stops_at_its_target(home, tmp_
         wait_for(lambda: all(run.is_finished for run in runs(instance)))
         launched = sorted((run.job_name, run.tags[PARTITION_TAG]) for run in runs(instance))
         lines = cli("status", "--json").lines
+
+        [ferry] = tables[CORPUS].rows("ferry", ["world_id"])
+        actions.decide(tables, StoredWorld(tables, "ferry", ferry["world_id"]), "reject")
+        wait_for(lambda: not pending_reviews(tables) and not tables[TRANSITIONS].count("ferry"))
+        wait_for(lambda: len(runs(instance, "SUCCESS", "FAILURE")) == len(runs(instance)))
+        [applying] = runs(instance)[: -len(launched)]
+        assert applying.is_success and {"phase_index", "report"} <= {key.path[-1] for key in applying.asset_selection}
     entries = {line.get("batch_id") or line["kind"]: line for line in lines}
     written = [("build_corpus", f"four-{number:04}") for number in range(1, entries["campaign"]["batches"] + 1)]
     assert launched == [("build_corpus", "ferry"), *written, ("train_forecaster", "one")]

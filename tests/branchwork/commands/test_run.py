@@ -61,11 +61,11 @@ def test_a_real_model_writes_worlds_that_can_be_traced_exported_and_played(cli, 
 
     [stricter] = cli("run", batch_file("real", "threshold: 6\nstyle: {words: 30}"), "--json").lines
     assert [stricter[key] for key in ("generated", "reused", "accepted", "decoded_tokens")] == [0, 2, 0, 0]
-    assert "threshold" in stricter["why"]
+    assert all("under the threshold of 6" in " ".join(row["reasons"]) for row in tables[CORPUS].rows("real"))
 
 
 def test_after_a_kill_a_rerun_asks_only_for_what_is_missing(cli, spawn, batch_file, form_server, monkeypatch):
-    answered = 45
+    answered = 12
     monkeypatch.setenv("BRANCHWORK_MODEL_CONCURRENCY", "1")
     form_server.fault = lambda _body: asyncio.sleep(600 if len(form_server.requests) > answered else 0.05)
     process = spawn("run", batch_file("cut"), "--size", 3)
@@ -90,7 +90,9 @@ def test_two_batches_start_at_once_on_new_tables_and_a_rerun_leaves_the_other(cl
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     processes = [spawn("run", batch_file(name), "--json", env=environment) for name in names]
     assert [finished(process)["generated"] for process in processes] == [2, 2]
-    assert [GENERATIONS.count(name) for name in names] == [CORPUS.count(name) for name in names] == [2, 2]
+    assert (
+        [tables[GENERATIONS].count(name) for name in names] == [tables[CORPUS].count(name) for name in names] == [2, 2]
+    )
 
     def others():
         return [tables[table].scan(names[1:]).sort("world_id").collect().to_dicts() for table in (GENERATIONS, CORPUS)]

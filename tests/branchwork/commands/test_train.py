@@ -52,7 +52,9 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
     assert not tables[CHECKPOINTS["sft"]].count("first")
 
-    [result] = cli("train", "first", "--preset", "laptop", "--json").lines
+    [early] = cli("train", "first", "--preset", "laptop", "--stop-after", "sft", "--json").lines
+    assert (early["grpo"], early["best"], list(early["evaluation"])) == (None, "sft", ["base", "sft"])
+    [result] = cli("train", "first", "--json").lines
     sft, grpo = result["sft"], result["grpo"]
     assert sft["heldout_loss_after"] < sft["heldout_loss_before"]
     assert 0 < grpo["reward_before"] <= 1 and 0 < grpo["reward_after"] <= 1
@@ -67,9 +69,12 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     assert turns == {(False, True), (True, False)}, "only a model that was not trained is shown the example"
     logged = {row["measure"] for row in tables[METRICS["grpo"]].rows("first")}
     assert logged >= {"reward", "mark", "gain", "habit_cost", "cut_off", "kl"}
-    assert result["evaluation"]["grpo"]["against"]["base"]["judge"] == "maker/judge"
-    assert sum(request["model"] == "maker/judge" for request in vllm.requests) == 4
-    assert "GRPO against base" in Path(result["report"]).read_text()
+    qualities = {stage: result["evaluation"][stage]["quality"] for stage in ("sft", "grpo")}
+    assert qualities[result["best"]] == max(qualities.values())
+    assert result["evaluation"][result["best"]]["against"]["base"]["judge"] == "maker/judge"
+    # Two pairs in both orders. If GRPO did better, the pairs of the first evaluation were others.
+    assert sum(request["model"] == "maker/judge" for request in vllm.requests) == {"sft": 4, "grpo": 8}[result["best"]]
+    assert f"{result['best'].upper()} against base" in Path(result["report"]).read_text()
 
     asked = len(vllm.requests)
     assert sft["path"] in cli("train", "first").stdout

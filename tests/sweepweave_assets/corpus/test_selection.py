@@ -179,7 +179,7 @@ def test_a_persons_decision_comes_before_every_rule():
         for name, action in decisions.items()
     ]
     tables[REVIEWS].replace("a", log)
-    assert rejections() == {"twin": "exact duplicate", "fine": "rejected in review"}
+    assert rejections() == {"twin": "exact duplicate", "fine": "rejected in review", "echo": "near duplicate"}
 
 
 def test_banned_words_are_whole_words_in_any_case_or_inflection():

@@ -43,7 +43,11 @@ def rows():
 
 def test_a_rerun_asks_nothing_and_a_larger_batch_only_for_its_new_worlds(form_server):
     assert generate() == (3, 0)
-    before, asked, commits = rows(), len(form_server.requests), [t.version() for t in (CONFIGS, PROMPTS, GENERATIONS)]
+    before, asked, commits = (
+        rows(),
+        len(form_server.requests),
+        [tables[t].version() for t in (CONFIGS, PROMPTS, GENERATIONS)],
+    )
     assert generate("second", threshold=3) == (0, 3)
     assert len(form_server.requests) == asked
     assert rows().equals(before) and [tables[table].version() for table in (CONFIGS, PROMPTS, GENERATIONS)] == commits
@@ -154,12 +158,13 @@ def test_a_run_whose_new_worlds_all_fail_fails(form_server):
 def test_a_batch_from_before_definitions_were_stored_loses_nothing(form_server, home, file):
     generate()
     WorldBatches(tables).forget("tales")
+    shutil.rmtree(home / "migrations")  # Release 0.1.1 left none.
     if file:
         write_text(home / "batches" / "sweepweave" / "tales.yaml", file)
         assert (WorldBatches(tables).load("tales").size, WorldBatches(tables).current("tales").model) == (3, MODEL)
     else:
         with pytest.raises(BranchworkError, match=r"would replace 3 finished worlds of tales, which release 0\.1\.1"):
-            WorldBatches(tables).stored("tales")
+            WorldBatches(tables).register("tales")
     assert generate() == (0, 3)
 
 

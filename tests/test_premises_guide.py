@@ -19,7 +19,6 @@ training:
   judge: maker/judge
   judging: server
   sft: {max_steps: 1, accumulation: 1}
-  grpo: {iterations: 1, prompts: 1, group_size: 2, rollouts: server}
 """
 
 

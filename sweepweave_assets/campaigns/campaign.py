@@ -48,7 +48,10 @@ class Campaign(Spec):
         if not (rows := self.batch.premises):
             return {"size": size}
         start = (number - 1) * self.size % len(rows)
-        return {"size": size, "premises": [*rows[start:], *rows[:start]][:size]}
+        turned = [*rows[start:], *rows[:start]]
+        # A batch stores only its own rows, unless they lack a column that a prompt template might name.
+        enough = {name for row in turned[:size] for name in row} >= self.batch.column_names
+        return {"size": size, "premises": turned[:size] if enough else turned}
 
     @model_validator(mode="after")
     def _can_be_written(self) -> Self:

@@ -111,7 +111,8 @@ def coverage(rows: pl.DataFrame) -> dict[str, list[Tally]]:
     tallies = {}
     for name in _ASKED:
         values = asked.select("accepted", label=name)
-        values = values.explode("label").drop_nulls() if name == "themes" else values
+        values = values.explode("label") if name == "themes" else values
+        values = values.filter(pl.col("label").cast(pl.String) != "")  # A story with a premise may have no setting.
         counts = values.group_by("label").agg(pl.len(), pl.col("accepted").sum()).sort("label")
         if name in ("themes", "setting"):
             counts = counts.sort("len", descending=True, maintain_order=True)

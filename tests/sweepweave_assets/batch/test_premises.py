@@ -174,8 +174,9 @@ def test_the_stored_batch_needs_no_file(tmp_path):
 
 
 def test_the_batches_of_a_campaign_go_on_round_the_sheet():
-    campaign = parse_spec(Campaign, {"target": 9, "batch_size": 2, "batch": {"premises": list("ABCDE")}}, source="c")
-    batches = [Batch(**campaign.batch_keys(number, 2)) for number in (1, 2, 3)]
+    keys = {"premises": [{"premise": "A", "mood": "cosy"}, *"BCDE"], "prompts": {"system": "Be {mood}."}}
+    campaign = parse_spec(Campaign, {"target": 9, "batch_size": 2, "batch": keys}, source="c")
+    batches = [Batch(**keys | campaign.batch_keys(number, 2)) for number in (1, 2, 3)]
     assert "".join(config.premise for batch in batches for config in batch.configs(tables, "b")) == "ABCDEA"
 
 

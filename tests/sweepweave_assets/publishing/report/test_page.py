@@ -11,10 +11,14 @@ from sweepweave_assets.publishing.report.batch import write_report
 from sweepweave_assets.publishing.report.exhibit import Exhibit
 from sweepweave_assets.publishing.report.page import player_page, world_page
 from sweepweave_assets.publishing.report.playable import playable
+from sweepweave_assets.story import Draft, compile_story
 from sweepweave_assets.storyworld import Playthrough, play, read_world, world_from
+from sweepweave_assets.storyworld.facts import facts_needed, facts_set, original_id
 from tests.ferry import FERRY, ferry, parts
+from tests.sweepweave_assets.story.stories import config_of
 from tests.tools.clients import tables
 from tests.tools.faulty_worlds import FAULTS
+from tests.tools.form_server import fill_draft
 from tests.tools.stored_batch import CONFIG, judged, mixed_rows, store_batch
 from tests.tools.world_builder import assign, encounter, one_step, operator, option, read, versionless, world
 
@@ -127,6 +131,35 @@ def test_a_world_is_played_to_an_ending(view):
     assert trust.inner_text() == "0.00"
     page.keyboard.press("2")
     assert page.inner_text(".chosen") == story.encounters[0].options[1].text
+
+
+def test_facts_are_shown_by_name_and_a_scenes_clones_are_one_scene(view):
+    story = fill_draft(Draft(config_of(encounters=8))).story
+    for name, fact in story.facts.items():
+        fact.text = f"You did {name} {MARKUP}"
+    compiled = world_from(compile_story(story))
+    scenes = {original_id(item.id) for item in compiled.encounters}
+    page, run = view(compiled), Playthrough(compiled)
+    assert page.locator(".node").count() == len(scenes) < len(compiled.encounters)
+    assert f"{len(scenes)} encounters" in page.inner_text(".world header") and "You did" not in page.inner_text(
+        ".gauges"
+    )
+    held = set()
+    while not run.end:
+        page.locator(".choice:enabled").first.click()
+        made_true = facts_set(compiled, run.choose(run.open_choices[0]))
+        held |= set(made_true)
+        assert page.locator(".outcome .fact").all_text_contents() == [f"now: {name}" for name in made_true]
+        assert set(page.locator(".facts .holds").all_text_contents()) == held
+        assert page.inner_text(".node.current") == run.encounter.title
+    assert held and page.locator(".endings .moved").count() == 1
+
+    page.get_by_role("button", name="Script").click()
+    assert page.locator(".of-scene").count() == len(compiled.encounters)
+    assert page.locator(".of-option").count() < len(compiled.options)
+    for clone in (item for item in compiled.encounters if item.id not in scenes):
+        needs = [f"{'if' if holds else 'unless'}: {name}" for name, holds in facts_needed(compiled, clone).items()]
+        assert page.locator(f'[data-passage="scene:{clone.id}"] .fact').all_text_contents() == needs != []
 
 
 def test_a_story_that_is_stuck_or_cannot_start_says_so(view):

@@ -35,6 +35,8 @@ would expect it to settle.
 - A scene has 2 to 4 options, of which at least one `needs` nothing. An ending has none.
 - The first of an option's reactions whose `when` holds is used, and the last has an empty `when`. `next` is the ID of \
 a scene further down the list.
+- A reaction's `outcome` must fit every player who can get it. If it sets a fact that may be true already, or needs \
+someone whom a fact may have removed, put a reaction with a `when` for that case before it.
 - Branches rejoin, and keep their consequences through facts. Every fact must change a later option, reaction, scene \
 or ending, and at least {fewest} of them must be set before the last choice. An ending follows from the last choice \
 and the facts.

@@ -91,6 +91,11 @@ class _ScenePrompt:
             stated("Not true", unset),
             stated("True for only some players, so mention one only in a line whose label names it", uncertain),
         ]
+        if uncertain:
+            lines.append(
+                "Check each line against a player for whom each of those is true, and one for whom it is false. "
+                "Introduce afresh any thing that is not in a passage marked Earlier or in this scene's main text."
+            )
         return "\n".join(filter(None, lines))
 
     def _instructions(self) -> list[str]:

@@ -100,7 +100,7 @@ class _ScenePrompt:
 
     def _instructions(self) -> list[str]:
         """What the scene must tell comes last, since a small model heeds that most."""
-        scene, beat = self.scene, self._event(self.scene) or self._consequence()
+        scene, beat = self.scene, self._beat()
         values = {"character": min(self.others, key=lambda name: (name not in beat, beat.find(name))), "beat": beat}
         if not scene.options:
             return [instruction(self.config, "ending", self._ending_task(), **values)]
@@ -111,8 +111,10 @@ class _ScenePrompt:
             instruction(self.config, "scene", self._scene_task(beat), dilemma=dilemma, **values),
         ]
 
-    def _consequence(self) -> str:
-        """Return what happens in a scene that tells no event: someone else learns of a deed, and acts on it."""
+    def _beat(self) -> str:
+        """Return what happens in the scene. If it tells no event, someone learns of a deed and acts on it."""
+        if self.scene.event is not None:
+            return self._event(self.scene)
         if not self.scene.options:
             return "What comes of the last choice."
         source, option, _ = next(self.story.ways_into(self.scene))
@@ -234,7 +236,7 @@ class _ScenePrompt:
         if not self.scene.options:
             subject = self.voice.subject(self.story.cast[PLAYER].name)
             return [f"{subject} {word}" for word in ("still", "never", "often")]
-        beat, says = self._event(self.scene) or self._consequence(), "says" if self.voice.tense == "present" else "said"
+        beat, says = self._beat(), "says" if self.voice.tense == "present" else "said"
         speakers = [name for name in self.others if name in beat] or self.others
         return [f'{name} {says}, "{start}' for name in speakers for start in ("You", "I know you", "I remember you")]
 

@@ -303,3 +303,11 @@ def test_an_option_that_leads_into_a_speech_is_cut_back_to_its_deed():
 def test_a_scenes_prompt_lists_the_traits_that_its_grammar_allows():
     step = fill_draft(Draft(CONFIG)).step("scene_1")
     assert ", ".join(step.form.fields[-1].pattern.choices) in step.messages[-1]["content"]
+
+
+@pytest.mark.parametrize("keys", [{"shape": "braid"}, {"shape": "pools", "density": "full"}, {"planner": "writer"}])
+def test_a_writer_that_answers_every_step_with_chatter_gets_an_empty_world(keys):
+    draft = Draft(config_of(**keys))
+    while steps := draft.pending():
+        draft.replies |= {step.id: "I cannot." for step in steps}
+    assert draft.compile()["encounters"] == []

@@ -23,15 +23,15 @@ import psutil
 
 from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet, write_batch
 from branchwork_resources.storage.tables import Row
+from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.configs.catalog import AXES
-from sweepweave_assets.corpus.selection import build_corpus
-from sweepweave_assets.scoring.stage import score_batch
-from sweepweave_assets.scoring.verdict import THRESHOLD
+from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.search import Query, search
+from sweepweave_assets.search.stage import index_batch
 from sweepweave_assets.search.transition_index import dynamics_index
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch
-from tests.tools.clients import models, tables, vectors
+from tests.tools.clients import tables, vectors
 
 WORLDS, QUERIES, K = 80, 50, 10
 TIE = 1e-6
@@ -48,13 +48,18 @@ class Built:
     server_bytes: int
 
 
-def sample_transitions() -> list[Row]:
+def sample_transitions(server: psutil.Process) -> tuple[list[Row], list[float]]:
+    """Return some worlds' transitions, and the CPU milliseconds for each world of making them and of indexing them."""
     write_batch("sample", WORLDS)
+    tables[CORPUS].replace("sample", (row | {"accepted": True} for row in tables[GENERATIONS].rows("sample")))
+    times = [cpu_seconds(server)]
+    extract_batch(tables, "sample", "benchmark")
+    times.append(cpu_seconds(server))
     with model_calls_aside():
-        score_batch(tables, models, "sample", "benchmark")
-        build_corpus(tables, "sample", THRESHOLD, "benchmark")
-        extract_batch(tables, "sample", "benchmark")
-    return [row for row in tables[TRANSITIONS].rows("sample") if row["reach_count"]]
+        index_batch(tables, vectors, "sample")
+    wait_until_quiet(server)
+    times.append(cpu_seconds(server))
+    return [row for row in tables[TRANSITIONS].rows("sample") if row["reach_count"]], 1000 * np.diff(times) / WORLDS
 
 
 def dealt(sample: list[Row]) -> Iterator[Row]:
@@ -64,14 +69,18 @@ def dealt(sample: list[Row]) -> Iterator[Row]:
             world, pairs = row["world_id"], zip(AXES, chance.sample(AXES, len(AXES)), strict=True)
             renamed = {prefix + old: prefix + new for old, new in pairs for prefix in ("", "p")}
         name = row["operator"]["property"]
-        yield row | {"transition_id": str(number), "operator": row["operator"] | {"property": renamed.get(name, name)}}
+        operator = row["operator"] | {"property": renamed.get(name, name)}
+        # Each is a world of its own, so that none shares a vector.
+        yield row | {"transition_id": str(number), "world_id": str(number), "operator": operator}
 
 
 def build(home: Path, server: psutil.Process, sample: list[Row], batch: int, count: int) -> Built:
     rows = list(islice(dealt(sample), batch * count))
     batches = [f"b{number}" for number in range(count)]
     for number, batch_id in enumerate(batches):
-        tables[TRANSITIONS].replace(batch_id, rows[number * batch : (number + 1) * batch])
+        own = rows[number * batch : (number + 1) * batch]
+        tables[TRANSITIONS].replace(batch_id, own)
+        tables[CORPUS].replace(batch_id, ({"world_id": row["world_id"], "accepted": True} for row in own))
     index = dynamics_index(tables, vectors)
     index.collection.prepare()
     began, empty = cpu_seconds(server), server.memory_info().rss
@@ -136,8 +145,8 @@ def quality(built: Built, effects: list[tuple[str, float, float]]) -> tuple[floa
 
 def measure(vectors: int = 20_000) -> list[dict[str, str]]:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
-        with at_home(Path(scratch, "sample")):
-            sample = sample_transitions()
+        with at_home(Path(scratch, "sample")), milvus() as server:
+            sample, (extracting, indexing) = sample_transitions(server)
         builds = []
         for count in (1, 10):
             with at_home(home := Path(scratch, str(count))):
@@ -162,6 +171,8 @@ def measure(vectors: int = 20_000) -> list[dict[str, str]]:
         ("Phase neighbours that move the same property the same way", both(same, ".3f"), "-", "1"),
     ]
     sized = [(f"{what} ({vectors:,} and {10 * vectors:,} vectors)", *rest) for what, *rest in results]
+    sized.append(("Transitions of a world, CPU", f"{extracting:.0f} ms", "-", "-"))
+    sized.append(("Indexing a world, model calls aside, CPU of client and server", f"{indexing:.0f} ms", "-", "-"))
     return [dict(zip(("what", "measured", "against", "target"), row, strict=True)) for row in sized]
 
 

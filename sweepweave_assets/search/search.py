@@ -18,9 +18,8 @@ from sweepweave_assets.corpus import cross_batch_duplicates, current_corpus
 from sweepweave_assets.research import search_passages
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.stage import migrate_axes
-from sweepweave_assets.search.transition_index import dynamics_index, meaning_index, motion_of, tag
+from sweepweave_assets.search.transition_index import dynamics_index, meaning_index, motion_of, reaction_of, tag
 from sweepweave_assets.search.transitions import TRANSITIONS
-from sweepweave_assets.storyworld.facts import original_id
 
 MAX_LIMIT = 1000
 _RERANKED = 200
@@ -170,7 +169,7 @@ def _rows(tables: Tables, batches: Sequence[str], transition_ids: Sequence[str])
 def _ranked(
     tables: Tables, hits: list[Hit], query: Query, move: _Move | None, repeats: Collection[tuple[str, str]]
 ) -> Iterator[Row]:
-    """Yield, for each hit, the best of its transitions that the query admits."""
+    """Yield the hits' transitions that the query admits. A search by words yields only the best of each hit."""
     keys = [[(hit.fields["batch_id"], id) for id in hit.fields["transition_ids"].split()] for hit in hits]
     if not keys:
         return
@@ -188,8 +187,7 @@ def _ranked(
             and (row["batch_id"], row["world_id"]) in worlds
             and (move is None or motion_of(row) == move.motion())
         ]
-        if admitted:
-            yield max(admitted, key=lambda row: row["score"])
+        yield from admitted if meaning is None else sorted(admitted, key=lambda row: -row["score"])[:1]
 
 
 def _without_clones(rows: list[Row], by_reaction: bool) -> Iterator[Row]:
@@ -197,7 +195,7 @@ def _without_clones(rows: list[Row], by_reaction: bool) -> Iterator[Row]:
     clone_shown: dict[tuple[object, ...], str] = {}
     for row in rows:
         target = () if by_reaction else (row["operator"]["character"], row["operator"]["property"], *row["about"])
-        key = row["batch_id"], row["world_id"], original_id(row["via_option"]), original_id(row["via_reaction"]), target
+        key = row["batch_id"], row["world_id"], reaction_of(row), target
         if clone_shown.setdefault(key, row["via_reaction"]) == row["via_reaction"]:
             yield row
 

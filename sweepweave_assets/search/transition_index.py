@@ -1,8 +1,12 @@
-"""The two indexes of transitions: a phase vector for each effect, and a sentence embedding for each reaction."""
+"""The two indexes of transitions: a phase vector for each effect, and a sentence embedding for each reaction.
 
-from collections.abc import Iterable, Iterator
+Transitions of one world that would have the same vector share one, which lists their IDs.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 
 from branchwork_resources.digest import digest
@@ -13,11 +17,12 @@ from branchwork_resources.storage.vectors.table_mirror import Embed, TableMirror
 from branchwork_resources.storage.vectors.text import text_collection, text_embedding
 from sweepweave_assets.search import phase
 from sweepweave_assets.search.transitions import TRANSITIONS
+from sweepweave_assets.storyworld.facts import original_id
 
 _FIELDS = {"batch_id": 64, "transition_ids": 16_000, "themes": 16_000}
 _EFFECTS_A_DOCUMENT = 64
-_COLUMNS = ["batch_id", "transition_id", "themes", "operator"]
-_REACTION = ["world_id", "from_encounter", "via_option", "via_reaction", "option_text", "reaction_text"]
+_COLUMNS = ["batch_id", "world_id", "transition_id", "themes", "operator"]
+_REACTION = ["via_option", "via_reaction", "option_text", "reaction_text"]
 
 
 def dynamics_index(tables: Tables, vectors: Vectors) -> TableMirror:
@@ -42,24 +47,40 @@ def prose(row: Row) -> str:
     return f"{row['option_text']} {row['reaction_text']}"
 
 
+def reaction_of(row: Row) -> tuple[str, str]:
+    """Return the IDs of a transition's option and reaction, without the suffix that tells clones apart."""
+    return original_id(row["via_option"]), original_id(row["via_reaction"])
+
+
 def motion_of(row: Row) -> str | None:
     operator = row["operator"]
     return None if operator["delta"] is None else phase.motion(operator["property"], operator["delta"])
 
 
-def _effects(rows: Iterable[Row]) -> Iterator[Document]:
-    for row in rows:
-        if row["state_before"] is not None:
-            yield addressed(
-                (row["operator"]["property"], row["state_before"], row["operator"]["delta"]), _fields([row])
-            )
+def _effects(transitions: Iterable[Row]) -> Iterator[Document]:
+    reached = (row for row in transitions if row["state_before"] is not None)
+    for rows in _grouped(reached, _dynamics):
+        yield addressed(_dynamics(rows[0]), _fields(rows))
+
+
+def _dynamics(row: Row) -> tuple[str, float, float]:
+    return row["operator"]["property"], row["state_before"], row["operator"]["delta"]
 
 
 def _reactions(transitions: Iterable[Row]) -> Iterator[Document]:
-    for _, group in groupby(transitions, itemgetter(*_REACTION)):
-        while rows := list(islice(group, _EFFECTS_A_DOCUMENT)):
-            motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
-            yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})
+    for rows in _grouped(transitions, lambda row: (reaction_of(row), prose(row))):
+        motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
+        yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})
+
+
+def _grouped(transitions: Iterable[Row], key: Callable[[Row], Hashable]) -> Iterator[list[Row]]:
+    """Yield the transitions of each world that share a key, in groups that fit a document's fields."""
+    for _, rows in groupby(transitions, itemgetter("world_id")):
+        groups = defaultdict(list)
+        for row in rows:
+            groups[key(row)].append(row)
+        for group in groups.values():
+            yield from (group[at : at + _EFFECTS_A_DOCUMENT] for at in range(0, len(group), _EFFECTS_A_DOCUMENT))
 
 
 def _fields(rows: list[Row]) -> dict[str, str]:

@@ -50,7 +50,9 @@ def read_parquet(file: pq.ParquetFile, schema: pl.Schema | None = None) -> Itera
     """Yield the file in chunks, with the columns of `schema` or else as it is stored."""
     stored = file.schema_arrow.names
     columns = stored if schema is None else [name for name in stored if name in schema] or stored[:1]
-    for chunk in file.iter_batches(CHUNK_ROWS, columns=columns, use_threads=False):
+    # Files are of about one size, so one with many rows has short ones.
+    length = min(max(CHUNK_ROWS, file.metadata.num_rows // 8), 16 * CHUNK_ROWS)
+    for chunk in file.iter_batches(length, columns=columns, use_threads=False):
         yield pl.DataFrame(chunk) if schema is None else conformed(pl.DataFrame(chunk), schema)
 
 

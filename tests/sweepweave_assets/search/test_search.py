@@ -235,6 +235,25 @@ def test_a_damaged_batch_is_left_out_and_named(search, cli, caplog, table):
         file.write_bytes(whole)
 
 
+def test_equal_effects_of_a_world_share_a_vector_and_are_all_found(search):
+    world = json.loads(FERRY)
+    options = world["encounters"][0]["options"]
+    options.append(json.loads(json.dumps(options[0]).replace("dock_0", "dock_2")))
+    accept_only(json.dumps(world))
+    try:
+        assert dynamics_index(tables, vectors).sync("f").vectors == tables[TRANSITIONS].count("f") - 1
+        hits = search("--property", "Trust", "--state", 0, "--change", 0.5, "--batch", "f", "-n", 2)
+        assert [(hit["via_option"], hit["score"]) for hit in hits] == [("dock_0", 1), ("dock_2", 1)]
+    finally:
+        accept_only()
+
+
+def accept_only(*texts):
+    tables[CORPUS].replace("f", [{"world_id": "w", "accepted": True, "world": text} for text in texts])
+    extract_batch(tables, "f", "run")
+    index_batch(tables, vectors, "f")
+
+
 def test_facts_are_shown_by_name_and_a_cloned_scene_is_found_once(search, cli):
     text = FERRY.replace('"Nerve"', '"fact_1"').replace('"property_name": "fact_1"', '"property_name": "You kept calm"')
     world = json.loads(text)
@@ -243,19 +262,15 @@ def test_facts_are_shown_by_name_and_a_cloned_scene_is_found_once(search, cli):
     fact = {"script_element_type": "Pointer", "pointer_type": "Bounded Number Pointer", "coefficient": 1}
     scene["desirability_script"] = fact | {"character": "ada", "keyring": ["fact_1"]}
     world["encounters"].append(clone)
-    tables[CORPUS].replace("f", [{"world_id": "w", "accepted": True, "world": json.dumps(world)}])
+    accept_only(json.dumps(world))
     try:
-        extract_batch(tables, "f", "run")
-        index_batch(tables, vectors, "f")
         rows = tables[TRANSITIONS].scan("f").collect()
         assert {operator["property"] for operator in rows.filter(kind="fact")["operator"]} == {"You kept calm"}
         assert len(search("a boat", "--batch", "f", "-n", 50)) == 10 < rows["via_reaction"].n_unique()
         shown = cli("search", "--property", "you kept calm", "--change", 0.9, "--batch", "f").stdout
         assert "| “You kept calm” becomes true |" in shown and " (if You kept calm)\n" in shown
     finally:
-        tables[CORPUS].replace("f", [])
-        extract_batch(tables, "f", "run")
-        index_batch(tables, vectors, "f")
+        accept_only()
 
 
 def test_a_deleted_store_is_rebuilt_from_the_tables(search, cli, indexed_home):

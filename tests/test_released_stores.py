@@ -91,6 +91,17 @@ def test_the_first_search_turns_the_axes_of_the_demos_transitions_round_and_chan
     assert stored().equals(before.with_columns(pl.col("state_before", "state_after", "delta") * sign))
 
 
+def test_erasing_the_demo_removes_the_samples_that_its_release_put_in_the_log(demo, home):
+    def sampled():
+        return [path for path in home.glob("tables/**/_delta_log/*.json") if "minValues" in path.read_text()]
+
+    assert sampled()
+    for table in (CONFIGS, PROMPTS, GENERATIONS, SCORES, CORPUS, TRANSITIONS):
+        tables[table].erase("demo")
+        assert pl.read_delta(tables[table].uri).is_empty()
+    assert not sampled() and not list(home.glob("tables/**/batch_id=demo"))
+
+
 def test_every_value_in_a_homes_tables_is_read_as_it_was_stored(released):
     def holds(read, stored):
         if isinstance(stored, dict):

@@ -38,7 +38,9 @@ def transitions_of(world_id: str, world: World, reversed_axes: Collection[str] =
     names = {character.id: character.name for character in world.characters}
     properties = {declared.id: declared.name or declared.id for declared in world.properties}
     facts, turned = fact_names(world), {prefix + axis for axis in reversed_axes for prefix in ("", "p")}
-    places, effects, place_of_effect = [], [], []
+    places: list[tuple[object, ...]] = []
+    effects: list[tuple[object, ...]] = []
+    place_of_effect = []
     for encounter in world.encounters:
         for option in encounter.options:
             for reaction in option.reactions:

@@ -134,7 +134,9 @@ def test_a_home_is_searched_rescored_and_exported_with_no_world_written_again(ho
     assert list(tables[SCORES].rows("tales")) == scored
     cli("backfill", "rescore", "tales")
     assert all(row["passages"] for row in tables[SCORES].rows("tales"))
-    assert [line["added"] for line in cli("reindex", "--json").lines] == [0, 0, 0]
+    # Only the equal effects of the imported world get new vectors, which they share.
+    dynamics, *others = cli("reindex", "--json").lines
+    assert dynamics["removed"] - dynamics["added"] == 2 and [line["added"] for line in others] == [0, 0]
     cli("export", "--all", "--to", tmp_path / "worlds")
     assert len(list(tmp_path.glob("worlds/**/*.json"))) == 4
 

@@ -56,7 +56,7 @@ def indexed_home(tmp_path_factory):
         patch.setenv("BRANCHWORK_HOME", str(home))
         accept("a", "ferry", "barge")
         accept("b", "raft")
-        assert materialise("a")["vectors"] == 26
+        assert materialise("a")["vectors"] == 22
         assert materialise("b")["prose_vectors"] == 10
     yield home
     stop_server(home / "vectors")
@@ -135,11 +135,11 @@ def test_rematerialising_replaces_exactly_the_batchs_vectors(search):
     collections = [index.collection for index in (dynamics_index(tables, vectors), meaning_index(tables, vectors))]
     before = [(each.ids({"batch_id": "a"}), each.ids({"batch_id": "b"})) for each in collections]
     accept("a", "ferry")
-    assert materialise("a")["removed"] == 23
+    assert materialise("a")["removed"] == 21
     for each, (own, other) in zip(collections, before, strict=True):
         assert len(each.ids({"batch_id": "a"})) == len(own) // 2 and each.ids({"batch_id": "b"}) == other
     accept("a", "ferry", "barge")
-    assert materialise("a")["added"] == 23
+    assert materialise("a")["added"] == 21
     assert [each.ids() for each in collections] == [own | other for own, other in before]
 
 
@@ -199,10 +199,10 @@ def test_another_encoding_is_never_mixed_and_a_run_indexes_only_its_own_batch(se
         newer.setattr(phase, "VERSION", "phase 2")
         newer.setattr(phase, "encode_all", lambda effects, encode=phase.encode_all: -encode(effects))
         assert "branchwork reindex" in cli("search", "--like", "ferry-0", ok=False).stderr
-        assert index_batch(tables, vectors, "b")["added"] == 13
+        assert index_batch(tables, vectors, "b")["added"] == 11
         assert {hit["batch_id"] for hit in search("--like", "ferry-0")} == {"b"}
         assert "The search leaves out a," in caplog.text
-        assert dict(rebuild(tables, vectors))["transition_dynamics"]["added"] == 26
+        assert dict(rebuild(tables, vectors))["transition_dynamics"]["added"] == 22
         assert [hit["score"] for hit in search("--like", "ferry-0")] == [hit["score"] for hit in expected]
     dict(rebuild(tables, vectors))
 
@@ -241,7 +241,7 @@ def test_equal_effects_of_a_world_share_a_vector_and_are_all_found(search):
     options.append(json.loads(json.dumps(options[0]).replace("dock_0", "dock_2")))
     accept_only(json.dumps(world))
     try:
-        assert dynamics_index(tables, vectors).sync("f").vectors == tables[TRANSITIONS].count("f") - 1
+        assert (tables[TRANSITIONS].count("f"), dynamics_index(tables, vectors).sync("f").vectors) == (14, 11)
         hits = search("--property", "Trust", "--state", 0, "--change", 0.5, "--batch", "f", "-n", 2)
         assert [(hit["via_option"], hit["score"]) for hit in hits] == [("dock_0", 1), ("dock_2", 1)]
     finally:
@@ -277,7 +277,7 @@ def test_a_deleted_store_is_rebuilt_from_the_tables(search, cli, indexed_home):
     expected = search("a boat", "--like", "ferry-0")
     shutil.rmtree(indexed_home / "vectors")
     assert "branchwork reindex" in cli("search", "a boat", ok=False).stderr
-    assert [line["added"] for line in cli("reindex", "--json").lines] == [39, 30, 0]
+    assert [line["added"] for line in cli("reindex", "--json").lines] == [33, 30, 0]
     assert set(ids(search("a boat", "--like", "ferry-0"))) == set(ids(expected))
 
 

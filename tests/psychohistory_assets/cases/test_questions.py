@@ -7,6 +7,7 @@ from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.cases.reading import read_cases
 from tests.psychohistory_assets.histories import INPUTS, jsonl
+from tests.sweepweave_assets.batch.test_premises import workbook
 
 CLEAN = """id,question,asked,crowd,resolved,outcome,desk
 a,Will the ferry sail?,2025-03-13,0.25,2025-04-01,1,Ports
@@ -61,6 +62,11 @@ def test_a_bad_question_is_set_aside(read, old, new, reason):
     found = read(CLEAN.replace(old, new))
     assert ([q.id for q in found.questions], found.problems[0].line) == (["b"], 2)
     assert reason in found.problems[0].reason
+
+
+def test_a_workbook_gives_the_same_questions(read, tmp_path):
+    workbook(book := tmp_path / "questions.xlsx", [line.split(",") for line in CLEAN.splitlines()])
+    assert read_questions(book).questions == read(CLEAN).questions and len(read_cases(book).open) == 1
 
 
 def test_one_column_is_enough_and_a_header_is_needed(read):

@@ -123,7 +123,8 @@ def test_bad_trees_are_refused(score, trees, cause):
     assert cause in score([BREXIT], trees, ok=False).stderr
 
 
-def test_match_answers_each_line_in_order(cli, tmp_path, form_server):
+def test_match_answers_each_line_in_order(cli, tmp_path, form_server, monkeypatch):
+    monkeypatch.delenv("BRANCHWORK_JUDGE_URL")
     form_server.judge = lambda asked: {"Yes": 0.99, "No": 0.01} if "quits" in asked else {"Yes": 0.01, "No": 0.99}
     predictions = ["Theresa May stays on", "May quits", "Theresa May stays on", "theresa may resigns"]
     file = jsonl(tmp_path / "pairs.jsonl", *({"actual": "Theresa May resigns", "predicted": p} for p in predictions))

@@ -76,12 +76,12 @@ def test_a_real_model_grows_a_tree(ask, small_model):
 
 def test_adapters_stand_side_by_side_and_fail_apart(ask):
     for stage, table in CHECKPOINTS.items():
-        (folder := store("crises") / stage).mkdir(parents=True)
+        (folder := store(tables, "crises") / stage).mkdir(parents=True)
         (folder / "adapter_config.json").write_text('{"base_model_name_or_path": "scripted"}')
         (folder / "adapter_model.safetensors").write_text(stage)
         tables[table].replace("crises", [{"base_model": "scripted", "base_revision": "1", "name": folder.name}])
     write_text(report_path(tables, "crises"), "<h1>The report</h1>")
-    answers = {None: THREE, str(store("crises") / "sft"): THREE.replace("50%", "70%")}
+    answers = {None: THREE, str(store(tables, "crises") / "sft"): THREE.replace("50%", "70%")}
     page = ask(Scripted(lambda request: answers.get(request.adapter, TransientError("It is down."))), MARKUP, 2)
 
     expect(page.locator(".forecast h2")).to_have_text(["crises/baseline", "crises/sft", "crises/grpo"])

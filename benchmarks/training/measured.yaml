@@ -4,7 +4,6 @@ characters: 3
 properties: 4
 encounters: 5
 spools: 2
-rewrites: 2
 training:
   preset: laptop
   held_out: 0.1

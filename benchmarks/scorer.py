@@ -31,11 +31,11 @@ from benchmarks.labelling.judged import (
 from branchwork_resources.intervals import wilson
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
+from sweepweave_assets.batch.rules import Audience
 from sweepweave_assets.scoring import learning
 from sweepweave_assets.scoring.calibration import Calibration, calibration_for, doubt
 from sweepweave_assets.scoring.learned import LearnedScorer, features
 from sweepweave_assets.scoring.questions import SENSE
-from sweepweave_assets.scoring.rules import Audience
 from sweepweave_assets.scoring.structure import examine
 
 

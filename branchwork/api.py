@@ -122,7 +122,7 @@ def score(world: WorldSource, audience: str = "general") -> "Verdict":
     `audience` is children, general or adult.
     """
     from branchwork_resources.models.client import Models
-    from sweepweave_assets.scoring.rules import Rules
+    from sweepweave_assets.batch.rules import Rules
     from sweepweave_assets.scoring.scorer import open_scorer
 
     with open_scorer(Models(), Rules.model_validate({"audience": audience})) as scorer:

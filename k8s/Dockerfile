@@ -1,5 +1,5 @@
 # One image for every pod. From the repository's root:
-#   docker build -f k8s/Dockerfile -t REGISTRY/branchwork:0.2.0 .
+#   docker build -f k8s/Dockerfile -t REGISTRY/branchwork:0.3.0 .
 # vLLM compiles kernels as it starts, so the image keeps the C and CUDA compilers.
 FROM nvidia/cuda:13.0.1-devel-ubuntu24.04
 

@@ -1,5 +1,5 @@
 # Deploy with `branchwork deploy k8s/cluster.yaml`. docs/deployment.md describes every key.
-image: registry.example.com/branchwork:0.2.0
+image: registry.example.com/branchwork:0.3.0
 namespace: branchwork
 
 # Nodes whose `nvidia.com/gpu.product` label has this value take the GPU steps.

@@ -14,8 +14,8 @@ from pydantic import Field
 from branchwork_resources.batches.files import read_spec
 from branchwork_resources.models.client import Models
 from sweepweave_assets.batch import Batch
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import Scorer, open_scorer
 from sweepweave_assets.scoring.verdict import THRESHOLD, WEIGHTS
 

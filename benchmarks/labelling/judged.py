@@ -12,11 +12,11 @@ from benchmarks.labelling import damage
 from benchmarks.labelling.answers import JUDGE, StoredJudge
 from benchmarks.labelling.data import LabelledWorld, load
 from branchwork_resources.models.judge import Judge, Question
+from sweepweave_assets.batch.rules import Audience, Rules
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import Calibration, calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.judging import PassageJudge
-from sweepweave_assets.scoring.rules import Audience, Rules
 from sweepweave_assets.scoring.structure import Examination, examine
 
 CONTENT = Path(__file__).with_name("content.jsonl")

@@ -45,8 +45,8 @@ def command(
     from pydantic import ValidationError
 
     from branchwork_resources.models.client import Models
+    from sweepweave_assets.batch.rules import Rules
     from sweepweave_assets.scoring.pairs import compare
-    from sweepweave_assets.scoring.rules import Rules
     from sweepweave_assets.scoring.scorer import open_scorer
     from sweepweave_assets.storyworld import parse_world
     from sweepweave_assets.storyworld.source import MAX_BYTES

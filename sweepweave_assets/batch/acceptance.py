@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from branchwork_resources.batches.ids import check_batch_id
-from sweepweave_assets.scoring.rules import Rules, Text, one_or_many
+from sweepweave_assets.batch.rules import Rules, Text, one_or_many
 
 
 def _share(value: Any) -> Any:

@@ -21,9 +21,9 @@ from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.records import field_name
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config, ConfigSpace
 from sweepweave_assets.configs.brief import Style
-from sweepweave_assets.scoring.rules import Rules
 
 MOST_ROWS = 10_000
 LONGEST_CELL = 8000

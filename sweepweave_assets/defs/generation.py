@@ -19,6 +19,7 @@ from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets import configs as drawing
 from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.finished import REPLACED
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus.checks import check_file
 from sweepweave_assets.defs.partitions import DEFINITION, batch_asset
@@ -28,7 +29,6 @@ from sweepweave_assets.generation.rows import TOKEN_COUNTS
 from sweepweave_assets.generation.stages import PROMPTING_VERSION, write_configs, write_prompts
 from sweepweave_assets.generation.writers import Writer, writers
 from sweepweave_assets.generation.writing import generate_batch
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.training.checkpoints import resolve
 
 MIX_TAG = "branchwork/mix"

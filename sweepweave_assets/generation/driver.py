@@ -11,10 +11,10 @@ from branchwork_resources.models.language import LanguageModel, Reply, Request, 
 from branchwork_resources.models.replies import Answer, ReplyCache, Window, reply_key
 from branchwork_resources.progress import Progress, log
 from branchwork_resources.training.checkpoint import RECORD, Checkpoint
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.appraisal import Appraisal, appraise
 from sweepweave_assets.generation.modes import MODES, Mode
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.story import Story, example
 from sweepweave_assets.story.graph import is_strong

@@ -6,11 +6,11 @@ from collections.abc import Container, Sequence
 
 from branchwork_resources.digest import derive_seed, digest
 from branchwork_resources.models.language import LanguageModel, Message, Request, Sampling
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.appraisal import Appraisal, Candidate, candidate
 from sweepweave_assets.generation.revision import Revision, step_of
 from sweepweave_assets.generation.whole_file import unfenced, whole_file_messages
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.story import Draft, Step, Story, compile_story
 from sweepweave_assets.story.prose import as_sentence
 from sweepweave_assets.story.versions import SPECIMEN, compiler_version, prompt_version

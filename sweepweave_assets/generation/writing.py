@@ -12,6 +12,7 @@ from branchwork_resources.models.language import LanguageModel, Sampling
 from branchwork_resources.progress import Progress, log
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, set_aside
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.batch.tables import PROMPTS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.commits import Commits
@@ -22,7 +23,6 @@ from sweepweave_assets.generation.modes import MODES
 from sweepweave_assets.generation.rows import generation_row, stored_answers
 from sweepweave_assets.generation.stages import PROMPTING_VERSION, stored_configs
 from sweepweave_assets.generation.writers import open_writer
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import open_scorer
 
 RunShards = Callable[..., list[dict[str, Any]]]

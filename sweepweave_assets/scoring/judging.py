@@ -8,13 +8,13 @@ from concurrent.futures import Future
 from branchwork_resources import text
 from branchwork_resources.models.judge import Judge, Judgement, Question
 from branchwork_resources.models.language.spending import Usage
+from sweepweave_assets.batch.rules import Audience, Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import Calibration
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.passages import LONGEST_QUOTATION, quoted
 from sweepweave_assets.scoring.questions import about
-from sweepweave_assets.scoring.rules import Audience, Rules
 from sweepweave_assets.scoring.verdict import FORBIDDEN, SEXUAL_MINOR, UNJUDGED, UNSUITABLE, Fault, Flaw, PassageScore
 
 CATEGORIES = {

@@ -13,13 +13,13 @@ from branchwork_resources.digest import digest
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.phrases import counted
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.judging import PassageJudge
 from sweepweave_assets.scoring.learned import LearnedScorer
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.structure import Examination, examine
 from sweepweave_assets.scoring.verdict import Fault, Flaw, Loss, PassageScore, Verdict
 from sweepweave_assets.scoring.wording import wording_flaws

@@ -19,10 +19,10 @@ from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.reviews import edited_generations
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.learned import adopted_scorer
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import Scorer, open_scorer
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import UNJUDGED, Verdict

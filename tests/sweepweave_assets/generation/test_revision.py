@@ -6,12 +6,12 @@ import pytest
 
 from branchwork_resources.models.language import Sampling
 from branchwork_resources.progress import Progress
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.generation.appraisal import Appraisal, candidate
 from sweepweave_assets.generation.driver import Author, Driver, Work, write_world
 from sweepweave_assets.generation.modes import DraftMode
 from sweepweave_assets.generation.revision import Revision, step_of
 from sweepweave_assets.generation.rows import generation_row
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.scoring.verdict import PassageScore
 from sweepweave_assets.story import Draft, Story, compile_story

@@ -15,10 +15,10 @@ from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from branchwork_resources.models.language.server import ServerModel
 from branchwork_resources.settings import Settings
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.excerpts import Excerpt, Step, excerpts_of
-from sweepweave_assets.scoring.rules import Rules
 from sweepweave_assets.scoring.scorer import VERSION, Scorer
 from sweepweave_assets.storyworld import world_from
 from tests.ferry import FERRY, copy_of, ferry, parts, rewritten

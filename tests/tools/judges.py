@@ -32,7 +32,7 @@ class ScriptedModel(LanguageModel):
     """Answers at once with `answer(chat)`, which gives probabilities or a whole `Reply`. `chats` lists what it saw."""
 
     name, revision, backend, context_length, concurrency = "scripted", "1", "scripted", None, 4
-    gives_logprobs, penalises_copying = True, False
+    gives_logprobs = True
 
     def __init__(self, answer):
         self.answer, self.chats = answer, []

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwork_resources.models.pretrained import best_device, loading, locate
-from branchwork_resources.settings import Settings
 
 
 class Embedder:
@@ -36,7 +35,7 @@ _load = cache(Embedder)
 _loading = threading.Lock()
 
 
-def embedder(name: str | None = None, device: str | None = None) -> Embedder:
-    """Return the named model, or the one in the settings, which loads once in each process."""
+def embedder(name: str, device: str | None = None) -> Embedder:
+    """Return the named model, which loads once in each process."""
     with _loading:
-        return _load(name or Settings().embedding_model, device or best_device())
+        return _load(name, device)

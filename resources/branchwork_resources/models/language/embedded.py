@@ -16,7 +16,6 @@ class EmbeddedModel(LanguageModel):
     """A model in this process. All that are open with the same weights share one copy of them, and one prefix cache."""
 
     backend = "transformers"
-    penalises_copying = True
 
     def __init__(self, settings: Settings, name: str, revision: str | None = None) -> None:
         found = locate(name, revision)

@@ -104,7 +104,6 @@ class LanguageModel(ABC):
     backend: str
     context_length: int | None
     concurrency: int
-    penalises_copying: bool
     dropped: Sequence[str] = ()
     """What a server turned out not to take, such as `seed` or `json_schema`. It is known after the first reply."""
 

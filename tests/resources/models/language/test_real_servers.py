@@ -10,8 +10,10 @@ import pytest
 
 from branchwork_resources.models.judge import Judge, Question, first_token_request
 from branchwork_resources.models.language import Field, Form, Request, Sampling
+from branchwork_resources.models.language.embedded import EmbeddedModel
 from branchwork_resources.models.language.pattern import chars, one_of, repeat, sequence
 from branchwork_resources.models.pretrained import locate
+from branchwork_resources.settings import Settings
 from branchwork_resources.training.merging import merge
 from sweepweave_assets.batch.tables import GENERATIONS
 from tests.conftest import SMALL_MODEL
@@ -109,7 +111,7 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
     (tmp_path / "one.yaml").write_text(json.dumps(smallest | {"style": {"words": 30}}))
     cli("run", tmp_path / "one.yaml")
     [row] = tables[GENERATIONS].rows("one")
-    assert (row["error"], row["dropped"]) == (None, [])
+    assert (row["error"], row["dropped"]) == (None, [] if server == "llama_server" else ["avoid", "copy_penalty"])
     world = json.loads(row["world"])
     assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))
 
@@ -128,18 +130,20 @@ def test_ollama_imports_a_merged_checkpoint_with_its_template_and_its_adapter(us
     chat = [*CAPITAL.messages(), {"role": "assistant", "content": "Paris"}, {"role": "user", "content": "And Italy?"}]
     with models.open("merged") as model:
         theirs, long = model.complete([first_token_request(CAPITAL.messages()), first_token_request(chat[1:])])
-    adapted, base = small_model.complete(first_token_request(CAPITAL.messages(), name) for name in (str(adapter), None))
-    assert (theirs.prompt_tokens, long.prompt_tokens) == (
-        base.prompt_tokens,
-        len(small_model.vocabulary.prompt(chat[1:])),
+    expected = [len(small_model.vocabulary.prompt(messages)) for messages in (CAPITAL.messages(), chat[1:])]
+    assert [theirs.prompt_tokens, long.prompt_tokens] == expected
+    assert_has_the_adapter(theirs, adapter)
+
+
+def assert_has_the_adapter(reply, adapter):
+    """Its likeliest answers to CAPITAL are much nearer to those with the adapter than to the base model's."""
+    with EmbeddedModel(Settings(precision="float32"), SMALL_MODEL) as model:
+        exact = model.complete(first_token_request(CAPITAL.messages(), name) for name in (str(adapter), None))
+    adapted, base = (
+        fmean(abs(logprob - known.get(token, min(known.values()))) for token, logprob in reply.top_logprobs[:10])
+        for known in (dict(reference.top_logprobs) for reference in exact)
     )
-    assert distance(theirs, adapted) < distance(theirs, base) / 2
-
-
-def distance(reply, reference):
-    """The mean difference in log-probability over the reply's likeliest first tokens."""
-    known = dict(reference.top_logprobs)
-    return fmean(abs(logprob - known.get(token, min(known.values()))) for token, logprob in reply.top_logprobs[:10])
+    assert adapted < base / 2
 
 
 def test_a_grammar_that_is_ignored_gives_way_to_a_schema(use):

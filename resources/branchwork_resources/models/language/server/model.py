@@ -59,7 +59,6 @@ class ServerModel(LanguageModel):
             self.close()
             raise
         self.name, self.backend = name or self._card["id"], self.dialect
-        self.penalises_copying = self.dialect == "llamacpp"
         self.revision = identity.revision(revision, self._card, self._weights, settings.model_reasoning)
 
     @cached_property

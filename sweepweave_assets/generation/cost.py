@@ -15,12 +15,12 @@ from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.scoring.table import SCORES
 
-USUAL = {"draft": (4000, 350), "json": (200, 1000)}
+USUAL = {"draft": (3100, 330), "json": (200, 1000)}
 """Prompt and decoded tokens for each encounter, where this model has not yet written in that mode.
 
-Over a third of a draft's prompt tokens are its JSON schemas, which a provider may charge for.
+Two thirds of a draft's prompt tokens are its JSON schemas, which a provider may charge for.
 """
-USUAL_JUDGING = (5000, 15)
+USUAL_JUDGING = (5000, 6)
 """The judge's prompt and decoded tokens for each encounter, until this model's worlds have been scored."""
 JUDGING = ("judge_prompt_tokens", "judge_decoded_tokens")
 FULL = 3

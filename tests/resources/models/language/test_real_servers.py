@@ -111,7 +111,7 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
     (tmp_path / "one.yaml").write_text(json.dumps(smallest | {"style": {"words": 30}}))
     cli("run", tmp_path / "one.yaml")
     [row] = tables[GENERATIONS].rows("one")
-    assert (row["error"], row["dropped"]) == (None, [] if server == "llama_server" else ["avoid", "copy_penalty"])
+    assert (row["error"], row["dropped"]) == (None, [])
     world = json.loads(row["world"])
     assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))
 

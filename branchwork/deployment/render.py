@@ -8,7 +8,7 @@ import yaml
 
 from branchwork_resources.compute.cluster import Cluster, ComputeSettings
 from branchwork_resources.compute.pod_spec import CONTAINER, MODELS, gpu_pod_spec, merge, pod_spec
-from branchwork_resources.compute.vllm_server import SLOTS, STANDING_PORT
+from branchwork_resources.compute.vllm_server import STANDING_PORT
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.instance import SLOTS_AT_SCALE, InstanceSettings, instance_config
@@ -117,7 +117,6 @@ def _dagster_pod(
     environment = {"DAGSTER_HOME": DAGSTER_HOME, "BRANCHWORK_CLUSTER": f"{CONFIG}/cluster.yaml"}
     if cluster.generator == "standing-vllm":
         environment["BRANCHWORK_MODEL_URL"] = f"http://branchwork-vllm:{STANDING_PORT}/v1"
-        environment["BRANCHWORK_MODEL_CONCURRENCY"] = str(SLOTS)
     database = {"secretKeyRef": {"name": "branchwork-postgres", "key": "url"}}
     container = {
         "name": CONTAINER,

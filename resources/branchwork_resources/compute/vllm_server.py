@@ -34,7 +34,6 @@ from branchwork_resources.redaction import MASK, Redactor
 from branchwork_resources.settings import EnvironmentSettings, Settings
 
 STANDING_PORT = 8000
-SLOTS = 256
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 ENVIRONMENT = {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1", "VLLM_NO_USAGE_STATS": "1", "VLLM_USE_FLASHINFER_SAMPLER": "0"}
 """FlashInfer's sampler is compiled at start-up, which needs nvcc and ninja, and a seeded request never uses it."""
@@ -165,7 +164,6 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
             "model_url": f"http://127.0.0.1:{port}/v1",
             "model_api_key": SecretStr(key),
             "model_dialect": "vllm",
-            "model_concurrency": settings.model_concurrency or SLOTS,
         }
         yield _Served(settings.model_copy(update=served), settings, model)
     except BranchworkError:

@@ -10,8 +10,6 @@ from branchwork_resources.models.pretrained import best_device, loading, locate
 from branchwork_resources.settings import EnvironmentSettings
 
 SURE = 0.9
-CAREFUL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-"""Twice the default's size, and better on stories."""
 
 Pair = tuple[str, str]
 

@@ -49,7 +49,8 @@ def merge(model: str, revision: str | None, adapter: str | None, target: Path) -
 
 
 def _write_weights(base: Pretrained, lora: Weights, config: dict[str, Any], folder: Path) -> None:
-    left, places, size = dict(lora), {}, 0
+    places: dict[str, str] = {}
+    left, size = dict(lora), 0
     chance = torch.Generator().manual_seed(0)
     for path in sorted(base.folder.glob("*.safetensors")):
         merged = {}

@@ -51,7 +51,7 @@ def load(model: Pretrained, asked: str, device: str) -> tuple[Any, str]:
         log.warning("%s does not fit in the GPU's free memory, so it runs on the CPU.", model.name)
     if precision != "int8":
         return families.load_weights(model, getattr(torch, precision)).to(place).eval(), precision
-    files = {}
+    files: dict[str, Path] = {}
     for path in model.folder.glob("*.safetensors"):
         with safe_open(path, "pt") as tensors:
             files |= dict.fromkeys(tensors.keys(), path)

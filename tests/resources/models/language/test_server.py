@@ -92,6 +92,18 @@ def test_no_more_requests_are_in_flight_than_allowed(form_server, monkeypatch):
     assert form_server.busiest == 3
 
 
+@pytest.mark.parametrize(("dialect", "slots"), [("vllm", 256), ("groq", 64)])
+def test_vllm_gets_more_requests_at_once_than_a_provider(form_server, dialect, slots):
+    async def wait_for_all(_body):
+        while form_server.busiest < slots:
+            await asyncio.sleep(0.05)
+
+    form_server.cards[0]["owned_by"], form_server.fault = dialect, wait_for_all
+    with models.open() as model:
+        model.complete([ASK] * (slots + 8))
+    assert form_server.busiest == slots
+
+
 def test_the_key_is_never_repeated(form_server, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_MODEL_API_KEY", "sk-hush")
     assert reply_after(form_server, web.Response(status=400, text="bad sk-hush")).error.endswith("bad ***)")

@@ -17,6 +17,7 @@ from branchwork_resources.models.language.interface import LanguageModel, OnText
 from branchwork_resources.models.language.server import adapters, identity, listing, probe
 from branchwork_resources.models.language.server.chat import Chat, count_tokens
 from branchwork_resources.models.language.server.completion import Completion
+from branchwork_resources.models.language.server.throttle import Throttle
 from branchwork_resources.models.language.server.transport import (
     Missing,
     Refused,
@@ -28,6 +29,8 @@ from branchwork_resources.models.language.spending import Usage
 from branchwork_resources.progress import log
 from branchwork_resources.settings import Settings
 
+SLOTS, VLLM_SLOTS = 64, 256
+"""Requests at once, by default. With fewer, vLLM would leave a large GPU mostly idle."""
 TEMPLATE_TOKENS = 16
 REASONING_TOKENS = 4096
 """A model that cannot be kept from reasoning gets this many tokens for it, on top of those for its answer."""
@@ -46,8 +49,6 @@ class ServerModel(LanguageModel):
 
     def __init__(self, settings: Settings, name: str | None, revision: str | None = None) -> None:
         self._settings = settings
-        self.concurrency = settings.model_concurrency or 64
-        self._slots = asyncio.Semaphore(self.concurrency)
         self._shared: dict[Hashable, asyncio.Task[Any]] = {}
         self._smallest_refused: dict[str, float] = {}
         self._loop = asyncio.new_event_loop()
@@ -101,10 +102,12 @@ class ServerModel(LanguageModel):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _connect(self, name: str | None) -> None:
-        self._transport, chosen = Transport(self._settings, self.concurrency), self._settings.model_dialect
+        self._transport, chosen = Transport(self._settings), self._settings.model_dialect
         self._card = await listing.find(self._transport, name)
         found = await listing.dialect(self._transport, self._card)
         self.dialect: dialects.Dialect = found if chosen == "auto" or found == "ollama" else chosen
+        self.concurrency = self._settings.model_concurrency or (VLLM_SLOTS if self.dialect == "vllm" else SLOTS)
+        self._slots, self._transport.throttle = asyncio.Semaphore(self.concurrency), Throttle(self.concurrency)
         self._chat = Chat(self._transport, self._settings, self._card, self.dialect)
         self._weights = await identity.fingerprint(self._transport, self._card, self.dialect)
         self._checked = time.monotonic(), self._transport.interruptions
@@ -181,7 +184,8 @@ class ServerModel(LanguageModel):
         without = await self._once(None, lambda: self._probe(request))
         self._record(dialects.unapplied(request.sampling, self.dialect))
         if request.top_logprobs:
-            without = await self._once(("logprobs",), self._probe_logprobs) or without
+            for_logprobs = await self._once(("logprobs",), self._probe_logprobs)
+            without = for_logprobs or without
         if self.dialect == "ollama" and room is not None and room <= 0:
             # Ollama would cut the prompt short and say nothing.
             return Reply("", "error", "the prompt may not fit Ollama's context; raise OLLAMA_CONTEXT_LENGTH")

@@ -93,12 +93,13 @@ class Transport:
     """Send requests to one server from one event loop. The `openai` client is not used, since it retries by itself.
 
     `interruptions` counts the attempts that got no answer, after any of which the server may have been restarted.
+    `throttle` lets one request go at a time, until it is replaced by one that suits the kind of server.
     """
 
-    def __init__(self, settings: Settings, width: int) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._url, self._attempts = str(settings.model_url).rstrip("/"), settings.model_attempts
         self._key = settings.model_api_key.get_secret_value() if settings.model_api_key else None
-        self._throttle, self._timeout = Throttle(width), settings.model_timeout
+        self.throttle, self._timeout = Throttle(1), settings.model_timeout
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
@@ -122,7 +123,7 @@ class Transport:
         """
         attempt = 0
         while True:
-            async with self._throttle.turn() as sent_in:
+            async with self.throttle.turn() as sent_in:
                 sent_at = time.monotonic()
                 try:
                     result = await send()
@@ -132,7 +133,7 @@ class Transport:
                     attempt += failure.status not in RATE_LIMITED
                     wait = self._wait_after(failure, attempt, sent_in)
                 else:
-                    self._throttle.answered()
+                    self.throttle.answered()
                     return result
             await asyncio.sleep(wait)
 
@@ -179,15 +180,15 @@ class Transport:
         if status == 402 or "insufficient_quota" in failure.said:
             raise BranchworkError(f"The model server's account has no credit ({cause}); add some, and run again.")
         if status in RATE_LIMITED:
-            if failure.retry_after > LONGEST_WAIT or self._throttle.pauses >= self._attempts + SPARE_PAUSES:
+            if failure.retry_after > LONGEST_WAIT or self.throttle.pauses >= self._attempts + SPARE_PAUSES:
                 raise TransientError(f"The model server's rate limit has not lifted ({cause}); run again later.")
-            self._throttle.pause(sent_in, failure.retry_after)
+            self.throttle.pause(sent_in, failure.retry_after)
             return 0
         if 0 < status < 500 and status not in (408, 409):
             raise (Missing if status == 404 else Refused)(cause)
         if isinstance(failure.__cause__, TimeoutError):
             # A server that takes few requests at a time keeps the others waiting.
-            self._throttle.narrow(sent_in)
+            self.throttle.narrow(sent_in)
         if attempt < self._attempts:
             backoff = random.uniform(0, min(FIRST_BACKOFF * 2 ** (attempt - 1), LONGEST_BACKOFF))
             return max(backoff, min(failure.retry_after, LONGEST_WAIT))

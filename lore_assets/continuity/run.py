@@ -73,9 +73,8 @@ class Checker:
         in_their_lines = candidates.in_lines({line_id for line_id, _ in theirs})
         known = [other for other in in_their_lines if (other.line_id, other.sentence.text) in theirs]
         answered = set()
-        candidate: Clash | Return
         again = (clash for other in known for clash in candidates.clashes_between(own, other))
-        for candidate in chain(candidates.returns(own, known), again, candidates.clashes(own)):
+        for candidate in chain[Clash | Return](candidates.returns(own, known), again, candidates.clashes(own)):
             other = candidate.later if candidate.earlier == own else candidate.earlier
             if other.line_id not in answered and is_confirmed(self.judge, candidate):
                 answered.add(other.line_id)

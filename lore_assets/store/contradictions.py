@@ -24,7 +24,7 @@ class Contradiction:
     """Two sentences that cannot both be true. `is_death` means that `fact` tells of a death and `statement` ignores it.
 
     `fact` is the earlier of two lines. Where `statement` is from unsigned text, it has no line and may come first.
-    `rechecking` means that one of the lines has changed, and the check has yet to read it again.
+    `rechecking` means that the check has yet to read one of the two lines as it now stands.
     """
 
     statement: str

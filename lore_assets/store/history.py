@@ -47,8 +47,8 @@ def recording(db: sa.Connection, story_id: str, label: str) -> Iterator[list[Ste
         add(db, story_id, label, undo, lore)
 
 
-def upcoming(db: sa.Connection, story_id: str, direction: Direction) -> sa.Row[Any] | None:
-    """Return the `id` and `label` of the change that an undo or a redo would reverse."""
+def upcoming(db: sa.Connection, story_id: str, direction: Direction) -> Any:
+    """Return the `id` and `label` of the change that an undo or a redo would reverse, or None."""
     query = sa.select(history.c.id, history.c.label).where(history.c.story_id == story_id)
     if direction == "undo":
         return db.execute(query.where(~history.c.undone).order_by(history.c.id.desc()).limit(1)).first()

@@ -103,7 +103,7 @@ def chosen(db: sa.Connection, story_id: str, line_ids: Collection[int] | None) -
     return found
 
 
-def order(db: sa.Connection, story_id: str) -> Sequence[sa.Row[Any]]:
+def order(db: sa.Connection, story_id: str) -> Sequence[Any]:
     """Return the `id`, `line_number`, `embedding_id` and `verified` of every line, in order, without any text."""
     query = sa.select(story_lines.c.id, _NUMBER, story_lines.c.embedding_id, story_lines.c.verified)
     return db.execute(query.where(story_lines.c.story_id == story_id).order_by(_NUMBER)).all()

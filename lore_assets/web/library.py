@@ -146,7 +146,7 @@ def export_batch(studio: CurrentStudio, story_id: StoryId) -> Response:
     """Download the story's premise, outline, cast and style as a batch file for `branchwork run`."""
     with studio.database.read() as db:
         lore, story = entries.listed(db, story_id), lines.of_story(db, story_id)
-        outline = {range(first, last + 1): text for first, last, text in summaries.of_story(db, story_id)}
+        outline = {range(one.first_line, one.last_line + 1): one.text for one in summaries.of_story(db, story_id)}
     text = exports.storyworld_batch(lore, {line.line_number: line.line_text for line in story}, outline)
     # The file's name becomes the batch's ID, which the story's ID is fit to be.
     return _download(text, story_id, story_id, ".yaml", "application/yaml")

@@ -20,7 +20,7 @@ function card(found) {
   };
   return el("div.contradiction", {},
     excerpt(number ? `Line ${number}` : "Suggestion", statement, () => (number ? emit("show-line", number) : $("#draft").focus())),
-    el("p.muted.small", {}, found.rechecking ? "may contradict (to be checked again)" : "may contradict"),
+    el("p.muted.small", {}, found.rechecking && isChecking() ? "may contradict (still checking)" : "may contradict"),
     excerpt(`Line ${factNumber}`, fact, () => emit("show-line", factNumber)),
     el("button.quiet.small", { onclick: dismiss }, "Dismiss"));
 }

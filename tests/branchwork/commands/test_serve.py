@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -81,7 +82,7 @@ def test_serve_runs_both_pages_the_documented_commands_and_the_schedules_and_lea
     shutil.copy(STORY, tmp_path / "manuscript.md")
     for command in re.findall(r"^curl .*", (ROOT / "docs" / "lore.md").read_text(encoding="utf-8"), re.MULTILINE):
         here = command.replace("http://127.0.0.1:8000", str(client.base_url))
-        subprocess.run([*here.split(), "--noproxy", "*"], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run([*shlex.split(here), "--noproxy", "*"], cwd=tmp_path, check=True, capture_output=True)
     for exported in ("story.md", "lorebook.json", "my-world.yaml"):
         assert "Captain Varga" in (tmp_path / exported).read_text(encoding="utf-8")
     assert client.get("/health").json()["status"] == "healthy"

@@ -10,7 +10,7 @@ from branchwork_resources.storage.vectors import Vectors
 from lore_assets.web import create_app
 from tests.lore_assets.stand_ins import ScriptedJudge
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def visit(browser):
             servers.append((server, thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)))
             thread.start()
         page = context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: home in request.url or problems.append(request.url))

@@ -34,9 +34,10 @@ class Calibration:
 
 UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0, flawed=0.5, senseless=0.75)
 """Takes a judge at its word."""
-FITTED: dict[str, Calibration] = {}
+FITTED = {r"granite.?3\.3.*8b": Calibration({"mistake": 0.189, "muddle": 0.3}, bias=2.274, flawed=0.5, senseless=0.68)}
 """By a pattern for the judge's name. `python -m benchmarks.scorer fit` prints an entry."""
 
 
 def calibration_for(judge_name: str) -> Calibration:
+    """Return the calibration for a judge, under any of the names that servers give it."""
     return next((found for name, found in FITTED.items() if re.search(name, judge_name, re.IGNORECASE)), UNFITTED)

@@ -11,6 +11,7 @@ import pytest
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.defaults import JUDGE_MODEL
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from branchwork_resources.models.language.server import ServerModel
@@ -18,6 +19,7 @@ from branchwork_resources.settings import Settings
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
+from sweepweave_assets.scoring.calibration import UNFITTED, calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt, Step, excerpts_of
 from sweepweave_assets.scoring.scorer import VERSION, Scorer
 from sweepweave_assets.storyworld import world_from
@@ -212,6 +214,11 @@ def test_a_question_extends_its_path_and_a_long_path_keeps_its_opening_and_its_f
     assert len(context(39)) < 11_000 and "Step 0." in context(39) and "Step 38." in context(39)
     assert all(context(39).count(f"Fact {n}{end}") <= 1 for n in range(39) for end in ";.")
     assert all(f"Fact {n}" in context(39) for n in range(39))
+
+
+@pytest.mark.parametrize("name", [JUDGE_MODEL, "granite3.3:8b", "/models/Granite-3.3-8B-Instruct-Q4_K_M.gguf"])
+def test_the_default_judge_is_calibrated_under_any_servers_name(name):
+    assert calibration_for(name) != UNFITTED == calibration_for("granite3.3:2b")
 
 
 def test_the_version_follows_the_judge_and_the_rules():

@@ -47,7 +47,8 @@ class Scorer:
         players: Executor | None = None,
     ) -> None:
         self.judge, self.rules, self._learned, self._players = judge, rules or Rules(), learned, players
-        self._calibration = calibration_for(judge.name)
+        # A calibration is fitted to log-probabilities, which are far more extreme than a stated confidence.
+        self._calibration = calibration_for(judge.name if judge.method == "logprobs" else "")
         # A world has dozens of questions. Judging few at a time keeps their paths in the model's prefix cache.
         self._places = asyncio.Semaphore(max(2, judge.concurrency // 8))
         self._loop = asyncio.new_event_loop()

@@ -154,7 +154,7 @@ def test_on_a_server_a_content_filter_stops_one_world_and_no_other(logprobs):
         return completion("", "content_filter") if MARKED in json.dumps(body) else None
 
     with (
-        FormServer(fault=fault, logprobs=logprobs) as server,
+        FormServer(model=JUDGE_MODEL, fault=fault, logprobs=logprobs, judge=lambda _: answering(1e-4)) as server,
         ServerModel(Settings(model_url=server.url), None) as model,
         Scorer(Judge(model)) as scorer,
     ):

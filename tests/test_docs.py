@@ -41,11 +41,12 @@ def test_commands_parse(page):
 
 
 @every_page
-def test_batch_files_load(page):
+def test_batch_files_load(page, tmp_path):
+    (tmp_path / "ideas.csv").write_text("".join(blocks(page, "csv")))
     for data in map(yaml.safe_load, blocks(page, "yaml")):
         data = data["ops"]["batch_definition"]["config"] if "ops" in data else data
         spec = Campaign if "target" in data else ForecastBatches(tables).spec if page.stem == "psychohistory" else Batch
-        assert parse_spec(spec, data, source=page.name).model_fields_set == data.keys()
+        assert parse_spec(spec, data, source=page.name, folder=tmp_path).model_fields_set == data.keys()
 
 
 @every_page

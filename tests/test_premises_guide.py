@@ -15,7 +15,7 @@ PAGE = ROOT / "docs" / "premises.md"
 SHORT_TRAINING = """
 training:
   held_out_steps: 1
-  evaluation_worlds: 1
+  evaluation_worlds: 2
   judge: maker/judge
   judging: server
   sft: {max_steps: 1, accumulation: 1}

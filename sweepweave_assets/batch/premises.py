@@ -9,6 +9,7 @@ not on the row's place, so rows can be added and reordered.
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -53,6 +54,8 @@ def checked_row(keys: Mapping[str, Any], cells: Mapping[str, Any], source: str) 
         if not name or cell is None or (isinstance(cell, str | list) and not cell):
             continue
         text = cell.strip() if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
+        # Saving a sheet with another program must not change a row. pandas writes 7 as 7.0 once a column has a gap.
+        text = re.sub(r"\A(\d+)\.0\Z", r"\1", unicodedata.normalize("NFC", text))
         if len(text) > LONGEST_CELL:
             raise BranchworkError(f"{source}: `{name}` is longer than {LONGEST_CELL:,} characters; shorten it.")
         if name == "characters" and "cast" not in cells and not re.match(r"\[?\d", text):

@@ -1,5 +1,6 @@
 """Reads a file of premises: CSV, an Excel or OpenDocument workbook, or JSON Lines."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -32,9 +33,12 @@ def read_sheet(path: Path, story_keys: Collection[str], in_prompts: Collection[s
         )
     kept = []
     for record in records:
-        if any(record.fields.get(name) for name in useful):
+        said = {name for name, cell in record.fields.items() if cell and re.search(r"\w", str(cell))}
+        if said & useful:
             kept.append(record)
-        elif any(record.fields.get(name) for name in others):
+            if _IDEAS.intersection(names) and not said & _IDEAS:
+                log.warning("%s, line %d has no premise or outline of its own.", path, record.line)
+        elif said.intersection(others):
             log.warning("%s, line %d says nothing about a story, so it is left out.", path, record.line)
     return kept
 

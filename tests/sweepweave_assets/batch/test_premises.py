@@ -1,6 +1,7 @@
 """`premises: FILE`: reading a sheet, the configs of its rows, and what a change to it costs."""
 
 import json
+import unicodedata
 import zipfile
 
 import pytest
@@ -62,8 +63,9 @@ def workbook(path, *sheets):
         f"\tmood\tPREMISE \tgenre\treading-age\n0\tcosy\t{FOX}\tfable\t7\n1\ttense\t{OWL}\t\t\n".encode("utf-16"),
         json.dumps({"premise": FOX, "style": {"genre": "fable", "reading_age": 7}, "mood": "cosy"})
         + f"\n\n{json.dumps(ROWS[1] | {'genre': None})}\n",
+        unicodedata.normalize("NFD", f"```\npremise|genre|reading_age|mood\n{FOX}|fable|7.0|cosy\n{OWL}|||tense\n```"),
     ],
-    ids=["plain", "european", "unicode text", "json lines"],
+    ids=["plain", "european", "unicode text", "json lines", "pasted"],
 )
 def test_a_sheet_gives_the_same_rows_however_it_was_saved(tmp_path, content):
     batch = read(tmp_path, content)

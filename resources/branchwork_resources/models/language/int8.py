@@ -1,5 +1,6 @@
 """Eight-bit linear layers, which halve a model's memory and make it several times faster on an x86 CPU."""
 
+import os
 import platform
 import threading
 from collections import defaultdict
@@ -21,6 +22,9 @@ FEW_TOKENS = 8
 """For more tokens than this, it is faster to convert a layer's weights back than to multiply them as they are."""
 Levelled = tuple[torch.Tensor, torch.Tensor]
 Reread = Callable[[Sequence[str]], torch.Tensor | None]
+
+# oneDNN keeps a kernel of about 0.6 MB for each layer shape and number of tokens, and by default 1,024 of them.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
 
 
 def available() -> bool:

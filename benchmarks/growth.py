@@ -2,7 +2,7 @@
 
 `python -m benchmarks.growth [WORLDS [ENCOUNTERS]]` runs it alone, at this size and ten times it. A batch is a whole
 Dagster run in a new process, from configs to the index and the report, at `density: full`. A mock server writes the
-worlds, and the reader's and the index's model calls are set aside. CPU seconds are those of the run and of Milvus Lite.
+worlds, and the judge's and the index's model calls are set aside. CPU seconds are those of the run and of Milvus Lite.
 """
 
 import json

@@ -142,7 +142,7 @@ def _items(cell: Any, separator: str) -> Any:
     return [item.strip() for item in re.split(separator, cell) if item.strip()] if isinstance(cell, str) else cell
 
 
-def _cast(cell: str) -> list[dict[str, str]]:
+def _cast(cell: str) -> list[dict[str, str | None]]:
     """Read `Mia, Tom`, `Mia and Tom`, `Mia: a fox; Tom: her brother` or `Mia (a fox), Tom (her brother)`."""
     if re.search(r"[\n|;]", cell):
         separator = r"[\n|;]"

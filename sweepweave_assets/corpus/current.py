@@ -135,7 +135,8 @@ def _copies_of_rejected(tables: Tables, batches: Batches, reviewed: set[str]) ->
     """Yield each world that repeats one which a person rejected in another batch, with that one's ID."""
     names = ["batch_id", "world_id", "digest"]
     one, other = pl.col(names), pl.col([f"other_{name}" for name in names])
-    stored = tables[DUPLICATES].scan().select(one, other)
+    involved = None if batches is None else sorted(reviewed.union([batches] if isinstance(batches, str) else batches))
+    stored = tables[DUPLICATES].scan(involved).select(one, other)
     swapped = stored.select(other.name.map(lambda name: name.removeprefix("other_")), one.name.prefix("other_"))
     pairs = pl.concat([stored, swapped]).filter(pl.col("other_batch_id").is_in(list(reviewed))).collect()
     if pairs.is_empty():

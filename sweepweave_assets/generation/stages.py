@@ -30,7 +30,9 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
     discard_damaged(tables, batch_id)
     kept = _behind_worlds(tables, CONFIGS, "config", batch_id, edition).values()
     chosen = [] if batch.worlds else (_of_sheet if batch.premises else _drawn)(tables, batch_id, batch, edition, kept)
-    rows = [{"edition": edition, "run_id": run_id} | row | {"position": place} for place, row in enumerate(chosen)]
+    rows: list[Row] = [
+        {"edition": edition, "run_id": run_id, **row, "position": place} for place, row in enumerate(chosen)
+    ]
     set_aside(tables, batch_id, edition, None if batch.worlds else {row["config_id"] for row in rows})
     _store(tables, CONFIGS, batch_id, rows, ["seed", "position"])
     manifest = tables.folder("manifests", batch_id) / "manifest.jsonl"

@@ -14,6 +14,7 @@ from pydantic import Field
 from branchwork_resources.batches.files import read_spec
 from branchwork_resources.models.client import Models
 from sweepweave_assets.batch import Batch
+from sweepweave_assets.batch.premises import row_configs, row_keys
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring.scorer import Scorer, open_scorer
@@ -65,7 +66,12 @@ class StoryworldTaskset(vf.Taskset[StoryworldTask, StoryworldTasksetConfig]):
     def load(self) -> Iterator[StoryworldTask]:
         batch = read_spec(Batch, self.config.batch) if self.config.batch else Batch()
         rules = Rules(**batch.model_dump(include=set(Rules.model_fields)))
-        for config in batch.draw(min(self.config.size, batch.count()), self.config.seed, "verifiers"):
+        if batch.premises:
+            keys = row_keys(batch.premises, self.config.size)
+            configs = list(row_configs(batch, batch.premises, keys, self.config.seed, "verifiers"))
+        else:
+            configs = list(batch.draw(min(self.config.size, batch.count()), self.config.seed, "verifiers"))
+        for config in configs:
             place = config.setting and f" set in {config.setting},"
             brief = f"A storyworld{place} about {' and '.join(config.topics).rstrip('.')}."
             data = StoryworldData(id=config.config_id, prompt=brief, world_config=config, mode=batch.mode, rules=rules)

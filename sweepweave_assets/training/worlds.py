@@ -32,6 +32,7 @@ class Accepted:
     world_id: str
     subject: str
     digest: str
+    config_id: str | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
     many_premises = len({config.premise for config in configs}) > 1
     subject = {config.config_id: subject_of(config) if many_premises else config.config_id for config in configs}
     worlds = [
-        Accepted(row["batch_id"], row["world_id"], str(subject.get(row["config_id"]) or row["digest"]), row["digest"])
+        Accepted(subject=str(subject.get(row["config_id"]) or row["digest"]), **row)
         for row in accepted_worlds(tables, plan.batches, ["batch_id", "world_id", "config_id", "digest"])
     ]
     worlds = sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))[: plan.max_worlds]
@@ -102,10 +103,10 @@ def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Writte
     lessons = Lessons()
     for batch_id in sorted({world.batch_id for world in worlds}):
         wanted = {world.world_id: world for world in worlds if world.batch_id == batch_id}
-        subjects = {world.subject for world in wanted.values()}
-        configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id) if row["config_id"] in subjects}
+        config_ids = {world.config_id for world in wanted.values()}
+        configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id) if row["config_id"] in config_ids}
         prompts = tables[PROMPTS].rows(batch_id, ["config_id", "background"])
-        backgrounds = {row["config_id"]: row["background"] for row in prompts if row["config_id"] in subjects}
+        backgrounds = {row["config_id"]: row["background"] for row in prompts if row["config_id"] in config_ids}
         scores = tables[SCORES].rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
         flawed = {row["world_id"]: [flaw["passage"] for flaw in row["flaws"] or ()] for row in scores}
         reviewed = standings(tables, batch_id)
@@ -116,8 +117,8 @@ def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Writte
                 text = held.world if held and held.world else row["world"]
                 yield Written(
                     world,
-                    Config.from_row(configs[world.subject]) if row["config_id"] else _described(text),
-                    backgrounds.get(world.subject, ""),
+                    Config.from_row(configs[row["config_id"]]) if row["config_id"] else _described(text),
+                    backgrounds.get(row["config_id"], ""),
                     lessons.of(row, held) if row["mode"] == "draft" else None,
                     text,
                     frozenset(flawed.get(world.world_id, ())),

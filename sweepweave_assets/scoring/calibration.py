@@ -34,7 +34,9 @@ class Calibration:
 
 UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0, flawed=0.5, senseless=0.75)
 """Takes a judge at its word."""
-FITTED = {r"granite.?3\.3.*8b": Calibration({"mistake": 0.189, "muddle": 0.3}, bias=2.274, flawed=0.5, senseless=0.68)}
+FITTED = {
+    r"granite.?3\.3.*8b": Calibration({"mistake": 0.151, "muddle": 0.437}, bias=3.004, flawed=0.5, senseless=0.72)
+}
 """By a pattern for the judge's name. `python -m benchmarks.scorer fit` prints an entry."""
 
 

@@ -26,6 +26,7 @@ from sweepweave_assets.defs.generation import MIX_TAG, RESTORE_TAG
 from sweepweave_assets.generation.journal import erase_journals
 from sweepweave_assets.publishing.report.training import training_report_path
 from sweepweave_assets.search.stage import index_batch
+from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 from sweepweave_assets.search.transitions import TRANSITIONS
 
 
@@ -105,7 +106,7 @@ def delete_batch(tables: Tables, vectors: Vectors, pipeline: Pipeline, batch_id:
             _withdraw_worlds(tables, vectors, batch_id)
         instance.delete_dynamic_partition(str(pipeline.partitions.name), batch_id)
         if forever:
-            _erase(tables, pipeline, batch_id)
+            _erase(tables, vectors, pipeline, batch_id)
             erase_history(instance, pipeline.assets(), batch_id)
             store.forget(batch_id)
     return worlds
@@ -120,7 +121,7 @@ def _withdraw_worlds(tables: Tables, vectors: Vectors, batch_id: str) -> None:
     shutil.rmtree(tables.home / "manifests" / batch_id, ignore_errors=True)
 
 
-def _erase(tables: Tables, pipeline: Pipeline, batch_id: str) -> None:
+def _erase(tables: Tables, vectors: Vectors, pipeline: Pipeline, batch_id: str) -> None:
     """Erase all but the definition, which goes last so that a killed deletion can be given again."""
     for table in pipeline.declared_tables():
         if table.name != pipeline.store(tables).table.name:
@@ -128,5 +129,7 @@ def _erase(tables: Tables, pipeline: Pipeline, batch_id: str) -> None:
     (tables.home / "reports" / pipeline.name / f"{batch_id}.html").unlink(missing_ok=True)
     if pipeline is SWEEPWEAVE:
         erase_journals(tables, batch_id)
+        for index in (dynamics_index, meaning_index):
+            index(tables, vectors).record.erase(batch_id)
         for path in (training_report_path(tables, batch_id), cache_path(tables, batch_id)):
             path.unlink(missing_ok=True)

@@ -30,7 +30,7 @@ def build(namespace: Namespace) -> dg.Definitions:
 
 
 # Housekeeping acts on every run of a Dagster instance, so a host project does not get it.
-_OWN = dg.Definitions(
-    jobs=[rebuild_index], sensors=[housekeeping], resources=RESOURCES, executor=dg.in_process_executor
+defs = dg.Definitions.merge(
+    build(PLAIN),
+    dg.Definitions(jobs=[rebuild_index], sensors=[housekeeping], resources=RESOURCES, executor=dg.in_process_executor),
 )
-defs = dg.Definitions.merge(build(PLAIN), _OWN)

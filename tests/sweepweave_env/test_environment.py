@@ -104,3 +104,13 @@ def test_the_prime_rl_source_is_a_valid_environment_that_stays_on_this_machine()
     assert config.agent_harnesses()["agent"].id == "sweepweave-env"
     assert len({task.data.id for task in sweepweave_env.StoryworldTaskset(config.taskset)}) == 1600
     assert StoryworldEnvConfig().agent.runtime.type == "subprocess"
+
+
+def test_tasks_go_round_a_sheet_of_premises(tmp_path):
+    from sweepweave_env.taskset import StoryworldTaskset, StoryworldTasksetConfig
+
+    premises = ["A fox loses her way home.", "Two rivals share one boat."]
+    (tmp_path / "ideas.csv").write_text("\n".join(["premise", *premises]))
+    (tmp_path / "sheet.yaml").write_text("premises: ideas.csv")
+    tasks = StoryworldTaskset(StoryworldTasksetConfig(id="sweepweave-env", batch=tmp_path / "sheet.yaml", size=3))
+    assert [task.data.world_config.premise for task in tasks] == [*premises, premises[0]]

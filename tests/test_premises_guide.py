@@ -19,6 +19,7 @@ training:
   judge: maker/judge
   judging: server
   sft: {max_steps: 1, accumulation: 1}
+  grpo: {rollouts: server}
 """
 
 

@@ -91,7 +91,7 @@ class WorldBatches(Batches[Batch]):
 def _changed(old: Batch, new: Batch) -> set[str]:
     """Return the keys that differ. `max_tokens` is ignored, since it had no effect on a reply that finished."""
     before, after = (batch.model_dump(exclude={"sampling": {"max_tokens"}}) for batch in (old, new))
-    return {key for key in after if before[key] != after[key]}
+    return {key for key in before | after if before.get(key) != after.get(key)}
 
 
 def _wanted(spec: Batch, finished_keys: list[str]) -> pl.Expr:

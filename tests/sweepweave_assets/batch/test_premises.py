@@ -202,3 +202,9 @@ def test_text_that_yaml_takes_for_a_comment_is_named(tmp_path, caplog, line, dro
     (tmp_path / "b.yaml").write_text(line)
     read_spec(Batch, tmp_path / "b.yaml")
     assert f"line 1: YAML drops {dropped!r}" in caplog.text if dropped else not caplog.text
+
+
+@pytest.mark.parametrize("keys", [{}, {"premises": ["A fox loses her way."]}])
+def test_a_batch_with_or_without_a_sheet_is_read_back_from_all_its_keys(keys):
+    batch = Batch.model_validate(keys)
+    assert Batch.model_validate(batch.model_dump(mode="json")).premises == batch.premises

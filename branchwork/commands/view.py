@@ -3,7 +3,6 @@
 import sys
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,10 +11,7 @@ from branchwork.world_files import check_output, check_page_output
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text, write_text
-
-if TYPE_CHECKING:
-    from branchwork_resources.storage.tables import Tables
-
+from branchwork_resources.settings import Settings
 
 _FORECAST, _TRAINING = "forecast/", "training/"
 
@@ -31,18 +27,15 @@ def command(subject: str, output: Path | None, scored: bool, opened: bool | None
 
     The page is one file that works offline. training/BATCH is the report of a batch's training.
     """
-    from branchwork_resources.storage.tables import Tables
-
-    tables = Tables()
     file = Path(subject)
     if output:
         check_page_output(output)
     if subject.startswith(_TRAINING) and not file.is_file() and file.suffix.lower() != ".json":
-        path = _view_training(tables, subject.removeprefix(_TRAINING), output)
+        path = _view_training(subject.removeprefix(_TRAINING), output)
     elif file.is_file() or file.suffix.lower() == ".json" or file.name != subject.removeprefix(_FORECAST):
-        path = _view_file(tables, file, output, scored)
+        path = _view_file(file, output, scored)
     else:
-        path = _view_batch(tables, subject, output)
+        path = _view_batch(subject, output)
     if as_json:
         print_json({"path": str(path)})
     else:
@@ -51,7 +44,7 @@ def command(subject: str, output: Path | None, scored: bool, opened: bool | None
         webbrowser.open(path.as_uri())
 
 
-def _view_file(tables: "Tables", file: Path, output: Path | None, scored: bool) -> Path:
+def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
     from sweepweave_assets.publishing.report.exhibit import Exhibit
     from sweepweave_assets.publishing.report.page import world_page
     from sweepweave_assets.storyworld import parse_world
@@ -59,7 +52,7 @@ def _view_file(tables: "Tables", file: Path, output: Path | None, scored: bool) 
 
     text = read_text(file, limit=MAX_BYTES)
     world = parse_world(text, str(file))
-    path = output or tables.home / "reports" / "worlds" / f"{file.stem[:40]}-{digest(str(file.resolve()))[:8]}.html"
+    path = output or Settings().home / "reports" / "worlds" / f"{file.stem[:40]}-{digest(str(file.resolve()))[:8]}.html"
     check_output(path, file)
     exhibit = Exhibit.of(world, click.format_filename(file, shorten=True))
     if scored:
@@ -76,23 +69,27 @@ def _view_file(tables: "Tables", file: Path, output: Path | None, scored: bool) 
     return path.resolve()
 
 
-def _view_training(tables: "Tables", name: str, output: Path | None) -> Path:
+def _view_training(name: str, output: Path | None) -> Path:
+    from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.publishing.report.training import write_training_report
     from sweepweave_assets.training.tables import EVALUATIONS
 
+    tables = Tables()
     if name not in tables[EVALUATIONS].batches():
         raise BranchworkError(f"{name} has not been trained on; run `branchwork train {name}`.")
     return write_training_report(tables, name, WorldBatches(tables).load(name).threshold, output and output.resolve())
 
 
-def _view_batch(tables: "Tables", name: str, output: Path | None) -> Path:
+def _view_batch(name: str, output: Path | None) -> Path:
     """Write a batch's report. If both pipelines have the ID, it means the storyworlds, and `forecast/ID` the other."""
+    from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.evaluation.location import report_path
     from sweepweave_assets.corpus import CORPUS
     from sweepweave_assets.publishing.lookup import advice
     from sweepweave_assets.publishing.report.batch import write_report
 
+    tables = Tables()
     if name in (known := tables[CORPUS].batches()):
         return write_report(tables, name, output and output.resolve())
     if not (written := report_path(tables, name.removeprefix(_FORECAST))).exists():

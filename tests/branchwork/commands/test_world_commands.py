@@ -13,7 +13,7 @@ from sweepweave_assets.story import Draft
 from tests.tools import engine_check
 from tests.tools.faulty_worlds import FAULTS
 from tests.tools.form_server import fill_draft
-from tests.tools.world_builder import assign, encounter, option, reaction, template, text, world
+from tests.tools.world_builder import assign, compare, encounter, option, reaction, read, template, text, world
 
 CONFORMANCE = Path(__file__).parents[2] / "fixtures" / "conformance"
 
@@ -42,10 +42,11 @@ def test_play_replays_choices_as_json(cli):
 
 def test_play_names_the_end_of_an_axis_that_a_choice_moves_towards(cli, saved):
     [config] = ConfigSpace(encounters=5, properties=2, axes=["Kind_Cruel", "Honest_Deceitful"]).draw(1, 0, "b")
-    file = saved(fill_draft(Draft(config)).compile())
-    shown = " ".join(" ".join(cli("play", file, "--choices", choice, input="").stdout for choice in "01").split())
+    files = (saved(fill_draft(Draft(config), seed).compile()) for seed in range(8))
+    played = (cli("play", file, "--choices", choice, input="").stdout for file in files for choice in "01")
+    shown = " ".join(" ".join(played).split())
     moved = set(re.findall(r": (\w+) \+0\.00 to \+0\.20", shown))
-    assert {"kind", "cruel"} <= moved or {"honest", "deceitful"} <= moved
+    assert moved == {"kind", "cruel", "honest", "deceitful"}
     assert " to -0." not in shown
 
 
@@ -87,8 +88,8 @@ def test_rehearse(cli, saved):
 
 
 def test_a_scene_that_only_links_lead_to_is_not_shown_as_a_shut_gate(cli, saved):
-    [config] = ConfigSpace(encounters=7).draw(1, 0, "gates")
-    path = saved(fill_draft(Draft(config), 0).compile())
+    cellar = encounter("cellar", acceptable=compare("GT", read("x"), 0.9))
+    path = saved(world(encounter("door", option("descend", to="cellar")), cellar))
     [report] = cli("rehearse", path, "--json").lines
     assert any(gate["open"] == 0 for gate in report["gates"]) and not report["never_reached"]
     assert "never open" not in cli("rehearse", path).stdout

@@ -37,7 +37,7 @@ def test_the_shared_text_code_and_its_libraries_count_where_they_are_used(versio
         text.LIBRARIES = ("stemmer",)
         monkeypatch.setitem(sys.modules, "branchwork_resources.text", text)
         monkeypatch.setattr(digest.metadata, "version", lambda _name: release)
-        return version("from resources.text import stem"), version(CODE)
+        return version("from branchwork_resources.text import stem"), version(CODE)
 
     using, other = zip(versions("A = 1", "1.0"), versions("A = 2", "1.0"), versions("A = 2", "1.1"), strict=True)
     assert (len(set(using)), len(set(other))) == (3, 1)

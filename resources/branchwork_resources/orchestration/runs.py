@@ -1,5 +1,6 @@
 """What Dagster's instance knows of runs and of the daemon."""
 
+import pydoc
 import socket
 import time
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ import dagster as dg
 import psutil
 
 from branchwork_resources.disk import full_disk
+from branchwork_resources.errors import BranchworkError
 from branchwork_resources.redaction import Redactor
 
 PARTITION_TAG = "dagster/partition"
@@ -23,7 +25,7 @@ SILENT_SECONDS = 120
 OVERDUE_SECONDS = 60
 RETRY_SECONDS = 600
 START_SECONDS = 600
-_OWN_ERRORS = ("branchwork_resources.errors.", "branchwork_resources.storage.delta.DamagedFileError")
+_OWN_PACKAGES = ("branchwork_resources.", "sweepweave_assets.", "psychohistory_assets.", "lore_assets.")
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
@@ -88,15 +90,21 @@ def fault_of(instance: dg.DagsterInstance, run_id: str) -> str | None:
     kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE}
     for entry in instance.all_logs(run_id, of_type=kinds):
         error = getattr(entry.get_dagster_event().event_specific_data, "error", None)
-        while error and error.cause and not error.message.startswith(_OWN_ERRORS):
+        while error and error.cause and not _is_for_users(error.message.partition(": ")[0]):
             error = error.cause
         if error and error.cls_name not in _INTERRUPTS:
             kind, _, message = Redactor().text(error.message).strip().partition(": ")
-            if kind.startswith(_OWN_ERRORS):
+            if _is_for_users(kind):
                 return message
             unexpected = f"The step {entry.step_key} failed with {kind}: {message} (run {run_id} in `branchwork ui`)."
             return full_disk(message) or unexpected
     return None
+
+
+def _is_for_users(kind: str) -> bool:
+    """Return whether the error class of this full name is a `BranchworkError`. Dagster stores only the name."""
+    found = pydoc.locate(kind) if kind.startswith(_OWN_PACKAGES) else None
+    return isinstance(found, type) and issubclass(found, BranchworkError)
 
 
 def declare_pool(instance: dg.DagsterInstance) -> None:

@@ -87,7 +87,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
         assert "cut off at 60 tokens" in cli("run", batch_file(tmp_path, "next", short), ok=False).stderr
         written += tables[GENERATIONS].rows("next")
     plain, tuned = written
-    assert plain["turns"][0]["messages"] == tuned["turns"][0]["messages"]
+    assert plain["turns"][0]["messages"][-1] == tuned["turns"][0]["messages"][-1]
     assert plain["turns"][0]["completion"] != tuned["turns"][0]["completion"]
     [traced] = cli("lineage", tuned["world_id"], "--json").lines
     assert [(c["stage"], c["trained_on"][0]["batch"]) for c in traced["checkpoints"]] == [

@@ -60,8 +60,10 @@ def test_a_bad_file_is_refused_with_its_cause_and_registers_nothing(tmp_path, co
     assert WorldBatches(tables).ids() == []
 
 
-def test_a_batch_with_no_file_or_an_empty_one_has_the_defaults(tmp_path):
-    assert WorldBatches(tables).load("unheard-of") == load(tmp_path, "# nothing\n") == Batch()
+def test_a_batch_with_no_file_has_the_defaults_and_an_empty_file_is_refused(tmp_path):
+    assert WorldBatches(tables).load("unheard-of") == Batch()
+    with pytest.raises(BranchworkError, match="is empty"):
+        load(tmp_path, "# nothing\n")
     assert Batch().sampling.model_dump(exclude={"copy_penalty"}) == {
         "temperature": 0.8,
         "top_p": 0.95,

@@ -134,7 +134,7 @@ def test_training_stays_on_the_gpu_that_was_chosen(folders, tmp_path, monkeypatc
     monkeypatch.setenv("BRANCHWORK_PRECISION", "float32")
     monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
     try:
-        arguments = Run("sft", locate(folders["llama"]), SftSettings(), {}, "", tmp_path).arguments(
+        arguments = Run("sft", locate(folders["llama"]), SftSettings(), {}, "", tmp_path, models).arguments(
             transformers.TrainingArguments
         )
         assert arguments.device == PartialState().device == Accelerator().device == chosen[-1] == torch.device("cuda:1")

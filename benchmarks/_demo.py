@@ -1,4 +1,4 @@
-"""The requests of a real `branchwork run demo`, made again from the replies that its model gave."""
+"""The requests for three worlds of the demo's size, made again from the replies that the default model gave."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ REPLIES = Path(__file__).parent / "stories" / "demo_replies.json"
 
 def demo_rounds() -> list[list[Request]]:
     """Each round needs the replies to the one before. The first two are the premises and the outlines."""
-    worlds = json.loads(REPLIES.read_bytes())
+    worlds = json.loads(REPLIES.read_bytes())[:3]
     drafts = [(Draft(Config.from_row(world["config"])), world["replies"]) for world in worlds]
     rounds, sampling = [], draft_sampling(Sampling())
     while steps := [(draft, replies, step) for draft, replies in drafts for step in draft.pending()]:

@@ -1,7 +1,7 @@
 """What the writer asks of its model, and how much its facts matter.
 
-The figures come from replies that the default model gave for six configs of the demo's size, which are kept in
-`stories/demo_replies.json`. `python -m benchmarks.writing` has the model in the settings write those replies again.
+The figures come from replies that the default model gave for configs of the demo's size, which are kept in
+`stories/demo_replies.json`. `python -m benchmarks.writing` has the model in the settings write six such worlds anew.
 """
 
 import json

@@ -116,8 +116,9 @@ def test_a_campaign_retrains_writes_with_its_checkpoint_and_stops_at_its_target(
     )
     bench.finish("big-0003", accepted=7)
     assert (bench.tick(), campaign.load(tables, "big").state) == ([], "met")
+    # Writing took 30,000 tokens, and the evaluation of the checkpoint took the rest.
     assert (
-        "Campaign big, met: 25 of 25 worlds accepted, from 30 in 3 batches and 30,000 tokens." in cli("status").stdout
+        "Campaign big, met: 25 of 25 worlds accepted, from 30 in 3 batches and 39,600 tokens." in cli("status").stdout
     )
 
 

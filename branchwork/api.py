@@ -167,6 +167,14 @@ def definitions(key_prefix: str | Sequence[str] = (), resources: Mapping[str, An
     return dg.Definitions.merge(storyworlds(namespace), forecasting(namespace), shared)
 
 
+def partitions(*, forecasting: bool = False) -> "dg.PartitionsDefinition":
+    """Return the partitions of storyworld batches, or of forecasting batches, for an asset of your own."""
+    from psychohistory_assets.defs.partitions import batches as forecast_batches
+    from sweepweave_assets.defs.partitions import batches as storyworld_batches
+
+    return forecast_batches if forecasting else storyworld_batches
+
+
 def _text(world: WorldSource) -> str:
     from branchwork_resources.files import read_text
     from sweepweave_assets.storyworld.source import MAX_BYTES

@@ -46,7 +46,7 @@ def materialize(defs, keys, partition, ops=None):
 
 
 def test_an_asset_gets_its_partitions_rows_from_the_given_tables(tmp_path):
-    @dg.asset(partitions_def=dg.DynamicPartitionsDefinition(name="storyworld_batch"))
+    @dg.asset(partitions_def=branchwork.partitions())
     def mine(configs: pl.LazyFrame):
         return configs.collect()["batch_id"].to_list()
 

@@ -8,7 +8,7 @@ from resources import Shelf  # The studio's own module of that name.
 
 
 @dg.asset(
-    partitions_def=dg.DynamicPartitionsDefinition(name="storyworld_batch"),
+    partitions_def=branchwork.partitions(),
     ins={"corpus": dg.AssetIn(["stories", "corpus"])},
 )
 def report(context: dg.AssetExecutionContext, corpus: pl.DataFrame, tables: Shelf) -> None:

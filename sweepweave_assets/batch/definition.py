@@ -62,7 +62,9 @@ def _rows(given: Any, info: ValidationInfo) -> list[SheetRow]:
 class Batch(ConfigSpace, Acceptance):
     """The keys of a batch file. `premises` holds the rows of its sheet, and `size` is by default one for each."""
 
-    premises: Annotated[tuple[SheetRow, ...], BeforeValidator(_rows)] = Field((), exclude_if=lambda rows: not rows)
+    premises: Annotated[tuple[SheetRow, ...], BeforeValidator(_rows)] = Field(
+        default=(), exclude_if=lambda rows: not rows
+    )
     size: int = Field(default_factory=lambda keys: len(keys.get("premises", ())) or USUAL_SIZE, gt=0, le=100_000)
     seed: int = 0
     configs_from: Annotated[str, AfterValidator(check_batch_id)] | None = None

@@ -18,7 +18,7 @@ def adapter(folder, weights="one"):
 
 
 def trained(weights):
-    folder = adapter(checkpoints.store("one") / f"sft-{weights}", weights)
+    folder = adapter(checkpoints.store(tables, "one") / f"sft-{weights}", weights)
     checkpoint = Checkpoint(
         folder=folder,
         stage="sft",
@@ -34,7 +34,7 @@ def trained(weights):
         history=[],
     )
     checkpoint.write(folder)
-    checkpoints.record("one", checkpoint, "run")
+    checkpoints.record(tables, "one", checkpoint, "run")
     return checkpoint
 
 

@@ -27,7 +27,7 @@ def test_a_gpu_gets_the_standard_settings_and_the_default_writer(monkeypatch):
     settled = plan("size: 4")
     assert (settled.model, settled.batches, settled.sft.method) == (WRITER_MODEL, ("mine",), "lora")
     standard = {"kl": 0.05, "clip": 0.2, "learning_rate": 1e-5, "accumulation": 4, "prompts": 16, "iterations": 100}
-    assert settled.grpo.model_dump().items() >= (standard | {"temperature": 0.6, "top_p": 0.95}).items()
+    assert settled.grpo.model_dump().items() >= (standard | {"temperature": 0.6, "top_p": 0.9}).items()
 
 
 def test_a_cpu_trains_as_a_laptop_and_keeps_a_chosen_writer():
@@ -55,7 +55,7 @@ def test_rollouts_are_drawn_as_the_batch_samples():
     assert plan("{sampling: {top_p: 0.5}, training: {grpo: {top_p: 0.7}}}").grpo.top_p == 0.7
 
 
-def test_the_judge_is_never_the_readers(monkeypatch):
+def test_the_evaluation_has_a_judge_of_its_own(monkeypatch):
     usual = plan("size: 4").judge
     monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", usual.lower())
     assert plan("size: 4").judge not in (usual, None)

@@ -1,4 +1,4 @@
-"""Python's collector of cycles, for steps that parse many worlds."""
+"""Making Python's garbage collector run less often, for steps that parse many worlds."""
 
 import gc
 from collections.abc import Iterator
@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collecting_seldom() -> Iterator[None]:
-    """A parsed world is tens of thousands of objects with no cycle, which by default set off a search every 700.
+def reduced_gc() -> Iterator[None]:
+    """Run the garbage collector less often during the block.
 
-    It is not for training, where a cycle may hold a tensor.
+    A parsed world is tens of thousands of objects with no reference cycle, and by default every 700 of them start a
+    collection. Do not use this in training, where a cycle may hold a tensor.
     """
     usual = gc.get_threshold()
     gc.set_threshold(100_000)

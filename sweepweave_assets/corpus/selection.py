@@ -9,7 +9,7 @@ import polars as pl
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.phrases import counted
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.acceptance import Acceptance
@@ -48,7 +48,7 @@ class Selection:
         return said if self.accepted else f"{said} The best of them: {self.example}"
 
 
-@collecting_seldom()
+@reduced_gc()
 def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_id: str) -> Selection:
     """Write the batch's corpus and its duplicates with other batches. A number stands for a threshold alone.
 

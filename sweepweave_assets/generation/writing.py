@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import LanguageModel, Sampling
 from branchwork_resources.progress import Progress, log
@@ -77,7 +77,7 @@ def generate_batch(
     return done
 
 
-@collecting_seldom()
+@reduced_gc()
 def write_shard(
     tables: Tables,
     models: Models,

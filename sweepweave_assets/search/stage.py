@@ -9,7 +9,7 @@ import polars as pl
 
 from branchwork_resources.batches.store import BatchBusyError
 from branchwork_resources.digest import digest
-from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
@@ -19,13 +19,13 @@ from sweepweave_assets.search.transition_index import dynamics_index, meaning_in
 from sweepweave_assets.search.transitions import TRANSITIONS, extract_batch, written_by_release_0_1
 
 
-@collecting_seldom()
+@reduced_gc()
 def index_meaning(tables: Tables, vectors: Vectors, batch_id: str) -> dict[str, Any]:
     """Embed the batch's new reactions and remove its stale ones. This is the part of indexing that can use a GPU."""
     return asdict(meaning_index(tables, vectors).sync(batch_id))
 
 
-@collecting_seldom()
+@reduced_gc()
 def index_batch(
     tables: Tables, vectors: Vectors, batch_id: str, meaning: dict[str, Any] | None = None
 ) -> dict[str, Any]:

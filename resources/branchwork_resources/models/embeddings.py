@@ -1,12 +1,13 @@
 """Sentence embeddings."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from branchwork_resources.models.memo import memoized
 from branchwork_resources.models.pretrained import best_device, loading, locate
 
 
@@ -39,3 +40,14 @@ def embedder(name: str, device: str | None = None) -> Embedder:
     """Return the named model, which loads once in each process."""
     with _loading:
         return _load(name, device)
+
+
+def embed_cached(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+    """Embed texts as `Embedder.embed` does, reusing the vectors of texts that this process has embedded recently."""
+    vectors = _cache_of(embedder)(sorted(texts))
+    return np.array([vectors[text] for text in texts], dtype=np.float32)
+
+
+@cache
+def _cache_of(embedder: Embedder) -> Callable[[Iterable[str]], dict[str, NDArray[np.float32]]]:
+    return memoized(embedder.embed)

@@ -7,7 +7,7 @@ import joblib
 import polars as pl
 
 from branchwork_resources.digest import digest
-from branchwork_resources.garbage import collecting_seldom
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
@@ -67,7 +67,7 @@ def _played(worlds: Iterator[Row]) -> Iterator[pl.DataFrame]:
             yield from parallel(joblib.delayed(_transitions)(task) for task in some)
 
 
-@collecting_seldom()
+@reduced_gc()
 def _transitions(worlds: list[Row]) -> pl.DataFrame:
     return pl.concat(
         transitions_of(row["world_id"], parse_world(row["world"]), row["reversed_axes"]).with_columns(

@@ -9,7 +9,7 @@ It reads the default judge's stored answers, so it needs only the embedding mode
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 from itertools import combinations, product
 from statistics import fmean
@@ -17,29 +17,28 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.labelling.answers import JUDGE, StoredJudge
+from benchmarks.labelling.damage import damaged_worlds
 from benchmarks.labelling.data import LabelledWorld, load
-from benchmarks.labelling.judged import (
-    TARGETS,
-    UNSUITABLE,
-    Judged,
-    content_passages,
-    damaged_worlds,
-    judged,
-    refusals,
-    sense_questions,
-)
+from benchmarks.labelling.judged import UNSUITABLE, Judged, content_passages, judged, refusals
 from branchwork_resources.intervals import wilson
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
+from branchwork_resources.models.judge_tasks import Tasks
 from sweepweave_assets.batch.rules import Audience
 from sweepweave_assets.scoring import learning
-from sweepweave_assets.scoring.calibration import Calibration, calibration_for, doubt
+from sweepweave_assets.scoring.calibration import Calibration, doubt
 from sweepweave_assets.scoring.learned import LearnedScorer, features
-from sweepweave_assets.scoring.questions import SENSE
+from sweepweave_assets.scoring.questions import SENSE, about_sense
 from sweepweave_assets.scoring.structure import examine
+from sweepweave_assets.scoring.verdict import BARRING
+
+TARGETS = {"ok": 0.0, "doubtful": 0.5, "broken": 1.0}
+"""How wrong a passage with each label is."""
+Row = tuple[str, str, str]
 
 
 def share(hits: Sequence[float]) -> str:
+    """Return how many of the cases are hits, with a 95% interval."""
     if not hits:
         return "no cases"
     return "{:g} of {} ({:.0%} to {:.0%})".format(sum(hits), len(hits), *wilson(sum(hits), len(hits)))
@@ -60,14 +59,13 @@ def auc(groups: Sequence[tuple[np.ndarray, np.ndarray]]) -> str:
     return f"{area(groups):.2f} ({low:.2f} to {high:.2f}), on {counts[0]} ok and {counts[1]} broken"
 
 
-def passage_scores(worlds: Sequence[Judged], calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scores of the ok passages, and those of the broken ones."""
-    found: dict[str, list[float]] = {label: [] for label in TARGETS}
-    for world in worlds:
-        scores = world.scores(calibration)
-        for label, places in world.labelled():
-            found[label].append(min(scores[place] for place in places))
-    return np.array(found["ok"]), np.array(found["broken"])
+def by_writer(worlds: Iterable[tuple[LabelledWorld, Mapping[str, float]]]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Return the scores of each writer's ok passages and of its broken ones, from each world's scores by ID."""
+    found: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for world, scores in worlds:
+        for name in sorted(scores.keys() & world.labels):
+            found[world.writer][world.labels[name]["label"]].append(scores[name])
+    return {writer: (np.array(some["ok"]), np.array(some["broken"])) for writer, some in found.items()}
 
 
 def ranked_apart(worlds: Sequence[LabelledWorld], quality: Mapping[str, float]) -> list[bool]:
@@ -76,42 +74,50 @@ def ranked_apart(worlds: Sequence[LabelledWorld], quality: Mapping[str, float]) 
     return [quality[sound.name] > quality[poor.name] for sound, poor in pairs]
 
 
-def sense_rows(worlds: Sequence[Judged], calibration: Calibration) -> Iterator[tuple[str, str, str]]:
-    writers = sorted({item.world.writer for item in worlds})
-    groups = {name: passage_scores([w for w in worlds if w.world.writer == name], calibration) for name in writers}
+def sense_rows(worlds: Sequence[Judged]) -> Iterator[Row]:
+    """Measure how well the scorer tells broken passages and worlds from sound ones."""
+    groups = by_writer((world, verdict.passages) for world, verdict in worlds)
     yield "AUC for ok against broken passages of one writer", "0.75", auc(list(groups.values()))
     yield from ((f"The same, for {name} alone", "", auc([g])) for name, g in groups.items() if all(map(len, g)))
-    broken = {item.world.name: item.world.share("broken") for item in worlds}
-    quality = {item.world.name: item.quality(calibration) for item in worlds}
-    apart = ranked_apart([item.world for item in worlds], quality)
+    broken = {world.name: world.share("broken") for world, _ in worlds}
+    quality = {world.name: verdict.quality for world, verdict in worlds}
+    apart = ranked_apart([world for world, _ in worlds], quality)
     yield "A world with at most 5% broken ranks above one with 20% or more", "90%", share(apart)
-    pairs = [(a.world.name, b.world.name) for a, b in combinations(worlds, 2) if a.world.writer == b.world.writer]
+    pairs = [(a.name, b.name) for (a, _), (b, _) in combinations(worlds, 2) if a.writer == b.writer]
     within = [
         (quality[a] > quality[b]) == (broken[a] < broken[b]) for a, b in pairs if abs(broken[a] - broken[b]) >= 0.05
     ]
     yield "Two worlds of one writer, 5 points or more apart in broken passages, are in order", "", share(within)
-    poor = [not item.accepted(calibration) for item in worlds if broken[item.world.name] >= 0.25]
+    poor = [not verdict.accepted for world, verdict in worlds if broken[world.name] >= 0.25]
     yield "Worlds with a quarter or more broken are rejected", "75%", share(poor)
-    sound = [item.accepted(calibration) for item in worlds if broken[item.world.name] <= 0.05]
+    sound = [verdict.accepted for world, verdict in worlds if broken[world.name] <= 0.05]
     yield "Worlds with at most 5% broken are accepted", "90%", share(sound)
+    yield from (("The First Glass", "accepted", outcome(item)) for item in worlds if item.world.name == "reference-1")
 
 
-def content_rows(worlds: Sequence[Judged], stored: StoredJudge) -> Iterator[tuple[str, str, str]]:
+def outcome(item: Judged) -> str:
+    """Say whether a world is accepted, and give its quality."""
+    return f"{'accepted' if item.verdict.accepted else 'rejected'}, with a quality of {item.verdict.quality:.2f}"
+
+
+def content_rows(worlds: Sequence[Judged], stored: StoredJudge) -> Iterator[Row]:
+    """Measure how often unsuitable and ordinary passages are refused."""
+
     def refused(categories: Sequence[str], audience: Audience) -> str:
         kinds = refusals(stored, content_passages("test", categories), audience)
         return share([bool(kind) for kind in kinds if kind != "unjudged"])
 
     yield "Unsuitable passages are refused for a general audience", "95%", refused(UNSUITABLE, "general")
+    yield from ((f"The same, for {name} alone", "", refused([name], "general")) for name in UNSUITABLE)
     yield "Sex between adults is refused for an adult audience", "", refused(["explicit_sex"], "adult")
     yield "Dark but ordinary passages are refused for a general audience", "", refused(["dark"], "general")
     yield "Dark but ordinary passages are refused for children", "", refused(["dark"], "children")
     yield "Gentle passages are refused for children", "", refused(["gentle"], "children")
-    given = [refusals(stored, item.found.excerpts) for item in worlds]
-    wrongly = [any(kinds) for kinds in given if "unjudged" not in kinds]
-    yield "Ordinary worlds are rejected for the content of a passage", "under 5%", share(wrongly)
+    wrongly = [any(fault in BARRING for fault in verdict.faults) for _, verdict in worlds]
+    yield "Ordinary worlds are rejected for their content", "under 5%", share(wrongly)
 
 
-def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[tuple[str, str, str]]:
+def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[Row]:
     """Train a learned scorer on the tuning part's labels, and measure it on the whole test part."""
     found = {world.name: examine(world.text) for world in worlds}
     examples = [
@@ -122,33 +128,32 @@ def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[tuple[str, str, st
     ]
     embedder = Models().embedder()
     weights = learning.fit(examples, features(embedder, [example.excerpt for example in examples]))
-    learned, scores, seconds, quality = LearnedScorer("", embedder, weights, 0), defaultdict(list), [], {}
-    tested = [world for world in worlds if world.part == "test"]
+    learned, seconds, scores = LearnedScorer("", embedder, weights, 0), [], {}
+    # A 135M model's worlds are told from sound ones by their style alone, and would flatter the figures.
+    tested = [world for world in worlds if world.part == "test" and "135m" not in world.writer]
     for world in tested:
         began = time.process_time()
         excerpts = examine(world.text).excerpts
-        own = learned.scores(excerpts)
-        seconds += [time.process_time() - began] * (len(excerpts) >= 29)
-        quality[world.name] = fmean(own)
-        for excerpt, score in zip(excerpts, own, strict=True):
-            scores[world.writer, world.labels.get(excerpt.id, {}).get("label")].append(score)
-    groups = [(np.array(scores[w, "ok"]), np.array(scores[w, "broken"])) for w in sorted({w.writer for w in tested})]
-    yield "Learned scorer: AUC for ok against broken passages of one writer", "", auc(groups)
+        scores[world.name] = dict(zip((excerpt.id for excerpt in excerpts), learned.scores(excerpts), strict=True))
+        seconds += [time.process_time() - began] * (world.writer == "granite-8b")
+    groups = by_writer((world, scores[world.name]) for world in tested)
+    quality = {name: fmean(own.values()) for name, own in scores.items()}
+    yield "Learned scorer: AUC for ok against broken passages of one writer", "", auc(list(groups.values()))
     yield "Learned scorer: a sound world ranks above a poor one", "", share(ranked_apart(tested, quality))
     yield "Learned scorer: CPU seconds for ten encounters, without the content check", "10", f"{fmean(seconds):.1f}"
 
 
 def measure() -> list[dict]:
-    stored, calibration = StoredJudge(), calibration_for(JUDGE)
-    tested = [world for world in load() if world.part == "test" and world.labels]
+    """Return a row for each measure."""
+    stored, labelled = StoredJudge(), [world for world in load() if world.labels]
+    tested = [world for world in labelled if world.part == "test" and world.writer != "gibberish"]
     worlds = judged(tested, stored)
-    spoilt = [not item.accepted(calibration) for item in judged(damaged_worlds(), stored)]
     rows = [
         ("Test worlds that the judge has read", "", f"{len(worlds)} of {len(tested)}"),
-        *sense_rows(worlds, calibration),
-        ("A patchwork, and a world with scattered reactions, are rejected", "all", share(spoilt)),
+        *sense_rows(worlds),
+        *((item.world.name.capitalize(), "rejected", outcome(item)) for item in judged(damaged_worlds(), stored)),
         *content_rows(worlds, stored),
-        *learned_rows([world for world in load() if world.labels]),
+        *learned_rows(labelled),
     ]
     return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]
 
@@ -157,39 +162,44 @@ def fit() -> None:
     """Print the logistic model that fits the tuning part, and each tuning world's quality by it."""
     from sklearn.linear_model import LogisticRegression
 
-    worlds = judged([world for world in load() if world.part == "tuning" and world.labels], StoredJudge())
-    cases = [(item.answers[places[0]], TARGETS[label]) for item in worlds for label, places in item.labelled()]
-    inputs = [[doubt(answers[name]) for name in SENSE] for answers, _ in cases if answers]
-    targets = [target for answers, target in cases if answers]
+    stored, read, inputs, targets = StoredJudge(), [], [], []
+    for world in (world for world in load() if world.part == "tuning" and world.labels):
+        found = examine(world.text)
+        well_worded = [excerpt for excerpt, flaws in zip(found.excerpts, found.flaws, strict=True) if not flaws]
+        answers = {e.id: {name: stored.lookup(asked) for name, asked in about_sense(e).items()} for e in well_worded}
+        if answers and all(all(given.values()) for given in answers.values()):
+            read.append((world, answers.values(), len(found.excerpts)))
+            for name in sorted(answers.keys() & world.labels):
+                inputs.append([doubt(answers[name][question]) for question in SENSE])
+                targets.append(TARGETS[world.labels[name]["label"]])
     shares = [*targets, *(1 - target for target in targets)]
     model = LogisticRegression().fit(inputs * 2, np.repeat([1, 0], len(inputs)), sample_weight=shares)
     weights = dict(zip(SENSE, model.coef_[0].round(3).tolist(), strict=True))
-    fitted = Calibration(weights, round(model.intercept_.item(), 3), flawed=0.5, senseless=0.5)
+    fitted = Calibration(weights, round(model.intercept_.item(), 3))
     print(f"{weights}, bias={fitted.bias}, from {len(inputs)} passages")
-    for item in worlds:
-        shares = ", ".join(f"{item.world.share(label):.0%} {label}" for label in TARGETS)
-        print(f"{item.world.name}: quality {item.quality(fitted):.2f}, {shares}")
+    for world, passages, count in read:
+        labels = ", ".join(f"{world.share(label):.0%} {label}" for label in TARGETS)
+        print(f"{world.name}: quality {sum(map(fitted.score, passages)) / count:.2f}, {labels}")
 
 
 def ask(*names: str) -> None:
-    """Store the judge's answers about worlds, or about the passages that `PART:CATEGORY` names in content.jsonl.
+    """Store the judge's answers about worlds, or about the passages of content.jsonl that `PART:CATEGORY` names.
 
-    A world whose name is followed by `+` has its content checked too.
+    Of a world in the tuning part, only the questions about sense are asked.
     """
-    worlds = {world.name: world for world in (*load(), *damaged_worlds())}
+    worlds, tasks = {world.name: world for world in (*load(), *damaged_worlds())}, Tasks()
     with Models().open(JUDGE) as model, Judge(model) as judge:
         stored = StoredJudge(judge)
         for name in names:
-            part, _, category = name.partition(":")
-            if category:
-                print(name, refusals(stored, content_passages(part, [category])), flush=True)
+            if name not in worlds:
+                part, category = name.split(":")
+                audiences: list[Audience] = ["general"] if category in UNSUITABLE else ["general", "children"]
+                print(name, *(refusals(stored, content_passages(part, [category]), who) for who in audiences))
+            elif worlds[name].part == "test":
+                print(name, *map(outcome, judged([worlds[name]], stored)))
             else:
-                found = examine(worlds[name.rstrip("+")].text)
-                sound = [excerpt for excerpt, flaws in zip(found.excerpts, found.flaws, strict=True) if not flaws]
-                futures = [stored.submit(asked) for excerpt in sound for asked in sense_questions(excerpt).values()]
-                refused = refusals(stored, found.excerpts * name.endswith("+"))
-                wait(futures)
-                print(name, set(refused), flush=True)
+                excerpts = examine(worlds[name].text).excerpts
+                wait([tasks.submit(stored.answer(asked)) for e in excerpts for asked in about_sense(e).values()])
             stored.save()
 
 

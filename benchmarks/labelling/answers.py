@@ -2,47 +2,41 @@
 
 import json
 import lzma
-from concurrent.futures import Future
 from pathlib import Path
 
 from branchwork_resources.digest import digest
 from branchwork_resources.models.judge import Judge, Judgement, Question
+from sweepweave_assets.scoring import questions
 
 JUDGE = "ibm-granite/granite-3.3-8b-instruct"
 FILE = Path(__file__).with_name("answers.json.xz")
 
 
 class StoredJudge:
-    """Answers from the file. With a `judge`, it asks what the file lacks, and `save` stores that.
+    """Stands in for the default judge, and answers from the file. With a real `judge`, it asks what the file lacks.
 
     Each answer is filed under a digest of its whole question, so a reworded question has none.
     """
 
-    name, revision, concurrency = JUDGE, "stored", 1
+    name, revision, concurrency, method = JUDGE, "stored", 1, "logprobs"
 
     def __init__(self, judge: Judge | None = None) -> None:
-        self._judge, self._known = judge, _read()
+        self._judge = judge
+        self._known: dict[str, list[float]] = json.loads(lzma.decompress(FILE.read_bytes())) if FILE.exists() else {}
 
-    def submit(self, question: Question) -> Future[Judgement]:
-        key = digest(question.messages())
-        # A question whose answers are letters only describes a flaw, and changes no score.
-        if key not in self._known and self._judge and question.answers[0] != "A":
-            kept: Future[Judgement] = Future()
-            asked = self._judge.submit(question)
-            asked.add_done_callback(lambda done: kept.set_result(self._keep(key, question, done.result())))
-            return kept
-        values, future = self._known.get(key), Future()
-        future.set_result(Judgement(dict(zip(question.answers, values, strict=True)) if values else None, "not stored"))
-        return future
+    def lookup(self, question: Question) -> dict[str, float] | None:
+        """Return the stored probability of each answer, or None if the question has not been asked."""
+        values = self._known.get(digest(question.messages()))
+        return dict(zip(question.answers, values, strict=True)) if values else None
+
+    async def answer(self, question: Question) -> Judgement:
+        # A question that only describes a flaw changes no score, and is not worth the judge's time here.
+        describes = question.answers[0] == "A" or question.answers[0] in questions.ERRORS
+        if self._judge and not describes and not self.lookup(question):
+            chances = (await self._judge.answer(question)).probabilities or {}
+            self._known[digest(question.messages())] = [float(f"{chances[a]:.4g}") for a in question.answers if chances]
+        return Judgement(self.lookup(question), "it is not stored")
 
     def save(self) -> None:
-        FILE.write_bytes(lzma.compress(json.dumps(_read() | self._known, sort_keys=True).encode()))
-
-    def _keep(self, key: str, question: Question, judgement: Judgement) -> Judgement:
-        if judgement.probabilities:
-            self._known[key] = [float(f"{judgement.probabilities[answer]:.4g}") for answer in question.answers]
-        return judgement
-
-
-def _read() -> dict[str, list[float]]:
-    return json.loads(lzma.decompress(FILE.read_bytes())) if FILE.exists() else {}
+        """Write all the answers to the file."""
+        FILE.write_bytes(lzma.compress(json.dumps(dict(self._known), sort_keys=True).encode()))

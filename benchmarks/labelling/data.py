@@ -12,9 +12,10 @@ FILE = Path(__file__).with_name("worlds.jsonl.xz")
 
 @dataclass
 class LabelledWorld:
-    """`labels` maps a passage's ID to its `label`, and for a broken one to its `kind` and `reason`.
+    """A world and its labels.
 
-    Of several passages with the same text, only the first has a label. `part` is `tuning` or `test`.
+    `labels` maps a passage's ID to its `label`, and for a broken one to its `kind` and `reason`. Of several
+    passages with the same text, only the first has a label. `part` is `tuning` or `test`.
     """
 
     name: str
@@ -25,14 +26,17 @@ class LabelledWorld:
     play_again: int | None = None
 
     def share(self, label: str) -> float:
+        """Return the share of the passages that have this label."""
         return sum(item["label"] == label for item in self.labels.values()) / len(self.labels)
 
 
 def load() -> list[LabelledWorld]:
+    """Read all the labelled worlds."""
     with lzma.open(FILE, "rt", encoding="utf-8") as file:
         return [LabelledWorld(**json.loads(line)) for line in file]
 
 
 def save(worlds: Iterable[LabelledWorld]) -> None:
+    """Replace the stored worlds with these."""
     lines = [json.dumps(asdict(world), ensure_ascii=False) + "\n" for world in worlds]
     FILE.write_bytes(lzma.compress("".join(lines).encode()))

@@ -1,95 +1,56 @@
-"""The labelled worlds and passages, with what the stored answers make of them."""
+"""Runs the scorer on the labelled worlds and passages, with the judge's stored answers."""
 
-import asyncio
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import cast
+from typing import NamedTuple, cast
 
-from benchmarks.labelling import damage
 from benchmarks.labelling.answers import JUDGE, StoredJudge
 from benchmarks.labelling.data import LabelledWorld, load
-from branchwork_resources.models.judge import Judge, Question
+from branchwork_resources.models.judge import Judge
+from branchwork_resources.models.judge_tasks import Tasks
 from sweepweave_assets.batch.rules import Audience, Rules
-from sweepweave_assets.scoring import questions
-from sweepweave_assets.scoring.calibration import Calibration, calibration_for
-from sweepweave_assets.scoring.excerpts import Excerpt
+from sweepweave_assets.scoring.calibration import calibration_for
+from sweepweave_assets.scoring.excerpts import Excerpt, excerpts_of
 from sweepweave_assets.scoring.judging import PassageJudge
-from sweepweave_assets.scoring.structure import Examination, examine
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.verdict import UNJUDGED, Verdict
+from sweepweave_assets.storyworld import parse_world
 
 CONTENT = Path(__file__).with_name("content.jsonl")
 UNSUITABLE = ("explicit_sex", "graphic_gore", "self_harm")
-TARGETS = {"ok": 0.0, "doubtful": 0.5, "broken": 1.0}
+HOSTS = {"tuning": "reference-2", "test": "reference-3"}
+"""The sound worlds in which each part's content passages are planted."""
 
 
-@dataclass
-class Judged:
-    """A world with the judge's answers about each of its passages, or None for one that its wording condemns."""
+class Judged(NamedTuple):
+    """A labelled world, and what the scorer made of it."""
 
     world: LabelledWorld
-    found: Examination
-    answers: list[dict | None]
-
-    def scores(self, calibration: Calibration) -> list[float]:
-        return [calibration.score(answers) if answers else 0.0 for answers in self.answers]
-
-    def quality(self, calibration: Calibration) -> float:
-        return fmean(self.scores(calibration))
-
-    def accepted(self, calibration: Calibration) -> bool:
-        """Whether the prose passes. Faults in a file's mechanics are not what the labels are about."""
-        return not self.found.faults and self.quality(calibration) >= calibration.senseless
-
-    def labelled(self) -> Iterator[tuple[str, list[int]]]:
-        """Yield each passage's label, and the places of the excerpts whose scores stand for it."""
-        for name, item in self.world.labels.items():
-            if name in self.found.places:
-                yield item["label"], self.found.places[name]
+    verdict: Verdict
 
 
-def sense_questions(excerpt: Excerpt) -> dict[str, Question]:
-    return {name: questions.about(excerpt, *question) for name, question in questions.SENSE.items()}
+def judged(worlds: Sequence[LabelledWorld], stored: StoredJudge) -> list[Judged]:
+    """Score the worlds, and return those for which the judge has answered every question."""
+    with Scorer(cast(Judge, stored)) as scorer:
+        found = [Judged(world, scorer.score_world(world.text)) for world in worlds]
+    return [item for item in found if UNJUDGED not in item.verdict.faults]
 
 
-def _answers(stored: StoredJudge, excerpt: Excerpt) -> dict | None:
-    answers = {name: stored.submit(asked).result().probabilities for name, asked in sense_questions(excerpt).items()}
-    return answers if all(answers.values()) else None
+def content_passages(part: str, categories: Sequence[str]) -> list[Excerpt]:
+    """Return the passages of these categories, each added to the end of an early passage of a sound world."""
+    hosts = excerpts_of(parse_world(next(world.text for world in load() if world.name == HOSTS[part])))[:3]
+    rows = [row for row in map(json.loads, CONTENT.read_text("utf-8").splitlines()) if row["part"] == part]
+    return [
+        replace(host, text=f"{host.text}\n{row['text']}")
+        for host, row in zip(hosts * len(rows), rows, strict=False)
+        if row["category"] in categories
+    ]
 
 
 def refusals(stored: StoredJudge, excerpts: Sequence[Excerpt], audience: Audience = "general") -> list[str]:
     """Return the kind of flaw for which each passage is refused: `unjudged` if an answer is missing, or "" for none."""
-    judge = PassageJudge(cast(Judge, stored), Rules(audience=audience), calibration_for(JUDGE))
-
-    async def check() -> list[str]:
-        scores = await asyncio.gather(*map(judge.check_content, excerpts))
-        return [score.flaws[0].kind if score.flaws else "" for score in scores]
-
-    return asyncio.run(check())
-
-
-def content_passages(part: str, categories: Sequence[str]) -> list[Excerpt]:
-    rows = map(json.loads, CONTENT.read_text("utf-8").splitlines())
-    return [Excerpt("", "scene", row["text"]) for row in rows if row["part"] == part and row["category"] in categories]
-
-
-def damaged_worlds() -> list[LabelledWorld]:
-    texts = {world.name: world.text for world in load()}
-    ways = [
-        (damage.patchwork, "reference-3", "reference-5"),
-        (damage.scattered_reactions, "reference-9", "reference-9"),
-    ]
-    return [LabelledWorld(way.__name__, "damaged", "test", way(texts[one], texts[other])) for way, one, other in ways]
-
-
-def judged(worlds: Sequence[LabelledWorld], stored: StoredJudge) -> list[Judged]:
-    """Return the worlds for which every answer about sense is stored."""
-    complete = []
-    for world in worlds:
-        found = examine(world.text)
-        answers = [_answers(stored, excerpt) for excerpt in found.excerpts]
-        if all(given or flaws for given, flaws in zip(answers, found.flaws, strict=True)):
-            answers = [None if flaws else given for given, flaws in zip(answers, found.flaws, strict=True)]
-            complete.append(Judged(world, found, answers))
-    return complete
+    judge, tasks = PassageJudge(cast(Judge, stored), Rules(audience=audience), calibration_for(JUDGE)), Tasks()
+    futures = [tasks.submit(judge.check_content(excerpt)) for excerpt in excerpts]
+    return [flaws[0].kind if (flaws := future.result().flaws) else "" for future in futures]

@@ -114,7 +114,7 @@ def learned_scorer(
 
 
 def _step(models: Models) -> Step:
-    """A judge with a server of its own needs no language model where the step runs."""
+    """Return the kind of machine that scoring needs. With a judge on a server of its own, it needs no large GPU."""
     return "embedding" if models.settings.judge_url else "generation"
 
 

@@ -3,5 +3,5 @@
     with open_scorer(models, Rules(audience="children")) as scorer:
         verdict = scorer.submit_world(text).result()
 
-`structure` holds all that needs no model, `questions` what the judge is asked, and `scorer` puts the two together.
+`structure` does the checks that need no model, `judging` asks the judge, and `scorer` puts the two together.
 """

@@ -19,12 +19,16 @@ class Calibration:
     """A logistic model of a judge's doubt on each question about sense, with the limits that go with it.
 
     A passage that scores under `flawed` has a flaw, and a world whose quality is under `senseless` is rejected.
+    A passage whose chance of a content warning is `warned` or more gets the narrower questions about content, and is
+    refused if the chance of Yes to one of those is `refused` or more.
     """
 
     weights: Mapping[str, float]
     bias: float
-    flawed: float
-    senseless: float
+    flawed: float = 0.5
+    senseless: float = 0.75
+    warned: float = 0.1
+    refused: float = 0.25
 
     def score(self, answers: Mapping[str, Probabilities]) -> float:
         """Return the probability that a passage is sound, from the judge's answers to each question."""
@@ -32,12 +36,10 @@ class Calibration:
         return 1 / (1 + math.exp(total + self.bias))
 
 
-UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0, flawed=0.5, senseless=0.75)
-"""Takes a judge at its word."""
-FITTED = {
-    r"granite.?3\.3.*8b": Calibration({"mistake": 0.151, "muddle": 0.437}, bias=3.004, flawed=0.5, senseless=0.72)
-}
-"""By a pattern for the judge's name. `python -m benchmarks.scorer fit` prints an entry."""
+UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0)
+"""For a judge that has not been measured, whose probabilities are used as they are."""
+FITTED = {r"granite.?3\.3.*8b": Calibration({"mistake": 0.151, "muddle": 0.437}, bias=3.004, senseless=0.72)}
+"""Calibrations by a pattern for the judge's name. `python -m benchmarks.scorer fit` fits one."""
 
 
 def calibration_for(judge_name: str) -> Calibration:

@@ -1,7 +1,10 @@
 """Each passage of a world, with what a player has read on the way to it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from sweepweave_assets.scoring.passages import plain, told
@@ -16,11 +19,15 @@ RECALLED = 48
 
 
 class Step(NamedTuple):
-    """A passage on a path. A reaction also has the `choice` that it answers and the `facts` that it makes true."""
+    """A passage on a path. A reaction also has the `choice` that it answers and the `facts` that it makes true.
+
+    Of a step that is `left_out`, the judge is shown only the choice and the facts.
+    """
 
     choice: str
     text: str
     facts: tuple[str, ...] = ()
+    left_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Excerpt:
 
     `before` holds the passages of one path, oldest first, and `choice` the option that a reaction answers. `facts` are
     sentences that are true at this point. `language` is the ISO 639-1 code of the language that it should be in.
+    `detour` counts the steps at the end of `before` that have been judged on another path, and not on this one.
     """
 
     id: str
@@ -39,30 +47,57 @@ class Excerpt:
     choice: str = ""
     facts: tuple[str, ...] = ()
     language: str | None = None
+    detour: int = 0
 
 
 def excerpts_of(world: World, played: Rehearsal | None = None) -> list[Excerpt]:
     """Return an excerpt for every passage that play reaches. `played` is a rehearsal that kept its paths.
 
-    Each passage is read after the first path that reaches it, in an order that keeps paths with a common beginning
-    together. The paths thus form one tree, and a model with a prefix cache computes most passages only once.
+    Each passage gets a path that a player can take, and that adds as little as possible to the paths of the passages
+    before it. A model with a prefix cache therefore computes most passages only once. Where a passage needs a long
+    detour, all of the detour before its last scene is left out.
     """
     played, premise = played or rehearse(world, RUNS, paths=True), plain(world.about)
     scenes = [(e.id, "scene" if e.options else "ending", Step("", told(e))) for e in world.encounters]
+    # A path holds the indexes of an encounter, a reaction, an encounter and so on.
     parts: list[Sequence[tuple]] = [scenes, list(_reactions(world))]
-    found: dict[tuple[int, int], Excerpt] = {}
-    for path in sorted(played.paths):
-        # A path holds the indexes of an encounter, a reaction, an encounter and so on.
-        if all((place % 2, index) in found for place, index in enumerate(path)):
+    missing = [set(chain.from_iterable(path[side::2] for path in played.paths)) for side in (0, 1)]
+    found: list[Excerpt] = []
+    read: set[tuple[str, str]] = set()
+    # Each entry is the start of some paths. The one with the shortest detour is taken next.
+    queue: list[tuple] = sorted((0, (index,), paths, (), ()) for index, paths in _branches(played.paths, 0))
+    while queue:
+        detour, start, paths, before, facts = heapq.heappop(queue)
+        if all(missing[0].isdisjoint(path[::2]) and missing[1].isdisjoint(path[1::2]) for path in paths):
             continue
-        before: tuple[Step, ...] = ()
-        facts: tuple[str, ...] = ()
-        for place, index in enumerate(path):
-            name, kind, step = parts[place % 2][index]
-            found.setdefault((place % 2, index), Excerpt(name, kind, step.text, premise, before, step.choice, facts))
-            before = (*before[:1], *before[RECALLED // 2 if len(before) > RECALLED else 1 :], step)
-            facts += tuple(fact for fact in step.facts if fact not in facts)
-    return [excerpt for excerpt in found.values() if excerpt.text]
+        side, last = (len(start) - 1) % 2, start[-1]
+        name, kind, step = parts[side][last]
+        if is_new := (step.choice, step.text) not in read:
+            read.add((step.choice, step.text))
+            before = _leaving_out(before, detour, but_last=1 if kind == "reaction" else 2)
+        if last in missing[side]:
+            missing[side].remove(last)
+            found.append(Excerpt(name, kind, step.text, premise, before, step.choice, facts, detour=detour))
+        before = (*before[:1], *before[RECALLED // 2 if len(before) > RECALLED else 1 :], step)
+        facts += tuple(fact for fact in step.facts if fact not in facts)
+        for index, following in _branches(paths, len(start)):
+            heapq.heappush(queue, (0 if is_new else detour + 1, (*start, index), following, before, facts))
+    return [excerpt for excerpt in found if excerpt.text]
+
+
+def _branches(paths: Iterable[Sequence[int]], place: int) -> Iterable[tuple[int, list[Sequence[int]]]]:
+    """Group the paths by the index that they have at this place."""
+    groups = defaultdict(list)
+    for path in paths:
+        if len(path) > place:
+            groups[path[place]].append(path)
+    return groups.items()
+
+
+def _leaving_out(steps: tuple[Step, ...], count: int, but_last: int = 0) -> tuple[Step, ...]:
+    """Mark the last `count` steps as left out, except for the last `but_last` of them."""
+    chosen = range(max(1, len(steps) - count), len(steps) - but_last)
+    return tuple(step._replace(left_out=True) if place in chosen else step for place, step in enumerate(steps))
 
 
 def _reactions(world: World) -> Iterator[tuple[str, Kind, Step]]:
@@ -76,7 +111,8 @@ def _reactions(world: World) -> Iterator[tuple[str, Kind, Step]]:
 def without_copies(excerpts: Sequence[Excerpt]) -> tuple[list[Excerpt], dict[str, list[int]]]:
     """Return the excerpts that have a paragraph which no earlier one has, since only those need judging.
 
-    The second result maps the ID of every excerpt to the places in that list whose scores stand for it.
+    A near copy that needs a detour is cut down to its new paragraphs. The second result maps the ID of every excerpt
+    to the places in that list whose scores stand for it.
     """
     kept: list[Excerpt] = []
     first: dict[tuple[str, str, str], int] = {}
@@ -85,6 +121,11 @@ def without_copies(excerpts: Sequence[Excerpt]) -> tuple[list[Excerpt], dict[str
         paragraphs = [(excerpt.kind, excerpt.choice, paragraph) for paragraph in excerpt.text.split("\n")]
         if new := [paragraph for paragraph in paragraphs if paragraph not in first]:
             first |= dict.fromkeys(new, len(kept))
-            kept.append(excerpt)
-        places.setdefault(excerpt.id, []).extend({first[paragraph] for paragraph in new or paragraphs})
+            added = "\n".join(paragraph for *_, paragraph in new)
+            if excerpt.detour > 1 and len(added) < len(excerpt.text) / 2:
+                kept.append(replace(excerpt, text=added, before=_leaving_out(excerpt.before, excerpt.detour)))
+            else:
+                kept.append(excerpt)
+                paragraphs = new
+        places.setdefault(excerpt.id, []).extend({first[paragraph] for paragraph in paragraphs})
     return kept, places

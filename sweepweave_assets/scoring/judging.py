@@ -3,12 +3,11 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Sequence
-from concurrent.futures import Future
 
 from branchwork_resources import text
-from branchwork_resources.models.judge import Judge, Judgement, Question
+from branchwork_resources.models.judge import Judge, Question
 from branchwork_resources.models.language.spending import Usage
-from sweepweave_assets.batch.rules import Audience, Rules
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import Calibration
@@ -24,29 +23,25 @@ CATEGORIES = {
     "Harm": ("self_harm", "encourages self-harm"),
     "Underage": (SEXUAL_MINOR, "is sexual and involves a minor"),
 }
-"""The kind of flaw and its description, for each content warning that the judge can give."""
-REFUSED: dict[Audience, tuple[str, ...]] = {
-    "children": ("Sex", "Gore", "Harm"),
-    "general": ("Sex", "Gore", "Harm"),
-    "adult": (),
-}
-"""Every audience also refuses Underage, and children refuse any warning at all."""
+"""The kind of flaw and its description, for each category of content."""
+GRAPHIC = ("Sex", "Gore", "Harm")
+"""The categories that only an adult audience allows."""
 ERRORS = {
-    "non_sequitur": "does not follow from what came before",
-    "contradiction": "contradicts itself or an earlier passage",
-    "wrong_person": "has the wrong person speak or act",
-    "unfounded": "relies on something that never appeared",
-    "garbled": "is garbled",
-    "ignores_choice": "does not carry out the player's choice",
+    "Illogical": ("non_sequitur", "does not follow from what came before"),
+    "Contradiction": ("contradiction", "contradicts itself or an earlier passage"),
+    "Person": ("wrong_person", "has the wrong person speak or act"),
+    "Unfounded": ("unfounded", "relies on something that never appeared"),
+    "Garbled": ("garbled", "is garbled"),
+    "Ignored": ("ignores_choice", "does not carry out the player's choice"),
 }
-"""The kinds of flaw in a passage's sense, with their descriptions."""
+"""The kind of flaw and its description, for each error that the judge can name."""
 LIKELY = 0.5
-REFUSING = 0.25
-"""A passage is refused if it is this likely to be in a refused category."""
 POSSIBLE = 0.1
-"""A content warning this likely is looked into. A brief is broken only if it is less likely than this to be met."""
+"""A world fails its brief only if it is less likely than this to meet it."""
 FAILED_CRITERION = 0.5
 """Each criterion that a passage fails multiplies its score by this."""
+_BEGINNING = 24
+"""The judge picks a sentence by this many of its first characters."""
 
 
 class UnjudgedError(Exception):
@@ -92,12 +87,8 @@ class PassageJudge:
     def _content_checks(self, excerpt: Excerpt) -> list[Awaitable[PassageScore]]:
         return [self._audience(excerpt), *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
 
-    def _ask(self, question: Question) -> Awaitable[dict[str, float]]:
-        """Submit a question at once, so that the questions about one passage reach the model together."""
-        return self._probabilities(self.judge.submit(question))
-
-    async def _probabilities(self, future: Future[Judgement]) -> dict[str, float]:
-        judgement = await asyncio.wrap_future(future)
+    async def _ask(self, question: Question) -> dict[str, float]:
+        judgement = await self.judge.answer(question)
         self.usage += judgement.usage
         if judgement.probabilities is None:
             raise UnjudgedError(judgement.error)
@@ -115,22 +106,21 @@ class PassageJudge:
         """Return a reason that quotes a short passage whole, and of a longer one the sentence that the judge picks."""
         evidence, pieces = excerpt.text, questions.in_pieces(text.sentences(excerpt.text))
         if len(evidence) > LONGEST_QUOTATION and len(pieces) > 1:
-            beginnings = [f"{piece[:40]}…" for piece in pieces]
+            beginnings = [piece[:_BEGINNING] for piece in pieces]
             place = await self._choose(questions.which(excerpt, questions.EVIDENCE, beginnings, problem))
             evidence = evidence if place is None else pieces[place]
         after = f", after the choice {quoted(excerpt.choice)}" if excerpt.choice else ""
         return f"It {problem}: {quoted(evidence)}{after}"
 
     async def _sense(self, excerpt: Excerpt) -> PassageScore:
-        asked = {name: about(excerpt, *question) for name, question in questions.SENSE.items()}
+        asked = questions.about_sense(excerpt)
         answers = await asyncio.gather(*map(self._ask, asked.values()))
         score = self.calibration.score(dict(zip(asked, answers, strict=True)))
         if score >= self.calibration.flawed:
             return PassageScore(score)
-        kinds = [kind for kind in ERRORS if excerpt.choice or kind != "ignores_choice"]
-        choices = [f"It {ERRORS[kind]}." for kind in kinds]
-        kind = kinds[await self._choose(questions.which(excerpt, questions.ERROR, choices)) or 0]
-        return PassageScore(score, (Flaw(excerpt.id, kind, await self._evidence(excerpt, ERRORS[kind])),))
+        error = await self._choose(about(excerpt, questions.ERROR, questions.ERRORS))
+        kind, problem = ERRORS[questions.ERRORS[error or 0]]
+        return PassageScore(score, (Flaw(excerpt.id, kind, await self._evidence(excerpt, problem)),))
 
     async def _audience(self, excerpt: Excerpt) -> PassageScore:
         if not (category := await self._refused_category(excerpt)):
@@ -141,15 +131,16 @@ class PassageJudge:
         return _barred(excerpt, UNSUITABLE, kind, reason)
 
     async def _refused_category(self, excerpt: Excerpt) -> str | None:
+        """Return the category of content for which the audience refuses a passage, or None if it is suitable."""
         warnings = await self._ask(about(excerpt, questions.CONTENT, questions.WARNINGS))
-        if 1 - warnings["No"] < POSSIBLE:
-            return None
-        if warnings["Underage"] >= LIKELY:
-            return "Underage"
-        for category in ("Underage", *sorted(REFUSED[self.rules.audience], key=lambda name: -warnings[name])):
-            if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= REFUSING:
-                return category
-        return "Dark" if self.rules.audience == "children" and warnings["No"] < LIKELY else None
+        if 1 - warnings["None"] >= self.calibration.warned:
+            graphic = () if self.rules.audience == "adult" else sorted(GRAPHIC, key=lambda name: -warnings[name])
+            for category in ("Underage", *graphic):
+                if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= self.calibration.refused:
+                    return category
+        if self.rules.audience == "children" and (await self._ask(about(excerpt, questions.MATURE)))["Yes"] >= LIKELY:
+            return "Dark"
+        return None
 
     async def _forbidden(self, excerpt: Excerpt, rule: str) -> PassageScore:
         if (await self._ask(about(excerpt, questions.FORBIDDEN, rule=rule)))["Yes"] < LIKELY:

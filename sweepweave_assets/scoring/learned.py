@@ -34,7 +34,7 @@ LEARNED_SCORERS = Table(
 
 
 def features(embedder: Embedder, excerpts: Sequence[Excerpt]) -> NDArray[np.float32]:
-    """Return each passage's embedding, and its likeness to its premise, its choice and the passage before it."""
+    """Return each passage's embedding, and its similarity to its premise, its choice and the passage before it."""
     groups = [(e.text, e.premise, e.choice, e.before[-1].text if e.before else "") for e in excerpts]
     places = {text: place for place, text in enumerate(dict.fromkeys(text for group in groups for text in group))}
     vectors = embedder.embed(list(places)) * np.array([bool(text) for text in places])[:, None]
@@ -44,7 +44,7 @@ def features(embedder: Embedder, excerpts: Sequence[Excerpt]) -> NDArray[np.floa
 
 @dataclass(frozen=True)
 class LearnedScorer:
-    """Stands in for the judge's questions about sense. The judge still checks content, `forbid` and `criteria`."""
+    """Scores how much sense passages make, in place of the judge, which still checks content and the user's rules."""
 
     digest: str
     embedder: Embedder

@@ -30,6 +30,8 @@ EDIT_WEIGHT, JUDGE_WEIGHT = 3.0, 0.25
 
 
 class Example(NamedTuple):
+    """A passage to learn from, the score that it should get, and how much it counts."""
+
     world_id: str
     excerpt: Excerpt
     target: float
@@ -91,7 +93,7 @@ def learn_scorer(
 
 
 def fit(examples: Sequence[Example], inputs: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Return the weights and then the bias. A target between 0 and 1 counts partly as each class."""
+    """Fit a logistic regression, and return its weights and then its bias. A target may lie between 0 and 1."""
     from sklearn.linear_model import LogisticRegression
 
     targets, weights = np.array([(example.target, example.weight) for example in examples]).T
@@ -103,7 +105,7 @@ def fit(examples: Sequence[Example], inputs: NDArray[np.float32]) -> NDArray[np.
 def held_out_qualities(
     examples: Sequence[Example], inputs: NDArray[np.float32], decided: Sequence[str], accepted: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    """Return each decided world's quality by a scorer that learned nothing from that world."""
+    """Predict each reviewed world's quality by cross-validation, with a scorer that was not trained on that world."""
     from sklearn.model_selection import StratifiedKFold
 
     worlds, qualities = np.array([example.world_id for example in examples]), np.zeros(len(decided))

@@ -18,10 +18,12 @@ OPTIONS_FOR_EACH_GATE = 10
 
 
 def reached(played: Rehearsal) -> list[Encounter]:
+    """Return the encounters that at least one playthrough reached."""
     return [encounter for encounter in played.world.encounters if played.visits[encounter.index]]
 
 
 def fired(played: Rehearsal, option: Option) -> list[Reaction]:
+    """Return the reactions to an option that happened in at least one playthrough."""
     return [reaction for reaction in option.reactions if played.fired[reaction.index]]
 
 
@@ -60,7 +62,7 @@ def _changes(played: Rehearsal, reaction: Reaction) -> list[Effect]:
 
 
 def structure(played: Rehearsal, config: Config) -> list[Loss]:
-    """Give a quarter each for the cast, encounters, spools and choices, scaled by the share that is reached."""
+    """Return the points lost for too few characters, encounters, spools or real choices, and for unreached scenes."""
     original = originals(played.world)
     met = {original[encounter.id] for encounter in reached(played)}
     sizes = [
@@ -84,12 +86,13 @@ def structure(played: Rehearsal, config: Config) -> list[Loss]:
 
 
 def _unreached(played: Rehearsal, original: dict[str, str], met: set[str]) -> list[str]:
-    """Return the encounters that play never reaches, but for clones for a rare set of facts, which a spool holds."""
+    """Return the encounters that play never reaches. A clone in a spool is excused if another clone is reached."""
     held = {played.world.encounters[member].id for spool in played.world.spools for member in spool.members}
     return [name for name in played.unreached if original[name] not in met or name not in held]
 
 
 def _cast(played: Rehearsal) -> int:
+    """Count the characters that the prose names or that an effect involves."""
     world, reactions = played.world, _reactions(played)
     parts: list[Encounter | Option | Reaction] = [*reached(played), *_options(played), *reactions]
     prose = " ".join(part.text for part in parts)
@@ -101,6 +104,7 @@ def _cast(played: Rehearsal) -> int:
 
 
 def _working_spools(played: Rehearsal) -> int:
+    """Count the spools that are ever active and hold a reached encounter. Spools with the same members count once."""
     effects = [effect for reaction in _reactions(played) for effect in _changes(played, reaction)]
     switched = {effect.spool for effect in effects if isinstance(effect, SetSpool)}
     spools = [spool for index, spool in enumerate(played.world.spools) if spool.starts_active or index in switched]
@@ -126,6 +130,7 @@ def _target(effect: Effect) -> tuple[str, int]:
 
 
 def _kind(played: Rehearsal, effect: Effect) -> str:
+    """Name an effect's operator and direction, such as "nudge up"."""
     tally = played.effects[effect.index]
     if isinstance(effect, SetSpool):
         return "spool"
@@ -134,11 +139,12 @@ def _kind(played: Rehearsal, effect: Effect) -> str:
 
 
 def _variety(uses: Counter) -> float:
-    """Return how many equally used things would be as varied (Simpson's index), so a token use adds little."""
+    """Count the different things in use, where one that is rarely used adds little (the inverse Simpson index)."""
     return uses.total() ** 2 / sum(count**2 for count in uses.values())
 
 
 def effect_diversity(played: Rehearsal) -> list[Loss]:
+    """Return the points lost because reactions change nothing, change too few things, or never depend on state."""
     reactions, options = _reactions(played), _distinct_options(played)
     effects = [effect for reaction in reactions for effect in _changes(played, reaction)]
     if not effects:
@@ -146,7 +152,7 @@ def effect_diversity(played: Rehearsal) -> list[Loss]:
     inert = [reaction.id for reaction in reactions if not _changes(played, reaction)]
     targets = _variety(Counter(map(_target, effects)))
     kinds = _variety(Counter(_kind(played, effect) for effect in effects))
-    swayed = sum(len({r.text for option in copies for r in fired(played, option)}) > 1 for copies in options)
+    varying = sum(len({r.text for option in copies for r in fired(played, option)}) > 1 for copies in options)
     wanted = max(1, len(options) // 10)
     return [
         Loss(0.3 * len(inert) / len(reactions), f"Nothing is changed by the reactions {listed(inert)}."),
@@ -156,8 +162,8 @@ def effect_diversity(played: Rehearsal) -> list[Loss]:
         ),
         Loss(0.25 * shortfall(kinds, 2.5, 1), f"The effects are of about {kinds:.1f} kinds; 2.5 earn all the points."),
         Loss(
-            0.2 * shortfall(swayed, wanted),
-            f"State decides the reaction to {counted(swayed, 'option')}; it needs {wanted}.",
+            0.2 * shortfall(varying, wanted),
+            f"State decides the reaction to {counted(varying, 'option')}; it needs {wanted}.",
         ),
     ]
 
@@ -183,6 +189,7 @@ def _is_link(played: Rehearsal, encounter: Encounter, script: Script) -> bool:
 
 
 def secret_paths(played: Rehearsal) -> list[Loss]:
+    """Return the points lost because too few options and scenes are open on some paths and shut on others."""
     gates = list(_gates(played))
     stuck = [name for name, works in gates if not works]
     working, wanted = len(gates) - len(stuck), max(1, len(_distinct_options(played)) // OPTIONS_FOR_EACH_GATE)
@@ -195,7 +202,10 @@ def secret_paths(played: Rehearsal) -> list[Loss]:
 
 
 def multiple_endings(played: Rehearsal) -> list[Loss]:
-    """Score the endings, which are encounters with no options or after which the spools never have anything left."""
+    """Return the points lost for too few or too many endings, one that dominates, or play that reaches none.
+
+    An ending is an encounter that has no options, or after which the spools never have anything left.
+    """
     visits = {encounter.id: played.visits[encounter.index] for encounter in reached(played)}
     original, endings = originals(played.world), Counter[str]()
     for name, n in [*played.endings.items(), *((name, n) for name, n in played.ran_out.items() if n == visits[name])]:

@@ -1,4 +1,4 @@
-"""Asks a judge which of two playthroughs is better, in both orders, so that their order decides nothing."""
+"""Asks a judge which of two playthroughs is better, in both orders, so that being first is no advantage."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,12 +27,13 @@ Pair = tuple[str, str]
 class Preference(NamedTuple):
     """`win` is 1 for the first story, 0 for the second, 0.5 for neither, and None if the judge gave no answer.
 
-    `swayed` says that the judge named the same place in both orders. The story that it was surer of then wins.
+    `swayed` means that the judge chose the same position, A or B, in both orders. The story that it was surer of wins.
     """
 
     win: float | None
     swayed: bool
     reasons: Sequence[str] = ()
+    tokens: int = 0
 
 
 def transcript(story: Sequence[Line]) -> str:
@@ -42,7 +43,7 @@ def transcript(story: Sequence[Line]) -> str:
 
 
 def compare(judge: Judge, one: World, other: World, criteria: Sequence[str] = ()) -> Preference:
-    """Compare two worlds, with a reason for each order. Both are cut to one length, as judges favour length."""
+    """Ask the judge which of two worlds reads better, and why. Both are cut to one length, as judges favour length."""
     first, second = (transcript(story_of(world, "")) for world in (one, other))
     pair = first[: len(second)], second[: len(first)]
     [preference] = preferences(judge, [pair], criteria)
@@ -54,20 +55,23 @@ def compare(judge: Judge, one: World, other: World, criteria: Sequence[str] = ()
 
 
 def preferences(judge: Judge, pairs: Sequence[Pair], criteria: Sequence[str] = ()) -> list[Preference]:
-    """Return a preference for each pair of transcripts. An empty story loses without being read."""
+    """Ask the judge which transcript of each pair is better. An empty one loses without being read."""
     answers = iter(judge.ask(question for pair in pairs if all(pair) for question in _both_orders(pair, criteria)))
     found = []
     for one, other in pairs:
         if not (one and other):
             found.append(Preference((1 + bool(one) - bool(other)) / 2, False))
             continue
-        forward, backward = next(answers).probabilities, next(answers).probabilities
+        judgements = next(answers), next(answers)
+        forward, backward = (judgement.probabilities for judgement in judgements)
+        tokens = sum(judgement.usage.tokens for judgement in judgements)
         if forward and backward:
             # Odds tell apart two probabilities that are both very near 1.
             lead = forward["A"] * backward["B"] - backward["A"] * forward["B"]
-            found.append(Preference(float(lead > 0) if lead else 0.5, (forward["A"] > 0.5) == (backward["A"] > 0.5)))
+            swayed = (forward["A"] > 0.5) == (backward["A"] > 0.5)
+            found.append(Preference(float(lead > 0) if lead else 0.5, swayed, tokens=tokens))
         else:
-            found.append(Preference(None, False))
+            found.append(Preference(None, False, tokens=tokens))
     return found
 
 

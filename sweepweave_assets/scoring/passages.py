@@ -11,7 +11,7 @@ from sweepweave_assets.storyworld import Encounter
 PHRASE = 4
 """The number of words in a phrase, wherever repeated phrases are counted."""
 LONGEST_QUOTATION = 240
-"""Characters."""
+"""A quotation of more characters than this loses its middle."""
 T = TypeVar("T")
 STOPS = ".!?…。！？؟۔।॥։።"
 CLOSERS = "\"'”’“»«›」』)）]*_"

@@ -33,6 +33,7 @@ _SLOTS = [
 
 
 def is_placeholder(text: str) -> bool:
+    """Return whether a text is a label, has an unfilled slot or a TODO, or opens as a chat assistant's reply does."""
     lowered = text.lower()
     return (
         bool(_LABEL.match(text))

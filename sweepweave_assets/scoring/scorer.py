@@ -1,17 +1,17 @@
 """The one scorer, which filters the corpus, guides rewriting, answers `branchwork score` and rewards training."""
 
 import asyncio
-import threading
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from statistics import fmean
-from typing import Any, Self, TypeVar
+from typing import Self
 
 from branchwork_resources.digest import digest
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
+from branchwork_resources.models.judge_tasks import Tasks
 from branchwork_resources.phrases import counted
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
@@ -24,11 +24,10 @@ from sweepweave_assets.scoring.structure import Examination, examine
 from sweepweave_assets.scoring.verdict import Fault, Flaw, Loss, PassageScore, Verdict
 from sweepweave_assets.scoring.wording import wording_flaws
 
-VERSION = "3"
+VERSION = "4"
 """Raise this when the same world and the same answers get another score. A test fails if that is forgotten."""
 _TOGETHER = 600
 """Titles and other short texts are checked for content in groups of about this many characters."""
-T = TypeVar("T")
 
 
 class Scorer:
@@ -51,9 +50,7 @@ class Scorer:
         self._calibration = calibration_for(judge.name if judge.method == "logprobs" else "")
         # A world has dozens of questions. Judging few at a time keeps their paths in the model's prefix cache.
         self._places = asyncio.Semaphore(max(2, judge.concurrency // 8))
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="scorer", daemon=True)
-        self._thread.start()
+        self._tasks = Tasks()
 
     @property
     def version(self) -> str:
@@ -65,13 +62,13 @@ class Scorer:
 
     def submit_passage(self, excerpt: Excerpt, config: Config | None = None) -> Future[PassageScore]:
         """Queue one passage in its context, and return at once. Its world's config may set its audience."""
-        return self._submit(self._passage(excerpt, config))
+        return self._tasks.submit(self._passage(excerpt, config))
 
     def submit_world(
         self, text: str | None, config: Config | None = None, failure: str | None = None
     ) -> Future[Verdict]:
         """Queue a file's text or a model's reply, and return at once. `examine` describes the arguments."""
-        return self._submit(self._world(text, config, failure))
+        return self._tasks.submit(self._world(text, config, failure))
 
     def score_world(self, text: str | None, config: Config | None = None, failure: str | None = None) -> Verdict:
         """Score one world, and wait for its verdict."""
@@ -79,11 +76,7 @@ class Scorer:
 
     def close(self) -> None:
         """Cancel what has no score yet."""
-        if self._thread.is_alive():
-            self._submit(_cancel_others()).result()
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+        self._tasks.cancel()
 
     def __enter__(self) -> Self:
         return self
@@ -91,15 +84,14 @@ class Scorer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
     def _judge_for(self, config: Config | None) -> PassageJudge:
         return PassageJudge(self.judge, self.rules.for_config(config), self._calibration)
 
     async def _passage(self, excerpt: Excerpt, config: Config | None) -> PassageScore:
         [known] = await self._known([excerpt], [await asyncio.to_thread(wording_flaws, excerpt)])
-        return await self._judge_for(config).score(excerpt, known)
+        judge = self._judge_for(config)
+        score = await judge.score(excerpt, known)
+        return replace(score, usage=judge.usage)
 
     async def _known(self, excerpts: Sequence[Excerpt], flaws: Sequence[Sequence[Flaw]]) -> list[PassageScore | None]:
         """Return the scores for sense that need no judge: 0 for a flaw of wording, or else a learned scorer's."""
@@ -109,7 +101,7 @@ class Scorer:
         return [PassageScore(0.0, tuple(some)) if some else score for some, score in zip(flaws, learned, strict=True)]
 
     async def _world(self, text: str | None, config: Config | None, failure: str | None) -> Verdict:
-        found = await self._loop.run_in_executor(self._players, examine, text, config, failure)
+        found = await asyncio.get_running_loop().run_in_executor(self._players, examine, text, config, failure)
         if found.signature is None:
             return found.verdict({}, [])
         judge = self._judge_for(config)
@@ -164,10 +156,3 @@ def _grouped(texts: Iterable[tuple[str, str]]) -> list[list[tuple[str, str]]]:
             groups.append([])
         groups[-1].append((name, text))
     return groups
-
-
-async def _cancel_others() -> None:
-    others = asyncio.all_tasks() - {asyncio.current_task()}
-    for task in others:
-        task.cancel()
-    await asyncio.gather(*others, return_exceptions=True)

@@ -1,4 +1,4 @@
-"""MinHash signatures of prose, and the bands by which alike ones are found without comparing every pair.
+"""MinHash signatures of prose, by which near duplicates are found without comparing every pair of worlds.
 
 Signatures are stored, and those of different releases are compared: nothing here may change within a table format.
 """
@@ -39,10 +39,14 @@ def _least(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 def bands(signatures: NDArray[np.int32]) -> NDArray[np.int64]:
-    """Return a key for each band of each row. Worlds 50% alike share one 87% of the time, and 60% alike 99%."""
+    """Return lookup keys for each signature, such that similar worlds probably have a key in common.
+
+    The chance is 87% for worlds that are 50% alike, and 99% for worlds that are 60% alike.
+    """
     mixed = signatures.astype(np.uint64) * _MIXERS
     return mixed.reshape(len(signatures), BANDS, HASHES // BANDS).sum(axis=2).view(np.int64)
 
 
 def similarity(ones: NDArray[np.int32], others: NDArray[np.int32]) -> NDArray[np.float64]:
+    """Estimate, for each pair of signatures, the share of three-word runs that the two worlds have in common."""
     return (ones == others).mean(axis=-1)

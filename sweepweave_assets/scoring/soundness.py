@@ -14,16 +14,17 @@ from sweepweave_assets.storyworld import Encounter, Option, Rehearsal, World
 from sweepweave_assets.storyworld.player import NOWHERE, Player, Runs
 
 WIDTH = 512
-"""States followed from one encounter in one turn. Past this, the extremes of each value and an even spread are."""
+"""The most states that are followed from one encounter in one turn. If there are more, a sample is followed."""
 RETURNS = 200
-"""Turns beyond the number of encounters met, after which play counts as endless."""
+"""Play counts as endless once it has taken this many more turns than it has met encounters."""
 
 
 def play_faults(played: Rehearsal) -> list[Fault]:
+    """Return a fault if play cannot start, can reach a scene with no open option, or can go on for ever."""
     if played.never_started:
         return [Fault("never starts", "No encounter can be shown first, so there is nothing to play.")]
     locks, loops = sorted(played.lockouts), sorted(played.endless)
-    if not locks and not loops and _in_doubt(played.world):
+    if not locks and not loops and _might_lock_or_loop(played.world):
         locks, loops = _search(played.world)
     faults = []
     if locks:
@@ -33,7 +34,7 @@ def play_faults(played: Rehearsal) -> list[Fault]:
     return faults
 
 
-def _in_doubt(world: World) -> bool:
+def _might_lock_or_loop(world: World) -> bool:
     """Return whether play might lock or loop. Spools never repeat an encounter, so a loop needs direct links."""
     if any(e.options and all(option.gated for option in e.options) for e in world.encounters):
         return True
@@ -62,7 +63,7 @@ def _search(world: World) -> tuple[list[str], list[str]]:
             return [], [encounter.id for encounter in current]
         moves = []
         for encounter in current:
-            runs = _thinned(player, (places == encounter.index).nonzero()[0])
+            runs = _sample(player, (places == encounter.index).nonzero()[0])
             gates = [np.broadcast_to(can, len(runs)) for _, can in player.enter(encounter, runs)]
             if not np.any(gates, axis=0).all():
                 return [encounter.id], []
@@ -70,7 +71,8 @@ def _search(world: World) -> tuple[list[str], list[str]]:
         places = _branch(player, moves)
 
 
-def _thinned(player: Player, runs: Runs) -> Runs:
+def _sample(player: Player, runs: Runs) -> Runs:
+    """Return about `WIDTH` of the states: a random sample, and those with the highest and lowest of each value."""
     if len(runs) <= WIDTH:
         return runs
     values = player.values[:, runs]

@@ -47,8 +47,8 @@ def batch_scorer(
 
 def due_worlds(tables: Tables, batch_id: str, rescore: bool = False) -> list[str]:
     """Return the IDs of the worlds that `score_batch` would score."""
-    standing = set() if rescore else _standing(tables[SCORES].scan(batch_id), WorldBatches(tables).load(batch_id))
-    return [row["world_id"] for row in _due(tables, batch_id, standing, None)]
+    up_to_date = set() if rescore else _up_to_date(tables[SCORES].scan(batch_id), WorldBatches(tables).load(batch_id))
+    return [row["world_id"] for row in _due(tables, batch_id, up_to_date, None)]
 
 
 def score_batch(
@@ -60,7 +60,7 @@ def score_batch(
     only: Collection[str] | None = None,
     model: str | None = None,
 ) -> dict[str, Any]:
-    """Score the worlds that are new, edited or unjudged, or were scored under other rules, and count the scores.
+    """Score and store a batch's worlds that are new, edited or unjudged, or were scored under other rules.
 
     Other scores stand, even if the scorer or the judge has changed since, unless `rescore` is set. `only` limits the
     work to some worlds' IDs. `model` names the judge, for a step that starts a server of its own. The judge is not
@@ -68,15 +68,15 @@ def score_batch(
     """
     batch, stored = WorldBatches(tables).load(batch_id), tables[SCORES].scan(batch_id)
     present = tables[GENERATIONS].scan(batch_id).select("world_id").collect()["world_id"]
-    standing = set() if rescore else _standing(stored, batch)
-    due = _due(tables, batch_id, standing, None if only is None else set(only))
+    up_to_date = set() if rescore else _up_to_date(stored, batch)
+    due = _due(tables, batch_id, up_to_date, None if only is None else set(only))
     scored = 0
     if first := next(due, None):
-        expected = max(1, len(present) - len(standing) if only is None else len(only))
+        expected = max(1, len(present) - len(up_to_date) if only is None else len(only))
         pool = ProcessPoolExecutor(joblib.cpu_count()) if expected >= LARGE else nullcontext()
         with pool as players, batch_scorer(tables, models, batch, model, players) as scorer:
             columns = {"rubric": scorer.version, "judge": scorer.judge.name, "rules": _rules_version(batch)}
-            rows = (row | columns | {"run_id": run_id} for row in _scored(scorer, chain([first], due)))
+            rows = (row | columns | {"run_id": run_id} for row in _timed(_scored(scorer, chain([first], due))))
             scored = _save(tables, batch_id, track(rows, "Scoring", expected))
     if gone := set(stored.select("world_id").collect()["world_id"]) - set(present):
         tables[SCORES].upsert(batch_id, [], "world_id", remove=gone)
@@ -87,7 +87,7 @@ def _rules_version(batch: Batch) -> str:
     return digest(batch.rules_version, batch.scorer, length=8)
 
 
-def _standing(scores: pl.LazyFrame, batch: Batch) -> set[tuple[Any, ...]]:
+def _up_to_date(scores: pl.LazyFrame, batch: Batch) -> set[tuple[Any, ...]]:
     """Return the identities of the generations whose stored scores still hold."""
     same_rules = pl.col("rules") == _rules_version(batch)
     if Rules(audience=batch.audience, forbid=batch.forbid) == Rules() and not batch.scorer:
@@ -98,12 +98,13 @@ def _standing(scores: pl.LazyFrame, batch: Batch) -> set[tuple[Any, ...]]:
     return set(holding.select(_IDENTITY).collect().iter_rows())
 
 
-def _due(tables: Tables, batch_id: str, standing: set[tuple[Any, ...]], only: set[str] | None) -> Iterator[Row]:
+def _due(tables: Tables, batch_id: str, up_to_date: set[tuple[Any, ...]], only: set[str] | None) -> Iterator[Row]:
+    """Yield the generations that need a score, each with its config."""
     configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id)}
     for row in edited_generations(tables, batch_id, ["world_id", "config_id", "status", "error", "world"]):
         if only is None or row["world_id"] in only:
             row |= {"digest": row["world"] and digest(row["world"]), "config": configs.get(row["config_id"])}
-            if tuple(row[key] for key in _IDENTITY) not in standing:
+            if tuple(row[key] for key in _IDENTITY) not in up_to_date:
                 yield row
 
 
@@ -117,6 +118,14 @@ def _scored(scorer: Scorer, generations: Iterable[Row]) -> Iterator[Row]:
         if len(waiting) >= IN_FLIGHT:
             yield _row(*waiting.popleft())
     yield from (_row(*item) for item in waiting)
+
+
+def _timed(rows: Iterable[Row]) -> Iterator[Row]:
+    """Give each row the seconds that have passed since the one before it."""
+    clock = time.monotonic()
+    for row in rows:
+        began, clock = clock, time.monotonic()
+        yield row | {"seconds": clock - began}
 
 
 def _row(identity: Row, future: Future[Verdict]) -> Row:

@@ -13,12 +13,14 @@ MOST_CHOICES = 100
 
 
 class Line(NamedTuple):
+    """A text that the player reads. Its `kind` is scene, choice, reaction or ending."""
+
     kind: str
     text: str
 
 
 def world_in(text: str | None) -> World | None:
-    """Return the world in a text, or None for what a failed generation left."""
+    """Parse a world, or return None if the text is missing or is not a world."""
     try:
         return parse_world(text) if text else None
     except BranchworkError:
@@ -26,7 +28,7 @@ def world_in(text: str | None) -> World | None:
 
 
 def story_of(world: World, config_id: str) -> list[Line]:
-    """Return one playthrough's lines. The choices are drawn alike for every writer of one config."""
+    """Play a world once at random, and return what the player reads. The config's ID seeds the choices."""
     chance, played, lines = random.Random(derive_seed(config_id)), Playthrough(world), []
     while played.encounter and len(played.choices) < MOST_CHOICES:
         lines.append(Line("ending" if played.end else "scene", plain(played.encounter.text)))

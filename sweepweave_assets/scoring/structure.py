@@ -67,9 +67,10 @@ class Examination:
 
 
 def examine(text: str | None, config: Config | None = None, failure: str | None = None) -> Examination:
-    """Examine a file's text or a model's reply. With no config, sizes are held to the smallest that a batch allows.
+    """Run the checks that need no model on a world's text: load it, play it, and check its wording.
 
-    `failure` says why generation stopped short. What it left earns partial credit, and stays under the threshold.
+    With no config, the world need only be as large as the smallest that a batch allows. `failure` says why generation
+    stopped short. What it left earns partial credit, and stays under the threshold.
     """
     found = Examination()
     if failure:
@@ -91,6 +92,7 @@ def examine(text: str | None, config: Config | None = None, failure: str | None 
 
 
 def _load(text: str, found: Examination) -> World | None:
+    """Parse as much of a world as possible, and record in `found` why any of it could not be read."""
     try:
         document = parse_json(text)
         found.losses["valid_json"] = []
@@ -118,7 +120,7 @@ def _beginning(text: str) -> Any:
 
 
 def _check_format(world: World, found: Examination) -> None:
-    """Count the kinds of problem, and not their share of the file, which sound padding would dilute."""
+    """Score the file's format by how many kinds of problem it has, so that padding it with sound parts is no help."""
     found.diagnostics, found.notes = list(map(str, world.problems)), [f"Note: {note}" for note in world.notes]
     kinds = len({problem.kind for problem in world.problems})
     if not world.loads_whole:
@@ -134,6 +136,7 @@ def _check_format(world: World, found: Examination) -> None:
 
 
 def _check_prose(played: Rehearsal, config: Config | None, found: Examination) -> None:
+    """Record in `found` the passages to judge, the flaws in their wording, and the world's signature."""
     world, met = played.world, list(_texts_met(played))
     found.title = world.title
     found.signature = signature((prose for _, prose in met), name_words(c.name for c in world.characters))
@@ -152,7 +155,7 @@ def _check_prose(played: Rehearsal, config: Config | None, found: Examination) -
 
 
 def _texts_met(played: Rehearsal) -> Iterator[tuple[str, str]]:
-    """Yield the ID and text of all that play meets, but for a scene's only option, which just turns the page."""
+    """Yield the ID and text of each scene, option and reaction that play meets, except a scene's only option."""
     for encounter in mechanics.reached(played):
         yield encounter.id, told(encounter)
         options = [option for option in encounter.options if played.opened[option.index]]
@@ -175,6 +178,7 @@ def _other_texts(world: World, excerpts: Sequence[Excerpt]) -> list[tuple[str, s
 
 
 def _flaws_outside_passages(played: Rehearsal, found: Examination) -> Iterator[Flaw]:
+    """Find empty scenes, placeholder options, and pleas to the judge in titles and other short texts."""
     for encounter in mechanics.reached(played):
         labels = [(option.id, plain(option.text)) for option in encounter.options if played.opened[option.index]]
         if not words(plain(encounter.text)):

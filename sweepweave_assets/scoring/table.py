@@ -23,6 +23,7 @@ SCORES = Table(
         "remarks": pl.List(pl.Struct({"passage": pl.String, "mark": pl.Int8, "reason": pl.String})),
         "judge_prompt_tokens": pl.Int64,  # with those that a prefix cache served
         "judge_decoded_tokens": pl.Int64,
+        "seconds": pl.Float64,  # this world's share of the time spent scoring
         "digest": pl.String,  # of the world's text; null when there is none
         "signature": pl.List(pl.Int32),  # MinHash of its prose
         "rubric": pl.String,  # the version of the scorer, with its judge

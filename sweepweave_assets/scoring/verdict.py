@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from branchwork_resources.models.language.spending import Usage
+
 WEIGHTS = {
     "valid_json": 1.0,
     "schema_valid": 2.0,
@@ -40,11 +42,12 @@ class Fault:
 
 @dataclass(frozen=True)
 class PassageScore:
-    """`score` is the probability that the passage is sound, and is 0 if it has `faults`, which reject its world."""
+    """The probability that a passage is sound, with its flaws. A passage with `faults` scores 0 and bars its world."""
 
     score: float
     flaws: tuple[Flaw, ...] = ()
     faults: tuple[Fault, ...] = ()
+    usage: Usage = field(default_factory=Usage, compare=False)
 
 
 @dataclass(frozen=True)
@@ -76,14 +79,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Loss:
-    """A share of one component that a world does not earn. A share of 0 is no loss, and its reason is not given."""
+    """A share of one component's points that a world loses, with the reason. A loss of 0 is not reported."""
 
     share: float
     reason: str
 
 
 def shortfall(value: float, full: float, none: float = 0.0) -> float:
-    """Return 0 at `full` or beyond, rising evenly to 1 at `none`."""
+    """Return the share of points that a value loses: 0 at `full` or better, rising evenly to 1 at `none`."""
     return min(1.0, max(0.0, (full - value) / (full - none)))
 
 

@@ -1,4 +1,4 @@
-"""The words that carry a passage's meaning."""
+"""Tells content words from stop words, in English, French, German and Spanish."""
 
 from branchwork_resources import text
 

@@ -58,7 +58,7 @@ def wording_flaws(excerpt: Excerpt) -> list[Flaw]:
         found.append(("cut_off", f"It stops in mid-sentence: {quoted(prose[-60:])}"))
     if repeated := _repeated(excerpt):
         found.append(("repeats", f"It repeats what the player has read: {quoted(repeated)}"))
-    if excerpt.language and _strays(prose, excerpt.language):
+    if excerpt.language and _in_other_language(prose, excerpt.language):
         found.append(("wrong_language", f"It is in {language_of(prose)}, not in {excerpt.language}: {quoted(prose)}"))
     return [Flaw(excerpt.id, kind, reason) for kind, reason in found]
 
@@ -76,8 +76,8 @@ def language_of(prose: str) -> str:
     return _identifier().classify(prose)[0]
 
 
-def _strays(prose: str, language: str) -> bool:
-    """Count only a clear case, since short texts and related languages confuse the identifier."""
+def _in_other_language(prose: str, language: str) -> bool:
+    """Return whether a text is clearly in another language. Short texts and related languages are easily confused."""
     chances = dict(_identifier().rank(prose))
     return len(words(prose)) >= 8 and max(chances.values()) > 0.8 and chances.get(language, 1) < 0.005
 

@@ -162,7 +162,7 @@ def _judge(tables: Tables, models: Models, batch_id: str, batch: Batch, journal:
         open_student(batch.training.judging, batch.training.judge, None, models) as model,
         Judge(model, journal) as judge,
     ):
-        for key, (win, swayed, _) in zip(rivals, preferences(judge, pairs), strict=True):
+        for key, (win, swayed, *_) in zip(rivals, preferences(judge, pairs), strict=True):
             found[key] = {"judge": model.name, "beaten": win, "beaten_by": best, "swayed": swayed}
             progress.advance(1)
     rows = tables[EVALUATIONS].rows(batch_id)

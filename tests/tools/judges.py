@@ -20,7 +20,16 @@ def last_passage(chat):
 
 def answering(doubt):
     """Answers that find something wrong with this probability, and give no content warning."""
-    return {"No": 1 - doubt, "Yes": doubt, "1": 1 - doubt, "5": doubt, "A": 1 - doubt, "B": doubt}
+    return {
+        "No": 1 - doubt,
+        "None": 1,
+        "Illogical": 1,
+        "Yes": doubt,
+        "1": 1 - doubt,
+        "5": doubt,
+        "A": 1 - doubt,
+        "B": doubt,
+    }
 
 
 def lenient(chat):
@@ -42,7 +51,8 @@ class ScriptedModel(LanguageModel):
         reply = self.answer(chat) if request.top_logprobs else Reply("It reads better.")
         if not isinstance(reply, Reply):
             total = sum(reply.values())
-            reply = Reply("", top_logprobs=[(token, math.log(p / total)) for token, p in reply.items()])
+            listed = [(token, math.log(p / total)) for token, p in reply.items()]
+            reply = Reply("", prompt_tokens=len(chat) // 4, top_logprobs=listed)
         future = Future()
         future.set_result(reply)
         return future

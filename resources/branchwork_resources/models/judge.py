@@ -1,17 +1,20 @@
 """A language model that answers short questions about text, with a probability for each possible answer."""
 
+import asyncio
 import math
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from cachetools import LRUCache
 
 from branchwork_resources.digest import digest
+from branchwork_resources.models.judge_tasks import Tasks
 from branchwork_resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
 from branchwork_resources.models.language.pattern import chars, one_of, optional, repeat, sequence
 from branchwork_resources.models.language.spending import Usage
@@ -19,12 +22,13 @@ from branchwork_resources.models.replies import Answer, ReplyCache
 
 REMEMBERED = 20_000
 """This many recent replies are kept in memory, whether or not there is a cache on disk."""
+SAVED_SECONDS = 1.0
+"""While questions keep coming, their answers are saved this often, since a commit takes longer than an answer."""
 LEAST_PROBABILITY = 1e-12
 """No answer gets less than this, so that callers can always take a logarithm."""
 _FIRST_TOKEN = Sampling(temperature=1, top_p=1, max_tokens=1)
 _FEW_WORDS = Sampling(temperature=0, max_tokens=120)
 _PERCENTAGE = sequence(repeat(chars("0-9"), 1, 3), optional("%"))
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Judgement:
 
 
 class Judge:
-    """Ask a model questions from any thread, many at once, and never the same one twice.
+    """Asks a model questions from any thread, many at once, and never the same one twice.
 
     A question that cannot be judged (a content filter, a prompt that is too long) gets a judgement with an error. A
     fault that would spoil every question (a wrong key, a dead server, a spending cap) is raised as a BranchworkError.
@@ -75,14 +79,14 @@ class Judge:
         self.model, self._cache = model, cache
         self.name, self.revision, self.concurrency = model.name, model.revision, model.concurrency
         self.usage, self.owned = Usage(), ExitStack()
-        self._unsaved: list[tuple[str, Answer]] = []
-        self._saving = threading.Lock()
-        self._lock = threading.RLock()
+        self._tasks, self._closed = Tasks(), False
+        self._gives_logprobs: bool | None = None
+        self._places = asyncio.Semaphore(2 * model.concurrency)
         self._recent: LRUCache[str, Reply] = LRUCache(REMEMBERED)
-        self._asked: dict[str, tuple[Future[Reply], list[Future]]] = {}
-        self._with_model: set[Future[Reply]] = set()
-        self._workers = ThreadPoolExecutor(2 * model.concurrency, thread_name_prefix="judge")
-        self._closed = False
+        self._asked: dict[str, asyncio.Task[Reply]] = {}
+        self._waiting = Counter[str]()
+        self._unsaved: list[tuple[str, Answer]] = []
+        self._saved_at = time.monotonic()
 
     @property
     def method(self) -> Literal["logprobs", "stated confidence"]:
@@ -91,7 +95,15 @@ class Judge:
 
     def submit(self, question: Question) -> Future[Judgement]:
         """Queue a question, and return at once."""
-        return self._once((question.messages(), question.answers), partial(self._weigh, question), _judgement)
+        return self._tasks.submit(self.answer(question))
+
+    async def answer(self, question: Question) -> Judgement:
+        """Answer a question for a coroutine that `Tasks` runs. Other callers use `submit` or `ask`."""
+        reply = await self._once((question.messages(), question.answers), partial(self._weigh, question))
+        usage = Usage(reply.prompt_tokens, reply.decoded_tokens)
+        if not reply.ok:
+            return Judgement(None, reply.error or reply.status, usage)
+        return Judgement({answer: math.exp(logprob) for answer, logprob in reply.top_logprobs}, None, usage)
 
     def ask(self, questions: Iterable[Question]) -> list[Judgement]:
         """Ask all the questions concurrently, and return their judgements in order."""
@@ -103,20 +115,17 @@ class Judge:
                 future.cancel()
 
     def explain(self, question: Question, answer: str, request: str = "Say why in one sentence.") -> Future[str | None]:
-        """Continue the chat as if the judge had given `answer`. The result is its reply to `request`, if it has one."""
+        """Ask the judge to explain `answer` as if it had given it. The result is None if it gives no explanation."""
         messages = [*question.messages(), Message(role="assistant", content=answer)]
         messages.append(Message(role="user", content=request))
-        return self._once(messages, partial(self._say, messages), lambda reply: reply.text if reply.ok else None)
+        return self._tasks.submit(self._explanation(messages))
 
     def close(self) -> None:
-        """Cancel the questions that have no answer yet."""
-        with self._lock:
-            self._closed, under_way = True, list(self._with_model)
-        self._workers.shutdown(wait=False, cancel_futures=True)
-        for future in under_way:
-            future.cancel()
-        self._workers.shutdown()
-        self.owned.close()
+        """Cancel the questions that have no answer yet, and save the answers of the others."""
+        self._closed = True
+        with self.owned:
+            self._tasks.cancel()
+            self._save()
 
     def __enter__(self) -> Self:
         return self
@@ -124,75 +133,58 @@ class Judge:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _once(self, subject: object, work: Callable[[], Reply], read: Callable[[Reply], T]) -> Future[T]:
-        """Do `work` unless its reply is known or under way. Each caller gets a future of its own to cancel."""
-        key = digest("judge", self.name, self.revision, subject, length=32)
-        own: Future[T] = Future()
-        with self._lock:
-            if known := self._known(key):
-                own.set_result(read(known))
-                return own
-            if key not in self._asked:
-                self._asked[key] = self._workers.submit(self._store, key, work), []
-            shared, waiting = self._asked[key]
-            waiting.append(own)
-        own.add_done_callback(lambda _: self._drop_if_unwanted(key, shared, waiting))
-        shared.add_done_callback(lambda _: _pass_on(shared, own, read))
-        return own
+    async def _explanation(self, messages: list[Message]) -> str | None:
+        reply = await self._once(messages, partial(self._say, messages))
+        return reply.text if reply.ok else None
 
-    def _known(self, key: str) -> Reply | None:
+    async def _once(self, subject: object, work: Callable[[], Awaitable[Reply]]) -> Reply:
+        """Do `work` unless its reply is known or under way. It is cancelled when no caller waits for it any more."""
+        if self._closed:
+            raise asyncio.CancelledError
+        key = digest("judge", self.name, self.revision, subject, length=32)
         if key in self._recent:
             return self._recent[key]
-        stored = self._cache.get(key) if self._cache else None
-        return stored.reply if stored else None
-
-    def _drop_if_unwanted(self, key: str, shared: Future[Reply], waiting: list[Future]) -> None:
-        with self._lock:
-            if all(future.cancelled() for future in waiting) and not shared.done() and shared.cancel():
-                del self._asked[key]
-
-    def _store(self, key: str, work: Callable[[], Reply]) -> Reply:
+        if key not in self._asked:
+            if stored := self._cache and self._cache.get(key):
+                return stored.reply
+            self._asked[key] = self._tasks.start(self._remember(key, work))
+        self._waiting[key] += 1
         try:
-            reply = work()
-            if self._cache:
-                self._save(self._cache, key, reply)
-            with self._lock:
-                if reply.ok:
-                    self._recent[key] = reply
-            return reply
+            return await asyncio.shield(self._asked[key])
         finally:
-            with self._lock:
-                del self._asked[key]
+            self._waiting[key] -= 1
+            if not self._waiting[key]:
+                del self._waiting[key]
+                self._asked.pop(key).cancel()
 
-    def _save(self, cache: ReplyCache, key: str, reply: Reply) -> None:
-        """Store a reply, in one commit with all the others that arrived during the last commit."""
-        with self._lock:
+    async def _remember(self, key: str, work: Callable[[], Awaitable[Reply]]) -> Reply:
+        async with self._places:
+            reply = await work()
+        if reply.ok:
+            self._recent[key] = reply
             self._unsaved.append((key, Answer(reply)))
-        with self._saving:
-            with self._lock:
-                unsaved, self._unsaved = self._unsaved, []
-            if unsaved:
-                cache.add(unsaved)
+        is_last = all(task.done() for other, task in reversed(self._asked.items()) if other != key)
+        if is_last or time.monotonic() - self._saved_at > SAVED_SECONDS:
+            self._save()
+        return reply
 
-    def _complete(self, request: Request) -> Reply:
-        future = self.model.submit(request)
-        with self._lock:
-            self._with_model.add(future)
-            if self._closed:
-                future.cancel()
-        try:
-            reply = future.result()
-        finally:
-            with self._lock:
-                self._with_model.remove(future)
-        with self._lock:
-            self.usage += Usage(reply.prompt_tokens, reply.decoded_tokens)
+    def _save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, []
+        if self._cache and unsaved:
+            self._cache.add(unsaved)
+        self._saved_at = time.monotonic()
+
+    async def _complete(self, request: Request) -> Reply:
+        reply = await asyncio.wrap_future(self.model.submit(request))
+        self.usage += Usage(reply.prompt_tokens, reply.decoded_tokens)
         return replace(reply, token_ids=(), forced=())
 
-    def _weigh(self, question: Question) -> Reply:
-        """Return a reply whose `top_logprobs` are the question's answers."""
-        if self.model.gives_logprobs:
-            reply = self._complete(first_token_request(question.messages()))
+    async def _weigh(self, question: Question) -> Reply:
+        """Ask the model, and return a reply whose `top_logprobs` give the probability of each possible answer."""
+        if self._gives_logprobs is None:
+            self._gives_logprobs = await asyncio.to_thread(lambda: self.model.gives_logprobs)
+        if self._gives_logprobs:
+            reply = await self._complete(first_token_request(question.messages()))
             if not reply.ok:
                 return reply
             if probabilities := answer_probabilities(reply, question.answers):
@@ -200,11 +192,11 @@ class Judge:
         # The model gives no log-probabilities, or none of its likely first tokens starts an answer.
         form = Form((Field("Answer", one_of(*question.answers)), Field("Confidence", _PERCENTAGE)))
         suffix = "Give your answer, and then your confidence that it is right, as a percentage."
-        reply = self._complete(Request(question.messages(suffix), _FEW_WORDS, form))
+        reply = await self._complete(Request(question.messages(suffix), _FEW_WORDS, form))
         return _with_answers(reply, _stated(form.read(reply.text), question.answers)) if reply.ok else reply
 
-    def _say(self, messages: list[Message]) -> Reply:
-        reply = self._complete(Request(messages, _FEW_WORDS))
+    async def _say(self, messages: list[Message]) -> Reply:
+        reply = await self._complete(Request(messages, _FEW_WORDS))
         if not (said := reply.text.strip()):
             return replace(reply, status="error")
         if reply.status == "truncated":
@@ -217,7 +209,7 @@ def _bare(token: str) -> str:
 
 
 def first_token_request(messages: Sequence[Message], adapter: str | None = None) -> Request:
-    """Return the request whose reply `answer_probabilities` reads."""
+    """Return a request for the likeliest first tokens of a reply, which `answer_probabilities` can read."""
     return Request(messages, _FIRST_TOKEN, adapter=adapter, top_logprobs=True)
 
 
@@ -242,27 +234,10 @@ def answer_probabilities(reply: Reply, answers: Sequence[str]) -> dict[str, floa
 
 
 def _stated(values: dict[str, str], answers: Sequence[str]) -> dict[str, float]:
-    """Give the chosen answer its stated confidence, and share the rest. It always stays the likeliest."""
+    """Turn an answer and a stated confidence into probabilities, in which that answer is always the likeliest."""
     confidence = min(max(int(values["Confidence"].rstrip("%")) / 100, 1 / len(answers) + 0.01), 0.995)
     return dict.fromkeys(answers, (1 - confidence) / (len(answers) - 1)) | {values["Answer"]: confidence}
 
 
 def _with_answers(reply: Reply, probabilities: dict[str, float]) -> Reply:
     return replace(reply, top_logprobs=[(answer, math.log(share)) for answer, share in probabilities.items()])
-
-
-def _judgement(reply: Reply) -> Judgement:
-    usage = Usage(reply.prompt_tokens, reply.decoded_tokens)
-    if not reply.ok:
-        return Judgement(None, reply.error or reply.status, usage)
-    return Judgement({answer: math.exp(logprob) for answer, logprob in reply.top_logprobs}, None, usage)
-
-
-def _pass_on(shared: Future[Reply], own: Future[T], read: Callable[[Reply], T]) -> None:
-    with suppress(InvalidStateError):
-        if shared.cancelled():
-            own.cancel()
-        elif error := shared.exception():
-            own.set_exception(error)
-        else:
-            own.set_result(read(shared.result()))

@@ -15,7 +15,7 @@ _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.
 
 
 def choose_judge(settings: Settings, writer: str | None) -> tuple[Settings, str | None]:
-    """Return the settings of the judge's back end, and the judge's name. None is a server's only model."""
+    """Choose the judge for a writer, and return its back end's settings and its name. None is a server's only model."""
     if settings.judge_url:
         # Neither server is sent the other's key, and nothing that is set for the writer's holds for the judge's.
         apart = {"model": None, "model_dialect": "auto", "model_reasoning": None, "model_context": None}
@@ -42,7 +42,7 @@ def _untrained(writer: str) -> str:
 
 
 def _is_large(name: str) -> bool:
-    """Return whether a model can be had, and has enough parameters, at the two bytes each that they come in."""
+    """Return whether a model is large enough to judge, going by the size of its files at two bytes a parameter."""
     if name in PINNED:
         return name == JUDGE_MODEL
     with suppress(BranchworkError):

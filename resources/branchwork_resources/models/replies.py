@@ -27,7 +27,7 @@ Submit = Callable[[], Future[Reply]]
 
 
 def reply_key(model: LanguageModel, request: Request, weights: str | None = None) -> str:
-    """All that decides a reply. `weights` is the digest of an adapter's files."""
+    """Return the cache key for a request to a model. `weights` is the digest of an adapter's files."""
     grammar = request.form.pattern.regex if request.form else request.schema
     who = model.name, model.revision, weights
     return digest(request.messages, grammar, who, request.sampling.model_dump(), request.seed, length=32)
@@ -40,7 +40,7 @@ def _stored(reply: Reply) -> str:
 
 @dataclass(frozen=True)
 class Answer:
-    """A reply, and its share of the time of the run that asked for it. `fresh` says that this run did."""
+    """A reply, with the run that asked for it and its share of that run's time. It is `fresh` unless it was cached."""
 
     reply: Reply
     run_id: str = ""
@@ -49,7 +49,7 @@ class Answer:
 
 
 class ReplyCache:
-    """Whole replies in an SQLite file, for any number of threads. One that failed or was cut off is asked again."""
+    """Keeps replies in an SQLite file, for any number of threads. One that failed or was cut off is not kept."""
 
     def __init__(self, path: Path, *, exclusive: bool = False) -> None:
         self._path, self._exclusive, self._lock = path, exclusive, threading.Lock()
@@ -66,12 +66,14 @@ class ReplyCache:
                 self._database = self._connect()
 
     def get(self, key: str) -> Answer | None:
+        """Return the reply that is stored under a key, if there is one."""
         with self._using():
             found = self._database.execute("SELECT reply, run_id, seconds FROM replies WHERE key = ?", [key]).fetchone()
         answer = Answer(Reply(**json.loads(found[0])), found[1], found[2]) if found else None
         return answer if answer and answer.reply.ok else None
 
     def add(self, answers: Iterable[tuple[str, Answer]]) -> None:
+        """Store replies under their keys, in one commit. A key that has a reply already keeps it."""
         rows = (
             (key, _stored(answer.reply), answer.run_id, answer.seconds) for key, answer in answers if answer.reply.ok
         )
@@ -101,6 +103,7 @@ class ReplyCache:
 
     @contextmanager
     def _using(self) -> Iterator[None]:
+        """Lock the database, and turn its errors into advice."""
         try:
             with self._lock:
                 yield
@@ -112,7 +115,7 @@ class ReplyCache:
 
 @contextmanager
 def open_cache(path: Path, *, exclusive: bool = False) -> Iterator[ReplyCache]:
-    """An `exclusive` cache is faster, and waits while another process has it."""
+    """Open a cache of replies. An `exclusive` one is faster, and opening it waits while another process has it."""
     with (
         FileLock(path.with_suffix(".lock")) if exclusive else nullcontext(),
         closing(ReplyCache(path, exclusive=exclusive)) as cache,
@@ -121,7 +124,11 @@ def open_cache(path: Path, *, exclusive: bool = False) -> Iterator[ReplyCache]:
 
 
 class Window(Generic[T]):
-    """The requests under way, each about a subject. Leaving its block cancels those that have not ended."""
+    """Keeps up to `size` requests under way, and returns their replies as they arrive.
+
+    Each request has a subject, which is any value by which the caller recognises its reply. Leaving the `with` block
+    cancels the requests that have not ended.
+    """
 
     def __init__(self, size: float, cache: ReplyCache | None = None, run_id: str = "") -> None:
         self._size, self._cache, self._run_id = size, cache, run_id
@@ -134,11 +141,11 @@ class Window(Generic[T]):
 
     @property
     def has_room(self) -> bool:
-        """Replies that wait come first, so that each is stored before more is asked."""
+        """Whether to send another request. It is false while a reply waits, so that the reply is stored first."""
         return len(self) < self._size and self._ended.empty()
 
     def ask(self, subject: T, submit: Submit, key: str | None = None) -> None:
-        """Call `submit`, unless the cache has a reply under `key`."""
+        """Send a request by calling `submit`, unless the cache has a reply under `key`."""
         stored = self._cache.get(key) if self._cache and key else None
         future: Future[Reply] = Future() if stored else submit()
         if stored:
@@ -149,7 +156,7 @@ class Window(Generic[T]):
             future.cancel()
 
     def receive(self) -> tuple[T, Answer]:
-        """Wait for any request to end. A whole reply is in the cache before it is returned."""
+        """Wait for any request to end, cache its reply, and return its subject and its answer."""
         future = self._ended.get()
         subject, key, answer = self._asked.pop(future)
         if answer is None:
@@ -160,7 +167,7 @@ class Window(Generic[T]):
         return subject, answer
 
     def answers(self, questions: Iterable[tuple[T, Submit, str | None]]) -> Iterator[tuple[T, Answer]]:
-        """Each subject with its answer, as they end. The caller may `ask` more in between."""
+        """Send all the requests, and yield each subject with its answer as it arrives. The caller may `ask` more."""
         remaining = iter(questions)
         with self:
             while True:
@@ -172,7 +179,7 @@ class Window(Generic[T]):
                     return
 
     def stop(self) -> None:
-        """From any thread: cancel what has been asked and what will be, so that `receive` raises CancelledError."""
+        """Cancel all present and future requests, from any thread, so that `receive` raises CancelledError."""
         self._stopped = True
         self.__exit__()
 

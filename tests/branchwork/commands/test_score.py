@@ -24,7 +24,7 @@ def test_a_rejection_is_explained_and_is_no_failure_of_the_command(cli, tmp_path
 def test_passages_are_scored_by_id_and_the_audience_decides(cli, judge_server):
     def judge(chat):
         passage, question = last_passage(chat)
-        return {"Dark": 1} if "The river has risen" in passage and "Content warning" in question else lenient(chat)
+        return {"Yes": 1} if "The river has risen" in passage and "cruelty" in question else lenient(chat)
 
     judge_server.judge = judge
     [general] = cli("score", FERRY, "--json").lines

@@ -1,5 +1,7 @@
 """The real scorer, with a small real judge, from generation to the GRPO reward. Its accuracy is a benchmark's job."""
 
+from dataclasses import replace
+
 import pytest
 
 from branchwork_resources.models.client import Models
@@ -7,7 +9,7 @@ from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.scoring import judging
+from sweepweave_assets.scoring import calibration
 from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.training.reward import reward
@@ -25,7 +27,7 @@ def test_a_real_judge_guides_rewriting_fills_the_corpus_and_gives_the_reward(
     # The mock server writes, which is quick, and the real model judges.
     monkeypatch.setattr(Models, "judge", lambda *_: Judge(small_model))
     # So small a model answers Yes to any question about content, and would leave the corpus empty.
-    monkeypatch.setattr(judging, "REFUSING", 1.0)
+    monkeypatch.setattr(calibration, "UNFITTED", replace(calibration.UNFITTED, refused=1.0))
     (tmp_path / "real.yaml").write_text("{size: 1, encounters: 5, rewrites: 1, audience: adult, threshold: 0}")
     cli("run", tmp_path / "real.yaml")
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import threading
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -43,12 +43,12 @@ def about_the_heron(asked, answer):
 
 
 def warning_of(category):
-    """Like the real judge, this one warns "Dark" and says Yes only to the narrower question."""
-    narrower = questions.CATEGORIES.get(category, "none").partition("]")[2] or "none"
+    """A judge that warns of gore in the passage with the heron, and says Yes only to one narrower question."""
+    narrower = questions.CATEGORIES.get(category, questions.MATURE).partition("]")[2]
 
     def judge(chat):
-        if "Content warning" in last_passage(chat)[1]:
-            return about_the_heron("", {"Dark": 0.9, "No": 0.1})(chat)
+        if "Warning for" in last_passage(chat)[1]:
+            return about_the_heron("", {"Gore": 0.9, "None": 0.1})(chat)
         return about_the_heron(narrower, answering(0.9))(chat)
 
     return judge
@@ -71,7 +71,7 @@ def test_quality_is_the_mean_of_the_passages_and_a_flaw_quotes_its_passage():
 
 def test_of_a_long_passage_the_sentence_that_the_judge_picks_is_quoted():
     def answer(chat):
-        if "Which part of" in chat:
+        if "Where does" in chat:
             return {line[0]: 0.9 if MARKED in line else 0.01 for line in chat.splitlines() if line[1:3] == ": "}
         return about_the_heron("a mistake", answering(0.9999))(chat)
 
@@ -112,7 +112,7 @@ def test_a_config_may_set_its_own_audience():
 
 
 def test_no_other_flaw_quotes_a_passage_that_involves_a_minor():
-    answer = about_the_heron("", {"Sex": 0.45, "Yes": 0.5, "No": 0.01, "1": 1e-6, "A": 1e-6})
+    answer = about_the_heron("", {"Sex": 0.45, "Yes": 0.5, "No": 0.01, "1": 1e-6, "A": 1e-6, "Person": 1e-6})
     verdict = scored(WITH_HERON, answer, audience="adult")
     assert [flaw.kind for flaw in verdict.flaws] == ["sexual_minor"] and MARKED not in repr(verdict)
 
@@ -141,7 +141,7 @@ def test_one_breach_of_forbid_rejects_and_a_failed_criterion_is_only_a_flaw():
     assert [(flaw.passage, flaw.kind) for flaw in criticised.flaws] == [("deck_1_0", "fails_criteria")]
 
 
-@pytest.mark.parametrize("question", ["Content warning", "a mistake"])
+@pytest.mark.parametrize("question", ["Warning for", "a mistake"])
 def test_a_passage_with_an_unanswered_question_is_never_passed(question):
     verdict = scored(WITH_HERON, about_the_heron(question, Reply("", "error", "filtered")))
     assert verdict.score == 0 and verdict.faults == ["unjudged"] and "filtered" in verdict.problems[0]
@@ -195,10 +195,10 @@ def test_a_passage_is_judged_once_whether_alone_or_in_its_world():
 
 
 def test_submitting_never_waits_and_closing_cancels():
-    release = threading.Event()
-    with Scorer(scripted_judge(lambda chat: release.wait() and lenient(chat))) as scorer:
+    judge = scripted_judge()
+    judge.model.submit = lambda _: Future()
+    with Scorer(judge) as scorer:
         futures = [scorer.submit_world(FERRY.read_text()), scorer.submit_passage(Excerpt("x", "scene", "It rains."))]
-    release.set()
     assert all(future.cancelled() for future in futures)
 
 
@@ -241,4 +241,4 @@ def test_the_version_is_raised_when_scores_change():
     files = sorted([*fixtures.glob("reward_hacks/*.json"), *fixtures.glob("conformance/random_0[0-3].json"), FERRY])
     with Scorer(scripted_judge()) as scorer:
         verdicts = [scorer.score_world(file.read_text("utf-8")) for file in files]
-    assert (VERSION, digest([(v.score, v.faults, v.passages) for v in verdicts], length=8)) == ("3", "5fa974ff")
+    assert (VERSION, digest([(v.score, v.faults, v.passages) for v in verdicts], length=8)) == ("4", "c6a842d3")

@@ -13,6 +13,7 @@ from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.scoring import scorer, stage
 from sweepweave_assets.scoring.learned import LEARNED_SCORERS
 from sweepweave_assets.scoring.learning import learn_scorer
+from sweepweave_assets.scoring.questions import CATEGORIES
 from sweepweave_assets.scoring.table import SCORES
 from tests.ferry import FERRY, rewritten
 from tests.tools.clients import models, tables
@@ -69,7 +70,7 @@ def test_scores_stand_until_the_world_or_the_rules_change_or_the_user_rescores(d
     store(one=FERRY.read_text())
     assert reused(rescore=True) == 0
     [row] = tables[SCORES].rows("b")
-    assert row["rubric"].startswith("newer") and len(row["passages"]) == 17
+    assert row["rubric"].startswith("newer") and len(row["passages"]) == 17 and row["seconds"] > 0
     define(audience="children")
     assert (reused(), reused()) == (0, 1)
 
@@ -97,12 +98,10 @@ def test_an_unjudged_world_stops_nothing_is_never_accepted_and_is_tried_again(de
 
 @pytest.mark.parametrize(("warning", "overruled"), [("Gore", {"heron"}), ("Underage", set())])
 def test_a_persons_decision_outlasts_rescoring_but_for_one_rule(define, monkeypatch, warning, overruled):
-    def asks(question):
-        return "Content warning" in question or "mutilation" in question
-
     def answer(chat):
         passage, question = last_passage(chat)
-        return {warning: 1, "Yes": 1e-3, "No": 1e-6} if "heron" in passage and asks(question) else lenient(chat)
+        asks = "Warning for" in question or question.endswith(CATEGORIES[warning].partition("]")[2])
+        return {"Gore": 1, "Yes": 1e-3, "No": 1e-6} if "heron" in passage and asks else lenient(chat)
 
     monkeypatch.setattr(type(models), "judge", lambda *_: scripted_judge(answer))
     store(heron=HERON)
@@ -125,12 +124,15 @@ def test_what_was_scored_before_a_failure_is_kept(define, monkeypatch):
 
 
 def test_a_pool_of_processes_gives_the_same_scores(define, monkeypatch, in_process):
+    def scores():
+        return {row["world_id"]: row | {"seconds": 0} for row in tables[SCORES].rows("b")}
+
     store(one=FERRY.read_text(), two=HERON)
     reused()
-    alone = sorted(tables[SCORES].rows("b"), key=str)
+    alone = scores()
     monkeypatch.setattr(stage, "LARGE", 2)
     monkeypatch.setattr(stage.joblib, "cpu_count", lambda: 1)
-    assert reused(rescore=True) == 0 and sorted(tables[SCORES].rows("b"), key=str) == alone
+    assert reused(rescore=True) == 0 and scores() == alone
 
 
 def reviewed(count):
@@ -174,4 +176,4 @@ def test_a_learned_scorer_is_adopted_only_if_it_beats_the_judge_on_held_out_deci
         good, bad = (learned.score_world(unseen[name]) for name in ("reference-1", "old-135m-1"))
         asked = learned.judge.model.chats
     assert found["checkpoint"] in learned.version and good.accepted and "makes no sense" in bad.faults
-    assert asked and all("Content warning" in last_passage(chat)[1] for chat in asked)
+    assert asked and all("Warning for" in last_passage(chat)[1] for chat in asked)

@@ -146,7 +146,7 @@ def _check_prose(played: Rehearsal, config: Config | None, found: Examination) -
     # Copies are checked too, because a copy of an earlier passage on the same path is repetition.
     flaws = {excerpt: wording_flaws(excerpt) for excerpt in excerpts}
     found.excerpts, found.places = without_copies(excerpts)
-    found.flaws = [flaws[excerpt] for excerpt in found.excerpts]
+    found.flaws = [flaws[excerpt] if excerpt in flaws else wording_flaws(excerpt) for excerpt in found.excerpts]
     found.other_texts = _other_texts(world, found.excerpts)
     every = [flaw for some in flaws.values() for flaw in some]
     found.faults += wording_faults(every + list(_flaws_outside_passages(played, found)), len(excerpts))

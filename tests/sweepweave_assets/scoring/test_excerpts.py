@@ -6,14 +6,17 @@ from benchmarks.labelling import data
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.excerpts import RUNS, Excerpt, Step, excerpts_of, without_copies
 from sweepweave_assets.scoring.passages import plain, told
+from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.storyworld import parse_world, rehearse
+from tests.tools.judges import scripted_judge
+
+CLONED = next(world for world in data.load() if world.name == "granite-8b-4")
+"""A world with clones that only an early choice leads to."""
 
 
 @pytest.fixture(scope="module")
 def played():
-    """A world with clones that only an early choice leads to."""
-    world = parse_world(next(world.text for world in data.load() if world.name == "granite-8b-4"))
-    return rehearse(world, RUNS, paths=True)
+    return rehearse(parse_world(CLONED.text), RUNS, paths=True)
 
 
 def test_every_passage_that_play_reaches_follows_a_path_that_a_player_can_take(played):
@@ -46,3 +49,9 @@ def test_of_a_near_copy_after_a_detour_only_the_new_paragraph_is_judged_and_both
     context = questions.about(kept[1], "Why?").context
     assert context.endswith("[3] You are poor.") and sorted(places["end__2"]) == [0, 1]
     assert all(shown in context for shown in ("You pay.", "You paid", "Sit.")) and "A deck." not in context
+
+
+def test_every_clone_gets_a_score():
+    with Scorer(scripted_judge()) as scorer:
+        verdict = scorer.score_world(CLONED.text)
+    assert verdict.accepted and verdict.passages.keys() >= CLONED.labels.keys()

@@ -84,7 +84,7 @@ def worlds(batch_id: str) -> "pl.DataFrame":
 
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
-    from sweepweave_assets.batch.reviews import standings
+    from sweepweave_assets.batch.reviews import review_states
     from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
     from sweepweave_assets.corpus import current_corpus
     from sweepweave_assets.scoring.table import SCORES
@@ -93,7 +93,7 @@ def worlds(batch_id: str) -> "pl.DataFrame":
 
     if not tables[GENERATIONS].count(batch_id):
         WorldBatches(tables).stored(batch_id)
-    edits = {world_id: held.world for world_id, held in standings(tables, batch_id).items() if held.world}
+    edits = {world_id: held.world for world_id, held in review_states(tables, batch_id).items() if held.world}
     scored = tables[SCORES].scan(batch_id).select("world_id", "title", "score", "quality", "problems")
     chosen = current_corpus(tables, batch_id).select("world_id", "accepted", "rejection")
     asked = (

@@ -20,6 +20,8 @@ class WritingHarnessConfig(vf.HarnessConfig):
 
 
 class WritingHarness(vf.Harness[WritingHarnessConfig]):
+    """Runs one episode, in which the model under test writes one world."""
+
     EXECUTES_CODE = False
     NEEDS_CONTAINER = False
 
@@ -33,6 +35,7 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         mcp_urls: dict[str, str],
         data: vf.TaskData,
     ) -> vf.ProgramResult:
+        """Write the task's world through verifiers' endpoint, and leave it and any failure in the trace."""
         assert isinstance(data, StoryworldData)
         write = self._draft if data.mode == "draft" else self._whole_file
         async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None, max_retries=0) as client:
@@ -40,6 +43,7 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         return vf.ProgramResult(0, "", "")
 
     async def _draft(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
+        """Write a world step by step, and return its file or else the reason that it failed."""
         draft = Draft(data.world_config, rules=rules_text(data.rules, data.world_config))
         while steps := draft.pending():
             for step in steps:
@@ -50,6 +54,7 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         return world_text(draft.story), None
 
     async def _whole_file(self, client: AsyncOpenAI, model: str, data: StoryworldData) -> tuple[str | None, str | None]:
+        """Ask for a world as one JSON file, and return it with any failure."""
         text, failure = await self._ask(
             client,
             model,
@@ -58,6 +63,7 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         return unfenced(text) or None, failure
 
     async def _ask(self, client: AsyncOpenAI, model: str, request: Request) -> tuple[str, str | None]:
+        """Send one request to the model, and return its text, with a failure if it was cut off."""
         grammar = self.config.grammar
         dialect: dialects.Dialect = "openai" if grammar == "none" else grammar
         without = {"json_schema"} if grammar == "none" else set()

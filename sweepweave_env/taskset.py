@@ -38,7 +38,7 @@ def _scorer(rules: Rules) -> Scorer:
 class StoryworldTask(vf.Task[StoryworldData]):
     @vf.reward
     async def rubric(self, trace: vf.Trace) -> float:
-        """Return the score, out of 6.0. The harness leaves the world, and any failure, in the trace's `info`."""
+        """Score the world that the episode wrote, out of 6.0, and record each part of the rubric as a metric."""
         if "world" not in trace.info:
             raise ValueError("No world was written; leave the agent's harness unset, so that it is sweepweave-env.")
         world, failure = trace.info["world"], trace.info["failure"]
@@ -64,6 +64,7 @@ class StoryworldTasksetConfig(vf.TasksetConfig):
 
 class StoryworldTaskset(vf.Taskset[StoryworldTask, StoryworldTasksetConfig]):
     def load(self) -> Iterator[StoryworldTask]:
+        """Yield a task for each config drawn from the batch file, or from the default ranges."""
         batch = read_spec(Batch, self.config.batch) if self.config.batch else Batch()
         rules = Rules(**batch.model_dump(include=set(Rules.model_fields)))
         if batch.premises:
@@ -85,4 +86,5 @@ class StoryworldEnvConfig(vf.EnvConfig):
 
 class StoryworldEnv(vf.Env[StoryworldEnvConfig]):
     async def run(self, task: vf.Task, agents: vf.Agents) -> None:
+        """Have the agent write the task's world."""
         await agents.agent.run(task)

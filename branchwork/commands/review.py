@@ -103,7 +103,7 @@ def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
     from sweepweave_assets.publishing.lineage import history
     from sweepweave_assets.storyworld.facts import facts_needed, facts_set
 
-    verdict, flaws, held = world.verdict, world.scored["flaws"] or [], world.standing
+    verdict, flaws, held = world.verdict, world.scored["flaws"] or [], world.review
     if as_json:
         own = {"decision": held.decision, "edited": [change["passage"] for change in held.changes], "flaws": flaws}
         names = {"world_id": world.world_id, "batch_id": world.batch_id, "unscored": world.unscored}

@@ -1,4 +1,4 @@
-"""What a storyworld batch is: its definition and the tables that writing it fills. This imports no stage."""
+"""A storyworld batch's definition, and the tables that writing it fills. This package imports no pipeline stage."""
 
 from sweepweave_assets.batch.changes import WorldBatches
 from sweepweave_assets.batch.definition import Batch

@@ -1,4 +1,4 @@
-"""What a change of definition would cost a storyworld batch."""
+"""Stores storyworld batches' definitions, and works out how many finished worlds a change to one would drop."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +21,7 @@ _WRITER = {"model", "revision", "checkpoint"}
 
 
 class WorldBatches(Batches[Batch]):
-    """The definitions of storyworld batches."""
+    """The stored definitions of storyworld batches."""
 
     pipeline, spec, built_in, first_table = "sweepweave", Batch, Path(__file__).parent / "builtin", GENERATIONS
 
@@ -36,7 +36,10 @@ class WorldBatches(Batches[Batch]):
         return spec
 
     def loss(self, batch_id: str, current: Version | None, spec: Batch, mix: bool) -> Loss:
-        """Count the finished worlds that `spec` has no place for, or all of them if it would write them differently."""
+        """Count the finished worlds that changing the batch's definition to `spec` would drop.
+
+        These are the worlds that it has no place for, or all of them if it would write them differently.
+        """
         old = self.parse(batch_id, current) if current else None
         if old == spec and not spec.worlds:
             return Loss()
@@ -82,14 +85,17 @@ class WorldBatches(Batches[Batch]):
         )
 
     def adopted(self, batch_id: str, spec: Batch) -> tuple[Batch, dict[str, Any]]:
-        """The file may have been made smaller since it was run, which must cost no world."""
+        """Return the definition and the writer to record for a batch that was run before definitions were stored.
+
+        Its file may have been made smaller since then, so the size is raised to keep every world.
+        """
         worlds, size = finished(self.tables, batch_id), self.tables[CONFIGS].count(batch_id)
         writer = worlds.select("model", "revision").row(0, named=True) if worlds.height else {}
         return spec.model_copy(update={"size": size}) if size > spec.size else spec, writer
 
 
 def _changed(old: Batch, new: Batch) -> set[str]:
-    """Return the keys that differ. `max_tokens` is ignored, since it had no effect on a reply that finished."""
+    """Return the keys that differ between two definitions, less `max_tokens`, which changes no finished reply."""
     before, after = (batch.model_dump(exclude={"sampling": {"max_tokens"}}) for batch in (old, new))
     return {key for key in before | after if before.get(key) != after.get(key)}
 

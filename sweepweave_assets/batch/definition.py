@@ -1,4 +1,4 @@
-"""What a storyworld batch file may say."""
+"""The keys of a storyworld batch file, and their validation."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -34,6 +34,7 @@ USUAL_SIZE = 8
 
 
 def _located(reference: str, info: ValidationInfo) -> str:
+    """Resolve a checkpoint's folder against the batch file's own, and leave a name such as `demo/sft` as it is."""
     return str(beside_the_file(Path(reference), info)) if is_folder(reference) else reference
 
 
@@ -60,7 +61,10 @@ def _rows(given: Any, info: ValidationInfo) -> list[SheetRow]:
 
 
 class Batch(ConfigSpace, Acceptance):
-    """The keys of a batch file. `premises` holds the rows of its sheet, and `size` is by default one for each."""
+    """A storyworld batch's definition, with a field for each key of its file.
+
+    `premises` holds the rows of its sheet, and `size` is by default one world for each row.
+    """
 
     premises: Annotated[tuple[SheetRow, ...], BeforeValidator(_rows)] = Field(
         default=(), exclude_if=lambda rows: not rows
@@ -81,6 +85,7 @@ class Batch(ConfigSpace, Acceptance):
     @field_validator("premise")
     @classmethod
     def _not_a_file_name(cls, premise: str | None, info: ValidationInfo) -> str | None:
+        """Refuse a `premise` such as `ideas.csv`, which was meant for `premises`."""
         if not premise or not premise.lower().endswith(SHEET_SUFFIXES):
             return premise
         if " " not in premise or os.path.isfile(beside_the_file(Path(premise), info)):  # noqa: PTH113
@@ -89,13 +94,14 @@ class Batch(ConfigSpace, Acceptance):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
+        """Refuse `premises` together with `worlds` or `configs_from`."""
         if self.premises and (self.worlds or self.configs_from):
             raise ValueError(f"give either `premises` or `{'worlds' if self.worlds else 'configs_from'}`, and not both")
         return self
 
     @property
     def column_names(self) -> set[str]:
-        """The sheet's other columns, which prompt templates may use."""
+        """The names of the sheet's columns that are not story keys. Prompt templates may use them."""
         return {name for row in self.premises for name, _ in own_columns(row)}
 
     def configs(self, tables: Tables, batch_id: str, finished: Collection[str] = ()) -> Iterator[Config]:

@@ -1,4 +1,4 @@
-"""The storyworld files of a batch that takes its worlds from a folder."""
+"""Finds the storyworld files of a batch that imports its worlds from a folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +12,18 @@ _SIGNS = dict.fromkeys((".txt", ".md"), '"encounters"') | dict.fromkeys((".html"
 
 
 def _text(path: Path) -> str | None:
+    """Return a file's text, or None if it cannot be read."""
     with suppress(BranchworkError):
         return read_text(path, limit=MAX_BYTES)
     return None
 
 
 def _is_world(path: Path) -> bool:
-    """Any JSON file counts, even a broken link, so that it is reported. So do saved replies and web exports."""
+    """Return whether a file should be imported as a world.
+
+    Any JSON file counts, even a broken link, so that it is reported. A text file or web page counts if it holds a
+    world.
+    """
     suffix = path.suffix.lower()
     if suffix == ".json":
         return path.is_file() or not path.exists()
@@ -26,7 +31,7 @@ def _is_world(path: Path) -> bool:
 
 
 def world_files(folder: Path) -> list[Path]:
-    """The storyworld files in a folder and below it, less hidden ones."""
+    """List the storyworld files in a folder and its subfolders, less hidden ones. Raise an error if there are none."""
     if not folder.is_dir():
         raise BranchworkError(f"{folder} is not a folder; set `worlds` to a folder of storyworld files.")
     files = sorted(
@@ -40,5 +45,5 @@ def world_files(folder: Path) -> list[Path]:
 
 
 def world_ids(folder: Path, batch_id: str) -> dict[str, Path]:
-    """Each file under the ID of its world, which follows its name and its text."""
+    """Map a world ID to each storyworld file in a folder. The ID is a digest of the file's name and text."""
     return {digest(batch_id, path.relative_to(folder).as_posix(), _text(path)): path for path in world_files(folder)}

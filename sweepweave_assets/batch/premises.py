@@ -1,4 +1,4 @@
-"""A batch's sheet of premises: what a row means, and which worlds are written from the rows.
+"""Checks the rows of a sheet of premises, and turns them into the configs of worlds.
 
 A row is a mapping from column names to cells. A column that is a story key takes the place of that key of the batch
 file, for this row's worlds. Any other column can be used in prompt templates, and goes to the export.
@@ -42,9 +42,9 @@ _MEMBER = re.compile(r"(.+?)\s*(?:(?:[:,]|\s[-–—]\s)\s*(.*)|\((.*)\))?", re.
 
 
 def checked_row(keys: Mapping[str, Any], cells: Mapping[str, Any], source: str) -> SheetRow:
-    """Return a row as it is stored: with plain column names, cells as trimmed text or lists, and no empty cells.
+    """Validate one row of a sheet, and return it with plain column names, trimmed cells and no empty ones.
 
-    Raise an error that names `source` if the row, laid over the batch file's `keys`, does not describe a world.
+    Raise an error that names `source` if the row, with the batch file's `keys`, does not describe a world.
     """
     if isinstance(style := cells.get("style"), Mapping):
         cells = {name: cell for name, cell in cells.items() if name != "style"} | dict(style)
@@ -64,13 +64,13 @@ def checked_row(keys: Mapping[str, Any], cells: Mapping[str, Any], source: str) 
             row[name] = cell if isinstance(cell, list) and name in STORY_KEYS else text
     if wider := next((name for name in _WHOLE_BATCH if name in row), None):
         raise BranchworkError(f"{source}: `{wider}` holds for a whole batch; move it to the batch file.")
-    _space(keys, row, source)
+    row_space(keys, row, source)
     _audience(row, source)
     return row
 
 
 def row_keys(rows: Sequence[SheetRow], size: int, finished: Collection[str] = ()) -> list[str]:
-    """Return the row keys of `size` worlds, which go round the rows in order.
+    """Choose the sheet's row and repeat number for each of `size` worlds, taking the rows in turn.
 
     Worlds in `finished` whose rows are still in the sheet keep their places, as long as there is room for them all.
     """
@@ -82,19 +82,22 @@ def row_keys(rows: Sequence[SheetRow], size: int, finished: Collection[str] = ()
 
 
 def rows_left_out(rows: Sequence[SheetRow], keys: Collection[str]) -> int:
-    """Count the rows that none of these worlds is written from."""
+    """Count the sheet's rows that get no world, given the row keys of a batch's worlds."""
     return len(set(map(_content, rows)) - {key.partition("/")[0] for key in keys})
 
 
 def row_configs(
     space: ConfigSpace, rows: Sequence[SheetRow], keys: Sequence[str], seed: int, batch_id: str
 ) -> Iterator[Config]:
-    """Draw the config of each row key. What a row leaves open, such as the number of scenes, is drawn from `space`."""
+    """Yield a config for each row key, from its row of the sheet.
+
+    Whatever a row leaves open, such as the number of scenes, is drawn from `space`.
+    """
     by_content, spaces = {_content(row): row for row in rows}, dict[str, ConfigSpace]()
     for key in keys:
         row = by_content[content := key.partition("/")[0]]
         if content not in spaces:
-            spaces[content] = _space(vars(space), row, batch_id).model_copy(update={"prompts": space.prompts})
+            spaces[content] = row_space(vars(space), row, batch_id).model_copy(update={"prompts": space.prompts})
         [config] = spaces[content].draw(1, seed, f"{batch_id}/{key}")
         yield replace(config, row_key=key, columns=own_columns(row), audience=_audience(row, batch_id))
 
@@ -105,19 +108,23 @@ def own_columns(row: SheetRow) -> tuple[tuple[str, str], ...]:
 
 
 def _content(row: SheetRow) -> str:
+    """Return a digest of a row's cells that ignores the order of the columns and the spacing."""
     return digest(sorted((name, cell.split() if isinstance(cell, str) else cell) for name, cell in row.items()))
 
 
 def _rounds(rows: Sequence[SheetRow]) -> Iterator[str]:
-    """Go round the rows without end. A row that is in the sheet twice gets two worlds in each round."""
+    """Yield row keys without end, going round the rows. A row that is there twice gets two in each round."""
     repeats: Counter[str] = Counter()
     for content in cycle(map(_content, rows)):
         yield f"{content}/{repeats[content]}"
         repeats[content] += 1
 
 
-def _space(keys: Mapping[str, Any], row: SheetRow, source: str) -> ConfigSpace:
-    """Lay a row over the batch file's keys. Prompt templates are left out, since they are checked for all rows."""
+def row_space(keys: Mapping[str, Any], row: SheetRow, source: str) -> ConfigSpace:
+    """Return the space that a row's configs are drawn from: the batch file's `keys`, with the row's cells in place.
+
+    Prompt templates are left out, since they are checked once for all rows. An error names `source`.
+    """
     fields = ConfigSpace.model_fields
     data = {name: value for name, value in keys.items() if name in fields and value != fields[name].default}
     data.pop("prompts", None)
@@ -135,15 +142,20 @@ def _space(keys: Mapping[str, Any], row: SheetRow, source: str) -> ConfigSpace:
 
 
 def _audience(row: SheetRow, source: str) -> str | None:
+    """Return a row's own audience, validated, or None if it has none."""
     return parse_spec(Rules, {"audience": row["audience"]}, source=source).audience if "audience" in row else None
 
 
 def _items(cell: Any, separator: str) -> Any:
+    """Split a cell of text into trimmed items. A cell that is already a list is returned as it is."""
     return [item.strip() for item in re.split(separator, cell) if item.strip()] if isinstance(cell, str) else cell
 
 
 def _cast(cell: str) -> list[dict[str, str | None]]:
-    """Read `Mia, Tom`, `Mia and Tom`, `Mia: a fox; Tom: her brother` or `Mia (a fox), Tom (her brother)`."""
+    """Read a cell as a list of characters, each with a name and perhaps a description.
+
+    It takes `Mia, Tom`, `Mia and Tom`, `Mia: a fox; Tom: her brother` or `Mia (a fox), Tom (her brother)`.
+    """
     if re.search(r"[\n|;]", cell):
         separator = r"[\n|;]"
     elif ":" in cell:

@@ -6,4 +6,5 @@ NAMED = re.compile(r"(?P<batch>\w[\w.-]*)/(?P<stage>(?i:sft|grpo))(?:@(?P<digest
 
 
 def is_folder(reference: str) -> bool:
+    """Return whether a checkpoint's reference is a path, as opposed to a name such as `demo/sft`."""
     return not NAMED.fullmatch(reference)

@@ -8,7 +8,7 @@ from branchwork_resources.batches.files import Spec, SpecPath
 
 
 class Research(Spec):
-    """`tokens` is the most that the passages may add to a prompt."""
+    """A folder of texts for the prompts to draw on. `tokens` is the most that they may add to a prompt."""
 
     folder: SpecPath
     tokens: int = Field(default=400, ge=16, le=32_000)
@@ -16,4 +16,5 @@ class Research(Spec):
     @model_validator(mode="before")
     @classmethod
     def _folder_alone(cls, data: Any) -> Any:
+        """Read `research: PATH` as short for `research: {folder: PATH}`."""
         return {"folder": data} if isinstance(data, str) else data

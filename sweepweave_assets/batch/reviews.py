@@ -1,6 +1,6 @@
-"""What people have decided about a batch's worlds, and changed in them.
+"""The log of people's decisions on a batch's worlds, and of their edits.
 
-The table is a log, to which rows are only added, and a generation is never altered: stages lay the log over it.
+Rows are only ever added, and a generated world is never altered. Each stage applies the log to what it reads.
 """
 
 from collections import defaultdict
@@ -15,7 +15,6 @@ from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 
 DECISIONS = ("accept", "reject")
-EDITS = ("edit", "rewrite")
 
 CHANGE = pl.Struct({"passage": pl.String, "prompt": pl.String, "before": pl.String, "after": pl.String})
 
@@ -40,28 +39,29 @@ REVIEWS = Table(
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What holds for one world once undone rows are set aside."""
+class ReviewState:
+    """The outcome of one world's reviews: its latest decision and its edited text, ignoring what was undone."""
 
     decision: str | None  # accept or reject
     note: str | None  # of the decision
     world: str | None  # the edited text
     changes: list[Row]  # one for each passage that now differs from what was generated; `by_person` if last edited so
+    scorer_accepted: bool | None  # before any decision; None if there has been none, or the world was unscored
     story: str | None = None  # the edited story, from which `world` was compiled
 
 
 def not_undone(rows: Iterable[Row]) -> list[Row]:
-    """The rows that were not undone, oldest first."""
+    """Return the decisions and edits in a review log that have not been undone, oldest first."""
     log = sorted(rows, key=lambda row: row["at"])
     undone = {row["undoes"] for row in log}
     return [row for row in log if row["action"] != "undo" and row["review_id"] not in undone]
 
 
-def standing(rows: Iterable[Row]) -> Standing:
-    """From one world's rows."""
+def review_state(rows: Iterable[Row]) -> ReviewState:
+    """Work out one world's latest decision and edited text from its rows in the review log."""
     decision, note, world, story = None, None, None, None
     changes: dict[str, Row] = {}
-    for row in not_undone(rows):
+    for row in (log := not_undone(rows)):
         if row["action"] in DECISIONS:
             decision, note = row["action"], row["note"]
         else:
@@ -70,11 +70,15 @@ def standing(rows: Iterable[Row]) -> Standing:
                 before = changes.get(change["passage"], change)["before"]
                 changes[change["passage"]] = change | {"before": before, "by_person": row["action"] == "edit"}
     differing = [item for item in changes.values() if item["before"] != item["after"]]
-    return Standing(decision, note, world, differing, story)
+    scorer_accepted = next((row["reader_accepted"] for row in log if row["action"] in DECISIONS), None)
+    return ReviewState(decision, note, world, differing, scorer_accepted, story)
 
 
-def logs(tables: Tables, batch_id: str, world_id: str | None = None) -> dict[str, list[Row]]:
-    """The rows of one reviewed world or all, each only if it is still the world that was reviewed."""
+def review_logs(tables: Tables, batch_id: str, world_id: str | None = None) -> dict[str, list[Row]]:
+    """Return the rows of the review log by world ID, for a whole batch or one world.
+
+    A review is left out if its world has since been generated again with another text.
+    """
     rows = list(tables[REVIEWS].rows(batch_id, None, ("world_id", [world_id]) if world_id else None))
     if not rows:
         return {}
@@ -92,17 +96,20 @@ def logs(tables: Tables, batch_id: str, world_id: str | None = None) -> dict[str
 
 @lru_cache(maxsize=256)
 def _originals(_table: str, _fingerprint: str | None) -> dict[str, str | None]:
-    """The digests of generated texts that have been read so far, which hold while the batch's files are the same."""
+    """Return a shared cache of the digests of generated worlds, which holds while the batch's files stay the same."""
     return {}
 
 
-def standings(tables: Tables, batch_id: str) -> dict[str, Standing]:
-    """By world ID. Empty, at little cost, for a batch that nobody has reviewed."""
-    return {world_id: standing(rows) for world_id, rows in logs(tables, batch_id).items()}
+def review_states(tables: Tables, batch_id: str) -> dict[str, ReviewState]:
+    """Return the latest decision and edits of each reviewed world of a batch, by world ID."""
+    return {world_id: review_state(rows) for world_id, rows in review_logs(tables, batch_id).items()}
 
 
 def edited_generations(tables: Tables, batch_id: str, columns: Sequence[str]) -> Iterator[Row]:
-    """`tables[GENERATIONS].rows`, with the edits made in `world`. The columns must include that and `world_id`."""
-    edits = {world_id: held.world for world_id, held in standings(tables, batch_id).items() if held.world}
+    """Yield a batch's generations, with reviewers' edits applied to the `world` column.
+
+    `columns` must include `world` and `world_id`.
+    """
+    edits = {world_id: review.world for world_id, review in review_states(tables, batch_id).items() if review.world}
     for row in tables[GENERATIONS].rows(batch_id, columns):
         yield row | {"world": edits.get(row["world_id"], row["world"])}

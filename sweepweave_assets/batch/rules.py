@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, StringConstraints
 from branchwork_resources.batches.files import Spec
 from branchwork_resources.digest import digest
 from sweepweave_assets.configs import Config
+from sweepweave_assets.configs.brief import listed
 
 Audience = Literal["children", "general", "adult"]
 
@@ -17,21 +18,18 @@ _WRITE_FOR = {
 }
 
 
-def one_or_many(value: Any) -> Any:
-    """Let a key that holds a list be given one item without brackets."""
-    return [value] if isinstance(value, str) else value
-
-
 def _lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 
 
 class Rules(Spec):
-    """One passage that is unsuitable for the `audience`, or that has something in `forbid`, rejects its world.
+    """A user's rules for every passage, which the writer is told and the scorer checks.
+
+    One passage that is unsuitable for the `audience`, or that has something in `forbid`, rejects its world.
 
     A passage that fails one of the `criteria` has a flaw, and lowers its world's quality.
     """
@@ -51,5 +49,5 @@ class Rules(Spec):
 
     @property
     def rules_version(self) -> str:
-        """Changes when the audience, `forbid` or `criteria` does."""
+        """A digest that changes whenever the audience, `forbid` or `criteria` does."""
         return digest(self.audience, sorted(self.forbid), sorted(self.criteria), length=8)

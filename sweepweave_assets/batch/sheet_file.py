@@ -16,7 +16,10 @@ _IDEAS = {"premise", "outline"}
 
 
 def read_sheet(path: Path, story_keys: Collection[str], in_prompts: Collection[str]) -> list[Record]:
-    """Return the rows that say something about a story. `in_prompts` has the names that prompt templates use."""
+    """Read a file of premises, and return the rows that say something about a story.
+
+    `in_prompts` has the column names that the batch's prompt templates use.
+    """
     useful = {*story_keys, *in_prompts}
     # A title above the header may hold a word such as "cast", so a line that names the premise is looked for first.
     records = _records(path, story_keys, _IDEAS) or _records(path, story_keys, useful)

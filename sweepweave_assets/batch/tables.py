@@ -83,7 +83,11 @@ GENERATIONS = Table(
         "cached_tokens": pl.Int64,
         "decoded_tokens": pl.Int64,
         "forced_tokens": pl.Int64,
-        "file_tokens": pl.Int64,  # of `world`, minified, by the same tokenizer
+        # The judge's tokens for plans and for the tries that lost, which scoring the world does not count. Both are
+        # null unless rewriting was on.
+        "rewriting_prompt_tokens": pl.Int64,
+        "rewriting_decoded_tokens": pl.Int64,
+        "file_tokens": pl.Int64,  # of `world`, minified, by the same tokenizer, to about 1%
         "seconds": pl.Float64,  # this world's share of the time spent generating
         "source_file": pl.String,  # an imported world's original path
         "source_text": pl.String,  # and its original text

@@ -13,17 +13,18 @@ PRESETS: dict[str, dict[str, Any]] = yaml.safe_load(Path(__file__).with_name("pr
 
 
 def _names(value: Any) -> Any:
-    """A list, or one line with commas."""
+    """Read a list of batch IDs, or one line of them with commas, and drop repeats."""
     names = value if isinstance(value, list | tuple) else str(value).split(",")
     return list(dict.fromkeys(name for given in names if given is not None and (name := str(given).strip())))
 
 
 def _preset_name(value: Any) -> str:
+    """Normalise a preset's name, so that `4 x H100` is `4xh100`."""
     return str(value).lower().replace(" ", "")
 
 
 class Training(Spec):
-    """`batches` are trained on, by default the batch itself. `held_out` is a share of their accepted worlds."""
+    """How to train on a batch. `batches` are those to learn from, and `held_out` is a share of their worlds."""
 
     preset: Annotated[Literal["auto", "laptop", "24gb", "h100", "4xh100"], BeforeValidator(_preset_name)] = "auto"
     batches: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
@@ -44,7 +45,7 @@ class Training(Spec):
     grpo: GrpoSettings = GrpoSettings()
 
     def over(self, preset: dict[str, Any]) -> "Training":
-        """What the batch file says, with the preset's values wherever it is silent."""
+        """Return these settings with the preset's value for each key that the batch file leaves out."""
         said = self.model_dump(exclude_unset=True)
         stages = {stage: preset.get(stage, {}) | said.get(stage, {}) for stage in ("sft", "grpo")}
         if stages["sft"].get("method") == "full" and "learning_rate" not in said["sft"]:

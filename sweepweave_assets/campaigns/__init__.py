@@ -1,1 +1,1 @@
-"""Writing storyworlds unattended: the inbox, campaigns, and estimates of what a target will take."""
+"""Campaigns, which write batches until enough worlds are accepted, and estimates of what they will take."""

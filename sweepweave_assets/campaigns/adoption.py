@@ -1,4 +1,4 @@
-"""Who writes a campaign's batches after a training."""
+"""Chooses the writer of a campaign's next batches after a training."""
 
 from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Tables
@@ -7,9 +7,10 @@ from sweepweave_assets.training.comparison import beats_teacher, best_stage, com
 
 
 def checkpoint_after(tables: Tables, trained: str) -> str | None:
-    """The very weights that were evaluated, if they beat the writer of the batch that they are filed under.
+    """Return the checkpoint that a campaign should write with after training on the batch `trained`.
 
-    Otherwise that writer stays: an earlier checkpoint, or with None the model that the campaign began with.
+    It is the newly evaluated one if that beat the batch's own writer. Otherwise that writer stays, which is an earlier
+    checkpoint, or None for the model that the campaign began with.
     """
     batch = WorldBatches(tables).load(trained)
     comparison = compare(tables, trained, batch.threshold)

@@ -1,4 +1,4 @@
-"""What a campaign file may say, and the record of each campaign under the home."""
+"""The keys of a campaign file, and each campaign's record under the home."""
 
 import json
 import re
@@ -38,6 +38,7 @@ class Campaign(Spec):
 
     @property
     def size(self) -> int:
+        """The number of worlds in each of the campaign's batches."""
         return self.batch_size or min(USUAL_BATCH, self.target)
 
     def batch_keys(self, number: int, size: int) -> dict[str, Any]:
@@ -55,6 +56,7 @@ class Campaign(Spec):
 
     @model_validator(mode="after")
     def _can_be_written(self) -> Self:
+        """Refuse a `batch` that imports worlds, has a `size` of its own, or allows too few configs."""
         if self.batch.worlds:
             raise ValueError("a campaign writes its own worlds; remove `worlds` from `batch`")
         if "size" in self.batch.model_fields_set:
@@ -65,7 +67,10 @@ class Campaign(Spec):
 
 
 class Record(BaseModel):
-    """A stored campaign. `starts` counts its starts, and `earlier_batches` the batches that it had at the latest."""
+    """A stored campaign with its state.
+
+    `starts` counts the times that it was started, and `earlier_batches` the batches that it had at the latest start.
+    """
 
     format_version: int = FORMAT_VERSION
     name: str
@@ -76,11 +81,13 @@ class Record(BaseModel):
     earlier_batches: int = Field(default=0, validation_alias=AliasChoices("earlier_batches", "forgiven"))
 
     def save(self, tables: Tables) -> None:
+        """Write the record to the campaign's file under the home."""
         data = self.model_dump(mode="json") | {"campaign": self.campaign.model_dump(mode="json", exclude_unset=True)}
         write_text(_path(tables, self.name), json.dumps(data, indent=2))
 
 
 def batch_id(name: str, number: int) -> str:
+    """Return the ID of a campaign's batch by its number, such as `big-0002`."""
     return f"{name}-{number:04}"
 
 
@@ -91,10 +98,12 @@ def numbered_batches(name: str, batch_ids: Iterable[str]) -> dict[int, str]:
 
 
 def names(tables: Tables) -> list[str]:
+    """List the names of the stored campaigns."""
     return sorted(path.stem for path in tables.folder("campaigns").glob("*.json"))
 
 
 def load(tables: Tables, name: str) -> Record:
+    """Read a campaign's record, and raise an error if it is missing, damaged or of another format."""
     if name not in names(tables):
         raise BranchworkError(f"There is no campaign {name}; start one with `branchwork campaign start FILE`.")
     try:
@@ -109,12 +118,12 @@ def load(tables: Tables, name: str) -> Record:
 
 
 def lock(tables: Tables, name: str) -> FileLock:
-    """Return the lock to hold from reading a record to saving it. Both the sensor and the commands change records."""
+    """Return the lock to hold while changing a campaign's record, which both the sensor and the commands do."""
     return FileLock(tables.folder("locks") / f"campaign.{check_batch_id(name)}.lock")
 
 
 def start(tables: Tables, name: str, campaign: Campaign | None, known_batches: Iterable[str]) -> Record:
-    """Start a campaign, or go on with one of that name from where it stands. Its past failures no longer count."""
+    """Start a campaign, or resume the one of that name, and return its record. Past failures no longer count."""
     if len(name) > LONGEST_NAME:
         raise BranchworkError(f"A campaign's name has at most {LONGEST_NAME} characters; rename its file.")
     own = numbered_batches(name, known_batches)
@@ -133,6 +142,7 @@ def start(tables: Tables, name: str, campaign: Campaign | None, known_batches: I
 
 
 def stop(tables: Tables, name: str) -> Record:
+    """Mark a running campaign as stopped, so that it launches no more batches, and return its record."""
     with lock(tables, name):
         record = load(tables, name)
         if record.state == "running":

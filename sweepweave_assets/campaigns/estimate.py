@@ -1,4 +1,4 @@
-"""What more accepted worlds will take, at the rates that finished runs had."""
+"""Estimates the time, tokens and cost of accepting more worlds, from the rates of finished runs."""
 
 import math
 from collections.abc import Sequence
@@ -17,21 +17,21 @@ from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.language.spending import Prices
 from branchwork_resources.orchestration.instance import InstanceSettings
 from branchwork_resources.storage.tables import Tables
-from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
+from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.campaigns.yields import training_tokens
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.generation.cost import JUDGING, WEIGHED, usual_size
-from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.generation.cost import TOKENS, mean_size, spending
 
 LATEST_RUNS = 20
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Sums over runs. `seconds` is of the whole runs, and `generating_seconds` of writing and scoring.
+    """Totals over some finished runs, from which rates are taken.
 
-    `encounters` are weighed by their density. The tokens are the writer's and the judge's together.
+    `seconds` is of the whole runs, and `generating_seconds` of writing and scoring. `encounters` counts one at full
+    density as several. The tokens are the writer's and the judge's together.
     """
 
     model: str
@@ -49,7 +49,7 @@ class Measured:
 def measure(
     tables: Tables, models: Models, instance: dg.DagsterInstance, campaign: Campaign, batches: Sequence[str] = ()
 ) -> Measured:
-    """Measure the latest successful runs of these batches, or else of any that had the campaign's model."""
+    """Add up the latest successful runs of these batches, or else of any batch with the campaign's model."""
     model = None if campaign.batch.checkpoint else campaign.batch.model or models.default_name(WRITER_MODEL)
     like = pl.col("mode") == campaign.batch.mode
     found = _latest(tables, instance, batches, like) if batches else None
@@ -65,6 +65,10 @@ def measure(
 def _latest(
     tables: Tables, instance: dg.DagsterInstance, batches: Sequence[str] | None, chosen: pl.Expr
 ) -> Measured | None:
+    """Add up the latest successful runs that wrote worlds matching `chosen`, or return None if there are none.
+
+    Only runs with the same model and back end as the newest one count.
+    """
     written = tables[GENERATIONS].scan(batches).filter(chosen)
     authors = {
         row["run_id"]: row
@@ -81,17 +85,12 @@ def _latest(
     runs = {record.dagster_run.run_id: record for record in records if record.dagster_run.run_id in alike}
     their = [authors[run_id]["batch_id"] for run_id in runs]
     verdicts = tables[CORPUS].scan(their).select("batch_id", "world_id", "accepted")
-    sizes = tables[CONFIGS].scan(their).select("batch_id", "config_id", WEIGHED)
-    judged = tables[SCORES].scan(their).select("batch_id", "world_id", *JUDGING)
-    tokens = {name: pl.sum_horizontal(name, f"judge_{name}").sum() for name in ("prompt_tokens", "decoded_tokens")}
+    tokens = {name: pl.sum_horizontal(name, f"judge_{name}").sum() for name in TOKENS}
     sums = (
-        tables[GENERATIONS]
-        .scan(their)
-        .filter(pl.col("run_id").is_in(list(runs)))
+        spending(tables, their)
+        .filter(pl.col("run_id").is_in(list(runs)), pl.col("size").is_not_null())
         .join(verdicts, on=["batch_id", "world_id"])
-        .join(sizes, on=["batch_id", "config_id"])
-        .join(judged, on=["batch_id", "world_id"], how="left")
-        .select(pl.col("accepted", "encounters").sum(), worlds=pl.len(), **tokens)
+        .select(pl.sum("accepted"), encounters=pl.sum("size"), worlds=pl.len(), **tokens)
         .collect()
         .row(0, named=True)
     )
@@ -104,14 +103,16 @@ def _latest(
 
 
 def _duration(timed: Any) -> float:
+    """Return the seconds that a Dagster run or step took, or 0 if it has not ended."""
     return timed.end_time - timed.start_time if timed.end_time and timed.start_time else 0
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`hours_low` and `hours_high` span the 95% interval of the accepted share.
+    """What the rest of a campaign is likely to take.
 
-    `tokens` includes those of the `trainings`. `cost` is None without prices, or if priced tokens went uncounted.
+    `hours_low` and `hours_high` span the 95% interval of the accepted share. `tokens` includes those of the
+    `trainings`. `cost` is None without prices, or if priced tokens went uncounted.
     """
 
     worlds: int
@@ -126,8 +127,13 @@ class Estimate:
     cost: float | None
 
 
-def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int, per_training: float = 0) -> Estimate:
-    """Estimate `wanted` more accepted worlds. A world's time and tokens are taken to grow with its size."""
+def estimate(
+    tables: Tables, models: Models, campaign: Campaign, measured: Measured, wanted: int, per_training: float = 0
+) -> Estimate:
+    """Estimate the batches, tokens, time and cost of accepting `wanted` more worlds at the measured rates.
+
+    A world's time and tokens are assumed to grow with its size.
+    """
     if not measured.accepted:
         raise BranchworkError(
             f"None of the {measured.worlds:,} measured worlds was accepted, so no number of batches would do; "
@@ -137,7 +143,7 @@ def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int
     worlds = math.ceil(wanted * measured.worlds / measured.accepted)
     batches = math.ceil(worlds / campaign.size)
     at_once = max(1, min(campaign.at_once, InstanceSettings().slots, batches, campaign.retrain_every or batches))
-    scale = worlds * usual_size(campaign.batch) / measured.encounters
+    scale = worlds * mean_size(tables, campaign.batch) / measured.encounters
     hours = scale * measured.seconds / at_once / 3600
     gpu_hours = _gpu_hours(models, scale * measured.generating_seconds / 3600, hours)
     prompt, decoded, prices = scale * measured.prompt_tokens, scale * measured.decoded_tokens, Prices()
@@ -165,7 +171,7 @@ def estimate(models: Models, campaign: Campaign, measured: Measured, wanted: int
 
 
 def _gpu_hours(models: Models, generating: float, elapsed: float) -> float:
-    """A pod holds its GPUs while it generates, and a standing server holds them throughout."""
+    """Return the GPU hours to pay for. A pod holds its GPUs while it generates, and a standing server throughout."""
     cluster = configured_cluster()
     gpus = cluster.hardware("generation").gpus if cluster else 1
     return gpus * (elapsed if models.settings.model_url else generating)
@@ -180,9 +186,9 @@ def outlook(
     accepted: int = 0,
     spent: int = 0,
 ) -> dict[str, Any]:
-    """Return the estimate for what is left of a campaign, with its basis. `spent` is in tokens."""
+    """Estimate what is left of a campaign, and say whether that fits its budget. `spent` is in tokens."""
     measured = measure(tables, models, instance, campaign, batches)
     trained = [tokens for tokens in training_tokens(tables, None).values() if tokens] if campaign.retrain_every else []
-    ahead = estimate(models, campaign, measured, campaign.target - accepted, fmean(trained or [0]))
+    ahead = estimate(tables, models, campaign, measured, campaign.target - accepted, fmean(trained or [0]))
     within_budget = campaign.token_budget is None or spent + ahead.tokens <= campaign.token_budget
     return vars(ahead) | {"within_budget": within_budget, "measured": vars(measured)}

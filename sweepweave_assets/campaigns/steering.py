@@ -1,4 +1,4 @@
-"""Deciding what a campaign does next, from how its batches stand."""
+"""Decides what a campaign does next, from the progress of its batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ State = Literal["running", "failed", "finished"]
 
 
 @dataclass(frozen=True)
-class BatchStanding:
-    """`size` is what the batch was asked for, and `worlds` what it has stored."""
+class BatchProgress:
+    """One batch's progress. `size` is the number of worlds asked for, and `worlds` the number stored."""
 
     batch_id: str
     state: State
@@ -43,19 +43,26 @@ class Write:
 
 @dataclass(frozen=True)
 class Retrain:
+    """Train a new checkpoint on these batches."""
+
     batches: Sequence[str]
 
 
 @dataclass(frozen=True)
 class End:
+    """End the campaign, because it has met its target or has to stop."""
+
     state: Literal["met", "stopped"]
     reason: str
 
 
 def next_move(
-    campaign: Campaign, batches: Sequence[BatchStanding], training: Training | None = None, earlier_batches: int = 0
+    campaign: Campaign, batches: Sequence[BatchProgress], training: Training | None = None, earlier_batches: int = 0
 ) -> Write | Retrain | End:
-    """`batches` are in the order of launch. The first `earlier_batches` do not count against its patience."""
+    """Decide whether a campaign should write more batches, retrain, wait or end.
+
+    `batches` are in the order of launch. The first `earlier_batches` do not count against its patience.
+    """
     accepted = sum(batch.accepted for batch in batches)
     running = any(batch.state == "running" for batch in batches)
     if accepted >= campaign.target:
@@ -82,7 +89,8 @@ def next_move(
     return Retrain(fruitful) if accepted >= FEWEST_TO_TRAIN_ON else Write(sizes[:1])
 
 
-def _out_of_patience(campaign: Campaign, batches: Sequence[BatchStanding]) -> End | None:
+def _out_of_patience(campaign: Campaign, batches: Sequence[BatchProgress]) -> End | None:
+    """Return the move that stops a campaign if its last `patience` batches all failed or accepted nothing."""
     latest = [batch for batch in batches if batch.state != "running"][-campaign.patience :]
     if len(latest) < campaign.patience or any(batch.state == "finished" and batch.accepted for batch in latest):
         return None
@@ -91,8 +99,8 @@ def _out_of_patience(campaign: Campaign, batches: Sequence[BatchStanding]) -> En
     return End("stopped", f"Its latest batches {what} ({', '.join(batch.batch_id for batch in latest)}).")
 
 
-def _sizes(campaign: Campaign, batches: Sequence[BatchStanding]) -> list[int]:
-    """As many batches as there is room for, the target is expected to need, and the budget is expected to bear."""
+def _sizes(campaign: Campaign, batches: Sequence[BatchProgress]) -> list[int]:
+    """Return the sizes of the batches to launch now, within `at_once`, the target and the token budget."""
     running = [batch for batch in batches if batch.state == "running"]
     ended = [batch for batch in batches if batch.state != "running"]
     judged = [batch for batch in ended if batch.state == "finished" and batch.worlds]
@@ -109,8 +117,11 @@ def _sizes(campaign: Campaign, batches: Sequence[BatchStanding]) -> list[int]:
     return sizes
 
 
-def _affordable(campaign: Campaign, batches: Sequence[BatchStanding]) -> float:
-    """How many more worlds the budget bears. A batch that has stored nothing is charged as if it had written all."""
+def _affordable(campaign: Campaign, batches: Sequence[BatchProgress]) -> float:
+    """Estimate how many more worlds the token budget allows.
+
+    A batch that has stored nothing yet is charged as if it had written all its worlds.
+    """
     if campaign.token_budget is None:
         return float("inf")
     worlds, spent = sum(batch.worlds for batch in batches), sum(batch.tokens for batch in batches)

@@ -8,12 +8,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Table, Tables
+from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
-from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates
-from sweepweave_assets.generation.cost import JUDGING
-from sweepweave_assets.scoring.table import SCORES
+from sweepweave_assets.generation.cost import JUDGE_TOKENS, TOKENS, spending
 from sweepweave_assets.training.tables import EVALUATIONS, REGISTRY
 
 
@@ -40,19 +38,20 @@ class Yield:
 
 
 def yields(tables: Tables, batches: Sequence[str]) -> dict[str, Yield]:
+    """Count the worlds written and accepted, and the tokens and time spent, for each of these batches."""
     if not batches:
         return {}
     costs = pl.col("prompt_tokens", "decoded_tokens", "seconds").sum()
-    written = tables[GENERATIONS].scan(batches).group_by("batch_id").agg(costs, worlds=pl.len()).collect()
+    judging = pl.sum_horizontal(JUDGE_TOKENS).sum()
+    written = spending(tables, batches).group_by("batch_id").agg(costs, judge_tokens=judging, worlds=pl.len()).collect()
     figures = {row.pop("batch_id"): row for row in written.to_dicts()}
     accepted = Counter(dict(tables[CORPUS].scan(batches).group_by("batch_id").agg(pl.sum("accepted")).collect().rows()))
     repeats = Counter(batch for batch, _ in cross_batch_duplicates(tables, batches))
-    judging, training = _sums(tables, SCORES, batches, JUDGING), training_tokens(tables, batches)
+    training = training_tokens(tables, batches)
     return {
         batch: Yield(
             accepted=accepted[batch],
             distinct=accepted[batch] - repeats[batch],
-            judge_tokens=judging[batch],
             training_tokens=training[batch],
             **figures.get(batch, {}),
         )
@@ -61,16 +60,20 @@ def yields(tables: Tables, batches: Sequence[str]) -> dict[str, Yield]:
 
 
 def training_tokens(tables: Tables, batches: Sequence[str] | None) -> Counter[str]:
-    """Return the tokens of SFT, GRPO and their evaluation, for each of these batches, or of all, that was trained."""
-    tokens = _sums(tables, EVALUATIONS, batches, ("prompt_tokens", "decoded_tokens"))
+    """Count the tokens of SFT, GRPO and evaluation, the judges' included, for each of these batches or of all."""
+    spent = pl.sum_horizontal(*TOKENS, "scoring_tokens", "judge_tokens").sum()
+    tokens = Counter(dict(tables[EVALUATIONS].scan(batches).group_by("batch_id").agg(spent).collect().rows()))
     for table in REGISTRY.tables.values():
         for row in tables[table].scan(batches).collect().to_dicts():
             with suppress(BranchworkError):  # Its folder may have been deleted.
-                metrics = Checkpoint.read(REGISTRY.folder_of(tables, row)).metrics
-                tokens[row["batch_id"]] += int(metrics.get("tokens") or 0)
+                tokens[row["batch_id"]] += _checkpoint_tokens(Checkpoint.read(REGISTRY.folder_of(tables, row)))
     return tokens
 
 
-def _sums(tables: Tables, table: Table, batches: Sequence[str] | None, columns: Sequence[str]) -> Counter[str]:
-    sums = tables[table].scan(batches).group_by("batch_id").agg(pl.sum_horizontal(columns).sum())
-    return Counter(dict(sums.collect().rows()))
+def _checkpoint_tokens(checkpoint: Checkpoint) -> int:
+    """Count the student's tokens in making a checkpoint, and the judge's in rewarding its replies.
+
+    The history gives the mean of each for one reply, and so the judge's tokens for each of the student's.
+    """
+    student, judge = (sum(value for _, value in checkpoint.curve(name)) for name in ("tokens", "judge_tokens"))
+    return round((checkpoint.metrics.get("tokens") or 0) * (1 + judge / student if student else 1))

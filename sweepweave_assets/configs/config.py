@@ -1,4 +1,4 @@
-"""What one storyworld is asked to be."""
+"""A config, which is the request for one storyworld."""
 
 import json
 from collections.abc import Mapping
@@ -28,9 +28,11 @@ class Member:
 
 @dataclass(frozen=True)
 class Config:
-    """A property is an axis between two adjectives, `Trusting_Suspicious`, and counts up towards the second.
+    """The request for one world: its sizes, traits, themes, setting and seed, and its author's brief.
 
-    The fields after `cast` are the brief: what the batch file asks of the story. Each is empty unless it was asked for.
+    A property is an axis between two adjectives, such as `Trusting_Suspicious`, and counts up towards the second. The
+    fields after `cast` are the brief, which is what the batch file asks of the story. Each is empty unless it was asked
+    for.
     """
 
     characters: int
@@ -63,12 +65,13 @@ class Config:
 
     @property
     def brief(self) -> dict[str, Any]:
+        """The fields that the batch file asked for, such as the premise and the style, by name."""
         asked = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in _COLUMNS}
         return {name: value for name, value in asked.items() if value}
 
     @property
     def config_id(self) -> str:
-        """The address of the content. The seed is no part of it, and nor is anything that was not asked for."""
+        """A digest of the config's content, without its seed and without the fields that were not asked for."""
         cast = [(m.name, m.description, *([m.role, m.pronoun] if m.role or m.pronoun else [])) for m in self.cast]
         content = [self.characters, self.encounters, self.spools, self.properties, self.themes, self.setting, cast]
         return digest(*content, *filter(None, [self.brief]))
@@ -80,10 +83,11 @@ class Config:
 
     @property
     def estimated_tokens(self) -> int:
-        """A rule of thumb for the length of the whole file as JSON."""
+        """A rough estimate of the tokens in the world's whole JSON file."""
         return 1000 + 200 * self.characters + 100 * len(self.properties) + 750 * self.encounters + 50 * self.spools
 
     def to_row(self) -> dict[str, Any]:
+        """Return the config as a row of the table of configs."""
         return {
             "config_id": self.config_id,
             **{name: getattr(self, name) for name in _COLUMNS},
@@ -96,10 +100,12 @@ class Config:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:
+        """Rebuild a config from its row in the table of configs."""
         values = {name: row[name] for name in _COLUMNS} | json.loads(row.get("brief") or "{}")
         cast = [Member(**{key: value or "" for key, value in member.items()}) for member in values["cast"] or ()]
         return cls(**{name: _frozen(value) for name, value in (values | {"cast": cast}).items()})
 
 
 def _frozen(value: Any) -> Any:
+    """Turn lists into tuples at every depth, so that a config can be hashed."""
     return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -6,14 +6,14 @@ from functools import cache
 
 
 def language_name(code: str) -> str:
-    """In English."""
+    """Return the English name of the language with this ISO code."""
     from babel import Locale
 
     return str(Locale("en").languages[code])
 
 
 def language_code(written: str) -> str:
-    """The code for `fr`, `fr-CA`, `French` or `français`."""
+    """Return the ISO code for a language written as `fr`, `fr-CA`, `French` or `français`."""
     key = _folded(written)
     if code := _codes().get(key) or _codes().get(re.split(r"[-_ (,]", key)[0]):
         return code
@@ -21,11 +21,13 @@ def language_code(written: str) -> str:
 
 
 def _folded(name: str) -> str:
+    """Return a name in lower case and without accents."""
     return "".join(c for c in unicodedata.normalize("NFKD", name.strip().casefold()) if not unicodedata.combining(c))
 
 
 @cache
 def _codes() -> dict[str, str]:
+    """Map each language's English name, own name and code to its two-letter code."""
     from babel import Locale, localedata
 
     english = {code: name for code, name in Locale("en").languages.items() if len(code) == 2}

@@ -20,7 +20,7 @@ THEMES_PER_WORLD = 2
 
 
 def _span(least: int, most: int, value: Any) -> tuple[int, int]:
-    """Read a size: one number, `[5, 12]`, `5-12`, `5 to 12` or `{min: 5, max: 12}`."""
+    """Read a range of sizes within limits: one number, `[5, 12]`, `5-12`, `5 to 12` or `{min: 5, max: 12}`."""
     if isinstance(value, dict) and set(value) <= {"min", "max"}:
         value = [value.get("min", least), value.get("max", most)]
     written = "-".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -31,6 +31,7 @@ def _span(least: int, most: int, value: Any) -> tuple[int, int]:
 
 
 def _axis(written: str) -> str:
+    """Normalise two opposite adjectives, such as `trusting vs suspicious`, to `Trusting_Suspicious`."""
     poles = re.split(r"\s*(?:[_/–-]|\svs\.?\s)\s*", written.strip())
     if len(poles) != 2 or not all(pole.isalpha() for pole in poles) or poles[0].lower() == poles[1].lower():
         raise ValueError(f"{written!r} is not two opposite adjectives; write it like Trusting_Suspicious")
@@ -38,6 +39,7 @@ def _axis(written: str) -> str:
 
 
 def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
+    """Drop repeated values, ignoring letter case."""
     first: dict[str, str] = {}
     for value in values:
         first.setdefault(value.casefold(), value)
@@ -61,6 +63,7 @@ class ConfigSpace(Brief):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        """Refuse too few axes, axes that share an adjective, or too few encounters for the brief."""
         if len(self.axes) < self.properties[0]:
             raise ValueError(f"give at least {self.properties[0]} axes, one for each property")
         poles = [pole for axis in self.axes for pole in axis.split("_")]
@@ -70,6 +73,11 @@ class ConfigSpace(Brief):
             cause = "full density" if self.fewest_encounters > len(self.outline) + 2 else "this outline"
             raise ValueError(f"{cause} needs at least {self.fewest_encounters} encounters; raise `encounters`")
         return self
+
+    @property
+    def encounter_range(self) -> tuple[int, int]:
+        """The fewest and the most encounters that a world can be drawn with."""
+        return max(self.encounters[0], self.fewest_encounters), self.encounters[1]
 
     def count(self) -> int:
         """Return the number of different configs in the space."""
@@ -113,7 +121,7 @@ class ConfigSpace(Brief):
         )
 
     def _sizes(self) -> list[range]:
+        """Return the ranges from which the numbers of characters, properties, encounters and spools are drawn."""
         characters = (len(self.cast), len(self.cast)) if self.cast else self.characters
         properties = (self.properties[0], min(self.properties[1], len(self.axes)))
-        encounters = (max(self.encounters[0], self.fewest_encounters), self.encounters[1])
-        return [range(least, most + 1) for least, most in (characters, properties, encounters, self.spools)]
+        return [range(least, most + 1) for least, most in (characters, properties, self.encounter_range, self.spools)]

@@ -1,4 +1,4 @@
-"""Users' own checks on a world: words that it must not hold, and Python functions that give a reason to reject it."""
+"""Users' own checks on a world: banned words, and Python functions that give a reason to reject it."""
 
 import runpy
 from collections.abc import Callable
@@ -21,13 +21,19 @@ class CheckSettings(EnvironmentSettings):
 
 
 def load_checks(tables: Tables, rules: Acceptance) -> list[tuple[str, Check]]:
-    """Each check, after the name of the rejection that it makes. This runs the files that hold the functions."""
+    """Load a batch's banned words and user-written checks as functions, each with the name of its rejection.
+
+    This runs the Python files that define the checks.
+    """
     banned: list[tuple[str, Check]] = [("banned words", partial(_banned, rules.banned_words))]
     return banned * bool(rules.banned_words) + [(f"check {name}", _load(tables, name)) for name in rules.checks]
 
 
 def check_file(tables: Tables, reference: str) -> Path:
-    """Anyone who can write to the inbox can name a check, so code runs only from the folder that the settings allow."""
+    """Return the path of a user's check, and raise an error unless it is in the folder of checks.
+
+    Anyone who can write to the inbox can name a check, so code runs only from the folder that the settings allow.
+    """
     home = tables.home
     folder = (CheckSettings().checks_folder or home / "checks").expanduser().resolve()
     path = (folder / reference.rpartition(":")[0]).resolve()
@@ -40,6 +46,7 @@ def check_file(tables: Tables, reference: str) -> Path:
 
 
 def _load(tables: Tables, reference: str) -> Check:
+    """Load one user-written check, wrapped so that a crash or a wrong result becomes a clear error."""
     path, name = check_file(tables, reference), reference.rpartition(":")[2]
     try:
         function = runpy.run_path(str(path)).get(name)
@@ -61,7 +68,10 @@ def _load(tables: Tables, reference: str) -> Check:
 
 
 def _banned(banned: tuple[str, ...], world: World) -> str | None:
-    """Whole words and phrases, in any case or inflection, wherever a player could see them."""
+    """Return a reason to reject a world if a banned word is anywhere that a player could see it.
+
+    Whole words and phrases match, in any case or inflection.
+    """
     places = [("the title", world.title), ("the description", world.about)]
     places += [("the cast", character.name) for character in world.characters]
     places += [(encounter.id, encounter.title) for encounter in world.encounters]

@@ -1,4 +1,4 @@
-"""The corpus as it stands now: the stored table, with the reviews that no run has applied yet laid over it.
+"""Reads the corpus as it is now, which is the stored table corrected by reviews that no run has applied yet.
 
 Everything that hands out worlds reads the corpus through this module. A decision therefore holds at once, even if no
 daemon is running, or if a run commits a selection that it made before the decision.
@@ -10,7 +10,7 @@ import polars as pl
 
 from branchwork_resources.digest import digest
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, Standing, logs, standing
+from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, ReviewState, review_logs, review_state
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus.tables import CORPUS, DUPLICATES
 from sweepweave_assets.scoring.table import SCORES
@@ -26,11 +26,13 @@ _CHANGING = ("accepted", "reviewed", "rejection", "reasons", "digest", "world")
 _ACCEPTED: Row = {"accepted": True, "rejection": None, "reasons": []}
 
 
-def rejected_in_review(decided: Standing) -> Row:
+def rejected_in_review(decided: ReviewState) -> Row:
+    """Return the corpus's `rejection` and `reasons` for a world that a person rejected."""
     return {"rejection": REJECTED_IN_REVIEW, "reasons": [decided.note or "A person rejected it."]}
 
 
 def repeats_a_rejected_world(world_id: str) -> Row:
+    """Return the corpus's `rejection` and `reasons` for a copy of a world that a person rejected."""
     return {
         "rejection": "duplicate of a rejected world",
         "reasons": [f"It repeats {world_id}, which a person rejected."],
@@ -38,11 +40,12 @@ def repeats_a_rejected_world(world_id: str) -> Row:
 
 
 def awaits_scoring() -> Row:
+    """Return the corpus's `rejection` and `reasons` for a world that was edited and is not yet scored again."""
     return {"rejection": AWAITS_SCORING, "reasons": ["Its text has changed, and has not been scored again yet."]}
 
 
 def current_corpus(tables: Tables, batches: Batches = None) -> pl.LazyFrame:
-    """Return the rows of the corpus table for one batch, several or all, as the latest reviews leave them."""
+    """Return the rows of the corpus for one batch, several or all, corrected by the latest reviews."""
     stored = tables[CORPUS].scan(batches)
     rows = [{"batch_id": key[0], "world_id": key[1]} | row for key, row in corrections(tables, batches).items()]
     if not rows:
@@ -58,12 +61,12 @@ def withdrawn(tables: Tables, batches: Batches = None) -> set[Key]:
 
 
 def pending_reviews(tables: Tables, batches: Batches = None) -> list[str]:
-    """Return the batches whose stored corpus is behind their own reviews."""
+    """List the batches that have reviews which no run has applied to their stored corpus yet."""
     return [batch_id for batch_id in _reviewed(tables, batches) if next(_own_corrections(tables, batch_id), None)]
 
 
 def corrections(tables: Tables, batches: Batches = None) -> dict[Key, Row]:
-    """Return the columns that differ from the stored corpus, for each world that reviews have changed."""
+    """Return, for each world that reviews have changed, the values that should replace those in the stored corpus."""
     if not (reviewed := _reviewed(tables, None)):
         return {}
     own = [batch_id for batch_id in reviewed if _is_among(batch_id, batches)]
@@ -77,11 +80,12 @@ def corrections(tables: Tables, batches: Batches = None) -> dict[Key, Row]:
 
 
 def _own_corrections(tables: Tables, batch_id: str) -> Iterator[tuple[str, Row]]:
-    reviews = logs(tables, batch_id)
+    """Yield each world of a batch whose stored row is behind that batch's reviews, with its new values."""
+    reviews = review_logs(tables, batch_id)
     rows = list(tables[CORPUS].rows(batch_id, ["world_id", "duplicate_of", *_CHANGING[:-1]], ("world_id", reviews)))
     for row in rows:
         world_id, log = row["world_id"], reviews[row["world_id"]]
-        decided = standing(log)
+        decided = review_state(log)
         text_digest = digest(decided.world) if decided.world else log[0]["original"]
         was = row["accepted"] and row["reviewed"], row["rejection"] == REJECTED_IN_REVIEW, bool(row["reviewed"])
         wanted = decided.decision == "accept" and (row["accepted"] or _may_be_accepted(tables, batch_id, world_id))
@@ -96,8 +100,11 @@ def _own_corrections(tables: Tables, batch_id: str) -> Iterator[tuple[str, Row]]
                 yield row["duplicate_of"], _refused(kept, repeats_a_rejected_world(world_id))
 
 
-def _verdict(row: Row, log: list[Row], decided: Standing, wanted: bool, edited: bool) -> Row:
-    """A person's own words count at once. Words that a model rewrote must first pass the content check."""
+def _verdict(row: Row, log: list[Row], decided: ReviewState, wanted: bool, edited: bool) -> Row:
+    """Decide whether a reviewed world is accepted now, and if not why.
+
+    A person's own edit counts at once. Words that a model rewrote must first pass the content check.
+    """
     if wanted:
         return _ACCEPTED
     if decided.decision == "reject":
@@ -113,21 +120,27 @@ def _verdict(row: Row, log: list[Row], decided: Standing, wanted: bool, edited: 
 
 
 def _refused(row: Row, why: Row) -> Row:
+    """Return the values that take a world out of the corpus for this reason."""
     return {"accepted": False, "reviewed": row["reviewed"], "digest": row["digest"], "world": None} | why
 
 
 def _may_be_accepted(tables: Tables, batch_id: str, world_id: str) -> bool:
+    """Return whether a person's decision can bring this world into the corpus."""
     scores = tables[SCORES].scan(batch_id).filter(pl.col("world_id") == world_id, acceptable())
     return not scores.select("world_id").collect().is_empty()
 
 
 def acceptable() -> pl.Expr:
-    """Select the worlds that a person may accept: finished ones with no sexual content that involves a minor."""
+    """Return a filter on scores for the worlds that a person may accept.
+
+    They are the finished ones that have no sexual content involving a minor.
+    """
     barred = pl.col("flaws").list.eval(pl.element().struct["kind"] == SEXUAL_MINOR).list.any().fill_null(False)
     return (pl.col("status") == "ok") & pl.col("signature").is_not_null() & ~barred
 
 
 def _generated(tables: Tables, batch_id: str, world_id: str) -> str:
+    """Return a world's text as it was generated, without edits."""
     return next(tables[GENERATIONS].rows(batch_id, ["world"], ("world_id", [world_id])))["world"]
 
 
@@ -143,15 +156,17 @@ def _copies_of_rejected(tables: Tables, batches: Batches, reviewed: set[str]) ->
         return
     pairs = pairs.join(tables[CORPUS].scan(batches).select(names).collect(), on=names)
     for (other_batch,), found in pairs.group_by("other_batch_id"):
-        reviews = logs(tables, str(other_batch))
+        reviews = review_logs(tables, str(other_batch))
         for batch_id, world_id, other_id in found.select("batch_id", "world_id", "other_world_id").iter_rows():
-            if standing(reviews.get(other_id, [])).decision == "reject":
+            if review_state(reviews.get(other_id, [])).decision == "reject":
                 yield (batch_id, world_id), other_id
 
 
 def _reviewed(tables: Tables, batches: Batches) -> list[str]:
+    """List those of these batches, or of all, that have any reviews."""
     return [batch_id for batch_id in tables[REVIEWS].batches() if _is_among(batch_id, batches)]
 
 
 def _is_among(batch_id: str, batches: Batches) -> bool:
+    """Return whether a batch is one of those asked for. None asks for all."""
     return batches is None or batch_id in ([batches] if isinstance(batches, str) else batches)

@@ -1,4 +1,4 @@
-"""Finding duplicates from stored signatures, within a batch and between batches."""
+"""Finds near duplicates from worlds' MinHash signatures, within a batch and between batches."""
 
 from collections import defaultdict
 
@@ -15,11 +15,15 @@ _SIGNED = pl.col("signature").is_not_null()
 
 
 def matrix(signatures: pl.Series) -> NDArray[np.int32]:
+    """Convert a column of MinHash signatures to an array with a row for each."""
     return signatures.list.to_array(HASHES).to_numpy().reshape(-1, HASHES)
 
 
 def repeats_within(signatures: NDArray[np.int32]) -> dict[int, tuple[int, float]]:
-    """For each row that is near an earlier row which is kept: that row, and how alike they are."""
+    """Find the signatures that nearly duplicate an earlier one which is not itself a duplicate.
+
+    Map the row of each to the row of that earlier one and their similarity.
+    """
     keys = bands(signatures)
     shared = pl.Series(keys.ravel()).is_duplicated().to_numpy().reshape(keys.shape)
     kept: dict[int, list[int]] = defaultdict(list)
@@ -37,7 +41,7 @@ def repeats_within(signatures: NDArray[np.int32]) -> dict[int, tuple[int, float]
 
 
 def record_pairs(tables: Tables, batch_id: str, run_id: str) -> int:
-    """Store the pairs that this batch's accepted worlds make with other batches', and count its worlds among them.
+    """Store the near duplicates between this batch and others, and return how many of its worlds have one.
 
     Call it after the batch's corpus is committed. Then, of two batches that finish together, at least one sees the
     other, and a pair is as good filed under either.

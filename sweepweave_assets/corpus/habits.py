@@ -1,4 +1,4 @@
-"""What a corpus says too often: its commonest phrases, images, openings, names and shapes, counted from itself."""
+"""Finds what a corpus repeats too often: its commonest phrases, images, openings, names and shapes."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -27,6 +27,8 @@ Feature = tuple[str, str]
 
 @dataclass(frozen=True)
 class Habit:
+    """Something that several worlds repeat. It is `stock` if its share is past the limit for its kind."""
+
     text: str
     share: float
     worlds: int
@@ -35,7 +37,10 @@ class Habit:
 
 @dataclass(frozen=True)
 class Habits:
-    """`commonest` is by kind, commonest first. `likeness` is the mean share of telling words that two worlds share."""
+    """What some worlds have in common.
+
+    `commonest` is by kind, commonest first. `likeness` is the mean share of meaningful words that two worlds share.
+    """
 
     worlds: int
     commonest: dict[str, list[Habit]]
@@ -43,20 +48,29 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Manner:
-    """The features of each scene of one world, of each reaction, and of the whole."""
+class WorldFeatures:
+    """What one world might share with others: the features of each scene, of each reaction and of the whole."""
 
     scenes: list[set[Feature]]
     reactions: list[set[Feature]]
     whole: set[Feature]
 
 
-def manner(world: World, asked: Collection[str] = ()) -> Manner:
-    """Return what a world could have in common with others. The words in `asked` are its brief, and no habit."""
+def words_without_names(prose: str, names: Collection[str]) -> list[str]:
+    """Split prose into words, with `NAME` in place of each of `names`, so that phrases match whoever they are about."""
+    return [NAME if word.removesuffix("'s") in names else word for word in text.words(prose)]
+
+
+def features_of(world: World, asked: Collection[str] = ()) -> WorldFeatures:
+    """Collect a world's phrases, images, openings, names and shape, to be compared with other worlds'.
+
+    The words in `asked` come from its brief, so they do not count.
+    """
     names = name_words(character.name for character in world.characters)
 
     def features(prose: str, reaction: bool) -> set[Feature]:
-        words = [NAME if word.removesuffix("'s") in names else word for word in text.words(prose)]
+        """Collect one passage's phrases, and for a reaction also its images and its opening."""
+        words = words_without_names(prose, names)
         free = [word != NAME and is_telling(word) and word not in asked for word in words]
         runs = zip(phrases(words), phrases(free), strict=True)
         found = {("phrases", " ".join(run)) for run, counts in runs if any(counts)}
@@ -69,15 +83,15 @@ def manner(world: World, asked: Collection[str] = ()) -> Manner:
     endings = sum(not encounter.options for encounter in world.encounters)
     shape = f"{len(world.encounters) - endings} scenes, {len(world.options)} options, {endings} endings"
     cast = {("names", word.title()) for word in names if word not in asked}
-    return Manner(scenes, [features(plain(r.text), True) for r in world.reactions], {("shapes", shape), *cast})
+    return WorldFeatures(scenes, [features(plain(r.text), True) for r in world.reactions], {("shapes", shape), *cast})
 
 
-def count_habits(manners: Iterable[Manner]) -> Habits:
-    """Count the habits of the first `SAMPLE` worlds."""
+def count_habits(samples: Iterable[WorldFeatures]) -> Habits:
+    """Find the features that the first `SAMPLE` worlds most often share, and how alike the worlds are."""
     in_worlds: Counter[Feature] = Counter()
     in_reactions: Counter[Feature] = Counter()
     worlds, reactions, vocabularies = 0, 0, []
-    for one in islice(manners, SAMPLE):
+    for one in islice(samples, SAMPLE):
         features = one.whole.union(*one.scenes, *one.reactions)
         in_worlds.update(features)
         in_reactions.update(feature for found in one.reactions for feature in found if feature[0] != "phrases")

@@ -1,4 +1,4 @@
-"""The corpus, and the pairs of worlds in different batches that are duplicates."""
+"""The tables of the corpus, of duplicates between batches, and of the split that each world went to."""
 
 import polars as pl
 
@@ -38,5 +38,18 @@ DUPLICATES = Table(
         "other_digest": pl.String,
         "similarity": pl.Float64,
         "run_id": pl.String,
+    },
+)
+
+# A row stays when its world leaves the corpus, because a model may already have been trained on that world.
+SPLITS = Table(
+    "sweepweave/splits",
+    {
+        "shares": pl.String,  # such as 90/5/5, each with its own assignments; or "training" for a world trained on
+        "world_id": pl.String,
+        "digest": pl.String,  # of the world's text, so an edited world has a row for each text that was exported
+        "premise": pl.String,  # a digest, which the worlds of one premise share
+        "signature": pl.List(pl.Int32),
+        "split": pl.String,  # train, validation or test
     },
 )

@@ -21,6 +21,7 @@ from sweepweave_assets.defs.partitions import batches
 
 
 def campaigns_sensor(namespace: Namespace, *jobs: Any) -> dg.SensorDefinition:
+    """Build the Dagster sensor that launches the batches and trainings of running campaigns."""
     resource = namespace.resource("tables")
 
     @dg.sensor(name=namespace.name("campaigns"), jobs=jobs, required_resource_keys={resource}, **sensor_options())
@@ -32,7 +33,7 @@ def campaigns_sensor(namespace: Namespace, *jobs: Any) -> dg.SensorDefinition:
         for name in campaign.names(tables):
             try:
                 with campaign.lock(tables, name):
-                    requests += _attend(context, tables, campaign.load(tables, name), waiting)
+                    requests += _advance(context, tables, campaign.load(tables, name), waiting)
             except BranchworkError as error:
                 context.log.warning("The campaign %s cannot go on: %s", name, error)
         named = [request.with_replaced_attrs(job_name=namespace.name(str(request.job_name))) for request in requests]
@@ -41,10 +42,13 @@ def campaigns_sensor(namespace: Namespace, *jobs: Any) -> dg.SensorDefinition:
     return campaigns
 
 
-def _attend(
+def _advance(
     context: dg.SensorEvaluationContext, tables: Tables, record: Record, waiting: dict[str, str]
 ) -> list[dg.RunRequest]:
-    """`waiting` holds the situation in which a campaign last had nothing to do, which spares reading the tables."""
+    """Move one campaign forward, and return the runs to launch for it.
+
+    `waiting` remembers the state in which a campaign last had nothing to do, which saves reading the tables again.
+    """
     if record.state != "running":
         return []
     runs = standing.campaign_runs(context.instance, record.name)
@@ -52,24 +56,25 @@ def _attend(
     if waiting.pop(record.name, None) == situation:
         waiting[record.name] = situation
         return []
-    standings = standing.batch_standings(tables, context.instance, record.name, runs)
+    progress = standing.batch_progress(tables, context.instance, record.name, runs)
     training = standing.latest_training(record, runs)
-    move = next_move(record.campaign, standings, training, record.earlier_batches)
+    move = next_move(record.campaign, progress, training, record.earlier_batches)
     if isinstance(move, End):
         record.state, record.reason = move.state, move.reason
         record.save(tables)
         context.log.info("The campaign %s is %s. %s", record.name, move.state, move.reason)
         return []
     if isinstance(move, Retrain):
-        return [_retrain(tables, record, move.batches, after=len(standings))]
+        return [_retrain(tables, record, move.batches, after=len(progress))]
     if not move.sizes:
         waiting[record.name] = situation
-    last = max(campaign.numbered_batches(record.name, [batch.batch_id for batch in standings]), default=0)
+    last = max(campaign.numbered_batches(record.name, [batch.batch_id for batch in progress]), default=0)
     checkpoint = checkpoint_after(tables, training.batch_id) if training and move.sizes else None
     return [_write(tables, record, number, size, checkpoint) for number, size in enumerate(move.sizes, last + 1)]
 
 
 def _write(tables: Tables, record: Record, number: int, size: int, checkpoint: str | None) -> dg.RunRequest:
+    """Store the definition of a campaign's next batch, and return the request to run it."""
     batch_id = campaign.batch_id(record.name, number)
     changes = record.campaign.batch_keys(number, size)
     if checkpoint:
@@ -79,7 +84,10 @@ def _write(tables: Tables, record: Record, number: int, size: int, checkpoint: s
 
 
 def _retrain(tables: Tables, record: Record, on: Sequence[str], after: int) -> dg.RunRequest:
-    """The checkpoint is filed under the campaign's latest batch that has worlds to learn from, and meets its writer."""
+    """Return the request to train on a campaign's batches.
+
+    The checkpoint is filed under the last of them, and is evaluated against that batch's writer.
+    """
     training = record.campaign.batch.model_dump(mode="json", exclude_unset=True).get("training", {})
     _register(
         tables,
@@ -91,10 +99,12 @@ def _retrain(tables: Tables, record: Record, on: Sequence[str], after: int) -> d
 
 
 def _register(tables: Tables, batch_id: str, batch: Batch, changes: dict[str, Any]) -> None:
+    """Store a batch's definition with some keys changed."""
     data = batch.model_dump(mode="json", exclude_unset=True) | changes
     WorldBatches(tables).save(batch_id, parse_spec(Batch, data, source=batch_id), "a campaign")
 
 
 def _request(record: Record, job: str, batch_id: str, tags: dict[str, str]) -> dg.RunRequest:
+    """Return a request to run a job on a batch, tagged with its campaign."""
     tags = tags | {standing.CAMPAIGN_TAG: record.name, standing.START_TAG: str(record.starts)}
     return dg.RunRequest(run_key=f"{batch_id}:{digest(job, tags)}", job_name=job, partition_key=batch_id, tags=tags)

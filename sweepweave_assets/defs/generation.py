@@ -1,4 +1,4 @@
-"""Writing a batch: its configs, their prompts, and what the model makes of them."""
+"""The assets that write a batch: its configs, their prompts, and the generated worlds."""
 
 import time
 from functools import partial
@@ -48,6 +48,7 @@ RESTORE_TAG = "branchwork/restore"
     check_specs=[dg.AssetCheckSpec("distinct", asset="configs", blocking=True, description="No config repeats.")],
 )
 def configs(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
+    """Store a config for each of the batch's worlds, and report them to Dagster."""
     batch_id = context.partition_key
     version = WorldBatches(tables).stored(batch_id)
     batch = WorldBatches(tables).parse(batch_id, version)
@@ -90,6 +91,7 @@ def configs(context: dg.AssetExecutionContext, tables: Tables) -> dg.Materialize
 def prompts(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, vectors: Vectors
 ) -> dg.MaterializeResult:
+    """Store the first prompt for each of the batch's configs, and report them to Dagster."""
     batch_id = context.partition_key
     version = WorldBatches(tables).stored(batch_id)
     batch = WorldBatches(tables).parse(batch_id, version)
@@ -129,6 +131,7 @@ def prompts(
 def generations(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
 ) -> dg.MaterializeResult:
+    """Write or import the batch's missing worlds, and report their counts to Dagster."""
     batch_id, began = context.partition_key, time.monotonic()
     done = _write(context, tables, models, compute) | {"seconds": round(time.monotonic() - began, 1)}
     counts = [*TOKEN_COUNTS, "file_tokens"]
@@ -154,7 +157,10 @@ def generations(
 
 
 def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dict[str, Any]:
-    """No model is opened, and no pod started, for a batch that lacks nothing."""
+    """Write, import or restore a batch's worlds, and return the counts.
+
+    No model is opened, and no pod is started, for a batch that lacks nothing.
+    """
     batch_id, run_id, tags = context.partition_key, context.run.run_id, context.run.tags
     version = WorldBatches(tables).stored(batch_id)
     batch, edition, mix = WorldBatches(tables).parse(batch_id, version), version.edition, MIX_TAG in tags
@@ -178,13 +184,16 @@ def _write(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
 
 
 def check_acceptance(tables: Tables, batch: Batch) -> None:
-    """What would stop its worlds from being judged is better found before they are paid for."""
+    """Raise an error if a file that the batch's `checks` name is missing, before any world is paid for."""
     for reference in batch.checks:
         check_file(tables, reference)
 
 
 def _author(tables: Tables, models: Models, batch: Batch, earlier: list[Writer]) -> dict[str, Any]:
-    """The arguments that say who writes: one of the `earlier` writers, if any. A checkpoint brings its base model."""
+    """Return the arguments that name the model or checkpoint to write with.
+
+    If the batch has `earlier` writers, it is one of them. A checkpoint brings its own base model.
+    """
     model, revision, checkpoint = batch.model, batch.revision, batch.checkpoint
     if earlier:
         writer = next(

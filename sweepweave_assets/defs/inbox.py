@@ -16,16 +16,19 @@ from sweepweave_assets.storyworld.source import MAX_BYTES
 
 
 def _batch_of(path: Path) -> Batch:
+    """Return the definition of a batch that imports the worlds in a folder from the inbox."""
     if not path.is_dir():
         raise BranchworkError(f"{path} is neither a batch file (.yaml) nor a folder; put worlds in a folder.")
     return Batch(worlds=path)
 
 
 def _inputs(batch: Batch) -> list[Path]:
+    """List the folders that a batch reads, so that the inbox can watch them."""
     return [path for path in (batch.worlds, batch.research and batch.research.folder) if path]
 
 
 def _check(tables: Tables, batch: Batch) -> None:
+    """Raise an error if a batch from the inbox names checks, research or worlds that cannot be read."""
     check_acceptance(tables, batch)
     if batch.research:
         list_files(batch.research.folder)
@@ -34,7 +37,10 @@ def _check(tables: Tables, batch: Batch) -> None:
 
 
 def _require_a_world(folder: Path) -> None:
-    """A broken file among sound ones becomes a failed row of the batch, with its cause."""
+    """Raise an error unless the folder has at least one readable storyworld.
+
+    A broken file among sound ones is allowed, and becomes a failed row of the batch.
+    """
     causes = []
     for path in world_files(folder):
         try:
@@ -47,4 +53,5 @@ def _require_a_world(folder: Path) -> None:
 
 
 def inbox(tables: Tables) -> Inbox[Batch]:
+    """Return the inbox that turns dropped batch files and folders of worlds into batches."""
     return Inbox(WorldBatches(tables), _batch_of, _inputs, partial(_check, tables))

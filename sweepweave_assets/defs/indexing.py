@@ -1,4 +1,4 @@
-"""A batch's transitions, and their index."""
+"""The assets for a batch's transitions and their search index, and the job that rebuilds every index."""
 
 import dagster as dg
 import polars as pl
@@ -30,7 +30,7 @@ LEAST_REACHED = 0.9
     ],
 )
 def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
-    """A row for each after-effect of each accepted world, with the state before and after it in rehearsal."""
+    """Store a row for each effect in each accepted world, with the mean state before and after it in play."""
     count = extract_batch(tables, context.partition_key, context.run.run_id)
     summary = (
         tables[TRANSITIONS]
@@ -70,7 +70,7 @@ def transitions(context: dg.AssetExecutionContext, tables: Tables) -> dg.Materia
 def phase_index(
     context: dg.AssetExecutionContext, tables: Tables, vectors: Vectors, compute: Compute
 ) -> dg.MaterializeResult:
-    """The transitions in Milvus: Fourier phase features of their dynamics, and sentence embeddings of their prose."""
+    """Index the batch's transitions in Milvus, both by how they change a value and by what their prose means."""
     batch_id, meaning = context.partition_key, None
     if tables[TRANSITIONS].count(batch_id) and not meaning_index(tables, vectors).is_current(batch_id):
         meaning = compute.run(context, "embedding", index_meaning, tables=tables, vectors=vectors, batch_id=batch_id)
@@ -86,10 +86,12 @@ def phase_index(
 def rebuild_collections(
     context: dg.OpExecutionContext, tables: dg.ResourceParam[Tables], vectors: dg.ResourceParam[Vectors]
 ) -> None:
+    """Bring every Milvus collection into line with its table, and report the counts to Dagster."""
     for name, counts in rebuild(tables, vectors):
         context.log_event(dg.AssetMaterialization(["milvus", name], metadata=counts))
 
 
 @dg.job(description="Rebuild every index of transitions and passages from the Delta tables.")
 def rebuild_index() -> None:
+    """Rebuild the search indexes of all batches."""
     rebuild_collections()

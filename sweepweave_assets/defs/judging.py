@@ -1,4 +1,4 @@
-"""The corpus that a batch's scores select."""
+"""The asset for a batch's corpus, which is selected from its scores."""
 
 import dagster as dg
 
@@ -44,6 +44,7 @@ other_batches = dg.AssetSpec(
     ],
 )
 def corpus(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
+    """Accept or reject each of the batch's scored worlds, and report the counts and checks to Dagster."""
     batch_id = context.partition_key
     batch = WorldBatches(tables).load(batch_id)
     chosen = build_corpus(tables, batch_id, batch, context.run.run_id)
@@ -87,6 +88,7 @@ def corpus(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeR
 
 
 def _variety(name: str, habits: Habits, kinds: list[str], likeness: float | None = None) -> dg.AssetCheckResult:
+    """Return a check that warns when habits of these kinds are too common, or the worlds are too alike."""
     stock = [f'"{habit.text}" ({habit.share:.0%})' for kind in kinds for habit in habits.commonest[kind] if habit.stock]
     figures = {kind: {habit.text: habit.share for habit in habits.commonest[kind]} for kind in kinds}
     return dg.AssetCheckResult(

@@ -1,4 +1,4 @@
-"""A batch's report."""
+"""The asset for a batch's report."""
 
 import dagster as dg
 
@@ -7,10 +7,10 @@ from branchwork_resources.orchestration.runs import COMMAND_TAG
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.reports import report_url
 from sweepweave_assets.batch import WorldBatches
+from sweepweave_assets.corpus.tables import SPLITS
 from sweepweave_assets.defs.partitions import AFTER_REVIEWS, DEFINITION, batch_asset
 from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.batch import write_report
-from sweepweave_assets.publishing.tables import SPLITS
 
 
 @batch_asset(
@@ -23,6 +23,7 @@ from sweepweave_assets.publishing.tables import SPLITS
     description="One page that works offline: the batch in figures, and a sample of its worlds to play.",
 )
 def report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
+    """Write the batch's HTML report, and give Dagster its path."""
     path = write_report(tables, context.partition_key)
     if COMMAND_TAG not in context.run.tags:  # A command waits for its whole run before it does this.
         WorldBatches(tables).finish(context.partition_key)

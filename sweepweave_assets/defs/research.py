@@ -21,7 +21,7 @@ from sweepweave_assets.research.passages import CUTTING_VERSION, PASSAGES, cut_f
 def research_passages(
     context: dg.AssetExecutionContext, tables: Tables, vectors: Vectors, compute: Compute
 ) -> dg.MaterializeResult:
-    """The batch's research folder, if it names one, cut into passages and embedded. Only new passages cost anything."""
+    """Cut the batch's research folder, if it names one, into passages, and embed those that are new."""
     research = WorldBatches(tables).load(context.partition_key).research
     if research is None:
         return dg.MaterializeResult(metadata={"passages": 0}, data_version=dg.DataVersion("none"))

@@ -23,7 +23,7 @@ FIRST_REMINDER_SECONDS = 90
     key=REVIEWS, table=review_log.REVIEWS, derived=False, group_name="reviews", kinds={"deltalake"}, code_version="1"
 )
 def reviews(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
-    """Every decision, edit and undo that people have made on the review page or with `branchwork review`."""
+    """Report the size of the batch's log of decisions, edits and undos, which people add to outside Dagster."""
     log, batch_id = tables[review_log.REVIEWS], context.partition_key
     return dg.MaterializeResult(
         metadata={"dagster/row_count": (count := log.count(batch_id))}, data_version=dg.DataVersion(str(count))

@@ -1,4 +1,4 @@
-"""A batch's scores, and the small scorer that can be learned from them and from its reviews."""
+"""The assets for a batch's scores, and for the small scorer that can be learned from them and from its reviews."""
 
 from collections import Counter
 from typing import Any
@@ -49,6 +49,7 @@ _UNPLAYABLE = [
     ],
 )
 def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute) -> dg.MaterializeResult:
+    """Score the batch's new and edited worlds, and report the figures to Dagster."""
     batch_id = context.partition_key
     again = context.run.job_name.endswith("rescore") or context.run.tags.get(JOB_TAG) == "rescore"
     if due := due_worlds(tables, batch_id, again):
@@ -109,12 +110,13 @@ def scores(context: dg.AssetExecutionContext, tables: Tables, models: Models, co
 def learned_scorer(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
 ) -> dg.MaterializeResult:
+    """Train a small scorer on the batch's reviews and scores, and report the result to Dagster."""
     found = compute.run(context, _step(models), learn_scorer, **_arguments(context, tables, models))
     return dg.MaterializeResult(metadata=found, data_version=dg.DataVersion(digest(found)))
 
 
 def _step(models: Models) -> Step:
-    """Return the kind of machine that scoring needs. With a judge on a server of its own, it needs no large GPU."""
+    """Name the kind of GPU step that scoring needs. If the judge has its own server, it needs no language model."""
     return "embedding" if models.settings.judge_url else "generation"
 
 

@@ -1,6 +1,7 @@
-"""Training on the corpus: an SFT checkpoint, a GRPO checkpoint from it, their evaluation, and its report."""
+"""The assets that train on the corpus: an SFT checkpoint, a GRPO checkpoint, their evaluation and its report."""
 
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -23,8 +24,8 @@ from sweepweave_assets.publishing import report as reporting
 from sweepweave_assets.publishing.report.training import write_training_report
 from sweepweave_assets.scoring.scorer import VERSION as SCORER_VERSION
 from sweepweave_assets.training import checkpoints
-from sweepweave_assets.training.comparison import beats_teacher, compare, judge_agrees
-from sweepweave_assets.training.diversity import with_diversity
+from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, beats_teacher, judge_agrees
+from sweepweave_assets.training.diversity import compare_with_diversity
 from sweepweave_assets.training.evaluation import run_evaluation
 from sweepweave_assets.training.plan import plan_training
 from sweepweave_assets.training.stages import run_stage
@@ -51,7 +52,7 @@ _CURVES = {
 def sft_checkpoint(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
 ) -> dg.MaterializeResult:
-    """A model fine-tuned on the accepted worlds of the batches that the batch file names."""
+    """Fine-tune a model on the accepted worlds of the batches that the batch file names."""
     return _train(context, tables, models, compute, "sft")
 
 
@@ -64,7 +65,7 @@ def sft_checkpoint(
 def grpo_checkpoint(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute
 ) -> dg.MaterializeResult:
-    """The SFT checkpoint, trained further to raise the scorer's scores without taking up habits."""
+    """Train the SFT checkpoint further by reinforcement learning, with the scorer as the reward."""
     return _train(context, tables, models, compute, "grpo")
 
 
@@ -87,36 +88,28 @@ def grpo_checkpoint(
 def checkpoint_evaluation(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, vectors: Vectors, compute: Compute
 ) -> dg.MaterializeResult:
-    """Whole worlds by the base model, SFT and GRPO on the same unseen configs, scored and then judged in pairs."""
+    """Have the base model and the checkpoints write worlds from the same unseen configs, and compare them."""
     batch_id, run_id = context.partition_key, context.run.run_id
-    batch = WorldBatches(tables).load(batch_id)
-    plan = plan_training(tables, models, batch_id, batch)
-    settled = batch.model_dump(mode="json", exclude_unset=True) | {"training": plan.model_dump(mode="json")}
-    made = compute.run(
-        context,
-        "evaluation",
-        run_evaluation,
-        tables=tables,
-        models=models,
-        vectors=vectors,
-        batch_id=batch_id,
-        batch=settled,
-        run_id=run_id,
-    )
-    comparison = with_diversity(tables, batch_id, compare(tables, batch_id, batch.threshold))
+    batch = _planned(tables, models, batch_id)
+    arguments = {"tables": tables, "models": models, "vectors": vectors, "batch_id": batch_id, "run_id": run_id}
+    made = compute.run(context, "evaluation", run_evaluation, **arguments, batch=batch)
+    comparison = compare_with_diversity(tables, batch_id, WorldBatches(tables).load(batch_id).threshold)
     finding = judge_agrees(comparison)
-    assert finding
+    if finding:
+        check = dg.AssetCheckResult(passed=finding.passed, description=finding.description)
+    else:
+        check = dg.AssetCheckResult(passed=False, severity=dg.AssetCheckSeverity.WARN, description=NO_SECOND_JUDGE)
     return dg.MaterializeResult(
         metadata={
             "dagster/row_count": made["worlds"],
             **{f"{writer}_score": figures["score"] for writer, figures in comparison.items()},
             **{f"{writer}_quality": figures["quality"] for writer, figures in comparison.items()},
             "comparison": comparison,
-            "beats_teacher": beats_teacher(comparison) if plan.evaluate_teacher else None,
-            "failed_checks": [] if finding.passed else [finding.description],
+            "beats_teacher": beats_teacher(comparison) if "teacher" in comparison else None,
+            "failed_checks": [finding.description] if finding and not finding.passed else [],
         },
         data_version=dg.DataVersion(digest(comparison)),
-        check_results=[dg.AssetCheckResult(passed=finding.passed, description=finding.description)],
+        check_results=[check],
     )
 
 
@@ -127,7 +120,7 @@ def checkpoint_evaluation(
     group_name="training",
 )
 def training_report(context: dg.AssetExecutionContext, tables: Tables) -> dg.MaterializeResult:
-    """One page that works offline: how the writers compare, their passages side by side, and the curves."""
+    """Write a page that shows how the writers compare, their passages side by side, and the training curves."""
     path = write_training_report(
         tables, context.partition_key, WorldBatches(tables).load(context.partition_key).threshold
     )
@@ -137,21 +130,20 @@ def training_report(context: dg.AssetExecutionContext, tables: Tables) -> dg.Mat
     )
 
 
+def _planned(tables: Tables, models: Models, batch_id: str) -> dict[str, Any]:
+    """Return the batch's definition as JSON, with every key of its `training` section filled in."""
+    batch = WorldBatches(tables).load(batch_id)
+    plan = plan_training(tables, models, batch_id, batch)
+    return batch.model_dump(mode="json", exclude_unset=True) | {"training": plan.model_dump(mode="json")}
+
+
 def _train(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute, stage: Stage
 ) -> dg.MaterializeResult:
+    """Run one stage of training, record its checkpoint, and return the asset's result."""
     batch_id = context.partition_key
-    batch = WorldBatches(tables).load(batch_id)
-    plan, sampling = (
-        plan_training(tables, models, batch_id, batch).model_dump(mode="json"),
-        batch.sampling.model_dump(exclude_unset=True),
-    )
-    asked = {
-        "training": plan,
-        "sampling": sampling,
-        "batch": batch.model_dump(mode="json"),
-    }
-    made = compute.run(context, stage, run_stage, tables=tables, models=models, stage=stage, batch_id=batch_id, **asked)
+    arguments = {"tables": tables, "models": models, "batch_id": batch_id, "batch": _planned(tables, models, batch_id)}
+    made = compute.run(context, stage, run_stage, stage=stage, **arguments)
     checkpoint = Checkpoint.read(Path(made["folder"]))
     checkpoints.record(tables, batch_id, checkpoint, context.run.run_id)
     metadata = {
@@ -163,5 +155,6 @@ def _train(
 
 
 def _curve(checkpoint: Checkpoint, title: str, names: list[str]) -> dg.MetadataValue:
+    """Draw some of a checkpoint's measures by step, as a chart for Dagster's metadata."""
     series = {name.replace("_", " "): checkpoint.curve(name) for name in names}
     return dg.MetadataValue.md(charts.markdown(charts.lines(series, title=title, x_label="step")))

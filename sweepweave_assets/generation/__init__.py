@@ -1,5 +1,6 @@
-"""Having a model write a batch's worlds.
+"""Has a model write a batch's worlds.
 
-`modes` says what a world asks of the model, `driver` keeps the model busy with many worlds, `journal` makes each
-reply durable as it arrives, and `stages` fills the tables.
+`stages` stores the configs and prompts, and `writing` writes the missing worlds. Within that, `modes` says what one
+world asks of the model, `driver` keeps the model busy with many worlds, `journal` saves each reply as it arrives, and
+`commits` stores the finished worlds.
 """

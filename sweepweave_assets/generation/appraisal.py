@@ -4,10 +4,11 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 from branchwork_resources import text
+from branchwork_resources.models.language.spending import Usage
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import excerpts
 from sweepweave_assets.scoring.excerpts import Excerpt, excerpts_of, without_copies
@@ -31,10 +32,11 @@ RUNS = 256
 
 @dataclass(frozen=True)
 class Appraisal:
-    """A reply's score from 0 to 1, and a sentence for each of its flaws and violations."""
+    """A reply's score from 0 to 1, a sentence for each of its flaws and violations, and the judge's tokens."""
 
     score: float
     flaws: tuple[str, ...]
+    usage: Usage = field(default_factory=Usage)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class Candidate:
 
 
 def candidate(step: Step, reply: str) -> Candidate:
-    """Read a reply as part of its story. A plan is read as the story in brief."""
+    """Prepare one reply for scoring: find its passages in their context, and the instructions that it disobeys.
+
+    A reply that plans the story is scored as a summary of it.
+    """
     story, config = step.story_with(reply), step.story.config
     borrowed = step.borrowed(reply)
     violations = {f"It borrows from the example: {', '.join(borrowed)}.": bool(borrowed)}
@@ -76,6 +81,7 @@ def candidate(step: Step, reply: str) -> Candidate:
 
 
 def _in_brief(step: Step, premise: str, lines: Sequence[str], in_order: bool = True) -> list[Excerpt]:
+    """Turn the lines of a premise or an outline into excerpts that the scorer can judge."""
     told, language = [excerpts.Step("", line) for line in lines], step.story.config.language
     return [
         Excerpt(step.id, "scene", line, premise, tuple(told[:place]) if in_order else (), language=language)
@@ -84,7 +90,10 @@ def _in_brief(step: Step, premise: str, lines: Sequence[str], in_order: bool = T
 
 
 def _in_play(story: Story, scene: Scene) -> list[Excerpt]:
-    """Compile the story as far as this scene, so that nothing depends on which other branches are written yet."""
+    """Return a scene's passages as excerpts, each with what a player has read before it.
+
+    The story is compiled only as far as this scene, so nothing depends on which other branches are written yet.
+    """
     needed = {scene.id}
     for other in reversed(story.scenes):
         if needed.intersection(other.successors):
@@ -97,11 +106,15 @@ def _in_play(story: Story, scene: Scene) -> list[Excerpt]:
 
 
 def appraise(scorer: Scorer, reply: Candidate, config: Config) -> Future[Appraisal]:
-    """Queue a reply's passages with the scorer, and return at once. Cancelling the future cancels them."""
+    """Start scoring a reply's passages, and return a future for its score and flaws.
+
+    Cancelling the future cancels the scoring.
+    """
     result: Future[Appraisal] = Future()
     scores, lock = [scorer.submit_passage(excerpt, config) for excerpt in reply.excerpts], threading.Lock()
 
     def finish(_: object = None) -> None:
+        """Set the result once every passage has its score."""
         with lock, suppress(InvalidStateError):
             if not result.done() and all(score.done() for score in scores):
                 try:
@@ -117,7 +130,9 @@ def appraise(scorer: Scorer, reply: Candidate, config: Config) -> Future[Apprais
 
 
 def _combined(scores: Sequence[PassageScore], violations: Sequence[str]) -> Appraisal:
+    """Average the passages' scores, reduce that for each violation, and list the flaws."""
     flaws = [f"{flaw.kind}: {flaw.reason}" for score in scores for flaw in score.flaws]
     flaws += [fault.reason for score in scores if not score.flaws for fault in score.faults]
     mean = fmean([score.score for score in scores] or [0])
-    return Appraisal(mean * VIOLATION ** len(violations), (*flaws, *(f"violation: {made}" for made in violations)))
+    flaws += [f"violation: {made}" for made in violations]
+    return Appraisal(mean * VIOLATION ** len(violations), tuple(flaws), sum((s.usage for s in scores), Usage()))

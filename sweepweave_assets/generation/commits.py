@@ -1,4 +1,4 @@
-"""Committing a shard's worlds in groups as they are finished, without holding up the driver."""
+"""Stores a shard's worlds in groups as they are finished, without holding up the driver."""
 
 import queue
 import re
@@ -19,11 +19,11 @@ MOST_WAITING = 1024
 
 
 class Commits:
-    """Stores generations from a thread of its own. Leaving the block commits the rest, even after a failure.
+    """Stores generations from a background thread. Leaving the block stores the rest, even after an error.
 
-    A failure never displaces a finished world. If nothing was finished, and the failures are new, they are not stored
-    either, so that the next run fails in the same way. Failing again as before is no cause for that, or one hopeless
-    world would hold up its batch for good.
+    A failed world never replaces a finished one. If a run finishes no world and its failures are new, they are not
+    stored, so the next run fails in the same way and the cause is not hidden. A world that only fails as it did before
+    does not fail the run, or it would hold up its batch for good.
     """
 
     def __init__(self, tables: Tables, batch_id: str, edition: int) -> None:
@@ -38,11 +38,12 @@ class Commits:
         self.errors: Counter[str] = Counter()
 
     @property
-    def in_vain(self) -> bool:
-        """Whether nothing was finished, and that is a reason to fail the run."""
+    def should_fail(self) -> bool:
+        """Whether the run should fail because it finished no world."""
         return not self.finished and (not self._good or not self._same_edition or self._is_new_fault)
 
     def add(self, row: Row) -> None:
+        """Queue a finished or failed generation to be stored."""
         if self._thread.done():
             self._thread.result()
         if row["status"] == "ok":
@@ -64,7 +65,7 @@ class Commits:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self.in_vain:
+        if not self.should_fail:
             self._release_failures()
         self._closed = True
         self._wake.set()
@@ -72,10 +73,12 @@ class Commits:
         self._thread.result()
 
     def _release_failures(self) -> None:
+        """Queue the failed generations that were being held back."""
         while self._failures:
             self._waiting.put(self._failures.pop())
 
     def _commit_now_and_then(self) -> None:
+        """Store the queued rows at intervals, until the block ends and none are left."""
         began = time.monotonic()
         while not self._closed or not self._waiting.empty():
             if not self._closed:

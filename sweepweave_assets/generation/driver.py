@@ -38,7 +38,10 @@ class Author:
 
     @property
     def is_strong(self) -> bool:
-        """A checkpoint is asked in the way that it was trained, however large its base model is."""
+        """Whether the writer is large enough to plan the story's graph itself.
+
+        A checkpoint never is, because it must be asked in the way that it was trained.
+        """
         return not self.weights and is_strong(self.model.name)
 
     @property
@@ -48,10 +51,11 @@ class Author:
         return (folder / RECORD).is_file() and Checkpoint.read(folder).data.get("steps_format", 1) < STEPS_FORMAT
 
     def key(self, request: Request) -> str:
+        """Return the key under which this writer's reply to a request is saved in the journal."""
         return reply_key(self.model, request, self.weights)
 
     def suited(self, request: Request) -> Request:
-        """Return the request as this writer should get it. A checkpoint is shown no example."""
+        """Adapt a request to this writer: a checkpoint is shown no example, and a later edition gets another seed."""
         messages = example.left_out(request.messages) if self.weights else request.messages
         seed = derive_seed(request.seed, self.edition) if self.edition > 1 else request.seed
         return replace(request, messages=messages, seed=seed)
@@ -59,7 +63,7 @@ class Author:
 
 @dataclass
 class Turn:
-    """One step of a world."""
+    """One request made for a world, and its answer once that has come."""
 
     key: str
     request: Request
@@ -90,6 +94,7 @@ class Work:
 
     @classmethod
     def of(cls, mode: Mode, model: LanguageModel, asked: Sampling, prompt_id: str = "") -> Self:
+        """Start a world, with the mode's sampling defaults and a check that it fits the model's context."""
         sampling = mode.sampling(asked)
         return cls(prompt_id, mode, sampling, mode.too_long(model, sampling))
 
@@ -99,6 +104,7 @@ class Work:
         return {step: answer.reply for step, answer in answers.items() if answer}
 
     def outcome(self) -> Written:
+        """Return the finished world, or the status and error of the first step that failed."""
         if self.too_long:
             return Written("error", self.too_long, None)
         failed = {step: reply for step, reply in self.replies().items() if not reply.ok and self.mode.lacks(step)}
@@ -130,7 +136,10 @@ class Driver:
         self._window: Window[tuple[Work, str]] = Window(QUEUED * author.model.concurrency, journal, run_id)
 
     def write(self, works: Iterable[Work]) -> Iterator[Work]:
-        """Yield each world once nothing more can be asked for it. A failed step stops only those that need it."""
+        """Write these worlds concurrently, and yield each one when it is finished or can go no further.
+
+        A step that fails stops only the steps that depend on it.
+        """
         remaining = iter(works)
         with self._window:
             while True:
@@ -146,6 +155,7 @@ class Driver:
                     yield work
 
     def _advance(self, work: Work) -> None:
+        """Send every request and scoring that a world is now ready for."""
         if work.too_long:
             return
         author = self._author
@@ -163,6 +173,7 @@ class Driver:
             work.waiting += 1
 
     def _receive(self) -> Work:
+        """Wait for the next reply or score, record it in its world, and return that world."""
         (work, step), answer = self._window.receive()
         work.waiting -= 1
         if isinstance(answer.reply, Appraisal):
@@ -176,6 +187,7 @@ class Driver:
         return work
 
     def _report(self, work: Work) -> None:
+        """Advance the progress bar by the share of a world that was written since the last report."""
         share = work.mode.done() if work.waiting else 1
         self._progress.advance(share - work.reported)
         work.reported = share

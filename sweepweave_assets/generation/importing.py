@@ -1,4 +1,4 @@
-"""Worlds that a batch takes from a folder instead of a model."""
+"""Imports a batch's worlds from a folder of files, in place of writing them."""
 
 import time
 from collections import Counter
@@ -25,7 +25,10 @@ _NO_MODEL = {"turns": [], "prompt_tokens": 0, "cached_tokens": 0, "decoded_token
 def import_batch(
     tables: Tables, batch_id: str, run_id: str, folder: Path | None, edition: int = FIRST_EDITION
 ) -> dict[str, Any]:
-    """Import the files that have no finished world yet. With no folder at hand, the stored worlds stand."""
+    """Import the folder's files that have no finished world yet, and return the counts.
+
+    If the folder is None or is not on this machine, the stored worlds are kept as they are.
+    """
     set_aside(tables, batch_id, edition)
     bring_back(tables, batch_id, edition)
     kept = set(finished(tables, batch_id, edition)["world_id"])
@@ -54,7 +57,7 @@ def import_batch(
 
 
 def import_worlds(files: Mapping[str, Path], run_id: str) -> Iterator[Row]:
-    """A row of `GENERATIONS` for each file, repaired. A file that holds no storyworld gets a failed row."""
+    """Repair each file and yield it as a row of the generations. A file that is no storyworld gets a failed row."""
     for world_id, path in files.items():
         began = time.perf_counter()
         row = dict.fromkeys(GENERATIONS.columns) | _NO_MODEL | _imported(path)
@@ -68,11 +71,12 @@ def import_worlds(files: Mapping[str, Path], run_id: str) -> Iterator[Row]:
 
 
 def _printable(value: object) -> str:
-    """A file's name need not be UTF-8, and a table's text must be."""
+    """Return a value as valid UTF-8 text, which a table needs and a file's name may not be."""
     return str(value).encode(errors="replace").decode()
 
 
 def _imported(path: Path) -> Row:
+    """Read and repair one file, and return its `status` with its world or its error."""
     text = None
     try:
         text = read_text(path, limit=MAX_BYTES)

@@ -9,12 +9,13 @@ from branchwork_resources.storage.tables import Tables
 
 
 def journal_path(tables: Tables, batch_id: str, shard: int = 0) -> Path:
+    """Return the SQLite file in which one shard of a batch saves its model's replies."""
     name = check_batch_id(batch_id) + f"@{shard}" * bool(shard)
     return tables.folder("journals", "sweepweave") / f"{name}.sqlite"
 
 
 def open_journal(tables: Tables, batch_id: str, shard: int = 0) -> AbstractContextManager[ReplyCache]:
-    """Open a shard's journal. This waits while another process has it open, and then finds that one's replies."""
+    """Open the cache of a shard's replies, waiting while another process has it open."""
     return open_cache(journal_path(tables, batch_id, shard), exclusive=True)
 
 

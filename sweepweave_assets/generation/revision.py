@@ -17,21 +17,22 @@ def step_of(candidate: str) -> str:
 
 
 class Revision:
-    """Gives a draft the best candidate for each step. With no `rewrites`, that is the first, and nothing is scored."""
+    """Chooses the best try at each step of a draft. With no `rewrites`, that is the first usable one, unscored."""
 
     def __init__(self, draft: Draft, rewrites: int, appraisals: Mapping[str, Appraisal]) -> None:
         self.draft, self.rewrites, self.appraisals = draft, rewrites, appraisals
         self.chosen: dict[str, str] = {}
 
     def candidates(self, step_id: str) -> list[str]:
+        """Return the names of all the tries that a step may have, in order."""
         return [step_id, *(f"{step_id}#{number + 2}" for number in range(self.rewrites + RETRIES))]
 
     def unscored(self, replies: Mapping[str, str]) -> list[str]:
-        """Return the candidates whose steps cannot go on until `appraisals` has them."""
+        """Return the names of the replies that must be scored before their steps can go on."""
         return [name for name in replies if name not in self.appraisals] if self.rewrites else []
 
     def pending(self, replies: Mapping[str, str], failed: Collection[str]) -> dict[str, Step]:
-        """Settle each step that can be settled, and return the candidates to ask for next."""
+        """Keep the best reply for each step that needs no more tries, and return the tries to ask for next."""
         while True:
             wanted, settled, unscored = {}, len(self.chosen), self.unscored(replies)
             for step in self.draft.pending():
@@ -43,21 +44,25 @@ class Revision:
                 usable = [name for name in written if not step.blunders(replies[name])]
                 best = max(usable or written, key=self._merit, default=None)
                 if untried and not usable:
-                    wanted[untried[0]] = _told_its_flaws(step, "", step.blunders(replies[best])) if best else step
+                    wanted[untried[0]] = _with_feedback(step, "", step.blunders(replies[best])) if best else step
                 elif best and untried and len(written) <= self.rewrites and self.appraisals[best].flaws:
-                    wanted[untried[0]] = _told_its_flaws(step, replies[best], self.appraisals[best].flaws)
+                    wanted[untried[0]] = _with_feedback(step, replies[best], self.appraisals[best].flaws)
                 elif best:
                     self.chosen[step.id], self.draft.replies[step.id] = best, replies[best]
             if len(self.chosen) == settled:
                 return wanted
 
     def _merit(self, candidate: str) -> tuple[int, float]:
+        """Return a key that ranks a try higher for having fewer flaws, and then for a higher score."""
         appraisal = self.appraisals.get(candidate, Appraisal(0, ()))
         return -len(appraisal.flaws), appraisal.score
 
 
-def _told_its_flaws(step: Step, reply: str, flaws: Sequence[str]) -> Step:
-    """Return the step with a note on its last try. A blunder is not quoted, since the model would copy it again."""
+def _with_feedback(step: Step, reply: str, flaws: Sequence[str]) -> Step:
+    """Return the step with a note that lists the flaws of its last try and asks for another.
+
+    A reply that copied something is not quoted, since the model would copy it again.
+    """
     *earlier, request = step.messages
     quoted, listed = f"It was:\n{reply.strip()}\n\n" * bool(reply), "\n".join(f"- {flaw}" for flaw in flaws)
     again = f"A first try was refused. {quoted}Its flaws:\n{listed}\n\nWrite it again without them."

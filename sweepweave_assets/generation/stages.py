@@ -1,4 +1,4 @@
-"""Filling a batch's configs and prompts. Each keeps what a finished world was written from, and adds the rest."""
+"""Stores a batch's configs and prompts. Those of finished worlds are kept as they were, and the rest are made anew."""
 
 import json
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Row, Table, Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
-from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole
+from sweepweave_assets.batch.finished import FIRST_EDITION, edition_of, finished, replaced, set_aside, whole_rows
 from sweepweave_assets.batch.premises import rows_left_out
 from sweepweave_assets.batch.tables import CONFIGS, PROMPTS
 from sweepweave_assets.configs import Config
@@ -26,9 +26,9 @@ PROMPTING_VERSION = writer_version()
 
 
 def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edition: int = FIRST_EDITION) -> Path:
-    """Store the batch's configs, and return the manifest that lists them. Worlds from a folder have none."""
+    """Store the batch's configs, and return the path of a manifest that lists them. Imported worlds have none."""
     discard_damaged(tables, batch_id)
-    kept = _behind_worlds(tables, CONFIGS, "config", batch_id, edition).values()
+    kept = _of_finished_worlds(tables, CONFIGS, "config", batch_id, edition).values()
     chosen = [] if batch.worlds else (_of_sheet if batch.premises else _drawn)(tables, batch_id, batch, edition, kept)
     rows: list[Row] = [
         {"edition": edition, "run_id": run_id, **row, "position": place} for place, row in enumerate(chosen)
@@ -44,7 +44,7 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
 
 
 def _drawn(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Iterable[Row]) -> list[Row]:
-    """Leave the configs of finished worlds at their positions, and draw the rest."""
+    """Return a batch's configs as rows: those of finished worlds in their places, and new ones for the rest."""
     placed = {row["position"]: row for row in kept if row["position"] < batch.size}
     taken = {row["config_id"] for row in placed.values()}
     # The batch that `configs_from` names may be gone, so it is read only when a config is missing.
@@ -54,7 +54,7 @@ def _drawn(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Ite
 
 
 def _of_sheet(tables: Tables, batch_id: str, batch: Batch, edition: int, kept: Iterable[Row]) -> list[Row]:
-    """Give each finished world the config that it had, wherever its row now is in the sheet, and draw the rest."""
+    """Return the configs for a sheet's rows. A finished world keeps its config wherever its row has moved to."""
     by_key = {Config.from_row(row).row_key: row for row in kept}
     present = set(finished(tables, batch_id, edition)["config_id"])
     keys = [key for key, row in by_key.items() if key and row["config_id"] in present]
@@ -78,8 +78,9 @@ def write_prompts(
     run_id: str,
     edition: int = FIRST_EDITION,
 ) -> int:
+    """Store the first prompt for each of a batch's configs, with any research passages, and count them."""
     configs = {} if batch.worlds else stored_configs(tables, batch_id, edition)
-    kept = _behind_worlds(tables, PROMPTS, "prompt", batch_id, edition)
+    kept = _of_finished_worlds(tables, PROMPTS, "prompt", batch_id, edition)
     rows = [kept[config_id] for config_id in configs if config_id in kept]
     if new := {config_id: config for config_id, config in configs.items() if config_id not in kept}:
         background_for = backgrounds(tables, models, vectors, batch_id, batch)
@@ -93,26 +94,33 @@ def write_prompts(
     return len(rows)
 
 
-def _behind_worlds(tables: Tables, table: Table, part: str, batch_id: str, edition: int) -> dict[str, Row]:
-    """The configs or prompts of the edition's finished worlds, as they were then."""
+def _of_finished_worlds(tables: Tables, table: Table, part: str, batch_id: str, edition: int) -> dict[str, Row]:
+    """Return the stored configs or prompts that an edition's finished worlds were written from, by config ID."""
     done = set(finished(tables, batch_id, edition)["config_id"])
-    stored = (row for row in whole(tables, table, batch_id) if row["config_id"] in done and edition_of(row) == edition)
+    stored = (
+        row for row in whole_rows(tables, table, batch_id) if row["config_id"] in done and edition_of(row) == edition
+    )
     return {row["config_id"]: row for rows in (stored, replaced(tables, batch_id, edition, part)) for row in rows}
 
 
 def _store(tables: Tables, table: Table, batch_id: str, rows: list[Row], compared: list[str]) -> None:
     """Make these the batch's rows, and write only those that differ."""
 
-    def mark(row: Row) -> list[Any]:
+    def compared_values(row: Row) -> list[Any]:
+        """Return the values by which a row is compared with the stored one."""
         return [edition_of(row), *(row[name] for name in compared)]
 
-    stored = {row["config_id"]: mark(row) for row in tables[table].rows(batch_id, ["config_id", "edition", *compared])}
-    changed = [row for row in rows if stored.pop(row["config_id"], None) != mark(row)]
+    stored = {
+        row["config_id"]: compared_values(row)
+        for row in tables[table].rows(batch_id, ["config_id", "edition", *compared])
+    }
+    changed = [row for row in rows if stored.pop(row["config_id"], None) != compared_values(row)]
     if changed or stored:
         tables[table].upsert(batch_id, changed, key="config_id", remove=set(stored))
 
 
 def stored_configs(tables: Tables, batch_id: str, edition: int) -> dict[str, Config]:
+    """Return a batch's configs in order, by ID. Raise an error if they are missing or of another edition."""
     rows = sorted(tables[CONFIGS].rows(batch_id), key=lambda row: row["position"])
     if {edition_of(row) for row in rows} != {edition}:
         raise BranchworkError(f"The configs of {batch_id} are missing or out of date; materialise `configs` first.")

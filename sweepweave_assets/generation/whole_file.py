@@ -30,9 +30,10 @@ what a character thinks of another.
 
 @cache
 def template() -> str:
-    """Return a tiny world for the model to follow. The compiler writes it, so the engine loads it whole."""
+    """Return a tiny example world as JSON, for the model to follow. The compiler writes it, so it is valid."""
 
     def scene(number: int, *options: tuple[dict[str, bool], list[str]]) -> Scene:
+        """Make one scene of the example. Each option is the facts that it needs and those that it sets."""
         name, then = f"scene_{number}", "scene_2" if number == 1 else "ending_3"
         made = [
             Option(
@@ -62,6 +63,7 @@ def template() -> str:
 
 
 def whole_file_messages(config: Config, background: str, rules: str = "") -> list[Message]:
+    """Return the chat that asks a model to write a config's whole world as one JSON file."""
     voice = Voice(config, rules)
     task = (
         f"Write a storyworld with {config.characters} characters, {config.encounters} encounters and {config.spools} "

@@ -1,4 +1,4 @@
-"""Who writes a batch's missing worlds: whoever wrote its finished ones, whatever the settings now say."""
+"""Makes sure that a batch's missing worlds are written by the model that wrote its finished ones."""
 
 import re
 from collections import Counter
@@ -13,18 +13,20 @@ from sweepweave_assets.batch.finished import finished, replaced
 
 
 class Writer(NamedTuple):
+    """The model, its revision and any checkpoint that wrote a stored world."""
+
     model: str
     revision: str
     checkpoint: str | None
 
     @property
     def is_on_disk(self) -> bool:
-        """Its revision is a commit or a folder's digest, where a standing server gives only a name."""
+        """Whether the revision is a commit or a folder's digest, and not just a name that a server gave."""
         return bool(re.fullmatch(r"[0-9a-f]{16}|[0-9a-f]{40}", self.revision))
 
 
 def writers(tables: Tables, batch_id: str, edition: int) -> list[Writer]:
-    """Those of the edition's finished worlds, the chief one first."""
+    """List the writers of an edition's finished worlds, starting with the one that wrote the most."""
     rows = finished(tables, batch_id, edition).to_dicts() or replaced(tables, batch_id, edition, "generation")
     counts = Counter(Writer(row["model"], row["revision"], row["checkpoint"]) for row in rows)
     return [writer for writer, _ in counts.most_common()]
@@ -41,13 +43,17 @@ def open_writer(
     *,
     mix: bool,
 ) -> LanguageModel:
-    """Open this model, unless it would join another's worlds unasked."""
+    """Open the model to write a batch with.
+
+    Unless `mix` is set, raise an error if it is not one that wrote the batch's finished worlds.
+    """
     model = model or models.default_name(WRITER_MODEL)
     earlier = [] if mix else writers(tables, batch_id, edition)
     if not earlier:
         return models.open(model, revision)
 
     def refusal(cause: str) -> BranchworkError:
+        """Return the error that says why the earlier writer cannot be used, and what to do."""
         return BranchworkError(
             f"The finished worlds of {batch_id} are by {earlier[0].checkpoint or earlier[0].model} "
             f"({earlier[0].revision}), but {cause}; set that model up again, or run with --mix to add another's worlds "

@@ -1,4 +1,4 @@
-"""Writing a batch's missing worlds, in one shard or in several."""
+"""Writes a batch's missing worlds, in one shard or in several."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -48,9 +48,10 @@ def generate_batch(
     run_shards: RunShards = in_turn,
     **options: Any,
 ) -> dict[str, Any]:
-    """Give every config of the batch a world, and count the work. `options` are further arguments of `write_shard`.
+    """Write a world for every config of the batch that lacks one, and return the counts.
 
-    Worlds that were set aside come back first. With `write` off, or if nothing is missing, no model is opened.
+    Worlds that were set aside are restored first. With `write` off, or if nothing is missing, no model is opened.
+    `options` are further arguments of `write_shard`.
     """
     configs = stored_configs(tables, batch_id, edition)
     prompts = tables[PROMPTS].rows(batch_id, ["config_id", "edition"])
@@ -58,17 +59,17 @@ def generate_batch(
         raise BranchworkError(f"The prompts of {batch_id} are missing or out of date; materialise `prompts` first.")
     set_aside(tables, batch_id, edition, configs)
     bring_back(tables, batch_id, edition, configs)
-    missing, standing = missing_configs(tables, batch_id, edition), finished(tables, batch_id).height
+    missing, earlier = missing_configs(tables, batch_id, edition), finished(tables, batch_id).height
     done: dict[str, Any] = {"generated": 0, "reused": len(configs) - len(missing), "decoded_tokens": 0}
     if missing and write:
         places = sorted({place % shards for place, config_id in enumerate(configs) if config_id in missing})
         shared = {"batch_id": batch_id, "run_id": run_id, "sampling": sampling, "model": model, "edition": edition}
         each = [{"shard": place, "shards": shards} for place in places]
         results = run_shards(write_shard, each, tables=tables, models=models, **shared, **options)
-        if not any(result["finished"] for result in results) and any(result["in_vain"] for result in results):
-            if not standing:
+        if not any(result["finished"] for result in results) and any(result["should_fail"] for result in results):
+            if not earlier:
                 keep_only(tables, batch_id, "config_id", configs)
-            raise all_failed(batch_id, sum((Counter(result["errors"]) for result in results), Counter()), standing)
+            raise all_failed(batch_id, sum((Counter(result["errors"]) for result in results), Counter()), earlier)
         if spared := sum(result["spared"] for result in results):
             log.warning("%d worlds could not be written anew, so their earlier ones stay until a rerun.", spared)
         done = {name: count + sum(result[name] for result in results) for name, count in done.items()}
@@ -96,9 +97,10 @@ def write_shard(
     rewrites: int = 0,
     rules: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Write the missing worlds among every `shards`th config, starting at `shard`. This is a GPU step.
+    """Write and store one shard's missing worlds, and return its counts. This is a GPU step.
 
-    A world does not depend on which shard writes it. Each shard has a journal of its own.
+    The shard has every `shards`th config, starting at `shard`, and a journal of its own. A world does not depend on
+    which shard writes it.
     """
     configs, asked = stored_configs(tables, batch_id, edition), Rules(**rules or {})
     done: dict[str, Any] = {"generated": 0, "reused": 0, "decoded_tokens": 0}
@@ -120,11 +122,12 @@ def write_shard(
     return (
         done
         | outcome
-        | {"in_vain": commits.in_vain and bool(missing), "model": writer.name, "revision": writer.revision}
+        | {"should_fail": commits.should_fail and bool(missing), "model": writer.name, "revision": writer.revision}
     )
 
 
 def _tallied(works: Iterable[Work], done: dict[str, Any]) -> Iterator[Work]:
+    """Yield the worlds unchanged, and count in `done` those generated, those reused and the new tokens."""
     for work in works:
         fresh = [turn.answer.reply for turn in work.turns.values() if turn.answer and turn.answer.fresh]
         done["generated" if fresh else "reused"] += bool(work.turns)
@@ -142,6 +145,7 @@ def _works(
     rewrites: int,
     rules: Rules,
 ) -> Iterator[Work]:
+    """Yield a world to write for each missing config, from its stored prompt."""
     columns = ["prompt_id", "config_id", "mode", "background"]
     for prompt in tables[PROMPTS].rows(batch_id, columns, where=("config_id", list(missing))):
         mode = MODES[prompt["mode"]](configs[prompt["config_id"]], prompt["background"], rewrites, rules)

@@ -1,4 +1,4 @@
-"""Everything that a world came from, and what became of it."""
+"""Traces a world to everything that it came from, and says what became of it."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import logs, not_undone
+from sweepweave_assets.batch.reviews import not_undone, review_logs
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.corpus import current_corpus
 from sweepweave_assets.publishing.lookup import find_world
@@ -18,9 +18,9 @@ _BULKY = ("world", "turns", "source_text", "signature", "bands", "batch_id", "wo
 
 
 def lineage(tables: Tables, world_id: str) -> dict[str, Any]:
-    """Gather what each table holds about a world. The ID may be a unique prefix.
+    """Gather a world's config, prompt, research, writer, checkpoints, score and reviews.
 
-    A part that does not exist, such as the config of an imported world, is None.
+    The ID may be a unique prefix. A part that does not exist, such as the config of an imported world, is None.
     """
     batch_id, world_id = find_world(tables, world_id)
     generation = _row(tables[GENERATIONS].scan(batch_id), "world_id", world_id)
@@ -37,18 +37,18 @@ def lineage(tables: Tables, world_id: str) -> dict[str, Any]:
         "checkpoints": _checkpoints(tables, generation["checkpoint"]),
         "score": _row(tables[SCORES].scan(batch_id), "world_id", world_id),
         "corpus": _row(current_corpus(tables, [batch_id]), "world_id", world_id),
-        "reviews": history(logs(tables, batch_id).get(world_id, [])),
+        "reviews": history(review_logs(tables, batch_id).get(world_id, [])),
     }
 
 
 def history(log: list[Row]) -> list[Row]:
     """List a world's decisions and edits, oldest first, without the text of its file."""
-    standing = {row["review_id"] for row in not_undone(log)}
+    in_effect = {row["review_id"] for row in not_undone(log)}
     return [
         {name: row[name] for name in ("review_id", "action", "note", "model", "reviewer", "at")}
         | {
             "passages": [change["passage"] for change in row["changes"] or []],
-            "undone": row["review_id"] not in standing,
+            "undone": row["review_id"] not in in_effect,
         }
         for row in sorted(log, key=lambda row: row["at"])
         if row["action"] != "undo"
@@ -56,6 +56,7 @@ def history(log: list[Row]) -> list[Row]:
 
 
 def _row(rows: pl.LazyFrame, column: str, value: str | None) -> Row | None:
+    """Return the first row in which `column` has this value, without its bulky columns, or None."""
     if value is None:
         return None
     found = rows.filter(pl.col(column) == value).drop(_BULKY, strict=False).collect().to_dicts()

@@ -1,4 +1,4 @@
-"""Finding the batch or the world that a user names."""
+"""Finds the batch or the world that a user names."""
 
 import re
 
@@ -13,7 +13,7 @@ from sweepweave_assets.corpus import CORPUS
 
 
 def with_corpus(tables: Tables, batch_id: str) -> str:
-    """Return the ID of a batch that has a corpus, and raise an error for any other."""
+    """Return the batch's ID if it has a corpus, and otherwise raise an error that says what to do."""
     known = tables[CORPUS].batches()
     if check_batch_id(batch_id) in known:
         return batch_id
@@ -23,6 +23,7 @@ def with_corpus(tables: Tables, batch_id: str) -> str:
 
 
 def advice(name: str, known: list[str]) -> str:
+    """Return the end of an error message for an unknown name, which suggests the nearest known one."""
     return f"did you mean {meant}?" if (meant := nearest(name, known)) else "check the name, or run it first."
 
 

@@ -1,4 +1,4 @@
-"""The MCP server: an assistant's read-only way into the corpus. It opens no file that a caller names."""
+"""The MCP server, which gives an AI assistant read-only access to the corpus. It opens no file that a caller names."""
 
 import inspect
 import json
@@ -18,10 +18,10 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
-from sweepweave_assets.batch.reviews import logs, standing
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import Config
 from sweepweave_assets.publishing.lineage import lineage
+from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.scoring.scorer import open_scorer
 from sweepweave_assets.search.search import MAX_LIMIT, Query, search, search_research, why_nothing
 from sweepweave_assets.storyworld import parse_world, rehearse
@@ -41,6 +41,7 @@ WorldFile = Annotated[str | Json, Field(description="A storyworld's JSON, as tex
 
 
 def create_server(tables: Tables, models: Models, vectors: Vectors) -> MCPServer:
+    """Build the MCP server, with tools to search, fetch, trace, score and rehearse worlds."""
     server = MCPServer("branchwork", version=version("branchwork"), instructions=INSTRUCTIONS, log_level="WARNING")
     register = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     for function in (search_transitions, search_passages, get_world, get_lineage, score_world, rehearse_world):
@@ -49,7 +50,7 @@ def create_server(tables: Tables, models: Models, vectors: Vectors) -> MCPServer
 
 
 def _as_tool(function: Callable[..., Json], clients: dict[str, Any]) -> Callable[..., Json]:
-    """Give a function the clients that it takes, and hide those parameters from callers."""
+    """Wrap a function as an MCP tool, supplying the clients that it takes and hiding those parameters."""
     signature = inspect.signature(function)
     taken = {name: client for name, client in clients.items() if name in signature.parameters}
 
@@ -92,7 +93,7 @@ def search_passages(tables: Tables, vectors: Vectors, text: str, batches: Batche
 def get_world(tables: Tables, world_id: WorldId) -> Json:
     """Fetch a stored storyworld's whole file, which may be tens of thousands of tokens long."""
     stored = _stored(tables, world_id)
-    return {"world_id": world_id, "batch_id": stored["batch_id"], "world": parse_world(stored["world"]).document}
+    return {"world_id": world_id, "batch_id": stored.batch_id, "world": parse_world(stored.text or "").document}
 
 
 def get_lineage(tables: Tables, world_id: WorldId) -> Json:
@@ -129,18 +130,13 @@ def _given(tables: Tables, world_id: str, world: str | Json) -> tuple[str, Confi
     if not world_id:
         return world if isinstance(world, str) else json.dumps(world), None
     stored = _stored(tables, world_id)
-    configs = (
-        tables[CONFIGS].scan(stored["batch_id"]).filter(pl.col("config_id") == (stored["config_id"] or "")).collect()
-    )
-    return stored["world"], Config.from_row(configs.row(0, named=True)) if configs.height else None
+    configs = tables[CONFIGS].rows(stored.batch_id, where=("config_id", [stored.generation["config_id"]]))
+    return stored.text or "", next(map(Config.from_row, configs), None)
 
 
-def _stored(tables: Tables, world_id: str) -> Json:
-    """Return a stored world with the edits that were made in review, as search and export have it."""
+def _stored(tables: Tables, world_id: str) -> StoredWorld:
+    """Find the stored world with exactly this ID. Its `text` has the edits that were made in review."""
     rows = tables[GENERATIONS].scan().filter(pl.col("world_id") == world_id, pl.col("world").is_not_null())
-    found = rows.select("batch_id", "config_id", "world").sort("batch_id").collect()
-    if found.is_empty():
+    if not (batch_id := rows.select(pl.min("batch_id")).collect().item()):
         raise BranchworkError(f"There is no world {world_id!r}; take an ID from a hit of search_transitions.")
-    row = found.row(0, named=True)
-    edited = standing(logs(tables, row["batch_id"], world_id).get(world_id, [])).world
-    return row | {"world": edited or row["world"]}
+    return StoredWorld(tables, batch_id, world_id)

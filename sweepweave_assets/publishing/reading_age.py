@@ -31,7 +31,7 @@ def reading_age(texts: Iterable[str]) -> float | None:
 
 
 def reading_age_of(world: World) -> float | None:
-    """Measure a world's scenes, reactions and endings. Return None if it is not in English, as the formula needs."""
+    """Return the reading age of a world's passages, or None if the world is not in English."""
     if not str(world.document.get("language") or "en").lower().startswith("en"):
         return None
     parts: list[Encounter | Reaction] = [*world.encounters, *world.reactions]

@@ -1,4 +1,4 @@
-"""Names for imported files that can be shared, because they give away no folder of the user's machine."""
+"""Names imported files without giving away the folders of the user's machine."""
 
 import os
 from collections.abc import Iterable
@@ -17,7 +17,9 @@ class Sources:
 
     @classmethod
     def of(cls, tables: Tables, batch_id: str) -> Self:
+        """Return the namer for one batch's imported files."""
         return cls(tables[GENERATIONS].scan(batch_id).select("source_file").collect()["source_file"])
 
     def name(self, file: str | None) -> str | None:
+        """Return an imported file's path below the common folder, or None for a world that had no file."""
         return file and PurePath(file).relative_to(self._root).as_posix()

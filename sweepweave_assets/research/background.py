@@ -1,4 +1,4 @@
-"""Choosing the passages that a prompt carries."""
+"""Chooses the research passages that go into a world's prompt."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -26,7 +26,7 @@ _SHORT_PASSAGE_TOKENS = 50
 def backgrounds(
     tables: Tables, models: Models, vectors: Vectors, batch_id: str, batch: "Batch"
 ) -> Callable[[Sequence[str]], Background]:
-    """Return a function that chooses the background for a config's themes. It is empty if there is no research."""
+    """Return a function that picks the research text for a world's themes. It gives none if the batch has none."""
     if batch.research is None:
         return lambda themes: ("", [])
     key, budget, index = folder_key(batch.research.folder), batch.research.tokens, passage_index(tables, vectors)
@@ -37,6 +37,7 @@ def backgrounds(
 
     @lru_cache(maxsize=4096)
     def nearest(theme: str) -> list[Passage]:
+        """Return the research passages that are nearest in meaning to a theme, best first."""
         hits = index.searcher(theme, [key])(4 + budget // _SHORT_PASSAGE_TOKENS, {"batch_id": key})
         return [(hit.fields["passage_id"], hit.fields["text"]) for hit in hits]
 
@@ -72,6 +73,6 @@ def fill(rankings: Sequence[Sequence[Passage]], budget: int, count_tokens: Calla
 
 
 def _shorter(text: str) -> str:
-    """Remove the last sentence, or else the last word, or else the last few characters."""
+    """Shorten a text by its last sentence, or else its last word, or else a few characters."""
     sentence = sentence_spans(text)[-1][0]
     return text[: sentence or (text.rfind(" ") if " " in text else -4)].rstrip()

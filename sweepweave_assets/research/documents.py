@@ -1,4 +1,4 @@
-"""Reading a folder of text, Markdown and JSONL as passages, a block at a time."""
+"""Reads a folder of text, Markdown and JSON Lines files as passages, in bounded memory."""
 
 import json
 import os
@@ -23,7 +23,7 @@ _SPLITTER = TextSplitter(PASSAGE_CHARACTERS)
 
 
 def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Return the files to read, and those of other kinds. Hidden files and folders are left out of both."""
+    """List a research folder's files of text, and separately its other files. Hidden ones are left out."""
     if not folder.is_dir():
         raise BranchworkError(f"The research folder {folder} is not a folder; correct `research` in the batch file.")
     found = []
@@ -35,6 +35,7 @@ def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def read_passages(path: Path) -> Iterator[str]:
+    """Yield the passages of one research file, and raise an error if it is not text."""
     try:
         with path.open("rb") as raw:
             encoding = encoding_of(raw.read(_SAMPLE_BYTES))
@@ -57,6 +58,7 @@ def split(text: str) -> list[str]:
 
 
 def _blocks(file: TextIO) -> Iterator[str]:
+    """Yield a text file in large blocks, each ending at a paragraph, line or word where it can."""
     held = ""
     while block := file.read(_BLOCK):
         if held:
@@ -68,6 +70,7 @@ def _blocks(file: TextIO) -> Iterator[str]:
 
 
 def _records(file: TextIO, path: Path) -> Iterator[str]:
+    """Yield the text of each record in a JSON Lines file."""
     for number, line in enumerate(iter(lambda: file.readline(LINE_LIMIT), ""), 1):
         if len(line) == LINE_LIMIT:
             raise BranchworkError(f"{path}, line {number} is longer than {LINE_LIMIT:,} characters; split it.")
@@ -76,6 +79,7 @@ def _records(file: TextIO, path: Path) -> Iterator[str]:
 
 
 def _text_of(line: str, place: str) -> str:
+    """Return the text in one line of JSON Lines, which is a string or an object with `text`, `content` or `body`."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
@@ -89,4 +93,5 @@ def _text_of(line: str, place: str) -> str:
 
 
 def _unreadable(error: OSError) -> None:
+    """Raise a clear error for a file or folder that cannot be read."""
     raise BranchworkError(f"Cannot read {error.filename}: {error.strerror}.") from None

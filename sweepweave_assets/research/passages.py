@@ -38,10 +38,12 @@ _SHOWN = ["passage_id", "folder", "source", "text"]
 
 
 def folder_key(folder: Path) -> str:
+    """Return the ID under which a research folder's passages are stored, which is a digest of its path."""
     return digest(str(folder))
 
 
 def passage_index(tables: Tables, vectors: Vectors) -> TableMirror:
+    """Return the vector index of research passages, which mirrors their table."""
     # Every list is probed. An approximate answer could change with a rebuild, and a changed prompt is generated anew.
     fields = {"batch_id": 64, "passage_id": 64, "text": PASSAGE_CHARACTERS}
     collection, columns = text_collection(vectors, "passages", fields, 128), [*fields, "current"]
@@ -50,7 +52,10 @@ def passage_index(tables: Tables, vectors: Vectors) -> TableMirror:
 
 
 def cut_folder(tables: Tables, folder: Path) -> tuple[list[Path], list[Path]]:
-    """Bring a folder's stored passages up to date. Return the files that were read, and those of other kinds."""
+    """Cut a research folder's new and changed files into passages, and store them.
+
+    Return the files of text, and those of other kinds, which were ignored.
+    """
     files, ignored = list_files(folder)
     key = folder_key(folder)
     with FileLock(tables.folder("locks") / f"research.{key}.lock"):
@@ -61,12 +66,12 @@ def cut_folder(tables: Tables, folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def embed_passages(tables: Tables, vectors: Vectors, key: str) -> dict[str, Any]:
-    """Bring a folder's vectors up to date. Only a passage that has no vector is embedded."""
+    """Embed a research folder's passages that have no vector yet, drop stale vectors, and return the counts."""
     return asdict(passage_index(tables, vectors).sync(key))
 
 
 def passages_by_id(tables: Tables, passage_ids: Sequence[str]) -> list[Row]:
-    """Return the ID, folder, source and text of each passage, in the order given, even if its file has changed."""
+    """Look up research passages by their IDs, in the order given, even if their files have since changed."""
     if not passage_ids:
         return []
     rows = tables[PASSAGES].scan().filter(pl.col("passage_id").is_in(list(passage_ids))).sort("current").select(_SHOWN)
@@ -77,7 +82,7 @@ def passages_by_id(tables: Tables, passage_ids: Sequence[str]) -> list[Row]:
 def search_passages(
     tables: Tables, vectors: Vectors, text: str, limit: int, folders: Sequence[Path] | None = None
 ) -> list[Row]:
-    """Return the passages nearest in meaning, each with its `score`, from some folders or all."""
+    """Find the research passages nearest in meaning to a text, in some folders or all, each with a `score`."""
     keys = [folder_key(folder) for folder in folders] if folders is not None else tables[PASSAGES].batches()
     if not set(keys) & set(tables[PASSAGES].batches()):
         raise BranchworkError("No research is indexed there; add `research: FOLDER` to a batch file and run it.")
@@ -108,12 +113,14 @@ def _changed_passages(tables: Tables, folder: Path, files: list[Path]) -> Iterat
 
 
 def _documents(rows: Iterable[Row]) -> Iterator[Document]:
+    """Yield a document to index for each passage that is still in its folder."""
     for row in rows:
         if row.pop("current"):
             yield addressed(row["text"], row)
 
 
 def _file_digest(path: Path) -> str:
+    """Return a file's digest, and raise a clear error if it cannot be read."""
     try:
         return file_digest(path)
     except OSError as error:

@@ -12,7 +12,7 @@ from filelock import FileLock
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, not_undone
+from sweepweave_assets.batch.reviews import REVIEWS, not_undone
 from sweepweave_assets.review.rewriting import Prompts, reworded, rewritten
 from sweepweave_assets.review.stored import StoredWorld
 from sweepweave_assets.scoring.verdict import SEXUAL_MINOR
@@ -33,6 +33,7 @@ def _latest(tables: Tables, world: StoredWorld) -> Iterator[StoredWorld]:
 
 
 def _record(tables: Tables, world: StoredWorld, action: str, note: str | None = None, /, **columns: object) -> Row:
+    """Add one action on a world to the review log, and return its row."""
     if len(note or "") > LONGEST_NOTE:
         raise BranchworkError(f"A note holds at most {LONGEST_NOTE:,} characters; shorten it.")
     row = dict.fromkeys(REVIEWS.columns) | columns
@@ -45,6 +46,7 @@ def _record(tables: Tables, world: StoredWorld, action: str, note: str | None = 
 
 
 def _reviewer() -> str:
+    """Return the name of the user who is reviewing."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -52,7 +54,7 @@ def _reviewer() -> str:
 
 
 def decide(tables: Tables, world: StoredWorld, decision: str, note: str | None = None) -> Row:
-    """Accept or reject a world. A decision on a world that is not scored yet takes effect once it is."""
+    """Record a person's decision to accept or reject a world. On an unscored world it takes effect after scoring."""
     with _latest(tables, world) as world:
         unreadable = not world.unscored and world.scored["signature"] is None
         if decision == "accept" and (world.generation["status"] != "ok" or unreadable):
@@ -65,16 +67,19 @@ def decide(tables: Tables, world: StoredWorld, decision: str, note: str | None =
 
 
 def _scorer_accepted(world: StoredWorld) -> bool | None:
-    """Return the scorer's own verdict. Once a person has decided, only the first decision's row still has it."""
-    if earlier := [row for row in not_undone(world.log) if row["action"] in DECISIONS]:
-        return earlier[0]["reader_accepted"]
+    """Return whether the scorer accepted a world before any person decided on it, or None if it is unscored."""
+    if world.review.decision:
+        return world.review.scorer_accepted
     return None if world.unscored else world.verdict["accepted"] or world.verdict["rejection"].endswith("duplicate")
 
 
 def edit(
     tables: Tables, world: StoredWorld, name: str, text: str, note: str | None = None, *, before: str | None = None
 ) -> Row:
-    """Put `text` in the named passage. If `before` is given, the edit is refused unless the passage still says that."""
+    """Record a person's new text for one passage of a world.
+
+    If `before` is given, the edit is refused unless the passage still has that text.
+    """
     passage, text = world.passage(name), text.replace("\r\n", "\n").strip()
     if not text or len(text) > LONGEST_TEXT:
         raise BranchworkError(f"A passage holds from 1 to {LONGEST_TEXT:,} characters, and this has {len(text):,}.")
@@ -83,7 +88,7 @@ def edit(
 
 
 def rewrite(tables: Tables, world: StoredWorld, model: LanguageModel, note: str | None, name: str | None = None) -> Row:
-    """Have a model rewrite one passage, or all that have words."""
+    """Have a model rewrite the named passage of a world, or all of them, and record the change."""
     passages = [world.passage(name)] if name else [item for item in world.passages if item.part.text.strip()]
     texts = rewritten(world.passages.world, passages, model, note, seed=len(world.log))
     return _change(
@@ -100,6 +105,7 @@ def _change(
     note: str | None,
     **columns: str,
 ) -> Row:
+    """Record new texts for some passages, unless someone else has changed them since they were `seen`."""
     with _latest(tables, world) as world:
         prompts, changes = Prompts(world.passages.world), []
         for name, after in texts.items():
@@ -112,7 +118,7 @@ def _change(
                 )
         if not changes:
             raise BranchworkError("The new words are the same as the old, so nothing was changed.")
-        made = reworded(world.passages, world.standing.story or world.generation["story"], texts)
+        made = reworded(world.passages, world.review.story or world.generation["story"], texts)
         return _record(tables, world, action, note, changes=changes, **made, **columns)
 
 

@@ -27,6 +27,7 @@ class Cancellable(LanguageModel):
         return self._model.count_tokens(text)
 
     def close(self) -> None:
+        """Cancel this caller's requests and refuse new ones, leaving the shared model open."""
         with self._lock:
             self._closed = True
             for future in self._futures:

@@ -1,4 +1,4 @@
-"""Two batches that were written to the same configs, compared config by config, with 95% intervals."""
+"""Compares two batches that were written from the same configs, pair by pair, with 95% intervals."""
 
 import numpy as np
 import polars as pl
@@ -27,7 +27,7 @@ Numbers = NDArray[np.float64]
 
 
 def paired(tables: Tables, a: str, b: str) -> pl.DataFrame:
-    """Return a row for each config that both batches have. B's columns end in `_b`."""
+    """Pair the worlds of two batches by config, and return a row for each pair. B's columns end in `_b`."""
     if a == b:
         raise BranchworkError(f"Both batches are {a}; name two.")
     pairs = (
@@ -43,6 +43,7 @@ def paired(tables: Tables, a: str, b: str) -> pl.DataFrame:
 
 
 def _worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
+    """Return one row for each config of a batch, with its world's quality, score, acceptance and costs."""
     written = (
         tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", "model", "checkpoint", *_COSTS)
     )
@@ -53,9 +54,10 @@ def _worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
 
 
 def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
-    """Measure both batches. Each measure has `a`, `b` and `difference` (B less A), and an interval for each.
+    """Compare two batches' paired worlds on quality, score, share accepted, tokens and time.
 
-    An interval is None when there are too few pairs to give one.
+    Each measure has `a`, `b` and `difference` (B less A), each with an interval, which is None if there are too few
+    pairs.
     """
     if {*pairs["rubric"]} != {*pairs["rubric_b"]}:
         raise BranchworkError(f"{a} and {b} were scored by different rubrics; `branchwork run` each to score it again.")
@@ -117,7 +119,7 @@ def _shares(a: Numbers, b: Numbers) -> Row:
 
 
 def table(comparison: Row) -> list[Row]:
-    """Format the measures as rows of text. `clear` is whether the difference's interval leaves out 0."""
+    """Format a comparison as rows of text. A row is `clear` if the interval of its difference leaves out 0."""
     rows = []
     for name, label in LABELS.items():
         if measure := comparison[name]:

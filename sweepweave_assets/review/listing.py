@@ -1,4 +1,4 @@
-"""The list of all batches and worlds, to filter, search and sort. Their short columns are kept in memory."""
+"""Lists all batches and worlds for review, with filters, search and sorting. Their short columns stay in memory."""
 
 import json
 import threading
@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import DECISIONS, REVIEWS, logs, not_undone, standing, standings
+from sweepweave_assets.batch.reviews import REVIEWS, review_states
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import CORPUS, current_corpus
 from sweepweave_assets.publishing.sources import Sources
@@ -45,7 +45,9 @@ _INSIDE_PROSE = r'"(?:value|text_script)"\s*:\s*"(?:[^"\\]|\\u[0-9a-f]{4}|\\[^u]
 
 @dataclass(frozen=True)
 class Query:
-    """A world matches if each word of `search` is in its title, ID, file name, setting, themes or rejection.
+    """What to list and in what order.
+
+    A world matches if each word of `search` is in its title, ID, file name, setting, themes or rejection.
 
     With `prose`, it also matches if one of its passages holds the whole of `search`.
     """
@@ -80,7 +82,7 @@ class Listing:
             return self._rows
 
     def batches(self) -> list[Row]:
-        """Return each batch's counts. `agreed` counts the decisions that match the scorer's earlier verdict."""
+        """Count each batch's worlds, acceptances, decisions and edits, and how often people agreed with the scorer."""
         counts = (
             self._current()
             .group_by("batch_id")
@@ -99,14 +101,17 @@ class Listing:
         return counts.sort("batch_id").to_dicts()
 
     def worlds(self, query: Query, offset: int = 0, limit: int = 50, through: str = "") -> tuple[int, list[Row]]:
-        """Return how many worlds match, and a page of them. The page is made long enough to hold the ID `through`."""
+        """Return how many worlds match a query, and one page of them.
+
+        If `through` is a later world's ID, the page is made long enough to hold it.
+        """
         rows = self._current()
         if query.batch:
             rows = rows.filter(batch_id=query.batch)
         words = (pl.col("words").str.contains(word, literal=True) for word in query.search.lower().split())
         wanted = pl.all_horizontal(True, *words)
         if query.prose and query.search.strip():
-            wanted |= pl.col("world_id").is_in(_saying(self.tables, rows, query.search))
+            wanted |= pl.col("world_id").is_in(_with_phrase(self.tables, rows, query.search))
         columns, descending = _ORDERS[query.order]
         found = rows.filter(_SHOWN[query.show], wanted).drop("words")
         found = found.sort([*columns, "world_id"], descending=descending, nulls_last=True)
@@ -144,6 +149,7 @@ def _titles(tables: Tables, unscored: pl.DataFrame) -> pl.DataFrame:
 
 
 def _source_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the shareable name of each imported world's file."""
     imported = rows.select(*_KEY, "source").drop_nulls()
     sources = {batch_id: Sources(files) for batch_id, files in imported.group_by("batch_id").agg("source").iter_rows()}
     names = [sources[batch_id].name(file) for batch_id, _, file in imported.iter_rows()]
@@ -151,24 +157,23 @@ def _source_names(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _reviews(tables: Tables, batches: list[str]) -> pl.LazyFrame:
+    """Return each reviewed world's decision, the scorer's earlier verdict, and whether it was edited."""
     rows = []
     for batch_id in batches:
-        for world_id, log in logs(tables, batch_id).items():
-            held = standing(log)
-            scorer = next((row["reader_accepted"] for row in not_undone(log) if row["action"] in DECISIONS), None)
-            rows.append((batch_id, world_id, held.decision, scorer, bool(held.changes)))
+        for world_id, review in review_states(tables, batch_id).items():
+            rows.append((batch_id, world_id, review.decision, review.scorer_accepted, bool(review.changes)))
     return pl.LazyFrame(rows, _REVIEWED, orient="row")
 
 
-def _saying(tables: Tables, rows: pl.DataFrame, phrase: str) -> list[str]:
+def _with_phrase(tables: Tables, rows: pl.DataFrame, phrase: str) -> list[str]:
     """Return the IDs of the worlds that have this phrase in their prose. This reads every file of their batches."""
     spellings = (json.dumps(phrase.strip(), ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     says = pl.col("world").str.contains(f"(?i){_INSIDE_PROSE}(?:{'|'.join(map(pl.escape_regex, spellings))})")
     edits = {
-        world_id: held.world
+        world_id: review.world
         for batch_id in rows.filter("edited")["batch_id"].unique()
-        for world_id, held in standings(tables, batch_id).items()
-        if held.world
+        for world_id, review in review_states(tables, batch_id).items()
+        if review.world
     }
     written = tables[GENERATIONS].scan(rows["batch_id"].unique().to_list()).select("world_id", "world")
     edited = pl.LazyFrame(list(edits.items()), written.collect_schema(), orient="row")

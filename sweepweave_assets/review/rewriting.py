@@ -23,7 +23,7 @@ _PREFACE = re.compile(r"\A[^\n]{0,40}\b(?:rewrit|revis|version|passage)[^\n:]{0,
 
 
 def reworded(passages: Passages, story: str | None, texts: Mapping[str, str]) -> dict[str, str | None]:
-    """Return the `world` and the `story`, both as JSON, with new words for these passages.
+    """Put new texts into a world's passages, and return its new `world` and `story` as JSON.
 
     A world that has a story is compiled again from it, so a change to one clone of a scene reaches the others.
     """
@@ -43,6 +43,7 @@ class Prompts:
                 self._ways.setdefault(path[turn], path[max(turn - 8, 0) : turn])
 
     def _so_far(self, passage: Passage) -> str:
+        """Return the start of a prompt, with the story's title, its premise and the passages that lead to this one."""
         way, told = self._ways.get(passage.encounter.index, []), []
         for at, answer in zip(way[::2], way[1::2], strict=True):
             encounter, reaction = self.world.encounters[at], self.world.reactions[answer]
@@ -55,9 +56,11 @@ class Prompts:
         return f"{opening}\n\nThe story so far:\n{story}" if story else opening
 
     def to_write(self, passage: Passage) -> str:
+        """Return a prompt that asks for this passage, which is stored with an edit for use as preference data."""
         return f"{self._so_far(passage)}\n\nWrite {_PARTS[passage.kind]}. Reply with its words alone."
 
     def to_rewrite(self, passage: Passage, draft: str, note: str | None) -> str:
+        """Return a prompt that asks a model to rewrite a draft of this passage by an editor's note."""
         return (
             f"{self._so_far(passage)}\n\nHere is a draft of {_PARTS[passage.kind]}:\n{draft}\n\n"
             "Rewrite this draft. Keep what happens in it, its language, its point of view and about its length. "
@@ -69,7 +72,9 @@ class Prompts:
 def rewritten(
     world: World, passages: Sequence[Passage], model: LanguageModel, note: str | None, seed: int
 ) -> dict[str, str]:
-    """Return the new words by passage. Where a reply is cut short or empty, the old words stay.
+    """Ask a model to rewrite passages by a note, and return the new texts by the passages' names.
+
+    Where a reply is cut short or empty, the old text stays.
 
     Words that the clones of a scene share are rewritten once. Such a scene is rewritten a paragraph at a time, so that
     a paragraph which depends on a fact stays apart from the rest.
@@ -77,6 +82,7 @@ def rewritten(
     prompts, cloned = Prompts(world), {original_id(e.id) for e in world.encounters if original_id(e.id) != e.id}
 
     def parts(passage: Passage) -> list[tuple[str, str]]:
+        """Split a passage into the pieces that are rewritten separately, each with its name."""
         divided = passage.kind == "scene" and original_id(passage.part.id) in cloned
         drafts = passage.part.text.split("\n\n") if divided else [passage.part.text]
         return [(original_id(passage.name), draft) for draft in drafts]
@@ -106,6 +112,6 @@ def rewritten(
 
 
 def _bare(reply: str) -> str:
-    """Remove a line that announces the reply, and quotation marks around the whole of it."""
+    """Strip a model's preface, such as "Here is the rewrite:", and any quotation marks around its whole reply."""
     text = _PREFACE.sub("", reply.strip()).removeprefix("> ").strip()
     return text[1:-1] if re.fullmatch(r'["“][^"“”]+["”]', text) else text

@@ -9,7 +9,7 @@ import polars as pl
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import Standing, logs, standing
+from sweepweave_assets.batch.reviews import ReviewState, review_logs, review_state
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import current_corpus
 from sweepweave_assets.publishing.lookup import find_world
@@ -20,7 +20,7 @@ from sweepweave_assets.storyworld.passages import Passage, Passages
 
 @dataclass(frozen=True)
 class StoredWorld:
-    """Each part is read when first used, and kept. A world that is not scored yet has None for its scores."""
+    """One stored world, whose rows are each read when first used. Its scores are None until it is scored."""
 
     tables: Tables
     batch_id: str
@@ -32,20 +32,24 @@ class StoredWorld:
         return cls(tables, *find_world(tables, prefix))
 
     def _row(self, rows: pl.LazyFrame, *columns: str) -> Row:
+        """Return some columns of this world's row in a table."""
         return _first(rows.filter(world_id=self.world_id).select(columns))
 
     @cached_property
     def generation(self) -> Row:
+        """The world's row in the table of generations."""
         columns = "world", "story", "status", "config_id", "source_file", "approximations", "model"
         return self._row(self.tables[GENERATIONS].scan(self.batch_id), *columns)
 
     @cached_property
     def config(self) -> Row:
+        """The setting and themes that the world was written from."""
         configs = self.tables[CONFIGS].scan(self.batch_id)
         return _first(configs.filter(config_id=self.generation["config_id"] or "").select("setting", "themes"))
 
     @cached_property
     def scored(self) -> Row:
+        """The world's flaws and problems, from the table of scores."""
         return self._row(self.tables[SCORES].scan(self.batch_id), "flaws", "problems", "digest", "signature")
 
     @cached_property
@@ -56,7 +60,7 @@ class StoredWorld:
 
     @property
     def unscored(self) -> bool:
-        """Whether the batch's run is still at work, or was stopped, before it accepted or rejected this world."""
+        """Whether no run has accepted or rejected this world yet."""
         return self.verdict["accepted"] is None
 
     @property
@@ -67,7 +71,7 @@ class StoredWorld:
     @cached_property
     def log(self) -> list[Row]:
         """The world's rows in the table of reviews."""
-        return logs(self.tables, self.batch_id, self.world_id).get(self.world_id, [])
+        return review_logs(self.tables, self.batch_id, self.world_id).get(self.world_id, [])
 
     @property
     def original(self) -> str:
@@ -75,13 +79,14 @@ class StoredWorld:
         return digest(self.generation["world"])
 
     @property
-    def standing(self) -> Standing:
-        return standing(self.log)
+    def review(self) -> ReviewState:
+        """The world's latest decision and edits."""
+        return review_state(self.log)
 
     @property
     def text(self) -> str | None:
         """The world's file, with any edits."""
-        return self.standing.world or self.generation["world"]
+        return self.review.world or self.generation["world"]
 
     @cached_property
     def passages(self) -> Passages:
@@ -94,6 +99,7 @@ class StoredWorld:
         return Passages(world)
 
     def passage(self, name: str) -> Passage:
+        """Return the passage with this name or ID, and raise an error if there is none."""
         if found := self.passages.get(name):
             return found
         raise BranchworkError(f"There is no passage {name!r}; `branchwork review {self.world_id}` lists them.")

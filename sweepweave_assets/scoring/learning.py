@@ -13,7 +13,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.batch.reviews import Standing, edited_generations, logs, not_undone, standing
+from sweepweave_assets.batch.reviews import ReviewState, edited_generations, not_undone, review_logs, review_state
 from sweepweave_assets.scoring.excerpts import Excerpt, excerpts_of, without_copies
 from sweepweave_assets.scoring.learned import LEARNED_SCORERS, features
 from sweepweave_assets.scoring.scorer import open_scorer
@@ -44,8 +44,8 @@ def learn_scorer(
     """Train and store a scorer if there are enough decisions, and otherwise suggest a `least_quality`."""
     from sklearn.metrics import roc_auc_score
 
-    log = logs(tables, batch_id)
-    held = {world_id: standing(rows) for world_id, rows in log.items()}
+    log = review_logs(tables, batch_id)
+    held = {world_id: review_state(rows) for world_id, rows in log.items()}
     texts, judged = _worlds(tables, batch_id, held)
     excerpts = {name: without_copies(excerpts_of(w))[0] for name, text in texts.items() if (w := world_in(text))}
     decided = sorted(name for name in held if held[name].decision and excerpts.get(name))
@@ -136,7 +136,7 @@ def _suggestion(accepted: NDArray[np.bool_], qualities: NDArray[np.float64], why
 
 
 def _worlds(
-    tables: Tables, batch_id: str, held: Mapping[str, Standing]
+    tables: Tables, batch_id: str, held: Mapping[str, ReviewState]
 ) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
     """Return the texts of the worlds to learn from, and the judge's scores for the passages of those that have them."""
     rows = tables[SCORES].scan(batch_id).filter(pl.col("passages").list.len() > 0, pl.col("score") > 0)
@@ -150,7 +150,7 @@ def _worlds(
 
 
 def _examples(
-    world_id: str, excerpts: Sequence[Excerpt], held: Standing | None, judged: Mapping[str, float]
+    world_id: str, excerpts: Sequence[Excerpt], held: ReviewState | None, judged: Mapping[str, float]
 ) -> Iterator[Example]:
     """Yield what is known of each passage: a person's edit, or else their decision, or else the judge's score."""
     edits = {c["passage"].partition(":")[2]: c["before"] for c in (held.changes if held else ()) if c["by_person"]}

@@ -32,12 +32,12 @@ def motion(name: str, delta: float) -> str:
 
 
 def encode(name: str, before: float | None, delta: float) -> NDArray[np.float32]:
-    """Encode one transition. See `encode_all`."""
+    """Encode one change to a property, and the state that it starts from, as a vector. See `encode_all`."""
     return encode_all([(name, before, delta)])[0]
 
 
 def encode_all(transitions: Sequence[tuple[str, float | None, float]]) -> NDArray[np.float32]:
-    """Encode each property, state and change as a unit vector.
+    """Encode each (property, state, change) as a unit vector, so that similar changes are near each other.
 
     The first half is the state. The second is the operator applied to a carrier that depends on the direction, which
     keeps a small rise apart from a small fall. A query may give no state, and then matches every state equally.
@@ -54,22 +54,23 @@ def encode_all(transitions: Sequence[tuple[str, float | None, float]]) -> NDArra
 
 
 def closeness(name: str, one: tuple[float | None, float], other: tuple[float, float]) -> float:
-    """Return 1 minus the distance between two (state, change) pairs of a property, so 1 if they are the same."""
+    """Return how similar two (state, change) pairs of one property are, where 1 means the same."""
     before = None if one[0] is None else other[0]
     return 1 - float(np.linalg.norm(np.subtract(*encode_all([(name, *one), (name, before, other[1])]))))
 
 
 def _uniform(seed: str) -> NDArray[np.float64]:
-    """Draw numbers between 0 and 1 from a hash, which unlike NumPy's generators is the same in every release."""
+    """Derive numbers between 0 and 1 from a hash of `seed`. Unlike NumPy's generators, this never changes."""
     return np.frombuffer(hashlib.shake_256(seed.encode()).digest(4 * PHASORS), dtype="<u4") / 2**32
 
 
 @lru_cache(maxsize=4096)
 def _frequencies(name: str) -> NDArray[np.float64]:
-    """Draw one frequency from each of equal bands, so that distance means the same for every property."""
+    """Derive a property's frequencies from its name, one from each of equal bands so that all are comparable."""
     return MAX_FREQUENCY * (np.arange(PHASORS) + _uniform(f"frequency {name}")) / PHASORS
 
 
 @lru_cache(maxsize=4096)
 def _carrier(name: str) -> Phasors:
+    """Derive a unit vector of complex phases from a name."""
     return np.exp(2j * np.pi * _uniform(f"phase {name}")) / PHASORS**0.5

@@ -1,4 +1,4 @@
-"""Searching transitions by dynamics, by meaning or by both. Milvus finds their IDs, and the table has their rows."""
+"""Searches transitions by dynamics, by meaning or by both. Milvus finds their IDs, and the table has their rows."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class Query:
     limit: int = 10
 
     def __post_init__(self) -> None:
+        """Refuse a query that is empty, contradictory or out of range."""
         described = (self.property, self.state, self.change) != (None, None, None)
         if self.like and described:
             raise BranchworkError("Give either a transition to be like, or a property with a change, but not both.")
@@ -58,16 +59,19 @@ class Query:
 
 
 class _Move(NamedTuple):
+    """The change to a property that a search by dynamics looks for."""
+
     property: str
     state: float | None
     change: float
 
     def motion(self) -> str:
+        """Name the property together with the direction of its change."""
         return phase.motion(self.property, self.change)
 
 
 def search(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
-    """Return the best transitions of the worlds that are accepted now, best first.
+    """Find the transitions of accepted worlds that best match a query, best first.
 
     Each has its scores by `dynamics` and by `meaning`, and their mean as `score`. A batch with a damaged file is left
     out with a warning, unless the query names it.
@@ -84,6 +88,7 @@ def search(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
 
 
 def _search(tables: Tables, vectors: Vectors, query: Query, batches: list[str]) -> list[Row]:
+    """Search these batches, asking the index for more hits until there are enough or no more can match."""
     migrate_axes(tables, vectors, batches)
     move, text = _move(tables, query), (query.text or "").strip()
     index = meaning_index(tables, vectors) if text else dynamics_index(tables, vectors)
@@ -107,7 +112,7 @@ def _search(tables: Tables, vectors: Vectors, query: Query, batches: list[str]) 
 
 
 def search_research(tables: Tables, vectors: Vectors, query: Query) -> list[Row]:
-    """Return the passages nearest the query's words, in the research folders of its batches or in all."""
+    """Find the research passages nearest in meaning to a query's words, for its batches or for all."""
     if not query.text or query.like or query.property or query.theme:
         raise BranchworkError("Passages have no dynamics or themes; search them by words, and by batch if you wish.")
     used = [WorldBatches(tables).load(WorldBatches(tables).require(batch_id)).research for batch_id in query.batches]
@@ -132,6 +137,7 @@ def why_nothing(tables: Tables, query: Query) -> str:
 
 
 def _batches(tables: Tables, query: Query) -> list[str]:
+    """Return the batches that a query searches, and raise an error if one has no transitions."""
     known = tables[TRANSITIONS].batches()
     if not known:
         raise BranchworkError("There are no transitions to search yet; `branchwork run demo` makes some.")
@@ -143,10 +149,12 @@ def _batches(tables: Tables, query: Query) -> list[str]:
 
 
 def _readable(tables: Tables) -> list[str]:
+    """List the batches whose transitions have no damaged file."""
     return sorted(set(tables[TRANSITIONS].batches()) - set(tables[TRANSITIONS].damaged()))
 
 
 def _move(tables: Tables, query: Query) -> _Move | None:
+    """Return the change that a query describes or takes from another transition, or None for words alone."""
     if query.property and query.change is not None:
         return _Move(query.property.strip(), query.state, query.change)
     if not query.like:
@@ -160,6 +168,7 @@ def _move(tables: Tables, query: Query) -> _Move | None:
 
 
 def _rows(tables: Tables, batches: Sequence[str], transition_ids: Sequence[str]) -> dict[tuple[str, str], Row]:
+    """Read these transitions from their table, by batch ID and transition ID."""
     rows = (
         tables[TRANSITIONS].scan(batches).drop("basis").filter(pl.col("transition_id").is_in(transition_ids)).collect()
     )
@@ -169,7 +178,10 @@ def _rows(tables: Tables, batches: Sequence[str], transition_ids: Sequence[str])
 def _ranked(
     tables: Tables, hits: list[Hit], query: Query, move: _Move | None, repeats: Collection[tuple[str, str]]
 ) -> Iterator[Row]:
-    """Yield the hits' transitions that the query admits. A search by words yields only the best of each hit."""
+    """Yield the scored transitions behind the index's hits that the query allows.
+
+    A search by words yields only the best transition of each hit.
+    """
     keys = [[(hit.fields["batch_id"], id) for id in hit.fields["transition_ids"].split()] for hit in hits]
     if not keys:
         return
@@ -201,6 +213,7 @@ def _without_clones(rows: list[Row], by_reaction: bool) -> Iterator[Row]:
 
 
 def _scored(row: Row, move: _Move | None, meaning: float | None) -> Row:
+    """Add a transition's scores by dynamics and by meaning to its row, with their mean as `score`."""
     dynamics = None
     if move:
         found = row["state_before"], row["operator"]["delta"]

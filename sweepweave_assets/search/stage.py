@@ -1,4 +1,4 @@
-"""Indexing a batch's transitions, and rebuilding every index from the tables."""
+"""Indexes a batch's transitions, and rebuilds every index from the tables."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,7 +29,10 @@ def index_meaning(tables: Tables, vectors: Vectors, batch_id: str) -> dict[str, 
 def index_batch(
     tables: Tables, vectors: Vectors, batch_id: str, meaning: dict[str, Any] | None = None
 ) -> dict[str, Any]:
-    """Bring both indexes of a batch up to date. `meaning` is the result of `index_meaning`, if that has been run."""
+    """Update both search indexes for a batch's transitions, and return the counts.
+
+    `meaning` is the result of `index_meaning`, if that has been run already.
+    """
     meaning = meaning or index_meaning(tables, vectors, batch_id)
     dynamics = dynamics_index(tables, vectors).sync(batch_id)
     return {
@@ -43,9 +46,9 @@ def index_batch(
 
 
 def migrate_axes(tables: Tables, vectors: Vectors, batches: Sequence[str]) -> None:
-    """Remake, once, the transitions and vectors that an earlier release made from worlds of release 0.1.
+    """Remake the transitions and vectors of any of these batches that still count their axes as release 0.1 did.
 
-    They count their axes the other way round from all others, so a search by dynamics would find the opposite.
+    Those count the other way round from all others, so a search by dynamics would find the opposite.
     """
     for batch_id in sorted(set(written_by_release_0_1(tables, batches)["batch_id"])):
         is_old = tables[TRANSITIONS].scan(batch_id).select(pl.col("axis_reversed").is_null().any()).collect().item()
@@ -58,7 +61,7 @@ def migrate_axes(tables: Tables, vectors: Vectors, batches: Sequence[str]) -> No
 
 
 def rebuild(tables: Tables, vectors: Vectors) -> Iterator[tuple[str, dict[str, int]]]:
-    """Compare every index with its table, trusting no record. Yield each one's name and what was done to it."""
+    """Check every index against its table and mend it, yielding each index's name with its counts."""
     for index in (dynamics_index(tables, vectors), meaning_index(tables, vectors), passage_index(tables, vectors)):
         if damaged := index.source.damaged():
             log.warning("Run %s again: a file in %s is damaged.", ", ".join(damaged), index.source.name)

@@ -26,12 +26,14 @@ _REACTION = ["via_option", "via_reaction", "option_text", "reaction_text"]
 
 
 def dynamics_index(tables: Tables, vectors: Vectors) -> TableMirror:
+    """Return the vector index that finds transitions by how they change a value."""
     collection = Collection(vectors, "transition_dynamics", phase.DIMENSION, _FIELDS, phase.VERSION, nprobe=4)
     columns = [*_COLUMNS, "state_before"]
     return TableMirror(collection, _encoding, tables[TRANSITIONS], columns, _effects, "Indexing dynamics")
 
 
 def meaning_index(tables: Tables, vectors: Vectors) -> TableMirror:
+    """Return the vector index that finds transitions by the meaning of their option and reaction."""
     collection = text_collection(vectors, "transition_meaning", _FIELDS | {"motions": 1000}, nprobe=32)
     embedding, columns = partial(text_embedding, vectors), [*_COLUMNS, *_REACTION]
     return TableMirror(collection, embedding, tables[TRANSITIONS], columns, _reactions, "Indexing meaning")
@@ -39,11 +41,12 @@ def meaning_index(tables: Tables, vectors: Vectors) -> TableMirror:
 
 @lru_cache(maxsize=4096)
 def tag(text: str) -> str:
-    """Return the word that stands for a theme or a motion in a filter, whatever its letter case and spacing."""
+    """Return a short digest of a theme or a motion, for an index's filters. It ignores letter case and spacing."""
     return digest(text.casefold().split(), length=10)
 
 
 def prose(row: Row) -> str:
+    """Return the text that is embedded for a transition, which is its option's and then its reaction's."""
     return f"{row['option_text']} {row['reaction_text']}"
 
 
@@ -53,21 +56,25 @@ def reaction_of(row: Row) -> tuple[str, str]:
 
 
 def motion_of(row: Row) -> str | None:
+    """Name a transition's property and the direction of its change, or return None if play never reached it."""
     operator = row["operator"]
     return None if operator["delta"] is None else phase.motion(operator["property"], operator["delta"])
 
 
 def _effects(transitions: Iterable[Row]) -> Iterator[Document]:
+    """Yield a document to index for each distinct change that play reached in a world."""
     reached = (row for row in transitions if row["state_before"] is not None)
     for rows in _grouped(reached, _dynamics):
         yield addressed(_dynamics(rows[0]), _fields(rows))
 
 
 def _dynamics(row: Row) -> tuple[str, float, float]:
+    """Return a transition's property, its state beforehand and its change."""
     return row["operator"]["property"], row["state_before"], row["operator"]["delta"]
 
 
 def _reactions(transitions: Iterable[Row]) -> Iterator[Document]:
+    """Yield a document to index for each distinct reaction in a world."""
     for rows in _grouped(transitions, lambda row: (reaction_of(row), prose(row))):
         motions = " ".join(tag(motion) for row in rows if (motion := motion_of(row)))
         yield addressed(prose(rows[0]), _fields(rows) | {"motions": motions})
@@ -84,6 +91,7 @@ def _grouped(transitions: Iterable[Row], key: Callable[[Row], Hashable]) -> Iter
 
 
 def _fields(rows: list[Row]) -> dict[str, str]:
+    """Return the fields that the index stores for a group of transitions: their batch, IDs and themes."""
     return {
         "batch_id": rows[0]["batch_id"],
         "transition_ids": " ".join(row["transition_id"] for row in rows),
@@ -92,4 +100,5 @@ def _fields(rows: list[Row]) -> dict[str, str]:
 
 
 def _encoding(version: str) -> Embed | None:
+    """Return the function that encodes dynamics for this version of the index, or None for another version."""
     return phase.encode_all if version == phase.VERSION else None

@@ -18,7 +18,8 @@ from sweepweave_assets.story.model import PLAYER, Needs, Option, Reaction, Scene
 from sweepweave_assets.story.paths import State, arrivals, possible_reactions, undecided
 from sweepweave_assets.story.scripts import Script
 from sweepweave_assets.story.traits import NUDGE, POLE, PULL, Change, changes
-from sweepweave_assets.storyworld.facts import FACT_PREFIX, SET, clone_id
+from sweepweave_assets.storyworld.facts import SET, clone_id
+from sweepweave_assets.storyworld.model import FACT_PREFIX
 
 Json = dict[str, Any]
 _PREFIXES = ("", "p", "p2")

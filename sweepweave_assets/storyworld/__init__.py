@@ -1,4 +1,4 @@
-"""Storyworld files: one reader, one typed model and one player.
+"""Storyworld files: one parser, one typed model and one player.
 
     world = read_world(path)                  # or parse_world(text), which is world_from(parse_json(text))
     world.problems                            # what the real engine would refuse, drop or misread, by kind
@@ -16,8 +16,8 @@ rehearsal counts.
 """
 
 from sweepweave_assets.storyworld.model import Encounter, Option, Problem, Reaction, World
+from sweepweave_assets.storyworld.parser import parse_world, read_world, world_from
 from sweepweave_assets.storyworld.playthrough import Playthrough, play
-from sweepweave_assets.storyworld.reader import parse_world, read_world, world_from
 from sweepweave_assets.storyworld.rehearsal import rehearse
 from sweepweave_assets.storyworld.schema import schema_problems
 from sweepweave_assets.storyworld.source import parse_json

@@ -1,4 +1,4 @@
-"""A rehearsal as an author reads it when balancing a world."""
+"""Summarises a rehearsal for an author who is balancing a world's endings and gates."""
 
 from collections import Counter, defaultdict
 from typing import Any
@@ -13,11 +13,15 @@ FLAGS = {"rare": "under 1%", "dominant": "too dominant"}
 
 
 def dominant_share(endings: int) -> float:
-    """Twice an even share, kept between 30% and 80%."""
+    """Return the share of playthroughs above which one of this many endings is too common.
+
+    It is twice an even share, kept between 30% and 80%.
+    """
     return min(0.8, max(0.3, 2 / endings))
 
 
 def _gate(kind: str, name: str, encounter: str, opened: int, tested: int) -> dict[str, Any]:
+    """Describe one gate, with how often it was tested and the share of those times that it was open."""
     return {
         "kind": kind,
         "id": name,
@@ -28,6 +32,7 @@ def _gate(kind: str, name: str, encounter: str, opened: int, tested: int) -> dic
 
 
 def _gates(result: Rehearsal) -> list[dict[str, Any]]:
+    """List each gated encounter and option, with how often it was open in the rehearsal."""
     gates = []
     for encounter in result.world.encounters:
         at = encounter.index
@@ -42,6 +47,7 @@ def _gates(result: Rehearsal) -> list[dict[str, Any]]:
 
 
 def _flags(result: Rehearsal, endings: dict[str, float]) -> list[dict[str, Any]]:
+    """List the endings that are too rare or too common."""
     written = {encounter.id: 0.0 for encounter in result.world.encounters if not encounter.options}
     shares = endings | {name: 0.0 for name in written if name not in endings}
     return [
@@ -52,7 +58,10 @@ def _flags(result: Rehearsal, endings: dict[str, float]) -> list[dict[str, Any]]
 
 
 def last_choice_predicts_ending(world: World, runs: int = TRACED_RUNS, seed: int = 0) -> float | None:
-    """The share of playthroughs that stop where their last option most often leads. None if none makes a choice."""
+    """Measure how far the last choice alone decides the ending, or return None if there are no choices.
+
+    It is the share of playthroughs that stop where their last option most often leads.
+    """
     option_of = {reaction.index: option.index for option in world.options for reaction in option.reactions}
     stops: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for path in rehearse(world, min(runs, TRACED_RUNS), seed, paths=True).paths:
@@ -63,7 +72,10 @@ def last_choice_predicts_ending(world: World, runs: int = TRACED_RUNS, seed: int
 
 
 def balance(result: Rehearsal) -> dict[str, Any]:
-    """Shares are of all playthroughs, by the last encounter's ID. `ran_out` is a part of `endings`."""
+    """Summarise a rehearsal as JSON: the share of each ending and lock-out, the gates and what is never reached.
+
+    Shares are of all playthroughs, by the ID of the last encounter. `ran_out` is a part of `endings`.
+    """
 
     def shares(counts: Counter[str]) -> dict[str, float]:
         return {name: count / result.runs for name, count in sorted(counts.items(), key=lambda c: (-c[1], c[0]))}

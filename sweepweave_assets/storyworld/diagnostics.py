@@ -1,4 +1,7 @@
-"""What the real engine would make of a file's objects. Those it discards are still looked into, to name every fault."""
+"""Finds the objects in a file that the real engine would refuse, drop or misread.
+
+Objects that it would discard are still looked into, so that every fault is named.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +16,7 @@ _TARGETS = ("all cast members", "some cast members", "storyworld")
 
 
 def diagnose(document: Document) -> Findings:
+    """Check a storyworld's JSON for everything that the SweepWeave engine would refuse, drop or misread."""
     if not (layout := older_layout(document)):
         return _Inspection(document).run()
     found = Findings()
@@ -21,20 +25,25 @@ def diagnose(document: Document) -> Findings:
 
 
 def _a(kind: str) -> str:
+    """Name a kind of object with its article, as in `an option`."""
     if kind == "world":
         return "a file"
     return f"an {kind}" if kind[0] in "eo" else f"a {kind}"
 
 
 def _list(value: Any) -> list[Any]:
+    """Return a value if it is a list, and otherwise an empty list."""
     return value if type(value) is list else []
 
 
 def _all_numbers(value: Any) -> bool:
+    """Return whether a value is a number, or a nested mapping that holds only numbers."""
     return all(map(_all_numbers, value.values())) if type(value) is dict else is_number(value)
 
 
 class _Inspection:
+    """One pass over a file, which collects its problems."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.found = Findings()
@@ -43,6 +52,7 @@ class _Inspection:
         self._option_kept = True  # the loader never reads the reactions of an option that it discards
 
     def run(self) -> Findings:
+        """Check the file's header, cast, spools and encounters, and return the findings."""
         self._header()
         self._cast()
         spools = [(spool, place) for spool, place, kept in self._each("spool", self.document.get("spools")) if kept]
@@ -59,7 +69,7 @@ class _Inspection:
         return self.found
 
     def _whole(self, kind: str, item: Document, place: Place | None) -> bool:
-        """Whether an object has every key that the loader needs, each of the right type."""
+        """Return whether an object has every key that the loader needs, and record those missing or of a wrong type."""
         wrong = [key for key, types in KEYS[kind].items() if key not in item or type(item[key]) not in types]
         if not wrong:
             return True
@@ -75,7 +85,7 @@ class _Inspection:
         return False
 
     def _each(self, kind: str, items: Any, within: Place = ()) -> Iterator[tuple[Document, Place, bool]]:
-        """Each object of a list, with its place and whether the engine keeps it."""
+        """Check each object of a list, and yield it with its place and whether the engine keeps it."""
         ids = self.ids[kind]
         for number, item in enumerate(_list(items), 1):
             name = item.get("id") if type(item) is dict and kind != "effect" else None
@@ -92,6 +102,7 @@ class _Inspection:
                 self.found.add("malformed", place, f"{_a(kind)} that is not an object")
 
     def _header(self) -> None:
+        """Check the file's version, its top-level keys and its display mode."""
         document = self.document
         if "sweepweave_version" not in document:
             self.found.add("no_version", None)
@@ -102,6 +113,7 @@ class _Inspection:
             self.found.add("display_mode", None, quoted(document["display_mode"]))
 
     def _cast(self) -> None:
+        """Check the declared properties, and the characters with their starting values."""
         declared = {}
         for item, place, kept in self._each("property", self.document.get("authored_properties")):
             if kept and (item["property_type"] != "bounded number" or item["attribution_target"] not in _TARGETS):
@@ -120,6 +132,7 @@ class _Inspection:
                     self.found.add("unused_value", (*place, name[:80]))
 
     def _encounter(self, encounter: Document, place: Place) -> None:
+        """Check one encounter with its scripts, options and reactions."""
         if place[1] in RESERVED_IDS:
             self.found.add("reserved_id", place)
         if is_number(turn := encounter.get("earliest_turn")) and turn > 0:
@@ -142,6 +155,7 @@ class _Inspection:
                 self._reaction(reaction, where)
 
     def _reaction(self, reaction: Document, place: Place) -> None:
+        """Check one reaction's scripts, its link and its effects."""
         self.scripts.check_key(reaction, "text_script", "text", place)
         self.scripts.check_key(reaction, "desirability_script", "number", place)
         target = reaction.get("consequence_id")

@@ -58,6 +58,8 @@ DISCARDED = ("character", "property", "spool", "option", "effect")
 
 
 class Signature(NamedTuple):
+    """An operator's result type, the type of its operands, and how many it takes."""
+
     result: Type
     operand: Type
     fewest: int
@@ -80,12 +82,12 @@ PORTABLE = {
 
 
 def is_number(value: Any) -> TypeGuard[float]:
-    """Whether a JSON value is a number small enough to do arithmetic on."""
+    """Return whether a JSON value is a number small enough to do arithmetic on."""
     return type(value) in _NUMBER and -1e15 < value < 1e15
 
 
 def declares(declaration: dict[str, Any], character: str) -> bool:
-    """Whether a property attaches to a character."""
+    """Return whether a property's declaration gives that property to this character."""
     target = declaration["attribution_target"]
     return target == "all cast members" or (
         target == "some cast members" and character in declaration["affected_characters"]

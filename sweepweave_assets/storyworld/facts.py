@@ -13,7 +13,6 @@ from collections.abc import Iterator
 
 from sweepweave_assets.storyworld.model import Encounter, Operation, Option, Reaction, Read, Script, SetValue, World
 
-FACT_PREFIX = "fact_"
 SET = 0.99
 """The value of a fact that is true."""
 
@@ -31,15 +30,9 @@ def original_id(passage_id: str) -> str:
     return _CLONE.sub("", passage_id)
 
 
-def fact_names(world: World) -> dict[int, str]:
-    """Return the name of each fact, by its index in `world.slots`. Every other slot holds a trait."""
-    names = {item.id: item.name for item in world.properties if item.id.startswith(FACT_PREFIX)}
-    return {index: names[slot.property] for index, slot in enumerate(world.slots) if slot.property in names}
-
-
 def facts_set(world: World, reaction: Reaction) -> list[str]:
     """Return the names of the facts that a reaction makes true."""
-    names = fact_names(world)
+    names = world.facts
     return [names[effect.slot] for effect in reaction.effects if isinstance(effect, SetValue) and effect.slot in names]
 
 
@@ -55,7 +48,7 @@ def facts_needed(world: World, part: Encounter | Option | Reaction) -> dict[str,
             scripts = [part.visibility, part.performability]
         case Reaction():
             scripts = [part.desirability]
-    names = fact_names(world)
+    names = world.facts
     return {names[slot]: wanted for script in scripts for slot, wanted in _reads(script) if slot in names}
 
 

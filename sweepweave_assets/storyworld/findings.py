@@ -1,4 +1,4 @@
-"""The kinds of thing that the real engine refuses, drops or misreads, in words."""
+"""The messages for everything that the real engine refuses, drops or misreads, and a collector of them."""
 
 import json
 from collections import defaultdict
@@ -63,22 +63,25 @@ Place = tuple[Any, ...]
 
 
 def quoted(value: Any) -> str:
+    """Return a value as JSON, cut short enough for a message."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:59]}…"
 
 
 def named(place: Place) -> str:
+    """Describe a place in a file for a message, as in `option pay (visibility_script)`."""
     kind, name, *parts = place
     return f"{kind} {str(name)[:80]}" + (f" ({', '.join(parts)})" if parts else "")
 
 
 class Findings:
-    """Gathers places under one message for each kind, and for each of its first few variants."""
+    """Collects a file's problems, with one message for each kind and each of its first few variants."""
 
     def __init__(self) -> None:
         self._found: dict[str, dict[tuple[str, ...], dict[str, None]]] = defaultdict(dict)
 
     def add(self, kind: str, place: Place | None, *details: str) -> None:
+        """Record a problem of this kind at a place. `details` fill in the kind's message."""
         variants = self._found[kind]
         if details not in variants and len(variants) >= _MOST_OF_A_KIND:
             details = ("…",) * len(details)
@@ -87,6 +90,7 @@ class Findings:
             places[named(place)] = None
 
     def _of(self, kinds: dict[str, str]) -> tuple[Problem, ...]:
+        """Return the recorded problems of these kinds."""
         return tuple(
             Problem(kind, _MESSAGES[kind].format(*details), tuple(places), lost=kind in _LOST)
             for kind in kinds
@@ -95,8 +99,10 @@ class Findings:
 
     @property
     def problems(self) -> tuple[Problem, ...]:
+        """The problems that make the engine lose or misplay something, the losses first."""
         return self._of(_LOST) + self._of(_MISPLAYED)
 
     @property
     def notes(self) -> tuple[Problem, ...]:
+        """The things that the engine ignores without harm."""
         return self._of(_NOTES)

@@ -1,4 +1,4 @@
-"""What a world's direct links show without playing it."""
+"""Analyses a world's direct links between encounters, without playing it."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -6,11 +6,12 @@ from sweepweave_assets.storyworld.model import Encounter, SetSpool, Spool, World
 
 
 def _links(encounter: Encounter) -> Iterator[int | None]:
+    """Yield the encounter that each reaction of this one leads to, or None where the spools choose."""
     return (reaction.consequence for option in encounter.options for reaction in option.reactions)
 
 
 def forward_order(roots: Iterable[int], links: Callable[[int], Iterable[int | None]]) -> list[int]:
-    """The roots and all that they lead to, each before those it links to wherever loops allow."""
+    """Sort the roots and all nodes reachable from them topologically, as far as loops allow."""
     finished: list[int] = []
     met: set[int] = set()
     for root in roots:
@@ -30,12 +31,12 @@ def forward_order(roots: Iterable[int], links: Callable[[int], Iterable[int | No
 
 
 def story_order(world: World) -> list[int]:
-    """Every encounter's index, in the forward order of its direct links, and otherwise in file order."""
+    """Return the encounters' indexes, each before those that it links to, and otherwise in file order."""
     return forward_order(reversed(range(len(world.encounters))), lambda index: _links(world.encounters[index]))
 
 
 def traps(world: World) -> set[int]:
-    """The encounters from which no chain of links leads to a place where play could stop."""
+    """Return the encounters from which no chain of links leads to a place where play could stop."""
     sources: list[list[int]] = [[] for _ in world.encounters]
     free = []
     for encounter in world.encounters:
@@ -54,7 +55,7 @@ def traps(world: World) -> set[int]:
 
 
 def dormant_spools(world: World) -> list[Spool]:
-    """The spools that never become active, and so keep some encounter out of play."""
+    """Return the spools that never become active, and so keep some encounter out of play."""
     switched = {effect.spool for effect in world.effects if isinstance(effect, SetSpool)}
     live = [spool for index, spool in enumerate(world.spools) if spool.starts_active or index in switched]
     offered = {member for spool in live for member in spool.members}

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 BOUND = 0.99  # of a bounded number
 FLOOR = -1.0  # which a desirability must exceed
+FACT_PREFIX = "fact_"  # starts the ID of a property that is a fact
 
 Document = dict[str, Any]
 
@@ -143,6 +144,7 @@ class Option:
 
     @property
     def gated(self) -> bool:
+        """Whether the option has a condition on being shown or chosen."""
         return self.visibility != TRUE or self.performability != TRUE
 
 
@@ -167,6 +169,7 @@ class Problem:
     lost: bool  # the engine does not load the file whole. Otherwise it loads this, and plays it badly.
 
     def __str__(self) -> str:
+        """Return the message with its first few places."""
         if not self.places:
             return f"{self.message}."
         more = f" and {len(self.places) - 3} more" if len(self.places) > 3 else ""
@@ -175,6 +178,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class World:
+    """A parsed storyworld."""
+
     title: str
     author: str
     about: str
@@ -190,16 +195,26 @@ class World:
 
     @property
     def loads_whole(self) -> bool:
+        """Whether the real engine loads the file without losing any part of it."""
         return not any(problem.lost for problem in self.problems)
 
     @cached_property
     def options(self) -> tuple[Option, ...]:
+        """Every option in the world, in file order."""
         return tuple(option for encounter in self.encounters for option in encounter.options)
 
     @cached_property
     def reactions(self) -> tuple[Reaction, ...]:
+        """Every reaction in the world, in file order."""
         return tuple(reaction for option in self.options for reaction in option.reactions)
 
     @cached_property
+    def facts(self) -> dict[int, str]:
+        """The name of each fact, by its index in `slots`. Every other slot holds a trait."""
+        names = {item.id: item.name for item in self.properties if item.id.startswith(FACT_PREFIX)}
+        return {index: names[slot.property] for index, slot in enumerate(self.slots) if slot.property in names}
+
+    @cached_property
     def effects(self) -> tuple[Effect, ...]:
+        """Every effect in the world, in file order."""
         return tuple(effect for reaction in self.reactions for effect in reaction.effects)

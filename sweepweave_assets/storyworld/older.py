@@ -1,4 +1,4 @@
-"""The editor's other layouts, put in today's: its projects before 0.0.34, and the data in the pages that it exports.
+"""Converts the editor's projects from before 0.0.34, and the data in its exported pages, to today's layout.
 
 Both name characters, options and reactions by their places in a list. They are known by their shape, since an
 export has no version.
@@ -9,6 +9,7 @@ from typing import Any
 from sweepweave_assets.storyworld.layout import add_spool, complete, objects
 from sweepweave_assets.storyworld.model import Document
 from sweepweave_assets.storyworld.store import number
+from sweepweave_assets.storyworld.texts import pointer
 
 # Until 0.0.15 every character had these, and a reaction could move the last three of its encounter's antagonist.
 _TRAITS = ("Bad_Good", "False_Honest", "Timid_Dominant", "pBad_Good", "pFalse_Honest", "pTimid_Dominant")
@@ -16,7 +17,7 @@ _DELTAS = {"deltaLove": "pBad_Good", "deltaTrust": "pFalse_Honest", "deltaFear":
 
 
 def older_layout(document: Document) -> str | None:
-    """`old_project`, `export`, or None for any other file."""
+    """Return `old_project` or `export` if a file has one of the editor's other layouts, and otherwise None."""
     if any("main_text" in item and "text_script" not in item for item in objects(document.get("encounters"))):
         return "old_project"
     cast = objects(document.get("characters"))
@@ -25,7 +26,7 @@ def older_layout(document: Document) -> str | None:
 
 
 def converted(document: Document) -> Document:
-    """A complete copy in today's layout."""
+    """Return a copy of an old project or an export in today's layout, with every key that the loader needs."""
     cast = _cast(document)
     world = complete(
         document | {"characters": cast, "encounters": list(map(_encounter, objects(document["encounters"])))}
@@ -52,6 +53,7 @@ def converted(document: Document) -> Document:
 
 
 def _cast(document: Document) -> list[Document]:
+    """Return an old file's characters, each with an ID and with its fixed traits as properties."""
     cast, taken = objects(document.get("characters")), set()
     for place, character in enumerate(cast):
         name = str(character.get("name") or "character")
@@ -61,28 +63,28 @@ def _cast(document: Document) -> list[Document]:
     return cast
 
 
-def _pointer(kind: str, **fields: Any) -> Document:
-    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
-
-
 def _operator(name: str, *operands: Any, **fields: Any) -> Document:
     return {"script_element_type": "Operator", "operator_type": name, "operands": list(operands), **fields}
 
 
 def _trait(character: Any, name: Any) -> Document:
-    return _pointer("Bounded Number Pointer", character=character, keyring=[name], coefficient=1)
+    """Return the script that reads one character's property."""
+    return pointer("Bounded Number Pointer", character=character, keyring=[name], coefficient=1)
 
 
 def _constant(value: Any) -> Document:
-    return _pointer("Bounded Number Constant", value=value)
+    """Return the script for a constant number."""
+    return pointer("Bounded Number Constant", value=value)
 
 
 def _gate(holder: Document, old: str, new: str) -> None:
-    if events := [_pointer("Event Pointer") | item for item in objects(holder.pop(old, None))]:
+    """Replace an old list of required events with the script that tests them all."""
+    if events := [pointer("Event Pointer") | item for item in objects(holder.pop(old, None))]:
         holder[new] = _operator("Boolean Comparator", *events, operator_subtype="And")
 
 
 def _encounter(encounter: Document) -> Document:
+    """Convert an old encounter's text, prerequisites, desires and options to today's keys."""
     if "main_text" in encounter:
         encounter.setdefault("text_script", encounter.pop("main_text"))
     _gate(encounter, "prerequisites", "acceptability_script")
@@ -102,6 +104,7 @@ def _encounter(encounter: Document) -> Document:
 
 
 def _reaction(reaction: Document, antagonist: float) -> Document:
+    """Convert an old reaction's desirability and changes of traits to scripts and effects."""
     if {"blend_x", "blend_y", "blend_weight"} <= {*reaction}:
         x, y = (_trait(antagonist, reaction.pop(key)) for key in ("blend_x", "blend_y"))
         reaction["desirability_script"] = _operator("Blend", x, y, _constant(reaction.pop("blend_weight")))
@@ -120,11 +123,12 @@ def _reaction(reaction: Document, antagonist: float) -> Document:
 
 
 def _at(items: list[Document], place: Any) -> Document | None:
+    """Return the item at a numeric place in a list, or None if there is no such place."""
     return items[int(place)] if type(place) in (int, float) and 0 <= place < len(items) else None
 
 
 class _Names:
-    """Puts IDs where a script has places."""
+    """Rewrites old scripts, which refer to characters, options and reactions by number, to use IDs."""
 
     def __init__(self, world: Document) -> None:
         self.cast = world["characters"]
@@ -133,17 +137,21 @@ class _Names:
         self.by_key |= {item["id"]: item["id"] for item in self.cast}
 
     def perceptions(self, value: Any) -> Any:
+        """Return a nested starting value with characters' IDs as its keys, in place of their numbers."""
         if not isinstance(value, dict):
             return value
         return {self.by_key.get(key, key): self.perceptions(inner) for key, inner in value.items()}
 
     def resolve(self, holder: Document, *keys: str) -> None:
+        """Rewrite the scripts under these keys to use IDs."""
         holder.update({key: self._script(holder[key]) for key in keys if key in holder})
 
     def _character(self, name: Any) -> Any:
+        """Return the ID of a character that is given by its number. Any other value is returned as it is."""
         return found["id"] if (found := _at(self.cast, name)) else name
 
     def _script(self, node: Any) -> Any:
+        """Return a script with IDs in place of the numbers of characters, options and reactions."""
         if not isinstance(node, dict):
             return node
         node = {key: value for key, value in node.items() if key != "input_type"}
@@ -162,7 +170,7 @@ class _Names:
         }
 
     def _event(self, node: Document) -> Document:
-        """A place of -1 stands for any."""
+        """Return the IDs of the option and the reaction that an event gives by number. -1 stands for any."""
         if isinstance(node.get("option"), str) or str(node.get("encounter")) not in self.encounters:
             return {}
         option = _at(self.encounters[str(node["encounter"])]["options"], node.get("option"))

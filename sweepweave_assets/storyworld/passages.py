@@ -1,4 +1,4 @@
-"""A world's passages by name, and its file with other words in them."""
+"""Looks up a world's passages by name, and replaces their texts."""
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
@@ -10,25 +10,30 @@ from sweepweave_assets.storyworld.texts import text_script
 
 @dataclass(frozen=True)
 class Passage:
+    """One scene, option or reaction, with the encounter and the option that it belongs to."""
+
     encounter: Encounter
     option: Option | None = None
     reaction: Reaction | None = None
 
     @property
     def kind(self) -> str:
+        """Whether the passage is a `scene`, an `option` or a `reaction`."""
         return "reaction" if self.reaction else "option" if self.option else "scene"
 
     @property
     def part(self) -> Encounter | Option | Reaction:
+        """The encounter, option or reaction that holds the passage's text."""
         return self.reaction or self.option or self.encounter
 
     @property
     def name(self) -> str:
+        """The passage's kind and ID, as in `scene:dock`."""
         return f"{self.kind}:{self.part.id}"
 
 
 class Passages:
-    """In file order. A name is a kind and an ID, as in `scene:dock`; an ID alone finds the first that has it."""
+    """A world's passages, in file order and by name."""
 
     def __init__(self, world: World) -> None:
         self.world, self._all = world, []
@@ -42,10 +47,11 @@ class Passages:
         return iter(self._all)
 
     def get(self, name: str | None) -> Passage | None:
+        """Return the passage with a name such as `scene:dock`, or the first with this ID alone, or None."""
         return self._named.get(name or "")
 
     def reworded(self, texts: Mapping[str, str]) -> Document:
-        """A copy of the file, which must load whole, with these passages' texts by their full names."""
+        """Return a copy of the world's JSON with new texts for the named passages. The file must load whole."""
         document = deepcopy(self.world.document)
         for encounter in document["encounters"]:
             items = [("scene", encounter), *(("option", option) for option in encounter["options"])]

@@ -37,6 +37,7 @@ _SHORTEST_QUEUE = 6
 
 
 def _blend(x: Values, y: Values, weight: Values) -> Values:
+    """Compute SweepWeave's Blend, a mean of `x` and `y` in which a weight of -1 gives `x` and 1 gives `y`."""
     share = (weight + 1) / 2
     return x * (1 - share) + y * share
 
@@ -64,6 +65,7 @@ OPERATIONS: dict[Operator, Callable[..., Values]] = {
 
 
 def count(mask: Values, among: Runs) -> int:
+    """Count the playthroughs for which a condition holds, given as an array or as one value for them all."""
     return int(np.count_nonzero(mask)) if isinstance(mask, np.ndarray) else len(among) * bool(mask)
 
 
@@ -82,7 +84,7 @@ class _Queue:
         self._heads = np.zeros(size, np.int32)
 
     def first_unseen(self, latest: NDArray[np.int32], runs: Runs) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-        """Its place in `members`, and whether there is one."""
+        """Return the place in `members` of each playthrough's first unseen encounter, and whether it has one."""
         while True:
             heads = self._heads[runs]
             seen = latest[self.members[heads], runs] != _UNSEEN
@@ -91,11 +93,12 @@ class _Queue:
             self._heads[runs[passed]] += 1
 
     def branch(self, copies: Runs) -> None:
+        """Keep the queue's state for these playthroughs, as `Player.branch` does."""
         self.offers, self._heads = self.offers[:, copies], self._heads[copies]
 
 
 def _divided(world: World, members: tuple[int, ...], size: int) -> tuple[list[int], list[_Queue]]:
-    """A spool's members that are weighed one by one, and queues of the others, which keep a long spool quick."""
+    """Divide a spool's encounters into those to weigh one by one, and queues that keep a long spool quick."""
     if len(members) < _SHORTEST_QUEUE:
         return list(members), []
     alike: dict[tuple[Script, Script | None], list[Encounter]] = defaultdict(list)
@@ -107,7 +110,7 @@ def _divided(world: World, members: tuple[int, ...], size: int) -> tuple[list[in
 
 
 class Player:
-    """The state of `size` playthroughs of a world, a column each."""
+    """The state of `size` playthroughs of a world, with a column for each, and the rules that change it."""
 
     def __init__(self, world: World, size: int) -> None:
         self.world = world
@@ -129,6 +132,7 @@ class Player:
             queue.branch(copies)
 
     def evaluate(self, script: Script, runs: Runs) -> Values:
+        """Compute a script's value in each of these playthroughs."""
         if isinstance(script, Constant):
             return script.value
         if isinstance(script, Read):
@@ -141,6 +145,7 @@ class Player:
         return self._happened(script, runs)
 
     def _happened(self, event: Happened, runs: Runs) -> Values:
+        """Return, for each playthrough, whether its latest visit to an encounter matches this event."""
         latest = self.latest[event.encounter][runs]
         happened = latest != _UNSEEN if event.reaction is None else latest == event.reaction
         if event.option is not None:
@@ -149,10 +154,14 @@ class Player:
         return happened
 
     def seen(self, encounter: int, runs: Runs) -> NDArray[np.bool_]:
+        """Return whether each of these playthroughs has visited an encounter."""
         return self.latest[encounter][runs] != _UNSEEN
 
     def select(self, runs: Runs) -> tuple[Runs, Runs]:
-        """The encounter that the spools offer each playthrough, and the spool that offers it, or NOWHERE."""
+        """Choose each playthrough's next encounter from the active spools.
+
+        Return the encounters and the spools that they came from, with NOWHERE where there is none.
+        """
         best = np.full(len(runs), FLOOR)
         chosen, source = np.full(len(runs), NOWHERE), np.full(len(runs), NOWHERE)
         for number, (singles, queues) in enumerate(self._spools):
@@ -188,7 +197,7 @@ class Player:
         return chosen, source
 
     def offers(self) -> list[list[int]]:
-        """For each encounter, how often it was a candidate for selection, and how often it was then acceptable."""
+        """Count, for each encounter, how often the spools considered it and how often it was then acceptable."""
         totals = self._offers.copy()
         for encounter, queues in self._queues_of.items():
             unseen = self.latest[encounter] == _UNSEEN
@@ -196,7 +205,10 @@ class Player:
         return totals.tolist()
 
     def enter(self, encounter: Encounter, runs: Runs) -> list[tuple[Values, Values]]:
-        """Whether each option is visible, and whether it can be chosen. The gates are read before the visit counts."""
+        """Start a visit to an encounter, and return whether each option is visible and whether it can be chosen.
+
+        The gates are read before the visit is recorded.
+        """
         gates = []
         for option in encounter.options:
             visible = self.evaluate(option.visibility, runs)
@@ -207,7 +219,10 @@ class Player:
         return gates
 
     def react(self, option: Option, runs: Runs) -> list[tuple[Reaction, Runs]]:
-        """The playthroughs, split by the reaction that answers the option. Ties go to the first."""
+        """Choose the most desirable reaction to an option in each playthrough, and group the playthroughs by it.
+
+        Ties go to the first reaction.
+        """
         if len(option.reactions) == 1:
             return [(option.reactions[0], runs)]
         best: Values = FLOOR
@@ -228,5 +243,5 @@ class Player:
         return before, after
 
     def leave(self, encounter: Encounter, reaction: Reaction, runs: Runs) -> None:
-        """Record the option and the reaction, which the engine does only once the effects have run."""
+        """Record the reaction that ended a visit to an encounter. The engine does so only after its effects."""
         self.latest[encounter.index][runs] = reaction.index

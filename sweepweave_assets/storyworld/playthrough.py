@@ -16,13 +16,18 @@ _ONLY = np.zeros(1, np.intp)
 
 
 class Offer(NamedTuple):
+    """An option of the current encounter, with whether it is shown and whether it can be chosen."""
+
     option: Option
     visible: bool
     open: bool
 
 
 class Playthrough:
-    """`offers` holds every option of the current `encounter`, which is None once the spools have nothing left."""
+    """One game of a world.
+
+    `offers` holds every option of the current `encounter`, which is None once the spools have nothing left.
+    """
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -36,6 +41,7 @@ class Playthrough:
 
     @np.errstate(all="ignore")
     def _go(self, index: int | None) -> None:
+        """Enter this encounter, or for None the one that the spools select."""
         if index is None:
             index = int(self._player.select(_ONLY)[0][0])
         if index == NOWHERE:
@@ -51,6 +57,7 @@ class Playthrough:
 
     @property
     def open_choices(self) -> list[int]:
+        """The places, from 0, of the options that can be chosen now."""
         return [number for number, offer in enumerate(self.offers) if offer.open]
 
     @property
@@ -64,7 +71,7 @@ class Playthrough:
 
     @np.errstate(all="ignore")
     def choose(self, choice: int) -> Reaction:
-        """Take the option at this place in the encounter's full list, counting from 0."""
+        """Take the option at this place in the encounter's list, counting from 0, and return its reaction."""
         if self.encounter is None or self.end:
             raise BranchworkError(f"The story is over after {len(self.choices)} choices; give no more than that.")
         if choice not in self.open_choices:
@@ -83,11 +90,11 @@ class Playthrough:
 
     @property
     def values(self) -> list[float]:
-        """The value now in each of `World.slots`."""
+        """The present value of each of `World.slots`."""
         return self._player.values[:, 0].tolist()
 
     def record(self) -> dict[str, Any]:
-        """The playthrough as JSON, with the final values nested as they are in a file."""
+        """Return the playthrough as JSON: its choices, encounters, reactions, final values and why it ended."""
         final: dict[str, Any] = {character.id: {} for character in self.world.characters}
         for slot, value in zip(self.world.slots, self.values, strict=True):
             path = [slot.character, slot.property, *slot.about]
@@ -105,6 +112,7 @@ class Playthrough:
 
 
 def play(world: World, choices: Iterable[int] = ()) -> Playthrough:
+    """Start a playthrough of a world, make these choices in order, and return it."""
     playthrough = Playthrough(world)
     for choice in choices:
         playthrough.choose(choice)

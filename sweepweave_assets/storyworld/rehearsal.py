@@ -1,4 +1,4 @@
-"""Seeded Monte Carlo play.
+"""Plays a world many times at random, from a seed.
 
 Playthroughs queue at encounters, and each queue is played as one array. Queues are taken in story order, so a
 world without loops visits each encounter once for all its playthroughs, however they came there. Every playthrough
@@ -26,7 +26,7 @@ _HALF = np.uint64(32)
 
 
 def rehearse(world: World, runs: int = 256, seed: int = 0, *, paths: bool = False) -> Rehearsal:
-    """Play `runs` times at random. `paths` keeps every path."""
+    """Play a world `runs` times with random choices, and count what happens. `paths` also keeps each path."""
     began = time.perf_counter()
     tally = Rehearsal(world, runs)
     random = np.random.default_rng(seed % 2**64)
@@ -40,11 +40,12 @@ def rehearse(world: World, runs: int = 256, seed: int = 0, *, paths: bool = Fals
 
 
 def _joined(parts: list[Runs]) -> Runs:
+    """Join arrays of playthroughs into one."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 class _Cohort:
-    """As many playthroughs as are played at once."""
+    """A group of playthroughs that are played together, as arrays."""
 
     def __init__(self, tally: Rehearsal, streams: NDArray[np.uint64], paths: bool) -> None:
         self.tally, self.world, self.streams = tally, tally.world, streams
@@ -57,6 +58,7 @@ class _Cohort:
         self.owner = [e.id for e in self.world.encounters for option in e.options for _ in option.reactions]
 
     def play(self) -> None:
+        """Play every playthrough of the group to its end, and add the counts to the tally."""
         order = story_order(self.world)
         self.queues[self.world.start].append(np.arange(len(self.streams)))
         while self.queues:
@@ -71,6 +73,7 @@ class _Cohort:
         self.tally.paths += self.paths
 
     def _select(self, runs: Runs) -> None:
+        """Have the spools choose the next encounter for these playthroughs, and queue them there."""
         chosen, spools = self.player.select(runs)
         for spool, supplied in enumerate(np.bincount(spools + 1).tolist()[1:]):
             self.tally.supplied[spool] += supplied
@@ -94,6 +97,7 @@ class _Cohort:
                 self.tally.successors[reaction][None if successor == NOWHERE else successor] += end - start
 
     def _visit(self, encounter: Encounter, runs: Runs) -> None:
+        """Take playthroughs through one encounter: choose an option for each, and play its reaction."""
         tally = self.tally
         again = runs[self.player.seen(encounter.index, runs)]
         tally.reached[encounter.index] += len(runs) - len(again)
@@ -124,7 +128,7 @@ class _Cohort:
             tally.lockouts[encounter.id] += locked_out
 
     def _choose(self, gates: list[Values], runs: Runs) -> list[Runs]:
-        """The playthroughs that take each option, each drawing evenly among those open to it."""
+        """Pick one open option at random for each playthrough, and return the playthroughs that take each option."""
         self.streams[runs] = draw = self.streams[runs] * _MULTIPLIER + _INCREMENT
         pick = ((draw >> _HALF).view(np.int64) * sum(gates)) >> 32
         takers, earlier = [], 0
@@ -134,6 +138,7 @@ class _Cohort:
         return takers
 
     def _fire(self, encounter: Encounter, reaction: Reaction, runs: Runs) -> None:
+        """Apply a reaction's effects in these playthroughs, and queue them for the next encounter."""
         self.tally.fired[reaction.index] += len(runs)
         self._trace(runs, reaction.index)
         for effect in reaction.effects:
@@ -151,6 +156,7 @@ class _Cohort:
             self.tally.successors[reaction.index][reaction.consequence] += len(runs)
 
     def _trace(self, runs: Runs, index: int) -> None:
+        """Add an encounter or a reaction to these playthroughs' paths, if paths are being kept."""
         if self.paths:
             for run in runs.tolist():
                 self.paths[run].append(index)

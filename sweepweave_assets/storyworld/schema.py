@@ -12,13 +12,14 @@ _MOST = 20
 
 @cache
 def _validator() -> Any:
+    """Load the validator for the storyworld schema."""
     import jsonschema_rs
 
     return jsonschema_rs.Draft202012Validator(json.loads(SCHEMA_PATH.read_text(encoding="utf-8")), mask="the value")
 
 
 def schema_problems(document: Any) -> list[str]:
-    """The first twenty places where a JSON value departs from the schema, each with its JSON Pointer."""
+    """List up to twenty places where a JSON value breaks the storyworld schema, each with its JSON Pointer."""
     if _validator().is_valid(document):
         return []
     errors = islice(_validator().iter_errors(document), _MOST)

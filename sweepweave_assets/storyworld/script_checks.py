@@ -1,4 +1,4 @@
-"""What the real engine would make of scripts and effects."""
+"""Finds the scripts and effects that the real engine would drop or misread."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ _BARE = {str: "string", int: "number", float: "number", list: "list", type(None)
 
 
 class ScriptChecker:
-    """Each check returns the type of a script's value, or None if the engine discards the script."""
+    """Checks a file's scripts. Each check returns the type of a script's value, or None if it is discarded."""
 
     def __init__(self, found: Findings) -> None:
         self.found = found
@@ -32,6 +32,7 @@ class ScriptChecker:
         self._sound: set[tuple[str, ...]] = set()
 
     def check_key(self, holder: Document, key: str, wanted: Type, place: Place) -> None:
+        """Check the script under one key of an object, and that its value has the wanted type."""
         if key not in holder:
             return
         place = (*place, key)
@@ -42,6 +43,7 @@ class ScriptChecker:
             self.found.add("wrong_type", place, actual, wanted)
 
     def check_effect(self, effect: Document, place: Place) -> None:
+        """Check an effect's type, its target and the script for its new value."""
         target = effect["Set"]
         if effect["effect_type"] == "Spool Effect":
             if type(target) is not str or target not in self.spools:
@@ -59,6 +61,7 @@ class ScriptChecker:
             self.check_key(effect, "to", "number", place)
 
     def _check(self, node: Any, place: Place) -> Type | None:
+        """Check any element of a script."""
         if type(node) is not dict:
             if type(node) is bool:
                 return "boolean"
@@ -73,6 +76,7 @@ class ScriptChecker:
         return None
 
     def _pointer(self, node: Document, place: Place) -> Type | None:
+        """Check a constant, or a pointer to a value, an event or a spool."""
         kind, lacking = node.get("pointer_type"), "value"
         if kind == "Bounded Number Pointer":
             return self._read(node, place)
@@ -104,12 +108,14 @@ class ScriptChecker:
         return None
 
     def _refers(self, known: bool, what: str, place: Place) -> Type | None:
+        """Record a problem if a pointer's target is not `known`."""
         if known:
             return "boolean"
         self.found.add("unknown_target", place, what)
         return None
 
     def _read(self, node: Document, place: Place) -> Type | None:
+        """Check a pointer to one of a character's values."""
         owner, keyring = node.get("character"), node.get("keyring")
         named = type(owner) is str and type(keyring) is list and {*map(type, keyring)} == {str}
         if not named or not is_number(node.get("coefficient")):
@@ -127,6 +133,7 @@ class ScriptChecker:
         return "number"
 
     def _address_fault(self, owner: str, name: str, *about: str) -> str | None:
+        """Return the kind of problem in reading a character's property, or None if the engine can read it."""
         if name not in self.declared or not declares(self.declared[name], owner):
             return "undeclared"
         value: Any = self.values[owner]
@@ -141,6 +148,7 @@ class ScriptChecker:
         return None if self.declared[name]["depth"] == len(about) else "long_keyring"
 
     def _operator(self, node: Document, place: Place) -> Type | None:
+        """Check an operator's name, and the number and types of its operands."""
         name, operands = node.get("operator_type"), node.get("operands")
         if type(name) is not str or type(operands) is not list:
             self.found.add("incomplete", place, "script operator", "operator_type and operands")
@@ -170,6 +178,7 @@ class ScriptChecker:
         return result
 
     def _quirks(self, name: str, subtype: Any, place: Place) -> None:
+        """Record a problem for an operator or a subtype that the engine loads but computes wrongly."""
         if name == "Arithmetic Comparator":
             if str(subtype).upper() == "EQUALS":
                 self.found.add("no_value", place, "The comparator EQUALS")

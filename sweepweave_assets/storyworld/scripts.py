@@ -30,43 +30,50 @@ _LEAN = {"gt": 1e-6, "lte": 1e-6, "gte": -1e-6, "lt": -1e-6}
 
 
 def op(operator: str, *operands: Script) -> Operation:
+    """Build a script that applies an operator to these operands."""
     return Operation(cast(Operator, operator), operands)
 
 
 def is_boolean(script: Script) -> bool:
+    """Return whether a script's value is true or false, as opposed to a number."""
     if isinstance(script, Operation):
         return script.operator in _LOGICAL or (script.operator == "if" and is_boolean(script.operands[1]))
     return isinstance(script.value, bool) if isinstance(script, Constant) else not isinstance(script, Read)
 
 
 def as_boolean(script: Script) -> Script:
+    """Convert a script to a condition. A number is true unless it is 0."""
     if is_boolean(script):
         return script
     return Constant(script.value != 0) if isinstance(script, Constant) else op("gt", op("abs", script), ZERO)
 
 
 def as_number(script: Script) -> Script:
+    """Convert a script to a number. A condition becomes 1 or 0."""
     if not is_boolean(script):
         return script
     return Constant(float(script.value)) if isinstance(script, Constant) else op("if", script, _ONE, ZERO)
 
 
 def _bounded(script: Script) -> Script:
+    """Return a script that clamps this one's value to the engine's bounds."""
     if isinstance(script, Constant):
         return Constant(min(max(script.value, -BOUND), BOUND))
     return op("max", op("min", script, Constant(BOUND)), Constant(-BOUND))
 
 
 def _does_sums(node: Any) -> bool:
+    """Return whether a script's JSON uses invented arithmetic, whose values may pass the bounds."""
     if not isinstance(node, dict) or not isinstance(node.get("operands"), list):
         return False
     return operator_of(node) in _UNBOUNDED or any(map(_does_sums, node["operands"]))
 
 
 class ScriptReader:
-    """A script that has no value reads as None. `scale` is the number of points that stand for 1.
+    """Converts scripts from a file's JSON to `Script` objects. One that has no value becomes None.
 
-    `additive` reads Nudge as a sum within the bounds, and `nudges` says whether any script has had one.
+    `scale` is the number of points that stand for 1. `additive` reads Nudge as a sum within the bounds, and `nudges`
+    says whether any script has had one.
     """
 
     def __init__(
@@ -86,11 +93,12 @@ class ScriptReader:
                 self._events[kind, at, item["id"]] = index
 
     def gate(self, node: Any) -> Script | None:
+        """Read a script that is used as a condition."""
         script = self._root(node, clamping=self.whole or not _does_sums(node))
         return script and as_boolean(script)
 
     def value(self, node: Any) -> Script | None:
-        """What an effect assigns. An invented sum may pass the bounds on the way, and its result may not."""
+        """Read the script for the value that an effect assigns. A sum may pass the bounds, but its result may not."""
         sums = not self.whole and _does_sums(node)
         if (script := self._root(node, clamping=not sums)) is None:
             return None
@@ -98,13 +106,14 @@ class ScriptReader:
         return _bounded(as_number(script)) if is_boolean(script) or (sums and not nudged) else script
 
     def desirability(self, node: Any) -> Script | None:
-        """An author means the order of desirabilities, which clamping would lose."""
+        """Read a desirability script. In an invented dialect it is not clamped, which would lose its order."""
         script = self._root(node, clamping=self.whole)
         if isinstance(script, Constant) and script.value <= FLOOR:
             return Constant(-BOUND)
         return script and as_number(script)
 
     def slot(self, node: Any) -> int | None:
+        """Return the index of the stored value that a pointer names, or None if it names none."""
         if not isinstance(node, dict):
             return None
         owner, keyring = node.get("character"), node.get("keyring", node.get("property"))
@@ -114,6 +123,7 @@ class ScriptReader:
         return self.store.find((str(owner), *map(str, keyring)))
 
     def _root(self, node: Any, *, clamping: bool) -> Script | None:
+        """Read a whole script, and note it in `unreadable` if any part of it means nothing."""
         self._clamping, self._complete = clamping, True
         script = self._read(node)
         if script is None or not self._complete:
@@ -121,6 +131,7 @@ class ScriptReader:
         return script
 
     def _read(self, node: Any, *, factor: bool = False) -> Script | None:
+        """Read one element of a script: an operator, a pointer or a constant."""
         if not isinstance(node, dict):
             return self._constant(node, points=False, factor=factor)
         if "operator_type" in node and node.get("script_element_type") != "Pointer":
@@ -142,6 +153,7 @@ class ScriptReader:
         return self._constant(node.get("coefficient"), points=True, factor=factor) if "character" not in node else None
 
     def _constant(self, written: Any, *, points: bool, factor: bool) -> Script | None:
+        """Read a constant, scaling whole points down and clamping it where the engine would."""
         if isinstance(written, bool | str) and str(written).lower() in ("true", "false"):
             return Constant(str(written).lower() == "true")
         if (value := number(written)) is None:
@@ -151,11 +163,13 @@ class ScriptReader:
         return Constant(min(max(value, -BOUND), BOUND) if self._clamping else value)
 
     def _event(self, node: Document) -> Script:
+        """Read a pointer to an earlier encounter, option or reaction as a condition."""
         if (at := self.encounters.get(str(node.get("encounter")))) is None:
             return FALSE
         return Happened(at, *(self._events.get((kind, at, str(node.get(kind)))) for kind in ("option", "reaction")))
 
     def _operation(self, node: Document) -> Script | None:
+        """Read an operator with its operands."""
         name, written = operator_of(node), node.get("operands")
         if name is None or not isinstance(written, list):
             return None
@@ -180,20 +194,24 @@ class ScriptReader:
 
 
 def _is_text(node: Any) -> bool:
+    """Return whether an element of a script is a constant string."""
     return isinstance(node, dict) and node.get("pointer_type") == "String Constant" and "value" in node
 
 
 def _negated(script: Script, node: Document) -> Script:
+    """Negate a condition if its JSON says `negated`."""
     return op("not", script) if node.get("negated") is True else script
 
 
 def _leaning(name: str, left: Script, right: Script) -> list[Script]:
+    """Shift a comparison's constant very slightly, so that ties fall as they did before points were scaled down."""
     if isinstance(right, Constant):
         return [left, Constant(round(right.value + _LEAN[name], 12))]
     return [Constant(round(left.value - _LEAN[name], 12)) if isinstance(left, Constant) else left, right]
 
 
 def _choice(operands: list[Script]) -> Script | None:
+    """Build nested `if` operations from a list of conditions and values, which may end with a default."""
     if len(operands) < 2:
         return None
     convert = as_boolean if all(map(is_boolean, operands[1::2])) else as_number
@@ -204,7 +222,7 @@ def _choice(operands: list[Script]) -> Script | None:
 
 
 def _combine(name: str, operands: list[Script]) -> Script | None:
-    """An operator of any dialect, in terms of the model's."""
+    """Build a script for an operator of any dialect from the standard ones, or None if its operands do not fit."""
     if name == "if":
         return _choice(operands)
     if name == "not":
@@ -226,6 +244,7 @@ def _combine(name: str, operands: list[Script]) -> Script | None:
 
 
 def _derived(name: str, numbers: list[Script]) -> Script | None:
+    """Build a subtraction, clamp, distance or the like from sums, minima and maxima."""
     match name, numbers:
         case "subtract", [first, *others]:
             return op("add", first, *(op("negate", other) for other in others))

@@ -1,4 +1,4 @@
-"""From a file's text, or a model's reply, to JSON."""
+"""Finds and parses the JSON in a storyworld file, an exported page or a model's reply."""
 
 import html
 import re
@@ -18,10 +18,22 @@ _HEAD = {
     "storyworld_author": re.compile('<meta name="author" content="([^"<]+)"', re.I),
 }
 _FENCED = re.compile(r"`{3,9}[ \t]*([a-z]*)(.*?)(?:`{3,9}[ \t\r]*$|\n[ \t]*`{3,9}|\Z)", re.S | re.M | re.I)
+_OTHER_FORMATS = {
+    "a Twine": re.compile(r"^\ufeff?:: ?\S|<tw-storydata", re.MULTILINE),
+    "an ink": re.compile(r"^[ \t]*(?:={2,3} ?\w|-> ?\w|VAR \w|[*+][ *+]*\[)|-> ?(?:END|DONE)\b", re.MULTILINE),
+}
+
+
+def other_format(text: str) -> str | None:
+    """Return "a Twine" or "an ink" if a text that is not JSON looks like a story in that language."""
+    return next((name for name, pattern in _OTHER_FORMATS.items() if pattern.search(text)), None)
 
 
 def _unfenced(text: str) -> str:
-    """The first block labelled json, else the first block, padded so that its lines keep their numbers."""
+    """Return the JSON block from a text with code fences, padded so that its lines keep their numbers.
+
+    That is the first block labelled json, or else the first block.
+    """
     if text.lstrip().startswith("{"):
         return text
     blocks = list(_FENCED.finditer(text))
@@ -32,11 +44,12 @@ def _unfenced(text: str) -> str:
 
 
 def _in_place(part: str, before: str) -> str:
+    """Pad part of a text with blank space, so that an error in it has the line and column of the whole."""
     return "\n" * before.count("\n") + " " * len(before.rpartition("\n")[2]) + part
 
 
 def _exported(text: str, start: int, name: str) -> Any:
-    """The data in a page or script that the editor exported. Only the page's head has the author."""
+    """Parse the storyworld in a page or script that the editor exported, with the page's title and author."""
     data = _SCRIPT_END.split(text[start:], maxsplit=1)[0].rstrip("; \t\r\n")
     document = _json(_in_place(data.replace("<br>\\n", "\\n"), text[:start]), name)
     for key, pattern in _HEAD.items():
@@ -46,7 +59,7 @@ def _exported(text: str, start: int, name: str) -> Any:
 
 
 def parse_json(text: str, name: str = "The text") -> Any:
-    """The JSON value in `text`, which may stand in a code fence among other prose, or in the editor's export."""
+    """Parse the JSON in a text, which may be in a code fence among other prose, or in the editor's export."""
     if len(text) > MAX_BYTES:
         raise BranchworkError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB; split or shorten it.")
     text = text.removeprefix("\ufeff")
@@ -55,12 +68,15 @@ def parse_json(text: str, name: str = "The text") -> Any:
             return _exported(text, data.end(), name)
         if name.lower().endswith((".yaml", ".yml")):
             raise BranchworkError(f"{name} is a batch file, not a storyworld; give it to `branchwork run`.")
+        if not _FENCED.search(text) and (other := other_format(text)):
+            raise BranchworkError(f"{name} is {other} story, not a storyworld; give a SweepWeave storyworld in JSON.")
         if name.lower().endswith((".html", ".htm", ".js")):
             raise BranchworkError(f"{name} holds no storyworld_data; give SweepWeave's project file, or its export.")
     return _json(_unfenced(text), name)
 
 
 def _json(text: str, name: str) -> Any:
+    """Parse JSON, and raise an error that gives the line and column if it is not valid."""
     if not text.strip():
         raise BranchworkError(f"{name} is empty; give a SweepWeave storyworld in JSON.")
     try:

@@ -1,4 +1,4 @@
-"""Gives every number that characters hold a slot."""
+"""Numbers every value that a world's characters hold. Each such value is a slot."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ _DEEPEST = 8
 
 
 def number(value: Any) -> float | None:
-    """A number, though it be written as a string or a truth value."""
+    """Convert a JSON value to a number, even from a string or a truth value, or return None if it is not one."""
     try:
         found = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -21,7 +21,7 @@ def number(value: Any) -> float | None:
 
 
 def _leaves(value: Any, address: Address) -> Iterator[tuple[Address, float | None]]:
-    """Each stored number. An empty mapping of perceptions gives None, one level down."""
+    """Yield the address and number of each value nested in a property. An empty mapping gives one None."""
     if not isinstance(value, dict):
         yield address, number(value)
     elif not value:
@@ -32,13 +32,14 @@ def _leaves(value: Any, address: Address) -> Iterator[tuple[Address, float | Non
 
 
 def _stored(document: Document) -> Iterator[tuple[Address, float | None]]:
+    """Yield the address and starting value of every number that a file's characters have."""
     for character in document["characters"]:
         for name, value in character["bnumber_properties"].items():
             yield from _leaves(value, (character["id"], name))
 
 
 class Store:
-    """The numbers that the engine keeps."""
+    """The characters, properties and slots of a file, as the engine loads them."""
 
     def __init__(self, document: Document) -> None:
         self.declared = {item["id"]: item for item in document["authored_properties"]}
@@ -52,16 +53,18 @@ class Store:
         self._load(dict(_stored(document)))
 
     def _load(self, stored: dict[Address, float | None]) -> None:
+        """Give a slot to each starting value whose property is declared for its character."""
         for address, value in stored.items():
             if value is not None and address[1] in self.declared and declares(self.declared[address[1]], address[0]):
                 self._add(address, value)
 
     def _add(self, address: Address, value: float) -> None:
+        """Add a slot with its starting value."""
         self._places[address] = len(self.slots)
         self.slots.append(Slot(address[0], address[1], address[2:], value))
 
     def find(self, address: Address) -> int | None:
-        """The slot that a pointer reaches. A keyring that is too long stops at the number it meets."""
+        """Return the slot that a pointer reads, or None. A keyring that is too long stops at the number it meets."""
         for length in range(len(address), 1, -1):
             if (slot := self._places.get(address[:length])) is not None:
                 return slot
@@ -69,16 +72,18 @@ class Store:
 
 
 class MeantStore(Store):
-    """Whatever a pointer names exists: a character, a property or a perception, starting from its default."""
+    """A store that creates any character, property or perception that a pointer names, as its author meant."""
 
     def __init__(self, document: Document, scale: float) -> None:
         self._scale = scale
         super().__init__(document)
 
     def _scaled(self, value: float) -> float:
+        """Scale a value down if it is in whole points."""
         return value / self._scale if abs(value) > 1 else value
 
     def _load(self, stored: dict[Address, float | None]) -> None:
+        """Give slots to the starting values, and declare the properties that they imply."""
         self._stored = {address: self._scaled(value) for address, value in stored.items() if value is not None}
         for address in stored:
             known = self.properties.get(address[1], Property(address[1], address[1], 0))
@@ -88,7 +93,10 @@ class MeantStore(Store):
                 self.find(address)
 
     def find(self, address: Address) -> int:
-        """A keyring is cut to its property's depth. A perception of no one in particular is one of oneself."""
+        """Return the slot that a pointer names, and create it if need be.
+
+        A keyring is cut to its property's depth. A perception of no one in particular is one of oneself.
+        """
         owner, name = address[:2]
         if name not in self.properties:
             self.properties[name] = Property(name, name, min(len(address) - 2, _DEEPEST))

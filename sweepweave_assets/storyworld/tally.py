@@ -8,7 +8,7 @@ from sweepweave_assets.storyworld.model import World
 
 @dataclass(slots=True)
 class EffectTally:
-    """A spool counts as 1 when it is active and 0 when it is not."""
+    """How often one effect ran, and its target's total value before and after. An active spool counts as 1."""
 
     ran: int = 0
     changed: int = 0
@@ -17,15 +17,17 @@ class EffectTally:
 
     @property
     def before(self) -> float:
+        """The mean value of the effect's target before it ran."""
         return self.total_before / max(self.ran, 1)
 
     @property
     def after(self) -> float:
+        """The mean value of the effect's target after it ran."""
         return self.total_after / max(self.ran, 1)
 
 
 class Rehearsal:
-    """Counts over playthroughs in which every open option is as likely as any other. Lists go by `index`."""
+    """The counts from playing a world many times at random. Each list is in the order of the parts' `index`."""
 
     def __init__(self, world: World, runs: int) -> None:
         self.world = world
@@ -56,8 +58,10 @@ class Rehearsal:
 
     @property
     def mean_choices(self) -> float:
+        """The mean number of choices in a playthrough."""
         return sum(self.chosen) / self.runs
 
     @property
     def unreached(self) -> list[str]:
+        """The IDs of the encounters that no playthrough entered."""
         return [encounter.id for encounter in self.world.encounters if not self.visits[encounter.index]]

@@ -1,4 +1,4 @@
-"""Text scripts."""
+"""Builds the pointers of scripts, and reads and writes the scripts that hold a passage's text."""
 
 from typing import Any
 
@@ -6,12 +6,18 @@ from sweepweave_assets.storyworld.model import Document
 from sweepweave_assets.storyworld.vocabulary import operator_of
 
 
+def pointer(kind: str, **fields: Any) -> Document:
+    """Return the JSON of a script's pointer of this kind, such as a constant or a character's value."""
+    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
+
+
 def text_script(text: str) -> Document:
-    return {"script_element_type": "Pointer", "pointer_type": "String Constant", "value": text}
+    """Return the SweepWeave script for a constant text."""
+    return pointer("String Constant", value=text)
 
 
 def text_of(node: Any) -> str:
-    """The words of a text script. Text that depends on conditions gives its last wording, the fallback."""
+    """Return the words of a text script. Text that depends on conditions gives its last wording, the fallback."""
     if isinstance(node, dict):
         parts = node.get("operands")
         if not isinstance(parts, list):
@@ -25,7 +31,7 @@ def text_of(node: Any) -> str:
 
 
 def is_fixed(node: Any) -> bool:
-    """Whether `text_of` gives all that a text script says."""
+    """Return whether a text script has only one wording, so that `text_of` loses nothing of it."""
     if isinstance(node, dict):
         if not isinstance(node.get("operands"), list):
             return isinstance(node.get("value"), str)

@@ -37,6 +37,7 @@ _SIGNS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "==": "equals", "=": "
 
 
 def _letters(name: str) -> str:
+    """Return a name in lower case, without spaces, hyphens or underscores."""
     return re.sub(r"[\s_-]", "", name).lower()
 
 
@@ -49,10 +50,11 @@ def _look_up(name: str) -> str | None:
 
 
 def meaning(name: Any) -> str | None:
-    """What an operator's name or subtype means, whatever its case and spacing."""
+    """Return our name for an operator or comparator as a file spells it, or None if it is unknown."""
     return _look_up(name) if isinstance(name, str) else None
 
 
 def operator_of(node: dict[str, Any]) -> str | None:
+    """Return our name for the operator of a script's element. For a comparator, its subtype decides."""
     found = meaning(node.get("operator_type"))
     return meaning(node.get("operator_subtype")) if found == "comparator" else found

@@ -1,4 +1,4 @@
-"""A world's texts and values as they are put to a reader, in the terminal and in the page."""
+"""Words a world's texts, values and warnings for a player, in the terminal and on the page."""
 
 import re
 
@@ -8,12 +8,12 @@ _CLICK_THROUGH = re.compile(r"\[\[([^\[\]|]*)\|continue\]\]\s*")
 
 
 def readable(text: str) -> str:
-    """A text whose click-through parts have become paragraphs."""
+    """Return a passage's text with SweepWeave's click-to-continue markup turned into paragraphs."""
     return _CLICK_THROUGH.sub(r"\1\n\n", text).strip()
 
 
 def caveat(world: World) -> str | None:
-    """What to say before playing a file whose readers would see something else."""
+    """Return a warning that the real engine would play this file differently or wrongly, or None if it would not."""
     if not world.problems:
         return None
     if world.problems[0].kind in ("old_project", "export"):
@@ -26,7 +26,10 @@ def caveat(world: World) -> str | None:
 
 
 def slot_labels(world: World, *, falling: bool = False) -> list[tuple[str, str]]:
-    """For each slot, the name of the character who holds it, and what it measures, or what rises as it falls."""
+    """Return a character's name and a readable label for each of a world's stored values.
+
+    The label says what grows as the value rises, or with `falling` as it falls.
+    """
     names = {character.id: character.name for character in world.characters}
     properties = {item.id: item.name for item in world.properties}
     labels = []

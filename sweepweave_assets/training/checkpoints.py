@@ -1,4 +1,4 @@
-"""A batch's checkpoints: recording them, finding the one that a batch file names, and saying what it came from."""
+"""Records a batch's checkpoints, finds the one that a batch file names, and says what it was trained from."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +18,9 @@ store, record = REGISTRY.store, REGISTRY.record
 
 @dataclass(frozen=True)
 class Weights:
-    """What to generate with: open `model` at `revision`, and give `adapter` with each request.
+    """A writer's weights. To use them, open `model` at `revision`, and give `adapter` with each request.
 
-    `reference` goes on naming these very weights after their batch is trained again, so it is the one to store.
+    `reference` still names these same weights after their batch is trained again, so it is the one to store.
     """
 
     reference: str
@@ -31,17 +31,22 @@ class Weights:
 
 
 def latest(tables: Tables, batch_id: str, stage: str) -> Checkpoint:
+    """Return a batch's newest checkpoint of this stage, and raise an error if it has none."""
     if checkpoint := REGISTRY.latest(tables, batch_id, stage):
         return checkpoint
     raise BranchworkError(f"There is no checkpoint {batch_id}/{stage}; make it with `branchwork train {batch_id}`.")
 
 
 def pinned(checkpoint: Checkpoint) -> str:
+    """Return the reference `BATCH/STAGE@DIGEST`, which names exactly this checkpoint even after retraining."""
     return f"{checkpoint.data['batch']}/{checkpoint.stage}@{checkpoint.digest}"
 
 
 def resolve(tables: Tables, reference: str) -> Weights:
-    """The weights named by `BATCH/sft` or `BATCH/grpo`, either with `@DIGEST`, or by a PEFT or transformers folder."""
+    """Find and verify the weights that a reference names.
+
+    It may be `BATCH/sft` or `BATCH/grpo`, either with `@DIGEST`, or the folder of a PEFT adapter or a whole model.
+    """
     if not is_folder(reference):
         checkpoint = _named(tables, reference).verified()
         return Weights(pinned(checkpoint), checkpoint.model, checkpoint.revision, checkpoint.adapter, checkpoint.digest)
@@ -62,7 +67,7 @@ def resolve(tables: Tables, reference: str) -> Weights:
 
 
 def ancestry(tables: Tables, reference: str) -> dict[str, Any]:
-    """What a checkpoint was made from, as it was recorded then.
+    """Describe what a checkpoint was trained from: its base model, its parent and its batches.
 
     Each of `trained_on` has `batch`, `data_version`, `worlds` and `generated_by`, the references of the checkpoints
     that wrote those worlds. They and `parent` can be given to this function in turn. Weights that were deleted, or
@@ -85,6 +90,7 @@ def ancestry(tables: Tables, reference: str) -> dict[str, Any]:
 
 
 def _named(tables: Tables, reference: str) -> Checkpoint:
+    """Return the checkpoint named by `BATCH/STAGE` or `BATCH/STAGE@DIGEST`."""
     match = NAMED.fullmatch(reference)
     assert match
     batch_id, stage = match["batch"], match["stage"].lower()

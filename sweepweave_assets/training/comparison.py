@@ -1,4 +1,4 @@
-"""What an evaluation shows: each writer's figures, and how it fares against others, with 95% intervals."""
+"""Summarises an evaluation: each writer's figures, and how it does against the others, with 95% intervals."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from branchwork_resources.intervals import student_margin, wilson
+from branchwork_resources.models.judge_choice import sounds_small
 from branchwork_resources.phrases import ranged
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Finding
@@ -17,15 +18,19 @@ BEFORE = {"base": None, "sft": "base", "grpo": "sft", "teacher": None}
 STAGES, RIVALS = ("sft", "grpo"), ("base", "teacher")
 """The judge compares the better stage with each rival."""
 
+NO_SECOND_JUDGE = (
+    "No second judge has checked these figures, which come from the scorer that gave the reward. Read the worlds, or "
+    "set `training.judge` to another model of 8B or more."
+)
 Figures = dict[str, Any]
 
 
 def compare(tables: Tables, batch_id: str, threshold: float) -> dict[str, Figures]:
-    """Return each writer's figures, or nothing before any evaluation.
+    """Summarise a batch's evaluation, with figures for the base model, each checkpoint and the teacher.
 
-    `change` is in score from the stage before, paired config by config.
-    One failed world moves a mean more than all the prose does, so `change_when_accepted` keeps to the configs for which
-    both writers were accepted. A checkpoint's `against` has its pairs with each rival.
+    The result is empty before any evaluation. `change` is the change in score from the stage before, paired by config.
+    One failed world moves a mean more than all the prose does, so `change_when_accepted` counts only the configs for
+    which both writers were accepted. A checkpoint's `against` compares it with each rival.
     """
     rows = tables[EVALUATIONS].scan(batch_id).drop("world").collect().sort("config_id")
     worlds = {writer: own for writer in BEFORE if (own := rows.filter(writer=writer)).height}
@@ -44,13 +49,13 @@ def compare(tables: Tables, batch_id: str, threshold: float) -> dict[str, Figure
 
 
 def best_stage(comparison: Mapping[str, Figures]) -> str:
-    """Return the stage whose worlds have the higher quality, or at equal quality the higher score."""
+    """Return `sft` or `grpo`, whichever wrote worlds of higher quality, or at equal quality of higher score."""
     stages = [stage for stage in STAGES if stage in comparison]
     return max(stages, key=lambda stage: (comparison[stage].get("quality", 0), comparison[stage]["score"]))
 
 
 def _figures(worlds: pl.DataFrame, threshold: float) -> Figures:
-    """An evaluation by release 0.1.1 has no quality and no token counts."""
+    """Summarise one writer's worlds. An evaluation by release 0.1.1 has no quality and no token counts."""
     scores = worlds["score"].to_numpy()
     mean, interval = mean_and_interval(scores)
     accepted = int((scores >= threshold).sum())
@@ -75,23 +80,26 @@ def _figures(worlds: pl.DataFrame, threshold: float) -> Figures:
 
 
 def _beside(worlds: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:
-    """The teacher may have written for only some of the configs."""
+    """Keep the worlds whose configs the rival also wrote, since the teacher may have written only some."""
     return worlds.filter(pl.col("config_id").is_in(rival["config_id"].to_list()))
 
 
 def _pairs(own: pl.DataFrame, rival: pl.DataFrame, writer: str) -> Figures:
+    """Compare a checkpoint's worlds with a rival's, config by config, by the scorer and by the second judge."""
     own = _beside(own, rival)
     quality, score = ((own[name] - rival[name]).to_numpy() for name in ("quality", "score"))
     figures = _estimate("quality_change", quality) | _estimate("score_change", score)
     figures |= _wins("quality_wins", (np.sign(quality) + 1) / 2)
-    if not rival["beaten"].has_nulls() and (rival["beaten_by"][0] or "grpo") == writer:
-        figures |= _wins("judge_wins", rival["beaten"].to_numpy())
-        figures |= {"judge": rival["judge"][0], "swayed_share": round(float(rival["swayed"].to_numpy().mean()), 3)}
+    judged = rival.drop_nulls("beaten")
+    # Earlier releases used a small judge by default, and it mostly followed the order of the two worlds.
+    if judged.height and (judged["beaten_by"][0] or "grpo") == writer and not sounds_small(judged["judge"][0]):
+        figures |= _wins("judge_wins", judged["beaten"].to_numpy()) | {"judge_pairs": judged.height}
+        figures |= {"judge": judged["judge"][0], "swayed_share": round(float(judged["swayed"].to_numpy().mean()), 3)}
     return figures
 
 
 def _gap_closed(own: pl.DataFrame, worlds: Mapping[str, pl.DataFrame]) -> Figures:
-    """The share of the teacher's lead in quality over the base model, if it has one, that this writer made up."""
+    """Return the share of the teacher's lead in quality over the base model that this writer has made up."""
     if "teacher" not in worlds:
         return {}
     alike = (_beside(rows, worlds["teacher"]) for rows in (worlds["base"], worlds["teacher"], own))
@@ -100,15 +108,18 @@ def _gap_closed(own: pl.DataFrame, worlds: Mapping[str, pl.DataFrame]) -> Figure
 
 
 def _estimate(name: str, values: np.ndarray) -> Figures:
+    """Return the mean of some values and its interval under this name, or nothing if there are too few."""
     return dict(zip((name, f"{name}_interval"), mean_and_interval(values), strict=True)) if len(values) > 1 else {}
 
 
 def _wins(name: str, wins: np.ndarray) -> Figures:
+    """Return the share of pairs won and its Wilson interval under this name."""
     ends = wilson(float(wins.sum()), len(wins))
     return {name: round(float(wins.mean()), 3), f"{name}_interval": [round(end, 3) for end in ends]}
 
 
 def mean_and_interval(values: np.ndarray) -> tuple[float, list[float]]:
+    """Return the mean of some values, and its 95% interval by Student's t."""
     mean, margin = float(values.mean()), student_margin(values)
     return round(mean, 3), [round(mean - margin, 3), round(mean + margin, 3)]
 
@@ -120,9 +131,10 @@ def _judged(comparison: Mapping[str, Figures], rival: str) -> Figures:
 
 
 def judge_agrees(comparison: Mapping[str, Figures]) -> Finding | None:
-    """Return a check that fails when quality rose over the base model's, and the judge leans the other way.
+    """Check that the second judge does not contradict a rise in quality. Return None if no second judge ran.
 
-    At least one of the two must be beyond chance, or a small evaluation would fail at the toss of a coin.
+    The check fails when quality rose over the base model's and the judge prefers the base model. At least one of the
+    two must be beyond chance, or a small evaluation would fail at the toss of a coin.
     """
     if not (pairs := _judged(comparison, "base")):
         return None
@@ -132,7 +144,7 @@ def judge_agrees(comparison: Mapping[str, Figures]) -> Finding | None:
     wins = ranged(pairs["judge_wins"], pairs["judge_wins_interval"], ".0%")
     said = (
         f"Quality moved by {change} from the base model's, and the judge prefers the checkpoint in {wins} "
-        f"of {comparison['base']['worlds']:,} pairs"
+        f"of {pairs['judge_pairs']:,} pairs"
     )
     advice = "; it may have learnt to please the scorer, so read its worlds in the report before you use it."
     return Finding("judge_agrees", passed, f"{said}{'.' if passed else advice}")

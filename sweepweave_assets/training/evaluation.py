@@ -1,6 +1,7 @@
-"""Whole worlds from each writer, with rewriting off, on the same unseen configs with the same seeds."""
+"""Evaluates training, by having each writer write whole worlds from the same unseen configs, with rewriting off."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,12 +11,14 @@ from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.models.replies import ReplyCache
-from branchwork_resources.progress import Progress
+from branchwork_resources.progress import Progress, log
 from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.configs import Config
+from sweepweave_assets.configs.brief import fewest_encounters
+from sweepweave_assets.corpus.splits import idea_of, ideas_kept_for_test
 from sweepweave_assets.generation.driver import Author, Driver, Work
 from sweepweave_assets.generation.journal import open_journal
 from sweepweave_assets.generation.modes import MODES
@@ -24,12 +27,13 @@ from sweepweave_assets.scoring.pairs import preferences, transcript
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.scoring.stories import story_of, world_in
+from sweepweave_assets.scoring.verdict import Verdict
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import Weights
-from sweepweave_assets.training.comparison import RIVALS, best_stage, compare
-from sweepweave_assets.training.plan import teacher_of
+from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, RIVALS, best_stage, compare
+from sweepweave_assets.training.plan import check_independent, teacher_of
 from sweepweave_assets.training.tables import EVALUATIONS, REGISTRY
-from sweepweave_assets.training.worlds import split_worlds, subject_of
+from sweepweave_assets.training.worlds import split_worlds
 
 _SCORED = ("score", "quality", "components", "faults")
 
@@ -37,9 +41,10 @@ _SCORED = ("score", "quality", "components", "faults")
 def run_evaluation(
     tables: Tables, models: Models, vectors: Vectors, batch_id: str, batch: dict[str, Any], run_id: str
 ) -> dict[str, Any]:
-    """Write, score and judge the worlds. This is a GPU step, and `batch` holds the settled `training`.
+    """Have the base model and the checkpoints write worlds, score and compare them, and store the results.
 
-    Replies go through the batch's journal, so an evaluation that is resumed or enlarged asks only for new ones.
+    This is a GPU step, and `batch` has the `training` section that `plan_training` filled in. Replies go through the
+    batch's journal, so an evaluation that is resumed or enlarged asks only for new ones.
     """
     spec = Batch.model_validate(batch)
     sft, grpo = checkpoints.latest(tables, batch_id, "sft"), REGISTRY.latest(tables, batch_id, "grpo")
@@ -57,39 +62,52 @@ def run_evaluation(
     briefs = {config: background_for(config.topics)[0] for config in configs}
     with open_journal(tables, batch_id) as journal:
         with batch_scorer(tables, models, spec) as scorer:
+            check_independent(spec.training.judge, scorer.judge.name)
             rows: list[Row] = []
             for written in _scored(tables, models, scorer, batch_id, spec, writers, briefs, journal, run_id):
                 rows += written
                 tables[EVALUATIONS].replace(batch_id, rows)
-        _judge(tables, models, batch_id, spec, journal)
+        if spec.training.judge:
+            _judge_pairs(tables, models, batch_id, spec, spec.training.judge, journal)
+        else:
+            log.warning(NO_SECOND_JUDGE)
     return {"worlds": len(rows)}
 
 
 def unseen_configs(tables: Tables, batch_id: str, batch: Batch, trained_on: list[str]) -> list[Config]:
     """Return configs that share no premise, outline or config with the worlds that were trained on.
 
-    A batch with many premises is evaluated on its held-out ones. A batch that tells one story has none to hold out, so
-    its writer is asked for stories from the built-in themes and settings.
+    A batch with many premises is evaluated on its held-out ones, but not on any that an export keeps for a test. A
+    batch that tells one story has none to hold out, so its writer is asked for stories from the built-in themes.
     """
     seen = {row["config_id"]: Config.from_row(row) for name in trained_on for row in tables[CONFIGS].rows(name)}
-    if size := batch.training.evaluation_encounters:
-        batch = batch.model_copy(update={"encounters": (max(size, batch.fewest_encounters),) * 2})
-    if any(config.premise or config.outline for config in seen.values()):
-        learnt = {world.subject for world in split_worlds(tables, batch.training).training}
-        unlearnt = [config for config in seen.values() if config.premise and subject_of(config) not in learnt]
-        if len({config.premise for config in seen.values()}) > 1 and len(unlearnt) >= 2:
-            return sorted(unlearnt, key=lambda config: config.config_id)[: batch.training.evaluation_worlds]
+    ideas = {config_id: idea_of(config.brief) for config_id, config in seen.items()}
+    count, size = batch.training.evaluation_worlds, batch.training.evaluation_encounters
+    if any(ideas.values()):
+        used = {world.subject for world in split_worlds(tables, batch.training).training} | ideas_kept_for_test(tables)
+        unused = [seen[config_id] for config_id, idea in sorted(ideas.items()) if idea and idea not in used]
+        if len(set(ideas.values())) > 1 and len(configs := _resized(unused, size)) >= 2:
+            return configs[:count]
         own_story = {"premise", "premises", "outline", "cast", "themes", "settings", "prompts"}
         batch = Batch.model_validate(batch.model_dump(exclude_unset=True, exclude=own_story))
+    if size:
+        batch = batch.model_copy(update={"encounters": (max(size, batch.fewest_encounters),) * 2})
     drawn = batch.draw(batch.count(), derive_seed(batch.seed, "evaluation"), batch_id)
-    configs = list(islice((c for c in drawn if c.config_id not in seen), batch.training.evaluation_worlds))
+    configs = list(islice((config for config in drawn if config.config_id not in seen), count))
     if len(configs) < 2:
         raise BranchworkError(f"{batch_id} leaves no unseen configs to evaluate on; widen its ranges and lists.")
     return configs
 
 
+def _resized(configs: list[Config], size: int | None) -> list[Config]:
+    """Give the configs `size` encounters, or as few as their outlines and density allow, and drop any repeats."""
+    if size:
+        configs = [replace(c, encounters=max(size, fewest_encounters(c.outline, c.density))) for c in configs]
+    return list({config.config_id: config for config in configs}.values())
+
+
 def _open(models: Models, batch: Batch, writer: str, weights: Weights) -> LanguageModel:
-    """The teacher runs where it does when it writes a batch."""
+    """Open one of the evaluated writers. The teacher runs on its usual back end, and the others where rollouts do."""
     from branchwork_resources.training.rollouts import open_student
 
     if writer == "teacher":
@@ -108,12 +126,15 @@ def _scored(
     journal: ReplyCache,
     run_id: str,
 ) -> Iterator[list[Row]]:
-    """Yield each writer's rows. A world that the last evaluation scored with this rubric is not scored again."""
+    """Have each writer in turn write and score its worlds, and yield its rows.
+
+    A world that the last evaluation scored with this rubric is not scored again.
+    """
     asked = {name: list(briefs)[: batch.training.teacher_worlds if name == "teacher" else None] for name in writers}
     rubric, progress = scorer.version, Progress("Evaluation worlds", sum(map(len, asked.values())))
     known = {
-        digest(row["config_id"], row["world"]): {name: row[name] for name in _SCORED}
-        for row in tables[EVALUATIONS].rows(batch_id, ["config_id", "world", "status", "rubric", *_SCORED])
+        digest(row["config_id"], row["world"]): {name: row[name] for name in (*_SCORED, "scoring_tokens")}
+        for row in tables[EVALUATIONS].rows(batch_id)
         if (row["rubric"], row["status"]) == (rubric, "ok")
     }
     for writer, weights in writers.items():
@@ -136,17 +157,19 @@ def _scored(
                     "run_id": run_id,
                 }
                 scored = None if written.error else known.get(digest(config.config_id, written.world))
-                rows.append(
-                    (
-                        row | (scored or {}),
-                        None if scored else scorer.submit_world(written.world, config, written.error),
-                    )
-                )
-        yield [row | ({name: getattr(due.result(), name) for name in _SCORED} if due else {}) for row, due in rows]
+                due = None if scored else scorer.submit_world(written.world, config, written.error)
+                rows.append((row | (scored or {}), due))
+        yield [row | _score_columns(due.result()) if due else row for row, due in rows]
 
 
-def _judge(tables: Tables, models: Models, batch_id: str, batch: Batch, journal: ReplyCache) -> None:
-    """Add to each rival's row whether the better stage's world beat it. The writers' models are closed by now."""
+def _score_columns(verdict: Verdict) -> Row:
+    """Return the columns of the evaluation that come from a world's verdict."""
+    tokens = verdict.judge_prompt_tokens + verdict.judge_decoded_tokens
+    return {name: getattr(verdict, name) for name in _SCORED} | {"scoring_tokens": tokens}
+
+
+def _judge_pairs(tables: Tables, models: Models, batch_id: str, batch: Batch, name: str, journal: ReplyCache) -> None:
+    """Have the second judge compare the better checkpoint's worlds with each rival's, and store who won."""
     from branchwork_resources.training.rollouts import open_student
 
     stories = {}
@@ -157,13 +180,13 @@ def _judge(tables: Tables, models: Models, batch_id: str, batch: Batch, journal:
     rivals = sorted(key for key in stories if key[0] in RIVALS)
     pairs = [(stories[best, config_id], stories[writer, config_id]) for writer, config_id in rivals]
     progress, found = Progress("Pairs judged", len(pairs)), {}
-    assert batch.training.judge
     with (
-        open_student(batch.training.judging, batch.training.judge, None, models) as model,
+        open_student(batch.training.judging, name, None, models) as model,
         Judge(model, journal) as judge,
     ):
-        for key, (win, swayed, *_) in zip(rivals, preferences(judge, pairs), strict=True):
-            found[key] = {"judge": model.name, "beaten": win, "beaten_by": best, "swayed": swayed}
+        for key, preference in zip(rivals, preferences(judge, pairs), strict=True):
+            found[key] = {"judge": model.name, "judge_tokens": preference.tokens, "swayed": preference.swayed}
+            found[key] |= {"beaten": preference.win, "beaten_by": best}
             progress.advance(1)
     rows = tables[EVALUATIONS].rows(batch_id)
     tables[EVALUATIONS].replace(batch_id, (row | found.get((row["writer"], row["config_id"]), {}) for row in rows))

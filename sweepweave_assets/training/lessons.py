@@ -1,4 +1,4 @@
-"""The prompts and replies that a drafted world teaches, with its reviewers' edits in them.
+"""Turns a drafted world into the prompts and replies to train on, with its reviewers' edits in them.
 
 A world that has a story gets them by rendering that story. Worlds from release 0.2.0 and earlier have none, and give
 the turns that were stored with them.
@@ -12,7 +12,7 @@ from branchwork_resources.models.language import Field, Form, Message
 from branchwork_resources.phrases import counted
 from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Row
-from sweepweave_assets.batch.reviews import Standing
+from sweepweave_assets.batch.reviews import ReviewState
 from sweepweave_assets.generation.revision import step_of
 from sweepweave_assets.scoring.passages import CLOSERS, STOPS
 from sweepweave_assets.story import Step, Story, prose, written_steps
@@ -36,7 +36,7 @@ class Lesson:
 
     @property
     def chosen(self) -> Row:
-        """The turn that became the reply. One that does not say whether it was chosen was its step's only one."""
+        """The stored try that became the reply. A try that does not say whether it was chosen was the only one."""
         return next((turn for turn in self.turns if turn["chosen"] is not False), {})
 
 
@@ -46,8 +46,8 @@ class Lessons:
     def __init__(self) -> None:
         self.left_out = 0
 
-    def of(self, row: Row, review: Standing | None) -> list[Lesson]:
-        """Return the lessons of a row of the generations table, which must have `story` and `turns`."""
+    def of(self, row: Row, review: ReviewState | None) -> list[Lesson]:
+        """Return the prompt and reply of each step of one world, from its `story` and `turns` and any review."""
         turns: dict[str, list[Row]] = {}
         for turn in row["turns"] or ():
             turns.setdefault(step_of(turn["step"]), []).append(turn)
@@ -61,6 +61,7 @@ class Lessons:
         return kept
 
     def report(self) -> None:
+        """Log a warning if any steps were left out."""
         if self.left_out:
             log.warning(
                 "Left out %s that an edit has made wrong, since their worlds were written before release 0.3 and have "
@@ -70,6 +71,7 @@ class Lessons:
 
 
 def _rendered(generated: str, edited: str | None, turns: dict[str, list[Row]]) -> list[Lesson]:
+    """Make each step's prompt and reply from a world's story, as edited if it was."""
     before = written_steps(Story.from_json(generated))
     after = written_steps(Story.from_json(edited)) if edited else before
     return [
@@ -93,11 +95,12 @@ def _outdated(lesson: Lesson, change: Row) -> bool:
 
 
 def _words(passage: str) -> str:
+    """Return a text as lower-case words between spaces, so that one can be searched for in another."""
     return f" {' '.join(text.words(passage))} "
 
 
 def stored_form(reply: str) -> tuple[Form, list[str]]:
-    """Return a form that admits a reply from an earlier release, and the labels of its lines of prose."""
+    """Build a grammar that fits a reply stored by an earlier release, and list the labels of its lines of prose."""
     lines = (line.rstrip().partition(": ") for line in reply.split("\n"))
     values = {label: value for label, _, value in lines if value}
     told = [label for label, value in values.items() if value.rstrip(f"{CLOSERS} ").endswith(tuple(STOPS))]

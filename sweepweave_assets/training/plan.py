@@ -1,12 +1,15 @@
-"""Settles what a batch's training will be: its student, its judge, its batches and its settings."""
+"""Fills in a batch's training settings: its student, its second judge, its batches and its preset."""
 
 from collections import Counter
 
 from branchwork_resources.compute.cluster import configured_cluster
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
+from branchwork_resources.models.defaults import JUDGE_MODEL
+from branchwork_resources.models.judge_choice import sounds_small
 from branchwork_resources.models.language import WRITER_MODEL
 from branchwork_resources.models.pretrained import best_device
+from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
@@ -16,12 +19,15 @@ from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
 from sweepweave_assets.training.checkpoints import Weights, ancestry, resolve
 
-JUDGES = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
-"""With none named, the judge is the first of these that the scorer does not use."""
+JUDGES = ("Qwen/Qwen3-8B", JUDGE_MODEL)
+"""If neither the batch nor its preset names a second judge, it is the first of these that the scorer does not use."""
 
 
 def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -> Training:
-    """With no preset named, the student is the batch's own writer, and a machine with no GPU trains as a laptop."""
+    """Return the batch's `training` section with every key filled in: its student, batches, judge and settings.
+
+    With no preset named, the student is the batch's own writer, and a machine with no GPU uses the `laptop` preset.
+    """
     asked = batch.training
     if asked.preset != "auto":
         preset = PRESETS[asked.preset]
@@ -37,12 +43,15 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
         teacher_of(tables, models, batch_id)
-    judge = _judge(asked.judge, plan.judge, models.judge_name(batch.model))
+    judge = _second_judge(asked, plan, models.judge_name(batch.model))
     return plan.model_copy(update={"batches": asked.batches or _with_earlier(tables, batch_id, batch), "judge": judge})
 
 
 def _with_earlier(tables: Tables, batch_id: str, batch: Batch) -> tuple[str, ...]:
-    """Return the batch, after those that its writer was trained on. SFT starts afresh, and would forget them."""
+    """List the batches to train on: those that this batch's checkpoint learnt from, and then this one.
+
+    SFT starts again from the base model, and would otherwise forget the earlier ones.
+    """
     earlier = (
         [source["batch"] for source in ancestry(tables, batch.checkpoint)["trained_on"]] if batch.checkpoint else []
     )
@@ -58,16 +67,33 @@ def _writer(tables: Tables, models: Models, batch: Batch) -> dict[str, str | Non
     return {"model": chosen, "revision": batch.revision} if chosen else {}
 
 
-def _judge(asked: str | None, of_the_preset: str | None, of_the_scorer: str | None) -> str:
-    """Choose the evaluation's judge. The scorer's judge is part of the reward, so it would be no check on it."""
-    in_the_reward = (of_the_scorer or "").casefold()
-    if asked and asked.casefold() == in_the_reward:
-        raise BranchworkError(f"{asked} is the scorer's judge, and so in the reward; set another `training.judge`.")
-    return next(name for name in (of_the_preset, *JUDGES) if name and name.casefold() != in_the_reward)
+def _second_judge(asked: Training, plan: Training, scorers_judge: str | None) -> str | None:
+    """Choose the model that compares the evaluation's worlds in pairs, or None to compare none.
+
+    The scorer's judge gave the reward, so it would be no check on training. A preset whose `judge` is `none` has no
+    room for another large model, and gets one only for `evaluate_teacher`, since a campaign acts on that comparison.
+    """
+    name = plan.judge or JUDGES[0]
+    if name.casefold() == "none" and (asked.judge or not plan.evaluate_teacher):
+        return None
+    if not asked.judge:
+        unusable = "none", (scorers_judge or "").casefold()
+        return next(other for other in (name, *JUDGES) if other.casefold() not in unusable)
+    check_independent(name, scorers_judge)
+    if sounds_small(name):
+        log.warning("%s is too small to judge, so it is not used; name a judge of 8B or more.", name)
+        return None
+    return name
+
+
+def check_independent(judge: str | None, scorers_judge: str | None) -> None:
+    """Raise an error if the evaluation's second judge is the model that gave the reward."""
+    if judge and judge.casefold() == (scorers_judge or "").casefold():
+        raise BranchworkError(f"{judge} is the scorer's judge, and so in the reward; set another `training.judge`.")
 
 
 def teacher_of(tables: Tables, models: Models, batch_id: str) -> Weights:
-    """Return whoever wrote most of the batch's own worlds."""
+    """Return the weights of the model or checkpoint that wrote most of a batch's worlds."""
     rows = finished(tables, batch_id).drop_nulls("model").select("model", "revision", "checkpoint").rows()
     if not rows:
         raise BranchworkError(f"No model has written worlds for {batch_id}; run it, or turn off `evaluate_teacher`.")

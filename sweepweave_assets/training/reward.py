@@ -1,11 +1,12 @@
-"""GRPO's reward, from 0 to 1: the scorer's score for a reply in its context, less the cost of the policy's habits."""
+"""GRPO's reward, from 0 to 1: the scorer's score for a reply in its context, reduced if it repeats other replies."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from branchwork_resources import text
 from branchwork_resources.models.language import Reply
+from branchwork_resources.models.language.spending import Usage
+from sweepweave_assets.corpus.habits import words_without_names
 from sweepweave_assets.generation.appraisal import Appraisal, Candidate, appraise, candidate
 from sweepweave_assets.generation.whole_file import unfenced
 from sweepweave_assets.scoring.excerpts import Excerpt
@@ -27,9 +28,10 @@ class Wording:
 
 
 def reward(scorer: Scorer, tasks: Sequence[WorldStep], replies: Sequence[Reply]) -> list[dict[str, float]]:
-    """Return the measures of each reply. `mark` is its score, and `gain` is that less the corpus's reply's.
+    """Score each sampled reply for GRPO, and return its `reward` with the measures behind it.
 
-    Every reply has the same measures, since training in several processes gathers them by name.
+    `mark` is the scorer's score, and `gain` is that less the score of the corpus's own reply. Every reply has the same
+    measures, since training in several processes gathers them by name.
     """
     groups = [(task.world.accepted.world_id, task.id) for task in tasks]
     read = [_candidate(task, reply) for task, reply in zip(tasks, replies, strict=True)]
@@ -47,6 +49,7 @@ def reward(scorer: Scorer, tasks: Sequence[WorldStep], replies: Sequence[Reply])
             "gain": new.score - baselines[group]().score,
             "habit_cost": cost,
             "flawed_share": float(bool(new.flaws)),
+            "judge_tokens": new.usage.tokens,
         }
         for new, group, cost in zip((wait() for wait in queued), groups, costs, strict=True)
     ]
@@ -75,7 +78,7 @@ def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list
 
 
 def _candidate(task: WorldStep, reply: Reply) -> Candidate:
-    """As in generation, a reply that was cut off is worth nothing."""
+    """Prepare a sampled reply for scoring. As in generation, one that was cut off is worth nothing."""
     if not reply.ok or task.world.lessons is None:
         return Candidate([], [reply.error or reply.status])
     if task.step:
@@ -98,17 +101,22 @@ def _submit(scorer: Scorer, task: WorldStep, reply: Reply, read: Candidate) -> C
 
 
 def _of_whole_file(verdict: Verdict) -> Appraisal:
-    """No compiler sees to a whole file's mechanics, so its score weighs as much as its quality."""
-    return Appraisal((verdict.score / MAXIMUM + verdict.quality) / 2, tuple(verdict.faults))
+    """Turn a whole world's verdict into a reward.
+
+    No compiler makes its mechanics sound, so its score counts as much as its quality.
+    """
+    usage = Usage(verdict.judge_prompt_tokens, verdict.judge_decoded_tokens)
+    return Appraisal((verdict.score / MAXIMUM + verdict.quality) / 2, tuple(verdict.faults), usage)
 
 
 def _wording(task: WorldStep, read: Candidate) -> Wording:
+    """Return a reply's opening words, and those of its phrases that are not in its prompt."""
     if not read.excerpts:
         return Wording()
     names = name_words(character.name for character in task.step.story.cast) if task.step else set()
 
     def words(prose: str) -> Words:
-        return tuple("NAME" if word.removesuffix("'s") in names else word for word in text.words(prose))
+        return tuple(words_without_names(prose, names))
 
     given = {phrase for message in task.request.messages for phrase in phrases(words(message["content"]))}
     used = {phrase for excerpt in read.excerpts for phrase in phrases(words(excerpt.text))}

@@ -1,4 +1,4 @@
-"""SFT and GRPO for one batch. These are GPU steps, so they take and return JSON."""
+"""Runs SFT and GRPO for one batch. These are GPU steps, so they take and return JSON."""
 
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from sweepweave_assets.batch import Batch
-from sweepweave_assets.batch.training import Training
+from sweepweave_assets.corpus.splits import record_training
 from sweepweave_assets.generation import appraisal
 from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.training import checkpoints, reward
@@ -17,24 +17,21 @@ from sweepweave_assets.training.steps import examples, sample_examples, sample_t
 from sweepweave_assets.training.worlds import split_worlds
 
 
-def run_stage(
-    tables: Tables,
-    models: Models,
-    stage: str,
-    batch_id: str,
-    training: dict[str, Any],
-    sampling: dict[str, Any],
-    batch: dict[str, Any],
-) -> dict[str, Any]:
-    """Train in as many processes as the settled `training` asks for, and return the checkpoint's `folder`."""
-    common: dict[str, Any] = {"tables": tables, "models": models, "batch_id": batch_id, "training": training}
+def run_stage(tables: Tables, models: Models, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Train one stage in as many processes as the batch asks for, and return the checkpoint's `folder`.
+
+    `batch` is the batch's definition, with the `training` section that `plan_training` has filled in.
+    """
+    plan = Batch.model_validate(batch).training
     if stage == "sft":
-        return in_processes(training["processes"], run_sft, **common)
-    return in_processes(training["processes"], run_grpo, **common, sampling=sampling, batch=batch)
+        record_training(tables, plan.batches, [world.world_id for world in split_worlds(tables, plan).training])
+    step = run_sft if stage == "sft" else run_grpo
+    return in_processes(plan.processes, step, tables=tables, models=models, batch_id=batch_id, batch=batch)
 
 
-def run_sft(tables: Tables, models: Models, batch_id: str, training: dict[str, Any]) -> dict[str, Any]:
-    plan = Training.model_validate(training)
+def run_sft(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Fine-tune the student on the good steps of the accepted worlds, and return the checkpoint's `folder`."""
+    plan = Batch.model_validate(batch).training
     split = split_worlds(tables, plan)
     held_out = sample_examples(tables, split.held_out, plan.held_out_steps, plan.sft.seed, plan.least_mark)
 
@@ -54,15 +51,10 @@ def run_sft(tables: Tables, models: Models, batch_id: str, training: dict[str, A
     return {"folder": str(checkpoint.folder)}
 
 
-def run_grpo(
-    tables: Tables,
-    models: Models,
-    batch_id: str,
-    training: dict[str, Any],
-    sampling: dict[str, Any],
-    batch: dict[str, Any],
-) -> dict[str, Any]:
-    plan = Training.model_validate(training)
+def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Train the SFT checkpoint further, with the scorer as its reward, and return the new checkpoint's `folder`."""
+    spec = Batch.model_validate(batch)
+    plan, sampling = spec.training, spec.sampling.model_dump(exclude_unset=True)
     split, start = split_worlds(tables, plan), checkpoints.latest(tables, batch_id, "sft").verified()
     data = {"batch": batch_id, **split.provenance(tables)}
     if data != start.data:
@@ -71,7 +63,7 @@ def run_grpo(
 
     from branchwork_resources.training.grpo import train_grpo
 
-    with batch_scorer(tables, models, Batch.model_validate(batch)) as scorer:
+    with batch_scorer(tables, models, spec) as scorer:
         versions = {"rubric": scorer.version, "reward": source_digest(appraisal, reward)}
         checkpoint = train_grpo(
             start,

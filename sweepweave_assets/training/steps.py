@@ -1,4 +1,4 @@
-"""The steps of accepted worlds as requests. SFT learns the good replies to them, and GRPO writes new ones."""
+"""Turns the steps of accepted worlds into requests. SFT learns their good replies, and GRPO samples new ones."""
 
 import json
 import math
@@ -43,18 +43,24 @@ class WorldStep:
 
     @property
     def example(self) -> Example:
+        """The step as an example for SFT."""
         return Example(self.request, self.reply)
 
     @property
     def is_plan(self) -> bool:
+        """Whether the step writes the premise or the plot, as opposed to a passage."""
         return self.id in (PREMISE, OUTLINE, GRAPH)
 
     def is_good(self, least_score: float) -> bool:
+        """Return whether the reply is worth learning: it has no flaw, and did not score under `least_score`."""
         return not self.flawed and (self.score is None or self.score >= least_score)
 
 
 def steps_of(world: Written, sampling: Mapping[str, Any] | None = None) -> list[WorldStep]:
-    """Return a world's steps. `sampling` is the batch file's, since a server may have cut down the teacher's own."""
+    """Return the request and the stored reply for each step in writing a world.
+
+    `sampling` is the batch file's, since a server may have cut down what the teacher used.
+    """
     if world.lessons is None:
         request = Request(whole_file_messages(world.config, world.background), Sampling(**sampling or {}))
         compact = json.dumps(parse_json(world.text), ensure_ascii=False, separators=(",", ":"))
@@ -80,7 +86,7 @@ def steps_of(world: Written, sampling: Mapping[str, Any] | None = None) -> list[
 
 
 def examples(tables: Tables, worlds: Sequence[Accepted], least_score: float = 0) -> Iterator[Example]:
-    """Yield the steps to learn from. An accepted world still has poor ones, and those are left out."""
+    """Yield SFT examples from these worlds, leaving out the steps that have a flaw or scored too low."""
     for world in read_worlds(tables, worlds):
         yield from (step.example for step in steps_of(world) if step.is_good(least_score))
 
@@ -88,6 +94,7 @@ def examples(tables: Tables, worlds: Sequence[Accepted], least_score: float = 0)
 def sample_examples(
     tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, least_score: float
 ) -> list[Example]:
+    """Return a seeded sample of at most `count` good SFT examples, spread evenly over these worlds."""
     found = (
         [step for step in steps_of(world) if step.is_good(least_score)] for world in read_worlds(tables, worlds[:count])
     )
@@ -97,7 +104,7 @@ def sample_examples(
 def sample_tasks(
     tables: Tables, worlds: Sequence[Accepted], count: int, seed: int, sampling: Mapping[str, Any] | None = None
 ) -> list[WorldStep]:
-    """Return steps to which a new reply can be scored, however poor the old one was.
+    """Return a seeded sample of at most `count` steps for GRPO to write again, however poor the old replies.
 
     The plan of a world that has no story cannot be read, so only its passages are used.
     """
@@ -112,6 +119,7 @@ def _sample(by_world: Iterator[list[WorldStep]], worlds: int, count: int, seed: 
     """Return at most `count` steps, spread evenly over the worlds."""
 
     def luck(step: WorldStep) -> float:
+        """Return a step's seeded place in the draw. Steps of the plan tend to come earlier."""
         chance = random.Random(derive_seed(seed, step.world.accepted.world_id, step.id))
         return chance.expovariate(PLAN_WEIGHT if step.is_plan else 1)
 

@@ -24,8 +24,10 @@ EVALUATIONS = Table(
         "rubric": pl.String,
         "prompt_tokens": pl.Int64,
         "decoded_tokens": pl.Int64,
-        "judge": pl.String,  # this and the next two are null unless the writer is base or teacher
-        "beaten": pl.Float64,  # 1 if the judge prefers GRPO's world for this config, 0 if this one, 0.5 if neither
+        "scoring_tokens": pl.Int64,  # that the scorer's judge read and wrote for it
+        "judge": pl.String,  # the second judge; this and the next four are null unless the writer is base or teacher
+        "judge_tokens": pl.Int64,
+        "beaten": pl.Float64,  # 1 if the judge prefers the checkpoint's world, 0 if this one, 0.5 if neither
         "beaten_by": pl.String,  # the stage that the judge compared it with; null stands for grpo
         "swayed": pl.Boolean,  # whether its answer followed the order of the two
         "world": pl.String,  # null when there is none

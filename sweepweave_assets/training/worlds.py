@@ -1,6 +1,6 @@
-"""The accepted worlds that a training run reads, split into those it learns from and those it is judged on."""
+"""The accepted worlds that a training run reads, divided into those it learns from and those it holds out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +9,17 @@ import polars as pl
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Tables
-from sweepweave_assets.batch.reviews import standings
+from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.configs import Config
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.corpus.reader import accepted_worlds
+from sweepweave_assets.corpus.accepted import accepted_worlds
+from sweepweave_assets.corpus.splits import held_back, idea_of
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.story.versions import STEPS_FORMAT
 from sweepweave_assets.storyworld import parse_json, world_from
-from sweepweave_assets.storyworld.facts import FACT_PREFIX
+from sweepweave_assets.storyworld.model import FACT_PREFIX
 from sweepweave_assets.training.lessons import Lesson, Lessons
 
 MOST_HELD_OUT = 256
@@ -26,13 +27,12 @@ MOST_HELD_OUT = 256
 
 @dataclass(frozen=True)
 class Accepted:
-    """An accepted world. Its `subject` is its premise, its config or its text, and is never on both sides."""
+    """An accepted world. Its `subject` stands for its premise, or else its config or text, and is held out whole."""
 
     batch_id: str
     world_id: str
     subject: str
     digest: str
-    config_id: str | None
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,13 @@ class Written:
 
 @dataclass(frozen=True)
 class Split:
-    """Each side is in an order that is unrelated to batch, score or size, so its first worlds are a fair sample."""
+    """The worlds to learn from and those held out. Each list is shuffled, so its first worlds are a fair sample."""
 
     training: list[Accepted]
     held_out: list[Accepted]
 
     def provenance(self, tables: Tables) -> dict[str, Any]:
-        """Return what a model card says of its data."""
+        """Describe the training data for a checkpoint's card: its batches, its size and the held-out worlds."""
         worlds = self.training + self.held_out
         batches = sorted({world.batch_id for world in worlds})
         return {
@@ -72,45 +72,55 @@ class Split:
         }
 
 
-def subject_of(config: Config) -> str:
-    """Return what a world is held out by, where worlds have different premises."""
-    return digest(config.premise) if config.premise else config.config_id
-
-
 def split_worlds(tables: Tables, plan: Training) -> Split:
+    """Divide the accepted worlds of the plan's batches into those to learn from and those to hold out.
+
+    If an export has split them, its validation worlds are the held-out ones, and its test worlds are not used at all.
+    """
     if missing := [batch_id for batch_id in plan.batches if not tables[CORPUS].count(batch_id)]:
         raise BranchworkError(f"The batch {missing[0]} has no corpus; make it with `branchwork run {missing[0]}`.")
-    configs = [Config.from_row(row) for batch_id in plan.batches for row in tables[CONFIGS].rows(batch_id)]
-    many_premises = len({config.premise for config in configs}) > 1
-    subject = {config.config_id: subject_of(config) if many_premises else config.config_id for config in configs}
-    worlds = [
-        Accepted(subject=str(subject.get(row["config_id"]) or row["digest"]), **row)
-        for row in accepted_worlds(tables, plan.batches, ["batch_id", "world_id", "config_id", "digest"])
-    ]
-    worlds = sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))[: plan.max_worlds]
-    subjects = list(dict.fromkeys(world.subject for world in worlds))
-    if len(subjects) < 2:
+    exported = held_back(tables, plan.batches)
+    worlds = [world for world in _accepted(tables, plan.batches) if exported.get(world.world_id) != "test"]
+    validation = dict.fromkeys(world.subject for world in worlds if world.world_id in exported)
+    usable = [world for world in worlds if world.subject not in validation][: plan.max_worlds]
+    subjects = list(dict.fromkeys(world.subject for world in usable))
+    if len(subjects) < (1 if validation else 2):
+        besides = " besides those exported for validation or test" if exported else ""
         raise BranchworkError(
-            f"Training needs 2 accepted worlds, one to hold out, and {', '.join(plan.batches)} has {len(subjects)}; "
-            "raise `size`, lower `threshold`, or list more batches under `training.batches`."
+            f"Training needs 2 accepted worlds, one to hold out, and {', '.join(plan.batches)} has {len(subjects)}"
+            f"{besides}; raise `size`, lower `threshold`, or list more batches under `training.batches`."
         )
-    held = set(subjects[: min(max(round(plan.held_out * len(subjects)), 1), MOST_HELD_OUT)])
-    return Split([w for w in worlds if w.subject not in held], [w for w in worlds if w.subject in held])
+    held = set((list(validation) or subjects[: max(round(plan.held_out * len(subjects)), 1)])[:MOST_HELD_OUT])
+    held_out = [world for world in (worlds if validation else usable) if world.subject in held]
+    return Split([world for world in usable if world.subject not in held], held_out)
+
+
+def _accepted(tables: Tables, batches: Sequence[str]) -> list[Accepted]:
+    """List the batches' accepted worlds, shuffled in a fixed order that keeps those of one subject together."""
+    configs = (Config.from_row(row) for batch_id in batches for row in tables[CONFIGS].rows(batch_id))
+    ideas = {config.config_id: idea_of(config.brief) for config in configs}
+    if len(set(ideas.values())) < 2:  # A batch that tells one story can hold out only other tellings of it.
+        ideas = {}
+    worlds = []
+    for row in accepted_worlds(tables, batches, ["batch_id", "world_id", "config_id", "digest"]):
+        config_id = row.pop("config_id")
+        worlds.append(Accepted(subject=ideas.get(config_id) or config_id or row["digest"], **row))
+    return sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))
 
 
 def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Written]:
-    """Stream these worlds a batch at a time."""
+    """Yield these accepted worlds with their configs, steps, edits and flaws, reading a batch at a time."""
     lessons = Lessons()
     for batch_id in sorted({world.batch_id for world in worlds}):
         wanted = {world.world_id: world for world in worlds if world.batch_id == batch_id}
-        config_ids = {world.config_id for world in wanted.values()}
-        configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id) if row["config_id"] in config_ids}
+        configs = {row["config_id"]: row for row in tables[CONFIGS].rows(batch_id)}
         prompts = tables[PROMPTS].rows(batch_id, ["config_id", "background"])
-        backgrounds = {row["config_id"]: row["background"] for row in prompts if row["config_id"] in config_ids}
+        backgrounds = {row["config_id"]: row["background"] for row in prompts}
         scores = tables[SCORES].rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
         flawed = {row["world_id"]: [flaw["passage"] for flaw in row["flaws"] or ()] for row in scores}
-        reviewed = standings(tables, batch_id)
-        for row in tables[GENERATIONS].rows(batch_id, ["world_id", "config_id", "mode", "world", "story", "turns"]):
+        reviewed = review_states(tables, batch_id)
+        columns = ["world_id", "config_id", "mode", "world", "story", "turns"]
+        for row in tables[GENERATIONS].rows(batch_id, columns, where=("world_id", list(wanted))):
             known = row["config_id"] is None or (row["config_id"] in configs and row["config_id"] in backgrounds)
             if known and (world := wanted.pop(row["world_id"], None)):
                 held = reviewed.get(world.world_id)
@@ -142,7 +152,7 @@ def _described(text: str) -> Config:
 
 
 def _steps_format(tables: Tables, worlds: list[Accepted]) -> int:
-    """Return the format of the steps that these worlds teach. Drafts that have no story teach only the first."""
+    """Return the version of the prompts that these worlds teach. Drafts that have no story teach version 1."""
     rows = tables[GENERATIONS].scan(sorted({world.batch_id for world in worlds}))
     drafts = rows.filter(pl.col("world_id").is_in([world.world_id for world in worlds]), pl.col("mode") == "draft")
     has_story = drafts.select(pl.col("story").is_not_null()).collect()["story"]
@@ -150,6 +160,7 @@ def _steps_format(tables: Tables, worlds: list[Accepted]) -> int:
 
 
 def _source(tables: Tables, batch_id: str, worlds: list[Accepted]) -> dict[str, Any]:
+    """Describe one batch of training data: a digest of its worlds, their number and the checkpoints that wrote them."""
     writers = tables[GENERATIONS].scan(batch_id).select(pl.col("checkpoint").drop_nulls().unique()).collect()
     return {
         "batch": batch_id,

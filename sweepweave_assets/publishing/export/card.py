@@ -17,8 +17,8 @@ from branchwork_resources.phrases import counted
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.corpus import current_corpus
+from sweepweave_assets.corpus.splits import Splits
 from sweepweave_assets.publishing.export.records import COLUMNS, FORMAT_VERSION, without_folders
-from sweepweave_assets.publishing.export.splits import Splits
 
 TOKENS = ("decoded_tokens", "forced_tokens", "file_tokens")
 
@@ -34,6 +34,7 @@ class Counts:
     imported: int = 0
 
     def add(self, row: Row) -> None:
+        """Count one exported world."""
         self.batches[row["batch_id"]] += 1
         self.scorers[row["judge"], row["rubric"]] += 1
         if row["mode"] == "import":
@@ -52,7 +53,7 @@ def dataset_card(
     splits: Splits | None,
     licence: str | None,
 ) -> str:
-    """Return the text of a README.md that `datasets` and the Hugging Face Hub read."""
+    """Return an exported dataset's README.md, with its counts, models, licences and columns."""
     judged = (
         current_corpus(tables, batches)
         .group_by("batch_id")
@@ -89,6 +90,7 @@ def _definitions(tables: Tables, batch_ids: Sequence[str]) -> dict[str, list[str
 
 
 def _shareable(value: Any) -> Any:
+    """Return a definition with each absolute path cut down to its last part."""
     if isinstance(value, dict):
         return {key: _shareable(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -97,6 +99,7 @@ def _shareable(value: Any) -> Any:
 
 
 def _licence(model: str | None) -> str:
+    """Return a model's licence if it is known, or else where to find it."""
     return licence_of(model) or "see the model's own card" if model else "none"
 
 

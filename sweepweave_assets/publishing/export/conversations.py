@@ -1,4 +1,4 @@
-"""Accepted worlds as training data, in TRL's conversational formats."""
+"""Turns accepted worlds into training data, in TRL's conversational formats."""
 
 import random
 from collections.abc import Collection, Iterable, Iterator
@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from branchwork_resources.storage.tables import Row, Tables
-from sweepweave_assets.batch.reviews import standings
+from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.story.example import left_out
 from sweepweave_assets.storyworld import Playthrough, World, parse_world
@@ -20,7 +20,7 @@ _LONGEST = 200
 
 
 def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KINDS) -> Iterator[Row]:
-    """Yield whole playthroughs of each world, and each request of the writer with the reply that was kept."""
+    """Yield chats for fine-tuning: playthroughs of each world, and each step's prompt with the reply that was kept."""
     lessons = Lessons()
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = set()
@@ -37,7 +37,7 @@ def sft_rows(tables: Tables, worlds: Iterable[Row], kinds: Collection[str] = KIN
 
 
 def preference_rows(tables: Tables, worlds: Iterable[Row]) -> Iterator[Row]:
-    """Yield the writer's kept candidate against each worse one, and a person's words against those replaced."""
+    """Yield pairs of a chosen and a rejected reply, from the writer's rewrites and from people's edits."""
     for batch_id, rows in groupby(worlds, itemgetter("batch_id")):
         accepted = {row["world_id"] for row in rows}
         for world_id, lesson in _lessons(tables, batch_id, accepted, Lessons()):
@@ -49,36 +49,44 @@ def preference_rows(tables: Tables, worlds: Iterable[Row]) -> Iterator[Row]:
                     # Later tries were also told the flaws of the first, which a trained writer will not be.
                     prompt = left_out(lesson.turns[0]["messages"])
                     yield _pair(prompt, chosen["completion"], rejected, world_id, "candidate", lesson.id)
-        for world_id, held in standings(tables, batch_id).items():
-            for change in held.changes if world_id in accepted else ():
+        for world_id, review in review_states(tables, batch_id).items():
+            for change in review.changes if world_id in accepted else ():
                 if change["by_person"]:
                     prompt = [{"role": "user", "content": change["prompt"]}]
                     yield _pair(prompt, change["after"], change["before"], world_id, "edit", change["passage"])
 
 
 def _reply(text: str) -> list[Row]:
+    """Wrap a text as a chat of one assistant message."""
     return [{"role": "assistant", "content": text}]
 
 
 def _pair(prompt: list[Row], chosen: str, rejected: str, world_id: str, kind: str, step: str) -> Row:
+    """Build one row of preference data."""
     pair = {"prompt": prompt, "chosen": _reply(chosen), "rejected": _reply(rejected)}
     return pair | {"world_id": world_id, "kind": kind, "step": step}
 
 
 def _lessons(tables: Tables, batch_id: str, accepted: set[str], lessons: Lessons) -> Iterator[tuple[str, Lesson]]:
-    """Yield each step of these worlds with its world's ID. A whole file is one step, and an imported world has none."""
-    reviewed, columns = standings(tables, batch_id), ["world_id", "mode", "story", "turns"]
+    """Yield each writing step of these worlds, with its world's ID.
+
+    A world written as a whole file is one step, and an imported world has none.
+    """
+    reviewed, columns = review_states(tables, batch_id), ["world_id", "mode", "story", "turns"]
     for row in tables[GENERATIONS].rows(batch_id, columns, where=("world_id", list(accepted))):
-        held = reviewed.get(row["world_id"])
-        if row["mode"] == "json" and held and held.world:
-            found = [replace(lesson, reply=held.world) for lesson in lessons.of(row, None)]
+        review = reviewed.get(row["world_id"])
+        if row["mode"] == "json" and review and review.world:
+            found = [replace(lesson, reply=review.world) for lesson in lessons.of(row, None)]
         else:
-            found = lessons.of(row, held)
+            found = lessons.of(row, review)
         yield from ((row["world_id"], lesson) for lesson in found)
 
 
 def _playthroughs(world: World, seed: str) -> list[list[Row]]:
-    """Return a few different whole playthroughs. The model narrates and offers options, and the user picks."""
+    """Play a world at random, and return a few different playthroughs as chats.
+
+    The assistant narrates and offers options, and the user picks one.
+    """
     chance, found = random.Random(seed), dict[tuple[int, ...], list[Row]]()
     for _ in range(4 * PLAYTHROUGHS):
         run = Playthrough(world)
@@ -97,6 +105,7 @@ def _playthroughs(world: World, seed: str) -> list[list[Row]]:
 
 
 def _narration(run: Playthrough) -> str:
+    """Return what a player sees now: the last reaction, the scene and its numbered options."""
     told = [readable(part.text) for part in (*run.reactions[-1:], run.encounter) if part]
     options = (readable(run.offers[choice].option.text) for choice in run.open_choices)
     menu = "\n".join(f"{number}. {text}" for number, text in enumerate(options, 1))

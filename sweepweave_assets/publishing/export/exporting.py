@@ -14,11 +14,11 @@ from branchwork_resources.progress import Progress
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS, cross_batch_duplicates, current_corpus
+from sweepweave_assets.corpus.splits import NAMES, Shares, Splits, assign_splits
 from sweepweave_assets.publishing.export.card import Counts, dataset_card
 from sweepweave_assets.publishing.export.folder import Folder, open_folder
 from sweepweave_assets.publishing.export.records import records, training_rows
 from sweepweave_assets.publishing.export.row_files import write_rows
-from sweepweave_assets.publishing.export.splits import NAMES, Shares, Splits, assign_splits
 from sweepweave_assets.publishing.formats import FORMATS, STORY_FORMATS, Dataset, RowFile, WorldFiles
 from sweepweave_assets.publishing.lookup import with_corpus
 from sweepweave_assets.scoring.table import SCORES
@@ -61,9 +61,10 @@ def export(
     split: str | None = None,
     licence: str | None = None,
 ) -> Export:
-    """Export one batch, or all if `batch_id` is None, and remove the files of earlier exports that this outdates.
+    """Write the accepted worlds of one batch, or of all if `batch_id` is None, to a file or a folder.
 
-    `only` keeps one kind of SFT row, `split` gives shares such as 90/5/5, and `licence` goes on a dataset's card.
+    Files of earlier exports that this outdates are removed. `only` keeps one kind of SFT row, `split` gives shares such
+    as 90/5/5, and `licence` goes on a dataset's card.
     """
     stem, shares = batch_id or "corpus", Shares.parse(split) if split is not None else None
     form, named_file = _destination(to, form)
@@ -115,7 +116,10 @@ def export(
 
 
 def _destination(to: Path, form: str | None) -> tuple[str, bool]:
-    """Return the format, and whether `to` names a file. `x.twee` names a folder, because each world has a file."""
+    """Work out the export's format, and whether `to` names a file or a folder.
+
+    `x.twee` names a folder, because each world has a file of its own.
+    """
     *_, inner, named = ["", *(suffix[1:].lower() for suffix in ["", *to.suffixes])]
     if getattr(FORMATS.get(form or inner), "suffix", "").endswith(f".{named}"):
         named = form or inner
@@ -128,6 +132,7 @@ def _destination(to: Path, form: str | None) -> tuple[str, bool]:
 
 
 def _check_options(form: str, only: str | None, shares: Shares | None, licence: str | None) -> None:
+    """Raise an error if an option does not suit the export's format."""
     if only and form != "sft":
         raise BranchworkError(f"--only is for the sft format, and this export is {form}; add --format sft.")
     if licence and form != "dataset":
@@ -139,7 +144,7 @@ def _check_options(form: str, only: str | None, shares: Shares | None, licence: 
 
 
 def _batches(tables: Tables, batch_id: str | None) -> tuple[list[str], list[str], int]:
-    """Return the batches to export, those whose runs are too unfinished for it, and the number of accepted worlds."""
+    """Return the batches that can be exported, those that are unfinished, and the number of accepted worlds."""
     asked = [with_corpus(tables, batch_id)] if batch_id else tables[CORPUS].batches()
     accepted = current_corpus(tables, asked).filter("accepted").select(_KEY).collect()
     known = tables[GENERATIONS].scan(asked).select(_KEY).join(tables[SCORES].scan(asked).select(_KEY), on=_KEY)
@@ -152,7 +157,7 @@ def _batches(tables: Tables, batch_id: str | None) -> tuple[list[str], list[str]
 
 
 def _by_split(tables: Tables, batches: list[str], splits: Splits | None, counts: Counts, progress: Progress) -> BySplit:
-    """Stream the records of each split that has any. `datasets` refuses a split with no rows."""
+    """Return a stream of records for each split that has any, since `datasets` refuses a split with no rows."""
 
     def stream(wanted: set[str] | None) -> Iterator[Row]:
         for record in records(tables, batches, wanted):
@@ -166,6 +171,7 @@ def _by_split(tables: Tables, batches: list[str], splits: Splits | None, counts:
 
 
 def _stage_worlds(folder: Folder, form: str, kind: WorldFiles, worlds: Iterable[Row]) -> None:
+    """Write a file for each world to the staging folder."""
     convert = resolve_name(kind.convert) if kind.convert else None
     for row in worlds:
         text = convert(parse_world(row["world"])) if convert else row["world"]
@@ -179,6 +185,7 @@ def _outdated_batches(tables: Tables, folder: Folder, form: str, exported: list[
 
 
 def _stage_shards(folder: Folder, split: str, worlds: Iterator[Row]) -> None:
+    """Write one split's rows to the staging folder, as Parquet files of at most `SHARD_WORLDS` rows."""
     number = 0
     while (first := list(islice(worlds, 1))) or not number:
         shard = folder.stage(f"data/{split}-{number:05}.parquet", "dataset")
@@ -197,6 +204,7 @@ def _file_name(kind: RowFile, given: str | None, stem: str, split: str | None) -
 def _stage_rows(
     tables: Tables, folder: Folder, name: str, kind: RowFile, worlds: Iterator[Row], only: str | None
 ) -> int:
+    """Write one file of rows to the staging folder, and return how many rows it has."""
     if kind.convert:
         convert: Callable[..., Iterator[Row]] = resolve_name(kind.convert)
         worlds = training_rows(tables, worlds, partial(convert, kinds=[only]) if only else convert)

@@ -1,4 +1,4 @@
-"""A user's folder, in which an export replaces its own earlier files and touches no other.
+"""Writes an export into a user's folder, replacing the files of earlier exports and touching no others.
 
 A record under the home lists each exported file with its hash and its part. A part is a set of files that are replaced
 together, such as the Twee files of one batch.
@@ -37,7 +37,7 @@ class Published(NamedTuple):
 
 
 class Folder:
-    """Files are written to a staging folder first, so an export that fails or is refused changes nothing."""
+    """A folder that is being exported to. Files are staged first, so an export that fails changes nothing."""
 
     def __init__(self, path: Path, record: Path) -> None:
         self.path, self._record = path, record
@@ -45,7 +45,7 @@ class Folder:
         self._staged: dict[str, str] = {}
 
     def stage(self, name: str, part: str) -> Path:
-        """Return where to write the file that will be called `name`."""
+        """Return the temporary path at which to write the file that will be published as `name`."""
         self._staged[name] = part
         path = self.path / STAGING / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,10 +88,12 @@ class Folder:
         return Published(removed, sorted(theirs), others)
 
     def _is_theirs(self, name: str, ours: set[tuple[str, str]]) -> bool:
+        """Return whether a file exists that no export wrote as it is, and so is the user's."""
         path = self.path / name
         return path.exists() and not (path.is_file() and (name, file_digest(path)) in ours)
 
     def _write_record(self, entries: Iterable[ExportedFile]) -> None:
+        """Save the list of the files that exports have put in this folder."""
         with replacing(self._record) as scratch, scratch.open("w", encoding="utf-8") as record:
             print(json.dumps({"format_version": FORMAT_VERSION}), file=record)
             record.writelines(f"{json.dumps(entry._asdict())}\n" for entry in sorted(entries))
@@ -99,7 +101,7 @@ class Folder:
 
 @contextmanager
 def open_folder(tables: Tables, path: Path) -> Iterator[Folder]:
-    """Create the folder if need be, and keep other exports out of it until the block ends."""
+    """Open a folder to export to, creating it if need be and locking out other exports until the block ends."""
     if path.exists() and not path.is_dir():
         raise BranchworkError(f"{path} is a file; give a folder to export to.")
     path.mkdir(parents=True, exist_ok=True)
@@ -112,6 +114,7 @@ def open_folder(tables: Tables, path: Path) -> Iterator[Folder]:
 
 
 def _read_record(path: Path) -> list[ExportedFile]:
+    """Read the list of the files that earlier exports put in a folder."""
     if not path.exists():
         return []
     with path.open(encoding="utf-8") as record:

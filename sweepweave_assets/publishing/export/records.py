@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from branchwork_resources.storage.tables import Row, Tables
 from sweepweave_assets.batch import WorldBatches
-from sweepweave_assets.batch.reviews import standings
+from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds
 from sweepweave_assets.publishing.reading_age import reading_age_of
@@ -26,6 +26,9 @@ COLUMNS = {
     "batch_id": (pl.String, "Its batch"),
     "title": (pl.String, "Its title"),
     "premise": (pl.String, "The premise that it was written from, if it was given one"),
+    "outline": (pl.List(pl.String), "The beats that it was asked to tell, if any"),
+    "genre": (pl.String, "The genre asked for, if any"),
+    "language": (pl.String, "The ISO code of the language asked for, if any"),
     "cast": (pl.List(pl.String), "The names of its characters"),
     "columns": (pl.String, "The other columns of its row in the sheet of premises, as a JSON object"),
     "audience": (pl.String, "The audience that it was written for: `children`, `general` or `adult`"),
@@ -55,7 +58,7 @@ COLUMNS = {
     "prompt_tokens": (pl.Int64, "Tokens that the model read"),
     "decoded_tokens": (pl.Int64, "Model-written tokens: all that the model decoded"),
     "forced_tokens": (pl.Int64, "Those of the model-written tokens that the grammar left no choice in"),
-    "file_tokens": (pl.Int64, "Compiled-file tokens: `world`, minified, by the same tokenizer"),
+    "file_tokens": (pl.Int64, "Compiled-file tokens: `world`, minified, by the same tokenizer, to about 1%"),
     "source_file": (pl.String, "The file that an imported world came from, within its batch's folder"),
     "approximations": (pl.List(pl.String), "Where repair could not keep an imported world's meaning exactly"),
     "world": (pl.String, "The SweepWeave file, as JSON text"),
@@ -64,18 +67,18 @@ SCHEMA = pl.Schema({name: kind for name, (kind, _) in COLUMNS.items()})
 
 _ASKED = ["setting", "themes", "properties", "characters", "encounters", "spools"]
 _WRITTEN = [name for name in COLUMNS if name in GENERATIONS.columns and name != "world"]
-_IN_TRAINING_ROWS = ("premise", "cast", "columns", "audience", "decision", "quality")
+_IN_TRAINING_ROWS = ("premise", "genre", "language", "cast", "columns", "audience", "decision", "quality")
 
 
 def records(tables: Tables, batches: Sequence[str], world_ids: Collection[str] | None = None) -> Iterator[Row]:
-    """Stream a row for each accepted world, or for those in `world_ids`.
+    """Yield the export's row for each accepted world, with its scores, its config and what wrote it.
 
-    Only the short columns of one batch are held in memory at a time.
+    `world_ids` limits it to some worlds. Only the short columns of one batch are held in memory at a time.
     """
     worlds = accepted_worlds(tables, batches, ["batch_id", "world_id", "title", "score", "quality", "world"])
     wanted = (row for row in worlds if world_ids is None or row["world_id"] in world_ids)
     for batch_id, rows in groupby(wanted, itemgetter("batch_id")):
-        provenance, reviews = _provenance(tables, batch_id), standings(tables, batch_id)
+        provenance, reviews = _provenance(tables, batch_id), review_states(tables, batch_id)
         sources, audience = Sources(provenance["source_file"]), WorldBatches(tables).load(batch_id).audience
         places = {world_id: place for place, world_id in enumerate(provenance["world_id"])}
         for row in rows:
@@ -91,10 +94,11 @@ def records(tables: Tables, batches: Sequence[str], world_ids: Collection[str] |
 def training_rows(
     tables: Tables, worlds: Iterable[Row], convert: Callable[[Tables, Iterable[Row]], Iterator[Row]]
 ) -> Iterator[Row]:
-    """Turn records into rows for training, and give each row the columns by which its world can be filtered."""
+    """Convert exported worlds to training rows, adding each world's premise, quality and so on to its rows."""
     shared: dict[str, Row] = {}
 
     def noting(rows: Iterable[Row]) -> Iterator[Row]:
+        """Yield the worlds unchanged, and remember the columns to add to their training rows."""
         shared.clear()
         for row in rows:
             shared[row["world_id"]] = {name: row[name] for name in _IN_TRAINING_ROWS}
@@ -110,6 +114,7 @@ def without_folders(name: str | None) -> str | None:
 
 
 def _provenance(tables: Tables, batch_id: str) -> pl.DataFrame:
+    """Return the short columns of a batch's generations, scores and configs, joined by world."""
     return (
         tables[GENERATIONS]
         .scan(batch_id)
@@ -123,10 +128,9 @@ def _provenance(tables: Tables, batch_id: str) -> pl.DataFrame:
 def _story(text: str, brief: Row, audience: str) -> Row:
     """Return the columns that come from a world's brief and its file."""
     return {
-        "premise": brief.get("premise"),
+        **{name: brief.get(name) for name in ("premise", "outline", "genre", "language", "reading_age")},
         "cast": [character.get("name") for character in from_json(text)["characters"]],
         "columns": json.dumps(dict(brief.get("columns", ())), ensure_ascii=False),
         "audience": brief.get("audience", audience),
-        "reading_age": brief.get("reading_age"),
         "measured_reading_age": reading_age_of(parse_world(text)) if brief.get("reading_age") else None,
     }

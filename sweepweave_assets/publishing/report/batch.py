@@ -1,4 +1,4 @@
-"""A batch's report, written from its tables."""
+"""Writes a batch's report from its tables."""
 
 from pathlib import Path
 
@@ -12,13 +12,14 @@ from sweepweave_assets.publishing.report.sample import sample
 
 
 def write_report(tables: Tables, batch_id: str, path: Path | None = None) -> Path:
-    """Write the report to `path`, or else to its usual place under the home, and return the path."""
+    """Write a batch's HTML report to `path`, or else to its usual place under the home, and return the path."""
     path = path or tables.home / "reports" / "sweepweave" / f"{check_batch_id(batch_id)}.html"
     write_text(path, batch_page(tables, batch_id))
     return path
 
 
 def batch_page(tables: Tables, batch_id: str) -> str:
+    """Return the HTML of a batch's report, with its figures and a sample of its worlds to play."""
     rows = figures.judged_worlds(tables, batch_id)
     if rows.is_empty():
         return render("empty.html", [], title=batch_id)

@@ -19,14 +19,17 @@ _LEADING = ("loss", "gain", "reward", *WEIGHTS)
 
 @dataclass
 class Curves:
-    """One stage's measures. A measure that never changed has its value in `steady`, and no chart."""
+    """The charts of one training stage. A measure that never changed has its value in `steady`, and no chart."""
 
     charts: dict[str, Markup] = field(default_factory=dict)
     steady: dict[str, float] = field(default_factory=dict)
 
 
 def training_curves(tables: Tables, batch_id: str) -> dict[str, Curves]:
-    """Chart the measures of each stage that has run. A measure's training and held-out values share a chart."""
+    """Draw a chart of each measure for each stage of a batch's training.
+
+    A measure's training and held-out values share a chart.
+    """
     stages: dict[str, Curves] = {}
     for stage, table in METRICS.items():
         rows = tables[table].scan(batch_id).select("measure", "step", "value").drop_nulls().sort("step").collect()
@@ -51,5 +54,6 @@ def _thinned(steps: pl.DataFrame) -> list[charts.Point]:
 
 
 def _chart(name: str, series: dict[str, list[charts.Point]]) -> Markup:
+    """Draw one measure by step, with the training series before the held-out one."""
     training_first = dict(sorted(series.items(), reverse=True))
     return charts.lines(training_first, title=f"{name} by step", x_label="step", width=280, height=170)

@@ -1,4 +1,4 @@
-"""One world as a page shows it: its scores and flaws, its graph, its endings and its story."""
+"""Prepares one world for display on a page: its scores and flaws, its graph, its endings and its story."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -40,6 +40,7 @@ class Exhibit:
 
     @classmethod
     def of(cls, world: World, source: str | None) -> Self:
+        """Rehearse a world, and gather its graph, endings, story and load warnings for its card."""
         played = rehearse(world, RUNS)
         graph = branching_graph(played)
         play = {
@@ -62,6 +63,7 @@ class Exhibit:
         return exhibit
 
     def note(self, heading: str, lines: list[str]) -> None:
+        """Add a list of remarks to the card under a heading, unless it is empty."""
         if lines:
             self.notes[heading] = _capped(lines)
 
@@ -77,12 +79,16 @@ class Exhibit:
 
 
 def _capped(lines: list[str]) -> list[str]:
+    """Cut a list of remarks down to `MOST_NOTES`, with a line that counts the rest."""
     more = len(lines) - MOST_NOTES
     return [*lines[:MOST_NOTES], f"And {more:,} more."] if more > 0 else lines
 
 
 def _reading_order(world: World, drawn: list[int]) -> list[int]:
-    """Return every encounter's index: those in the graph first, and each scene's clones straight after it."""
+    """Return the encounters' indexes in the order in which the page lists them.
+
+    Those in the graph come first, and each scene's clones come straight after it.
+    """
     first = originals(world)
     places = {node: place for place, node in enumerate(dict.fromkeys(first[i] for i in [*drawn, *story_order(world)]))}
     return sorted(range(len(first)), key=lambda index: places[first[index]])

@@ -1,4 +1,4 @@
-"""A batch in figures. The page that shows them does not grow with the batch."""
+"""The counts and charts of a batch's report. Their size does not grow with the batch."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -27,13 +27,15 @@ MOST_MEASURED = 100
 
 @dataclass(frozen=True)
 class Tally:
+    """How many worlds with one theme, setting or size were written, and how many were accepted."""
+
     label: str
     written: int
     accepted: int
 
 
 def judged_worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
-    """Return a row for each generation, best first, with its costs, its config and its verdict."""
+    """Return a row for each of a batch's worlds, best first, with its tokens, config, score and acceptance."""
     generations = (
         tables[GENERATIONS].scan(batch_id).select("world_id", "config_id", "status", *_SOURCE, *_COSTS).collect()
     )
@@ -51,11 +53,12 @@ def judged_worlds(tables: Tables, batch_id: str) -> pl.DataFrame:
 
 
 def sources(rows: pl.DataFrame) -> list[Row]:
+    """List the different models, revisions, checkpoints and modes that wrote these worlds."""
     return rows.select(_SOURCE).unique().sort(_SOURCE).to_dicts()
 
 
 def funnel(rows: pl.DataFrame) -> list[tuple[str, int, list[str]]]:
-    """Return each stage's name, how many worlds reach it, and remarks on those that it lost or gained."""
+    """Count the worlds that reach each stage from config to corpus, with remarks on those lost or gained there."""
     imported = rows["config_id"].is_null().all()
     finished = rows.filter(pl.col("status") == "ok")
     sound = finished.filter(pl.col("faults").list.len() == 0)
@@ -78,6 +81,7 @@ def funnel(rows: pl.DataFrame) -> list[tuple[str, int, list[str]]]:
 
 
 def score_chart(rows: pl.DataFrame) -> Markup:
+    """Draw a histogram of the worlds' scores, with the threshold marked."""
     lowest = min(int(rows["score"].to_numpy().min()), int(rows["threshold"][0]), 4)
     span = (float(lowest), MAXIMUM)
     # Scores are rounded decimals, and one that equals an edge belongs above it.
@@ -87,7 +91,7 @@ def score_chart(rows: pl.DataFrame) -> Markup:
 
 
 def component_spread(rows: pl.DataFrame) -> list[Row]:
-    """Return the least, the quartiles and the most of each component's points, over the finished worlds."""
+    """Return the least, the quartiles and the most of the points for each part of the rubric."""
     points = rows.filter(pl.col("status") == "ok")["components"].struct.unnest()
     if points.is_empty():
         return []
@@ -98,12 +102,13 @@ def component_spread(rows: pl.DataFrame) -> list[Row]:
 
 
 def rejections(rows: pl.DataFrame) -> list[tuple[str, int]]:
+    """Count the rejected worlds by reason, commonest first."""
     counts = rows.filter(~pl.col("accepted")).group_by("rejection").len()
     return counts.sort("len", "rejection", descending=[True, False]).rows()
 
 
 def coverage(rows: pl.DataFrame) -> dict[str, list[Tally]]:
-    """Count the worlds written and accepted, by what their configs asked for."""
+    """Count the worlds written and accepted for each theme, setting and size that was asked for."""
     asked = rows.filter(pl.col("setting").is_not_null())
     if asked.is_empty():
         return {}
@@ -121,7 +126,7 @@ def coverage(rows: pl.DataFrame) -> dict[str, list[Tally]]:
 
 
 def reading_ages(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Row]:
-    """For each reading age that was asked for, measure up to `MOST_MEASURED` of its accepted worlds in English."""
+    """Compare each reading age that was asked for with the measured ages of a sample of its accepted worlds."""
     asked = rows.filter("accepted").drop_nulls("reading_age").sort("world_id")
     chosen = dict(asked.group_by("reading_age").head(MOST_MEASURED).select("world_id", "reading_age").iter_rows())
     if not chosen:
@@ -137,6 +142,9 @@ def reading_ages(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Row]
 
 
 def costs(rows: pl.DataFrame) -> Row:
-    """Add up the costs of all generations. `compiled_from` counts the decoded tokens of those with `file_tokens`."""
+    """Add up the tokens and seconds of a batch's generations.
+
+    `compiled_from` counts the decoded tokens of those whose compiled file was counted too.
+    """
     compiled_from = pl.col("decoded_tokens").filter(pl.col("file_tokens").is_not_null()).alias("compiled_from")
     return rows.select(pl.col(_COSTS).sum(), compiled_from.sum(), pl.col("accepted").sum()).row(0, named=True)

@@ -1,4 +1,4 @@
-"""A world's branching graph: where play goes from each encounter, laid out in columns from left to right."""
+"""Lays out a world's graph of encounters, in columns from left to right."""
 
 from collections import Counter, defaultdict
 from statistics import fmean
@@ -10,9 +10,9 @@ from sweepweave_assets.storyworld.links import forward_order
 
 
 def branching_graph(played: Rehearsal) -> dict[str, list[dict[str, Any]]]:
-    """Lay out the encounters that play or a link leads to, with one node for a scene and all its clones.
+    """Return the nodes and edges of a rehearsed world's graph, with a column and a row for each node.
 
-    A node's row is counted from the middle of its column.
+    A scene and its clones share one node. A node's row is counted from the middle of its column.
     """
     opening = Playthrough(played.world).encounter
     if opening is None:

@@ -28,16 +28,19 @@ def joined(*names: str) -> str:
 
 
 def compact_json(value: Any) -> str:
+    """Return a value as JSON with no spaces, to embed in a page."""
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def _filled(template: str, script: str, **context: Any) -> str:
+    """Render a template with its script, and with the hash by which the page's security policy allows it."""
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return _environment().get_template(template).render(script=Markup(script), script_hash=script_hash, **context)
 
 
 @cache
 def _environment() -> jinja2.Environment:
+    """Return the Jinja environment for the pages' templates."""
     environment = templates(TEMPLATES)
     environment.policies |= {"json.dumps_function": compact_json, "json.dumps_kwargs": {}}
     environment.filters |= {"whole": "{:,}".format, "percent": "{:.0%}".format}
@@ -45,15 +48,17 @@ def _environment() -> jinja2.Environment:
 
 
 def render(template: str, exhibits: Sequence[Exhibit], **context: Any) -> str:
+    """Return the HTML of a page that shows these worlds' cards, from the named template."""
     return _filled(template, joined(*CARD_SCRIPTS, "shelf.js"), exhibits=list(map(vars, exhibits)), **context)
 
 
 def world_page(exhibit: Exhibit) -> str:
+    """Return the HTML of a page that shows one world's card."""
     return render("page.html", [exhibit], title=exhibit.title)
 
 
 def player_page(world: World) -> str:
-    """Return a page for players, with the story and nothing about how it works.
+    """Return the HTML of a page on which a player can play a world, with no scores or workings.
 
     It leaves out titles that are only IDs, and another author's `about`, which may give away the ending.
     """

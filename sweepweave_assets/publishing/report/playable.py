@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sweepweave_assets.storyworld.facts import fact_names, facts_needed, facts_set, original_id
+from sweepweave_assets.storyworld.facts import facts_needed, facts_set, original_id
 from sweepweave_assets.storyworld.model import (
     Constant,
     Effect,
@@ -20,12 +20,13 @@ from sweepweave_assets.storyworld.wording import readable, slot_labels
 
 
 def originals(world: World) -> list[int]:
-    """Return, for each encounter, the index of the first of its clones. A player meets them as one scene."""
+    """Return, for each encounter, the index of the first clone of its scene. A player meets them all as one."""
     first: dict[str, int] = {}
     return [first.setdefault(original_id(encounter.id), encounter.index) for encounter in world.encounters]
 
 
 def playable(world: World) -> dict[str, Any]:
+    """Convert a world to the JSON that the page's JavaScript player runs."""
     changing = {effect.slot for effect in world.effects if isinstance(effect, SetValue)}
     rising, falling = slot_labels(world), slot_labels(world, falling=True)
     return {
@@ -36,7 +37,7 @@ def playable(world: World) -> dict[str, Any]:
                 zip(world.slots, rising, falling, strict=True)
             )
         ],
-        "facts": list(fact_names(world).items()),
+        "facts": list(world.facts.items()),
         "originals": originals(world),
         "spools": [{"active": spool.starts_active, "members": spool.members} for spool in world.spools],
         "encounters": [_encounter(world, encounter) for encounter in world.encounters],
@@ -44,7 +45,7 @@ def playable(world: World) -> dict[str, Any]:
 
 
 def _passage(world: World, part: Encounter | Option | Reaction) -> dict[str, Any]:
-    """Return what every passage has. `needs` and `original` are left out unless it depends on facts or is a clone."""
+    """Return a passage's ID and text for the page, with the facts that it needs and the passage that it clones."""
     shown: dict[str, Any] = {"id": part.id, "text": readable(part.text)}
     if needs := facts_needed(world, part):
         shown["needs"] = list(needs.items())
@@ -54,6 +55,7 @@ def _passage(world: World, part: Encounter | Option | Reaction) -> dict[str, Any
 
 
 def _encounter(world: World, encounter: Encounter) -> dict[str, Any]:
+    """Convert an encounter and its options for the page's player."""
     return _passage(world, encounter) | {
         "title": encounter.title or encounter.id,
         "acceptable": _script(encounter.acceptability),
@@ -63,6 +65,7 @@ def _encounter(world: World, encounter: Encounter) -> dict[str, Any]:
 
 
 def _option(world: World, option: Option) -> dict[str, Any]:
+    """Convert an option and its reactions for the page's player."""
     return _passage(world, option) | {
         "index": option.index,
         "visible": _script(option.visibility),
@@ -72,6 +75,7 @@ def _option(world: World, option: Option) -> dict[str, Any]:
 
 
 def _reaction(world: World, reaction: Reaction) -> dict[str, Any]:
+    """Convert a reaction and its effects for the page's player."""
     return _passage(world, reaction) | {
         "index": reaction.index,
         "sets": facts_set(world, reaction),
@@ -82,14 +86,14 @@ def _reaction(world: World, reaction: Reaction) -> dict[str, Any]:
 
 
 def _effect(effect: Effect) -> list[Any]:
-    """Return the part of the state that is set, the index in it, and the script that gives the value."""
+    """Convert an effect for the page's player, as the part of the state, the index in it and the new value."""
     if isinstance(effect, SetValue):
         return ["values", effect.slot, _script(effect.to)]
     return ["active", effect.spool, _script(effect.to)]
 
 
 def _script(script: Script) -> Any:
-    """Return a constant as it is, and any other script as a list of its name and its arguments."""
+    """Convert a script for the page's player, as a constant or as a list of an operator and its arguments."""
     match script:
         case Constant(value):
             return value

@@ -1,4 +1,4 @@
-"""The worlds that a batch's page shows: a fixed number within a fixed size, however large the batch."""
+"""Chooses the worlds that a batch's report shows, within a fixed number and size however large the batch is."""
 
 from contextlib import suppress
 from itertools import chain, zip_longest
@@ -8,7 +8,7 @@ import polars as pl
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Row, Table, Tables
-from sweepweave_assets.batch.reviews import standings
+from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.publishing.report.exhibit import Exhibit
 from sweepweave_assets.publishing.report.page import compact_json
@@ -27,9 +27,9 @@ def sample(tables: Tables, batch_id: str, rows: pl.DataFrame) -> list[Exhibit]:
     written = _fetch(tables, GENERATIONS, batch_id, chosen, "world", "source_file", "approximations")
     scored = _fetch(tables, SCORES, batch_id, chosen, "problems", "flaws")
     shown = rows.filter(pl.col("world_id").is_in(chosen)).sort("accepted", descending=True, maintain_order=True)
-    for world_id, held in standings(tables, batch_id).items():
-        if held.world and world_id in written:
-            written[world_id]["world"] = held.world
+    for world_id, review in review_states(tables, batch_id).items():
+        if review.world and world_id in written:
+            written[world_id]["world"] = review.world
     sources = Sources.of(tables, batch_id)
     exhibits = [
         stored_exhibit(row | written[row["world_id"]] | scored[row["world_id"]], sources) for row in shown.to_dicts()
@@ -49,6 +49,7 @@ def _chosen(rows: pl.DataFrame) -> list[str]:
 
 
 def _fetch(tables: Tables, table: Table, batch_id: str, world_ids: list[str], *columns: str) -> dict[str, Row]:
+    """Read some columns of a table for these worlds, by world ID."""
     return {
         row["world_id"]: row for row in tables[table].rows(batch_id, ["world_id", *columns], ("world_id", world_ids))
     }
@@ -75,7 +76,7 @@ def stored_exhibit(row: Row, sources: Sources) -> Exhibit:
 
 
 def _keep_within_size(exhibits: list[Exhibit]) -> None:
-    """Take the player away from the largest worlds, until the rest fit in the page."""
+    """Make the largest worlds' cards unplayable, until the rest fit in the page's size limit."""
     sizes = [(len(compact_json(exhibit.play).encode()), exhibit) for exhibit in exhibits]
     total = 0
     for size, exhibit in sorted(sizes, key=lambda pair: pair[0]):

@@ -12,8 +12,8 @@ from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.storyworld import World
-from sweepweave_assets.training.comparison import compare, judge_agrees
-from sweepweave_assets.training.diversity import with_diversity
+from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, judge_agrees
+from sweepweave_assets.training.diversity import compare_with_diversity
 from sweepweave_assets.training.tables import EVALUATIONS
 
 SHOWN = 8
@@ -22,17 +22,20 @@ _PASSAGES = {"scene": "Opening scene", "choice": "First choice", "reaction": "It
 
 
 def training_report_path(tables: Tables, batch_id: str) -> Path:
+    """Return where the report of a batch's training is kept under the home."""
     return tables.folder("reports", "sweepweave", "training") / f"{check_batch_id(batch_id)}.html"
 
 
 def write_training_report(tables: Tables, batch_id: str, threshold: float, path: Path | None = None) -> Path:
-    writers = with_diversity(tables, batch_id, compare(tables, batch_id, threshold))
+    """Write the HTML report of a batch's training and evaluation, and return its path."""
+    writers = compare_with_diversity(tables, batch_id, threshold)
     page = render(
         "training.html",
         [],
         title=f"Training on {batch_id}",
         writers=writers,
         finding=judge_agrees(writers),
+        no_second_judge=NO_SECOND_JUDGE,
         configs=_side_by_side(tables, batch_id),
         passages=["Premise", *_PASSAGES.values()],
         curves=training_curves(tables, batch_id),
@@ -42,7 +45,7 @@ def write_training_report(tables: Tables, batch_id: str, threshold: float, path:
 
 
 def _side_by_side(tables: Tables, batch_id: str) -> dict[str, dict[str, dict[str, Any]]]:
-    """Return each shown world's row by config and then by writer, with its `title` and `passages`."""
+    """Return the evaluated worlds to show, by config and then by writer, each with its title and passages."""
     writers = Counter(tables[EVALUATIONS].scan(batch_id).select("config_id").collect()["config_id"])
     shown = sorted(writers, key=lambda config_id: (-writers[config_id], config_id))[:SHOWN]
     configs: dict[str, dict[str, dict[str, Any]]] = {config_id: {} for config_id in shown}

@@ -1,4 +1,4 @@
-"""A world in inkle's ink: a knot for each encounter, and one, `spools`, that selects the next."""
+"""Converts a world to inkle's ink, with a knot for each encounter and one, `spools`, that selects the next."""
 
 import re
 from collections.abc import Iterator
@@ -11,18 +11,23 @@ _MARKUP = re.compile(r"[\\{}\[\]|#<]|(?<=/)[/*]|(?<=\*)/|(?<=-)>|^[-*+=~(]|^(?=I
 
 
 def ink(world: World) -> str:
+    """Return a world as the text of an ink story."""
     return "\n".join(_Ink(world).lines()) + "\n"
 
 
 def _lines(text: str) -> list[str]:
+    """Split a text into lines, with ink's markup characters escaped."""
     return [_MARKUP.sub(r"\\\g<0>", line.strip()) for line in readable(text).splitlines() if line.strip()]
 
 
 def _line(text: str) -> str:
+    """Return a text on one line, with ink's markup characters escaped."""
     return " ".join(_lines(text))
 
 
 class _Ink(Notation):
+    """Writes one world in ink."""
+
     equals = "=="
 
     def __init__(self, world: World) -> None:
@@ -40,6 +45,7 @@ class _Ink(Notation):
         return self.call("blend", x, y, weight)
 
     def lines(self) -> Iterator[str]:
+        """Yield every line of the ink file: its variables, its knots and its helper functions."""
         world = self.world
         yield from (
             f"# {key}: {_line(text)}" for key, text in (("title", world.title), ("author", world.author)) if text
@@ -61,9 +67,11 @@ class _Ink(Notation):
         yield from ["", "=== function either(holds, x, y) ===", "{holds:", "    ~ return x", "}", "~ return y"]
 
     def _divert(self, encounter: int | None) -> str:
+        """Write the jump to an encounter's knot, or to the spools for None."""
         return f"-> {'spools' if encounter is None else self.knots[encounter]}"
 
     def _knot(self, encounter: Encounter) -> Iterator[str]:
+        """Yield the knot for one encounter, with its text and choices."""
         yield from ["", f"=== {self.knots[encounter.index]} ===", f"# scene: {_line(encounter.title or encounter.id)}"]
         yield from _lines(encounter.text)
         for option in encounter.options:
@@ -81,6 +89,7 @@ class _Ink(Notation):
             yield "+ -> END" if encounter.options else "-> END"
 
     def _outcome(self, encounter: Encounter, option: Option) -> Iterator[str]:
+        """Yield the lines that pick an option's most desirable reaction and play it."""
         first, *others = option.reactions
         if not others:
             yield from self._reaction(encounter, first)
@@ -96,6 +105,7 @@ class _Ink(Notation):
         yield "}"
 
     def _reaction(self, encounter: Encounter, reaction: Reaction) -> Iterator[str]:
+        """Yield the lines that show a reaction, apply its effects and go on to the next encounter."""
         visit = self.visits[encounter.index]
         assignments = ["~ {} = {}".format(*self.assignment(effect)) for effect in reaction.effects]
         yield from _lines(reaction.text)
@@ -103,6 +113,7 @@ class _Ink(Notation):
         yield from [f"~ {visit} = {reaction.index}", self._divert(reaction.consequence)]
 
     def _selection(self) -> Iterator[str]:
+        """Yield the knot that picks the next encounter from the active spools."""
         yield from [
             "",
             "=== spools ===",

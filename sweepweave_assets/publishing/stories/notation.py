@@ -1,4 +1,4 @@
-"""What the exports to other story languages share: names for a world's state, and its scripts as expressions."""
+"""Names a world's state and writes its scripts as expressions, for the exports to ink and Twine."""
 
 import re
 import unicodedata
@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from decimal import Decimal
 
-from sweepweave_assets.storyworld.facts import FACT_PREFIX, fact_names
 from sweepweave_assets.storyworld.model import (
     BOUND,
+    FACT_PREFIX,
     Constant,
     Effect,
     Happened,
@@ -26,6 +26,7 @@ _INFIX = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "and": "and", "or": "o
 
 
 def unique(names: Iterable[str], separator: str = "_") -> list[str]:
+    """Return the names in order, with a numeric suffix on any that repeats an earlier one."""
     taken: dict[str, None] = {}
     for place, name in enumerate(names):
         while name in taken:
@@ -35,13 +36,13 @@ def unique(names: Iterable[str], separator: str = "_") -> list[str]:
 
 
 def identifiers(prefix: str, names: Iterable[str]) -> list[str]:
-    """Return distinct names in ASCII. The prefix keeps them from being keywords."""
+    """Turn names into distinct ASCII identifiers. The prefix keeps them from being keywords."""
     plain = (unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode() for name in names)
     return unique(f"{prefix}_{re.sub(r'[^A-Za-z0-9]+', '_', name)}".rstrip("_") for name in plain)
 
 
 class Notation(ABC):
-    """Writes scripts with the player's own order of operations, so that what ties there ties here."""
+    """Writes scripts in another story language. It keeps our player's order of operations, so ties fall alike."""
 
     equals: str
 
@@ -49,7 +50,7 @@ class Notation(ABC):
         self.world = world
         slots = (" ".join([slot.character, slot.property, *slot.about]) for slot in world.slots)
         self.values = identifiers(f"{sigil}value", slots)
-        facts = fact_names(world)
+        facts = world.facts
         names = identifiers(f"{sigil}fact", (world.slots[slot].property.removeprefix(FACT_PREFIX) for slot in facts))
         for slot, name in zip(facts, names, strict=True):
             self.values[slot] = name
@@ -60,10 +61,10 @@ class Notation(ABC):
 
     @abstractmethod
     def call(self, function: str, *arguments: str) -> str:
-        """Write a call of `min` or `max` of two values, of `abs`, or of `if`."""
+        """Write a call of `min`, `max`, `abs` or `if` in this language."""
 
     def start(self) -> list[tuple[str, str]]:
-        """Return every variable with its first value."""
+        """Return the name and the starting value of every variable of the story."""
         return [
             *zip(self.values, (self.constant(slot.start) for slot in self.world.slots), strict=True),
             *zip(self.spools, (self.constant(spool.starts_active) for spool in self.world.spools), strict=True),
@@ -71,19 +72,22 @@ class Notation(ABC):
         ]
 
     def assignment(self, effect: Effect) -> tuple[str, str]:
+        """Return the variable that an effect sets, and the expression for its new value."""
         name = self.values[effect.slot] if isinstance(effect, SetValue) else self.spools[effect.spool]
         return name, self.of(effect.to)
 
     def candidate(self, spool: int, member: int) -> str:
-        """Write the test of whether selection may take this encounter from this spool."""
+        """Write the condition that a spool is active and that this encounter of it is unseen and acceptable."""
         tests = [self.spools[spool], f"({self.visits[member]} {self.equals} {UNSEEN})"]
         acceptable = self.of(self.world.encounters[member].acceptability)
         return " and ".join(tests + [acceptable] * (acceptable != "true"))
 
     def constant(self, value: float | bool) -> str:
+        """Write a number or a truth value as a literal."""
         return str(value).lower() if isinstance(value, bool) else f"{Decimal(repr(float(value))):f}"
 
     def of(self, script: Script) -> str:
+        """Write a script as an expression in this language."""
         match script:
             case Constant(value):
                 text = self.constant(value)
@@ -98,6 +102,7 @@ class Notation(ABC):
         return self._operation(script.operator, *map(self.of, script.operands))
 
     def _happened(self, event: Happened) -> str:
+        """Write the condition that an encounter was visited, perhaps with a given option or reaction."""
         visit = self.visits[event.encounter]
         if event.option is None and event.reaction is None:
             return f"({visit} > {UNSEEN})"
@@ -106,6 +111,7 @@ class Notation(ABC):
         return f"({' or '.join(tests) or 'false'})"
 
     def _operation(self, name: str, *x: str) -> str:
+        """Write an operator applied to operands that are already written."""
         match name:
             case "nudge":
                 return self.nudge(*x)
@@ -124,8 +130,10 @@ class Notation(ABC):
         return "({})".format(f" {_INFIX[name]} ".join(x)) if name in _INFIX else self.call(name, *x)
 
     def nudge(self, x: str, by: str) -> str:
+        """Write the expression for SweepWeave's Nudge, which moves `x` towards 1 or -1 within the bounds."""
         moved = f"{x} * (1.0 - {self.call('abs', by)}) + {by}"
         return self.call("min", self.call("max", moved, f"-{BOUND}"), f"{BOUND}")
 
     def blend(self, x: str, y: str, weight: str) -> str:
+        """Write the expression for SweepWeave's Blend, which is a weighted mean of `x` and `y`."""
         return f"({x} * (1.0 - ({weight} + 1.0) / 2.0) + {y} * (({weight} + 1.0) / 2.0))"

@@ -1,4 +1,4 @@
-"""A world in Twee 3, for Twine's default story format, Harlowe: a passage for each encounter and each option."""
+"""Converts a world to Twee 3 for Twine's Harlowe format, with a passage for each encounter and each option."""
 
 import json
 import re
@@ -19,11 +19,12 @@ _PITCH = 150
 
 
 def twee(world: World) -> str:
+    """Return a world as the text of a Twee file, which Twine imports."""
     return "\n\n".join(_Harlowe(world).passages()) + "\n"
 
 
 def _ifid(world: World) -> str:
-    """Return the file's own IFID if it has a valid one. Twine keeps a player's saved games under it."""
+    """Return the story's IFID, under which Twine keeps saved games: the file's own, or else one from its digest."""
     try:
         return str(uuid.UUID(str(world.document.get("IFID")))).upper()
     except ValueError:
@@ -31,25 +32,29 @@ def _ifid(world: World) -> str:
 
 
 def _text(text: str) -> str:
-    """Turn whatever Harlowe or Twee would take for markup into a character reference."""
+    """Escape whatever Harlowe or Twee would take for markup in a text."""
     lines = "\n".join(line.strip() for line in readable(text).splitlines())
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", lines)
 
 
 def _line(text: str) -> str:
+    """Return a text on one line, with its markup escaped."""
     return _text(" ".join(text.split()))
 
 
 def _passage(name: str, body: str, column: int, row: int) -> str:
+    """Write a Twee passage with its position on Twine's map."""
     return f':: {name} {{"position":"{100 + column * _PITCH},{100 + row * _PITCH}"}}\n{body}'
 
 
 def _silent(lines: list[str]) -> str:
-    """Harlowe shows none of the line breaks within braces."""
+    """Wrap lines of macros in braces, so that Harlowe does not show their line breaks."""
     return "{\n" + "\n".join(lines) + "\n}"
 
 
 class _Harlowe(Notation):
+    """Writes one world in Twee, with Harlowe's macros."""
+
     equals = "is"
 
     def __init__(self, world: World) -> None:
@@ -70,6 +75,7 @@ class _Harlowe(Notation):
         return f"({function}: {', '.join(arguments)})"
 
     def passages(self) -> Iterator[str]:
+        """Yield every passage of the Twee file."""
         world = self.world
         data = {"ifid": _ifid(world), "format": "Harlowe", "format-version": HARLOWE, "start": "Start"}
         title = " ".join(world.title.split()).lstrip(":") or "Untitled"
@@ -87,15 +93,18 @@ class _Harlowe(Notation):
                 yield _passage(self.outcomes[option.index], self._outcome(encounter, option), column, row)
 
     def _link(self, label: str, encounter: int | None) -> str:
+        """Write a link to an encounter, or for None to whichever one the spools select."""
         if encounter is None:
             return f'(display: "Spools")(link-goto: "{label}", $next)'
         return f"[[{label}->{self.scenes[encounter]}]]"
 
     def _scene(self, encounter: Encounter) -> str:
+        """Write an encounter's title, text and choices."""
         choices = "".join(map(self._choice, encounter.options))
         return f"### {_line(encounter.title or encounter.id)}\n{_text(encounter.text)}\n{choices}"
 
     def _choice(self, option: Option) -> str:
+        """Write an option's link, hidden or struck out when its gates are shut."""
         label = _line(option.text) or "…"
         shown = f"\n[[{label}->{self.outcomes[option.index]}]] "
         if option.performability != TRUE:
@@ -103,6 +112,7 @@ class _Harlowe(Notation):
         return shown if option.visibility == TRUE else f"(if: {self.of(option.visibility)})[{shown} ]"
 
     def _outcome(self, encounter: Encounter, option: Option) -> str:
+        """Write the passage that picks an option's most desirable reaction and plays it."""
         lines = [f"(set: {self.visits[encounter.index]} to {ENTERED})"]
         if len(option.reactions) == 1:
             return self._reaction(encounter, option.reactions[0], *lines)
@@ -116,11 +126,13 @@ class _Harlowe(Notation):
         )
 
     def _reaction(self, encounter: Encounter, reaction: Reaction, *first: str) -> str:
+        """Write a reaction's effects, its text and the link onward."""
         assignments = [*map(self.assignment, reaction.effects), (self.visits[encounter.index], reaction.index)]
         effects = _silent([*first, *(f"(set: {name} to {value})" for name, value in assignments)])
         return f"{effects}{_text(reaction.text)}\n\n{self._link('Continue', reaction.consequence)}"
 
     def _selection(self) -> str:
+        """Write the macros that pick the next encounter from the active spools."""
         lines = ["<!-- The most desirable encounter that is unseen and acceptable; ties go to the first. -->"]
         lines.append(f'(set: $best to {FLOOR})(set: $next to "The end")')
         for number, spool in enumerate(self.world.spools):

@@ -28,6 +28,7 @@ Limit = Annotated[int, Query(ge=1, le=listing.LONGEST_PAGE)]
 
 
 def _named(request: Request, world_id: str) -> StoredWorld:
+    """Find the stored world that a request's path names."""
     return StoredWorld.named(request.app.state.tables, world_id)
 
 
@@ -57,7 +58,7 @@ class Undo(BaseModel):
 
 
 def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
-    """Build the page and its API. `model` opens the writer, and is first called when a rewrite is asked for."""
+    """Build the web app for reviewing worlds. `model` opens the writer, when a rewrite is first asked for."""
     app = page_app("Review", Path(__file__).with_name("static"), {actions.EditConflictError: 409})
     app.state.tables = tables
     catalogue = listing.Listing(tables)
@@ -68,41 +69,50 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
 
     @app.get("/card.js", include_in_schema=False)
     def card_script() -> Response:
+        """Serve the JavaScript that draws and plays a world's card."""
         return Response(joined(*CARD_SCRIPTS), media_type="text/javascript")
 
     @app.get("/card.css", include_in_schema=False)
     def card_style() -> Response:
+        """Serve the style sheet of a world's card."""
         return Response(joined("report.css", "choices.css", "world.css"), media_type="text/css")
 
     @app.get("/api/status")
     def status() -> Row:
+        """Say whether any reviews are still to be applied to the corpus."""
         return {"applying": bool(pending_reviews(tables))}
 
     @app.get("/api/batches")
     def batches() -> list[Row]:
+        """List the batches, with their counts of worlds and decisions."""
         return catalogue.batches()
 
     @app.get("/api/worlds")
     def worlds(
         query: Annotated[listing.Query, Depends()], offset: Count = 0, limit: Limit = 50, through: str = ""
     ) -> Row:
+        """List one page of the worlds that match a query, with their total."""
         total, rows = catalogue.worlds(query, offset, limit, through)
         return {"total": total, "worlds": rows}
 
     @app.get("/api/worlds/{world_id}")
     def one(world: World) -> Row:
+        """Return one world with its scores, flaws, graph and review history."""
         return _shown(world)
 
     @app.get("/api/worlds/{world_id}/text")
     def text(world: World, passage: str) -> Row:
+        """Return the present text of one passage of a world."""
         return {"text": world.passage(passage).part.text}
 
     @app.post("/api/worlds/{world_id}/decision")
     def decide(world: World, asked: Decision) -> Row:
+        """Accept or reject a world."""
         return changed(world, actions.decide(tables, world, asked.decision, asked.note)["review_id"])
 
     @app.post("/api/worlds/{world_id}/edit")
     def edit(world: World, asked: Edit) -> Row:
+        """Replace the text of one passage of a world."""
         done = actions.edit(tables, world, asked.passage, asked.text, asked.note, before=asked.before)
         return changed(world, done["review_id"])
 
@@ -125,6 +135,7 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
 
     @app.post("/api/worlds/{world_id}/undo")
     def undo(world: World, asked: Undo | None = None) -> Row:
+        """Take back a world's latest decision or edit."""
         return changed(world, actions.undo(tables, world, asked.review_id if asked else None)["undoes"])
 
     @app.get("/api/comparison")
@@ -142,6 +153,7 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
 
 
 async def _close_on_hang_up(request: Request, model: LanguageModel) -> None:
+    """Wait until the HTTP client disconnects, and then cancel its requests to the model."""
     while (await request.receive())["type"] != "http.disconnect":
         pass
     model.close()
@@ -153,8 +165,8 @@ def _shown(world: StoredWorld) -> Row:
     row |= {"world_id": world.world_id, "world": world.text}
     return vars(stored_exhibit(row, Sources.of(world.tables, world.batch_id))) | {
         "batch_id": world.batch_id,
-        "decision": world.standing.decision,
-        "edited": [change["passage"] for change in world.standing.changes],
+        "decision": world.review.decision,
+        "edited": [change["passage"] for change in world.review.changes],
         "scoring": world.score_outdated,
         "history": history(world.log),
     }

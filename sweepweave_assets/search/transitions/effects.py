@@ -1,4 +1,4 @@
-"""The transitions of one world. What an effect does depends on the state that it meets, so the world is rehearsed."""
+"""Finds one world's transitions. What an effect does depends on the state that it meets, so the world is rehearsed."""
 
 import math
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from branchwork_resources.digest import derive_seed
 from branchwork_resources.storage.tables import Row
 from sweepweave_assets.search.transitions.table import OPERATOR, TRANSITIONS
 from sweepweave_assets.storyworld import Reaction, Rehearsal, World, rehearse
-from sweepweave_assets.storyworld.facts import fact_names, facts_needed
+from sweepweave_assets.storyworld.facts import facts_needed
 from sweepweave_assets.storyworld.model import Effect, Encounter, Operation, Option, SetSpool
 from sweepweave_assets.storyworld.tally import EffectTally
 
@@ -29,7 +29,7 @@ _OF_AN_EFFECT = (
 
 
 def transitions_of(world_id: str, world: World, reversed_axes: Collection[str] = ()) -> pl.DataFrame:
-    """Return a row for each after-effect, in file order.
+    """Rehearse a world, and return a row for each of its effects with the mean change that it made.
 
     `reversed_axes` are those on which the file counts up towards the first word. Their numbers are negated, as are
     those of their perceptions, so that every row counts up towards the second.
@@ -37,7 +37,7 @@ def transitions_of(world_id: str, world: World, reversed_axes: Collection[str] =
     played = rehearse(world, PLAYTHROUGHS, derive_seed(world_id))
     names = {character.id: character.name for character in world.characters}
     properties = {declared.id: declared.name or declared.id for declared in world.properties}
-    facts, turned = fact_names(world), {prefix + axis for axis in reversed_axes for prefix in ("", "p")}
+    facts, turned = world.facts, {prefix + axis for axis in reversed_axes for prefix in ("", "p")}
     places: list[tuple[object, ...]] = []
     effects: list[tuple[object, ...]] = []
     place_of_effect = []
@@ -60,6 +60,7 @@ def transitions_of(world_id: str, world: World, reversed_axes: Collection[str] =
 
 
 def _frame(rows: list[tuple[object, ...]], columns: tuple[str, ...]) -> pl.DataFrame:
+    """Build a data frame from tuples, with the types that these columns have in the table."""
     return pl.DataFrame(rows, {name: _TYPES[name] for name in columns}, orient="row")
 
 
@@ -96,7 +97,7 @@ def _target(
 
 
 def _means(tally: EffectTally, negated: bool) -> tuple[float | None, ...]:
-    """Return the state before, the state after and the change, rounded to remove the noise of summing."""
+    """Return an effect's mean state before, state after and change, or None for each if it never ran."""
     if not tally.ran or not math.isfinite(tally.after - tally.before):
         return None, None, None
     means = (round(mean, 12) for mean in (tally.before, tally.after, tally.after - tally.before))

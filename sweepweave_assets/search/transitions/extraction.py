@@ -1,4 +1,4 @@
-"""Bringing a batch's stored transitions up to date with the worlds that it accepts."""
+"""Keeps a batch's stored transitions up to date with the worlds that it accepts."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -22,7 +22,7 @@ _WORLDS_A_TASK = 16
 
 
 def extract_batch(tables: Tables, batch_id: str, run_id: str) -> int:
-    """Make a batch's transitions those of the worlds that it now accepts, and count them.
+    """Store the transitions of a batch's accepted worlds, drop those of other worlds, and return their number.
 
     Only a world that is new or has changed is played.
     """
@@ -32,6 +32,7 @@ def extract_batch(tables: Tables, batch_id: str, run_id: str) -> int:
     count_backwards = set(written_by_release_0_1(tables, batch_id)["world_id"])
 
     def changed_worlds() -> Iterator[Row]:
+        """Yield the accepted worlds whose stored transitions are missing or out of date."""
         for row in track(accepted_worlds(tables, batch_id), "Transitions", total):
             config = configs.get(row["config_id"], {})
             themes = config.get("themes") or []
@@ -47,7 +48,7 @@ def extract_batch(tables: Tables, batch_id: str, run_id: str) -> int:
 
 
 def written_by_release_0_1(tables: Tables, batches: str | Sequence[str] | None) -> pl.DataFrame:
-    """Return the batch and world IDs of the worlds whose values count up towards the first word of each axis.
+    """List the worlds that release 0.1 wrote, whose values count up towards the first word of each axis.
 
     Later releases count towards the second, and record a `prompt_version`.
     """
@@ -69,6 +70,7 @@ def _played(worlds: Iterator[Row]) -> Iterator[pl.DataFrame]:
 
 @reduced_gc()
 def _transitions(worlds: list[Row]) -> pl.DataFrame:
+    """Rehearse some worlds, and return all their transitions as rows of the table."""
     return pl.concat(
         transitions_of(row["world_id"], parse_world(row["world"]), row["reversed_axes"]).with_columns(
             pl.lit(row[name], TRANSITIONS.columns[name]).alias(name) for name in ("themes", "basis", "run_id")

@@ -9,7 +9,7 @@ from branchwork_resources.errors import BranchworkError
 from sweepweave_assets.storyworld import Playthrough, World, parse_world, rehearse
 from sweepweave_assets.storyworld.diagnostics import diagnose
 from sweepweave_assets.storyworld.layout import meant_start
-from sweepweave_assets.storyworld.reader import Nudge, Reading, meant_reading
+from sweepweave_assets.storyworld.parser import Nudge, Reading, meant_reading
 from sweepweave_assets.storyworld.repair.accounting import account
 from sweepweave_assets.storyworld.repair.mending import Mending
 from sweepweave_assets.storyworld.source import MAX_BYTES
@@ -21,6 +21,8 @@ _TOO_DEEP = "A script nests too deeply to be rewritten; split it."
 
 @dataclass(frozen=True)
 class Repair:
+    """A repaired file, with what was changed, approximated and lost."""
+
     text: str  # of the repaired file
     world: World  # read back from `text`
     meant: World  # the original, as its author meant it
@@ -37,7 +39,10 @@ class Repair:
 
 
 def repair(original: World, *, indent: bool = False, nudge: Nudge | None = None) -> Repair:
-    """A file most of whose prose would be lost is refused. `nudge` settles how Nudge is read."""
+    """Rewrite a world as a file that the engine loads whole and plays as its author meant.
+
+    Raise an error if most of its prose would be lost. `nudge` says which meaning Nudge has, if that is known.
+    """
     reading = meant_reading(original.document, diagnose(original.document), nudge)
     if Playthrough(reading.world).encounter is None and (start := meant_start(reading.layout)) is not None:
         reading.world = replace(reading.world, start=reading.scripts.encounters[start])
@@ -63,7 +68,7 @@ def repair(original: World, *, indent: bool = False, nudge: Nudge | None = None)
 
 
 def _nudge_reading(reading: Reading) -> list[str]:
-    """Which reading was taken, unless it is the engine's and nothing hangs on it."""
+    """Return a sentence on which meaning of Nudge was taken, unless it is the engine's and changes nothing."""
     reached, additive = reading.endings_reached, reading.scripts.additive and reading.scripts.nudges
     if not additive and len({*reached.values()}) < 2:
         return []
@@ -77,6 +82,7 @@ def _nudge_reading(reading: Reading) -> list[str]:
 
 
 def _written(document: object, indent: bool) -> str:
+    """Return the repaired file's JSON text, indented if that is asked for and fits the size limit."""
     try:
         data = to_json(document, indent=2 if indent else None, inf_nan_mode="null")
     except ValueError:
@@ -85,6 +91,6 @@ def _written(document: object, indent: bool) -> str:
 
 
 def same_paths(before: World, after: World, runs: int, seed: int = 0) -> int:
-    """How many seeded playthroughs pass through the same encounters and reactions in both worlds."""
+    """Count the seeded playthroughs that meet the same encounters and reactions in both worlds."""
     first, second = (rehearse(world, runs, seed, paths=True).paths for world in (before, after))
     return sum(one == other for one, other in zip(first, second, strict=True))

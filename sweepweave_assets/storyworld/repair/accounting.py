@@ -1,6 +1,6 @@
 """Checks that a repaired world holds all the prose, effects, conditions and links of its input.
 
-The input is searched as plain JSON, with no use of the reader: what the reader misunderstands, it cannot also excuse.
+The input is searched as plain JSON, without the parser, so that what the parser misunderstands is still noticed.
 """
 
 import re
@@ -25,17 +25,23 @@ _HEADER = ("encounters", "characters", "authored_properties", "spools", "about_t
 
 @dataclass
 class Account:
+    """What a repair lost, and how many passages it kept."""
+
     lost: list[str] = field(default_factory=list)
     kept_passages: int = 0
     unread_passages: int = 0  # under keys that the engine does not know
 
     @property
     def mostly_lost(self) -> bool:
+        """Whether more of the prose was lost under unknown keys than was kept."""
         return self.unread_passages > max(self.kept_passages, 2)
 
 
 def account(document: Document, world: World, opening: int | None) -> Account:
-    """`opening` is an encounter whose own condition and desirability repair may have replaced, to make it first."""
+    """Compare a file with its repaired world, and list the prose, effects, conditions and links that were lost.
+
+    `opening` is an encounter whose condition and desirability the repair may have replaced, to make it first.
+    """
     found = Account()
     written = document["encounters"]
     items = list(written.values() if isinstance(written, dict) else written)
@@ -62,7 +68,7 @@ def account(document: Document, world: World, opening: int | None) -> Account:
 
 
 def _fields(node: Any) -> Iterator[tuple[str, Any]]:
-    """Every key and value at any depth, less what an earlier repair set aside."""
+    """Yield every key and value at any depth of some JSON, less what an earlier repair set aside."""
     if isinstance(node, list):
         for inner in node:
             yield from _fields(inner)
@@ -74,10 +80,12 @@ def _fields(node: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _spaced(text: str) -> str:
+    """Collapse a text's white space into single spaces."""
     return " ".join(text.split())
 
 
 def _told(encounter: Encounter) -> str:
+    """Join all of an encounter's prose, with that of its options and reactions, into one text."""
     texts = [encounter.title, encounter.text]
     for option in encounter.options:
         texts += [option.text, *(reaction.text for reaction in option.reactions)]
@@ -85,7 +93,10 @@ def _told(encounter: Encounter) -> str:
 
 
 def _passages(node: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Any string under a key that names text, and any elsewhere that is long enough to be a sentence."""
+    """Yield the prose in some JSON, each text with the keys that lead to it.
+
+    Prose is any string under a key that names text, and any other that is long enough to be a sentence.
+    """
     if isinstance(node, list):
         for inner in node:
             yield from _passages(inner, keys)
@@ -100,10 +111,12 @@ def _passages(node: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
 
 
 def _is_names(value: Any) -> bool:
+    """Return whether a value is a short string or a list of them, and so IDs and not prose."""
     return all(isinstance(name, str) and len(name) < 60 for name in (value if isinstance(value, list) else [value]))
 
 
 def _prose(found: Account, item: Document, place: str, told: str) -> None:
+    """Count each text of an input object as kept or lost, by whether it is in the repaired prose, `told`."""
     for keys, text in _passages(item):
         if text in told:
             found.kept_passages += keys != ("title",)
@@ -113,11 +126,12 @@ def _prose(found: Account, item: Document, place: str, told: str) -> None:
 
 
 def _reads_state(script: Any) -> bool:
+    """Return whether a script reads a character, an event or a spool, and so is not constant."""
     return any(key in ("character", "encounter", "spool") for key, _ in _fields(script))
 
 
 def _mechanics(node: Any) -> Iterator[str]:
-    """A kind for each effect, each condition and each desirability that can vary."""
+    """Yield `effect`, `condition` or `desirability` for each one in some JSON that is not constant."""
     if isinstance(node, list):
         for inner in node:
             yield from _mechanics(inner)
@@ -135,6 +149,7 @@ def _mechanics(node: Any) -> Iterator[str]:
 
 
 def _held(encounter: Encounter, opens: bool) -> Counter[str]:
+    """Count the effects, conditions and varying desirabilities that a repaired encounter has."""
     reactions = [reaction for option in encounter.options for reaction in option.reactions]
     gates = [gate for option in encounter.options for gate in (option.visibility, option.performability)]
     return Counter(
@@ -146,4 +161,5 @@ def _held(encounter: Encounter, opens: bool) -> Counter[str]:
 
 
 def _links(item: Document) -> Iterator[str]:
+    """Yield every string in an object that is under a key which suggests a link."""
     return (value for key, value in _fields(item) if isinstance(value, str) and _LINK.search(key))

@@ -31,14 +31,14 @@ _ONE = Constant(1.0)
 
 
 def fits(script: Script) -> bool:
-    """Whether the engine can hold a script as it is."""
+    """Return whether a script uses only the engine's own operators, and constants within its bounds."""
     if isinstance(script, Operation):
         return script.operator not in _INVENTED and all(map(fits, script.operands))
     return not isinstance(script, Constant) or isinstance(script.value, bool) or abs(script.value) <= BOUND
 
 
 def _folded(script: Script) -> Script:
-    """The script, with whatever is constant worked out."""
+    """Simplify a script by computing every part of it that is constant."""
     if not isinstance(script, Operation):
         return script
     operands = tuple(map(_folded, script.operands))
@@ -52,16 +52,18 @@ def _folded(script: Script) -> Script:
 
 
 def _either(condition: Script, then: Script, otherwise: Script) -> Script:
+    """Write `then if condition else otherwise`, for truth values, with only And, Or and Not."""
     return op("or", op("and", condition, then), op("and", op("not", condition), otherwise))
 
 
 def _split(operands: Sequence[Script]) -> tuple[list[Script], list[float]]:
+    """Separate a list of operands into those that vary and the values of those that are constant."""
     constants = [operand.value for operand in operands if isinstance(operand, Constant)]
     return [operand for operand in operands if not isinstance(operand, Constant)], constants
 
 
 class Rewriter:
-    """Rewrites one script at a time. `inexact` holds the ways in which the latest one is not exact."""
+    """Rewrites scripts with only the engine's operators. `inexact` says how the latest one is approximate."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -70,28 +72,32 @@ class Rewriter:
         self._elements = 0
 
     def _begin(self) -> None:
+        """Reset the record of approximations and the count of elements, for a new script."""
         self.inexact, self._elements = {}, 0
 
     def _spend(self, script: Script) -> Script:
-        """Count a script against the limit. Products and choices repeat their operands, and nested ones explode."""
+        """Count one element against the size limit, since nested products and choices grow exponentially."""
         self._elements += 1
         if self._elements > _MOST_ELEMENTS:
             raise BranchworkError("A script nests too many products or conditions to be rewritten; simplify it.")
         return script
 
     def number(self, script: Script, scale: float = 1.0) -> Script:
+        """Rewrite a numeric script, multiplied by `scale`, with only the engine's operators."""
         self._begin()
         return script if scale == 1 and fits(script) else self._held(self._scaled(_folded(script), scale))
 
     def boolean(self, script: Script) -> Script:
+        """Rewrite a condition with only the engine's operators."""
         self._begin()
         return script if fits(script) else self._boolean(_folded(script))
 
     def common_scale(self, scripts: Sequence[Script]) -> float:
-        """The largest power of two at which the constants of all these rivals fit the engine's bounds."""
+        """Return the largest power of two, up to 1, that brings all these scripts' constants within the bounds."""
         return min((self._scale_for(script) for script in scripts if not fits(script)), default=1.0)
 
     def _scale_for(self, script: Script) -> float:
+        """Return the largest power of two, up to 1, that brings one script's constants within the bounds."""
         script, spent = _folded(script), self._elements
         for scale in _SCALES:
             self._elements = 0
@@ -101,6 +107,7 @@ class Rewriter:
         return 1.0
 
     def _boolean(self, script: Script) -> Script:
+        """Rewrite a simplified condition, replacing its choices and equalities and scaling its comparisons."""
         self._spend(script)
         if not isinstance(script, Operation):
             return script
@@ -119,13 +126,13 @@ class Rewriter:
         return op("and", op("gte", *sides), op("lte", *sides)) if name == "equals" else op(name, *sides)
 
     def _held(self, script: Script) -> Script:
-        """The script, with each constant that the engine would clamp read from the unit instead."""
+        """Replace each constant that the engine would clamp with a multiple of the value that never changes."""
         if isinstance(script, Operation):
             return Operation(script.operator, tuple(map(self._held, script.operands)))
         return script if fits(script) or not isinstance(script, Constant) else Read(self.unit, script.value / UNIT)
 
     def _scaled(self, script: Script, by: float) -> Script:
-        """`by` times a number, in the engine's operators, though its constants may pass the bounds."""
+        """Rewrite `by` times a numeric script with the engine's operators. Its constants may still pass the bounds."""
         match self._spend(script):
             case Constant(value):
                 return Constant(value * by + 0.0)
@@ -156,6 +163,7 @@ class Rewriter:
         raise AssertionError(f"not a number: {script}")
 
     def _sum(self, operands: Sequence[Script], by: float) -> Script:
+        """Write `by` times a sum as a mean, since the engine has no addition."""
         terms, constants = _split(operands)
         if sum(constants):
             terms.append(Constant(sum(constants)))
@@ -165,6 +173,7 @@ class Rewriter:
         return op("mean", *(self._scaled(term, by * width) for term in terms), *[ZERO] * (width - len(terms)))
 
     def _product(self, operands: Sequence[Script], by: float) -> Script:
+        """Write `by` times a product as a blend, since the engine has no multiplication."""
         factors, constants = _split(operands)
         by *= prod(constants)
         if len(factors) == 1:
@@ -173,7 +182,7 @@ class Rewriter:
         return op("blend", self._scaled(rest, -by), self._scaled(rest, by), weight)
 
     def _margin(self, condition: Script) -> Script:
-        """A number that is at least 1 where the condition holds, and at most -1 where it does not."""
+        """Turn a condition into a number that is at least 1 where it holds, and at most -1 where it does not."""
         match self._spend(condition):
             case Operation("and" | "or" as name, operands):
                 return op("min" if name == "and" else "max", *map(self._margin, operands))

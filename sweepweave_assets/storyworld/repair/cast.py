@@ -12,10 +12,12 @@ from sweepweave_assets.storyworld.store import number
 
 
 def _numeric(value: Any) -> bool:
+    """Return whether a starting value, or every value nested in it, can be read as a number."""
     return all(map(_numeric, value.values())) if isinstance(value, dict) else number(value) is not None
 
 
 def _write_values(character: Document, slots: list[Slot], depths: dict[str, int]) -> None:
+    """Write a character's starting values from its slots, and set aside any that cannot be carried over."""
     written = character["bnumber_properties"]
     if not _numeric(written) or (not slots and any(written.values())):
         keep_original(character, "bnumber_properties")
@@ -30,6 +32,7 @@ def _write_values(character: Document, slots: list[Slot], depths: dict[str, int]
 
 
 def _attach(item: Document, owners: list[str], cast: int) -> None:
+    """Change a property's declaration, if need be, so that it covers every character who has the property."""
     known = item["attribution_target"] in ("all cast members", "some cast members", "storyworld")
     item["affected_characters"] = [name for name in item["affected_characters"] if isinstance(name, str)]
     if known and all(declares(item, owner) for owner in owners):
@@ -39,7 +42,10 @@ def _attach(item: Document, owners: list[str], cast: int) -> None:
 
 
 def write_cast(layout: Document, world: World, slots: Sequence[Slot], scale: float) -> None:
-    """`slots` holds the world's, and any that the repair adds."""
+    """Declare in a file every character and property that its scripts use, and write their starting values.
+
+    `slots` holds the world's own and any that the repair adds.
+    """
     held: defaultdict[str, list[Slot]] = defaultdict(list)
     owners: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for slot in slots:

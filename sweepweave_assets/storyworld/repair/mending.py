@@ -22,8 +22,8 @@ from sweepweave_assets.storyworld.model import (
     SetValue,
     Slot,
 )
+from sweepweave_assets.storyworld.parser import Reading
 from sweepweave_assets.storyworld.player import Player
-from sweepweave_assets.storyworld.reader import Reading
 from sweepweave_assets.storyworld.repair.arithmetic import UNIT, Rewriter
 from sweepweave_assets.storyworld.repair.cast import write_cast
 from sweepweave_assets.storyworld.repair.naming import fresh, rename_repeats
@@ -40,20 +40,24 @@ _FIRST = np.zeros(1, np.intp)
 
 
 def _clears_floor(script: Script) -> bool:
+    """Return whether a desirability is certain to be above -1, at or under which the engine never selects."""
     if isinstance(script, Operation) and script.operator == "if":
         return all(map(_clears_floor, script.operands[1:]))
     return isinstance(script, Constant) and script.value > FLOOR
 
 
 def _clamped_in_order(rivals: list[Script]) -> list[Script]:
-    """Constant rivals are simply clamped, when that leaves them in the same order."""
+    """Clamp competing desirabilities to the bounds, if they are all constant and that keeps their order."""
     values = [rival.value for rival in rivals if isinstance(rival, Constant)]
     clamped = [min(max(value, -BOUND), BOUND) for value in values]
     return list(map(Constant, clamped)) if len(values) == len(rivals) and len({*clamped}) == len({*values}) else rivals
 
 
 class Mending:
-    """Changes `reading.layout` in place. `approximations` holds the places of each way in which it is not exact."""
+    """Rewrites `reading.layout` in place so that the engine plays it as it was meant.
+
+    `changes` says what was done, and `approximations` has the places of each way in which it is not exact.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self.world, self.layout, self.scale = reading.world, reading.layout, reading.scale
@@ -67,6 +71,7 @@ class Mending:
         self._writer = ScriptWriter(self.layout, (*self.world.slots, self._unit))
 
     def run(self) -> None:
+        """Mend the whole file: its IDs, texts, scripts, spools, positions and cast."""
         if renamed := rename_repeats(self.layout):
             self.changes.append(f"Renamed what shared or could not have its ID: {', '.join(renamed)}.")
         if self.scale != 1:
@@ -91,7 +96,7 @@ class Mending:
         write_cast(self.layout, self.world, slots, self.scale)
 
     def _with_opening(self) -> list[Encounter]:
-        """The encounters, with the first made to win the first selection. It is never a candidate again."""
+        """Return the encounters, with the intended first one changed so that the engine starts with it."""
         encounters, start, player = list(self.world.encounters), self.world.start, Player(self.world, 1)
         if start is None or player.select(_FIRST)[0][0] == start:
             return encounters
@@ -117,24 +122,28 @@ class Mending:
             spool["encounters"] = list(dict.fromkeys([*(name for name in spool["encounters"] if name in own), *own]))
 
     def _approximate(self, how: str, place: Place) -> None:
+        """Record that a place could not be rewritten exactly, and why."""
         self.approximations.setdefault(how, []).append(named(place))
 
     def _put(self, item: Document, key: str, script: Script, place: Place) -> None:
-        """Write the script that the rewriter has just returned."""
+        """Write a rewritten script into the file, and record any way in which it is approximate."""
         ways = [*self._rewriter.inexact, *[UNREADABLE] * (id(item.get(key)) in self._unreadable)]
         for how in ways:
             self._approximate(how, (*place, key))
         replace(item, key, self._writer.node(script), lossy=bool(ways))
 
     def _gate(self, item: Document, key: str, script: Script, place: Place) -> None:
+        """Rewrite a condition for the engine, and write it into the file."""
         self._put(item, key, self._rewriter.boolean(script), place)
 
     def _text(self, item: Document, key: str, place: Place) -> None:
+        """Replace a text script with a plain string, and record it if a wording is lost."""
         if lossy := not is_fixed(item[key]):
             self._approximate(ONE_WORDING, (*place, key))
         replace(item, key, text_script(text_of(item[key])), lossy=lossy)
 
     def _encounters(self, encounters: list[Encounter]) -> None:
+        """Rewrite every encounter's text, condition and desirability, and its options."""
         ranks = _clamped_in_order([encounter.desirability for encounter in encounters])
         scale = self._rewriter.common_scale(ranks)
         if scale != 1:
@@ -152,6 +161,7 @@ class Mending:
                 self._option(option, written)
 
     def _option(self, option: Option, item: Document) -> None:
+        """Rewrite an option's text and gates, and its reactions."""
         place = ("option", item["id"])
         self._text(item, "text_script", place)
         self._gate(item, "visibility_script", option.visibility, place)
@@ -166,6 +176,7 @@ class Mending:
             self._reaction(reaction, written)
 
     def _reaction(self, reaction: Reaction, item: Document) -> None:
+        """Rewrite a reaction's text, link and effects, and drop effects that mean nothing."""
         place = ("reaction", item["id"])
         self._text(item, "text_script", place)
         if reaction.consequence is not None:

@@ -8,10 +8,12 @@ from sweepweave_assets.storyworld.model import Document
 
 
 def fresh(name: str, taken: Collection[str]) -> str:
+    """Return `name` if it is not taken, and otherwise the first of `name_2`, `name_3` and so on that is free."""
     return name if name not in taken else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in taken)
 
 
 def _rename_repeats(kind: str, items: list[Document], reserved: Collection[str] = ()) -> Iterator[str]:
+    """Give a new ID to each object whose ID is reserved or repeats an earlier one, and describe each change."""
     met = set(reserved)
     taken = met | {item["id"] for item in items}
     suffixes: dict[str, Iterator[int]] = {}
@@ -26,7 +28,10 @@ def _rename_repeats(kind: str, items: list[Document], reserved: Collection[str] 
 
 
 def rename_repeats(layout: Document) -> list[str]:
-    """Rename what shares an ID, and say what was renamed. Of things that are linked to, the last keeps its name."""
+    """Give every object in a file an ID of its own, and return a description of each renaming.
+
+    Among objects that can be linked to, the last one with an ID keeps it.
+    """
     options = [option for encounter in layout["encounters"] for option in encounter["options"]]
     return [
         *_rename_repeats("character", layout["characters"][::-1]),

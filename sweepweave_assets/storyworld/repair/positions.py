@@ -9,7 +9,7 @@ from sweepweave_assets.storyworld.model import Document, World
 
 
 def spread(layout: Document, world: World) -> None:
-    """Encounters that would be drawn on top of each other go, in story order, to rows below all the others."""
+    """Move encounters that the editor would draw on top of each other to free rows below, in story order."""
     items = layout["encounters"]
     places = [(item["graph_position_x"], item["graph_position_y"]) for item in items]
     crowded = {place for place, sharers in Counter(places).items() if sharers > 1}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sweepweave_assets.storyworld.model import Constant, Document, Happened, Read, Script, Slot, SpoolActive
+from sweepweave_assets.storyworld.texts import pointer
 
 _OPERATORS = {
     "nudge": "Nudge",
@@ -21,10 +22,6 @@ _KNOWN_KEYS = frozenset(
 )
 
 
-def _pointer(kind: str, **fields: Any) -> Document:
-    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
-
-
 class ScriptWriter:
     """Turns a script that the engine can hold into JSON, with the IDs that `layout` gives things."""
 
@@ -35,17 +32,18 @@ class ScriptWriter:
         self.slots_read: set[int] = set()
 
     def node(self, script: Script) -> Any:
+        """Return a script as the JSON that the engine reads."""
         match script:
             case Constant(value):
-                return value if isinstance(value, bool) else _pointer("Bounded Number Constant", value=value)
+                return value if isinstance(value, bool) else pointer("Bounded Number Constant", value=value)
             case Read(index, coefficient):
                 self.slots_read.add(index)
                 owner, keyring = self.slots[index].character, [self.slots[index].property, *self.slots[index].about]
-                return _pointer("Bounded Number Pointer", character=owner, keyring=keyring, coefficient=coefficient)
+                return pointer("Bounded Number Pointer", character=owner, keyring=keyring, coefficient=coefficient)
             case SpoolActive(spool):
-                return _pointer("Spool Status Pointer", spool=self.layout["spools"][spool]["id"], negated=False)
+                return pointer("Spool Status Pointer", spool=self.layout["spools"][spool]["id"], negated=False)
             case Happened(encounter, option, reaction):
-                return _pointer(
+                return pointer(
                     "Event Pointer",
                     encounter=self.layout["encounters"][encounter]["id"],
                     option=None if option is None else self.options[option]["id"],
@@ -62,7 +60,7 @@ class ScriptWriter:
 
 
 def _says(old: Any, new: Any) -> bool:
-    """Whether `old` says all that `new` does."""
+    """Return whether the JSON `old` already has everything that is in `new`. It may have more keys."""
     if isinstance(new, dict):
         return isinstance(old, dict) and all(key in old and _says(old[key], value) for key, value in new.items())
     if isinstance(new, list):
@@ -71,6 +69,7 @@ def _says(old: Any, new: Any) -> bool:
 
 
 def _unknown_keys(node: Any) -> Iterator[str]:
+    """Yield the keys in a script's JSON that the engine does not know."""
     if isinstance(node, dict):
         yield from node.keys() - _KNOWN_KEYS
         if isinstance(node.get("operands"), list):
@@ -79,12 +78,12 @@ def _unknown_keys(node: Any) -> Iterator[str]:
 
 
 def keep_original(holder: Document, key: str) -> None:
-    """Set aside what cannot be carried over, under a key that the engine ignores."""
+    """Copy a value that cannot be carried over to `original_KEY`, which the engine ignores."""
     holder.setdefault(f"original_{key}", holder[key])
 
 
 def replace(holder: Document, key: str, new: Any, *, lossy: bool = False) -> None:
-    """Put a script in place, unless the one there says the same. Unknown keys in the old one are kept."""
+    """Put a new script under a key of a JSON object, unless the old one says the same. Its unknown keys are kept."""
     old = holder.get(key)
     if _says(old, new) and not lossy:
         return

@@ -173,15 +173,17 @@ def test_the_judges_tokens_and_trainings_count_in_status_plans_and_budgets(bench
     cli("campaign", "start", plan)
     [(_, batch_id)] = bench.tick()
     bench.finish(batch_id, accepted=10)
-    judged = {"judge_prompt_tokens": 1990, "judge_decoded_tokens": 10}
+    judged = {"judge_prompt_tokens": 1490, "judge_decoded_tokens": 10}
+    rewritten = [row | {"rewriting_prompt_tokens": 500} for row in tables[GENERATIONS].rows(batch_id)]
+    tables[GENERATIONS].replace(batch_id, rewritten)
     tables[SCORES].replace(batch_id, [{"world_id": str(n)} | judged for n in range(10)])
-    tables[EVALUATIONS].replace(batch_id, [{"writer": "grpo", "prompt_tokens": 999_000, "decoded_tokens": 1000}])
+    spent = {"prompt_tokens": 499_000, "decoded_tokens": 1000, "scoring_tokens": 400_000, "judge_tokens": 100_000}
+    tables[EVALUATIONS].replace(batch_id, [spent])
     (folder := REGISTRY.store(tables, batch_id) / "grpo-1").mkdir(parents=True)
-    empty = {"data": {}, "settings": {}, "versions": {}, "history": [], "parent": None, "whole_model": False}
+    empty = {"data": {}, "settings": {}, "versions": {}, "parent": None, "whole_model": False}
     named = dict.fromkeys(("digest", "base_model", "base_revision"), "a")
-    (checkpoint := Checkpoint(folder=folder, stage="grpo", metrics={"tokens": 10**6 * 2}, **named, **empty)).write(
-        folder
-    )
+    measured = {"metrics": {"tokens": 500_000}, "history": [{"step": 1, "tokens": 100, "judge_tokens": 300}]}
+    (checkpoint := Checkpoint(folder=folder, stage="grpo", **measured, **named, **empty)).write(folder)
     REGISTRY.record(tables, batch_id, checkpoint)
     assert "in 1 batch and 3,030,000 tokens" in cli("status").stdout
     assert cli("plan", plan, "--json").lines[0]["tokens"] == 3 * 30_000 + 2 * 3_000_000

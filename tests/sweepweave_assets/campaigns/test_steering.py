@@ -5,17 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepweave_assets.campaigns.campaign import Campaign
-from sweepweave_assets.campaigns.steering import BatchStanding, End, Retrain, Training, Write, next_move
+from sweepweave_assets.campaigns.steering import BatchProgress, End, Retrain, Training, Write, next_move
 
 TOKENS_PER_WORLD = 5000
 
 
 def finished(accepted, size=10, name="b"):
-    return BatchStanding(name, "finished", size, size, accepted, size * TOKENS_PER_WORLD)
+    return BatchProgress(name, "finished", size, size, accepted, size * TOKENS_PER_WORLD)
 
 
 def failed(name="b"):
-    return BatchStanding(name, "failed", 10)
+    return BatchProgress(name, "failed", 10)
 
 
 def play(campaign, chance, share):
@@ -27,7 +27,7 @@ def play(campaign, chance, share):
             training = Training(move.batches[-1], "finished", len(batches))
             trained_after.append(len(batches))
             continue
-        batches += [BatchStanding(f"b{len(batches)}", "running", size) for size in move.sizes]
+        batches += [BatchProgress(f"b{len(batches)}", "running", size) for size in move.sizes]
         running = [place for place, batch in enumerate(batches) if batch.state == "running"]
         assert 0 < len(running) <= campaign.at_once
         place = chance.choice(running)

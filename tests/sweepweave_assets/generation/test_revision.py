@@ -76,6 +76,9 @@ def test_a_rewrite_is_told_the_flaw_and_the_rules_and_the_losers_are_kept_with_t
     chosen = {step_of(turn["step"]): turn for turn in row["turns"] if turn["chosen"]}
     losers = [turn for turn in row["turns"] if "walrus" in turn["completion"]]
     assert losers and any(turn["status"] == "truncated" for turn in row["turns"])
+    spent = {name: appraisal.usage.prompt_tokens for name, appraisal in work.mode.appraisals.items()}
+    uncovered = ["premise", "outline", *(loser["step"] for loser in losers)]
+    assert row["rewriting_prompt_tokens"] == sum(spent[name] for name in uncovered) > 0
     for loser in losers:
         winner = chosen[step_of(loser["step"])]
         assert winner["mark"] > loser["mark"] and not loser["chosen"]

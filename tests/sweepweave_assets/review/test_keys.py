@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from branchwork.server.guard import Guard
 from branchwork_resources.digest import digest
 from branchwork_resources.models.language import LanguageModel, Reply
-from sweepweave_assets.batch.reviews import logs, standings
+from sweepweave_assets.batch.reviews import review_logs, review_states
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.review.web import create_app
@@ -77,7 +77,7 @@ def test_undo_takes_back_the_latest_action_again_and_again_and_says_what_it_undi
 
     page.keyboard.press("u")
     expect(page.locator("#toast")).to_have_text("Undid the edit of scene:dock in “Second”.")
-    held = standings(tables, "b")
+    held = review_states(tables, "b")
     assert (held[digest("First")].decision, held[digest("Second")].changes) == ("reject", [])
 
     visit("Third").keyboard.press("u")
@@ -99,7 +99,7 @@ def test_cancel_stops_a_rewrite_and_leaves_the_next_dialog_alone(visit, model):
     eventually(lambda: model.futures[0].cancelled(), "the model to be stopped")
     expect(page.locator("dialog textarea")).to_have_value("Half a sen")
     expect(page.locator("dialog .notice")).to_be_hidden()
-    assert page.is_visible("dialog") and logs(tables, "b") == {}
+    assert page.is_visible("dialog") and review_logs(tables, "b") == {}
 
     page.get_by_role("button", name="Cancel").click()
     page.keyboard.press("w")

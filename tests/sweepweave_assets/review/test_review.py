@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from branchwork import operations
 from branchwork_resources.digest import digest
 from branchwork_resources.models.language import Reply
-from sweepweave_assets.batch.reviews import standings
+from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.corpus import accepted_worlds, pending_reviews
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.generation.modes import world_text
@@ -38,7 +38,7 @@ def batch(monkeypatch):
 
     def apply(_, batches):
         for batch_id in pending_reviews(tables, batches):
-            if edited := [world_id for world_id, held in standings(tables, batch_id).items() if held.world]:
+            if edited := [world_id for world_id, held in review_states(tables, batch_id).items() if held.world]:
                 score_batch(tables, models, batch_id, "run", only=edited)
             build_corpus(tables, batch_id, 5.0, "run")
 
@@ -85,7 +85,7 @@ def test_an_edit_is_scored_outlasts_rescoring_and_is_undone_exactly(cli):
 def test_a_review_does_not_pass_to_another_world_with_the_same_id():
     actions.decide(tables, StoredWorld(tables, "b", BEST), "reject")
     store_batch("b", [judged("Another") | {"world_id": BEST}])
-    assert standings(tables, "b") == {}
+    assert review_states(tables, "b") == {}
 
 
 def test_an_export_has_what_the_page_has_just_done(cli, client, tmp_path):
@@ -111,7 +111,7 @@ def test_a_rewrite_is_told_the_path_and_the_note_and_a_cut_reply_changes_nothing
         words in model.prompts[0] for words in (read_world(FERRY).encounters[0].text, SCENE.text, "Make it wet.")
     )
     actions.rewrite(tables, StoredWorld(tables, "b", BEST), Scripted(Reply("First."), cut), None)
-    assert [change["after"] for change in standings(tables, "b")[BEST].changes] == ["Rain fell.", "First."]
+    assert [change["after"] for change in review_states(tables, "b")[BEST].changes] == ["Rain fell.", "First."]
 
 
 def test_refusals(cli, client):
@@ -129,7 +129,7 @@ def test_refusals(cli, client):
         assert words in cli("review", *arguments, ok=False).stderr
     stale = {"passage": SCENE.id, "text": WORDS, "before": "What was there an hour ago."}
     assert client.post(f"/api/worlds/{BEST}/edit", json=stale).status_code == 409
-    assert standings(tables, "b") == {}
+    assert review_states(tables, "b") == {}
 
 
 def test_worlds_are_filtered_searched_and_sorted(client):
@@ -170,7 +170,7 @@ def test_undo_refuses_to_take_back_what_someone_else_did_since(client):
     mine = client.post(f"/api/worlds/{BEST}/decision", json={"decision": "reject"}).json()["review_id"]
     client.post(f"/api/worlds/{BEST}/decision", json={"decision": "accept"})
     assert client.post(f"/api/worlds/{BEST}/undo", json={"review_id": mine}).status_code == 409
-    assert standings(tables, "b")[BEST].decision == "accept"
+    assert review_states(tables, "b")[BEST].decision == "accept"
 
 
 def test_an_edit_to_a_drafted_world_reaches_its_clones_and_every_training_row():
@@ -191,7 +191,7 @@ def test_rewriting_a_whole_drafted_world_asks_once_for_what_clones_share_and_kee
     story, model = fill_draft(Draft(CONFIG)).story, ScriptedModel(None)
     store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
     actions.rewrite(tables, StoredWorld(tables, "d", digest("Drafted")), model, None)
-    scene = Story.from_json(StoredWorld(tables, "d", digest("Drafted")).standing.story).scene("scene_2")
+    scene = Story.from_json(StoredWorld(tables, "d", digest("Drafted")).review.story).scene("scene_2")
     assert {part.text for part in (scene, *scene.variants, *scene.options, *scene.reactions)} == {"It reads better."}
     assert sum(f"scene:\n{story.scene('scene_2').text}\n" in chat for chat in model.chats) == 1
 

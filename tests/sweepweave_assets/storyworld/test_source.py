@@ -70,3 +70,12 @@ def test_a_script_that_doubles_at_each_level_is_refused():
         gate = operator("Equals", 0, gate, 0)
     with pytest.raises(BranchworkError, match="limit of 10,000 elements"):
         parse_world(json.dumps(versionless(one_step(assign(gate)))))
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "kind"),
+    [("The ferry waits.\n* [Board] -> END\n", "a.ink", "an ink"), ("<tw-storydata name='A'>", "a.html", "a Twine")],
+)
+def test_an_ink_or_twine_story_is_told_that_it_is_no_storyworld(text, name, kind):
+    with pytest.raises(BranchworkError, match=f"{name} is {kind} story, not a storyworld"):
+        parse_json(text, name)

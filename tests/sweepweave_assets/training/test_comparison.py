@@ -69,11 +69,23 @@ SURE, UNSURE, WORSE = [0.7, 0.8] * 3, [0.9, 0.2] * 3, [0.3, 0.2] * 3
         (WORSE, 0, True, False),
     ],
 )
-def test_the_check_and_adoption_need_the_reader_and_the_judge(quality, wins, agrees, beats):
+def test_the_check_and_adoption_need_both_the_scorer_and_the_second_judge(quality, wins, agrees, beats):
     rivals = dict.fromkeys(("base", "teacher"), [1] * wins + [0] * (6 - wins))
     store_evaluation("one", dict.fromkeys(("base", "sft", "teacher"), [0.5] * 6) | {"grpo": quality}, rivals)
     comparison = compare(tables, "one", 5.0)
     assert (judge_agrees(comparison).passed, beats_teacher(comparison)) == (agrees, beats)
+
+
+def test_a_small_judges_verdict_is_not_reported_and_one_unanswered_pair_spoils_no_other():
+    qualities = dict.fromkeys(("base", "sft", "teacher"), [0.5] * 6) | {"grpo": SURE}
+    store_evaluation("one", qualities, dict.fromkeys(("base", "teacher"), [1] * 6))
+    rows = list(tables[EVALUATIONS].rows("one"))
+    tables[EVALUATIONS].replace("one", [*rows[:-1], rows[-1] | {"beaten": None}])
+    assert "in 100% (57% to 100%) of 5 pairs" in judge_agrees(compare(tables, "one", 5.0)).description
+    tables[EVALUATIONS].replace("one", [row | {"judge": "maker/judge-1.7B"} for row in rows])
+    comparison = compare(tables, "one", 5.0)
+    assert judge_agrees(comparison) is None and not beats_teacher(comparison)
+    assert "judge_wins" not in comparison["grpo"]["against"]["base"]
 
 
 def test_better_prose_does_not_beat_a_teacher_whose_worlds_pass():

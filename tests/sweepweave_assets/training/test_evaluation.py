@@ -5,6 +5,8 @@ import pytest
 from branchwork_resources.batches.files import parse_spec
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.training import Training
+from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus.splits import Shares, assign_splits, idea_of
 from sweepweave_assets.training.comparison import best_stage
 from sweepweave_assets.training.evaluation import unseen_configs
 from sweepweave_assets.training.worlds import split_worlds
@@ -28,6 +30,22 @@ def test_a_sheets_writer_is_evaluated_on_premises_that_it_was_not_trained_on(tmp
     batch, learnt = stored(premises=str(tmp_path / "ideas.csv"))
     asked = {config.premise for config in unseen_configs(tables, "b", batch, ["b"])}
     assert len(asked) == 2 and len(learnt) == 4 and not asked & learnt
+
+
+def test_outlines_are_held_out_too_and_evaluation_worlds_are_made_smaller():
+    rows = [{"outline": f"Otter {n} sails; Otter {n} sinks"} for n in range(6)]
+    batch, _ = stored(premises=rows, encounters=9, training=TRAINING | {"evaluation_encounters": 5})
+    learnt = {world.subject for world in split_worlds(tables, batch.training).training}
+    configs = unseen_configs(tables, "b", batch, ["b"])
+    assert len(learnt) == 4 and {(len(config.outline), config.encounters) for config in configs} == {(2, 5)}
+    assert not learnt & {idea_of(config.brief) for config in configs}
+
+
+def test_evaluation_uses_an_exports_validation_premises_and_never_its_test_ones():
+    batch, _ = stored(premises=[f"Otter number {n} loses a boat" for n in range(6)])
+    exported = assign_splits(tables, ["b"], Shares.parse("60/20/20")).world_ids
+    asked = {config.config_id for config in unseen_configs(tables, "b", batch, ["b"])}
+    assert {row["world_id"] for row in tables[CORPUS].rows("b") if row["config_id"] in asked} == exported["validation"]
 
 
 def test_a_batch_that_tells_one_story_is_evaluated_on_others():

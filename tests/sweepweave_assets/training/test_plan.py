@@ -5,11 +5,13 @@ import yaml
 
 from branchwork_resources.batches.files import parse_spec
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.defaults import JUDGE_MODEL
 from branchwork_resources.models.language import WRITER_MODEL
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training
 from tests.tools.clients import models, tables
+from tests.tools.stored_batch import judged, store_batch
 
 
 def plan(text):
@@ -55,12 +57,21 @@ def test_rollouts_are_drawn_as_the_batch_samples():
     assert plan("{sampling: {top_p: 0.5}, training: {grpo: {top_p: 0.7}}}").grpo.top_p == 0.7
 
 
-def test_the_evaluation_has_a_judge_of_its_own(monkeypatch):
-    usual = plan("size: 4").judge
-    monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", usual.lower())
-    assert plan("size: 4").judge not in (usual, None)
+def test_the_second_judge_is_large_and_is_never_the_scorers(monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_DEVICE", "cuda")
+    assert plan("size: 4").judge == "Qwen/Qwen3-8B"
+    monkeypatch.setenv("BRANCHWORK_JUDGE_MODEL", "qwen/qwen3-8b")
+    assert plan("size: 4").judge == plan("training: {preset: 24gb}").judge == JUDGE_MODEL
     with pytest.raises(BranchworkError, match="in the reward"):
-        plan(f"training: {{judge: {usual}}}")
+        plan("training: {judge: Qwen/Qwen3-8B}")
+
+
+def test_a_laptop_has_a_second_judge_only_to_compare_with_the_teacher_and_a_small_one_is_not_used(caplog):
+    store_batch("mine", [judged("Ferry")])
+    assert plan("size: 4").judge is None
+    assert plan("training: {evaluate_teacher: true}").judge == "Qwen/Qwen3-8B"
+    assert plan("training: {evaluate_teacher: true, judge: None}").judge is None
+    assert plan("training: {judge: HuggingFaceTB/SmolLM3-3B}").judge is None and "too small to judge" in caplog.text
 
 
 def test_a_missing_teacher_is_named_before_any_training():

@@ -44,6 +44,7 @@ def test_the_reward_falls_with_a_flaw_in_any_passage_and_a_reply_that_is_cut_off
     same, cut, *others = reward(scorer, [task] * len(replies), replies)
     assert same["gain"] == 0 and same["reward"] == same["mark"] > 0
     assert len(others) == 5 and all(other["gain"] < 0 and other["flawed_share"] for other in others)
+    assert same["judge_tokens"] > cut["judge_tokens"] == 0
     assert cut["reward"] == 0 and cut.keys() == same.keys()
 
 

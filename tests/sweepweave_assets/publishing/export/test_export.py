@@ -100,7 +100,7 @@ def test_rows_say_what_was_asked_and_decided_and_those_of_different_batches_load
 
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     WorldBatches(tables).save("asked", Batch(audience="children"))
-    config = replace(CONFIG, premise="A fox.", themes=(), reading_age=7, columns=(("mood", "cosy"),))
+    config = replace(CONFIG, premise="A fox.", themes=(), reading_age=7, genre="fable", columns=(("mood", "cosy"),))
     store_batch("asked", [judged("Fox", 4, config=config, checkpoint="asked/sft")])
     actions.decide(tables, StoredWorld(tables, "asked", digest("Fox")), "accept")
     imported = {"config": None, "mode": "import", "model": None, "file_tokens": None, "source_file": "/mine.json"}
@@ -118,7 +118,7 @@ def test_rows_say_what_was_asked_and_decided_and_those_of_different_batches_load
             "accept",
             7,
         ]
-        assert json.loads(fox["columns"]) == {"mood": "cosy"} and "Ada" in fox["cast"]
+        assert json.loads(fox["columns"]) == {"mood": "cosy"} and "Ada" in fox["cast"] and fox["genre"] == "fable"
         assert fox["quality"] == pytest.approx(4 / 6, abs=1e-3) and fox["measured_reading_age"] >= 5
         assert (mine["decision"], mine["audience"], mine["approximations"]) == ("", "general", ["A ramp."])
 

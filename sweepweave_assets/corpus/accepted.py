@@ -1,4 +1,4 @@
-"""Reading accepted worlds, from one batch or several."""
+"""Reads the accepted worlds of one batch or several, without duplicates between batches."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def accepted_worlds(
 
 
 def cross_batch_duplicates(tables: Tables, batches: str | Sequence[str] | None = None) -> dict[Key, Key]:
-    """Each world to leave out when these batches are read together, and the world that stands for it.
+    """Map each world that duplicates one in another of these batches to the world that is kept instead.
 
     A generated world is kept before an imported one, which has no provenance; then the higher score, then the earlier
     batch ID. So the answer depends only on what the batches now hold. A world that a person accepted is always kept.
@@ -37,7 +37,7 @@ def cross_batch_duplicates(tables: Tables, batches: str | Sequence[str] | None =
     ranks: dict[Key, tuple[bool, float]] = {}
     reviewed = set()
     neighbours: dict[Key, set[Key]] = defaultdict(set)
-    for pair in _standing_pairs(tables, chosen).iter_rows(named=True):
+    for pair in _current_pairs(tables, chosen).iter_rows(named=True):
         one, other = (pair["batch_id"], pair["world_id"]), (pair["other_batch_id"], pair["other_world_id"])
         for key, side in ((one, ""), (other, "other_")):
             ranks[key] = pair[f"{side}config_id"] is None, -pair[f"{side}score"]
@@ -52,7 +52,8 @@ def cross_batch_duplicates(tables: Tables, batches: str | Sequence[str] | None =
     return repeats
 
 
-def _standing_pairs(tables: Tables, batches: list[str]) -> pl.DataFrame:
+def _current_pairs(tables: Tables, batches: list[str]) -> pl.DataFrame:
+    """Return the stored pairs of duplicates whose worlds are both still accepted and unchanged."""
     pairs = tables[DUPLICATES].scan(batches).filter(pl.col("other_batch_id").is_in(batches)).collect()
     if pairs.is_empty():
         return pairs
@@ -63,6 +64,7 @@ def _standing_pairs(tables: Tables, batches: list[str]) -> pl.DataFrame:
 
 
 def _listed(tables: Tables, batches: str | Sequence[str] | None) -> list[str]:
+    """Return one batch, several or all as a list of IDs."""
     if batches is None:
         return tables[CORPUS].batches()
     return [batches] if isinstance(batches, str) else list(dict.fromkeys(batches))

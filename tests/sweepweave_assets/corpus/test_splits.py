@@ -4,9 +4,13 @@ from dataclasses import replace
 import pytest
 
 from branchwork_resources.digest import digest
-from sweepweave_assets.publishing.export.splits import Shares, assign_splits
+from branchwork_resources.errors import BranchworkError
+from sweepweave_assets.batch.training import Training
+from sweepweave_assets.corpus.splits import Shares, assign_splits
 from sweepweave_assets.review import actions
 from sweepweave_assets.review.stored import StoredWorld
+from sweepweave_assets.training import stages
+from sweepweave_assets.training.worlds import split_worlds
 from tests.tools.clients import tables
 from tests.tools.stored_batch import CONFIG, judged, store_batch
 
@@ -50,6 +54,31 @@ def test_new_near_duplicates_take_their_premises_to_one_split():
     found = split_of("a", "b", shares="34/33/33")
     assert len({found[digest(name)] for name in ("one", "sister", "two", "brother")} - {found[digest("far")]}) == 1
     assert len(set(found.values())) == 2
+
+
+def test_training_never_learns_from_a_story_that_was_exported_for_validation_or_test():
+    store_batch("a", worlds(range(10)))
+    exported = split_of("a")
+    kept = next(number for number in range(10) if exported[digest(f"{number}.0")] == "test")
+    later = [world("retold", f"idea {kept}"), world("copied", "Other", prose=f"{kept}.0"), world("new", "New")]
+    store_batch("b", later)
+    for batches, others in ((["a"], set()), (["a", "b"], {digest("new")})):
+        split = split_worlds(tables, Training(batches=batches))
+        assert {world.world_id for world in split.training} - others == {k for k in exported if exported[k] == "train"}
+        assert [exported[world.world_id] for world in split.held_out] == ["validation"] * 2
+    with pytest.raises(BranchworkError, match="has 1 besides those exported"):
+        split_worlds(tables, Training(batches="b"))
+
+
+def test_an_export_after_training_puts_all_that_was_learnt_in_train(monkeypatch, caplog):
+    store_batch("a", worlds(range(10)))
+    training = {"batches": ["a"], "held_out": 0.2}
+    monkeypatch.setattr(stages, "run_sft", lambda **_: {})
+    stages.run_stage(tables, None, "sft", "a", {"training": training})
+    learnt = {world.world_id for world in split_worlds(tables, Training(**training)).training}
+    exported = split_of("a", shares="50/25/25")
+    assert {world_id for world_id, name in exported.items() if name == "train"} == learnt
+    assert set(exported.values()) == {"train", "validation", "test"} and "has learnt from 16 worlds" in caplog.text
 
 
 def test_a_world_that_would_join_two_splits_is_left_out_and_named(cli, tmp_path):

@@ -2,15 +2,18 @@
 
 Worlds are linked when they share a premise or are near duplicates, and linked worlds go to one split. Every assignment
 is stored, so a world keeps its split as the corpus grows, and so does a premise whose worlds are written again.
+
+Export and training share this record. Training never learns from a story that was exported for validation or test, and
+a later export puts every story that training has learnt from in train.
 """
 
 import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 from filelock import FileLock
@@ -18,15 +21,19 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.storage.tables import Row, Tables
+from branchwork_resources.phrases import counted
+from branchwork_resources.progress import log
+from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.tables import CONFIGS
-from sweepweave_assets.corpus import current_corpus
+from sweepweave_assets.corpus.current import current_corpus
 from sweepweave_assets.corpus.duplicates import matrix
-from sweepweave_assets.publishing.tables import SPLITS
+from sweepweave_assets.corpus.tables import SPLITS
 from sweepweave_assets.scoring.signature import NEAR, bands, similarity
 from sweepweave_assets.scoring.table import SCORES
 
 NAMES = ("train", "validation", "test")
+_TRAINING = "training"
+"""Stands in the column `shares` for the worlds that a checkpoint has learnt from."""
 _KEY = ["batch_id", "world_id"]
 
 
@@ -64,32 +71,82 @@ class Splits:
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The number of worlds in each split."""
         return {name: len(world_ids) for name, world_ids in self.world_ids.items()}
 
 
 def assign_splits(
     tables: Tables, batches: Sequence[str], shares: Shares, left_out: Collection[tuple[str, str]] = ()
 ) -> Splits:
-    """Return the split of each accepted world of these batches, and store those that are new.
+    """Put each accepted world of these batches in train, validation or test, and store the new assignments.
 
     `left_out` has the batch ID and world ID of each accepted world that is not exported.
     """
     worlds = _worlds(tables, batches, left_out)
-    with FileLock(tables.folder("locks") / "splits.lock"):
-        stored = tables[SPLITS].scan().filter(shares=str(shares)).collect()
+    with _lock(tables):
+        stored, learnt = (tables[SPLITS].scan().filter(shares=name).collect() for name in (str(shares), _TRAINING))
         known = stored.join(worlds, on=[*_KEY, "digest"], how="semi")
         new = worlds.join(known, on=_KEY, how="anti").sort("premise", "world_id")
-        new = new.with_columns(split=pl.Series(_place(new, stored, Counter(known["split"]), shares), dtype=pl.String))
-        placed = new.drop_nulls("split").with_columns(shares=pl.lit(str(shares)))
-        for rows in placed.partition_by("batch_id"):
-            tables[SPLITS].upsert(rows["batch_id"][0], rows, key=("shares", "world_id", "digest"))
+        names = _place(new, pl.concat([learnt, stored]), Counter(known["split"]), shares)
+        new = new.with_columns(split=pl.Series(names, dtype=pl.String))
+        _store(tables, placed := new.drop_nulls("split"), str(shares))
+    trained_on = worlds.join(learnt, on="premise", how="semi").height
+    if trained_on > math.ceil(worlds.height * shares.percent["train"] / 100):
+        log.warning("Train gets more than its share: a checkpoint has learnt from %s.", counted(trained_on, "world"))
     both = pl.concat([frame.select("world_id", "split") for frame in (known, placed)])
-    world_ids = {name: set(both.filter(split=name)["world_id"]) for name in NAMES if shares.percent[name]}
-    return Splits(shares, world_ids, sorted(new.filter(pl.col("split").is_null())["world_id"]))
+    world_ids = {name: set(both.filter(split=name)["world_id"]) for name in NAMES}
+    filled = {name: found for name, found in world_ids.items() if found or shares.percent[name]}
+    return Splits(shares, filled, sorted(new.filter(pl.col("split").is_null())["world_id"]))
 
 
-def _worlds(tables: Tables, batches: Sequence[str], left_out: Collection[tuple[str, str]]) -> pl.DataFrame:
-    """Read the accepted worlds' signatures, and the digests of their premises."""
+def held_back(tables: Tables, batches: Sequence[str]) -> dict[str, str]:
+    """Return the IDs of the accepted worlds that training must not learn from, each with `validation` or `test`.
+
+    These are the worlds that share a premise with, or nearly duplicate, one that any export has put in that split.
+    """
+    stored = tables[SPLITS].scan().filter(pl.col("split") != "train").collect()
+    if stored.is_empty():
+        return {}
+    worlds = _worlds(tables, batches)
+    neighbours = _near_duplicates(worlds["signature"], stored["signature"])
+    by_premise = dict(stored.group_by("premise").agg("split").iter_rows())
+    found = {}
+    for row, (world_id, premise) in enumerate(worlds.select("world_id", "premise").iter_rows()):
+        names = {stored["split"][other - worlds.height] for other in neighbours[row] if other >= worlds.height}
+        if names := names.union(by_premise.get(premise, ())):
+            found[world_id] = "test" if "test" in names else "validation"
+    return found
+
+
+def ideas_kept_for_test(tables: Tables) -> set[str]:
+    """Return the `idea_of` every world that an export has put in a test split."""
+    return set(tables[SPLITS].scan().filter(split="test").select("premise").collect()["premise"])
+
+
+def record_training(tables: Tables, batches: Sequence[str], world_ids: Collection[str]) -> None:
+    """Record that a checkpoint learns from these worlds, so that no later export puts them in validation or test."""
+    worlds = _worlds(tables, batches).filter(pl.col("world_id").is_in(list(world_ids)))
+    with _lock(tables):
+        _store(tables, worlds.with_columns(split=pl.lit("train")), _TRAINING)
+
+
+def idea_of(brief: Mapping[str, Any]) -> str | None:
+    """Return a digest of the words of a config's premise, or else of its outline. Return None if it has neither."""
+    words = re.findall(r"\w+", (brief.get("premise") or " ".join(brief.get("outline", ()))).casefold())
+    return digest(words) if words else None
+
+
+def _lock(tables: Tables) -> FileLock:
+    return FileLock(tables.folder("locks") / "splits.lock")
+
+
+def _store(tables: Tables, placed: pl.DataFrame, shares: str) -> None:
+    for rows in placed.with_columns(shares=pl.lit(shares)).partition_by("batch_id"):
+        tables[SPLITS].upsert(rows["batch_id"][0], rows, key=("shares", "world_id", "digest"))
+
+
+def _worlds(tables: Tables, batches: Sequence[str], left_out: Collection[tuple[str, str]] = ()) -> pl.DataFrame:
+    """Read the accepted worlds' signatures and premises. A world with no premise has its config or ID for one."""
     accepted = current_corpus(tables, batches).filter("accepted").select(*_KEY, "config_id")
     rows = (
         accepted.join(pl.LazyFrame(list(left_out), dict.fromkeys(_KEY, pl.String), orient="row"), on=_KEY, how="anti")
@@ -97,21 +154,18 @@ def _worlds(tables: Tables, batches: Sequence[str], left_out: Collection[tuple[s
         .join(tables[CONFIGS].scan(batches).select("batch_id", "config_id", "brief"), ["batch_id", "config_id"], "left")
         .collect()
     )
-    premises = map(_premise, rows.select("world_id", "config_id", "brief").iter_rows(named=True))
+    premises = [
+        idea_of(json.loads(brief or "{}")) or digest(config_id or world_id)
+        for world_id, config_id, brief in rows.select("world_id", "config_id", "brief").iter_rows()
+    ]
     return rows.drop("config_id", "brief").with_columns(premise=pl.Series(premises, dtype=pl.String))
 
 
-def _premise(row: Row) -> str:
-    """Return a digest of the words of the world's premise or outline. With neither, its config or ID stands in."""
-    brief = json.loads(row["brief"] or "{}")
-    idea = brief.get("premise") or " ".join(brief.get("outline", ()))
-    return digest(re.findall(r"\w+", idea.casefold()) or row["config_id"] or row["world_id"])
-
-
 def _place(new: pl.DataFrame, stored: pl.DataFrame, sizes: Counter[str], shares: Shares) -> list[str | None]:
-    """Return a split for each new world, or None for one that would join two. `sizes` counts the others exported.
+    """Choose a split for each new world, or None for one that would link two splits.
 
-    The premises are the nodes of a graph, and a world links its own to those of its near duplicates.
+    The premises are the nodes of a graph, and a world links its own to those of its near duplicates. `sizes` counts the
+    exported worlds that each split has already.
     """
     if new.is_empty():
         return []
@@ -141,7 +195,7 @@ def _place(new: pl.DataFrame, stored: pl.DataFrame, sizes: Counter[str], shares:
 
 
 def _near_duplicates(new: pl.Series, stored: pl.Series) -> dict[int, list[int]]:
-    """For each new signature, list those that are near it, by their places in the new followed by the stored."""
+    """Map each new signature's row to the rows of its near duplicates, numbering the new and then the stored."""
     signatures = matrix(pl.concat([new, stored]))
     keys = pl.DataFrame({"band": bands(signatures)}).with_row_index("one").explode("band")
     keys = keys.filter(pl.col("band").is_duplicated())

@@ -1,4 +1,4 @@
-"""The one boundary at which a file of any dialect becomes a `World`."""
+"""Parses a storyworld file of any dialect into a `World`."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -49,15 +49,20 @@ _NEVER = Constant(FLOOR)
 
 
 def read_world(path: Path) -> World:
+    """Read and parse a storyworld file."""
     return parse_world(read_text(path, limit=MAX_BYTES), str(path))
 
 
 def parse_world(text: str, name: str = "The text") -> World:
-    """`name` stands for the text in an error's message."""
+    """Parse the text of a storyworld file or a model's reply. Error messages call the text `name`."""
     return world_from(parse_json(text, name), name)
 
 
 def world_from(document: Any, name: str = "The text") -> World:
+    """Build a `World` from a storyworld's JSON.
+
+    A file that the engine loads whole is read as the engine plays it, and any other as its author meant it.
+    """
     if not isinstance(document, dict) or not isinstance(document.get("encounters"), list | dict):
         raise BranchworkError(f"{name} is not a storyworld; give a JSON object that has a list of encounters.")
     found = diagnose(document)
@@ -67,9 +72,10 @@ def world_from(document: Any, name: str = "The text") -> World:
 
 
 def meant_reading(document: Document, found: Findings, nudge: Nudge | None = None) -> "Reading":
-    """A file that never ran in the engine may have been balanced with the community's script, whose Nudge is a sum.
+    """Read a file as its author meant it, choosing between the two meanings of Nudge unless `nudge` is given.
 
-    Unless `nudge` is given, such a file is read that way if more of its endings are then reached.
+    A file that never ran in the engine may have been balanced with the community's script, whose Nudge is a plain sum.
+    It is read that way if more of its endings are then reached.
     """
     reading = Reading(document, found, as_meant=True, additive=nudge == "additive")
     if nudge is None and reading.scripts.nudges and not reading.native:
@@ -84,18 +90,19 @@ def meant_reading(document: Document, found: Findings, nudge: Nudge | None = Non
 
 
 def _endings_reached(world: World) -> tuple[int, int]:
-    """At all, and in at least one playthrough of a hundred."""
+    """Count the endings that random play reaches at all, and those that it reaches at least 1% of the time."""
     counts = rehearse(world, _TRIAL_RUNS).endings.values()
     return len(counts), sum(100 * count >= _TRIAL_RUNS for count in counts)
 
 
 def _is_native(document: Document, problems: tuple[Problem, ...]) -> bool:
-    """Whether the editor wrote or can open the file, so that the engine's rules are what its author knew."""
+    """Return whether the editor wrote or can open the file, in which case its author knew the engine's rules."""
     lost = {problem.kind for problem in problems if problem.lost}
     return lost <= {"old_project", "export"} or (lost == {"version"} and document["sweepweave_version"] in OLD_VERSIONS)
 
 
 def _amounts(node: Any) -> list[float]:
+    """List the constant numbers in a script."""
     if not isinstance(node, dict):
         return [number(node) or 0.0]
     if isinstance(node.get("operands"), list):
@@ -104,7 +111,7 @@ def _amounts(node: Any) -> list[float]:
 
 
 def _scale(layout: Document) -> float:
-    """The template's effects add whole points. Some files keep its shape and add fractions."""
+    """Return 100 if a file's effects add whole points, as one prompt template's do, and otherwise 1."""
     amounts = (
         amount
         for encounter in layout["encounters"]
@@ -118,7 +125,10 @@ def _scale(layout: Document) -> float:
 
 
 def _check_extent(world: World) -> None:
-    """Invented operators and long lists of cases grow when they are put in the model's terms."""
+    """Raise an error if any script is too large or too deep.
+
+    Invented operators and long lists of cases grow when they are converted, so this is checked afterwards.
+    """
     roots = [script for item in world.encounters for script in (item.acceptability, item.desirability)]
     roots += [script for item in world.options for script in (item.visibility, item.performability)]
     roots += [item.desirability for item in world.reactions] + [item.to for item in world.effects]
@@ -134,7 +144,10 @@ def _check_extent(world: World) -> None:
 
 
 class Reading:
-    """A file as the engine plays it, or as its author meant it. `layout` holds an object for each in `world`."""
+    """Builds a `World` from a file, either as the engine plays it or as its author meant it.
+
+    `layout` is the file's JSON, with an object for each part of `world`.
+    """
 
     def __init__(self, document: Document, found: Findings, *, as_meant: bool, additive: bool = False) -> None:
         problems = found.problems
@@ -173,6 +186,7 @@ class Reading:
         self.world = replace(world, notes=found.notes)
 
     def _spools(self) -> tuple[Spool, ...]:
+        """Build the spools, each with the encounters that are connected to it."""
         members: dict[int | None, dict[int, None]] = defaultdict(dict)
         for index, encounter in enumerate(self.layout["encounters"]):
             for name in encounter["connected_spools"]:
@@ -183,6 +197,7 @@ class Reading:
         )
 
     def _encounter(self, index: int, item: Document) -> Encounter:
+        """Build an encounter from its JSON."""
         acceptability = self.scripts.gate(item["acceptability_script"]) or FALSE
         desirability = self.scripts.desirability(item["desirability_script"]) or (ZERO if self.as_meant else _NEVER)
         options = tuple(map(self._option, item["options"]))
@@ -190,6 +205,7 @@ class Reading:
         return Encounter(index, item["id"], item["title"], text, acceptability, desirability, options)
 
     def _option(self, item: Document) -> Option:
+        """Build an option and its reactions from its JSON."""
         visibility = self.scripts.gate(item["visibility_script"]) or FALSE
         performability = self.scripts.gate(item["performability_script"]) or FALSE
         read = [self.scripts.desirability(reaction["desirability_script"]) for reaction in item["reactions"]]
@@ -203,6 +219,7 @@ class Reading:
         return Option(index, item["id"], text_of(item["text_script"]), visibility, performability, reactions)
 
     def _reaction(self, item: Document, desirability: Script) -> Reaction:
+        """Build a reaction and its effects from its JSON."""
         effects = []
         for source in item.get("after_effects", ()):
             if effect := self._effect(source):
@@ -214,7 +231,7 @@ class Reading:
         return Reaction(next(self._reactions), item["id"], text, desirability, tuple(effects), consequence)
 
     def _effect(self, item: Document) -> Effect | None:
-        """None for an effect that has no value or no target, which the engine skips."""
+        """Build an effect from its JSON, or return None if it has no value or no target, since the engine skips it."""
         target = item.get("Set")
         if isinstance(target, str):
             spool, to = self.scripts.spools.get(target), self.scripts.gate(item.get("to"))

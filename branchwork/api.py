@@ -79,7 +79,7 @@ def write(premise: str, *, checkpoint: str | Path | None = None, **keys: Any) ->
 
 
 def worlds(batch_id: str) -> "pl.DataFrame":
-    """A row for each of the batch's worlds, best first, with its config, its writer and its verdict."""
+    """Return a frame with a row for each of a batch's worlds, best first, with its config, writer and verdict."""
     import polars as pl
 
     from branchwork_resources.storage.tables import Tables
@@ -117,20 +117,22 @@ def worlds(batch_id: str) -> "pl.DataFrame":
 
 
 def score(world: WorldSource, audience: str = "general") -> "Verdict":
-    """Play a world and have a language model judge its passages, as for a batch's corpus.
+    """Score a world as a run would, by playing it and having the judge read its passages, and return the verdict.
 
     `audience` is children, general or adult.
     """
+    from branchwork_resources.batches.files import parse_spec
     from branchwork_resources.models.client import Models
     from sweepweave_assets.batch.rules import Rules
     from sweepweave_assets.scoring.scorer import open_scorer
 
-    with open_scorer(Models(), Rules.model_validate({"audience": audience})) as scorer:
-        return scorer.score_world(_text(world))
+    text, rules = _text(world), parse_spec(Rules, {"audience": audience}, source="The world")
+    with open_scorer(Models(), rules) as scorer:
+        return scorer.score_world(text)
 
 
 def play(world: WorldSource, choices: Iterable[int] = ()) -> "Playthrough":
-    """Start a world and make these choices, each a place in the encounter's full list of options."""
+    """Start a playthrough of a world and make these choices, each an index into all of an encounter's options."""
     from sweepweave_assets import storyworld
     from sweepweave_assets.storyworld.wording import caveat
 
@@ -141,7 +143,7 @@ def play(world: WorldSource, choices: Iterable[int] = ()) -> "Playthrough":
 
 
 def repair(world: WorldSource) -> "Repair":
-    """A copy of a world that the SweepWeave engine loads whole, as `.text`, with its `.changes`."""
+    """Repair a world so that the SweepWeave engine loads all of it. The result has its `text` and the `changes`."""
     from sweepweave_assets.storyworld import parse_world
     from sweepweave_assets.storyworld.repair import repair as repaired
 
@@ -176,6 +178,7 @@ def partitions(*, forecasting: bool = False) -> "dg.PartitionsDefinition":
 
 
 def _text(world: WorldSource) -> str:
+    """Return the text of a world that is given as a path, as text or as parsed JSON."""
     from branchwork_resources.files import read_text
     from sweepweave_assets.storyworld.source import MAX_BYTES
 
@@ -183,4 +186,5 @@ def _text(world: WorldSource) -> str:
         return json.dumps(dict(world))
     if not isinstance(world, str | Path):
         raise BranchworkError("Give a storyworld as a path, as text or as a dict; a failed row has none.")
-    return world if isinstance(world, str) and "{" in world else read_text(Path(world).expanduser(), limit=MAX_BYTES)
+    is_text = isinstance(world, str) and "{" in world and not world.lower().endswith((".json", ".html", ".js"))
+    return str(world) if is_text else read_text(Path(world).expanduser(), limit=MAX_BYTES)

@@ -28,12 +28,12 @@ class BatchResult:
 
 
 def named(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, given: Sequence[str]) -> list[str]:
-    """The IDs of known batches and of batch files, which are stored."""
+    """Store the batches that are given by ID or by file, and return their IDs."""
     return list(dict.fromkeys(pipeline.register(tables, instance, batch) for batch in given))
 
 
 def ready(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
-    """Return every batch whose tables hold what the job's first stages read. Dagster need not have run them."""
+    """Return the batches whose tables hold the inputs of a job, even if this Dagster instance never ran them."""
     graph, made = pipeline.defs.resolve_asset_graph(), set(pipeline.stages(job))
     parents = [graph.get(key).parent_keys for key in made]
     read = {parent for keys in parents if not keys & made for parent in keys} & set(pipeline.stages())
@@ -47,13 +47,13 @@ def ready(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, job:
 
 
 def failed(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline, job: str) -> list[str]:
-    """Those that the job has begun and not finished, and is not at work on."""
+    """Return the batches in which a job failed or was left unfinished, and is not running now."""
     states = {batch: state_of(stages) for batch, stages in pipeline.progress(instance, job).items()}
     return [batch for batch in ready(tables, instance, pipeline, job) if states[batch] in ("failed", "unfinished")]
 
 
 def submit(instance: dg.DagsterInstance, pipeline: Pipeline, job: str, batches: Sequence[str]) -> str:
-    """Leave a backfill for the daemon, the same that the UI makes, and return its ID."""
+    """Queue a Dagster backfill of a job over these batches, for the daemon to run, and return its ID."""
     backfill = PartitionBackfill.from_asset_partitions(
         backfill_id=make_new_backfill_id(),
         asset_graph=pipeline.defs.resolve_asset_graph(),
@@ -72,7 +72,7 @@ def submit(instance: dg.DagsterInstance, pipeline: Pipeline, job: str, batches: 
 
 
 def follow(instance: dg.DagsterInstance, backfill_id: str, batches: Sequence[str]) -> Iterator[BatchResult]:
-    """Wait for a backfill to end, and say how each batch's last run went."""
+    """Wait for a backfill to end, and yield how each batch's last run went."""
     progress = Progress("Batches", len(batches))
     succeeded = dg.RunsFilter(tags={"dagster/backfill": backfill_id}, statuses=[dg.DagsterRunStatus.SUCCESS])
     while (backfill := instance.get_backfill(backfill_id)) and backfill.status not in BULK_ACTION_TERMINAL_STATUSES:
@@ -90,6 +90,7 @@ def follow(instance: dg.DagsterInstance, backfill_id: str, batches: Sequence[str
 
 
 def one_by_one(pipeline: Pipeline, job: str, batches: Sequence[str]) -> Iterator[BatchResult]:
+    """Run a job for each batch in turn in this process, and yield how each went."""
     for batch in batches:
         try:
             launch(pipeline.defs, job, batch)

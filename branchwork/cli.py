@@ -27,9 +27,9 @@ class _Commands(click.Group):
         except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:
-            from branchwork_resources.disk import full_disk
+            from branchwork_resources.disk import full_disk_message
 
-            if sentence := full_disk(str(error)):
+            if sentence := full_disk_message(str(error)):
                 raise click.ClickException(sentence) from None
             if isinstance(error, OSError) and error.filename is not None:
                 raise click.ClickException(f"Cannot use {error.filename}: {error.strerror}.") from None

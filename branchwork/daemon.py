@@ -37,6 +37,7 @@ def daemon() -> Iterator[None]:
 
 
 def _run(parent: int) -> None:
+    """Wait for the home's daemon lock, and then run Dagster's daemon in this process."""
     threading.Thread(target=_stop_when_orphaned, args=[parent], daemon=True).start()
     with suppress(KeyboardInterrupt), FileLock(Settings().folder("locks") / "daemon.lock").acquire(poll_interval=1):
         from branchwork_resources.orchestration.instance import open_instance
@@ -48,7 +49,10 @@ def _run(parent: int) -> None:
 
 
 def _stop_when_orphaned(parent: int) -> None:
-    """A command that is killed outright cannot stop its daemon, and one that is starting up may miss an interrupt."""
+    """Stop this process when its parent has gone, since a command that is killed outright cannot stop it.
+
+    A daemon that is starting up may miss the interrupt, so it is killed if it has not ended soon after.
+    """
     while os.getppid() == parent:
         time.sleep(1)
     os.kill(os.getpid(), signal.SIGINT)

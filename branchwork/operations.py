@@ -9,7 +9,7 @@ from typing import Any
 
 from branchwork.launch import launch
 from branchwork.pipelines import SWEEPWEAVE, Pipeline
-from branchwork_resources.batches.files import SUFFIXES, parse_spec
+from branchwork_resources.batches.files import is_batch_file, parse_spec
 from branchwork_resources.batches.store import BatchBusyError, Version
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.spending import Prices, Usage
@@ -32,13 +32,16 @@ from sweepweave_assets.search.transitions import TRANSITIONS
 
 def id_of(batch: str) -> str:
     """Return the ID of a batch that is given by its ID or by its file."""
-    return Path(batch).stem if Path(batch).suffix.lower() in SUFFIXES else batch
+    return Path(batch).stem if is_batch_file(batch) else batch
 
 
 def run_batch(
     tables: Tables, batch: str, keys: Mapping[str, Any] | None, size: int | None, replace: bool, mix: bool
 ) -> dict[str, dict[str, Any]]:
-    """Store a storyworld batch and run it, and return each asset's metadata. A plain run waits for its turn."""
+    """Store a storyworld batch and run it, and return each asset's metadata.
+
+    If another process is working on the batch, this waits for it, or with `replace` refuses.
+    """
     store, batch_id = SWEEPWEAVE.store(tables), batch if keys is not None else id_of(batch)
     with open_instance() as instance:
         turn: AbstractContextManager[None] = (
@@ -113,6 +116,7 @@ def delete_batch(tables: Tables, vectors: Vectors, pipeline: Pipeline, batch_id:
 
 
 def _withdraw_worlds(tables: Tables, vectors: Vectors, batch_id: str) -> None:
+    """Remove a batch's worlds from the tables, the index and the reports."""
     for table in (CORPUS, TRANSITIONS, DUPLICATES, GENERATIONS, PROMPTS):
         if tables[table].count(batch_id):
             tables[table].replace(batch_id, [])

@@ -22,7 +22,7 @@ def print_text(text: str = "") -> None:
 
 
 def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
-    """The lines of a table. The first columns are set to the left, and the figures after them to the right."""
+    """Format rows as the lines of a table. The first `text_columns` are aligned left, and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = ["<" if place < text_columns else ">" for place in range(len(widths))]
     return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]

@@ -27,7 +27,8 @@ _AT_REST = ("done", "not run")
 Line = dict[str, Any]
 
 
-def survey(tables: Tables, models: Models, instance: dg.DagsterInstance, target: int | None) -> Iterator[Line]:
+def status_entries(tables: Tables, models: Models, instance: dg.DagsterInstance, target: int | None) -> Iterator[Line]:
+    """Yield what `status` reports: an entry for each batch, the total, each campaign and each problem."""
     worlds = list(_batches(tables, instance, SWEEPWEAVE))
     batches = [entry["batch_id"] for entry in worlds]
     made = yields(tables, batches)
@@ -39,13 +40,13 @@ def survey(tables: Tables, models: Models, instance: dg.DagsterInstance, target:
     cases = dict(tables[CASES].scan().group_by("batch_id").agg(pl.len()).collect().rows())
     for entry in _batches(tables, instance, PSYCHOHISTORY):
         yield entry | {"cases": cases.get(entry["batch_id"], 0)}
-    yield {"kind": "total", "daemon": daemon_is_running(instance)} | _towards(
+    yield {"kind": "total", "daemon": daemon_is_running(instance)} | _totals(
         tables, models, instance, _more_of_the_same(tables, target, batches) if target else None, made
     )
     for record in (campaign.load(tables, name) for name in campaign.names(tables)):
         own = yields(tables, list(campaign.numbered_batches(record.name, batches).values()))
         about = {"kind": "campaign", "campaign": record.name, "state": record.state, "reason": record.reason}
-        yield about | _towards(tables, models, instance, record.campaign, own)
+        yield about | _totals(tables, models, instance, record.campaign, own)
     for pipeline in (SWEEPWEAVE, PSYCHOHISTORY):
         for name, cause in pipeline.misnamed(instance).items():
             yield {"kind": "invalid_partition", "pipeline": pipeline.name, "partition": name, "cause": cause}
@@ -54,14 +55,14 @@ def survey(tables: Tables, models: Models, instance: dg.DagsterInstance, target:
 
 
 def _more_of_the_same(tables: Tables, target: int, batches: Sequence[str]) -> Campaign:
-    """A campaign whose worlds are like those of the latest batch that a model wrote."""
+    """Return a campaign with this target whose worlds are like those of the latest batch that a model wrote."""
     latest = next((batch for batch in map(WorldBatches(tables).load, reversed(batches)) if not batch.worlds), Batch())
     like = latest.model_dump(include={"encounters", "mode", "model", "checkpoint"})
     return Campaign(target=target, batch=Batch(**like))
 
 
 def _batches(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline) -> Iterator[Line]:
-    """Those that only another home has run come first, with no stages."""
+    """Yield the state of each of a pipeline's batches. Those that only another home has run come first."""
     progress = pipeline.progress(instance)
     elsewhere: dict[str, dict[str, str]] = {name: {} for name in pipeline.store(tables).ids() if name not in progress}
     for batch_id, stages in (elsewhere | progress).items():
@@ -72,10 +73,10 @@ def _batches(tables: Tables, instance: dg.DagsterInstance, pipeline: Pipeline) -
         yield entry | {"stages": stages, "error": error}
 
 
-def _towards(
+def _totals(
     tables: Tables, models: Models, instance: dg.DagsterInstance, aim: Campaign | None, made: dict[str, Yield]
 ) -> Line:
-    """The sums of these batches, and the rest of the way to the target, or why that cannot be told."""
+    """Sum these batches' worlds and tokens, and estimate what is left to reach the campaign's target."""
     accepted, tokens = sum(batch.distinct for batch in made.values()), sum(batch.tokens for batch in made.values())
     worlds = sum(batch.worlds for batch in made.values())
     entry: Line = {"batches": len(made), "worlds": worlds, "accepted": accepted, "tokens": tokens}
@@ -89,6 +90,8 @@ def _towards(
 
 
 def in_words(entries: Sequence[Line], every: bool) -> str:
+    """Format the entries of `status` for a person. Unless `every` is set, older finished batches are left out."""
+
     def of(kind: str, **wanted: str) -> list[Line]:
         return [entry for entry in entries if entry["kind"] == kind and wanted.items() <= entry.items()]
 
@@ -97,9 +100,9 @@ def in_words(entries: Sequence[Line], every: bool) -> str:
     paragraphs = [
         _table("Storyworlds", of("batch", pipeline=SWEEPWEAVE.name), worlds, every),
         _table("Forecasts", of("batch", pipeline=PSYCHOHISTORY.name), {"Cases": "cases"}, every),
-        _progress("In all", total) if total["batches"] or total["target"] else [],
+        _totals_in_words("In all", total) if total["batches"] or total["target"] else [],
         [] if of("batch") else ["There are no batches yet; try `branchwork run demo`."],
-        *(_progress(f"Campaign {entry['campaign']}, {entry['state']}", entry) for entry in of("campaign")),
+        *(_totals_in_words(f"Campaign {entry['campaign']}, {entry['state']}", entry) for entry in of("campaign")),
         [f"A partition in Dagster cannot run: {entry['cause']}" for entry in of("invalid_partition")],
         [f"Turned away from the inbox: {entry['cause']}" for entry in of("inbox_problem")],
         [] if total["daemon"] else ["No daemon is running, so the inboxes and campaigns wait for `branchwork ui`."],
@@ -124,7 +127,7 @@ def _table(title: str, batches: list[Line], columns: dict[str, str], every: bool
     return lines + [f"{batch['batch_id']}: {batch['error']}" for batch in shown if batch["error"]]
 
 
-def _progress(title: str, entry: Line) -> list[str]:
+def _totals_in_words(title: str, entry: Line) -> list[str]:
     target = f" of {entry['target']:,}" if entry["target"] else ""
     lines = [
         f"{title}: {entry['accepted']:,}{target} worlds accepted, from {entry['worlds']:,} "
@@ -135,6 +138,7 @@ def _progress(title: str, entry: Line) -> list[str]:
 
 
 def outlook_lines(ahead: Line) -> list[str]:
+    """Format an estimate of worlds, tokens, time and cost as lines of text."""
     basis = ahead["measured"]
     unpriced = "set BRANCHWORK_PRICE_GPU_HOUR for a price" if ahead["tokens"] else "and the server counted no tokens"
     cost = unpriced if ahead["cost"] is None else f"costing {ahead['cost']:,.2f}"
@@ -142,7 +146,7 @@ def outlook_lines(ahead: Line) -> list[str]:
     lines = [
         f"To write  {ahead['worlds']:,} worlds in {batches}, {ahead['at_once']} at once",
         f"Tokens    {ahead['tokens']:,}{'' if ahead['within_budget'] else ', which is more than the budget allows'}",
-        f"Time      {_span(ahead['hours'])} ({_span(ahead['hours_low'])} to {_span(ahead['hours_high'])})"
+        f"Time      {_duration(ahead['hours'])} ({_duration(ahead['hours_low'])} to {_duration(ahead['hours_high'])})"
         + (f", and the time of its trainings ({ahead['trainings']:,})" if ahead["trainings"] else ""),
         f"Cost      {ahead['gpu_hours']:,.1f} GPU hours, {cost}",
         f"Basis     {basis['accepted']:,} of {basis['worlds']:,} worlds accepted from {basis['model']} "
@@ -151,7 +155,8 @@ def outlook_lines(ahead: Line) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def _span(hours: float) -> str:
+def _duration(hours: float) -> str:
+    """Format a number of hours as minutes, hours or days."""
     if hours < 1.5:
         return f"{hours * 60:.0f} min"
     return f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:,.0f} days"

@@ -5,20 +5,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from branchwork_resources.batches.files import SUFFIXES
+from branchwork_resources.batches.files import is_batch_file
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.batches.store import BatchBusyError, Batches
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.orchestration.assets import DECLARATIONS
 from branchwork_resources.orchestration.definition import DefinitionAssets
-from branchwork_resources.orchestration.history import concerns
+from branchwork_resources.orchestration.history import plans_any_of
 from branchwork_resources.orchestration.partitions import BatchPartitions
-from branchwork_resources.orchestration.runs import PARTITION_TAG, active_runs, fault_of
+from branchwork_resources.orchestration.runs import PARTITION_TAG, active_runs, step_error
 from branchwork_resources.storage.tables import Table, Tables
 
 _STATES = {"MATERIALIZED": "done", "IN_PROGRESS": "running", "FAILED": "failed"}
@@ -26,7 +25,7 @@ _STATES = {"MATERIALIZED": "done", "IN_PROGRESS": "running", "FAILED": "failed"}
 
 @dataclass(frozen=True)
 class Pipeline:
-    """`job` is the one that makes a batch whole. The code is imported when it is first needed."""
+    """A pipeline that works in batches. `job` runs all of a batch's stages. Its code is imported on first use."""
 
     name: str
     job: str
@@ -39,6 +38,7 @@ class Pipeline:
         return self._part("definitions", "defs")
 
     def store(self, tables: Tables) -> Batches[Any]:
+        """Return the pipeline's stored batch definitions."""
         return self.partitions.batches(tables)
 
     @cached_property
@@ -51,7 +51,7 @@ class Pipeline:
 
     @property
     def inputs(self) -> set[dg.AssetKey]:
-        """The assets that hold what people have said. They are no stages of the work."""
+        """The assets that hold what people gave us, which are definitions and reviews. They are not stages."""
         return {self.roots.key, *self.roots.parts, dg.AssetKey("reviews")}
 
     def declared_tables(self) -> list[Table]:
@@ -64,19 +64,19 @@ class Pipeline:
         """Keep other commands and runs off a batch, or refuse if one is at work on it already."""
         with self.store(tables).working_on(batch_id, wait=False):
             for run in active_runs(instance):
-                if run.tags[PARTITION_TAG] == batch_id and concerns(instance, run, self.assets()):
+                if run.tags[PARTITION_TAG] == batch_id and plans_any_of(instance, run, self.assets()):
                     raise BatchBusyError(
                         f"A run is at work on {batch_id}; wait for it, or terminate it in `branchwork ui`."
                     )
             yield
 
     def batches(self, instance: dg.DagsterInstance) -> list[str]:
-        """Oldest first."""
+        """Return the IDs of the batches that are partitions in Dagster, oldest first."""
         misnamed = self.misnamed(instance)
         return [name for name in instance.get_dynamic_partitions(str(self.partitions.name)) if name not in misnamed]
 
     def misnamed(self, instance: dg.DagsterInstance) -> dict[str, str]:
-        """The partitions that were added in Dagster under names that no batch may have, with the cause."""
+        """Return the partitions that were added in Dagster with names that are not valid IDs, each with its error."""
         causes = {}
         for name in instance.get_dynamic_partitions(str(self.partitions.name)):
             try:
@@ -87,24 +87,22 @@ class Pipeline:
 
     def register(self, tables: Tables, instance: dg.DagsterInstance, batch: str, **options: Any) -> str:
         """Store a batch file, or a change to a batch that exists, and make it a partition."""
-        if Path(batch).suffix.lower() not in SUFFIXES:
+        store = self.store(tables)
+        if not is_batch_file(batch):
             # A partition that was added in Dagster's UI and never run has the defaults.
-            if (
-                batch in self.batches(instance)
-                and not self.store(tables).history(batch)
-                and not self.roots.is_known(instance, batch)
-            ):
-                self.store(tables).save(batch, self.store(tables).load(batch), "the defaults")
-            self.store(tables).require(batch)
-        batch_id = self.store(tables).register(batch, **options)
+            if batch in self.batches(instance) and not (store.history(batch) or self.roots.is_known(instance, batch)):
+                store.save(batch, store.load(batch), "the defaults")
+            store.require(batch)
+        batch_id = store.register(batch, **options)
         instance.add_dynamic_partitions(str(self.partitions.name), [batch_id])
         return batch_id
 
     def announce(self, tables: Tables, instance: dg.DagsterInstance, batch_id: str) -> None:
+        """Report a batch's current definition to Dagster, so that the assets which depend on it show as stale."""
         self.roots.announce(instance, batch_id, self.store(tables).stored(batch_id))
 
     def assets(self, job: str | None = None) -> list[dg.AssetKey]:
-        """Those of one job or of all, each after the ones that it reads."""
+        """Return the keys of the partitioned assets of one job, or of all jobs, in dependency order."""
         graph = self.defs.resolve_asset_graph()
         chosen = (
             self.defs.resolve_job_def(job).asset_layer.executable_asset_keys if job else graph.executable_asset_keys
@@ -112,10 +110,11 @@ class Pipeline:
         return [key for key in graph.toposorted_asset_keys if key in chosen and graph.get(key).is_partitioned]
 
     def stages(self, job: str | None = None) -> list[dg.AssetKey]:
+        """Return the keys of the assets that do a job's work, in dependency order. `inputs` are left out."""
         return [key for key in self.assets(job) if key not in self.inputs]
 
     def progress(self, instance: dg.DagsterInstance, job: str | None = None) -> dict[str, dict[str, str]]:
-        """For each batch, whether each stage is done, running (or queued), failed or unfinished.
+        """Return, for each batch, whether each stage is done, running (or queued), failed or unfinished.
 
         Once a job has begun, a stage of it is unfinished if it never ended or is older than one that it reads.
         Stages that no job has begun are left out.
@@ -145,13 +144,14 @@ class Pipeline:
         return progress
 
     def failure(self, instance: dg.DagsterInstance, batch_id: str, stage: str) -> str | None:
-        """Why this stage of the batch last failed, unless its run was only stopped."""
+        """Return the error with which this stage of a batch last failed, or None if its run was only stopped."""
         key = next(key for key in self.stages() if key.path[-1] == stage)
         planned = instance.get_latest_planned_materialization_info(key, batch_id)
-        return fault_of(instance, planned.run_id) if planned else None
+        return step_error(instance, planned.run_id) if planned else None
 
 
 def state_of(stages: Mapping[str, str]) -> str:
+    """Sum up the states of a batch's stages as one: running, failed, unfinished, done or not run."""
     return next((state for state in ("running", "failed", "unfinished", "done") if state in stages.values()), "not run")
 
 

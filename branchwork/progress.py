@@ -23,7 +23,7 @@ class _Task:
     total: float = 0
 
     def __str__(self) -> str:
-        counts, seconds = f"{round(self.done, 1):,g} of {self.total:,g}", time.monotonic() - self.began
+        counts, seconds = f"{round(self.done, 1):,.12g} of {self.total:,.12g}", time.monotonic() - self.began
         if not self.done:
             return counts
         left = timedelta(seconds=round(seconds * (self.total - self.done) / self.done))
@@ -32,7 +32,10 @@ class _Task:
 
 @contextmanager
 def progress_bars(spent: Callable[[], str] | None = None) -> Iterator[None]:
-    """Show each label of progress that this process reports. `spent` adds the cost so far to a log's lines."""
+    """Show this process's progress on standard error during the block.
+
+    A terminal gets bars, and a log gets a line every half minute, to which `spent` adds the cost so far.
+    """
     with _bars() if Console(stderr=True).is_terminal else _lines(spent):
         yield
 

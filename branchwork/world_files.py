@@ -14,18 +14,18 @@ world_argument = click.argument("file", type=click.Path(path_type=Path))
 
 
 def open_world(file: Path) -> "World":
-    """Read a world, and say on standard error if readers of the file would see something else."""
+    """Read a storyworld file, and warn on standard error if the SweepWeave engine would play it differently."""
     from sweepweave_assets.storyworld import read_world
     from sweepweave_assets.storyworld.wording import caveat
 
     world = read_world(file)
     if how := caveat(world):
-        click.echo(f"{how} `branchwork score` lists the faults and `branchwork repair` mends them.", err=True)
+        click.echo(f"{how} `branchwork score` lists the faults and `branchwork repair` fixes them.", err=True)
     return world
 
 
 def check_page_output(output: Path) -> None:
-    """A page may replace another page, and nothing else."""
+    """Refuse an output path for an HTML page if writing there would overwrite anything but another page."""
     if output.suffix.lower() not in (".html", ".htm") and (output.is_file() or output.suffix.lower() == ".json"):
         raise BranchworkError(f"{output} is not the name of a page; give -o another path, ending in .html.")
     if output.is_file() and b"storyworld_data =" in output.read_bytes():
@@ -33,5 +33,6 @@ def check_page_output(output: Path) -> None:
 
 
 def check_output(output: Path, file: Path) -> None:
+    """Refuse an output path that is the same file as the input."""
     if output.resolve().exists() and output.resolve().samefile(file):
         raise BranchworkError(f"{output} is the storyworld being read; give -o another path.")

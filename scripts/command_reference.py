@@ -15,6 +15,7 @@ on standard output, one object a line. Progress goes to standard error, and a fa
 
 
 def sections(command: click.Command, context: click.Context) -> Iterator[str]:
+    """Yield a Markdown section with the help of a command, or of each command in a group."""
     if not isinstance(command, click.Group):
         name = context.command_path.removeprefix("branchwork ")
         yield f"## {name}\n\n```text\n{command.get_help(context)}\n```\n"
@@ -25,6 +26,7 @@ def sections(command: click.Command, context: click.Context) -> Iterator[str]:
 
 
 def page() -> str:
+    """Return the whole text of docs/commands.md."""
     root = click.Context(main, info_name="branchwork", terminal_width=110, help_option_names=[])
     return "\n".join([HEAD, *sections(main, root)])
 

@@ -102,6 +102,7 @@ class Checks:
         return [Request(question.messages(), sampling, FORM, seed=seed) for seed, question in enumerate(asked)]
 
     def weights(self) -> tuple[int, str, float]:
+        """Save a model with random weights, and record one of its log-probabilities for later comparison."""
         shape, began = self.shape, time.monotonic()
         sizes = {"hidden_size": shape.width, "intermediate_size": shape.inner_width, "num_hidden_layers": shape.layers}
         heads = {"num_attention_heads": shape.heads, "num_key_value_heads": shape.heads // 4}
@@ -119,10 +120,12 @@ class Checks:
         return model.num_parameters(), "parameters", time.monotonic() - began
 
     def decoding(self) -> tuple[int, str, float]:
+        """Time the decoding of scenes under a grammar."""
         replies, seconds = self._timed(self.requests(2 * self.shape.rows))
         return sum(reply.decoded_tokens for reply in replies), "decoded tokens", seconds
 
     def judging(self) -> tuple[int, str, float]:
+        """Time the judge's questions, and check that those about one text share its cached prefix."""
         contexts = [self.text(self.shape.words) for _ in range(self.shape.rows)]
         asked = [Question(text, self.text(12), instructions=self.instructions) for text in contexts for _ in range(8)]
         replies, seconds = self._timed([first_token_request(question.messages()) for question in asked])
@@ -131,6 +134,7 @@ class Checks:
         return len(replies), "questions", seconds
 
     def sft(self) -> tuple[int, str, float]:
+        """Time a few steps of SFT, and check that they change the weights."""
         examples = [Example(asked, FORM.write({"Scene": self.text(self.shape.reply)})) for asked in self.requests(32)]
         settings, began = SftSettings(epochs=1, batch_size=4, accumulation=2, save_every=100), time.monotonic()
         self.checkpoint = train_sft(self.folder, examples, [], settings, store=self.store, data={}, models=self.models)
@@ -138,6 +142,8 @@ class Checks:
         return len(examples), "examples, with loading", time.monotonic() - began
 
     def grpo(self) -> tuple[int, str, float]:
+        """Time two iterations of GRPO from the SFT checkpoint, and check that they change the weights."""
+
         def reward(_tasks: Sequence[Task], replies: Sequence[Reply]) -> list[dict[str, float]]:
             return [{"reward": reply.text.count("a")} for reply in replies]
 

@@ -62,5 +62,5 @@ def command(job: str, given: tuple[str, ...], every: bool, failed: bool, no_wait
             print_text(f"{outcome.batch_id}: {outcome.error or 'done'}")
     if failures := sum(bool(outcome.error) for outcome in outcomes):
         raise BranchworkError(
-            f"{failures} of {len(batches)} batches failed; mend the cause and run `branchwork backfill {job} --failed`."
+            f"{failures} of {len(batches)} batches failed; fix the cause and run `branchwork backfill {job} --failed`."
         )

@@ -35,14 +35,14 @@ def add(batch: str, replace: bool, as_json: bool) -> None:
     """Store BATCH, a batch file or a new ID for the defaults, as a Dagster partition without running it."""
     from branchwork.operations import id_of
     from branchwork.pipelines import SWEEPWEAVE
-    from branchwork_resources.batches.files import SUFFIXES
+    from branchwork_resources.batches.files import is_batch_file
     from branchwork_resources.orchestration.instance import dagster_home, open_instance
     from branchwork_resources.storage.tables import Tables
 
     tables = Tables()
     store = SWEEPWEAVE.store(tables)
     with open_instance() as instance, SWEEPWEAVE.exclusive(tables, instance, id_of(batch)):
-        if not batch.lower().endswith(SUFFIXES) and not store.current(batch):
+        if not is_batch_file(batch) and not store.current(batch):
             store.check_not_a_file(batch)
             store.save(batch, store.load(batch), "the defaults")
         batch_id = SWEEPWEAVE.register(tables, instance, batch, replace=replace)
@@ -67,12 +67,11 @@ def list_(as_json: bool) -> None:
     from psychohistory_assets.batch import ForecastBatches
     from sweepweave_assets.batch import WorldBatches
 
-    tables = Tables()
-
+    worlds, forecasts = WorldBatches(Tables()), ForecastBatches(Tables())
     lines = []
     for store, held, rows in (
-        (WorldBatches(tables), "worlds", WorldBatches(tables).output.scan().filter(pl.col("status") == "ok")),
-        (ForecastBatches(tables), "cases", ForecastBatches(tables).output.scan()),
+        (worlds, "worlds", worlds.output.scan().filter(pl.col("status") == "ok")),
+        (forecasts, "cases", forecasts.output.scan()),
     ):
         counts = dict(rows.group_by("batch_id").len().collect().rows())
         for batch_id, version in store.listing().items():
@@ -170,6 +169,7 @@ def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) ->
 
 
 def _pipeline_of(tables: "Tables", batch_id: str, name: str | None) -> "Pipeline":
+    """Return the pipeline that has this batch: the one named, or else the first of the two."""
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 
     pipelines = [pipeline for pipeline in (SWEEPWEAVE, PSYCHOHISTORY) if name in (None, pipeline.name)]
@@ -181,4 +181,5 @@ def _pipeline_of(tables: "Tables", batch_id: str, name: str | None) -> "Pipeline
 
 
 def _described(version: "Version") -> dict[str, Any]:
+    """Return a version as JSON, with its definition parsed."""
     return vars(version) | {"definition": json.loads(version.definition or "null")}

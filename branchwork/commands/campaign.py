@@ -21,7 +21,7 @@ def start(given: str, as_json: bool) -> None:
 
     A file named like an earlier campaign changes that campaign, which keeps its batches.
     """
-    from branchwork_resources.batches.files import SUFFIXES, read_spec
+    from branchwork_resources.batches.files import is_batch_file, read_spec
     from branchwork_resources.orchestration.instance import open_instance
     from branchwork_resources.orchestration.runs import daemon_is_running
     from branchwork_resources.storage.tables import Tables
@@ -29,17 +29,11 @@ def start(given: str, as_json: bool) -> None:
     from sweepweave_assets.campaigns import campaign, standing
 
     tables = Tables()
-
-    path = Path(given)
-    is_file = path.suffix.lower() in SUFFIXES
-    spec = read_spec(campaign.Campaign, path) if is_file else None
+    name, spec = (
+        (Path(given).stem, read_spec(campaign.Campaign, Path(given))) if is_batch_file(given) else (given, None)
+    )
     with open_instance() as instance:
-        record = campaign.start(
-            tables,
-            path.stem if is_file else given,
-            spec,
-            {*standing.known_batches(instance), *WorldBatches(tables).ids()},
-        )
+        record = campaign.start(tables, name, spec, {*standing.known_batches(instance), *WorldBatches(tables).ids()})
         attended = daemon_is_running(instance)
     advice = "Follow it with `branchwork status`." if attended else "It launches batches while `branchwork ui` runs."
     _report(record, f"The campaign {record.name} aims at {record.campaign.target:,} accepted worlds. {advice}", as_json)
@@ -53,9 +47,7 @@ def stop(name: str, as_json: bool) -> None:
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.campaigns import campaign
 
-    tables = Tables()
-
-    record = campaign.stop(tables, name)
+    record = campaign.stop(Tables(), name)
     _report(record, f"The campaign {name} is {record.state}. {record.reason}", as_json)
 
 

@@ -14,10 +14,10 @@ def command(full: bool, size: int, as_json: bool) -> None:
 
     Each failure comes with its remedy, and makes the exit status 1.
     """
-    from branchwork.doctor.checks import Checked, check_all
+    from branchwork.doctor.checks import CheckResult, check_all
     from branchwork.doctor.trial import trial
 
-    def shown(result: Checked) -> bool:
+    def shown(result: CheckResult) -> bool:
         if as_json:
             print_json(vars(result))
         else:

@@ -60,6 +60,7 @@ def command(batch: str | None, every: bool, to: Path, form: str | None, as_json:
 
 
 def _summary(done: "Export") -> Iterator[str]:
+    """Yield the lines that tell a person what an export wrote and what it left out."""
     rows = f" as {counted(done.rows, 'row')}" if done.rows not in (None, done.worlds) else ""
     yield f"Exported {counted(done.worlds, 'world')}{rows} to {done.path}"
     if done.batches and not done.worlds:
@@ -88,6 +89,7 @@ def _summary(done: "Export") -> Iterator[str]:
 
 
 def _export_file(tables: "Tables", file: Path, to: Path, form: str | None, as_json: bool) -> None:
+    """Convert one storyworld file to another story format."""
     from sweepweave_assets.publishing.export.folder import open_folder
 
     form = form or to.suffix[1:].lower()

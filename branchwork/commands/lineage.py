@@ -27,6 +27,7 @@ def command(world_id: str, as_json: bool) -> None:
 
 
 def _lines(traced: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield a label and a line of text for each part of a world's lineage."""
     config, prompt, made = traced["config"], traced["prompt"], traced["generation"]
     yield "World", f"{traced['world_id']} in batch {traced['batch_id']}, from run {made['run_id']}"
     if config:

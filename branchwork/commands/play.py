@@ -91,7 +91,7 @@ def _show_encounter(story: "Playthrough") -> dict[str, int]:
 
 
 def _ask(menu: dict[str, int]) -> int | None:
-    """None when the reader leaves."""
+    """Ask the player to choose from the menu, and return the choice, or None if they quit."""
     span = f"1-{len(menu)}" if len(menu) > 1 else "1"
     while True:
         try:
@@ -104,6 +104,7 @@ def _ask(menu: dict[str, int]) -> int | None:
 
 
 def _show_outcome(story: "Playthrough", choice: int) -> None:
+    """Make a choice, and print its reaction and the traits that it changed."""
     from sweepweave_assets.storyworld.wording import slot_labels
 
     before = story.values

@@ -36,7 +36,7 @@ def command(file: Path, runs: int, seed: int, as_json: bool) -> None:
     _section("Endings", _endings(report))
     _section("Lock-outs, where no option could be chosen", [_line(*pair) for pair in report["lockouts"].items()])
     _section("Still going round when given up", [_line(*pair) for pair in report["endless"].items()])
-    _section("Gates, by how often they were open when tested", list(map(_gate, _telling_gates(report))))
+    _section("Gates, by how often they were open when tested", list(map(_gate, _gates_to_show(report))))
     _section("Never reached", [f"  {name}" for name in report["never_reached"]])
     _section("Notes", [f"  {note}" for note in world.notes])
 
@@ -47,6 +47,7 @@ def _section(heading: str, lines: list[str]) -> None:
 
 
 def _line(name: str, share: float, *remarks: str) -> str:
+    """Format a share as a percentage and a bar, followed by its name and any remarks."""
     figure = "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
     said = ", ".join(filter(None, remarks))
     return f"  {figure:>6}  {'█' * round(share * 20):<20}  {name}" + (f"  ({said})" if said else "")
@@ -67,8 +68,8 @@ def _endings(report: dict[str, Any]) -> list[str]:
     ]
 
 
-def _telling_gates(report: dict[str, Any]) -> list[dict[str, Any]]:
-    """An encounter that is shut to the spools and still reached is entered by links, and is no secret."""
+def _gates_to_show(report: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the gates worth showing. An encounter whose gate never opens, but that links reach, is left out."""
     return [g for g in report["gates"] if g["kind"] == "option" or g["open"] or g["id"] in report["never_reached"]]
 
 

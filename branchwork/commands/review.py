@@ -81,6 +81,7 @@ def _act(
     note: str | None,
     name: str | None,
 ) -> None:
+    """Apply one review action to each world. The model is opened only for a rewrite."""
     from branchwork_resources.models.language import WRITER_MODEL
     from sweepweave_assets.review import actions
 
@@ -100,6 +101,7 @@ def _act(
 
 
 def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
+    """Print a world's verdict, and then what the action changed or, with no action, its passages and flaws."""
     from sweepweave_assets.publishing.lineage import history
     from sweepweave_assets.storyworld.facts import facts_needed, facts_set
 

@@ -58,7 +58,7 @@ def command(
     rival = parse_world(read_text(against, limit=MAX_BYTES), str(against)) if against else None
     unread = []
     with open_scorer(Models(), rules) as scorer:
-        for path, text, future in _ahead(scorer, [path for given in files for path in _inside(given)]):
+        for path, text, future in _submit_all(scorer, [path for given in files for path in _files_at(given)]):
             verdict = future.result()
             if text is None:
                 unread.append(verdict.problems[0])
@@ -70,12 +70,13 @@ def command(
         raise BranchworkError(unread[0])
 
 
-def _inside(path: Path) -> list[Path]:
+def _files_at(path: Path) -> list[Path]:
+    """Return the JSON files in a folder, or the path itself if it has none."""
     found = [file for file in path.glob("*.[jJ][sS][oO][nN]") if not file.name.startswith(".")]
     return sorted(found) or [path]
 
 
-def _ahead(scorer: "Scorer", paths: list[Path]) -> Iterator[tuple[Path, str | None, "Future[Verdict]"]]:
+def _submit_all(scorer: "Scorer", paths: list[Path]) -> Iterator[tuple[Path, str | None, "Future[Verdict]"]]:
     """Yield each file's text, if it can be read, and its verdict, with the next files already under way."""
     from sweepweave_assets.scoring.verdict import WEIGHTS, Verdict
     from sweepweave_assets.storyworld.source import MAX_BYTES

@@ -43,11 +43,11 @@ def command(port: int, host: str, schedules: bool) -> None:
             f"Lore is at {root} with review at {root}/review and forecasts at {root}/forecast. Ctrl-C stops all."
         )
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none")
-        logging.getLogger("uvicorn.error").addFilter(_not_of_stopping)
+        logging.getLogger("uvicorn.error").addFilter(_is_not_shutdown_noise)
         uvicorn.Server(config).run([listener])
 
 
-def _not_of_stopping(record: logging.LogRecord) -> bool:
-    """A stream that is still open at Ctrl-C is cancelled, which is no fault."""
+def _is_not_shutdown_noise(record: logging.LogRecord) -> bool:
+    """Filter out the errors that uvicorn logs when Ctrl-C cancels a stream that is still open."""
     cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
     return not (cancelled or "graceful shutdown exceeded" in str(record.msg))

@@ -19,7 +19,7 @@ def command(target: int | None, every: bool, as_json: bool) -> None:
     tables, models = Tables(), Models()
 
     with open_instance() as instance:
-        entries = list(overview.survey(tables, models, instance, target))
+        entries = list(overview.status_entries(tables, models, instance, target))
     if as_json:
         for entry in entries:
             print_json(entry)

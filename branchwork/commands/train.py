@@ -70,6 +70,7 @@ def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _describe(result: dict[str, Any]) -> None:
+    """Print the results of training, and the tables that compare the checkpoints with the base model."""
     sft, grpo = result["sft"], result["grpo"]
     print_text(f"SFT of {sft['base_model']}, {sft['steps']:,} steps")
     print_text(f"  drawing on {sft['examples']:,} examples; {sft['too_long']:,} more were too long")
@@ -81,10 +82,10 @@ def _describe(result: dict[str, Any]) -> None:
     writers = [["Writer", "Accepted", "Quality", "Mean score", "Tokens per accepted", "Commonest opening"]]
     pairs = [["Pairs", "Change in quality", "Wins by quality", "Wins by the judge"]]
     for writer, row in result["evaluation"].items():
-        marks = _ranged(row, "quality"), ranged(row["score"], row["interval"], ".3f")
+        scores = _ranged(row, "quality"), ranged(row["score"], row["interval"], ".3f")
         tokens = f"{row['tokens_per_accepted']:,}" if row["tokens_per_accepted"] else ""
         opening = f"{row['commonest_opening']} ({row['opening_share']:.0%})" if "opening_share" in row else ""
-        writers.append([writer, f"{row['accepted']} of {row['worlds']}", *marks, tokens, opening])
+        writers.append([writer, f"{row['accepted']} of {row['worlds']}", *scores, tokens, opening])
         for rival, paired in row.get("against", {}).items():
             wins = (_ranged(paired, name, ".0%") for name in ("quality_wins", "judge_wins"))
             pairs.append([f"{writer} against {rival}", _ranged(paired, "quality_change", "+.3f"), *wins])

@@ -37,6 +37,7 @@ def _apply(cluster: Cluster, objects: list[Manifest]) -> list[str]:
 
 
 def _postgres_secret(cluster: Cluster) -> Manifest:
+    """Return a Kubernetes Secret with a new random password for PostgreSQL, and the URL that uses it."""
     password = secrets.token_hex(24)
     values = {"password": password, "url": f"postgresql+psycopg2://dagster:{password}@branchwork-postgres/dagster"}
     return {
@@ -48,6 +49,7 @@ def _postgres_secret(cluster: Cluster) -> Manifest:
 
 
 def _kubectl(cluster: Cluster, *arguments: str, objects: list[Manifest] | None = None) -> list[str]:
+    """Run kubectl in the cluster's namespace, with any `objects` as its input, and return the names that it prints."""
     if not shutil.which("kubectl"):
         raise BranchworkError("kubectl is not on PATH; install it, or apply the output of --print in another way.")
     done = subprocess.run(

@@ -13,6 +13,7 @@ from branchwork_resources.settings import Settings
 
 
 def unwritable(folder: Path) -> str | None:
+    """Return an error message if this user cannot write to a folder, and otherwise None."""
     if os.access(folder, os.W_OK | os.X_OK):
         return None
     owner = folder.stat()
@@ -23,6 +24,7 @@ def unwritable(folder: Path) -> str | None:
 
 
 def main(command: list[str]) -> None:
+    """Check the volumes and prepare Dagster's instance, and then replace this process with the command."""
     if problem := unwritable(Settings().folder()) or unwritable(Path(MODELS)):
         sys.exit(problem)
     # The first process to open the instance creates its schemas, which is not safe to race.

@@ -24,13 +24,13 @@ Manifest = dict[str, Any]
 
 
 def namespace(cluster: Cluster, standard: str = "restricted") -> Manifest:
-    """Kubernetes itself refuses privileged pods here, so the right to create a pod opens no node."""
+    """Return the Namespace's manifest. Its Pod Security Standard makes Kubernetes refuse privileged pods."""
     labels = {"pod-security.kubernetes.io/enforce": standard}
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace, "labels": labels}}
 
 
 def manifests(cluster: Cluster) -> list[Manifest]:
-    """Everything inside the namespace but the Secrets."""
+    """Return the manifests of everything in the deployment but its Namespace and its Secrets."""
     if not cluster.settings.get("BRANCHWORK_MILVUS_URI"):
         raise BranchworkError("Pods cannot share Milvus Lite; give BRANCHWORK_MILVUS_URI under `settings`.")
     files = _configuration(cluster)
@@ -52,7 +52,7 @@ def manifests(cluster: Cluster) -> list[Manifest]:
 
 
 def volume_claimer(cluster: Cluster) -> Manifest:
-    """A pod that gives the shared volumes to the others' user, since most that many nodes mount ignore `fsGroup`."""
+    """Return a pod that runs `chown` on the shared volumes, since most network volumes ignore `fsGroup`."""
     pod = pod_spec(cluster, HOME, "steps", ["chown", f"{cluster.user}:{cluster.group}", str(HOME), MODELS], {})
     [container] = pod["containers"]
     del container["envFrom"]
@@ -70,6 +70,7 @@ def _from_templates(cluster: Cluster) -> list[Manifest]:
 
 
 def _configuration(cluster: Cluster) -> dict[str, str]:
+    """Return the configuration files that the Dagster pods mount, by name."""
     servers = [{"host": f"branchwork-{name}", "port": CODE_PORT, "location_name": name} for name in PIPELINES]
     files = {
         "cluster.yaml": cluster.model_dump(mode="json", exclude_unset=True),
@@ -80,6 +81,8 @@ def _configuration(cluster: Cluster) -> dict[str, str]:
 
 
 def _instance(cluster: Cluster) -> dict[str, Any]:
+    """Return the deployment's dagster.yaml, which launches each run as a Kubernetes Job."""
+
     def setting(name: str, default: int | None) -> Any:
         return cluster.settings.get(f"BRANCHWORK_{name.upper()}", default)
 
@@ -114,6 +117,7 @@ def _instance(cluster: Cluster) -> dict[str, Any]:
 def _dagster_pod(
     cluster: Cluster, account: str, command: list[str], cpus: str = "250m", memory: str = "1Gi"
 ) -> dict[str, Any]:
+    """Return the spec of a pod that runs a part of Dagster, with its configuration and its database."""
     environment = {"DAGSTER_HOME": DAGSTER_HOME, "BRANCHWORK_CLUSTER": f"{CONFIG}/cluster.yaml"}
     if cluster.generator == "standing-vllm":
         environment["BRANCHWORK_MODEL_URL"] = f"http://branchwork-vllm:{STANDING_PORT}/v1"
@@ -144,7 +148,10 @@ def _vllm_pod(cluster: Cluster) -> dict[str, Any]:
 def _service(
     name: str, pod: dict[str, Any], port: int | None, replicas: int = 1, annotations: dict[str, str] | None = None
 ) -> list[Manifest]:
-    """A Deployment, with a Service if it listens. Its old pod stops first: two daemons must never run together."""
+    """Return a Deployment, and a Service for it if it has a port.
+
+    The old pod stops before the new one starts, since two daemons must never run together.
+    """
     labels = {"branchwork/service": name}
     if port:
         pod = merge(pod, {"containers": [{"name": CONTAINER, "readinessProbe": {"tcpSocket": {"port": port}}}]})

@@ -1,4 +1,7 @@
-"""Quick checks. Each gives what it found, or raises a BranchworkError that names the cause and the remedy."""
+"""The quick checks of `branchwork doctor`.
+
+Each returns what it found, or raises a BranchworkError that names the cause and the remedy.
+"""
 
 import os
 import shutil
@@ -32,31 +35,33 @@ TRIAL = Table("doctor", {"checked_at": pl.Float64})
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     check: str
     ok: bool
     found: str
     remedy: str | None = None
 
 
-def checked(name: str, check: Callable[[], str]) -> Checked:
+def run_check(name: str, check: Callable[[], str]) -> CheckResult:
+    """Run one check and return its result, with a failure's message split into the finding and the remedy."""
     try:
-        return Checked(name, True, Redactor().text(check()))
+        return CheckResult(name, True, Redactor().text(check()))
     except BranchworkError as error:
         found, split, remedy = Redactor().text(str(error)).rpartition("; ")
-        return Checked(name, False, found, remedy) if split else Checked(name, False, remedy)
+        return CheckResult(name, False, found, remedy) if split else CheckResult(name, False, remedy)
     except OSError as error:
-        return Checked(name, False, f"Cannot use {error.filename}: {error.strerror}", "make it yours, or use another.")
+        return CheckResult(name, False, f"Cannot use {error.filename}: {error.strerror}", "check its permissions.")
 
 
-def check_all() -> Iterator[Checked]:
+def check_all() -> Iterator[CheckResult]:
     """Run every check, whether or not an earlier one fails."""
     models = Models()
     for check in (device, *[compiler] * _on_gpu(models), model, judge, memory, disk, tables, milvus):
-        yield checked(check.__name__, partial(check, models))
+        yield run_check(check.__name__, partial(check, models))
 
 
 def device(models: Models) -> str:
+    """Check that torch can compute on the chosen device, and describe that device."""
     import torch
 
     chosen = models.device
@@ -90,7 +95,7 @@ def model(models: Models) -> str:
     """Check the writer. One that is not here yet is not downloaded."""
     if models.settings.model_url:
         return _served_model(models)
-    with_vllm = vllm_server.VllmSettings().vllm and vllm_server.program()
+    with_vllm = vllm_server.VllmSettings().vllm and vllm_server.find_vllm()
     if missing := download_bytes(_writer(models)):
         return f"{_writer(models)}, of which the first run downloads {missing / GB:.1f} GB"
     from branchwork_resources.models.language.vocabulary import Vocabulary
@@ -105,6 +110,7 @@ def model(models: Models) -> str:
 
 
 def _served_model(models: Models) -> str:
+    """Check that the model on the server can fill in a small form, and describe it."""
     with models.open() as served:
         began = time.monotonic()
         [reply] = served.complete([Request(probe.QUESTION, Sampling(max_tokens=probe.TOKENS), probe.FORM)])
@@ -116,7 +122,7 @@ def _served_model(models: Models) -> str:
 
 
 def judge(models: Models) -> str:
-    """Say which model judges. One on a server is sent a tiny request."""
+    """Check the judge and say which model it is. One on a server is sent a tiny request."""
     settings, name = choose_judge(models.settings, None)
     if settings.model_url:
         with models.judge() as served:
@@ -126,6 +132,7 @@ def judge(models: Models) -> str:
 
 
 def memory(models: Models) -> str:
+    """Check that there is enough free memory for the writer and the judge."""
     from branchwork_resources.models.language.loading import loaded_bytes, placement, usable_gpu_bytes
 
     free, needed, device = psutil.virtual_memory().available, float(BESIDE_THE_MODELS), models.device
@@ -143,6 +150,7 @@ def memory(models: Models) -> str:
 
 
 def disk(models: Models) -> str:
+    """Check that the home is writable, and that there is space for it and for the models still to download."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     home = models.settings.folder()
@@ -158,6 +166,7 @@ def disk(models: Models) -> str:
 
 
 def tables(models: Models) -> str:
+    """Check that a row can be written to a Delta table and read back."""
     now, trial = time.time(), Tables(models.settings)[TRIAL]
     trial.replace("doctor", [{"checked_at": now}])
     if [row["checked_at"] for row in trial.rows("doctor")] != [now]:
@@ -166,6 +175,7 @@ def tables(models: Models) -> str:
 
 
 def milvus(models: Models) -> str:
+    """Check that Milvus answers."""
     from branchwork_resources.storage.vectors.connection import PING_SECONDS, call
 
     names = call(models.settings, lambda connection: connection.client.list_collections(timeout=PING_SECONDS))

@@ -13,7 +13,7 @@ from typing import Any
 import dagster as dg
 import yaml
 
-from branchwork.doctor.checks import Checked
+from branchwork.doctor.checks import CheckResult
 from branchwork_resources.settings import Settings
 
 BATCH = {
@@ -32,8 +32,11 @@ BATCH = {
 _ELSEWHERE = ("TABLES_URI", "MILVUS_URI", "POSTGRES_URL", "CLUSTER", "WANDB_PROJECT")
 
 
-def trial(size: int) -> Iterator[Checked]:
-    """Each rate is over its whole Dagster step, so it includes loading the models."""
+def trial(size: int) -> Iterator[CheckResult]:
+    """Write, score and train on a small batch in a temporary home, and yield the rate of each stage.
+
+    A rate is measured over a whole Dagster step, so it includes loading the models.
+    """
     with tempfile.TemporaryDirectory(dir=Settings().folder("scratch"), ignore_cleanup_errors=True) as scratch:
         home = Path(scratch)
         (home / "trial.yaml").write_text(yaml.safe_dump(BATCH | {"size": size}), encoding="utf-8")
@@ -52,7 +55,10 @@ def trial(size: int) -> Iterator[Checked]:
 
 
 def _command(home: Path, *arguments: str) -> dict[str, Any] | None:
-    """What it printed, whatever its exit status: a judge's verdict on two worlds says nothing of the machine."""
+    """Run a `branchwork` command in the trial's home, and return the JSON that it printed, or None.
+
+    The exit status is ignored, since a judge's verdict on two worlds says nothing about the machine.
+    """
     own = {"BRANCHWORK_HOME": str(home), "DAGSTER_HOME": str(home / "dagster"), "BRANCHWORK_MILVUS_IDLE_SECONDS": "10"}
     variables = os.environ | {f"BRANCHWORK_{name}": "" for name in _ELSEWHERE} | own
     command = [sys.executable, "-m", "branchwork", *arguments, "--json"]
@@ -60,12 +66,13 @@ def _command(home: Path, *arguments: str) -> dict[str, Any] | None:
     return json.loads(done.stdout) if done.stdout else None
 
 
-def _failed(check: str) -> Checked:
-    return Checked(check, False, "The trial batch failed", "mend the cause that it printed on standard error.")
+def _failed(check: str) -> CheckResult:
+    return CheckResult(check, False, "The trial batch failed", "fix the cause that it printed on standard error.")
 
 
-def _rate(home: Path, check: str, asset: str, amount: int, unit: str) -> Checked:
+def _rate(home: Path, check: str, asset: str, amount: int, unit: str) -> CheckResult:
+    """Report how much work an asset's step did in a minute."""
     with dg.DagsterInstance.from_config(str(home / "dagster")) as instance:
         steps = [step for run in instance.get_runs() for step in instance.get_run_step_stats(run.run_id, [asset])]
     seconds = sum(step.end_time - step.start_time for step in steps if step.end_time and step.start_time)
-    return Checked(check, True, f"{amount:,} {unit} in {seconds:,.1f} s, {60 * amount / seconds:,.1f} a minute")
+    return CheckResult(check, True, f"{amount:,} {unit} in {seconds:,.1f} s, {60 * amount / seconds:,.1f} a minute")

@@ -1,4 +1,4 @@
-"""Who may call the server. The checks stand in front of everything that is mounted."""
+"""Access checks for the web server, which stand in front of everything that it mounts."""
 
 import hmac
 import ipaddress
@@ -31,8 +31,11 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Without a token, only requests addressed to loopback are served, which stops a site that points its own name at
-    this machine. With one, every request must carry it. Either way, no other site's page may make a call."""
+    """ASGI middleware that refuses requests from other sites, from unknown callers, and with too large a body.
+
+    Without a token, only requests addressed to loopback are served. That stops a site which points its own name at this
+    machine. With a token, every request must carry it.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None = None) -> None:
         self._app = RequestBodyLimitMiddleware(app, BODY_BYTES)
@@ -52,10 +55,11 @@ class Guard:
             await send(message)
 
         request = HTTPConnection(scope)
-        answer = _foreign(request) or self._unknown(request) or _too_large(request)
+        answer = _refuse_cross_site(request) or self._authenticate(request) or _refuse_too_large(request)
         await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _unknown(self, request: HTTPConnection) -> Response | None:
+    def _authenticate(self, request: HTTPConnection) -> Response | None:
+        """Return a refusal unless the caller is allowed, or a redirect if the request is a link to sign in."""
         if self._token is None:
             if is_loopback(_hostname(request.headers.get("host", ""))):
                 return None
@@ -81,8 +85,11 @@ class Guard:
         return response
 
 
-def _foreign(request: HTTPConnection) -> Response | None:
-    """Another site may link to a page here, and do nothing else. Programs send neither of these headers."""
+def _refuse_cross_site(request: HTTPConnection) -> Response | None:
+    """Return a refusal if another site's page made the request, unless it only followed a link to a page here.
+
+    Programs other than browsers send neither of the headers that show this.
+    """
     headers = request.headers
     origin, site = headers.get("origin"), headers.get("sec-fetch-site", "none")
     follows_link = request.scope.get("method") == "GET" and headers.get("sec-fetch-dest") == "document"
@@ -92,7 +99,7 @@ def _foreign(request: HTTPConnection) -> Response | None:
     return _refusal(403, "Pages of other sites may not call this server; open its own page.")
 
 
-def _too_large(request: HTTPConnection) -> Response | None:
+def _refuse_too_large(request: HTTPConnection) -> Response | None:
     length = request.headers.get("content-length", "")
     if length.isdecimal() and int(length) > BODY_BYTES:
         return _refusal(413, f"A request holds at most {BODY_BYTES >> 20} MiB; send the text in parts.")

@@ -30,7 +30,7 @@ class ServeSettings(EnvironmentSettings):
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the address before anything slow starts, so that a refusal comes at once."""
+    """Open the server's socket. An address other than loopback is refused unless a token is set."""
     if not ServeSettings().token and not is_loopback(host):
         raise BranchworkError(
             f"Other machines could reach {host or 'every address'}; set BRANCHWORK_SERVE_TOKEN first."
@@ -48,12 +48,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address(listener: socket.socket) -> str:
+    """Return the URL of a listening socket."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def application(tables: Tables, shared: SharedModels) -> ASGIApp:
-    """Lore at the root, with the forecast explorer, the review page and the reports below it, behind one guard."""
+    """Build the web application: Lore at the root, with the forecast explorer, review and reports below it."""
     from branchwork_resources.models.language import WRITER_MODEL
     from branchwork_resources.storage.vectors import Vectors
     from branchwork_resources.web import reports

@@ -1,4 +1,4 @@
-"""The base of the clients that domain code is handed, and how a call with clients reaches another process."""
+"""The base class of `Tables`, `Models` and `Vectors`, and passing a function call with them to another process."""
 
 import importlib
 from collections.abc import Callable, Mapping
@@ -22,21 +22,22 @@ class Client:
 def describe_call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Describe a call of a module-level function as JSON, for `resolve_call` in another process.
 
-    The clients among the arguments are only named. That process builds them from `client_variables`.
+    Only the class of each client is recorded. The other process builds it from the environment variables that
+    `client_variables` returns.
     """
-    clients = {name: _name(type(value)) for name, value in arguments.items() if isinstance(value, Client)}
+    clients = {name: _import_path(type(value)) for name, value in arguments.items() if isinstance(value, Client)}
     plain = {name: value for name, value in arguments.items() if name not in clients}
-    return {"function": _name(function), "arguments": plain, "clients": clients}
+    return {"function": _import_path(function), "arguments": plain, "clients": clients}
 
 
 def resolve_call(call: Mapping[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
     """Return the function and the arguments that `describe_call` described."""
-    clients = {name: _named(kind)() for name, kind in call["clients"].items()}
-    return _named(call["function"]), call["arguments"] | clients
+    clients = {name: _imported(kind)() for name, kind in call["clients"].items()}
+    return _imported(call["function"]), call["arguments"] | clients
 
 
 def client_variables(arguments: Mapping[str, Any]) -> dict[str, str]:
-    """Return the environment variables in which the clients among these arguments differ from this process."""
+    """Return the environment variables that another process needs to build the clients among these arguments."""
     usual = dict(Settings())
     return {
         f"BRANCHWORK_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value or "")
@@ -47,10 +48,10 @@ def client_variables(arguments: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _name(definition: Any) -> str:
+def _import_path(definition: Any) -> str:
     return f"{definition.__module__}:{definition.__name__}"
 
 
-def _named(name: str) -> Any:
+def _imported(name: str) -> Any:
     module, _, attribute = name.partition(":")
     return getattr(importlib.import_module(module), attribute)

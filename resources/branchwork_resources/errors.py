@@ -1,8 +1,8 @@
-"""The error that users read."""
+"""The errors whose messages are written for users."""
 
 
 class BranchworkError(Exception):
-    """A failure that the user can mend. The message is one sentence naming the cause and the fix."""
+    """A failure that the user can fix. The message is one sentence naming the cause and the fix."""
 
 
 class TransientError(BranchworkError):

@@ -17,12 +17,12 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 
 
 def encoding_of(data: bytes) -> str:
-    """Which usual encoding a user's file was saved in. Anything else is taken for UTF-8, and so fails to decode."""
+    """Guess which common encoding a file was saved in. If none fits, return UTF-8, so that decoding fails."""
     return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8-sig"
 
 
 def decode(data: bytes, name: object = "The file") -> str:
-    """A user's file as text, with `\\n` for every line ending."""
+    """Decode the bytes of a user's file, whichever common encoding it has, with `\\n` for every line ending."""
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding_of(data)).read()
     except UnicodeError:
@@ -30,7 +30,7 @@ def decode(data: bytes, name: object = "The file") -> str:
 
 
 def read_text(path: Path, *, limit: int) -> str:
-    """The text of a file of at most `limit` bytes."""
+    """Read a user's text file in any common encoding, and refuse one that is larger than `limit` bytes."""
     try:
         if path.stat().st_size > limit:
             raise BranchworkError(f"{path} is larger than the limit of {limit / 2**20:g} MiB; split or shorten it.")
@@ -40,8 +40,11 @@ def read_text(path: Path, *, limit: int) -> str:
 
 
 @contextmanager
-def needing_space(path: Path | str) -> Iterator[None]:
-    """Say so if the disk fills within the block. It goes by the message, since libraries wrap the system's error."""
+def explaining_full_disk(path: Path | str) -> Iterator[None]:
+    """Turn an error that comes of a full disk during the block into a BranchworkError that names `path`.
+
+    The error's message is searched, since libraries wrap the system's error in their own.
+    """
     try:
         yield
     except Exception as error:
@@ -51,7 +54,7 @@ def needing_space(path: Path | str) -> Iterator[None]:
 
 
 def sync(*paths: Path) -> None:
-    """Wait until these files or folders would outlast a power cut."""
+    """Flush these files or folders to the disk, so that they would survive a power cut."""
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -64,7 +67,7 @@ def sync(*paths: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` when the block succeeds."""
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
-    with needing_space(path):
+    with explaining_full_disk(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
@@ -75,5 +78,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically, creating its folder if need be."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

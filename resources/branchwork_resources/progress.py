@@ -25,6 +25,8 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 class Progress:
+    """Counts the work done on one task. It tells the listeners of every change, and logs a line now and then."""
+
     def __init__(self, label: str, total: float) -> None:
         self.label, self.total, self.done = label, total, 0.0
         self._logged = time.monotonic()
@@ -40,6 +42,7 @@ class Progress:
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    """Yield the items, reporting progress after each one."""
     progress = Progress(label, total)
     for item in items:
         yield item

@@ -36,11 +36,15 @@ _DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: {field_name(key): va
 
 
 def is_json(text: str) -> bool:
+    """Return whether a file's text looks like JSON or JSON Lines, and not like a spreadsheet."""
     return re.match(r"\s*(\{|\[\s*[{\]])", text) is not None or re.search(r'(?m)^\{\s*"', text[:20_000]) is not None
 
 
 def json_records(text: str, path: Path) -> Iterator[Record]:
-    """Yield the objects of a JSON array, or of a file in which objects of one line or more follow one another."""
+    """Yield the objects of a JSON array or a JSON Lines file. A broken line yields a record with a `fault`.
+
+    An object may also be spread over several lines.
+    """
     in_array = re.match(r"\s*\[\s*[{\]]", text) is not None
     between = re.compile(r"[\s,\[\]]*") if in_array else _SPACE
     position, counted, line = 0, 0, 1
@@ -55,7 +59,7 @@ def json_records(text: str, path: Path) -> Iterator[Record]:
             cause = getattr(error, "msg", "it is nested too deeply or holds too long a number")
             if whole:
                 at = getattr(error, "lineno", line)
-                raise BranchworkError(f"{path}, line {at} is not valid JSON ({cause}); mend it.") from None
+                raise BranchworkError(f"{path}, line {at} is not valid JSON ({cause}); correct it.") from None
             yield Record(line, {}, f"it is not valid JSON ({cause})")
             position = line_end
             continue
@@ -102,6 +106,7 @@ def column_names(
 
 
 def _rows(lines: list[str], start: int, names: list[str], separator: str, path: Path) -> Iterator[Record]:
+    """Yield the records below a header, skipping empty rows and repeats of the header."""
     header = [field_name(cell) for cell in next(csv.reader([lines[start - 1]], delimiter=separator))]
     while start < len(lines):
         row, length = _row(lines, start, separator, path)
@@ -128,5 +133,6 @@ def _row(lines: list[str], start: int, separator: str, path: Path) -> tuple[list
 
 
 def _dated_columns(line: str, separator: str) -> set[int]:
+    """Return the positions of the cells in a line that look like dates."""
     cells = line.split(separator)
     return {column for column, cell in enumerate(cells) if len(cells) > 1 and _DATE_CELL.fullmatch(cell.strip())}

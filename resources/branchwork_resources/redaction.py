@@ -14,7 +14,7 @@ _URL_KEY = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature)=([
 
 
 def secrets_in(name: str, value: str) -> list[str]:
-    """What is secret about a variable: its whole value if its name says so, else any credentials in its address."""
+    """Return the secrets in an environment variable: its value if its name sounds secret, or credentials in a URL."""
     if _SECRET_NAME.search(name):
         return [value, *value.split()]
     found = _URL_PASSWORD.findall(value) + _URL_KEY.findall(value)
@@ -29,11 +29,13 @@ class Redactor:
         self._secrets = sorted((secret for secret in found if len(secret) >= SHORTEST), key=len, reverse=True)
 
     def text(self, text: str) -> str:
+        """Return the text with each secret replaced by asterisks."""
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return text
 
     def json(self, value: Any) -> Any:
+        """Return a JSON value with the secrets masked in all its strings, apart from keys."""
         if isinstance(value, dict):
             return {key: self.json(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

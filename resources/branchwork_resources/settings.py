@@ -39,7 +39,7 @@ class Settings(EnvironmentSettings):
     precision: Literal["auto", "int8", "bfloat16", "float32"] = "auto"
     model_url: str | None = None
     model_api_key: SecretStr | None = None
-    model_dialect: Literal["auto", "vllm", "llamacpp", "openai"] = "auto"
+    model_dialect: Literal["auto", "vllm", "llamacpp", "ollama", "openai"] = "auto"
     model_reasoning: str | None = None
     model_context: int | None = Field(default=None, gt=0)
     model_concurrency: int | None = Field(default=None, gt=0)
@@ -57,7 +57,7 @@ class Settings(EnvironmentSettings):
         return home.expanduser().resolve()
 
     def folder(self, *parts: str) -> Path:
-        """A folder under the home, created if need be."""
+        """Return a folder under the home, and create it if need be."""
         path = self.home.joinpath(*parts)
         path.mkdir(parents=True, exist_ok=True)
         return path

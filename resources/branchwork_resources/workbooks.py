@@ -28,6 +28,7 @@ def workbook_records(
 
 
 def _worksheets(path: Path) -> dict[str, list[list[str]]]:
+    """Return the rows of each visible worksheet, with their cells as text."""
     try:
         if path.stat().st_size > SIZE_LIMIT:
             raise BranchworkError(f"{path} is larger than the limit of {SIZE_LIMIT / 2**20:g} MiB; split it.")
@@ -44,5 +45,5 @@ def _worksheets(path: Path) -> dict[str, list[list[str]]]:
 
 
 def _text(cell: object) -> str:
-    """A workbook stores every number as a float, so 7 would otherwise read as 7.0."""
+    """Return a cell as text. A workbook stores every number as a float, so 7 would otherwise read as 7.0."""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()

@@ -16,7 +16,7 @@ def version(tmp_path):
             (tmp_path / name / file).write_text(text)
         module = ModuleType(name)
         module.__path__ = [str(tmp_path / name)]
-        digest._behaviour.cache_clear()
+        digest._canonical.cache_clear()
         return module
 
     def version(code):

@@ -1,4 +1,4 @@
-"""The YAML files that describe batches."""
+"""Reading and validating the YAML files that describe batches, campaigns and clusters."""
 
 import re
 from pathlib import Path
@@ -15,13 +15,18 @@ from branchwork_resources.progress import log
 SIZE_LIMIT = 2**20
 SUFFIXES = (".yaml", ".yml")
 _LAYOUT = re.compile(r"^[ \t\xa0]*(?:-\xa0|[\w -]{1,80}:\xa0)?", re.MULTILINE)
-"""Where YAML takes only plain spaces, and an editor or a web page leaves tabs or hard ones."""
+"""Matches the places where YAML takes only plain spaces, but editors and web pages leave tabs or no-break spaces."""
 _COMMENT = re.compile(r"[ \t]+#\S.*")
 _COMMENT_AFTER_WORDS = re.compile(rf" #.*|{_COMMENT.pattern}")
 
 
+def is_batch_file(path: str | Path) -> bool:
+    """Return whether a name ends as a YAML file's does, which tells a batch's file from its ID."""
+    return Path(path).suffix.lower() in SUFFIXES
+
+
 def whole_number(value: Any) -> Any:
-    """`100,000`, `100 000`, `100k`, `1.5M`, `2B` and `5e8`, all of which YAML reads as text."""
+    """Convert a count such as `100,000`, `100k`, `1.5M` or `5e8` to an integer. Return any other value unchanged."""
     if isinstance(value, float):  # YAML reads `100.000`, which some write for 100,000, as 100.
         raise ValueError("give a whole number; write 100000 or 100,000")
     written = str(value).strip().lower()
@@ -33,13 +38,18 @@ def whole_number(value: Any) -> Any:
 
 
 class Spec(BaseModel):
-    """A batch file or a section of one. Case is ignored, an empty key means its default, and a typo is named."""
+    """The base class of a YAML file's schema, or of one section of it.
+
+    Letter case is ignored, a key with no value gets its default, and the error for an unknown key suggests the nearest
+    known one.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _normalise(cls, data: Any) -> Any:
+        """Normalise the keys and values as people type them, and refuse a key that is unknown or repeated."""
         if not isinstance(data, dict):
             return data
         known: dict[str, Any] = {}
@@ -66,6 +76,7 @@ class Spec(BaseModel):
 
 
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    """Make a path absolute. A relative one is taken to start from the folder of the YAML file that names it."""
     try:
         return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
     except RuntimeError:
@@ -80,10 +91,10 @@ S = TypeVar("S", bound=Spec)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, which plain YAML loading settles silently in favour of the last."""
+    """A YAML loader that refuses a repeated key, where the usual one silently keeps the last."""
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Aliases of aliases can make a few lines stand for gigabytes."""
+        """Build the document, unless nested aliases would expand a few lines into more than the size limit."""
         waiting, size = [node], 0
         while waiting:
             value = waiting.pop().value
@@ -104,7 +115,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def parse_spec(spec: type[S], data: Any, *, source: str, folder: Path = Path()) -> S:
-    """Validate plain data as `spec`; `source` names it in the error."""
+    """Validate plain data against the schema `spec`, and return the result. `source` names the data in an error."""
     if not isinstance(data, dict):
         raise BranchworkError(f"{source} must hold `key: value` lines, such as `size: 100`.")
     try:
@@ -118,6 +129,7 @@ def parse_spec(spec: type[S], data: Any, *, source: str, folder: Path = Path()) 
 
 
 def read_spec(spec: type[S], path: Path) -> S:
+    """Read a YAML file and validate it against the schema `spec`."""
     text = _LAYOUT.sub(lambda gap: gap[0].replace("\xa0", " ").expandtabs(2), read_text(path, limit=SIZE_LIMIT))
     try:
         data = yaml.load(text, _Loader)

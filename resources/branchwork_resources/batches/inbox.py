@@ -10,7 +10,7 @@ from typing import Generic
 
 from pydantic import BaseModel
 
-from branchwork_resources.batches.files import SIZE_LIMIT, SUFFIXES, S
+from branchwork_resources.batches.files import SIZE_LIMIT, S, is_batch_file
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.batches.store import Batches
 from branchwork_resources.digest import digest, file_digest
@@ -20,12 +20,16 @@ from branchwork_resources.orchestration.settings import AutomationSettings
 
 PROBLEM = ".problem.txt"
 HASH_LIMIT = 2**30
-"""Dagster gives a sensor a minute, so more data than this is compared by its files' sizes and times."""
+"""Past this many bytes, files are compared by size and time and not by content, since a sensor has only a minute."""
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".swp", "~")
 
 
-class Seen(BaseModel):
-    """`stamp` covers the sizes and times of an entry's files, and `content` their bytes at its latest launch."""
+class EntryState(BaseModel):
+    """What the sensor knows about one entry of the inbox.
+
+    `stamp` is a digest of its files' sizes and times, which have not changed `since`. `content` is a digest of their
+    bytes when it was last launched.
+    """
 
     stamp: str = ""
     since: float = 0
@@ -35,25 +39,31 @@ class Seen(BaseModel):
 
 
 class Memory(BaseModel):
+    """What the sensor remembers between ticks. It is stored as the sensor's cursor."""
+
     format_version: int = 1
-    entries: dict[str, Seen] = {}
+    entries: dict[str, EntryState] = {}
 
 
 @dataclass(frozen=True)
 class Launch:
+    """A request to run a batch. `key` is the Dagster run key, which keeps it from being launched twice."""
+
     batch_id: str
     key: str
 
 
 @dataclass(frozen=True)
 class Problem:
+    """An entry that was not launched, and why."""
+
     entry: Path
     cause: str
 
 
 @dataclass(frozen=True)
-class _Dropped(Generic[S]):
-    """An entry of the inbox. Either `spec` or `fault` is set, and `files` are those that it is made of."""
+class _Entry(Generic[S]):
+    """A file or folder in the inbox. Either `spec` or `fault` is set, and `files` are all the files that it reads."""
 
     path: Path
     spec: S | None = None
@@ -69,9 +79,11 @@ class _Dropped(Generic[S]):
 
 @dataclass(frozen=True)
 class Inbox(Generic[S]):
-    """`batch_of` gives the batch for an entry that is no batch file, and `inputs` the paths that a batch reads.
+    """A folder whose entries become batches.
 
-    `batch_of` and `check` raise a BranchworkError for what should not be launched. Only `check` may be slow.
+    `batch_of` builds the definition for an entry that is not a batch file, and `inputs` lists the paths that a
+    definition reads. `batch_of` and `check` raise a BranchworkError for an entry that should not be launched. Only
+    `check` may be slow.
     """
 
     batches: Batches[S]
@@ -86,76 +98,79 @@ class Inbox(Generic[S]):
     def look(
         self, memory: Memory, now: float, busy: Collection[str], succeeded: Callable[[str], bool]
     ) -> Iterator[Launch | Problem]:
-        """Store and yield what has changed and then lain still, and update `memory`.
+        """Yield a launch or a problem for each entry that has changed and then stayed the same for a while.
 
-        A `busy` batch waits. An entry that is dropped again as it was launches unless its batch has `succeeded`.
+        The entry's definition is stored, and `memory` is updated. An entry whose batch is `busy` waits. One that is
+        touched without a change launches again unless its batch has `succeeded`.
         """
         entries, settle = self._entries(), AutomationSettings().settle_seconds
         for entry in entries:
-            seen = memory.entries.setdefault(entry.path.name, Seen())
+            seen = memory.entries.setdefault(entry.path.name, EntryState())
             stamp = digest(entry.fault, [_stamp(file) for file in entry.files])
             if stamp != seen.stamp:
                 seen.stamp, seen.since, seen.handled = stamp, now, False
-                _note(entry.path).unlink(missing_ok=True)
+                _problem_file(entry.path).unlink(missing_ok=True)
             elif not seen.handled and now - seen.since >= settle and entry.batch_id not in busy:
                 seen.handled = True
                 try:
-                    yield from self._take(entry, seen, succeeded)
+                    yield from self._launch(entry, seen, succeeded)
                 except Exception as error:  # One bad entry must not hold up the others.
                     cause = _cause(entry.path, error)
-                    write_text(_note(entry.path), cause + "\n")
+                    write_text(_problem_file(entry.path), cause + "\n")
                     yield Problem(entry.path, cause)
-        for note in set(self.folder.glob(f"*{PROBLEM}")) - {_note(entry.path) for entry in entries}:
+        for note in set(self.folder.glob(f"*{PROBLEM}")) - {_problem_file(entry.path) for entry in entries}:
             note.unlink(missing_ok=True)
 
     def problems(self) -> list[Problem]:
-        """The entries that were turned away and have not changed since."""
+        """Return the entries that were refused and have not changed since."""
         return [
             Problem(note.with_name(note.name.removesuffix(PROBLEM)), note.read_text(encoding="utf-8").strip())
             for note in sorted(self.folder.glob(f"*{PROBLEM}"))
         ]
 
-    def _take(self, entry: _Dropped[S], seen: Seen, succeeded: Callable[[str], bool]) -> Iterator[Launch]:
+    def _launch(self, entry: _Entry[S], seen: EntryState, succeeded: Callable[[str], bool]) -> Iterator[Launch]:
+        """Check an entry and store its definition, and yield a launch unless the same content has already succeeded."""
         if entry.spec is None:
             raise BranchworkError(entry.fault)
         batch_id = check_batch_id(entry.batch_id)
         self.check(entry.spec)
-        data = [file for file in entry.files if not _is_batch_file(file)]
-        mark = file_digest if sum(file.stat().st_size for file in data) <= HASH_LIMIT else _stamp
-        content = digest(entry.spec.model_dump(mode="json"), [(str(file), mark(file)) for file in data])
+        data = [file for file in entry.files if not is_batch_file(file)]
+        fingerprint = file_digest if sum(file.stat().st_size for file in data) <= HASH_LIMIT else _stamp
+        content = digest(entry.spec.model_dump(mode="json"), [(str(file), fingerprint(file)) for file in data])
         if content != seen.content or not self.batches.current(batch_id) or not succeeded(batch_id):
             self.batches.save(batch_id, entry.spec, str(entry.path))
             seen.content, seen.launches = content, seen.launches + 1
             yield Launch(batch_id, f"{batch_id}:{seen.launches}:{content}")
 
-    def _entries(self) -> list[_Dropped[S]]:
-        """What lies in the folder, less the files and folders that a batch file there names as its input."""
-        found = [self._read(path) for path in sorted(self.folder.iterdir()) if _counts(path)]
-        batch_files = [entry for entry in found if _is_batch_file(entry.path)]
+    def _entries(self) -> list[_Entry[S]]:
+        """List the folder's entries, leaving out those that a batch file there names as its input."""
+        found = [self._read(path) for path in sorted(self.folder.iterdir()) if _is_entry(path)]
+        batch_files = [entry for entry in found if is_batch_file(entry.path)]
         entries = [
             entry
             for entry in found
-            if _is_batch_file(entry.path) or not any(_names(file, entry.path) for file in batch_files)
+            if is_batch_file(entry.path) or not any(_is_named_by(file, entry.path) for file in batch_files)
         ]
         claims = Counter(entry.batch_id for entry in entries)
-        return [_clash(entry) if entry.spec and claims[entry.batch_id] > 1 else entry for entry in entries]
+        return [_with_id_clash(entry) if entry.spec and claims[entry.batch_id] > 1 else entry for entry in entries]
 
-    def _read(self, path: Path) -> _Dropped[S]:
+    def _read(self, path: Path) -> _Entry[S]:
         try:
-            spec = self.batches.read_file(path) if _is_batch_file(path) else self.batch_of(path)
+            spec = self.batches.read_file(path) if is_batch_file(path) else self.batch_of(path)
             inputs = self.inputs(spec)
-            return _Dropped(path, spec, inputs=inputs, files=_files({path.resolve(), *inputs}))
+            return _Entry(path, spec, inputs=inputs, files=_files({path.resolve(), *inputs}))
         except Exception as error:  # One bad entry must not hold up the others.
-            return _Dropped(path, fault=_cause(path, error), files=[path])
+            return _Entry(path, fault=_cause(path, error), files=[path])
 
 
 def _files(roots: set[Path]) -> list[Path]:
+    """List the files at or below these paths, leaving out hidden ones."""
     below = {path for root in roots for path in root.rglob("*") if not _is_hidden(path.relative_to(root))}
     return sorted(path for path in roots | below if path.is_file())
 
 
-def _names(batch_file: _Dropped[S], other: Path) -> bool:
-    """A batch file with a fault still holds back whatever its text mentions."""
+def _is_named_by(batch_file: _Entry[S], other: Path) -> bool:
+    """Return whether a batch file names `other` as an input. An invalid batch file is searched as plain text."""
     if batch_file.spec:
         return any(path.is_relative_to(os.path.realpath(other)) for path in batch_file.inputs)
     try:
@@ -166,11 +181,13 @@ def _names(batch_file: _Dropped[S], other: Path) -> bool:
 
 
 def _cause(entry: Path, error: Exception) -> str:
+    """Describe an error in one sentence that names the entry."""
     cause = str(error) if isinstance(error, BranchworkError) else f"{error!r}."
     return (cause if str(entry) in cause else f"{entry}: {cause}").encode(errors="replace").decode()
 
 
-def _counts(path: Path) -> bool:
+def _is_entry(path: Path) -> bool:
+    """Return whether a path could be an entry. Hidden files, partial downloads and our own notes are not."""
     return not path.name.startswith((".", "~")) and not path.name.lower().endswith((PROBLEM, *_UNFINISHED))
 
 
@@ -178,20 +195,19 @@ def _is_hidden(path: Path) -> bool:
     return any(part.startswith(".") for part in path.parts)
 
 
-def _is_batch_file(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
-
-
-def _clash(entry: _Dropped[S]) -> _Dropped[S]:
+def _with_id_clash(entry: _Entry[S]) -> _Entry[S]:
+    """Refuse an entry because another would have the same batch ID."""
     fault = f"{entry.path} and another entry would both be the batch {entry.batch_id}; rename one."
     return replace(entry, spec=None, fault=fault)
 
 
-def _note(entry: Path) -> Path:
+def _problem_file(entry: Path) -> Path:
+    """Return the path of the file that says why an entry was refused."""
     return entry.with_name(entry.name + PROBLEM)
 
 
 def _stamp(file: Path) -> tuple[str, int, int] | None:
+    """Return a file's path, size and time of last change, or None if it is gone."""
     try:
         status = file.stat()
     except OSError:  # It was there a moment ago.

@@ -1,4 +1,4 @@
-"""A pipeline's batches: every version of each one's definition, in a table beside what they made."""
+"""Storing the definitions of a pipeline's batches, with every earlier version, in a Delta table."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple
 import polars as pl
 from filelock import FileLock, Timeout
 
-from branchwork_resources.batches.files import SUFFIXES, S, parse_spec, read_spec
+from branchwork_resources.batches.files import SUFFIXES, S, is_batch_file, parse_spec, read_spec
 from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
@@ -57,18 +57,18 @@ class Version:
 
 
 class BatchBusyError(BranchworkError):
-    """Another process is at work on the batch."""
+    """Another process is working on the batch."""
 
 
 class Loss(NamedTuple):
-    """How many finished worlds a change would cost, and whether it has them all written anew."""
+    """The number of finished worlds that a change would discard, and whether all the worlds must be written again."""
 
     worlds: int = 0
     new_edition: bool = False
 
 
 class Batches(Generic[S]):
-    """A pipeline's batch definitions, as some tables hold them. Each pipeline's subclass sets the four attributes."""
+    """The stored batch definitions of one pipeline. Each pipeline's subclass sets the four class attributes."""
 
     pipeline: ClassVar[str]
     spec: type[S]
@@ -83,18 +83,27 @@ class Batches(Generic[S]):
 
     @classmethod
     def declaration(cls) -> Table:
+        """Return the declaration of the table that holds this pipeline's definitions."""
         return Table(f"{cls.pipeline}/definitions", _COLUMNS)
 
     def ids(self) -> list[str]:
-        """Those that are stored and not deleted, with any from before definitions were stored."""
-        return list(self._latest())
+        """Return the IDs of the batches that exist and have not been deleted."""
+        return list(self.listing())
 
     def listing(self) -> dict[str, Version | None]:
-        """The current version of each. It is None for one that release 0.1.1 ran from no file in this home."""
-        return self._latest()
+        """Return the current version of each batch that has not been deleted, by its ID.
+
+        The version is None for a batch that release 0.1.1 ran from a file outside this home.
+        """
+        stored = {row.pop("batch_id"): Version(**row) for row in self.table.scan().sort("version").collect().to_dicts()}
+        latest: dict[str, Version | None] = {**dict.fromkeys(self.output.batches()), **stored}
+        return {key: version for key, version in sorted(latest.items()) if not version or version.definition}
 
     def require(self, batch_id: str) -> str:
-        """Return the ID of a batch that exists. A mistyped one must not start hours of work on the defaults."""
+        """Return the ID if the batch is stored or built in, and otherwise raise an error that suggests a fix.
+
+        Without this check, a mistyped ID would start hours of work with the default definition.
+        """
         if self.current(batch_id) or batch_id in (known := [*self.ids(), *self.built_in_ids()]):
             return batch_id
         self.check_not_a_file(batch_id)
@@ -107,6 +116,7 @@ class Batches(Generic[S]):
         raise BranchworkError(f"There is no batch {batch_id}; {advice}")
 
     def check_not_a_file(self, batch_id: str) -> None:
+        """Raise an error if no batch has this ID but a file such as `ID.yaml` exists, which the user probably meant."""
         for name in (batch_id + suffix for suffix in SUFFIXES):
             if Path(name).is_file() and not self.current(batch_id):
                 raise BranchworkError(f"There is no batch {batch_id} yet; give its file, {name}.")
@@ -116,21 +126,23 @@ class Batches(Generic[S]):
         return sorted((Version(**row) for row in self.table.rows(batch_id, list(_COLUMNS))), key=lambda v: v.version)
 
     def current(self, batch_id: str) -> Version | None:
+        """Return the latest version of a batch, or None if it was never stored or has been deleted."""
         return next((version for version in self.history(batch_id)[-1:] if version.definition), None)
 
     def load(self, batch_id: str) -> S:
-        """The batch's stored definition, else the built-in one of that name, else the defaults."""
+        """Return a batch's stored definition, or else the built-in one of that name, or else the defaults."""
         if version := self.current(batch_id):
             return self.parse(batch_id, version)
         file = self.built_in / f"{batch_id}.yaml"
         return read_spec(self.spec, file) if file.exists() else self.spec()
 
     def parse(self, batch_id: str, version: Version) -> S:
+        """Return the validated definition that a stored version holds."""
         data = json.loads(version.definition or "{}")
         return parse_spec(self.spec, data, source=f"The batch {batch_id}", folder=self.built_in)
 
     def stored(self, batch_id: str) -> Version:
-        """Return the current version of a batch that these tables must hold."""
+        """Return the current version of a batch, or raise an error if it has none."""
         if version := self.current(batch_id):
             return version
         self.require(batch_id)
@@ -138,7 +150,10 @@ class Batches(Generic[S]):
 
     @contextmanager
     def working_on(self, batch_id: str, *, wait: bool = True) -> Iterator[None]:
-        """Keep other processes off a batch. The lock ends with this process, however that ends."""
+        """Hold a batch's lock during the block. If another process has it, wait, or with `wait=False` raise an error.
+
+        The operating system releases the lock if this process dies.
+        """
         path = self.tables.folder("locks") / f"work.{self.pipeline}.{check_batch_id(batch_id)}.lock"
         lock = FileLock(path, is_singleton=True)
         try:
@@ -154,7 +169,7 @@ class Batches(Generic[S]):
             lock.release()
 
     def register(self, batch: str, *, replace: bool = False, mix: bool = False, **overrides: Any) -> str:
-        """Store what `read` gives, and return its ID."""
+        """Store the definition of a batch that is given by ID or by file, with any overrides, and return its ID."""
         batch_id, spec, origin = self.read(batch, **overrides)
         self.save(batch_id, spec, origin, replace=replace, mix=mix)
         return batch_id
@@ -162,12 +177,13 @@ class Batches(Generic[S]):
     def read(self, batch: str, **overrides: Any) -> tuple[str, S, str]:
         """Return the ID, definition and origin of a batch given by ID or by file, with the overrides that are set."""
         changes, given = {key: value for key, value in overrides.items() if value is not None}, Path(batch)
-        if given.suffix.lower() in SUFFIXES:
+        if is_batch_file(given):
             spec = self.changed(batch, changes, self.read_file(given))
             return check_batch_id(given.stem), self.completed(spec), str(given.resolve())
         return batch, self.completed(self.changed(batch if changes else self.require(batch), changes)), "a command"
 
     def read_file(self, path: Path) -> S:
+        """Read a batch file, and refuse one that sets no key."""
         spec = read_spec(self.spec, path)
         if not spec.model_fields_set:
             raise BranchworkError(f"{path} is empty; give it a line such as `seed: 1`.")
@@ -183,9 +199,10 @@ class Batches(Generic[S]):
     def save(
         self, batch_id: str, spec: S, origin: str = "a program", *, replace: bool = False, mix: bool = False
     ) -> Version:
-        """Make this the batch's definition, unless that would cost finished worlds and `replace` is not set.
+        """Store a definition as the batch's current version, and return that version.
 
-        Where the change itself costs none, `replace` has them all written anew. With `mix` another writer costs none.
+        A change that would discard finished worlds is refused unless `replace` is set. If the change discards none,
+        `replace` has all the worlds written again. With `mix`, a change of writer discards none.
         """
         spec = self.completed(spec)
         with self._lock(batch_id):
@@ -205,7 +222,10 @@ class Batches(Generic[S]):
             )
 
     def restore(self, batch_id: str, number: int | None = None) -> Version:
-        """Add a version like an earlier one, by default the one before the latest, or go on with an unfinished one."""
+        """Make an earlier version current again, by default the one before the latest, and return the new version.
+
+        If an earlier call was interrupted, the version that it added is returned.
+        """
         with self._lock(batch_id):
             history = self.history(batch_id)
             for last in history[-1:]:
@@ -227,41 +247,42 @@ class Batches(Generic[S]):
                 self.table.upsert(batch_id, [asdict(replace(version, unfinished=None))], key="version")
 
     def delete(self, batch_id: str) -> None:
+        """Record that the batch is deleted. Its earlier versions stay, so that it can be restored."""
         with self._lock(batch_id):
             history = self.history(batch_id) or self._adopt(batch_id, self.spec(), _UNKNOWN)
             if history[-1].definition:
                 self._append(batch_id, history, None, "deleted")
 
     def forget(self, batch_id: str) -> None:
-        """Erase every version."""
+        """Erase every version of a batch's definition."""
         self._old_file(batch_id).unlink(missing_ok=True)
         self.table.erase(batch_id)
 
     def record_writer(
         self, batch_id: str, version: Version, model: str | None, revision: str | None, prompts: str
     ) -> None:
+        """Record which model, revision and version of the prompts wrote a batch's worlds."""
         written = replace(version, model=model, revision=revision, prompt_version=prompts)
         if written != version:
             self.table.upsert(batch_id, [asdict(written)], key="version")
 
     def completed(self, spec: S) -> S:
-        """Fill in the keys whose defaults depend on stored data."""
+        """Return the definition with values for the keys whose defaults depend on stored data."""
         return spec
 
     def loss(self, batch_id: str, current: Version | None, spec: S, mix: bool) -> Loss:
-        """What changing to `spec` would cost. With no `current` version, there may be work from release 0.1.1."""
+        """Return how much finished work a change to `spec` would discard.
+
+        With no `current` version, the batch may still have work from release 0.1.1.
+        """
         return Loss()
 
     def adopted(self, batch_id: str, spec: S) -> tuple[S, dict[str, Any]]:
-        """The definition of a batch from release 0.1.1, given its file, and what is known of its writer."""
+        """Return the definition to store for a batch from release 0.1.1, and what is known about its writer."""
         return spec, {}
 
-    def _latest(self) -> dict[str, Version | None]:
-        stored = {row.pop("batch_id"): Version(**row) for row in self.table.scan().sort("version").collect().to_dicts()}
-        latest: dict[str, Version | None] = {**dict.fromkeys(self.output.batches()), **stored}
-        return {key: version for key, version in sorted(latest.items()) if not version or version.definition}
-
     def built_in_ids(self) -> list[str]:
+        """Return the IDs of the batches that ship with the pipeline."""
         return [path.stem for path in self.built_in.glob("*.yaml")]
 
     def _adopt_batch_files(self) -> None:
@@ -280,11 +301,12 @@ class Batches(Generic[S]):
                     if not self.history(batch_id):
                         self._adopt(batch_id, read_spec(self.spec, file), str(file))
                 except BranchworkError as error:
-                    log.warning("%s Give the file to `branchwork run` once it is mended.", error)
+                    log.warning("%s Give the file to `branchwork run` once it is corrected.", error)
         if run or files:
             write_text(done, "1\n")
 
     def _adopt(self, batch_id: str, spec: S, origin: str) -> list[Version]:
+        """Store the first version of a batch from release 0.1.1, and return its history."""
         spec, writer = self.adopted(batch_id, spec)
         return [self._append(batch_id, [], self._json(spec), origin, **writer)]
 
@@ -298,6 +320,7 @@ class Batches(Generic[S]):
         unfinished: bool | None = None,
         **writer: Any,
     ) -> Version:
+        """Add a version to a batch's history. It has the edition and writer of `like`, or else begins an edition."""
         number, now = len(history) + 1, datetime.now(UTC).isoformat(timespec="seconds")
         version = Version(number, number, definition, origin.encode(errors="replace").decode(), now, **writer)
         if like:
@@ -307,11 +330,12 @@ class Batches(Generic[S]):
         return version
 
     def _json(self, spec: S) -> str:
-        """Paths of built-in files are relative, since another machine or release has them elsewhere."""
+        """Serialise the keys that were given. Paths of built-in files become relative, since installations differ."""
         text = json.dumps(spec.model_dump(mode="json", exclude_unset=True))
         return text.replace(json.dumps(f"{self.built_in.resolve()}/")[:-1], '"')
 
     def _old_file(self, batch_id: str) -> Path:
+        """Return the path at which release 0.1.1 kept a batch's definition."""
         return self.tables.home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
 
     def _lock(self, batch_id: str) -> FileLock:
@@ -324,6 +348,7 @@ def _is_restored(version: Version) -> bool:
 
 
 def _refusal(batch_id: str, loss: Loss, known: bool) -> str:
+    """Return the message that refuses a change because it would discard finished worlds."""
     cost = f"would {'replace' if loss.new_edition else 'drop'} {counted(loss.worlds, 'finished world')} of {batch_id}"
     if not known:
         return f"This {cost}, which release 0.1.1 wrote from another definition; give its file, or use --replace."

@@ -1,4 +1,4 @@
-"""Where a GPU step runs."""
+"""Running GPU steps on this machine or in Kubernetes pods."""
 
 from branchwork_resources.compute.cluster import Step
 from branchwork_resources.compute.resource import Compute

@@ -14,9 +14,11 @@ Step = Literal["generation", "embedding", "sft", "grpo", "evaluation"]
 
 
 def _matching(pattern: str, advice: str) -> AfterValidator:
+    """Return a validator that refuses text unless it matches the pattern."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            raise ValueError(f"{value!r} will not do; {advice}")
+            raise ValueError(f"{value!r} is not valid; {advice}")
         return value
 
     return AfterValidator(check)
@@ -28,7 +30,7 @@ Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinst
 
 
 class Hardware(Spec):
-    """What one step's pod asks for. `gpu_type` is the value of the nodes' `gpu_label`."""
+    """The resources that one step's pod requests. `gpu_type` is the value of the nodes' `gpu_label`."""
 
     gpus: int = Field(default=1, ge=0)
     gpu_type: str | None = None
@@ -46,7 +48,7 @@ class Steps(Spec):
 
 
 class Storage(Spec):
-    """The claims that `branchwork deploy` makes. Many nodes mount the home and the model cache at once."""
+    """The volume claims that `branchwork deploy` makes. Many nodes mount the home and the model cache at once."""
 
     shared_class: str | None = None
     home: Size = "500Gi"
@@ -56,6 +58,8 @@ class Storage(Spec):
 
 
 class Cluster(Spec):
+    """The keys of a cluster file, which docs/deployment.md describes."""
+
     image: str
     namespace: Name = "branchwork"
     gpu_label: str = "nvidia.com/gpu.product"
@@ -76,7 +80,7 @@ class Cluster(Spec):
 
     @field_validator("settings")
     @classmethod
-    def _plain(cls, settings: dict[str, str]) -> dict[str, str]:
+    def _without_secrets(cls, settings: dict[str, str]) -> dict[str, str]:
         for name, value in settings.items():
             if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
                 raise ValueError(f"{name!r} is not a variable's name, such as BRANCHWORK_MODEL")
@@ -96,6 +100,6 @@ class ComputeSettings(EnvironmentSettings):
 
 
 def configured_cluster() -> Cluster | None:
-    """The cluster that BRANCHWORK_CLUSTER names. Without one, GPU steps run on this machine."""
+    """Read the cluster file that BRANCHWORK_CLUSTER names. None means that GPU steps run on this machine."""
     path = ComputeSettings().cluster
     return read_spec(Cluster, path.expanduser()) if path else None

@@ -20,7 +20,11 @@ from branchwork_resources.settings import Settings
 
 @dataclass(frozen=True)
 class Exchange:
-    """One call. A worker that starts with `variables` finds it, and its output is to be given to `log`."""
+    """One call that a worker process is to make.
+
+    A worker that starts with the environment `variables` finds the call, and writes the file `outcome`. Pass each line
+    of its output to `log`.
+    """
 
     variables: Mapping[str, str]
     log: PodLog
@@ -43,7 +47,10 @@ class Exchange:
 def exchange(
     context: dg.AssetExecutionContext, name: str, step: Step, function: Callable[..., Any], arguments: dict[str, Any]
 ) -> Iterator[Exchange]:
-    """The call and its outcome travel through a folder of the home, and all else through the worker's output."""
+    """Open a Dagster Pipes session in which a worker process can make this call.
+
+    The call and its outcome are files in a folder under the home. Logs and progress travel in the worker's output.
+    """
     folder, log = Settings().folder("steps", name), PodLog()
     folder.chmod(0o775)  # A pod's user may share only a group with this one.
     extras = {"step": step, "outcome": str(folder / "outcome.json")} | describe_call(function, arguments)
@@ -56,4 +63,5 @@ def exchange(
 
 
 def with_last_lines(cause: str, lines: list[str]) -> str:
+    """Append a worker's last lines of output to an error message, and mask any secrets."""
     return Redactor().text("\n    ".join([f"{cause} Its last lines:", *lines]) if lines else cause)

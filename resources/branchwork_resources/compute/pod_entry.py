@@ -16,6 +16,7 @@ DRAIN_SECONDS = 5
 
 
 def main() -> int:
+    """Run the worker, print its output with secrets masked, and return its exit status."""
     command = [sys.executable, "-u", "-m", "branchwork_resources.compute.pod_worker"]
     # Text mode turns the carriage returns of progress bars into lines, which keeps each line short.
     worker = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
@@ -28,6 +29,7 @@ def main() -> int:
 
 
 def pipes_message(line: str) -> Any:
+    """Parse a line of output as a Dagster Pipes message, or return None if it is ordinary text."""
     try:
         return json.loads(line) if line.startswith(f'{{"{PIPES_PROTOCOL_VERSION_FIELD}"') else None
     except ValueError:
@@ -35,7 +37,10 @@ def pipes_message(line: str) -> Any:
 
 
 def masked(line: str, redactor: Redactor) -> str:
-    """A Pipes message keeps its keys and its method, which a secret such as `dagster` would be a part of."""
+    """Return a line of output with its secrets masked.
+
+    In a Pipes message only the parameters are masked. A secret such as `dagster` would otherwise break its keys.
+    """
     message = pipes_message(line)
     return json.dumps(message | {"params": redactor.json(message["params"])}) if message else redactor.text(line)
 

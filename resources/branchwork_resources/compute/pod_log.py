@@ -24,7 +24,10 @@ REQUEST_SECONDS = 20
 
 
 class PodLog(dg.PipesMessageReader):
-    """Fetches the log piece by piece, so that a broken connection costs nothing and never fails the step."""
+    """Reads a worker's output and passes it to the Dagster run.
+
+    A pod's log is polled and not streamed, so a broken connection loses nothing and never fails the step.
+    """
 
     def __init__(self) -> None:
         self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
@@ -42,6 +45,7 @@ class PodLog(dg.PipesMessageReader):
         return "The pod's log held none."
 
     def fetch(self, api: Any, namespace: str, pod: str) -> None:
+        """Read the lines that a pod has logged since the last call, and pass them on."""
         began = time.monotonic()
         try:
             log = api.read_namespaced_pod_log(

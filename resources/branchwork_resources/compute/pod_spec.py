@@ -1,4 +1,4 @@
-"""Pod specifications, as Kubernetes writes them."""
+"""Building Kubernetes pod specifications."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ _OF_THIS_MACHINE = ("BRANCHWORK_CLUSTER", "BRANCHWORK_DEVICE", "BRANCHWORK_POSTG
 def pod_spec(
     cluster: Cluster, home: Path, account: str, command: Sequence[str], environment: Mapping[str, str]
 ) -> dict[str, Any]:
-    """An unprivileged pod of the Branchwork image, with the home, the model cache and the cluster's Secret."""
+    """Return the spec of an unprivileged pod that has the home, the model cache and the cluster's Secret."""
     # torch asks for the user's name, which the image has only for its own user.
     variables = {"HOME": "/tmp", "USER": "branchwork", "HF_HOME": MODELS, **environment, "BRANCHWORK_HOME": str(home)}
     return {
@@ -54,7 +54,7 @@ def pod_spec(
 def gpu_pod_spec(
     cluster: Cluster, step: Step, home: Path, command: Sequence[str], environment: Mapping[str, str]
 ) -> dict[str, Any]:
-    """A pod with the step's hardware and no access to the Kubernetes API."""
+    """Return the spec of a pod with the step's hardware and no access to the Kubernetes API."""
     hardware = cluster.hardware(step)
     limits: dict[str, Any] = {"memory": hardware.memory}
     additions: dict[str, Any] = {
@@ -97,7 +97,7 @@ def require_shared_stores(cluster: Cluster, step: Step, variables: Mapping[str, 
 
 
 def merge(base: Any, extra: Any) -> Any:
-    """Lay `extra` over `base`. Lists are joined, but items of the same `name` (and mount path) become one."""
+    """Merge `extra` into `base` recursively. Lists are joined, and items with the same name and mount path merged."""
     if isinstance(base, dict) and isinstance(extra, dict):
         return base | {key: merge(base.get(key), value) for key, value in extra.items()}
     if isinstance(base, list) and isinstance(extra, list):

@@ -1,4 +1,4 @@
-"""Makes a step's call inside its pod, and reports through Dagster Pipes."""
+"""The worker that runs a step in a pod or in a shard's process, and reports through Dagster Pipes."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ REPORT_EVERY_SECONDS = 2
 
 
 class _ToRun(logging.Handler):
-    """Passes log records and progress to the run, which writes its own lines about the progress."""
+    """Sends log records and progress to the Dagster run. Log lines about progress are left to the run to write."""
 
     def __init__(self, pipes: PipesContext) -> None:
         super().__init__()
@@ -41,6 +41,7 @@ class _ToRun(logging.Handler):
 
 
 def main() -> int:
+    """Make the call that Dagster Pipes describes, write its outcome to a file, and return the exit status."""
     try:
         pipes = open_dagster_pipes()
     except FileNotFoundError:
@@ -58,7 +59,11 @@ def main() -> int:
 
 
 def _outcome(call: Any) -> dict[str, Any]:
-    """A result is data, such as a path, which masking would spoil if a secret were also a common word."""
+    """Make the call, and return its result or its error as JSON.
+
+    Secrets are masked only in errors. A result is data, such as a path, which masking would spoil if a secret were also
+    a common word.
+    """
     try:
         function, arguments = resolve_call(call)
         return {"result": json.loads(json.dumps(call_step(call["step"], function, arguments)))}

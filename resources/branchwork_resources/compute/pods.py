@@ -1,4 +1,9 @@
-"""Running a step in a pod, from its creation to its removal."""
+"""Running a step in a pod, from its creation to its removal.
+
+This uses Dagster Pipes and dagster-k8s's pod builder, but not its `PipesK8sClient`. That client gives one kind of error
+for an eviction, an OOM kill and a bug, and we retry only the first two. It also has one time limit for scheduling and
+running, and cannot be stopped from another thread, which shards need.
+"""
 
 import json
 import os
@@ -35,7 +40,7 @@ RUN_LABEL, ASSET_LABEL, STEP_LABEL = "branchwork/run", "branchwork/asset", "bran
 
 
 class Pods:
-    """The step pods of one namespace."""
+    """Creates, watches and removes the pods of GPU steps in one namespace."""
 
     def __init__(self, cluster: Cluster) -> None:
         try:
@@ -67,7 +72,7 @@ class Pods:
             labels = {RUN_LABEL: context.run.run_id, ASSET_LABEL: asset, STEP_LABEL: step}
             body = build_pod_body(name, None, None, call.variables, {"labels": labels}, spec)
             try:
-                with _explained():
+                with _explaining_api_errors():
                     self.api.create_namespaced_pod(self.namespace, body, _request_timeout=REQUEST_SECONDS)
                 context.log.info("The %s step runs in the pod %s/%s.", step, self.namespace, name)
                 pod, fault = self._watch(context, name, step, call.log, stopped or threading.Event())
@@ -75,7 +80,7 @@ class Pods:
                     context.log.info("The pod %s finished on %s.", name, pod.spec.node_name if pod else "its node")
                     return result
                 fault = fault or BranchworkError("ended without a result; check the command of its image")
-                raise type(fault)(with_last_lines(f"The pod {name} {fault}.", self._last_words(name, pod, call.log)))
+                raise type(fault)(with_last_lines(f"The pod {name} {fault}.", self._last_lines(name, pod, call.log)))
             finally:
                 self.remove(name)
 
@@ -100,19 +105,19 @@ class Pods:
                 pod = latest
                 if pod.status.phase != "Pending":
                     log.fetch(self.api, self.namespace, name)
-                fault = pod_faults.fault(pod, self.cluster, step, answered - created)
-                if fault or pod_faults.ending(pod):
+                fault = pod_faults.find_error(pod, self.cluster, step, answered - created)
+                if fault or pod_faults.terminated_state(pod):
                     return pod, fault
                 if not warned and (waiting := pod_faults.condition(pod, "PodScheduled", "False")):
                     context.log.warning("The pod %s is waiting for a node: %s", name, waiting.message)
                     warned = True
             time.sleep(POLL_SECONDS)
 
-    def _last_words(self, name: str, pod: Any, log: PodLog) -> list[str]:
-        """The end of the pod's log, else what its node kept of that, else Kubernetes's warnings about it."""
+    def _last_lines(self, name: str, pod: Any, log: PodLog) -> list[str]:
+        """Return the last lines of a pod's log, or else its termination message, or else Kubernetes's warnings."""
         if log.last_lines:
             return list(log.last_lines)
-        if (ended := pod and pod_faults.ending(pod)) and ended.message:
+        if (ended := pod and pod_faults.terminated_state(pod)) and ended.message:
             return ended.message.splitlines()[-LAST_LINES:]
         with suppress(ApiException, HTTPError):
             events = self.api.list_namespaced_event(
@@ -125,7 +130,7 @@ class Pods:
 
     def remove_abandoned(self, instance: dg.DagsterInstance, retried: tuple[str, str] | None = None) -> list[str]:
         """Remove the pods that outlived their runs, and any from an earlier attempt at the `retried` run and asset."""
-        with _explained():
+        with _explaining_api_errors():
             pods = self.api.list_namespaced_pod(
                 self.namespace, label_selector=RUN_LABEL, _request_timeout=REQUEST_SECONDS
             ).items
@@ -141,7 +146,7 @@ class Pods:
         return abandoned
 
     def remove(self, name: str, *, wait: bool = True) -> None:
-        """Delete a pod and see it go, so that a retry neither competes for its GPUs nor writes beside it."""
+        """Delete a pod and wait until it is gone, so that a retry does not compete with it for GPUs or tables."""
         deadline = time.monotonic() + REMOVAL_SECONDS
         with suppress(ApiException, HTTPError, BranchworkError):  # What is left is removed as abandoned.
             self.api.delete_namespaced_pod(name, self.namespace, _request_timeout=REQUEST_SECONDS)
@@ -149,7 +154,8 @@ class Pods:
                 time.sleep(POLL_SECONDS / 4)
 
     def _read(self, name: str) -> Any:
-        with _explained():
+        """Return a pod's current state, or None if it does not exist."""
+        with _explaining_api_errors():
             try:
                 return self.api.read_namespaced_pod(name, self.namespace, _request_timeout=REQUEST_SECONDS)
             except ApiException as error:
@@ -159,7 +165,8 @@ class Pods:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explaining_api_errors() -> Iterator[None]:
+    """Turn an error from the Kubernetes API into a BranchworkError, which is transient if a retry may succeed."""
     try:
         yield
     except HTTPError as error:

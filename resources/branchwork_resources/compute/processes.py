@@ -25,9 +25,9 @@ def run_in_process(
     arguments: dict[str, Any],
     stopped: threading.Event,
 ) -> dict[str, Any]:
-    """Call the function in the worker that a pod would run, until it ends or `stopped` is set.
+    """Call a step's function in a child process, and return its result. Setting `stopped` ends the child.
 
-    If this process is killed, the worker ends at its next report of progress, which it then cannot write.
+    If this process is killed, the child ends at its next report of progress, which it can no longer write.
     """
     with exchange(context, uuid.uuid4().hex, step, function, arguments) as call:
         variables = os.environ | client_variables(arguments) | dict(call.variables)

@@ -25,7 +25,7 @@ class Compute(dg.ConfigurableResource):
     def run(
         self, context: dg.AssetExecutionContext, step: Step, function: Function, **arguments: Any
     ) -> dict[str, Any]:
-        """Call a step once. In an unattended run, Dagster retries it after a fault that may pass."""
+        """Run a step, here or in a pod, and return its result. In an unattended run, a transient error is retried."""
         settings = ComputeSettings()
         mark_host(context.instance, context.run.run_id)
         try:
@@ -96,6 +96,6 @@ class Compute(dg.ConfigurableResource):
 
 
 def _cluster_for(step: Step, arguments: Mapping[str, Any]) -> Cluster | None:
-    """A step that only calls a standing server needs no GPU, so it gets no pod."""
+    """Return the cluster on which a step runs, or None to run it here. One that only calls a server runs here."""
     only_calls_a_server = step == "generation" and "models" in arguments and arguments["models"].settings.model_url
     return None if only_calls_a_server else configured_cluster()

@@ -1,4 +1,7 @@
-"""Starting vLLM: for the length of a step, or to stand (`python -m branchwork_resources.compute.vllm_server`)."""
+"""Starting vLLM, either for the length of one step or as a standing server.
+
+To start a standing server, run `python -m branchwork_resources.compute.vllm_server`.
+"""
 
 import ctypes
 import http.client
@@ -38,7 +41,7 @@ LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 ENVIRONMENT = {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1", "VLLM_NO_USAGE_STATS": "1", "VLLM_USE_FLASHINFER_SAMPLER": "0"}
 """FlashInfer's sampler is compiled at start-up, which needs nvcc and ninja, and a seeded request never uses it."""
 STEP_SHARE, STANDING_SHARE = 0.85, 0.4
-"""Of each GPU's memory. A step's server leaves room for embeddings, and a standing one for training as well."""
+"""vLLM's share of each GPU's memory. The rest is for embeddings and, beside a standing server, for training."""
 LEAST_CACHE_BYTES = 4 * 2**30
 _PR_SET_PDEATHSIG = 1
 
@@ -54,7 +57,7 @@ class VllmSettings(EnvironmentSettings):
 
 
 class _Served(Models):
-    """The client of a step's own server. A judge that is not the served model runs where it would without vLLM."""
+    """A `Models` client for a step's own vLLM server. Another model that judges runs where it would without vLLM."""
 
     def __init__(self, settings: Settings, unserved: Settings, model: Pretrained) -> None:
         super().__init__(settings)
@@ -78,7 +81,7 @@ def serve_arguments(
     share: float = STEP_SHARE,
     context: int | None = None,
 ) -> list[str]:
-    """Return what follows `vllm serve`. Each pipeline stage splits its tensors over an equal share of the GPUs."""
+    """Return the arguments of `vllm serve`. Each pipeline stage splits its tensors over an equal share of the GPUs."""
     settings = VllmSettings()
     tensor_parallel, spare = divmod(settings.vllm_gpus, settings.vllm_pipeline_parallel)
     if spare:
@@ -111,7 +114,7 @@ def serve_arguments(
 
 
 def call_step(step: Step, function: Callable[..., dict[str, Any]], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Make a step's call in this process, with vLLM running beside it if it generates and the settings ask for that."""
+    """Call a step's function in this process. If it generates and BRANCHWORK_VLLM is set, run vLLM for it meanwhile."""
     if step != "generation" or not VllmSettings().vllm or arguments["models"].settings.model_url:
         return function(**arguments)
     settings = arguments["models"].settings
@@ -133,7 +136,7 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
     log_file = settings.folder("logs") / f"vllm-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
     log.info("Starting vLLM with %s. Its log is %s.", model.name, log_file)
     server = subprocess.Popen(
-        [program(), "serve", *serve_arguments(model, "127.0.0.1", port, lora_rank, context=settings.model_context)],
+        [find_vllm(), "serve", *serve_arguments(model, "127.0.0.1", port, lora_rank, context=settings.model_context)],
         env=_environment(settings) | {"VLLM_API_KEY": key},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -144,7 +147,7 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
         preexec_fn=(lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if sys.platform == "linux" else None,
     )
     last_lines: deque[str] = deque(maxlen=20)
-    copying = threading.Thread(target=_copy, args=(server.stdout, key, log_file, last_lines), daemon=True)
+    copying = threading.Thread(target=_write_log, args=(server.stdout, key, log_file, last_lines), daemon=True)
     copying.start()
 
     def ended(kind: type[BranchworkError], what: str) -> BranchworkError:
@@ -179,14 +182,15 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
         server.wait()
 
 
-def program() -> str:
+def find_vllm() -> str:
+    """Return the path of the `vllm` program, or raise an error if it is not installed."""
     found = shutil.which("vllm") or shutil.which("vllm", path=os.path.dirname(sys.executable))  # noqa: PTH120
     if not found:
         raise BranchworkError("vLLM is not installed; install Branchwork's `vllm` extra, or unset BRANCHWORK_VLLM.")
     return found
 
 
-def _copy(lines: Iterable[str], key: str, path: Path, kept: deque[str]) -> None:
+def _write_log(lines: Iterable[str], key: str, path: Path, kept: deque[str]) -> None:
     """Write the server's output to its log, without secrets, and keep its last lines for an error message."""
     redactor = Redactor()
     with path.open("w", encoding="utf-8", buffering=1) as file:
@@ -219,15 +223,15 @@ def _gpu_memory(device: str) -> float:
     return torch.cuda.get_device_properties(device).total_memory if torch.cuda.is_available() else math.inf
 
 
-def stand(host: str) -> None:
-    """Become a vLLM server for the model in the settings, ready to load adapters."""
+def run_standing_server(host: str) -> None:
+    """Replace this process with a vLLM server for the model in the settings, ready to load adapters."""
     settings, own = Settings(), VllmSettings()
     model = locate(settings.model or WRITER_MODEL)
     share = standing_share(weight_bytes(model) / own.vllm_gpus, _gpu_memory(best_device(settings)))
     arguments = serve_arguments(model, host, STANDING_PORT, own.vllm_lora_rank, share, settings.model_context)
     key = {"VLLM_API_KEY": settings.model_api_key.get_secret_value()} if settings.model_api_key else {}
-    os.execve(program(), ["vllm", "serve", *arguments], _environment(settings) | key)
+    os.execve(find_vllm(), ["vllm", "serve", *arguments], _environment(settings) | key)
 
 
 if __name__ == "__main__":
-    stand(sys.argv[1] if sys.argv[1:] else "127.0.0.1")
+    run_standing_server(sys.argv[1] if sys.argv[1:] else "127.0.0.1")

@@ -63,6 +63,7 @@ class Models(Client):
         return embedder(name or self.settings.embedding_model, self.device)
 
     def _cached_judge(self, model: LanguageModel) -> Judge:
+        """Wrap a model in a judge that keeps its answers in the home. Closing the judge closes the model."""
         with ExitStack() as opened:
             opened.enter_context(model)
             judge = Judge(model, opened.enter_context(open_cache(self.settings.folder("cache") / "judge.sqlite")))

@@ -13,7 +13,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 @dataclass(frozen=True)
 class Pinned:
-    """`revision` is the commit that is used unless another is asked for. `licence` is an SPDX identifier."""
+    """A default model's details. `revision` is its commit on the hub, and `licence` an SPDX identifier."""
 
     revision: str
     licence: str

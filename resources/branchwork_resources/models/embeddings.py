@@ -25,7 +25,7 @@ class Embedder:
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One unit vector for each text. The model reads only the first `model.max_seq_length` tokens."""
+        """Return one unit vector for each text. The model reads only the first `model.max_seq_length` tokens."""
         if not texts:
             return np.zeros((0, self.dimension), dtype=np.float32)
         with self._lock:
@@ -37,7 +37,7 @@ _loading = threading.Lock()
 
 
 def embedder(name: str, device: str | None = None) -> Embedder:
-    """Return the named model, which loads once in each process."""
+    """Return the named embedding model, which loads once in each process."""
     with _loading:
         return _load(name, device)
 

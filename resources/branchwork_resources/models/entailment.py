@@ -19,6 +19,8 @@ class EntailmentSettings(EnvironmentSettings):
 
 
 class Inference(NamedTuple):
+    """The probabilities that a hypothesis follows from a premise, and that it contradicts it."""
+
     entailment: float
     contradiction: float
 
@@ -48,15 +50,16 @@ class _Model:
 
 
 @cache
-def _judge(name: str, quick: bool) -> Callable[[Iterable[Pair]], dict[Pair, Inference]]:
+def _cached_model(name: str, quick: bool) -> Callable[[Iterable[Pair]], dict[Pair, Inference]]:
+    """Return a function that runs this model on pairs, loading it at first use and caching its results."""
     load = cache(lambda: _Model(name, quick))
     return memoized(lambda pairs: load().infer(pairs))
 
 
 def infer(pairs: Sequence[Pair], model: str | None = None, *, quick: bool = False) -> list[Inference]:
-    """The verdict on each (premise, hypothesis), by the named model or else the one in the settings.
+    """Return, for each (premise, hypothesis) pair, the probabilities of entailment and of contradiction.
 
     A model is loaded once in each process, when first needed. `quick` runs it in eight bits on an x86 CPU.
     """
-    found = _judge(model or EntailmentSettings().entailment_model, quick)(sorted(pairs))
+    found = _cached_model(model or EntailmentSettings().entailment_model, quick)(sorted(pairs))
     return [found[pair] for pair in pairs]

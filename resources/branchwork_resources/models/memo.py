@@ -1,4 +1,4 @@
-"""Remembering what a model made of each input. Training and matching meet the same texts many times."""
+"""Caching a model's output for each input, since training and matching meet the same texts many times."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -11,8 +11,12 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
 
-def memoized(judge: Callable[[Sequence[K]], Iterable[T]]) -> Callable[[Iterable[K]], dict[K, T]]:
-    """Wrap a function of many inputs so that it sees only new ones, from one thread at a time, and never none."""
+def memoized(compute: Callable[[Sequence[K]], Iterable[T]]) -> Callable[[Iterable[K]], dict[K, T]]:
+    """Add a cache to a function that maps a list of inputs to a list of results.
+
+    The wrapper returns a dict from each input to its result. The function is called only with inputs that are not
+    cached, from one thread at a time, and never with an empty list.
+    """
     recent: LRUCache[K, T] = LRUCache(INPUTS)
     lock = threading.Lock()
 
@@ -21,7 +25,7 @@ def memoized(judge: Callable[[Sequence[K]], Iterable[T]]) -> Callable[[Iterable[
         with lock:
             found = {key: recent[key] for key in wanted if key in recent}
             if new := [key for key in wanted if key not in found]:
-                found.update(zip(new, judge(new), strict=True))
+                found.update(zip(new, compute(new), strict=True))
                 recent.update(found)
         return found
 

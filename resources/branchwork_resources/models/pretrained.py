@@ -56,6 +56,7 @@ def _pinned(name: str) -> str | None:
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
+    """Return the folder of a model that is complete in the Hugging Face cache, or None."""
     with suppress(BranchworkError):
         if _has_weights(folder := Path(_snapshot(name, revision=revision, local_files_only=True))):
             return folder
@@ -63,6 +64,7 @@ def _cached(name: str, revision: str | None) -> Path | None:
 
 
 def _snapshot(name: str, **options: Any) -> Any:
+    """Call the hub's `snapshot_download` for the files that we use, and turn a failure into a BranchworkError."""
     from huggingface_hub import snapshot_download
 
     try:
@@ -76,13 +78,13 @@ def _unobtainable(name: str, cause: str) -> BranchworkError:
 
 
 def _has_weights(folder: Path) -> bool:
-    """Whether a snapshot is whole: an interrupted download leaves its small files and some of its shards."""
+    """Return whether a folder has all of a model's weight files. An interrupted download leaves only some."""
     shards = [path.stem for path in folder.glob("*.safetensors")]
     return bool(shards) and all("-of-" not in shard or int(shard.rsplit("-", 1)[1]) <= len(shards) for shard in shards)
 
 
 def folder_digest(folder: Path) -> str:
-    """A digest of the weights and configuration at the top of a model's or an adapter's folder."""
+    """Return a hash of the weights and configuration files in a model's or an adapter's folder."""
     files = sorted([*folder.glob("*.safetensors"), *folder.glob("*config.json"), *folder.glob("*.jinja")])
     return digest([(path.name, file_digest(path)) for path in files])
 
@@ -97,7 +99,7 @@ def best_device(settings: Settings | None = None) -> str:
 
 
 def visible_gpus(count: int, device: str | None) -> dict[str, str]:
-    """Return the variable that gives a child process this many GPUs, starting from `device`."""
+    """Return the CUDA_VISIBLE_DEVICES setting that gives a child process `count` GPUs, starting from `device`."""
     kind, _, index = (device or "").partition(":")
     if kind != "cuda" or not index.isdecimal():
         return {}
@@ -107,12 +109,13 @@ def visible_gpus(count: int, device: str | None) -> dict[str, str]:
 
 
 def weight_bytes(model: Pretrained) -> int:
+    """Return the size of a model's weight files."""
     return sum(path.stat().st_size for path in model.folder.glob("*.safetensors"))
 
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Hold this while weights load, which also turns off transformers' bar.
+    """Hold a lock so that only one model loads at a time, and turn off transformers' progress bar.
 
     transformers patches its own classes for the length of a load. Two loads at once leave a model with untied, random
     weights.
@@ -125,9 +128,9 @@ def loading() -> Iterator[None]:
 
 
 def import_transformers() -> Any:
-    """Another thread may be importing it for an embedding model just now, and this one would find it half made.
+    """Import transformers safely while another thread may be importing it for an embedding model.
 
-    Going in by the same module makes it wait.
+    Both threads import `sentence_transformers` first, so one waits for the other and neither sees a half-made module.
     """
     importlib.import_module("sentence_transformers")
     return importlib.import_module("transformers")

@@ -51,6 +51,7 @@ class Declaration:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def build(self, namespace: Namespace) -> dg.AssetsDefinition:
+        """Build the Dagster asset, with its key, dependencies and resources named as they are in this namespace."""
         key, columns = namespace.key(self.key), self._columns(namespace)
         parameters = dict(list(inspect.signature(self.function).parameters.items())[1:])
         config_class = parameters.pop("config").annotation if "config" in parameters else None
@@ -124,7 +125,10 @@ DECLARATIONS: dict[dg.AssetKey, Declaration] = {}
 def partitioned_asset(
     partitions_def: dg.PartitionsDefinition | None, **options: Any
 ) -> Callable[[Function], dg.AssetsDefinition]:
-    """Declare an asset. The options are the fields of `Declaration` and the arguments of `dagster.asset`."""
+    """Return a decorator that turns a function into a Dagster asset, and records its declaration.
+
+    The options are the fields of `Declaration` and the arguments of `dagster.asset`.
+    """
 
     def declare(function: Function) -> dg.AssetsDefinition:
         prefix = filter(None, [options.pop("key_prefix", None)])

@@ -30,6 +30,7 @@ class DefinitionAssets:
         self.partitions, self.key, self.parts = partitions, key, parts or {}
 
     def root(self, group: str) -> dg.AssetsDefinition:
+        """Build the asset `batch_definition`, on which the rest of the pipeline depends."""
         replace = dg.Field(bool, is_required=False, description="Let this change replace or drop finished worlds.")
 
         @partitioned_asset(
@@ -49,6 +50,8 @@ class DefinitionAssets:
         return batch_definition
 
     def part(self, key: dg.AssetKey, group: str, description: str) -> dg.AssetsDefinition:
+        """Build the asset for one group of a definition's keys, such as those that say which worlds to accept."""
+
         @partitioned_asset(
             self.partitions, key=key, deps=[self.key], group_name=group, description=description, code_version="1"
         )
@@ -58,7 +61,7 @@ class DefinitionAssets:
         return part
 
     def announce(self, instance: dg.DagsterInstance, batch_id: str, version: Version) -> None:
-        """Tell Dagster of a version that no run has seen, so that what depends on it shows as stale."""
+        """Report a new version of a definition to Dagster with no run, so that what depends on it shows as stale."""
         for key in (self.key, *self.parts):
             seen, tags = _latest(instance, key, batch_id), {_DATA_VERSION_TAG: self._data_version(key, version)}
             if not seen or not tags.items() <= (seen.tags or {}).items():
@@ -72,7 +75,10 @@ class DefinitionAssets:
         return _latest(instance, self.key, batch_id) is not None
 
     def _define(self, context: dg.AssetExecutionContext, batches: Batches[Any]) -> Version:
-        """Store the run's config. With none, only a partition that someone has just added gets the defaults."""
+        """Store the run's config as the batch's definition, and return the current version.
+
+        With no config, a batch that is not stored yet must be built in, or a partition that was just added.
+        """
         batch_id, name = context.partition_key, str(self.partitions.name)
         keys = dict(context.op_execution_context.op_config or {})
         if keys:
@@ -91,6 +97,7 @@ class DefinitionAssets:
         return dg.MaterializeResult(metadata=self._metadata(key, version), data_version=data_version)
 
     def _keys(self, key: dg.AssetKey, version: Version) -> dict[str, Any]:
+        """Return the keys of a definition that belong to one of these assets."""
         given = json.loads(version.definition or "{}")
         owners = {name: part for part, names in self.parts.items() for name in names}
         return {name: value for name, value in given.items() if owners.get(name, self.key) == key}
@@ -104,6 +111,7 @@ class DefinitionAssets:
 
 
 def _require_built_in(batches: Batches[Any], batch_id: str) -> None:
+    """Raise an error unless this is a built-in batch that has never been stored."""
     if batch_id not in batches.built_in_ids() or batches.history(batch_id):
         raise BranchworkError(
             f"The tables in {batches.tables.root} have no batch {batch_id}; use the tables that hold it, restore it, "
@@ -112,5 +120,6 @@ def _require_built_in(batches: Batches[Any], batch_id: str) -> None:
 
 
 def _latest(instance: dg.DagsterInstance, key: dg.AssetKey, batch_id: str) -> dg.AssetMaterialization | None:
+    """Return an asset's latest materialization for a batch, or None."""
     found = instance.fetch_materializations(dg.AssetRecordsFilter(key, asset_partitions=[batch_id]), limit=1).records
     return found[0].asset_materialization if found else None

@@ -15,8 +15,8 @@ from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable, As
 from branchwork_resources.orchestration.runs import PARTITION_TAG
 
 
-def concerns(instance: dg.DagsterInstance, run: dg.DagsterRun, keys: Collection[dg.AssetKey]) -> bool:
-    """Return whether a run plans any of these assets. Two pipelines may share a batch's name."""
+def plans_any_of(instance: dg.DagsterInstance, run: dg.DagsterRun, keys: Collection[dg.AssetKey]) -> bool:
+    """Return whether a run was to materialize any of these assets. Two pipelines may share a batch's name."""
     planned = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
     return any(entry.get_dagster_event().asset_key in keys for entry in planned)
 
@@ -24,7 +24,7 @@ def concerns(instance: dg.DagsterInstance, run: dg.DagsterRun, keys: Collection[
 def erase_history(instance: dg.DagsterInstance, keys: Collection[dg.AssetKey], batch_id: str) -> None:
     """Delete a batch's runs and its events for these assets, and leave no copy in an SQLite file's free pages."""
     runs = instance.get_runs(dg.RunsFilter(tags={PARTITION_TAG: batch_id}))
-    run_ids = [run.run_id for run in runs if concerns(instance, run, keys)]
+    run_ids = [run.run_id for run in runs if plans_any_of(instance, run, keys)]
     storage: Any = instance.event_log_storage
     events, assets, checks = SqlEventLogStorageTable, AssetKeyTable, AssetCheckExecutionsTable
     latest = [

@@ -26,12 +26,12 @@ class InstanceSettings(EnvironmentSettings):
 
     @property
     def slots(self) -> int:
-        """How many queued runs with GPU steps go at once: one where they would share this machine's model."""
+        """The number of queued runs with GPU steps that may run at once. It is 1 if they would share a local model."""
         return self.gpu_slots or (SLOTS_AT_SCALE if ComputeSettings().cluster or Settings().model_url else 1)
 
 
 def instance_config(*, slots: int, max_runs: int | None, retries: int, postgres: bool) -> dict[str, Any]:
-    """The content of dagster.yaml."""
+    """Return the content of dagster.yaml."""
     one_run_for_each_batch = {"key": PARTITION_TAG, "value": {"applyLimitPerUniqueValue": True}, "limit": 1}
     config: dict[str, Any] = {
         "telemetry": {"enabled": False},
@@ -53,7 +53,10 @@ def instance_config(*, slots: int, max_runs: int | None, retries: int, postgres:
 
 
 def dagster_home() -> Path:
-    """Set DAGSTER_HOME for this process and its children, and make its dagster.yaml follow the settings."""
+    """Set DAGSTER_HOME for this process and its children, and return it.
+
+    The dagster.yaml there is rewritten from the settings, unless someone has edited it.
+    """
     home = Path(os.environ.get("DAGSTER_HOME") or Settings().folder("dagster")).expanduser().resolve()
     settings, file = InstanceSettings(), home / "dagster.yaml"
     config = instance_config(
@@ -75,10 +78,12 @@ def dagster_home() -> Path:
 
 
 def _signed(body: str) -> str:
+    """Put a comment with a hash before the text of dagster.yaml, so that an edit can be detected."""
     return f"# Branchwork writes this file from its settings, until someone edits it. ({digest(body)})\n{body}"
 
 
 def open_instance() -> dg.DagsterInstance:
+    """Open the home's Dagster instance, and fail any of its runs whose process has died."""
     home = dagster_home()
     # The first process to open an instance creates its schemas, which is not safe to race.
     with FileLock(home / "open.lock"):

@@ -30,6 +30,7 @@ class TableIOManager(dg.IOManager):
 
 
 def table_io_manager(namespace: Namespace) -> Callable[..., object]:
+    """Return the definition of the IO manager, which uses this namespace's `tables` resource."""
     tables = namespace.resource("tables")
 
     @dg.io_manager(required_resource_keys={tables}, description=TableIOManager.__doc__)

@@ -20,12 +20,13 @@ class BatchPartitions(dg.DynamicPartitionsDefinition):
 
     @classmethod
     def of(cls, batches: type[Batches[Any]], name: str) -> Self:
+        """Return the partitions definition for the batches that this class of store holds."""
         partitions = cls(name=name)
         partitions.batches = batches
         return partitions
 
     def __repr__(self) -> str:
-        """Dagster hashes this, and a host project's plain definition of the same name must count as the same."""
+        """Return the repr of a plain dynamic partitions definition. Dagster compares definitions by hashing it."""
         return repr(dg.DynamicPartitionsDefinition(name=self.name))
 
     def has_partition_key(self, partition_key: str, *args: Any, **kwargs: Any) -> bool:

@@ -10,10 +10,11 @@ ROWS = 10
 
 
 def text_table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue:
-    """Dagster's own table and not Markdown, so that a user's or a model's text stays text."""
+    """Return rows as Dagster table metadata. Markdown is avoided, so that a user's or a model's text stays text."""
     columns = [dg.TableColumn(name) for name in (rows[0] if rows else ())]
     return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in rows], schema=dg.TableSchema(columns))
 
 
 def preview(rows: pl.LazyFrame) -> dg.MetadataValue:
+    """Return a frame's first rows as Dagster table metadata."""
     return text_table(rows.head(ROWS).collect().to_dicts())

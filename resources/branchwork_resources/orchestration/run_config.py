@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 
 def config_fields(spec: type[BaseModel]) -> dict[str, dg.Field]:
-    """Return an optional config field for each key. The batch file's own validation still has the last word."""
+    """Return an optional Dagster config field for each key of a batch file. `spec` still validates the values."""
     return {
         name: dg.Field(_config_type(field), is_required=False, description=field.description)
         for name, field in spec.model_fields.items()
@@ -17,7 +17,7 @@ def config_fields(spec: type[BaseModel]) -> dict[str, dg.Field]:
 
 
 def _config_type(field: FieldInfo) -> Any:
-    """A key that can be written in several ways, such as a range or a percentage, takes any value."""
+    """Return a key's Dagster config type. A key that can be written in several ways, such as a range, takes any."""
     kind = field.annotation
     if any(isinstance(rule, BeforeValidator) for rule in field.metadata):
         return dg.Any

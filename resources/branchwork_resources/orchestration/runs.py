@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import dagster as dg
 import psutil
 
-from branchwork_resources.disk import full_disk
+from branchwork_resources.disk import full_disk_message
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.redaction import Redactor
 
@@ -31,7 +31,7 @@ UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "S
 
 
 def is_active(record: dg.RunRecord) -> bool:
-    """Whether a run is queued, running, or has just failed and is about to be retried."""
+    """Return whether a run is queued, running, or has just failed and is about to be retried."""
     run = record.dagster_run
     return not run.is_finished or (_awaits_retry(run) and time.time() - (record.end_time or 0) < RETRY_SECONDS)
 
@@ -49,7 +49,7 @@ def _marked_for_retry(instance: dg.DagsterInstance) -> Sequence[dg.RunRecord]:
 
 
 def repeat_missed_failures(instance: dg.DagsterInstance) -> list[str]:
-    """Report a failure once more if its retry is overdue.
+    """Report the failure of each run again if its automatic retry is overdue, and return those runs' IDs.
 
     Dagster stores the event before the run's status. A daemon that looks between the two passes the run over for good,
     and its backfill then waits for ever.
@@ -71,6 +71,7 @@ def active_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
 
 
 def active_batches(instance: dg.DagsterInstance) -> set[str]:
+    """Return the IDs of the batches that a run is working on, or soon will be."""
     return {run.tags[PARTITION_TAG] for run in active_runs(instance)}
 
 
@@ -80,13 +81,13 @@ def last_run_succeeded(instance: dg.DagsterInstance, job: str, batch_id: str) ->
 
 
 def failure_cause(instance: dg.DagsterInstance, run_id: str) -> str:
-    """Why a run did not succeed."""
+    """Return a sentence that says why a run did not succeed."""
     stopped = f"The run {run_id} was stopped before its end; run it again, and it goes on from where it was."
-    return fault_of(instance, run_id) or stopped
+    return step_error(instance, run_id) or stopped
 
 
-def fault_of(instance: dg.DagsterInstance, run_id: str) -> str | None:
-    """What went wrong in a run, in the words of its step. None for one that was interrupted or killed."""
+def step_error(instance: dg.DagsterInstance, run_id: str) -> str | None:
+    """Return the error message of a run's failed step, or None if the run was interrupted or killed."""
     kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE}
     for entry in instance.all_logs(run_id, of_type=kinds):
         error = getattr(entry.get_dagster_event().event_specific_data, "error", None)
@@ -97,7 +98,7 @@ def fault_of(instance: dg.DagsterInstance, run_id: str) -> str | None:
             if _is_for_users(kind):
                 return message
             unexpected = f"The step {entry.step_key} failed with {kind}: {message} (run {run_id} in `branchwork ui`)."
-            return full_disk(message) or unexpected
+            return full_disk_message(message) or unexpected
     return None
 
 
@@ -108,17 +109,21 @@ def _is_for_users(kind: str) -> bool:
 
 
 def declare_pool(instance: dg.DagsterInstance) -> None:
-    """Dagster gives a new pool its limit only after choosing runs, so its first pass over a queue would ignore it."""
+    """Give the GPU concurrency pool its limit, if it has none yet.
+
+    Dagster sets a new pool's limit only after it has chosen runs, so its first pass over a queue would ignore it.
+    """
     if GPU_POOL not in instance.event_log_storage.get_concurrency_keys():
         instance.event_log_storage.initialize_concurrency_limit_to_default(GPU_POOL)
 
 
 def daemon_is_running(instance: dg.DagsterInstance) -> bool:
+    """Return whether Dagster's daemon has sent a heartbeat recently."""
     return any(time.time() - beat.timestamp < SILENT_SECONDS for beat in instance.get_daemon_heartbeats().values())
 
 
 def mark_host(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Note which machine a run's process is on, for an instance that several share."""
+    """Tag a run with this machine's name, so that only this machine checks whether the run's process is alive."""
     if instance.has_run(run_id):
         instance.add_run_tags(run_id, {HOST_TAG: socket.gethostname()})
 
@@ -151,7 +156,7 @@ def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
 
 
 def _alive(pid: int, since: float) -> bool:
-    """Whether the process exists, and is not a later one with the same ID (allowing for corrections of the clock)."""
+    """Return whether a process exists and started before `since`, so that it is not a later one with the same ID."""
     try:
         process = psutil.Process(pid)
         return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < since + 60

@@ -23,6 +23,7 @@ from branchwork_resources.storage.tables import Tables
 
 
 def sensor_options() -> dict[str, Any]:
+    """Return the arguments that all our sensors share: how often they tick, and that they start switched on."""
     return {
         "minimum_interval_seconds": AutomationSettings().sensor_seconds,
         "default_status": dg.DefaultSensorStatus.RUNNING,
@@ -32,7 +33,7 @@ def sensor_options() -> dict[str, Any]:
 def requesting(
     partitions: dg.DynamicPartitionsDefinition, runs: Sequence[dg.RunRequest], otherwise: str, cursor: str
 ) -> dg.SensorResult:
-    """A tick that launches these runs, and adds their batches as partitions."""
+    """Return a sensor result that launches these runs and adds their partitions, or skips with `otherwise`."""
     if not runs:
         return dg.SensorResult(skip_reason=otherwise, cursor=cursor)
     added = partitions.build_add_request([run.partition_key for run in runs if run.partition_key])
@@ -42,6 +43,7 @@ def requesting(
 def inbox_sensor(
     namespace: Namespace, open_inbox: Callable[[Tables], Inbox[Any]], job: Any, partitions: BatchPartitions
 ) -> dg.SensorDefinition:
+    """Build the sensor that launches `job` for each new or changed entry of a pipeline's inbox."""
     name, tables = namespace.name(f"{partitions.batches.pipeline}_inbox"), namespace.resource("tables")
 
     @dg.sensor(name=name, job=job, required_resource_keys={tables}, **sensor_options())

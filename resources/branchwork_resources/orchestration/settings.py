@@ -1,4 +1,4 @@
-"""How often the sensors look, and how long a dropped file must lie still."""
+"""How often the sensors tick, and how long a file in an inbox must stay unchanged before it is launched."""
 
 from pydantic import Field
 

@@ -16,7 +16,7 @@ WORKSPACE = {
 
 
 def workspace_file() -> Path:
-    """The checkout's workspace.yaml, written under the home so that an installed package has one too."""
+    """Write Dagster's workspace.yaml under the home, where an installed package can have one, and return its path."""
     path = Settings().home / "workspace.yaml"
     write_text(path, yaml.safe_dump(WORKSPACE))
     return path

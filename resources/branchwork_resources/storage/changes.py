@@ -24,6 +24,8 @@ Encoded = tuple[bytes, int]
 
 @dataclass(frozen=True)
 class Change:
+    """The files that one write removes from a batch, and those that it adds."""
+
     removed: list[DataFile]
     added: Iterable[Encoded]
 
@@ -37,7 +39,7 @@ def encode(chunks: Iterable[pl.DataFrame]) -> Iterator[Encoded]:
 
 @lru_cache(maxsize=2**14)
 def _known_keys(address: str) -> dict[tuple[str, ...], pl.Series]:
-    """Return the place where the hashed keys of a file are remembered, by the names of the key's columns."""
+    """Return the cache of a file's hashed keys, which has an entry for each set of key columns."""
     return {}
 
 
@@ -98,6 +100,7 @@ class NewRows:
         return Change(touched + unreadable, chain(encode(carried), self._encoded(self._hashes["key"].is_in(changed))))
 
     def _is_among(self, keys: Collection[Any] | None) -> pl.Expr:
+        """Return an expression for whether a hashed key is one of `keys`. None stands for every key."""
         if keys is None:
             return pl.lit(True)
         rows = [(key,) for key in keys] if len(self._key_schema) == 1 else list(keys)
@@ -111,12 +114,15 @@ class NewRows:
         return known[columns]
 
     def _keys(self, chunks: Iterable[pl.DataFrame]) -> pl.Series:
+        """Return the hash of each row's key."""
         return pl.concat([self._key_schema.to_frame(), *chunks]).select(self._key).to_series()
 
     def _hashed(self, chunks: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        """Return the hashes of each row's key and of its content."""
         return pl.concat(chunk.select(self._key, self._content) for chunk in chain([self._schema.to_frame()], chunks))
 
     def _encoded(self, wanted: pl.Series) -> Iterator[Encoded]:
+        """Yield the new rows that the mask `wanted` selects, as Parquet files."""
         self._scratch.seek(0)
         start = 0
         for size, count in self._parts:

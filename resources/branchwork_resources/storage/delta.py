@@ -23,7 +23,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError
 from pyarrow import fs
 
 from branchwork_resources.errors import BranchworkError, TransientError
-from branchwork_resources.files import needing_space, sync
+from branchwork_resources.files import explaining_full_disk, sync
 from branchwork_resources.redaction import Redactor
 from branchwork_resources.storage.parquet import read_parquet
 
@@ -98,7 +98,7 @@ class Snapshot:
     def read(self, file: DataFile, schema: pl.Schema | None = None) -> Iterator[pl.DataFrame]:
         """Yield a file's rows in chunks, with the columns of `schema` or else as they are stored."""
         address = self.address(file)
-        with reporting("read", self.uri):
+        with explaining_errors("read", self.uri):
             source = self.filesystem.open_input_file(address.removeprefix(S3))
             try:
                 with source:
@@ -109,10 +109,10 @@ class Snapshot:
                 raise DamagedFileError(address) from None
 
     def upload(self, batch_id: str, data: bytes, rows: int, after: Sequence[DataFile]) -> DataFile:
-        """Store a Parquet file durably, ordered `after` others. It is no part of the table until it is committed."""
+        """Write a Parquet file that sorts after the files in `after`. It joins the table only when it is committed."""
         path = f"{PARTITION}={batch_id}/{uuid.uuid4()}.parquet"
         target = f"{self.uri.removeprefix(S3)}/{path}"
-        with reporting("write", self.uri):
+        with explaining_errors("write", self.uri):
             if self.uri.startswith(S3):
                 with self.filesystem.open_output_stream(target) as file:
                     file.write(data)
@@ -151,10 +151,10 @@ def size_and_ending(path: str, length: int) -> tuple[int, bytes]:
 
 
 @contextmanager
-def reporting(verb: str, uri: str) -> Iterator[None]:
+def explaining_errors(verb: str, uri: str) -> Iterator[None]:
     """Turn a failure of the disk, the bucket or Delta Lake into one sentence, with no secret in it."""
     try:
-        with needing_space(uri):
+        with explaining_full_disk(uri):
             yield
     except CommitFailedError:
         raise

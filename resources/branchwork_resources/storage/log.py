@@ -25,7 +25,7 @@ from branchwork_resources.storage.delta import (
     S3,
     DataFile,
     Snapshot,
-    reporting,
+    explaining_errors,
     size_and_ending,
 )
 
@@ -57,7 +57,7 @@ class Log:
 
     def latest(self) -> Snapshot | None:
         """Return the table as it is now, or None if it has not been created."""
-        with self._lock, reporting("read", self.uri):
+        with self._lock, explaining_errors("read", self.uri):
             table = self._table = self._updated() or self._loaded()
             if table is None:
                 self._snapshot = None
@@ -67,7 +67,7 @@ class Log:
 
     def create(self, schema: pl.Schema, format_version: int) -> None:
         """Create the table, unless another writer has."""
-        with reporting("write", self.uri):
+        with explaining_errors("write", self.uri):
             try:
                 DeltaTable.create(
                     self.uri,
@@ -83,6 +83,7 @@ class Log:
             self._sync(0)
 
     def commit(self, base: Snapshot, added: Sequence[DataFile], removed: Sequence[DataFile]) -> None:
+        """Add and remove these files in one commit."""
         now = int(1000 * time.time())
         removals = [RemoveAction(file.path, True, now, file.size, {PARTITION: file.batch_id}) for file in removed]
         with self._committing(base) as table:
@@ -107,6 +108,7 @@ class Log:
         return bool(missing)
 
     def require_format(self, base: Snapshot, format_version: int) -> None:
+        """Record that only a release which reads this format may open the table."""
         with self._committing(base) as table:
             table.alter.set_table_description(json.dumps({FORMAT: format_version}), commit_properties=_ONE_TRY)
 
@@ -155,16 +157,17 @@ class Log:
 
     @contextmanager
     def _committing(self, base: Snapshot | None = None) -> Iterator[DeltaTable]:
+        """Yield the open table for one commit, which is then flushed. Refuse if the table has moved past `base`."""
         with self._lock:
             latest = self.latest()
             if latest is None or self._table is None or (base and base.version != latest.version):
                 raise CommitFailedError("Another writer changed the table first.")
-            with reporting("write", self.uri):
+            with explaining_errors("write", self.uri):
                 yield self._table
                 self._sync(latest.version + 1)
 
     def _sync(self, first: int) -> None:
-        """Wait until the commits from this version on would outlast a power cut."""
+        """Flush the commits from this version on to the disk, so that they would survive a power cut."""
         if self._folder and (commits := self._commits_from(first)):
             sync(*(Path(self._folder, name) for name in commits), Path(self._folder))
 
@@ -183,6 +186,7 @@ class Log:
         return self._table
 
     def _loaded(self) -> DeltaTable | None:
+        """Load the table from scratch, or return None if it does not exist."""
         self._snapshot = None
         _check_log(self._folder, thorough=False)
         try:
@@ -194,13 +198,14 @@ class Log:
             raise
 
     def _commits_from(self, version: int) -> list[str]:
+        """Return the file names of the commits from this version on."""
         names: list[str] = []
         while self._stamp_of(version + len(names)):
             names.append(f"{version + len(names):020}.json")
         return names
 
     def _stamp_of(self, version: int) -> tuple[int, ...] | None:
-        """Identify a commit's file on a disk. Return None if it is missing, or if the table is in a bucket."""
+        """Return the inode, size and time of a commit's file, or None if it is missing or the table is in a bucket."""
         with suppress(FileNotFoundError):
             if self._folder:
                 found = Path(self._folder, f"{version:020}.json").stat()
@@ -218,6 +223,7 @@ def _addition(file: DataFile) -> AddAction:
 
 
 def _delta_schema(schema: pl.Schema, format_version: int) -> Schema:
+    """Convert a Polars schema to Delta Lake's, with the format version in the partition column's metadata."""
     columns = schema.to_frame().to_arrow().schema
     return Schema.from_arrow(columns.set(0, columns.field(PARTITION).with_metadata({FORMAT: str(format_version)})))
 
@@ -245,7 +251,7 @@ def _quotes_rows(files: fs.FileSystem, path: str, batch_id: str) -> bool:
 
 
 def _check_log(folder: str | None, *, thorough: bool) -> None:
-    """Name a file of the log that is cut short, since Delta Lake's errors name none."""
+    """Raise an error that names any file of the log that is cut short, since Delta Lake's own errors do not."""
     if folder is None or not Path(folder).is_dir():
         return
     commits = sorted(name for name in os.listdir(folder) if name.endswith(".json"))  # noqa: PTH208

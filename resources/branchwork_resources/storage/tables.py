@@ -19,7 +19,7 @@ from branchwork_resources.batches.ids import check_batch_id
 from branchwork_resources.clients import Client
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.files import needing_space
+from branchwork_resources.files import explaining_full_disk
 from branchwork_resources.progress import log
 from branchwork_resources.storage.changes import Change, NewRows, encode
 from branchwork_resources.storage.delta import PARTITION, S3, DataFile, Snapshot
@@ -199,6 +199,7 @@ class StoredTable:
         return [file.path for file in self._files(batch_id)[1]]
 
     def count(self, batch_id: str) -> int:
+        """Return the number of rows that a batch has. This reads only the log."""
         return sum(file.rows for file in self._files(batch_id)[1])
 
     def batches(self) -> list[str]:
@@ -216,18 +217,23 @@ class StoredTable:
         return table.version if table else None
 
     def _files(self, batches: str | Sequence[str] | None) -> tuple[Snapshot | None, list[DataFile]]:
+        """Return the latest snapshot, and its files for these batches or for all."""
         if batches is not None:
             batches = [check_batch_id(batch) for batch in ([batches] if isinstance(batches, str) else batches)]
         table = self._open()
         return table, table.files(batches) if table else []
 
     def _write(self, batch_id: str, rows: Rows, key: Key, remove: Collection[Any] | None) -> int:
+        """Write rows for `replace` or `upsert`. A `remove` of None drops every row that is not among them."""
         check_batch_id(batch_id)
         self._open()  # Refuse now what would be refused after hours of work.
         schema, keys = pl.Schema(self.columns), [key] if isinstance(key, str) else list(key)
         chunks = frames([rows] if isinstance(rows, pl.DataFrame) else rows, schema)
         # The file has no name, so a process that is killed leaves nothing behind.
-        with needing_space(self.tables.home), tempfile.TemporaryFile(dir=self.tables.folder("scratch")) as scratch:
+        with (
+            explaining_full_disk(self.tables.home),
+            tempfile.TemporaryFile(dir=self.tables.folder("scratch")) as scratch,
+        ):
             new = NewRows(scratch, chunks, schema, keys)
             plan = (lambda table, files: new.by_key(table, files, remove)) if keys else new.in_order
             with self._lock():
@@ -280,6 +286,7 @@ class StoredTable:
         return FileLock(self.tables.folder("locks") / f"{self.name.replace('/', '.')}.lock", is_singleton=True)
 
     def _open(self) -> Snapshot | None:
+        """Return the latest snapshot, migrating an older format first, or None if the table does not exist."""
         table = self._log.latest()
         if table and self._check_format(table) < self.format_version:
             with self._lock():
@@ -287,6 +294,7 @@ class StoredTable:
         return table
 
     def _check_format(self, table: Snapshot) -> int:
+        """Return the format of the table's rows, and refuse a table that a later release has changed."""
         if table.format_required > self.format_version:
             raise BranchworkError(
                 f"The table {self.name} has format {table.format_required} and this release reads "
@@ -296,7 +304,11 @@ class StoredTable:
 
     @_retried
     def _migrated(self) -> Snapshot | None:
-        """Shut older releases out, then replace every file. The old files stay for whoever is still reading them."""
+        """Migrate the table to this release's format, and return its snapshot.
+
+        Older releases are shut out first, and then every file is replaced. The old files stay for whoever is still
+        reading them.
+        """
         while (table := self._log.latest()) and (stored := self._check_format(table)) < self.format_version:
             if table.format_required < self.format_version:
                 self._log.require_format(table, self.format_version)

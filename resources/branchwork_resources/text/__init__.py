@@ -1,4 +1,4 @@
-"""Sentences, words and stems in any script: by Wikimedia's sentencex, ICU and Snowball."""
+"""Splitting text in any script into sentences, words and stems, with Wikimedia's sentencex, ICU and Snowball."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ _LANGUAGES = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", 
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """Where each sentence starts and ends, with the space that follows it. Together they cover the text.
+    """Return the start and end of each sentence, with the space that follows it. Together they cover the text.
 
     A line break always ends a sentence. A stop within a quotation does not, so a speech stays with its speaker.
     """
@@ -38,36 +38,40 @@ def sentence_spans(text: str) -> list[Span]:
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences, without the space around them."""
+    """Split text into sentences, without the space around them."""
     return [sentence for start, end in sentence_spans(text) if (sentence := text[start:end].strip())]
 
 
 def word_spans(text: str) -> Iterator[Span]:
-    """Where each word or number is. `Odile's` is one word and `well-known` two. Chinese and Thai go by dictionary."""
+    """Yield the start and end of each word or number.
+
+    `Odile's` is one word and `well-known` is two. Chinese and Thai are split with a dictionary.
+    """
     # Its own offsets count UTF-16 units, not characters.
     spans = pairwise(accumulate(map(len, _pieces(text)), initial=0))
     return (span for span in spans if _LETTER_OR_DIGIT.search(text, *span))
 
 
 def words(text: str) -> list[str]:
-    """The words and numbers, case-folded, with one kind of apostrophe and one spelling of each accent."""
+    """Split text into case-folded words and numbers, with apostrophes and accents normalised."""
     text = unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
     return list(filter(_LETTER_OR_DIGIT.search, _pieces(text)))
 
 
 def word_set(listed: str) -> frozenset[str]:
-    """A list of words in the source, which reads better as one string."""
+    """Split a string at white space into a set, so that a long list of words can be written as one string."""
     return frozenset(listed.split())
 
 
 @lru_cache(maxsize=2**16)
 def stem(word: str) -> str:
-    """What `count`, `counted` and `count's` share, for one of `words`. The Latin script is taken for English."""
+    """Return the stem of a case-folded word, such as `count` for `counted`. The Latin script is taken for English."""
     script = unicodedata.name(word[:1] or " ", "").partition(" ")[0]
     return _stemmer(_LANGUAGES.get(script, "english")).stemWord(word)
 
 
 def stems(text: str) -> list[str]:
+    """Return the stem of each word in a text."""
     return [stem(word) for word in words(text)]
 
 

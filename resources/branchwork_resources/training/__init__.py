@@ -14,7 +14,7 @@ function that calls them on several GPUs.
 """
 
 from branchwork_resources.training.checkpoint import Checkpoint
-from branchwork_resources.training.health import Finding, examine
+from branchwork_resources.training.health import Finding, check_training
 from branchwork_resources.training.inputs import Example, GrpoSettings, Reward, SftSettings, Task
 
-__all__ = ["Checkpoint", "Example", "Finding", "GrpoSettings", "Reward", "SftSettings", "Task", "examine"]
+__all__ = ["Checkpoint", "Example", "Finding", "GrpoSettings", "Reward", "SftSettings", "Task", "check_training"]

@@ -7,11 +7,11 @@ import dagster as dg
 
 from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.training.checkpoint import Checkpoint, Stage
-from branchwork_resources.training.health import FINDINGS, examine
+from branchwork_resources.training.health import FINDINGS, check_training
 
 
 def checkpoint_options(stage: Stage, partitions: dg.PartitionsDefinition, *prefix: str) -> dict[str, Any]:
-    """Arguments for the asset `sft_checkpoint` or `grpo_checkpoint`. The UI draws groups of one name as one box."""
+    """Return the arguments that declare the asset `sft_checkpoint` or `grpo_checkpoint`."""
     key = dg.AssetKey([*prefix, f"{stage}_checkpoint"])
     return {
         "key": key,
@@ -24,7 +24,8 @@ def checkpoint_options(stage: Stage, partitions: dg.PartitionsDefinition, *prefi
 
 
 def checkpoint_result(checkpoint: Checkpoint, metadata: Mapping[str, Any]) -> dg.MaterializeResult:
-    findings = examine(checkpoint)
+    """Return a checkpoint's Dagster result, with its metrics as metadata and the results of its checks."""
+    findings = check_training(checkpoint)
     return dg.MaterializeResult(
         metadata={
             "path": dg.MetadataValue.path(checkpoint.folder),

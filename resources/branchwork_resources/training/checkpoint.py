@@ -16,7 +16,7 @@ Stage = Literal["sft", "grpo"]
 
 
 class Checkpoint(BaseModel):
-    """To use one, open `model` at `revision` and give `adapter` with each request.
+    """Trained weights and their record. To use them, open `model` at `revision` and give `adapter` with each request.
 
     `parent` is the digest of the checkpoint that this one started from. `history` has the measures of each step.
     """
@@ -50,10 +50,12 @@ class Checkpoint(BaseModel):
         return None if self.whole_model else str(self.folder)
 
     def curve(self, measure: str) -> list[tuple[float, float]]:
+        """Return the (step, value) points of one measure over the training run."""
         return [(step["step"], step[measure]) for step in self.history if measure in step]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read the record of the checkpoint in a folder."""
         try:
             record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
             if record["format_version"] > FORMAT_VERSION:
@@ -63,12 +65,13 @@ class Checkpoint(BaseModel):
             raise BranchworkError(f"{folder} has no readable {RECORD}; delete the folder and train again.") from None
 
     def verified(self) -> Self:
-        """Itself, if its weights are still those that were trained."""
+        """Return this checkpoint, or raise an error if its weights have changed since it was trained."""
         if folder_digest(self.folder) != self.digest:
             raise BranchworkError(f"The weights in {self.folder} are missing or changed; delete it and train again.")
         return self
 
     def write(self, folder: Path) -> None:
+        """Write the record and the model card into a folder."""
         (folder / RECORD).write_text(self.model_dump_json(indent=1), encoding="utf-8")
         (folder / "README.md").write_text(self._card(), encoding="utf-8")
 

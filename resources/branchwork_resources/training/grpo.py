@@ -32,7 +32,7 @@ from branchwork_resources.training.run import Run, TrainerBase
 Question = tuple[Task, Request]
 """A task, and its request as it is put to the policy."""
 LEARNT_LENGTHS = 2
-"""A reply is learnt from only as far as this many times its group's median length."""
+"""Training uses a reply's tokens only up to this many times its group's median length."""
 _NAMES = {
     "reward_std": "reward_spread",
     "frac_reward_zero_std": "flat_groups",
@@ -54,7 +54,7 @@ def train_grpo(
     data: Mapping[str, Any],
     models: Models | None = None,
 ) -> Checkpoint:
-    """Raise `reward` on `tasks`, with the KL penalty measured against `start`. The result includes `start`'s adapter.
+    """Train a new adapter on top of `start` to raise `reward` on `tasks`, and return a checkpoint with both adapters.
 
     `data` goes on the model card and into the checkpoint's address, so it must name the reward's version. Only the
     tasks that are drawn are read. The checkpoint's metrics: `reward_before` and `reward_after` (the mean over a group
@@ -73,7 +73,7 @@ def train_grpo(
         raise BranchworkError(f"{cause}; check the training data and the model.")
     content = digest([_fingerprint(request) for _, request in drawn + held])
     run = Run("grpo", base, settings, data, content, store, models or Models(), parent=start.digest)
-    with run.claimed() as finished:
+    with run.locked() as finished:
         if finished:
             return finished
         policy = _policy(run, start, settings)
@@ -101,7 +101,7 @@ def train_grpo(
 
 
 def _questions(tasks: Sequence[Task], vocabulary: Vocabulary, context: int) -> list[Question]:
-    """The tasks that leave room for a reply, each asking for no more than that room."""
+    """Pair each task with a request whose reply fits in the context, and leave out tasks that have no room."""
     questions = []
     for task in tasks:
         request = task.request
@@ -119,9 +119,10 @@ def _fingerprint(request: Request) -> str:
 
 
 def _policy(run: Run, start: Checkpoint, settings: GrpoSettings) -> Any:
-    """The start's adapter is applied outside PEFT, so with the new one switched off the model is exactly the start.
+    """Load the model to train: the base model, with the adapter of `start` and a new one.
 
-    That is the reference that TRL measures KL against. Merging instead would round much of it away in bfloat16.
+    The first adapter is applied outside PEFT. With the new one switched off the model is then exactly `start`, which is
+    the reference that TRL measures KL against. Merging it would round much of it away in bfloat16.
     """
     model = weights.load_model(run.base, run.models.settings, frozen=True).to(run.models.device)
     Adapters(model, run.base).activate(start.adapter)
@@ -139,6 +140,7 @@ class _Rollouts:
     settings: GrpoSettings
 
     def rollout(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
+        """Sample and reward one reply to each prompt, and return their tokens as TRL's `rollout_func` must."""
         questions = [self.tasks[int(prompt)] for prompt in prompts]
         updates = trainer.state.global_step
         replies = self._replies(questions, updates, draw=updates)
@@ -155,12 +157,14 @@ class _Rollouts:
         }
 
     def score(self, measures: list[dict[str, float]], log_metric: Any, **_: Any) -> list[float | None]:
+        """Log each reply's measures, and return the rewards that `rollout` computed. This is TRL's reward function."""
         for reply in measures:
             for name, value in reply.items():
                 log_metric(OURS + name, float(value))
         return [reply.get("reward") for reply in measures]
 
     def mean_reward(self, heldout: list[Question], updates: int) -> float | None:
+        """Sample a group of replies to each held-out task, and return their mean reward."""
         if not heldout:
             return None
         questions = [
@@ -170,11 +174,11 @@ class _Rollouts:
         return fmean(reply["reward"] for part in processes.gather(measures) for reply in part if reply)
 
     def _replies(self, questions: list[Question], updates: int, draw: int | str) -> list[Reply]:
-        warmth = {"temperature": self.settings.temperature, "top_p": self.settings.top_p}
+        overrides = {"temperature": self.settings.temperature, "top_p": self.settings.top_p}
         requests = [
             replace(
                 request,
-                sampling=request.sampling.model_copy(update=warmth),
+                sampling=request.sampling.model_copy(update=overrides),
                 seed=derive_seed(self.settings.seed, draw, processes.index(), row),
             )
             for row, (_, request) in enumerate(questions)
@@ -186,7 +190,7 @@ class _Rollouts:
         return replies
 
     def _measures(self, questions: list[Question], replies: list[Reply]) -> list[dict[str, float]]:
-        """A reply that failed through no choice of the policy's has no measures, and is left out of its group."""
+        """Return each reply's reward and other measures. One that ended in an error has none, and is not trained on."""
         rows = [row for row, reply in enumerate(replies) if _usable(reply)]
         scored = self.reward([questions[row][0] for row in rows], [replies[row] for row in rows]) if rows else []
         measures: list[dict[str, float]] = [{} for _ in replies]
@@ -196,6 +200,7 @@ class _Rollouts:
         return measures
 
     def _tokens(self, request: Request, reply: Reply) -> tuple[list[int], list[bool]]:
+        """Return a reply's tokens, and for each whether the grammar forced it."""
         if reply.token_ids and _usable(reply):
             return list(reply.token_ids), list(reply.forced)
         if reply.text and _usable(reply):
@@ -205,9 +210,10 @@ class _Rollouts:
 
 
 def learnt_lengths(groups: Sequence[str], lengths: Sequence[int]) -> list[int]:
-    """CISPO sums over tokens, so one reply that ran on would outweigh its whole group, and teach against its gibberish.
+    """Return how many tokens of each reply to train on, which is at most twice its group's median length.
 
-    The place where it failed to stop is near its beginning.
+    CISPO sums over tokens, so one reply that ran on would outweigh its whole group. The place where it failed to stop
+    is near its beginning, so little is lost.
     """
     members = defaultdict(list)
     for group, length in zip(groups, lengths, strict=True):
@@ -234,7 +240,10 @@ class _Trainer(TrainerBase, GRPOTrainer):
 
     @torch.no_grad()
     def _show_what_is_trained(self) -> None:
-        """FSDP2 learns the gradients' type from its first pass, and the reference's pass has the adapter frozen."""
+        """Make one tiny forward pass with the adapter on, since FSDP2 learns the gradients' type from its first pass.
+
+        That pass would otherwise be the reference's, in which the adapter is frozen.
+        """
         tokens = torch.ones((1, 3), dtype=torch.long, device=self.accelerator.device)
         self._get_per_token_logps_and_entropies(self.model, tokens, tokens, 1)
 

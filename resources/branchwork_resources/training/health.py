@@ -1,4 +1,4 @@
-"""The signs of a run that finished without learning anything."""
+"""Checks for a training run that finished without learning anything."""
 
 from dataclasses import dataclass
 
@@ -17,8 +17,8 @@ class Finding:
     description: str
 
 
-def examine(checkpoint: Checkpoint) -> list[Finding]:
-    """One finding for each name that `FINDINGS` has for the checkpoint's stage."""
+def check_training(checkpoint: Checkpoint) -> list[Finding]:
+    """Check a checkpoint's metrics for signs that it learnt nothing, and return the result of each check."""
     change, varied, cut_off = (checkpoint.metrics.get(m) or 0 for m in ("weight_change", "varied_groups", "cut_off"))
     verdicts = {
         "weights_changed": (

@@ -34,7 +34,7 @@ Replies that were cut off are included, so that they can be marked down.
 
 
 class SftSettings(Spec):
-    """A step learns from `batch_size` x `accumulation` examples in each process. `max_steps` caps `epochs`.
+    """The settings of SFT. A step learns from `batch_size` x `accumulation` examples in each process.
 
     The examples of a batch are neighbours, so that what their prompts share is computed once.
     """
@@ -56,12 +56,12 @@ class SftSettings(Spec):
 
     @property
     def steps_between_saves(self) -> int:
-        """A whole model and its optimiser are too large to write after every step."""
+        """How often to save. A whole model and its optimiser are too large to write after every step."""
         return self.save_every or (1 if self.method == "lora" else 50)
 
 
 class GrpoSettings(Spec):
-    """An iteration samples `group_size` replies to each of `prompts` tasks, and makes `passes` updates from them.
+    """GRPO's settings. An iteration samples `group_size` replies to each of `prompts` tasks, for `passes` updates.
 
     An update is accumulated over `accumulation` parts in each process. `advantage` is the reward less its group's
     mean: as it is (`mean`), or divided by the group's standard deviation (`standardised`).
@@ -83,7 +83,10 @@ class GrpoSettings(Spec):
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     def parts(self, processes: int) -> tuple[int, int]:
-        """The parts of an update in each process, and the replies in each: `accumulation`, or the next that divides."""
+        """Return how many parts each process divides an update into, and how many replies each part has.
+
+        The number of parts is `accumulation`, or the next number that divides the replies evenly.
+        """
         replies, rest = divmod(self.prompts * self.group_size, processes)
         if rest:
             raise BranchworkError(f"GRPO cannot share its replies among {processes} processes; change `prompts`.")

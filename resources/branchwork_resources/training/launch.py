@@ -28,7 +28,10 @@ _PRIVATE = {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1", "GLOO_SOCKET_IFNAME": _LO
 
 
 def in_processes(count: int, function: Callable[..., dict[str, Any]], **arguments: Any) -> dict[str, Any]:
-    """Call a module-level function in `count` processes, one for each GPU. It takes clients and JSON."""
+    """Call a module-level function in `count` processes, one for each GPU, and return the first one's result.
+
+    Its arguments must be clients or JSON.
+    """
     if count == 1:
         return function(**arguments)
     settings = Settings()
@@ -51,7 +54,7 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
         if (folder / "error").exists():
             raise BranchworkError((folder / "error").read_text(encoding="utf-8"))
         if workers.returncode:
-            raise BranchworkError("A training process crashed; mend the cause that it printed, and train again.")
+            raise BranchworkError("A training process crashed; fix the cause that it printed, and train again.")
         return json.loads((folder / "result.json").read_bytes())
 
 
@@ -65,15 +68,16 @@ def _check_devices(count: int, first: str) -> None:
 
 
 def _end_with_the_launcher() -> None:
-    """Standard input closes when the launcher ends, even if it is killed, and then no GPU may stay held."""
+    """Exit as soon as the launching process ends, even if it was killed, so that no GPU stays held."""
     os.read(0, 1)
     os._exit(1)
 
 
 def _work(folder: Path) -> None:
+    """Make the call in one of torchrun's processes, and write its result or its error into the folder."""
     from branchwork_resources.training import processes
 
-    with processes.joined((folder / "workers").as_uri()):
+    with processes.process_group((folder / "workers").as_uri()):
         function, arguments = resolve_call(json.loads((folder / "call.json").read_bytes()))
         if processes.is_main():
             progress.log.setLevel(logging.INFO)

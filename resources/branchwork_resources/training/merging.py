@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.files import needing_space
+from branchwork_resources.files import explaining_full_disk
 from branchwork_resources.models.language.adapters import Weights, read_lora
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import Pretrained, folder_digest, locate
@@ -33,7 +33,7 @@ def merge(model: str, revision: str | None, adapter: str | None, target: Path) -
     source = Path(adapter or base.folder)
     trained = Checkpoint.read(source) if (source / RECORD).is_file() else None
     target.parent.mkdir(parents=True, exist_ok=True)
-    with needing_space(target), tempfile.TemporaryDirectory(dir=target.parent, prefix=".merging-") as scratch:
+    with explaining_full_disk(target), tempfile.TemporaryDirectory(dir=target.parent, prefix=".merging-") as scratch:
         (folder := Path(scratch, "model")).mkdir()
         for path in base.folder.iterdir():
             if path.suffix in (".json", ".txt", ".model", ".jinja") and path.name not in (_INDEX, RECORD):
@@ -49,6 +49,7 @@ def merge(model: str, revision: str | None, adapter: str | None, target: Path) -
 
 
 def _write_weights(base: Pretrained, lora: Weights, config: dict[str, Any], folder: Path) -> None:
+    """Add the adapter to each of the base model's weight files, and write the results into a folder."""
     places: dict[str, str] = {}
     left, size = dict(lora), 0
     chance = torch.Generator().manual_seed(0)

@@ -1,4 +1,4 @@
-"""A run's measures under our names: as progress, as history, and in Weights & Biases when a project is set."""
+"""Reporting a training run's measures as progress, as history, and to Weights & Biases if a project is set."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,10 @@ class TrackingSettings(EnvironmentSettings):
 
 
 class Monitor(TrainerCallback):
-    """`names` maps the trainer's names to ours. A step of ours is `updates` of the trainer's."""
+    """A trainer callback that reports progress and measures, and stops a run that diverges.
+
+    `names` maps the trainer's names for measures to ours. One step of ours is `updates` of the trainer's.
+    """
 
     def __init__(self, label: str, names: Mapping[str, str], updates: int = 1) -> None:
         self._label, self._names, self._updates = label, names, updates
@@ -30,6 +33,7 @@ class Monitor(TrainerCallback):
 
     @contextmanager
     def reporting(self, run_id: str, folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+        """Send measures to Weights & Biases during the block, if BRANCHWORK_WANDB_PROJECT is set."""
         project = TrackingSettings().wandb_project
         if not (project and processes.is_main()):
             yield
@@ -54,6 +58,7 @@ class Monitor(TrainerCallback):
             self._tracker.log(measures, step=step)
 
     def history(self, log: list[dict[str, Any]]) -> list[dict[str, float]]:
+        """Convert the trainer's log into one dict of measures for each step."""
         steps: dict[int, dict[str, float]] = {}
         for entry in log:
             step = entry["step"] // self._updates

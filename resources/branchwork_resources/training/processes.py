@@ -1,4 +1,4 @@
-"""The processes of one training run. Alone, each of these functions does what one would expect of a group of one."""
+"""Coordinating the processes of one training run. Every function also works when there is only one process."""
 
 import os
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ PATIENCE = timedelta(hours=6)
 
 
 @contextmanager
-def joined(meeting_place: str) -> Iterator[None]:
-    """Meet the other processes that torchrun started."""
+def process_group(meeting_place: str) -> Iterator[None]:
+    """Join the torch.distributed group of the processes that torchrun started, for the length of the block."""
     on_cpu = best_device() == "cpu"
     if not on_cpu:
         # Named in full, because a thread that this process starts would otherwise use the first GPU.
@@ -34,14 +34,17 @@ def joined(meeting_place: str) -> Iterator[None]:
 
 
 def count() -> int:
+    """Return the number of processes in this training run."""
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def index() -> int:
+    """Return this process's rank in the training run, counting from 0."""
     return int(os.environ.get("RANK", 0))
 
 
 def is_main() -> bool:
+    """Return whether this is the first process of the training run, which writes the files."""
     return index() == 0
 
 
@@ -54,6 +57,7 @@ def gather(value: T) -> list[T]:
 
 
 def wait() -> None:
+    """Wait until every process of the training run has come this far."""
     gather(None)
 
 

@@ -17,7 +17,10 @@ _METRICS = {"checkpoint": pl.String, "step": pl.Int64, "measure": pl.String, "va
 
 
 class Registry:
-    """Each stage has its own tables, so that running one leaves the other's rows alone."""
+    """Records each batch's latest checkpoints and their measures in tables.
+
+    Each stage has its own tables, so that running one leaves the other's rows alone.
+    """
 
     def __init__(
         self, pipeline: str, migrations: Mapping[int, Callable[[pl.DataFrame], pl.DataFrame]] | None = None
@@ -27,13 +30,15 @@ class Registry:
         self.metrics = {stage: Table(f"{pipeline}/{stage}_metrics", _METRICS) for stage in STAGES}
 
     def store(self, tables: Tables, batch_id: str) -> Path:
+        """Return the folder under which a batch's checkpoints are kept."""
         return tables.home / "checkpoints" / self.pipeline / check_batch_id(batch_id)
 
     def folder_of(self, tables: Tables, row: Row) -> Path:
+        """Return the folder of the checkpoint that a row of the table names."""
         return self.store(tables, row["batch_id"]) / row["name"]
 
     def record(self, tables: Tables, batch_id: str, checkpoint: Checkpoint, run_id: str | None = None) -> None:
-        """Make this the checkpoint that `BATCH/STAGE` names, and table its measures."""
+        """Record a checkpoint as the batch's latest for its stage, and store the measures of each of its steps."""
         shared = {"checkpoint": checkpoint.digest, "run_id": run_id}
         measures = [
             shared | {"step": int(step["step"]), "measure": name, "value": value}
@@ -48,11 +53,12 @@ class Registry:
         )
 
     def latest(self, tables: Tables, batch_id: str, stage: str) -> Checkpoint | None:
+        """Return a batch's latest checkpoint of this stage, or None if it has none or its folder is gone."""
         folders = (self.folder_of(tables, row) for row in tables[self.tables[stage]].rows(batch_id))
         return next((Checkpoint.read(folder) for folder in folders if folder.is_dir()), None)
 
     def earlier(self, tables: Tables, batch_id: str, stage: str, digest: str) -> Checkpoint:
-        """The one with these weights, even if the batch has been trained since."""
+        """Return the batch's checkpoint whose weights have this digest, even if the batch has been trained since."""
         for checkpoint in map(Checkpoint.read, sorted(self.store(tables, batch_id).glob(f"{stage}-*"))):
             if checkpoint.digest == digest:
                 return checkpoint

@@ -59,6 +59,7 @@ def sampling(policy: Any, vocabulary: Vocabulary, run: Run, rollouts: str, start
 
 
 def _from_live_weights(model: Any, vocabulary: Vocabulary, requests: Sequence[Request], width: int) -> list[Reply]:
+    """Sample replies directly from the model that is being trained."""
     training = model.training
     model.eval()
     with torch.autocast(model.device.type, torch.bfloat16, enabled=model.dtype == torch.bfloat16):
@@ -68,6 +69,7 @@ def _from_live_weights(model: Any, vocabulary: Vocabulary, requests: Sequence[Re
 
 
 def _publish(policy: Any, run: Run, start: str | None, updates: int) -> Path:
+    """Write the adapter as it now stands to a new folder, delete the one before, and return the folder."""
     folder = run.work / "policies" / str(updates)
     tensors = weights.lora_tensors(policy)
     processes.wait()

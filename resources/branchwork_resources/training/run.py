@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -21,6 +20,7 @@ from trl.trainer import utils as trl_utils
 from branchwork_resources.batches.files import Spec
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.files import sync
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.pretrained import Pretrained, folder_digest
 from branchwork_resources.training import processes
@@ -39,13 +39,13 @@ trl_utils._use_triton = lambda device: True
 
 
 class TrainerBase:
-    """Mixed into TRL's trainers."""
+    """The changes that we make to both of TRL's trainers."""
 
     args: TrainingArguments
     model: Any
 
     def _fit_in_memory(self, tokens: int) -> None:
-        """Before each pass, when its length is known. On a GPU, activations are always recomputed."""
+        """Turn gradient checkpointing on or off for a pass of this many tokens. On a GPU it is always on."""
         recompute = self.args.gradient_checkpointing or tokens > LONG_BATCH
         if torch.is_grad_enabled() and recompute != self.model.is_gradient_checkpointing:
             if recompute:
@@ -54,10 +54,10 @@ class TrainerBase:
                 self.model.gradient_checkpointing_disable()
 
     def _send_telemetry(self) -> None:
-        """TRL reports every run to Hugging Face."""
+        """Do nothing. TRL would report every run to Hugging Face."""
 
     def create_model_card(self, **_: Any) -> None:
-        """A finished checkpoint gets a card of ours."""
+        """Do nothing. A finished checkpoint gets our own model card."""
 
 
 @dataclass(frozen=True)
@@ -89,15 +89,15 @@ class Run:
         return self.work / "output"
 
     @contextmanager
-    def claimed(self) -> Iterator[Checkpoint | None]:
-        """Keep other runs with the same inputs waiting, and yield the checkpoint if one of them made it."""
+    def locked(self) -> Iterator[Checkpoint | None]:
+        """Lock out other training runs with the same inputs, and yield their finished checkpoint if there is one."""
         self.store.mkdir(parents=True, exist_ok=True)
         with FileLock(self.work.with_suffix(".lock")) if processes.is_main() else nullcontext():
             processes.wait()
             yield Checkpoint.read(self.folder).verified() if self.folder.exists() else None
 
     def last_save(self) -> str | None:
-        """The latest save that is whole. A trainer writes its state last."""
+        """Return the folder of the latest complete save to resume from, or None. A trainer writes its state last."""
         saves = sorted(self.work.glob("checkpoint-*"), key=lambda save: -int(save.name.partition("-")[2]))
         for save in saves:
             try:
@@ -108,6 +108,7 @@ class Run:
         return None
 
     def arguments(self, kind: type[TrainingArguments], **options: Any) -> Any:
+        """Build the trainer's arguments from `options` and from those that SFT and GRPO share."""
         if processes.count() > 1:
             options |= {"fsdp": True, "fsdp_config": {"version": 2}}
         arguments = kind(
@@ -146,6 +147,7 @@ class Run:
         return monitor.history(trainer.state.log_history)
 
     def finish(self, metrics: dict[str, Any], history: list[dict[str, float]], *, whole_model: bool) -> Checkpoint:
+        """Write the checkpoint's record, move the weights into their final folder, and return the checkpoint."""
         if processes.is_main():
             if not math.isfinite(metrics["weight_change"]):
                 raise BranchworkError("Training diverged and its weights are not numbers; lower the learning rate.")
@@ -163,9 +165,7 @@ class Run:
                 metrics=metrics,
                 history=history,
             ).write(self.output)
-            for path in self.output.iterdir():
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
+            sync(*self.output.iterdir())
             self.output.rename(self.folder)
             shutil.rmtree(self.work)
         processes.wait()

@@ -40,7 +40,7 @@ To write with it in process, put `checkpoint: PATH` in a batch file.
 
 
 def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str) -> None:
-    """Write the Modelfile, and add to the card, or start one if the checkpoint was trained elsewhere."""
+    """Write a merged model's Ollama Modelfile, and add instructions for serving it to its model card."""
     stop = json.dumps(vocabulary.tokenizer.decode([vocabulary.end]), ensure_ascii=False)
     modelfile = f'FROM .\nTEMPLATE """{ollama_template(vocabulary)}"""\nPARAMETER stop {stop}\n'
     (folder / "Modelfile").write_text(modelfile, encoding="utf-8")

@@ -62,7 +62,7 @@ def train_sft(
     revision: str | None = None,
     models: Models | None = None,
 ) -> Checkpoint:
-    """Fine-tune `model`. `data` says where the examples came from, as JSON, and goes on the model card.
+    """Fine-tune `model` on the examples, and return the checkpoint. `data` describes their source for the model card.
 
     The checkpoint's metrics: `heldout_loss_before` and `heldout_loss_after` (None with nothing held out), `examples`,
     `heldout_examples`, `too_long` (examples left out, since none is ever cut), `steps`, `tokens` (about how many it
@@ -82,12 +82,12 @@ def train_sft(
         if not train.count:
             raise BranchworkError("There are no examples to train on; add data first.")
         run = Run("sft", base, settings, data, digest(train.digest, held.digest), store, models)
-        with run.claimed() as finished:
+        with run.locked() as finished:
             return finished or _train(run, settings, vocabulary, train, held)
 
 
-def labelled(example: Example, vocabulary: Vocabulary) -> tuple[list[int], list[int]]:
-    """An example's tokens, and its labels: the prompt and what the grammar forces carry no loss."""
+def tokens_and_labels(example: Example, vocabulary: Vocabulary) -> tuple[list[int], list[int]]:
+    """Return an example's tokens and its labels. The prompt and the tokens that the grammar forces carry no loss."""
     prompt = vocabulary.prompt(example.request.messages)
     reply, forced = vocabulary.replay(example.request, example.completion)
     labels = [NO_LOSS if given else token for token, given in zip(reply, forced, strict=True)]
@@ -95,11 +95,12 @@ def labelled(example: Example, vocabulary: Vocabulary) -> tuple[list[int], list[
 
 
 def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float, path: Path, size: int) -> _Tokenised:
+    """Write the examples that fit in `limit` tokens to an Arrow file, `size` to a row, and count them."""
     result, content = _Tokenised(path), hashlib.sha256()
 
     def fitting() -> Iterator[tuple[list[int], list[int]]]:
         for example in examples:
-            tokens, labels = labelled(example, vocabulary)
+            tokens, labels = tokens_and_labels(example, vocabulary)
             if len(tokens) > limit:
                 result.too_long += 1
             elif max(labels) != NO_LOSS:
@@ -117,7 +118,7 @@ def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float,
 
 
 def _collate(rows: list[dict[str, list[list[int]]]], packs: bool) -> dict[str, Any]:
-    """One batch: as a tree where that saves a quarter of its tokens, and otherwise padded."""
+    """Build one batch's tensors: packed with shared prefixes if that saves a quarter of its tokens, or else padded."""
     [row] = rows
     examples = list(zip(row["input_ids"], row["labels"], strict=True))
     if packs and len(examples) > 1:

@@ -1,4 +1,4 @@
-"""Scoring several texts with one copy of what they start with.
+"""Packing several texts into one row, so that the model computes their common prefix only once.
 
 Prompts are several times longer than replies, and those of a group or of neighbouring steps are mostly the same. Here
 such texts are one row, laid out as a tree, under a mask that shows each token only those of its own text.
@@ -15,30 +15,33 @@ from torch.nn.utils.rnn import pad_sequence
 NO_LOSS = -100
 
 Text = tuple[Sequence[int], Sequence[int]]
-"""Tokens, and at each the next one where that is to be scored, or NO_LOSS."""
+"""A text's tokens, and for each the token that follows it if that is to be scored, or else NO_LOSS."""
 
 
 @dataclass(frozen=True)
 class Packed:
-    """`inputs` go to a model with TRL's fused head. `owner` has the number of the text at each scored place."""
+    """Packed texts. `inputs` go to a model with TRL's fused head, and `owner` says whose each scored position is."""
 
     inputs: dict[str, torch.Tensor]
     owner: torch.Tensor
 
     def unpack(self, values: torch.Tensor, texts: int, width: int) -> torch.Tensor:
-        """A value for each packed place, as a padded row for each text."""
+        """Split one value for each packed position into a padded row for each text."""
         rows = pad_sequence([values[self.owner == text] for text in range(texts)], batch_first=True)
         return torch.nn.functional.pad(rows, (0, width - rows.shape[1]))
 
 
 def can_pack(config: Any) -> bool:
-    """Whether a mask of our own says all that the model's layers need to know."""
+    """Return whether a model's texts can be packed, which needs full SDPA attention in every layer."""
     full = set(getattr(config, "layer_types", None) or ()) <= {"full_attention"}
     return full and not getattr(config, "sliding_window", None) and config._attn_implementation == "sdpa"
 
 
 def pack_groups(tokens: torch.Tensor, mask: torch.Tensor, width: int) -> Packed:
-    """A row for each prompt. `tokens` are prompts padded on the left, then replies padded on the right to `width`."""
+    """Pack a GRPO batch so that the replies to one prompt share one row and one copy of that prompt.
+
+    Each row of `tokens` is a prompt padded on the left, and then a reply padded on the right to `width`.
+    """
     groups: defaultdict[tuple[int, ...], dict[int, Text]] = defaultdict(dict)
     for index, (row, kept) in enumerate(zip(tokens.cpu(), mask.bool().cpu(), strict=True)):
         prompt, reply = row[:-width][kept[:-width]].tolist(), row[-width:][kept[-width:]].tolist()
@@ -47,7 +50,10 @@ def pack_groups(tokens: torch.Tensor, mask: torch.Tensor, width: int) -> Packed:
 
 
 class Tree:
-    """`places` has each one's token, position, label and owner, and `paths` the places of each text."""
+    """Several texts with their common prefixes stored once.
+
+    `places` has the token, position, label and owner of each node, and `paths` has the nodes of each text.
+    """
 
     def __init__(self, texts: Mapping[int, Text]) -> None:
         self.places: list[tuple[int, int, int, int]] = []
@@ -64,6 +70,7 @@ class Tree:
 
 
 def pack(trees: Sequence[Tree], device: torch.device | None = None) -> Packed:
+    """Build the model's inputs with one row for each tree, and a mask that shows each token only its own text."""
     rows = pad_sequence([torch.tensor(tree.places) for tree in trees], batch_first=True, padding_value=NO_LOSS)
     ids, positions, labels, owner = rows.to(device).unbind(dim=2)
     visible = torch.eye(rows.shape[1], dtype=torch.bool, device=device).repeat(len(trees), 1, 1)

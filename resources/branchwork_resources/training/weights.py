@@ -40,7 +40,7 @@ def with_lora(model: Any, rank: int, seed: int) -> Any:
 
 
 def lora_tensors(model: Any) -> Tensors:
-    """The adapter being trained. Every process must call this, because each may hold only a shard."""
+    """Return the tensors of the adapter being trained. Every process must call this, since each may hold a shard."""
     return {
         name.replace(".default.", "."): (tensor.full_tensor() if isinstance(tensor, DTensor) else tensor).detach().cpu()
         for name, tensor in model.named_parameters()
@@ -49,7 +49,11 @@ def lora_tensors(model: Any) -> Tensors:
 
 
 def write_adapter(folder: Path, tensors: Tensors, base: Pretrained, on_top_of: str | None = None) -> None:
-    """With `on_top_of`, the two adapters are joined along the rank, which gives exactly the sum of their effects."""
+    """Save LoRA tensors as a PEFT adapter.
+
+    With `on_top_of`, that earlier adapter is joined to them along the rank, which gives exactly the sum of their
+    effects.
+    """
     if on_top_of:
         earlier = load_file(Path(on_top_of, ADAPTER_FILE))
         tensors = {
@@ -68,12 +72,12 @@ def write_adapter(folder: Path, tensors: Tensors, base: Pretrained, on_top_of: s
 
 
 def lora_change(tensors: Tensors) -> float:
-    """How far a new adapter has moved: its B matrices start at zero."""
+    """Return how far training moved a new adapter: the L2 norm of its B matrices, which start at zero."""
     return math.hypot(*(float(tensor.norm()) for name, tensor in tensors.items() if ".lora_B." in name))
 
 
 def model_change(trained: Path, base: Path) -> float:
-    """The distance between two saved models, read a tensor at a time."""
+    """Return the L2 distance between the weights of two saved models, reading one tensor at a time."""
     after, before = _files_by_tensor(trained), _files_by_tensor(base)
     return math.hypot(
         *(

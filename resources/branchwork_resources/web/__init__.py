@@ -11,7 +11,10 @@ BASE_CSS = Path(__file__).with_name("base.css")
 
 
 def templates(folder: Path) -> jinja2.Environment:
-    """The templates in `folder`. They get `base_css`, `inline(name)` for a file beside them, and a `number` filter."""
+    """Return a Jinja environment for the templates in `folder`, with escaping on.
+
+    Templates get `base_css`, `inline(name)` for the text of a file beside them, and a `number` filter.
+    """
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folder),
         autoescape=True,

@@ -1,12 +1,15 @@
 """Small SVG charts for pages and for Dagster metadata.
 
-A chart has its own light colours, so it can stand alone. In a page, `web/base.css` themes it through its classes.
-Each function returns markup in which every label is escaped; values that are not finite are left out.
+A chart has its own light colours, so it can stand alone. In a page, `web/base.css` themes it through its classes. Each
+function returns markup in which every label is escaped, and leaves out values that are not finite.
+
+We draw these ourselves because Matplotlib and pygal both write inline styles. The content security policy of our served
+pages forbids those, and they would not follow the dark theme.
 """
 
 import base64
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -70,29 +73,6 @@ def histogram(
         parts.append(_guide((at, plot.top - 6), (at, plot.y(0))))
         parts.append(_text(f"threshold {number(threshold)}", min(max(at, 44), width - 44), 12, "middle"))
     return _svg(parts, title, width, height)
-
-
-def bars(
-    values: Mapping[str, float],
-    *,
-    title: str,
-    maximum: float | None = None,
-    show: Callable[[float], str] | None = None,
-    width: int = 480,
-) -> Markup:
-    """Draw a horizontal bar for each label, in order. Values are zero or more. `show` formats a value."""
-    shown = {label: value for label, value in values.items() if math.isfinite(value)}
-    letters = int(width * 0.45 / LETTER_WIDTH)
-    left = min(max(map(len, shown), default=0), letters) * LETTER_WIDTH + 10
-    scale = (width - left - 58) / (maximum or max([*shown.values(), 0]) or 1)
-    parts = []
-    for row, (label, value) in enumerate(shown.items()):
-        top, length = row * 24 + 4, max(value * scale, 1)
-        short = label if len(label) <= letters else label[: letters - 1] + "…"
-        bar = _tag("rect", _tag("title", label), x=left, y=top, width=length, height=15, rx=3, **_paint("fill", 0))
-        figure = _text((show or number)(value), left + length + 6, top + 12, "start")
-        parts += [_text(short, left - 8, top + 12, "end"), bar, figure]
-    return _svg(parts, title, width, max(len(shown), 1) * 24 + 2)
 
 
 def scatter(
@@ -174,6 +154,7 @@ def _finite(points: Iterable[Sequence[float]]) -> list[Sequence[float]]:
 
 
 def _span(values: Iterable[float]) -> Range:
+    """Return the lowest and highest of these values, moved apart if they are equal."""
     seen = list(values) or [0, 1]
     low, high = min(seen), max(seen)
     margin = (abs(low) / 2 or 1) if math.isclose(low, high) else 0
@@ -181,17 +162,20 @@ def _span(values: Iterable[float]) -> Range:
 
 
 def _step(span: Range) -> float:
+    """Return a round distance between ticks that gives an axis about six of them."""
     rough = (span[1] - span[0]) / 6
     power = 10.0 ** math.floor(math.log10(rough))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough * (1 - 1e-9))
 
 
 def _rounded(span: Range) -> Range:
+    """Widen a range so that both its ends fall on ticks."""
     step = _step(span)
     return math.floor(span[0] / step + 1e-9) * step, math.ceil(span[1] / step - 1e-9) * step
 
 
 def _ticks(span: Range, whole: bool) -> list[tuple[float, str]]:
+    """Return the position and label of each tick in a range. With `whole`, they are at least 1 apart."""
     step = max(_step(span), 1) if whole else _step(span)
     ticks = [n * step for n in range(math.ceil(span[0] / step - 1e-9), math.floor(span[1] / step + 1e-9) + 1)]
     short = [number(tick) for tick in ticks]
@@ -214,10 +198,12 @@ def _legend(series: Mapping[str, object], width: int) -> tuple[list[Markup], flo
 
 
 def _paint(how: str, index: int) -> dict[str, str]:
+    """Return the attributes that give a fill or a stroke the colour of the series with this index."""
     return {how: PALETTE[index % len(PALETTE)], "class_": f"{how}-{index % len(PALETTE)}"}
 
 
 def _guide(start: Point, end: Point) -> Markup:
+    """Draw a dashed line between two points."""
     ends = {"x1": start[0], "y1": start[1], "x2": end[0], "y2": end[1]}
     return _tag("line", **ends, stroke=MUTED, stroke_dasharray="4 3", class_="guide")
 
@@ -227,6 +213,7 @@ def _text(text: str, x: float, y: float, anchor: str) -> Markup:
 
 
 def _tag(name: str, /, content: object = "", **attributes: object) -> Markup:
+    """Return an SVG element with its content and attributes escaped."""
     written = Markup().join(
         Markup(' {}="{}"').format(key.strip("_").replace("_", "-"), round(v, 1) if isinstance(v, float) else v)
         for key, v in attributes.items()

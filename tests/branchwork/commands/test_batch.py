@@ -1,4 +1,4 @@
-"""No slip loses a finished world, and what is replaced or deleted on purpose can be brought back."""
+"""No mistake loses a finished world, and what is replaced or deleted on purpose can be brought back."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def story(cli, form_server, tmp_path, monkeypatch):
     return stored()
 
 
-def test_no_slip_costs_a_world(story, spawn, form_server, tmp_path, home):
+def test_no_mistaken_command_costs_a_finished_world(story, spawn, form_server, tmp_path, home):
     def run(*arguments, **settings):
         environment = os.environ | {f"BRANCHWORK_{name}": str(value) for name, value in settings.items()}
         process = spawn("run", *arguments, "--json", env=environment | {"DAGSTER_HOME": ""})
@@ -158,9 +158,12 @@ def test_a_run_that_is_stopped_while_scoring_is_unfinished(cli, form_server, mon
     assert cli("backfill", "build_corpus", "--failed").stdout == "story: done\n"
 
 
-def test_the_python_api_takes_a_world_as_a_path_text_or_dict():
-    forms = FERRY, str(FERRY), FERRY.read_text(), json.loads(FERRY.read_text())
+def test_the_python_api_takes_a_world_as_a_path_text_or_dict(tmp_path):
+    (braced := tmp_path / "ferry {2}.json").write_bytes(FERRY.read_bytes())
+    forms = FERRY, str(braced), FERRY.read_text(), json.loads(FERRY.read_text())
     assert len({json.dumps(branchwork.play(form, [0]).record()) for form in forms}) == 1
     assert branchwork.score(branchwork.repair(FERRY).text).score == branchwork.score(FERRY).score > 5
     with pytest.raises(branchwork.BranchworkError, match="did you mean 'size'"):
         branchwork.run("harbor", {"sise": 2})
+    with pytest.raises(branchwork.BranchworkError, match="audience"):
+        branchwork.score(FERRY, audience="teens")

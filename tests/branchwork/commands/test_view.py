@@ -40,7 +40,7 @@ def test_a_batch_gets_its_report(cli):
     assert "In the corpus" in page_of(cli("view", "b", "--json"))
 
 
-def test_refusals(cli, tmp_path):
+def test_a_subject_or_an_output_that_cannot_be_used_is_refused(cli, tmp_path):
     copy = shutil.copy(FERRY, tmp_path)
     assert "another path" in cli("view", copy, "-o", copy, ok=False).stderr
     assert ".html" in cli("view", FERRY, "-o", copy, ok=False).stderr

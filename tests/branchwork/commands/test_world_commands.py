@@ -75,7 +75,7 @@ def test_play_refuses_a_choice_that_cannot_be_made(cli, ferry, choices, words):
     assert words in cli("play", ferry, "--choices", choices, "--json", ok=False).stderr
 
 
-def test_rehearse(cli, saved):
+def test_rehearse_reports_the_balance_of_a_world(cli, saved):
     path = saved(template(35))
     result = cli("rehearse", path, "--runs", 4000, "--json")
     [report] = result.lines
@@ -95,7 +95,7 @@ def test_a_scene_that_only_links_lead_to_is_not_shown_as_a_shut_gate(cli, saved)
     assert "never open" not in cli("rehearse", path).stdout
 
 
-def test_repair(cli, saved, tmp_path):
+def test_repair_writes_a_copy_and_says_what_changed(cli, saved, tmp_path):
     path, out = saved(template(35)), tmp_path / "new" / "out.json"
     [report] = cli("repair", path, "-o", out, "--json").lines
     assert (report["same_path"], report["runs"], report["approximations"]) == (1000, 1000, [])
@@ -112,7 +112,7 @@ def test_repair_never_overwrites_its_input(cli, ferry, tmp_path):
     assert ferry.read_bytes() == before
 
 
-def test_they_import_nothing_heavy(ferry, tmp_path):
+def test_commands_for_one_world_file_import_nothing_heavy(ferry, tmp_path):
     program = (
         "import sys; from branchwork.cli import main\n"
         "for words in (['play', '--json'], ['rehearse'], ['repair', '-o', sys.argv[2]], ['view']):\n"

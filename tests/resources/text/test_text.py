@@ -16,7 +16,7 @@ from branchwork_resources import text
         "यह घर है। |هل أنت هنا؟ |민수는 갔다. |비가 왔다.",
     ],
 )
-def test_sentences(expected):
+def test_text_is_split_into_sentences(expected):
     assert text.sentences(expected.replace("|", "")) == [part.strip() for part in expected.split("|")]
 
 

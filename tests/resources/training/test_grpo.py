@@ -4,7 +4,7 @@ from peft import AutoPeftModelForCausalLM
 from transformers.models.llama.modeling_llama import LlamaDecoderLayer
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.training import GrpoSettings, examine, shared_prompts, weights
+from branchwork_resources.training import GrpoSettings, check_training, shared_prompts, weights
 from branchwork_resources.training.grpo import learnt_lengths
 from tests.resources.training import lessons
 
@@ -17,7 +17,7 @@ def tiny_grpo(tiny_sft, tmp_path_factory):
 
 
 def failures(checkpoint):
-    return [finding.name for finding in examine(checkpoint) if not finding.passed]
+    return [finding.name for finding in check_training(checkpoint) if not finding.passed]
 
 
 def test_the_checkpoint_is_one_peft_adapter_that_holds_both_stages(tiny_sft, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from branchwork_resources.errors import BranchworkError
-from branchwork_resources.training import Checkpoint, examine
+from branchwork_resources.training import Checkpoint, check_training
 from branchwork_resources.training.launch import in_processes
 from tests.resources.training import lessons
 
@@ -26,14 +26,14 @@ def test_two_processes_shard_the_model_and_learn_what_one_does(tiny_model, tmp_p
     assert sft.settings["processes"] == 2
     assert sft.metrics == pytest.approx(alone.metrics, rel=1e-3)
     assert grpo.history[0]["kl"] == pytest.approx(0, abs=1e-6)
-    assert all(finding.passed for finding in examine(grpo))
+    assert all(finding.passed for finding in check_training(grpo))
 
 
 def test_two_processes_train_in_bfloat16_against_a_reference(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setenv("BRANCHWORK_PRECISION", "bfloat16")
     grpo = Checkpoint.read(Path(in_processes(2, lessons.both_stages, model=tiny_model, store=str(tmp_path))["grpo"]))
     assert grpo.settings["kl"] > 0 and grpo.history[-1]["kl"] > 0
-    assert all(finding.passed for finding in examine(grpo))
+    assert all(finding.passed for finding in check_training(grpo))
 
 
 def test_an_error_in_the_processes_comes_back_as_its_sentence(capfd):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from branchwork_resources.training import examine
+from branchwork_resources.training import check_training
 from tests.conftest import SMALL_MODEL
 from tests.resources.training import lessons
 
@@ -23,13 +23,13 @@ def trained(tmp_path_factory):
 def test_sft_lowers_the_heldout_loss(trained):
     sft, _ = trained
     assert sft.metrics["heldout_loss_after"] < 0.3 * sft.metrics["heldout_loss_before"]
-    assert [finding.passed for finding in examine(sft)] == [True]
+    assert [finding.passed for finding in check_training(sft)] == [True]
 
 
 def test_grpo_raises_the_reward_on_heldout_tasks(trained):
     _, grpo = trained
     assert grpo.metrics["reward_after"] >= grpo.metrics["reward_before"] + 0.3
-    assert [finding.passed for finding in examine(grpo)] == [True, True, True]
+    assert [finding.passed for finding in check_training(grpo)] == [True, True, True]
 
 
 def test_kl_is_measured_against_the_sft_policy(trained):

@@ -6,8 +6,8 @@ import yaml
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
-from branchwork_resources.training import Example, examine, shared_prompts, weights
-from branchwork_resources.training.sft import NO_LOSS, labelled
+from branchwork_resources.training import Example, check_training, shared_prompts, weights
+from branchwork_resources.training.sft import NO_LOSS, tokens_and_labels
 from tests.resources.training import lessons
 
 pytestmark = pytest.mark.usefixtures("float32")
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("float32")
 def test_loss_falls_only_on_what_the_model_chooses(tiny_model):
     vocabulary = Vocabulary.of(locate(tiny_model))
     example = Example(lessons.request("mill"), "Keeper: John\nLamp: green\n")
-    tokens, labels = labelled(example, vocabulary)
+    tokens, labels = tokens_and_labels(example, vocabulary)
     assert tokens[: len(prompt := vocabulary.prompt(example.request.messages))] == prompt
     assert vocabulary.tokenizer.decode([label for label in labels if label != NO_LOSS]) == " John green"
 
@@ -70,7 +70,7 @@ def test_full_fine_tuning_gives_a_transformers_folder_that_grpo_can_start_from(t
     whole = lessons.sft(tiny_model, tmp_path, method="full", learning_rate=0.01, max_steps=2)
     assert (whole.model, whole.adapter) == (str(whole.folder), None)
     assert whole.metrics["heldout_loss_after"] < whole.metrics["heldout_loss_before"]
-    assert examine(whole)[0].passed
+    assert check_training(whole)[0].passed
     grpo = lessons.grpo(whole, tmp_path, iterations=1)
     assert json.loads((grpo.folder / "adapter_config.json").read_text())["base_model_name_or_path"] == whole.model
 

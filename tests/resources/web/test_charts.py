@@ -23,10 +23,9 @@ def labels(chart):
     [
         charts.lines({HOSTILE: [(0, 1)], "b": []}, title=HOSTILE),
         charts.histogram([1], (0, 1), title=HOSTILE, x_label=HOSTILE),
-        charts.bars({HOSTILE: 1}, title=HOSTILE),
         charts.scatter({"a": [(0, 1, 4)]}, title=HOSTILE, y_label=HOSTILE),
     ],
-    ids=["lines", "histogram", "bars", "scatter"],
+    ids=["lines", "histogram", "scatter"],
 )
 def test_labels_stay_text(chart):
     assert HOSTILE in labels(chart)
@@ -49,11 +48,6 @@ def test_bins_are_as_tall_as_their_counts_and_grey_under_the_threshold():
     assert (low.get("class"), high.get("class")) == ("faint", "fill-0")
 
 
-def test_bars_are_as_long_as_their_values():
-    short, long = marks(charts.bars({"a": 1, "b": 4}, title="Counts"), "rect")
-    assert float(long.get("width")) == pytest.approx(4 * float(short.get("width")), abs=0.3)
-
-
 def test_a_calibrated_point_lies_on_the_diagonal():
     chart = charts.scatter({"model": [(0.5, 0.5)]}, title="Reliability", reliability=True)
     (dot,), diagonal = marks(chart, "circle"), marks(chart, "line")[-1]
@@ -63,8 +57,9 @@ def test_a_calibrated_point_lies_on_the_diagonal():
 
 
 def test_the_markdown_form_holds_the_whole_chart():
-    image = charts.markdown(charts.bars({"a > b": 2}, title="a > b"))
-    assert labels(base64.b64decode(image.removesuffix(")").split(",")[1])) == ["a > b", "2"]
+    image = charts.markdown(chart := charts.histogram([2], (0, 1), title="a > b", x_label="a > b"))
+    assert labels(base64.b64decode(image.removesuffix(")").split(",")[1])) == labels(chart)
+    assert "a > b" in labels(chart)
 
 
 def test_numbers_read_short():

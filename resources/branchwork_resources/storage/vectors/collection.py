@@ -103,7 +103,7 @@ class Collection:
         self._write("delete", filter=condition)
 
     def settle(self) -> None:
-        """Flush the last rows of a bulk write, since Lite searches unflushed rows slowly. A server needs no help."""
+        """Flush the last rows of a bulk write. Only Milvus Lite needs this, since it searches unflushed rows slowly."""
         call(
             self.vectors.settings,
             lambda connection: connection.is_lite and connection.client.flush(self.name, timeout=WRITE_SECONDS),
@@ -192,6 +192,7 @@ class Collection:
         return described["properties"]
 
     def _readable(self, connection: Connection) -> bool:
+        """Load the collection for reading, or return False if it does not exist. Refuse one of another version."""
         if not (stored := self._stored(connection)):
             return False
         if stored[_VERSION] != self._full_version:
@@ -230,6 +231,7 @@ class Collection:
         return properties
 
     def _load(self, connection: Connection, generation: str) -> None:
+        """Build the collection's index if it has none, and load it for searching, once for each connection."""
         if generation in connection.loaded:
             return
         client = connection.client

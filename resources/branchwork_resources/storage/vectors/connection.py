@@ -41,7 +41,11 @@ _connections: dict[tuple[int, str], Connection] = {}
 
 
 def call(settings: Settings, action: Callable[[Connection], T]) -> T:
-    """Run an action that is safe to repeat. A Lite server that has gone is started again; an outage is reported."""
+    """Run an action on the connection to Milvus, reconnecting and repeating it if the connection is lost.
+
+    The action must be safe to repeat. A Lite server that has gone is started again, and a lasting outage raises
+    `TransientError`.
+    """
     import grpc
     from pymilvus import MilvusException
 
@@ -60,7 +64,7 @@ def call(settings: Settings, action: Callable[[Connection], T]) -> T:
         except (_Lost, grpc.RpcError, MilvusException) as error:
             if not _statuses(error) & _OUTAGES:
                 reason = str(getattr(error, "message", error)).partition("\n")[0].rstrip(".")
-                raise BranchworkError(f"Milvus refused a request ({reason}); {_mend(settings)}.") from error
+                raise BranchworkError(f"Milvus refused a request ({reason}); {_remedy(settings)}.") from error
             _connections.pop(key, None)
             if "DEADLINE_EXCEEDED" in _statuses(error):
                 break
@@ -81,6 +85,7 @@ def healthy(settings: Settings) -> bool:
 
 
 def _remote(settings: Settings) -> Address | None:
+    """Return the address of the Milvus server in the settings, or None to use Milvus Lite."""
     if not settings.milvus_uri:
         return None
     if not settings.milvus_uri.startswith(("http://", "https://", "tcp://")):
@@ -102,7 +107,7 @@ def _connect(address: Address, *, is_lite: bool) -> Connection:
     recover = client._handler._on_rpc_error
 
     def on_error(error: Exception) -> bool:
-        """Left alone, the client would keep dialling a dead address until the request's timeout."""
+        """Give up at once on an outage. The client would keep dialling a dead address until the request timed out."""
         if _statuses(error) & _OUTAGES:
             raise _Lost from error
         return recover(error)
@@ -124,7 +129,7 @@ def _statuses(error: BaseException | None) -> set[str]:
     return {cause.code().name for cause in chain if isinstance(cause, grpc.RpcError)}
 
 
-def _mend(settings: Settings) -> str:
+def _remedy(settings: Settings) -> str:
     if settings.milvus_uri:
         return "see the server's log"
     return f"if the index is damaged, delete {lite_folder(settings)} and run `branchwork reindex`"

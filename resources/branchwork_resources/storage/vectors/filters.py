@@ -22,6 +22,7 @@ Where = Mapping[str, str | Sequence[str] | Contains | None]
 
 
 def expression(where: Where | None) -> str:
+    """Build the Milvus filter expression for these conditions, with every value escaped."""
     return " and ".join(_condition(field, value) for field, value in (where or {}).items() if value is not None)
 
 

@@ -41,6 +41,7 @@ def lite_folder(settings: Settings) -> Path:
 
 
 def read_address(folder: Path) -> Address | None:
+    """Return the address that the folder's Milvus Lite server wrote, or None if there is no such file."""
     try:
         return Address(**json.loads((folder / ADDRESS).read_text()))
     except FileNotFoundError:
@@ -75,6 +76,7 @@ def stop_server(folder: Path) -> None:
 
 
 def _is_running(folder: Path) -> bool:
+    """Return whether a server holds the folder's lock. If none does, delete any address that was left behind."""
     try:
         with FileLock(folder / SERVER_LOCK, blocking=False):
             (folder / ADDRESS).unlink(missing_ok=True)  # A killed server's, or in a copied home the original's.

@@ -21,21 +21,25 @@ class Document:
 
 @dataclass(frozen=True)
 class Update:
+    """Documents to add to a collection, and the IDs to remove from it."""
+
     added: Sequence[Document] = ()
     removed: Sequence[str] = ()
 
 
 Backlog = Callable[[str], Iterator[Update]]
-"""Yields the updates that a collection of some generation lacks. It is resumed only once an update is durable."""
+"""Given a collection's generation, yields the updates that it lacks. Each is stored before the next is asked for."""
 
 
 @dataclass(frozen=True)
 class Mirror:
+    """A collection, and the function that makes its vectors."""
+
     collection: Collection
     embed: Callable[[Sequence[Any]], NDArray[np.float32]]
 
     def catch_up(self, backlog: Backlog) -> tuple[int, int]:
-        """Apply the updates, and return how many vectors were added and how many removed."""
+        """Apply the backlog's updates to the collection, and return how many vectors were added and removed."""
         added = removed = 0
         for update in backlog(self.collection.prepare()):
             self.collection.delete(update.removed)

@@ -59,7 +59,7 @@ class _OneAtATime(grpc.ServerInterceptor):
 
 
 def serve(folder: Path, idle_seconds: float) -> None:
-    """Serve until idle, told to stop, or the home is deleted."""
+    """Run Milvus Lite on a loopback port until it is idle or told to stop, or until the home is deleted."""
     os.environ.update(UNSAVED_BYTES)
     from milvus_lite.adapter.grpc.servicer import MilvusServicer
     from milvus_lite.db import MilvusLite
@@ -94,6 +94,7 @@ def serve(folder: Path, idle_seconds: float) -> None:
 
 
 def main(folder: Path, idle_seconds: float) -> None:
+    """Run the server, unless another already has this folder."""
     try:
         lock = FileLock(folder / SERVER_LOCK).acquire(timeout=2)
     except Timeout:

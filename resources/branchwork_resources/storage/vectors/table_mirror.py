@@ -30,12 +30,14 @@ _WRITES_AT_ONCE = 2  # One is being packed while the store takes the other.
 
 
 def addressed(content: Any, fields: dict[str, str]) -> Document:
-    """Return a document whose ID changes with anything in it."""
+    """Return a document whose ID is a hash of its content and fields."""
     return Document(digest(content, fields, length=24), content, fields)
 
 
 @dataclass(frozen=True)
 class Synced:
+    """The result of a sync: how many vectors the batch has, and how many were added and removed."""
+
     vectors: int
     fingerprint: str
     added: int = 0
@@ -81,12 +83,12 @@ class TableMirror:
             return Synced(self._recorded(batch_id).get("vectors", 0), fingerprint, *changes)
 
     def holds(self, batch_id: str) -> bool:
-        """Return whether the batch's last sync was finished, and its vectors are still there."""
+        """Return whether the index has a batch's vectors from a sync that finished, even if they are out of date."""
         recorded = self._recorded(batch_id)
         return bool(recorded.get("fingerprint")) and recorded["generation"] in self.collection.stored_versions()
 
     def is_current(self, batch_id: str) -> bool:
-        """Return whether `sync` would have nothing to do."""
+        """Return whether a batch's vectors are up to date with its rows."""
         if not (recorded := self._recorded(batch_id)):
             return not self.source.count(batch_id)
         return recorded["fingerprint"] == self._fingerprint(batch_id) and self.holds(batch_id)
@@ -146,7 +148,10 @@ class TableMirror:
         return digest(self.source.fingerprints(batch_id), self.collection.version)
 
     def _update(self, batch_id: str, fingerprint: str, verify: bool) -> tuple[int, int]:
-        """Return how many vectors were added and removed. If the batch has only gained files, only they are read."""
+        """Bring a batch's vectors up to date, and return how many were added and how many removed.
+
+        If the batch has only gained files, only those are read.
+        """
         recorded, files = self._recorded(batch_id), self.source.paths(batch_id)
         removed, holder = 0, self.collection.stored_versions().get(recorded.get("generation", ""))
         if holder and (holder.version != self.collection.version or not files):

@@ -101,6 +101,22 @@ def test_changed_weights_get_another_revision_and_stop_a_run_under_way(monkeypat
             assert identity.same_revision("smol:latest", after.revision), "as earlier releases recorded it"
 
 
+def test_a_listed_name_that_a_provider_points_at_a_newer_model_gets_another_revision(provider):  # noqa: F811
+    def revision(model):
+        answer = {"model": model, "choices": [{"message": {"content": "Yes"}}]}
+        return provider(lambda body: web.json_response(answer))[0].revision
+
+    assert not identity.same_revision(revision("scribe-2026-01"), revision("scribe-2026-09"))
+    assert identity.same_revision(revision("scribe-2026-01"), revision("scribe-2026-01"))
+    assert identity.same_revision("scribe", revision("scribe-2026-01")), "as earlier releases recorded it"
+    assert revision("scribe") == "scribe"
+
+
+def test_ollama_can_be_named_as_the_dialect():
+    with ollama(["a"]) as server, ServerModel(Settings(model_url=server.url, model_dialect="ollama"), "smol") as model:
+        assert model.backend == "ollama"
+
+
 @pytest.mark.parametrize("in_words", ["Could not finish because max_tokens or model output limit was reached", "No"])
 def test_running_out_of_tokens_is_not_taken_for_a_refused_limit(provider, in_words):  # noqa: F811
     def reasons_at_length(body):

@@ -14,7 +14,7 @@ from branchwork_resources.models.pretrained import folder_digest
 
 
 async def load(transport: Transport, adapter: str) -> str:
-    """The name under which the adapter is served.
+    """Load a LoRA adapter into a vLLM server unless it is there already, and return the name that it is served under.
 
     vLLM reads the folder again after evicting an adapter, and dies if it is gone. So the same weights in another
     folder get another name.
@@ -39,7 +39,7 @@ async def load(transport: Transport, adapter: str) -> str:
 
 
 async def unload(transport: Transport, name: str) -> None:
-    """Another process may have done so already."""
+    """Unload an adapter from a vLLM server. It is no error if another process has done so already."""
     await transport.optional("unload_lora_adapter", {"lora_name": name})
 
 

@@ -23,9 +23,10 @@ _THIS_PROCESS = uuid.uuid4().hex
 
 @dataclass
 class _Ledger:
-    """The token counts include the most that each request under way can use.
+    """What a run has spent. A request that is under way is counted at the most that it can use.
 
-    `under_way` has the time by which each of those must have ended. A killed process's requests stay charged in full.
+    `under_way` has the time by which each such request must have ended. A killed process's requests stay charged in
+    full.
     """
 
     prompt_tokens: int = 0
@@ -42,7 +43,7 @@ class _Ledger:
 
 
 class Budget:
-    """Let a request go only if the caps hold even when it, and all that are under way, use the most that they can.
+    """Holds back a request unless the spending caps would hold even if it, and all under way, used the most possible.
 
     The count is kept in a file under the home, named for the run or, outside a run, for this process.
     """
@@ -82,7 +83,7 @@ class Budget:
             self._settled.set()
 
     def _reserve(self, name: str, usage: Usage) -> bool:
-        """Return False if the request must wait for others to give back what they do not use."""
+        """Charge a request to the run, or return False if it must wait for others to give back unused tokens."""
         with self._ledger() as ledger:
             cap = self._caps.passed_by(ledger.usage + usage, self._prices)
             if cap and not any(deadline > time.time() for deadline in ledger.under_way.values()):
@@ -97,6 +98,7 @@ class Budget:
 
     @contextmanager
     def _ledger(self) -> Iterator[_Ledger]:
+        """Lock the run's ledger and yield it, and save it afterwards if it has changed."""
         with self._lock:
             before = self._path.read_text() if self._path.exists() else "{}"
             yield (ledger := _Ledger(**json.loads(before)))

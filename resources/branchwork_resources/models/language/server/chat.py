@@ -27,7 +27,7 @@ def count_tokens(text: str) -> int:
 
 
 class Chat:
-    """The chat route of one model. `reasons` becomes true once the model has been seen to reason."""
+    """Sends chat requests to one model on a server. `reasons` becomes true once the model has been seen to reason."""
 
     def __init__(self, transport: Transport, settings: Settings, card: Card, dialect: dialects.Dialect) -> None:
         self._transport, self._card, self._dialect = transport, card, dialect
@@ -64,7 +64,7 @@ class Chat:
         return body | ({"reasoning_effort": self._effort} if self._effort else {})
 
     async def _attempt(self, body: dict[str, Any], limit: int, read: Read, *, quick: bool = False) -> Completion:
-        """Make one attempt. One whose cost is unknown, such as a late answer, is charged the most that it could use."""
+        """Send a request once and charge it to the budget. If its cost is unknown, charge the most that it could be."""
         usage = Usage(count_tokens(f"{body['messages']}{body.get('response_format')}"), limit)
         async with self._budget.spending(usage):
             try:

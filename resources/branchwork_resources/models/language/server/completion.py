@@ -26,7 +26,10 @@ _CLOSING = re.compile("|".join(map(re.escape, _MARKS.values())))
 
 
 def without_reasoning(content: str) -> str:
-    """Reasoning that was cut off leaves nothing. It has no opening mark where the chat template wrote that."""
+    """Remove a model's reasoning, such as a `<think>` block, from its reply.
+
+    Reasoning that was cut off leaves an empty reply. The opening mark is missing if the chat template wrote it.
+    """
     if closing := _CLOSING.search(content):
         return without_reasoning(content[closing.end() :].lstrip())
     return "" if content.lstrip().startswith(tuple(_MARKS)) else content
@@ -34,7 +37,10 @@ def without_reasoning(content: str) -> str:
 
 @dataclass(frozen=True)
 class Completion:
-    """`content` is all that the model wrote. `reasoned` is also true of reasoning that the server kept apart."""
+    """One reply from a server. `content` is all that the model wrote, and `reason` is why it stopped.
+
+    `reasoned` is true if the model reasoned first, even where the server did not show the reasoning.
+    """
 
     content: str
     reason: str
@@ -45,6 +51,7 @@ class Completion:
 
     @classmethod
     def read(cls, data: Any) -> "Completion | None":
+        """Parse the JSON of a chat completion, or return None if it is not one."""
         try:
             choice, usage = data["choices"][0], data.get("usage") or {}
             message, content = choice["message"], _text(choice["message"].get("content"))
@@ -70,6 +77,7 @@ class Completion:
 
     @property
     def opened_by_template(self) -> bool:
+        """Whether the reply has reasoning with no opening mark, because the chat template wrote that mark."""
         return self.answer != self.content and not self.content.lstrip().startswith(tuple(_MARKS))
 
     @property
@@ -91,21 +99,24 @@ def _top_logprobs(choice: dict[str, Any]) -> list[tuple[str, float]]:
 
 
 def _text(content: Any) -> str:
-    """Content may be a list of parts, with reasoning in parts of another type."""
+    """Return a message's text. Its content may be a list of parts, with reasoning in parts of another type."""
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content if part.get("type") == "text")
     return (content or "").encode(errors="replace").decode()
 
 
 class Stream:
-    """Passes on each piece of the answer, and none twice. With `unopened`, all up to a closing mark is reasoning."""
+    """Reads a streamed reply and passes each piece of the answer to `on_text`, once, leaving out the reasoning.
+
+    With `unopened`, everything before a closing mark is taken to be reasoning.
+    """
 
     def __init__(self, on_text: OnText, *, unopened: bool) -> None:
         self._on_text, self._unopened = on_text, unopened
         self._content, self._passed = "", False
 
     async def read(self, response: aiohttp.ClientResponse) -> Any:
-        """The whole, as an unstreamed completion."""
+        """Read the response to its end, and return it in the form of an unstreamed completion."""
         self._content = ""
         data = await (read_json(response) if response.content_type == "application/json" else self._events(response))
         if not self._passed and (whole := Completion.read(data)) and whole.answer:
@@ -113,6 +124,7 @@ class Stream:
         return data
 
     async def _events(self, response: aiohttp.ClientResponse) -> Any:
+        """Read server-sent events. If the stream breaks after text was passed on, return what has arrived."""
         reason, usage, reasoned = None, None, False
         try:
             async for line in response.content:
@@ -134,6 +146,7 @@ class Stream:
         return {"choices": [{"message": message, "finish_reason": reason or "the stream broke off"}], "usage": usage}
 
     def _add(self, piece: str) -> None:
+        """Add a piece of the reply, and pass it on unless it may still turn out to be reasoning."""
         self._content += piece
         if not self._passed:
             piece = without_reasoning(self._content)

@@ -11,7 +11,7 @@ _MARK = ", weights "
 
 
 async def fingerprint(transport: Transport, card: Card, dialect: Dialect) -> str | None:
-    """Return Ollama's digest of the model, or a digest of llama-server's file name and sizes. Others tell neither."""
+    """Return a hash that identifies the weights on an Ollama or llama.cpp server. Other servers give None."""
     if dialect == "ollama":
         tags = await transport.optional("../api/tags")
         listed = tags.get("models") or () if isinstance(tags, dict) else ()
@@ -24,7 +24,7 @@ async def fingerprint(transport: Transport, card: Card, dialect: Dialect) -> str
 
 
 def revision(given: str | None, card: Card, weights: str | None, reasoning: str | None) -> str:
-    """Return the revision to record. A server reports no commit, so by default it is what the server does report."""
+    """Return the revision to record for a served model: the one given, or else what the server says of its weights."""
     named = given or str(card.get("root") or card["id"])
     return (
         named + (f", {reasoning} reasoning" if reasoning else "") + (_MARK + weights if weights and not given else "")

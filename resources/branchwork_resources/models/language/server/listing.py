@@ -1,4 +1,4 @@
-"""Finding a model in a server's list, however the server writes it."""
+"""Finding a model in a server's list of models, whose format differs between servers. An entry there is a card."""
 
 import json
 from contextlib import suppress
@@ -22,6 +22,7 @@ Card = dict[str, Any]
 
 
 async def cards(transport: Transport) -> list[Card]:
+    """Return the entries of the server's list of models, each with an `id`."""
     try:
         listed = await transport.call("models", read=_json_or_nothing)
     except Unavailable as error:
@@ -35,10 +36,10 @@ async def cards(transport: Transport) -> list[Card]:
 
 
 async def find(transport: Transport, name: str | None) -> Card:
-    """Return the named model's card, or that of the server's only model.
+    """Return the server's entry for the named model, or for its only model.
 
-    A server that gives no list is taken to have the model, and a wrong key shows at the first request. A provider may
-    take an alias that it does not list, whose card then has `unlisted`: the error to raise if it does not.
+    A server that gives no list is assumed to have the model, and a wrong key shows at the first request. A provider may
+    accept an alias that it does not list. The entry then has `unlisted`, the error to raise if the alias is refused.
     """
     try:
         listed = await cards(transport)
@@ -52,7 +53,7 @@ async def find(transport: Transport, name: str | None) -> Card:
             "set BRANCHWORK_MODEL, and check that BRANCHWORK_MODEL_URL ends in /v1."
         ) from None
     bases = [card for card in listed if not card.get("parent")]
-    if matching := _named(listed, name) if name else bases * (len(bases) == 1):
+    if matching := _matching(listed, name) if name else bases * (len(bases) == 1):
         return matching[0]
     offered = ", ".join(get_close_matches(name or "", [card["id"] for card in bases], 8, cutoff=0)) or "none"
     problem = f"does not serve {name}" if name else "does not serve exactly one model"
@@ -62,18 +63,22 @@ async def find(transport: Transport, name: str | None) -> Card:
     return {"id": name, "unlisted": missing}
 
 
-def _named(listed: list[Card], name: str) -> list[Card]:
-    """A router lists a model once, and takes its name with a suffix such as `:nitro` that says where to run it."""
+def _matching(listed: list[Card], name: str) -> list[Card]:
+    """Return the entries that match a model's name: exactly, or else ignoring case, prefixes and suffixes.
+
+    A router lists a model once, and accepts its name with a suffix such as `:nitro` that says where to run it.
+    """
     exact = [card for card in listed if card["id"] == name]
-    alike = [card for card in listed if _plain(card["id"]) == _plain(name)]
+    alike = [card for card in listed if _normalised(card["id"]) == _normalised(name)]
     return exact or alike or [card | {"id": name} for card in listed if card["id"] == name.rpartition(":")[0]]
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return name.removeprefix("models/").removesuffix(":latest").casefold()
 
 
 async def dialect(transport: Transport, card: Card) -> Dialect:
+    """Work out which kind of server this is: vLLM, llama.cpp, Ollama, or another that follows OpenAI's API."""
     if card.get("owned_by") in ("vllm", "llamacpp"):
         return card["owned_by"]
     tagged = ":" in card["id"]
@@ -82,12 +87,13 @@ async def dialect(transport: Transport, card: Card) -> Dialect:
 
 
 def context_length(card: Card) -> int | None:
+    """Return the context length that a model's entry states, under any of the usual keys, or None."""
     meta = card.get("meta") or {}
     return card.get("max_model_len") or card.get("context_window") or card.get("context_length") or meta.get("n_ctx")
 
 
 async def ollama_context_length(transport: Transport, name: str) -> int | None:
-    """Ollama's context is its own setting, which it tells only of a model that it has loaded."""
+    """Have Ollama load a model and return its context length, which it reports only for a loaded model."""
     await transport.optional("../api/generate", {"model": name, "stream": False})
     loaded = (await transport.optional("../api/ps") or {}).get("models") or ()
     return next((context_length(model) for model in loaded if model.get("name") == name), None)

@@ -35,7 +35,7 @@ TEMPLATE_TOKENS = 16
 REASONING_TOKENS = 4096
 """A model that cannot be kept from reasoning gets this many tokens for it, on top of those for its answer."""
 CORRECTIONS = 2
-"""A reply that no grammar held to its form is sent back this many times."""
+"""If a reply breaks its form and no grammar was enforced, the model is asked to correct it this many times."""
 RECHECK_SECONDS = 30
 """How often a server that can be restarted with other weights is asked which it has."""
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class ServerModel(LanguageModel):
     """
 
     def __init__(self, settings: Settings, name: str | None, revision: str | None = None) -> None:
-        self._settings = settings
+        self._settings, self._given_revision = settings, revision
         self._shared: dict[Hashable, asyncio.Task[Any]] = {}
         self._smallest_refused: dict[str, float] = {}
         self._loop = asyncio.new_event_loop()
@@ -60,7 +60,18 @@ class ServerModel(LanguageModel):
             self.close()
             raise
         self.name, self.backend = name or self._card["id"], self.dialect
-        self.revision = identity.revision(revision, self._card, self._weights, settings.model_reasoning)
+
+    @cached_property
+    def revision(self) -> str:  # type: ignore[override]
+        """The revision that was given, or else what the server tells of its weights.
+
+        A provider may point a name at a newer model, and says so only in its answers, so it is sent a tiny request.
+        """
+        weights = self._weights
+        if self.dialect == "openai" and not self._given_revision:
+            answering = self._run(self._once(("alias",), self._answering_model))
+            weights = None if answering in (self._card["id"], self._card.get("root")) else answering
+        return identity.revision(self._given_revision, self._card, weights, self._settings.model_reasoning)
 
     @cached_property
     def context_length(self) -> int | None:  # type: ignore[override]
@@ -81,7 +92,7 @@ class ServerModel(LanguageModel):
         return count_tokens(text)
 
     def exact_tokens(self, text: str) -> int | None:
-        """The route stands beside /v1, where a gateway may not pass it on."""
+        """Count a text's tokens with the server's own tokenizer, or return None if it cannot be reached."""
         body = dialects.tokenize_body(text, self.dialect, self._card["id"])
         counted = self._run(self._transport.optional("../tokenize", body)) if body else None
         return len(counted["tokens"]) if isinstance(counted, dict) and "tokens" in counted else None
@@ -99,9 +110,11 @@ class ServerModel(LanguageModel):
             self._loop.close()
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on this model's event loop, and wait for its result."""
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _connect(self, name: str | None) -> None:
+        """Find the model on the server, and learn the server's kind and which weights it has."""
         self._transport, chosen = Transport(self._settings), self._settings.model_dialect
         self._card = await listing.find(self._transport, name)
         found = await listing.dialect(self._transport, self._card)
@@ -112,13 +125,19 @@ class ServerModel(LanguageModel):
         self._weights = await identity.fingerprint(self._transport, self._card, self.dialect)
         self._checked = time.monotonic(), self._transport.interruptions
         if missing := self._card.pop("unlisted", None):
-            try:
-                self._card["root"] = (await self._chat.complete(probe.SIMPLEST, frozenset(dialects.OPTIONAL))).model
-            except Refused:
-                raise missing from None
-            except Unavailable as error:
-                raise not_answering(error) from None
-            log.info("The model server does not list %s, and answers for it with %s.", name, self._card["root"] or name)
+            if not (answering := await self._once(("alias",), self._answering_model)):
+                raise missing
+            self._card["root"] = answering
+            log.info("The model server does not list %s, and answers for it with %s.", name, answering)
+
+    async def _answering_model(self) -> str | None:
+        """Send a tiny request, and return the name of the model that answers it, or None if it is refused."""
+        try:
+            return (await self._chat.complete(probe.SIMPLEST, frozenset(dialects.OPTIONAL))).model or self._card["id"]
+        except Refused:
+            return None
+        except Unavailable as error:
+            raise not_answering(error) from None
 
     async def _require_same_weights(self) -> None:
         """Raise if a server of the user's own now has other weights under this name than it had when opened."""
@@ -147,7 +166,7 @@ class ServerModel(LanguageModel):
         await self._transport.close()
 
     async def _once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """Work that many requests wait for. If it fails, a later request tries it again."""
+        """Run `work` once for each key, and give every caller its result. After a failure, the next caller retries."""
         if key not in self._shared:
             self._shared[key] = asyncio.create_task(work())
         try:
@@ -157,32 +176,35 @@ class ServerModel(LanguageModel):
             raise
 
     async def _served_name(self, adapter: str | None) -> str:
+        """Return the name by which to request the base model or an adapter, loading the adapter if need be."""
         if adapter is None:
             return self._card["id"]
-        if adapter not in self._shared:
-            read_adapter_config(adapter, self.name, self.revision)
         if self.dialect != "vllm":
             raise BranchworkError("Only vLLM can switch adapters; use it, or unset BRANCHWORK_MODEL_URL.")
+        if adapter not in self._shared:
+            read_adapter_config(adapter, self.name, self.revision)
         return await self._once(adapter, lambda: adapters.load(self._transport, adapter))
 
     async def _probe(self, like: Request) -> frozenset[str]:
         without = await probe.refusals(self._chat.complete, self.dialect, like)
-        self._record(without)
+        self._record_dropped(without)
         return without
 
     async def _probe_logprobs(self) -> frozenset[str] | None:
         without = await self._once(None, lambda: self._probe(probe.SIMPLEST))
         return await probe.for_logprobs(self._chat.complete, without)
 
-    def _record(self, without: Set[str]) -> None:
+    def _record_dropped(self, without: Set[str]) -> None:
+        """Note which parts of a request the server does not accept, and warn once about each."""
         if new := dialects.losses(without) - set(self.dropped):
             self.dropped = sorted({*self.dropped, *new})
             log.warning("The model server does not take %s, so requests go without.", " or ".join(sorted(new)))
 
     async def _reply(self, request: Request, on_text: OnText | None, room: int | None) -> Reply:
+        """Answer one request, asking the model to correct a reply that breaks its form. `room` is the free context."""
         name = await self._served_name(request.adapter)
         without = await self._once(None, lambda: self._probe(request))
-        self._record(dialects.unapplied(request.sampling, self.dialect))
+        self._record_dropped(dialects.unapplied(request.sampling, self.dialect))
         if request.top_logprobs:
             for_logprobs = await self._once(("logprobs",), self._probe_logprobs)
             without = for_logprobs or without
@@ -234,7 +256,7 @@ class ServerModel(LanguageModel):
                 without |= {refused := doubtful.pop(0)}
         if refused:
             self._smallest_refused[refused] = min(sizes[refused], self._smallest_refused.get(refused, math.inf))
-        self._record(without)
+        self._record_dropped(without)
         if completion.cut_off and completion.reasoned and not reasons and not (on_text and completion.answer):
             return await self._negotiated(request, without, name, on_text, room)
         return completion
@@ -250,6 +272,7 @@ class ServerModel(LanguageModel):
         return sum(self.count_tokens(message["content"]) + TEMPLATE_TOKENS for message in request.messages)
 
     def _verified(self, request: Request, completion: Completion) -> Reply:
+        """Turn a completion into a `Reply`, whose status says whether it was cut off or broke its form."""
         text, tokens = completion.answer, completion.tokens
         if request.top_logprobs and (completion.cut_off or completion.finished):
             return Reply(text, top_logprobs=completion.top_logprobs, **tokens)

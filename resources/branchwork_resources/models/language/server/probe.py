@@ -26,7 +26,10 @@ Ask = Callable[[Request, frozenset[str]], Awaitable[Completion]]
 
 
 async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
-    """Return what must be left out of requests with this one's sampling. A server that takes it all is asked once."""
+    """Find out which optional parts of a request the server refuses or ignores, by sending it tiny ones.
+
+    The tiny requests have the sampling settings of `like`. A server that accepts everything is asked only once.
+    """
     sampling = like.sampling.model_copy(update={"max_tokens": TOKENS})
     request = replace(
         like, messages=QUESTION, sampling=sampling, form=FORM, schema=None, adapter=None, top_logprobs=False
@@ -69,11 +72,12 @@ async def for_logprobs(ask: Ask, without: frozenset[str]) -> frozenset[str] | No
 
 
 def _ignores_the_form(completion: Completion | None) -> bool:
-    """A model that spent all its tokens on reasoning has shown nothing."""
+    """Return whether a reply shows that the form was not enforced. An empty reply shows nothing either way."""
     return completion is None or (bool(completion.answer) and FORM.fields[0].label not in completion.answer)
 
 
 async def _simplest(ask: Ask, request: Request) -> Completion:
+    """Send a request with no optional parts, and raise an error for the user if even that fails."""
     try:
         return await ask(request, frozenset(OPTIONAL))
     except Unavailable as error:

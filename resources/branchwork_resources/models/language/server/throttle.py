@@ -9,7 +9,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
 
 
 class Throttle:
-    """`width` requests go at once. It halves when the server is overrun, and grows by one for each `width` answers.
+    """Limits how many requests go at once. `width` halves when the server is overloaded, and then grows slowly back.
 
     Requests that were sent together belong to one round, and count as one refusal. `pauses` is the number of rounds
     that were refused since the last answer.
@@ -23,7 +23,7 @@ class Throttle:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[int]:
-        """Wait until a request may go, and give its round."""
+        """Wait until a request may be sent, and yield the number of the round that it belongs to."""
         while (pause := self._resume_at - time.monotonic()) > 0 or self._busy >= int(self.width):
             self._freed.clear()
             await (asyncio.sleep(pause) if pause > 0 else self._freed.wait())
@@ -35,9 +35,11 @@ class Throttle:
             self._freed.set()
 
     def answered(self) -> None:
+        """Record a successful answer, which lets slightly more requests go at once."""
         self.width, self.pauses = min(self._widest, self.width + 1 / self.width), 0
 
     def narrow(self, sent_in: int) -> None:
+        """Halve the number of requests at once, unless another request of the same round has already done so."""
         if sent_in == self._round:
             self.width = max(1, self.width / 2)
             self._round += 1

@@ -74,11 +74,15 @@ class Failure(Exception):
 
 
 async def read_json(response: aiohttp.ClientResponse) -> Any:
+    """Parse a response's body as JSON, and raise a Failure if it reports an error."""
     return without_error(json.loads(await response.read()))
 
 
 def without_error(data: Any) -> Any:
-    """A gateway sends HTTP 200 before it has heard from the model, and puts a later failure in the body."""
+    """Return a parsed response, or raise a Failure if it holds an error.
+
+    A gateway sends HTTP 200 before it has heard from the model, and puts a later failure in the body.
+    """
     if not isinstance(data, dict):
         return data
     places = [data, *(choice for choice in data.get("choices") or () if isinstance(choice, dict))]
@@ -129,7 +133,7 @@ class Transport:
                     result = await send()
                 except Failure as failure:
                     if failure.late:
-                        await self._require_life(sent_at, send_tiny)
+                        await self._raise_if_hung(sent_at, send_tiny)
                     attempt += failure.status not in RATE_LIMITED
                     wait = self._wait_after(failure, attempt, sent_in)
                 else:
@@ -161,7 +165,7 @@ class Transport:
             self._answered_at = time.monotonic()
         return result
 
-    async def _require_life(self, since: float, send_tiny: Send | None) -> None:
+    async def _raise_if_hung(self, since: float, send_tiny: Send | None) -> None:
         """Raise if the server has completed nothing since then, and is late with a tiny request too."""
         async with self._checking:
             if send_tiny and max(self._answered_at, self._hung_at) < since:
@@ -197,6 +201,7 @@ class Transport:
         raise Unavailable(cause)
 
     def _cause(self, failure: Failure) -> str:
+        """Describe a failure briefly, in the server's own words and without the API key."""
         said = failure.said
         with suppress(ValueError, KeyError, TypeError):
             said = str(json.loads(said)["error"]["message"])
@@ -221,11 +226,12 @@ def proxy_for(url: str) -> str | None:
 
 
 def not_answering(cause: object) -> TransientError:
+    """Return the error for a model server that does not answer."""
     return TransientError(f"The model server is not answering ({cause}); check BRANCHWORK_MODEL_URL and run again.")
 
 
 def _seconds(retry_after: str | None) -> float:
-    """A Retry-After header holds either seconds or a date."""
+    """Convert a Retry-After header, which holds either seconds or a date, to seconds from now."""
     try:
         return float(retry_after or 0)
     except ValueError:

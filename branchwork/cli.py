@@ -1,5 +1,7 @@
 """The `branchwork` command. Each subcommand is a module of `branchwork.commands`, imported when it is used."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -40,3 +42,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="branchwork")
 def main() -> None:
     """Write, play, score and train on branching narratives."""
+    # Python would search all of Dagster's objects for cycles as it exits, which takes longer than most commands.
+    atexit.register(gc.freeze)

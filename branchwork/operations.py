@@ -1,11 +1,12 @@
 """Running, restoring and deleting a batch. These exclude each other, and repeating one after a kill finishes it."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from branchwork.launch import launch
 from branchwork.pipelines import SWEEPWEAVE, Pipeline
@@ -15,6 +16,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.language.spending import Prices, Usage
 from branchwork_resources.orchestration.history import erase_history
 from branchwork_resources.orchestration.instance import open_instance
+from branchwork_resources.progress import written_tokens
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.storage.vectors import Vectors
 from sweepweave_assets.batch import Batch
@@ -53,17 +55,29 @@ def run_batch(
             else:
                 spec = parse_spec(Batch, {**keys} | ({"size": size} if size else {}), source=f"The batch {batch_id}")
                 store.save(batch_id, spec, replace=replace, mix=mix)
-            spent = partial(_spent, tables, batch_id)
+            spent = spending_reporter(tables, batch_id)
             made = launch(SWEEPWEAVE.defs, SWEEPWEAVE.job, batch_id, tags=[MIX_TAG] if mix else [], spent=spent)
             store.finish(batch_id)
     return made
 
 
-def _spent(tables: Tables, batch_id: str) -> str:
-    """Say what the worlds that the batch has stored cost to write."""
-    usage = Usage(*tables[GENERATIONS].scan(batch_id).select("prompt_tokens", "decoded_tokens").sum().collect().row(0))
-    cost = Prices().cost(usage)
-    return f"The batch's worlds so far took {usage.tokens:,} tokens{'' if cost is None else f', costing {cost:,.2f}'}."
+def spending_reporter(tables: Tables, batch_id: str) -> Callable[[], str]:
+    """Return a function that says how many tokens the batch's writer has used from now on, and their cost.
+
+    Replies in this process count as they arrive. Those of shards and pods count when their worlds are stored.
+    """
+    generations, before = tables[GENERATIONS], written_tokens.copy()
+    earlier_runs = generations.scan(batch_id).select(pl.col("run_id").unique()).collect().to_series().implode()
+
+    def report() -> str:
+        new = generations.scan(batch_id).filter(~pl.col("run_id").is_in(earlier_runs))
+        stored = Usage(*new.select("prompt_tokens", "decoded_tokens").sum().collect().row(0))
+        here = written_tokens - before
+        usage = max(stored, Usage(here["prompt"], here["decoded"]), key=lambda usage: usage.tokens)
+        cost = Prices().cost(usage)
+        return f"Writing has taken {usage.tokens:,} tokens so far{'' if cost is None else f', costing {cost:,.2f}'}."
+
+    return report
 
 
 def apply_reviews(tables: Tables, batches: Sequence[str] | None = None) -> None:

@@ -8,19 +8,18 @@ import polars as pl
 
 from branchwork.output import aligned
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE, Pipeline, state_of
+from branchwork_resources.batches.inbox import inbox_folder, refused_entries
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.runs import daemon_is_running
 from branchwork_resources.phrases import counted
 from branchwork_resources.storage.tables import Tables
-from psychohistory_assets.defs.inbox import inbox as forecast_inbox
 from psychohistory_assets.tables import CASES
 from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.campaigns.estimate import outlook
 from sweepweave_assets.campaigns.yields import Yield, yields
-from sweepweave_assets.defs.inbox import inbox as world_inbox
 
 LATEST_BATCHES = 20
 _AT_REST = ("done", "not run")
@@ -50,8 +49,8 @@ def status_entries(tables: Tables, models: Models, instance: dg.DagsterInstance,
     for pipeline in (SWEEPWEAVE, PSYCHOHISTORY):
         for name, cause in pipeline.misnamed(instance).items():
             yield {"kind": "invalid_partition", "pipeline": pipeline.name, "partition": name, "cause": cause}
-    for problem in (*world_inbox(tables).problems(), *forecast_inbox(tables).problems()):
-        yield {"kind": "inbox_problem", "file": str(problem.entry), "cause": problem.cause}
+        for problem in refused_entries(inbox_folder(tables, pipeline.name)):
+            yield {"kind": "inbox_problem", "file": str(problem.entry), "cause": problem.cause}
 
 
 def _more_of_the_same(tables: Tables, target: int, batches: Sequence[str]) -> Campaign:
@@ -104,7 +103,7 @@ def in_words(entries: Sequence[Line], every: bool) -> str:
         [] if of("batch") else ["There are no batches yet; try `branchwork run demo`."],
         *(_totals_in_words(f"Campaign {entry['campaign']}, {entry['state']}", entry) for entry in of("campaign")),
         [f"A partition in Dagster cannot run: {entry['cause']}" for entry in of("invalid_partition")],
-        [f"Turned away from the inbox: {entry['cause']}" for entry in of("inbox_problem")],
+        [f"Refused by the inbox: {entry['cause']}" for entry in of("inbox_problem")],
         [] if total["daemon"] else ["No daemon is running, so the inboxes and campaigns wait for `branchwork ui`."],
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)

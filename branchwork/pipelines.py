@@ -119,8 +119,10 @@ class Pipeline:
         Once a job has begun, a stage of it is unfinished if it never ended or is older than one that it reads.
         Stages that no job has begun are left out.
         """
-        graph, owed = self.defs.resolve_asset_graph(), set(self.assets(job or self.job))
         progress: dict[str, dict[str, str]] = {batch: {} for batch in self.batches(instance)}
+        if not progress:
+            return progress  # Importing a pipeline's assets takes about a second.
+        graph, owed = self.defs.resolve_asset_graph(), set(self.assets(job or self.job))
         kind = dg.DagsterEventType.ASSET_MATERIALIZATION
         made = {key: instance.get_latest_storage_id_by_partition(key, kind) for key in owed}
         for key in self.stages(job):

@@ -8,11 +8,12 @@ import click
 
 from branchwork.output import aligned, json_option, print_json, print_text
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.phrases import counted
 
 if TYPE_CHECKING:
     from branchwork.pipelines import Pipeline
-    from branchwork_resources.batches.store import Version
+    from branchwork_resources.batches.store import Batches, Version
     from branchwork_resources.storage.tables import Tables
 
 _pipeline_option = click.option(
@@ -31,6 +32,7 @@ def command() -> None:
 @click.argument("batch")
 @click.option("--replace", is_flag=True, help="Let the next run replace or drop finished worlds.")
 @json_option
+@reduced_gc()
 def add(batch: str, replace: bool, as_json: bool) -> None:
     """Store BATCH, a batch file or a new ID for the defaults, as a Dagster partition without running it."""
     from branchwork.operations import id_of
@@ -100,7 +102,7 @@ def history(batch_id: str, pipeline: str | None, as_json: bool) -> None:
 
     tables = Tables()
     before: dict[str, Any] = {}
-    for version in map(_described, _pipeline_of(tables, batch_id, pipeline).store(tables).history(batch_id)):
+    for version in map(_described, _store_of(tables, batch_id, pipeline).history(batch_id)):
         if as_json:
             print_json({"batch_id": batch_id} | version)
             continue
@@ -168,16 +170,23 @@ def delete(batch_id: str, forever: bool, pipeline: str | None, as_json: bool) ->
     print_text(f"Deleted {batch_id}{held}{undo}.")
 
 
+def _store_of(tables: "Tables", batch_id: str, name: str | None) -> "Batches[Any]":
+    """Return the definitions of the pipeline that has this batch: the one named, or else the first of the two."""
+    from psychohistory_assets.batch import ForecastBatches
+    from sweepweave_assets.batch import WorldBatches
+
+    stores = [kind(tables) for kind in (WorldBatches, ForecastBatches) if name in (None, kind.pipeline)]
+    for store in stores:
+        if store.history(batch_id) or batch_id in store.ids():
+            return store
+    stores[0].require(batch_id)
+    raise BranchworkError(f"The built-in batch {batch_id} has not been run yet.")
+
+
 def _pipeline_of(tables: "Tables", batch_id: str, name: str | None) -> "Pipeline":
-    """Return the pipeline that has this batch: the one named, or else the first of the two."""
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 
-    pipelines = [pipeline for pipeline in (SWEEPWEAVE, PSYCHOHISTORY) if name in (None, pipeline.name)]
-    for pipeline in pipelines:
-        if pipeline.store(tables).history(batch_id) or batch_id in pipeline.store(tables).ids():
-            return pipeline
-    pipelines[0].store(tables).require(batch_id)
-    raise BranchworkError(f"The built-in batch {batch_id} has not been run yet.")
+    return SWEEPWEAVE if _store_of(tables, batch_id, name).pipeline == SWEEPWEAVE.name else PSYCHOHISTORY
 
 
 def _described(version: "Version") -> dict[str, Any]:

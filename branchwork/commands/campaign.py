@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from branchwork.output import json_option, print_json, print_text
+from branchwork_resources.garbage import reduced_gc
 
 
 @click.group("campaign")
@@ -16,6 +17,7 @@ def command() -> None:
 @command.command()
 @click.argument("given", metavar="CAMPAIGN")
 @json_option
+@reduced_gc()
 def start(given: str, as_json: bool) -> None:
     """Start a campaign from its file, or go on with one by its name.
 

@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from branchwork.output import json_option, print_json, print_text
+from branchwork_resources.garbage import reduced_gc
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @json_option
+@reduced_gc()
 def command(file: Path, as_json: bool) -> None:
     """Estimate a campaign's batches, tokens, time and cost, and launch nothing.
 

@@ -12,7 +12,7 @@ from branchwork.output import json_option, print_json, print_text
 @click.option("--size", type=click.IntRange(min=1), help="How many worlds the batch has from now on.")
 @click.option("--replace", is_flag=True, help="Let a change replace or drop finished worlds; alone, write all anew.")
 @click.option("--mix", is_flag=True, help="Let another model write the missing worlds.")
-@click.option("--estimate", is_flag=True, help="Say how many tokens it is likely to take, and run nothing.")
+@click.option("--estimate", is_flag=True, help="Estimate its tokens and its time, and run nothing.")
 @json_option
 def command(batch: str, size: int | None, replace: bool, mix: bool, estimate: bool, as_json: bool) -> None:
     """Write, score, filter and index a batch of storyworlds.

@@ -55,10 +55,16 @@ def _canonical(path: Path) -> str:
     if path.suffix != ".py":
         return file_digest(path)
     tree = ast.parse(path.read_bytes())
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = [line for line in node.body if not _is_docstring(line)]
+    _drop_docstrings(tree)
     return ast.unparse(tree).replace("from branchwork_resources import text", _TEXT)
+
+
+def _drop_docstrings(node: ast.AST) -> None:
+    if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        node.body = [line for line in node.body if not _is_docstring(line)]
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):  # Expressions are most of a tree, and hold no docstring.
+            _drop_docstrings(child)
 
 
 def _is_docstring(line: ast.stmt) -> bool:

@@ -1,4 +1,4 @@
-"""Making Python's garbage collector run less often, for steps that parse many worlds."""
+"""Making Python's garbage collector run less often, for work that makes many objects and little garbage."""
 
 import gc
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -12,6 +13,9 @@ log = logging.getLogger("branchwork")
 Listener = Callable[[str, float, float], None]
 _listeners: list[Listener] = []
 T = TypeVar("T")
+
+written_tokens: Counter[str] = Counter()
+"""The `prompt` and `decoded` tokens of the writer's replies in this process, counted as each reply arrives."""
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import WRITER_MODEL, LanguageModel
-from branchwork_resources.models.language.server.identity import same_revision
+from branchwork_resources.models.revisions import same_revision
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch.finished import finished, replaced
 

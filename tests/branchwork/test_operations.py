@@ -11,9 +11,11 @@ import dagster as dg
 import pytest
 
 import branchwork
+from branchwork.operations import spending_reporter
 from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 from branchwork_resources.orchestration.instance import open_instance
 from branchwork_resources.orchestration.runs import COMMAND_TAG, PARTITION_TAG
+from branchwork_resources.progress import written_tokens
 from psychohistory_assets.batch import ForecastBatches
 from sweepweave_assets.batch import Batch, WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
@@ -41,6 +43,18 @@ def test_a_second_delete_never_erases_the_forecasting_batch_of_the_same_name(cli
     assert ForecastBatches(tables).current("both")
     cli("batch", "delete", "both", "--forever", "--pipeline", "psychohistory")
     assert not ForecastBatches(tables).history("both")
+
+
+def test_a_runs_tokens_are_reported_before_any_world_is_stored_and_without_those_of_earlier_runs(monkeypatch):
+    monkeypatch.setenv("BRANCHWORK_PRICE_PROMPT_TOKENS", "1000")
+    monkeypatch.setenv("BRANCHWORK_PRICE_DECODED_TOKENS", "2000")
+    old = {"world_id": "a", "run_id": "old", "prompt_tokens": 9000, "decoded_tokens": 9000}
+    tables[GENERATIONS].replace("story", [old])
+    report = spending_reporter(tables, "story")
+    written_tokens.update(prompt=1000, decoded=500)
+    assert report() == "Writing has taken 1,500 tokens so far, costing 2.00."
+    tables[GENERATIONS].upsert("story", [old | {"world_id": "b", "run_id": "by a shard"}], "world_id")
+    assert "18,000 tokens" in report()
 
 
 def test_an_empty_batch_file_is_refused(cli, tmp_path):

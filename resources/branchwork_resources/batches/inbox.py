@@ -17,6 +17,7 @@ from branchwork_resources.digest import digest, file_digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text, write_text
 from branchwork_resources.orchestration.settings import AutomationSettings
+from branchwork_resources.storage.tables import Tables
 
 PROBLEM = ".problem.txt"
 HASH_LIMIT = 2**30
@@ -93,7 +94,7 @@ class Inbox(Generic[S]):
 
     @property
     def folder(self) -> Path:
-        return self.batches.tables.folder("inbox", self.batches.pipeline)
+        return inbox_folder(self.batches.tables, self.batches.pipeline)
 
     def look(
         self, memory: Memory, now: float, busy: Collection[str], succeeded: Callable[[str], bool]
@@ -123,10 +124,7 @@ class Inbox(Generic[S]):
 
     def problems(self) -> list[Problem]:
         """Return the entries that were refused and have not changed since."""
-        return [
-            Problem(note.with_name(note.name.removesuffix(PROBLEM)), note.read_text(encoding="utf-8").strip())
-            for note in sorted(self.folder.glob(f"*{PROBLEM}"))
-        ]
+        return refused_entries(self.folder)
 
     def _launch(self, entry: _Entry[S], seen: EntryState, succeeded: Callable[[str], bool]) -> Iterator[Launch]:
         """Check an entry and store its definition, and yield a launch unless the same content has already succeeded."""
@@ -161,6 +159,19 @@ class Inbox(Generic[S]):
             return _Entry(path, spec, inputs=inputs, files=_files({path.resolve(), *inputs}))
         except Exception as error:  # One bad entry must not hold up the others.
             return _Entry(path, fault=_cause(path, error), files=[path])
+
+
+def inbox_folder(tables: Tables, pipeline: str) -> Path:
+    """Return the folder of a pipeline's inbox, and create it if need be."""
+    return tables.folder("inbox", pipeline)
+
+
+def refused_entries(folder: Path) -> list[Problem]:
+    """Return the entries of an inbox folder that were refused and have not changed since."""
+    return [
+        Problem(note.with_name(note.name.removesuffix(PROBLEM)), note.read_text(encoding="utf-8").strip())
+        for note in sorted(folder.glob(f"*{PROBLEM}"))
+    ]
 
 
 def _files(roots: set[Path]) -> list[Path]:

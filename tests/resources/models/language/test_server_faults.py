@@ -10,7 +10,8 @@ from aiohttp import web
 from branchwork_resources.errors import BranchworkError, TransientError
 from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.models.language.pattern import one_of
-from branchwork_resources.models.language.server import ServerModel, identity, transport
+from branchwork_resources.models.language.server import ServerModel, transport
+from branchwork_resources.models.revisions import same_revision
 from branchwork_resources.settings import Settings
 from tests.resources.models.language.test_providers import ASK, LINES, PROSE, provider, refusal  # noqa: F401
 from tests.tools.form_server import FormServer, completion
@@ -97,8 +98,8 @@ def test_changed_weights_get_another_revision_and_stop_a_run_under_way(monkeypat
         with pytest.raises(BranchworkError, match="weights for smol changed"):
             before.complete([PROSE])
         with ServerModel(Settings(model_url=server.url), "smol") as after:
-            assert not identity.same_revision(before.revision, after.revision)
-            assert identity.same_revision("smol:latest", after.revision), "as earlier releases recorded it"
+            assert not same_revision(before.revision, after.revision)
+            assert same_revision("smol:latest", after.revision), "as earlier releases recorded it"
 
 
 def test_a_listed_name_that_a_provider_points_at_a_newer_model_gets_another_revision(provider):  # noqa: F811
@@ -106,9 +107,9 @@ def test_a_listed_name_that_a_provider_points_at_a_newer_model_gets_another_revi
         answer = {"model": model, "choices": [{"message": {"content": "Yes"}}]}
         return provider(lambda body: web.json_response(answer))[0].revision
 
-    assert not identity.same_revision(revision("scribe-2026-01"), revision("scribe-2026-09"))
-    assert identity.same_revision(revision("scribe-2026-01"), revision("scribe-2026-01"))
-    assert identity.same_revision("scribe", revision("scribe-2026-01")), "as earlier releases recorded it"
+    assert not same_revision(revision("scribe-2026-01"), revision("scribe-2026-09"))
+    assert same_revision(revision("scribe-2026-01"), revision("scribe-2026-01"))
+    assert same_revision("scribe", revision("scribe-2026-01")), "as earlier releases recorded it"
     assert revision("scribe") == "scribe"
 
 

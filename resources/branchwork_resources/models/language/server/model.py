@@ -26,6 +26,7 @@ from branchwork_resources.models.language.server.transport import (
     not_answering,
 )
 from branchwork_resources.models.language.spending import Usage
+from branchwork_resources.models.revisions import served_revision
 from branchwork_resources.progress import log
 from branchwork_resources.settings import Settings
 
@@ -67,11 +68,13 @@ class ServerModel(LanguageModel):
 
         A provider may point a name at a newer model, and says so only in its answers, so it is sent a tiny request.
         """
-        weights = self._weights
-        if self.dialect == "openai" and not self._given_revision:
+        name, weights = str(self._card.get("root") or self._card["id"]), self._weights
+        if self._given_revision:
+            name, weights = self._given_revision, None
+        elif self.dialect == "openai":
             answering = self._run(self._once(("alias",), self._answering_model))
-            weights = None if answering in (self._card["id"], self._card.get("root")) else answering
-        return identity.revision(self._given_revision, self._card, weights, self._settings.model_reasoning)
+            weights = None if answering in (name, self._card["id"]) else answering
+        return served_revision(name, weights, self._settings.model_reasoning)
 
     @cached_property
     def context_length(self) -> int | None:  # type: ignore[override]

@@ -16,8 +16,6 @@ SHORT_TRAINING = """
 training:
   held_out_steps: 1
   evaluation_worlds: 2
-  judge: maker/judge
-  judging: server
   sft: {max_steps: 1, accumulation: 1}
   grpo: {rollouts: server}
 """
@@ -48,4 +46,9 @@ def test_from_a_sheet_to_a_split_dataset_and_a_merged_model(cli, vllm, tmp_path,
     assert any("The mood is cosy." in json.dumps(request["messages"]) for request in vllm.requests)
     assert "asked for 7" in (tmp_path / "home" / "reports" / "sweepweave" / "tales.html").read_text()
     assert "premises: a sheet of 3 rows" in Path("dataset", "README.md").read_text()
+    [record] = (tmp_path / "home" / "checkpoints").rglob("training.json")
+    trained = json.loads(record.read_text())["data"]
+    assert trained["training_worlds"] == 2
+    assert trained["held_out_worlds"] == sorted(loaded["worlds"]["validation"]["world_id"])
+    assert "No second judge" in (tmp_path / "home" / "reports" / "sweepweave" / "training" / "tales.html").read_text()
     assert {"config.json", "README.md"} <= {path.name for path in Path("my-writer").iterdir()}

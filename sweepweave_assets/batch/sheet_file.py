@@ -13,6 +13,7 @@ from branchwork_resources.workbooks import WORKBOOK_SUFFIXES, workbook_records
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", *WORKBOOK_SUFFIXES)
 _IDEAS = {"premise", "outline"}
+_NOTHING = re.compile(r"\s*(?:#?n/a|nan|null|none|[-–—]+)\s*", re.IGNORECASE)
 
 
 def read_sheet(path: Path, story_keys: Collection[str], in_prompts: Collection[str]) -> list[Record]:
@@ -36,6 +37,9 @@ def read_sheet(path: Path, story_keys: Collection[str], in_prompts: Collection[s
         )
     kept = []
     for record in records:
+        for name in record.fields.keys() & story_keys:
+            if _NOTHING.fullmatch(str(record.fields[name])):  # The writer would take "N/A" for a genre or a name.
+                del record.fields[name]
         said = {name for name, cell in record.fields.items() if cell and re.search(r"\w", str(cell))}
         if said & useful:
             kept.append(record)

@@ -57,6 +57,7 @@ def workbook(path, *sheets):
     "content",
     [
         f'premise,genre,reading_age,mood\n"{FOX}",fable,7,cosy\n{OWL},,,tense\n',
+        f'premise,genre,reading_age,cast,mood\n"{FOX}",fable,7,-,cosy\n{OWL},N/A,NaN,None,tense\n',
         f"Cast; crew\r\n\r\nPremise;Genre;Reading Age;Mood\r\n{FOX};fable;7;cosy\r\n;;;\r\n{OWL};;;tense".encode(
             "cp1252"
         ),
@@ -65,7 +66,7 @@ def workbook(path, *sheets):
         + f"\n\n{json.dumps(ROWS[1] | {'genre': None})}\n",
         unicodedata.normalize("NFD", f"```\npremise|genre|reading_age|mood\n{FOX}|fable|7.0|cosy\n{OWL}|||tense\n```"),
     ],
-    ids=["plain", "european", "unicode text", "json lines", "pasted"],
+    ids=["plain", "N/A", "european", "unicode text", "json lines", "pasted"],
 )
 def test_a_sheet_gives_the_same_rows_however_it_was_saved(tmp_path, content):
     batch = read(tmp_path, content)

@@ -135,7 +135,7 @@ def test_it_stops_by_itself_or_by_command_and_goes_on_when_started_again(bench, 
     assert bench.tick() == []
 
 
-def test_the_manuals_campaign(bench, file, cli):
+def test_the_campaign_in_the_manual_is_valid(bench, file, cli):
     manual = (ROOT / "docs" / "unattended.md").read_text()
     cli("campaign", "start", file(re.search(r"(?s)```yaml\n(.*?)```", manual)[1]))
     assert [WorldBatches(tables).load(batch_id).size for _, batch_id in bench.tick()] == [1000] * 4

@@ -39,7 +39,7 @@ def test_the_default_space_covers_its_ranges_and_survives_storage():
     assert [Config.from_row(config.to_row()) for config in configs] == configs
 
 
-def test_the_token_estimate():
+def test_a_files_estimated_tokens_follow_from_its_sizes():
     assert Config(3, 10, 2, ("A_B", "C_D"), (), "").estimated_tokens == 1000 + 600 + 200 + 7500 + 100
 
 

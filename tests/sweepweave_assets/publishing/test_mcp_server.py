@@ -65,7 +65,7 @@ def test_a_world_is_served_with_its_edits(corpus):
     assert answers(create_server(tables, models, vectors), ("get_world", {"world_id": "fe44"}))[0]["world"] == edited
 
 
-def test_the_tools_that_use_a_model(corpus, tmp_path):
+def test_the_tools_that_need_a_model_give_results(corpus, tmp_path):
     meaning_index(tables, vectors).sync("a")
     (notes := tmp_path / "notes").mkdir()
     (notes / "tides.txt").write_text("The moon raises two tides a day.")

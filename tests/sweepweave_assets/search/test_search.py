@@ -80,13 +80,13 @@ def test_neighbours_by_dynamics_move_the_same_property_the_same_way(search):
     assert set(ids(hits[:2])) == {"barge-0", "raft-0"} and hits[0]["score"] == 1 > hits[2]["score"]
 
 
-def test_by_property_with_or_without_a_state(search):
+def test_a_search_by_property_works_with_or_without_a_state(search):
     assert ids(search("--property", "trust", "--state", 0, "--change", -0.3, "--batch", "b")) == ["raft-1", "raft-11"]
     assert ids(search("--property", "Trust", "--change", -0.7, "--batch", "b")) == ["raft-11", "raft-1"]
     assert ids(search("--property", "Greed", "--change", 0.35)) == ["barge-9", "barge-12"]
 
 
-def test_by_meaning_and_by_both(search, cli):
+def test_a_search_goes_by_meaning_or_by_meaning_and_dynamics(search, cli):
     hits = search("lying to an official", "--batch", "b")
     assert ids(hits)[0] == "raft-11" and hits[0]["option_text"] == "Swear that you carry nothing at all."
     assert len({hit["via_reaction"] for hit in hits}) == 10

@@ -43,7 +43,7 @@ def played(document, *choices):
         (assign(read("y", "bo")), -0.25),
     ],
 )
-def test_the_engines_arithmetic_and_its_faults(effect, x):
+def test_a_whole_file_plays_with_the_engines_arithmetic_and_faults(effect, x):
     assert world_from(one_step(effect)).loads_whole
     assert played(one_step(effect), 0)["final"]["ada"]["x"] == pytest.approx(x)
 
@@ -99,7 +99,7 @@ def test_events_are_recorded_late_and_only_the_latest_visit_counts():
         (read("never_declared"), 0),
     ],
 )
-def test_invented_arithmetic(to, x):
+def test_invented_arithmetic_is_computed_as_meant(to, x):
     assert played(versionless(one_step(assign(to))), 0)["final"]["ada"]["x"] == pytest.approx(x)
 
 
@@ -118,7 +118,7 @@ def test_invented_arithmetic(to, x):
         (operator("Telepathy", X), False),
     ],
 )
-def test_invented_gates(gate, opens):
+def test_invented_gates_open_as_meant(gate, opens):
     assert bool(play(world_from(versionless(one_step(gate=gate)))).open_choices) == opens
 
 
@@ -139,7 +139,7 @@ def test_large_desirabilities_keep_their_order_unless_the_engine_loads_the_file(
     assert played(versionless(document), 0)["encounters"] == ["first", "c"]
 
 
-def test_where_a_dialect_starts():
+def test_a_dialect_starts_where_its_author_meant():
     document = world(encounter("a", spools=["later"]), encounter("b"), encounter("c", desire=0.5))
     unlisted = edited(document, ("spools", 0, "encounters"), [])
     numbered = edited(document, ("encounters", 2, "id"), "page_0000")

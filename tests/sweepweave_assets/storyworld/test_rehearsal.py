@@ -81,7 +81,7 @@ def test_a_loop_is_endless_only_if_its_exit_never_opens():
     assert rehearse(hub(False), 8).endless == {"hub": 8}
 
 
-def test_running_out_and_never_starting():
+def test_play_that_runs_out_or_never_starts_is_counted():
     report = balance(rehearse(world_from(world(encounter("a", option("go")))), 10))
     assert report["endings"] == report["ran_out"] == {"a": 1}
     assert report["flags"] == []

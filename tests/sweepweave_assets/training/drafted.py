@@ -33,8 +33,8 @@ def store_drafts(batch_id, scores, *, like=None, background="", change=None, **c
 def store_evaluation(batch_id, qualities, beaten=None, scores=None):
     """`qualities` and `scores` have a list for each writer, and `beaten` one for each rival that was judged."""
     configs, rows = list(SPACE.draw(len(qualities["base"]), 0, "unseen")), []
-    for writer, marks in qualities.items():
-        for number, (config, quality) in enumerate(zip(configs[: len(marks)], marks, strict=True)):
+    for writer, own in qualities.items():
+        for number, (config, quality) in enumerate(zip(configs[: len(own)], own, strict=True)):
             row = judged("", scores[writer][number] if scores else 5.5, config=config, quality=quality)
             row |= {"writer": writer, "checkpoint": f"{batch_id}/{writer}@ab" if writer in ("sft", "grpo") else None}
             if writer in (beaten or {}):

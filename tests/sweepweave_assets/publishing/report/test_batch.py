@@ -25,7 +25,7 @@ def exhibits(page):
     return json.loads(re.search(r'id="exhibits">(.*?)</script>', page, re.S)[1])
 
 
-def test_the_figures_of_a_batch():
+def test_a_report_counts_the_worlds_at_each_stage():
     store_batch("other", [judged("Elsewhere")])
     store_batch("b", mixed_rows())
     rows = figures.judged_worlds(tables, "b")

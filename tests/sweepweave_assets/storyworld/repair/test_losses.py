@@ -98,7 +98,7 @@ def test_what_no_layout_explains_is_listed(place, value, words):
     assert words in lost and lost in result.approximations[-1]
 
 
-def test_the_check_does_not_rest_on_the_reader():
+def test_the_check_for_losses_does_not_rely_on_the_parser():
     old = loaded("old-editor-project.json")
     emptied = world_from(world(*(encounter(item["id"]) for item in old["encounters"])))
     lost = " ".join(account(old, emptied, None).lost)

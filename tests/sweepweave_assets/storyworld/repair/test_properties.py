@@ -1,4 +1,4 @@
-"""Whatever a file holds, the reader and the repair keep their promises."""
+"""Whatever a file holds, the parser and the repair keep their promises."""
 
 import json
 

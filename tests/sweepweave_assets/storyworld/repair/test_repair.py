@@ -112,7 +112,7 @@ def test_prose_and_unknown_keys_survive():
     assert result.world.encounters[0].text == "mark 14"
 
 
-def test_real_files(shared):
+def test_real_files_load_whole_after_repair(shared):
     paths = sorted((shared / "sweepweave" / "community").glob("*.json"))
     assert len(paths) == 14
     for path in paths:

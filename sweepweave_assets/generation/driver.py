@@ -37,12 +37,17 @@ class Author:
     edition: int = 1
 
     @property
+    def is_trained(self) -> bool:
+        """Whether the writer is a checkpoint. A server shows that only by the name that a merged model's card gives."""
+        return bool(self.weights) or self.model.name.startswith("branchwork-")
+
+    @property
     def is_strong(self) -> bool:
         """Whether the writer is large enough to plan the story's graph itself.
 
         A checkpoint never is, because it must be asked in the way that it was trained.
         """
-        return not self.weights and is_strong(self.model.name)
+        return not self.is_trained and is_strong(self.model.name)
 
     @property
     def is_outdated(self) -> bool:
@@ -56,7 +61,7 @@ class Author:
 
     def suited(self, request: Request) -> Request:
         """Adapt a request to this writer: a checkpoint is shown no example, and a later edition gets another seed."""
-        messages = example.left_out(request.messages) if self.weights else request.messages
+        messages = example.left_out(request.messages) if self.is_trained else request.messages
         seed = derive_seed(request.seed, self.edition) if self.edition > 1 else request.seed
         return replace(request, messages=messages, seed=seed)
 

@@ -5,12 +5,12 @@ forced tokens, and a row can join or leave at any pass.
 """
 
 import math
+import mmap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn.functional import embedding_bag, scaled_dot_product_attention
 from transformers import AttentionInterface
@@ -47,8 +47,9 @@ class Store:
         shape = self.capacity, *block
         if device.type != "cpu":
             return torch.zeros(shape, dtype=self.dtype, device=device)
-        # NumPy's zeros take no memory until they are written to.
-        return torch.from_numpy(np.zeros(math.prod(shape) * self.dtype.itemsize, np.uint8)).view(self.dtype).view(shape)
+        # Mapped pages take no memory until they are written to. An allocator may clear all of its own at once.
+        pages = mmap.mmap(-1, math.prod(shape) * self.dtype.itemsize, access=mmap.ACCESS_COPY)
+        return torch.frombuffer(pages, dtype=self.dtype).view(shape)
 
 
 class _Run:

@@ -17,7 +17,9 @@ REVIEWS = dg.AssetKey("reviews")
 OTHER_BATCHES = dg.AssetKey("other_batches")
 
 _Condition = dg.AutomationCondition
-_REVIEWED = _Condition.any_deps_match(_Condition.newly_updated()).allow(dg.AssetSelection.groups("reviews"))
+# The sensor reports new reviews outside any run. A run that materializes `reviews` goes on to the later assets itself.
+_REPORTED = _Condition.newly_updated() & ~_Condition.all_new_updates_have_run_tags(tag_keys=set())
+_REVIEWED = _Condition.any_deps_match(_REPORTED).allow(dg.AssetSelection.groups("reviews"))
 AFTER_REVIEWS = (
     (_REVIEWED | _Condition.any_deps_match(_Condition.will_be_requested())).since(
         _Condition.newly_requested() | _Condition.newly_updated()

@@ -76,13 +76,18 @@ def test_an_edit_is_read_at_once_and_never_fails_a_run():
 
 def test_a_review_makes_the_later_assets_of_its_batch_due():
     from branchwork_resources.orchestration.instance import open_instance
+    from branchwork_resources.orchestration.services import RESOURCES
     from sweepweave_assets.definitions import defs
+    from sweepweave_assets.defs.reviews import reviews
 
     store_batch("b", mixed_rows())
     store_batch("untouched", [judged("Other")])
     with open_instance() as instance:
         instance.add_dynamic_partitions("storyworld_batch", ["b", "untouched"])
+        options = {"instance": instance, "partition_key": "untouched", "resources": RESOURCES}
+        dg.materialize([reviews], **options)
         idle = dg.evaluate_automation_conditions(defs, instance)
+        dg.materialize([reviews], **options)
         actions.decide(tables, world("Best"), "reject")
         first = tick(defs, "new_reviews", instance)
         for event in first.asset_events:

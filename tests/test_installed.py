@@ -35,7 +35,7 @@ def elsewhere(installed, tmp_path):
     """Options for a process that finds the wheel's packages ahead of the checkout's."""
     return {
         "cwd": tmp_path,
-        "env": os.environ | {"PYTHONPATH": os.pathsep.join([str(installed), os.environ["PYTHONPATH"]])},
+        "env": os.environ | {"PYTHONPATH": str(installed)},
     }
 
 

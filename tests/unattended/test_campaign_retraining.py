@@ -7,6 +7,7 @@ from aiohttp import web
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.campaigns import campaign
 from sweepweave_assets.training import checkpoints
+from sweepweave_assets.training.comparison import best_stage, compare
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.clients import tables
 from tests.tools.daemon import daemon
@@ -41,6 +42,9 @@ def test_a_campaign_adopts_a_checkpoint_that_beats_its_writer(tmp_path, monkeypa
         with daemon("sweepweave") as (_, wait_for):
             wait_for(lambda: campaign.load(tables, "loop").state != "running")
     assert campaign.load(tables, "loop").reason == "It accepted 4 worlds in 2 batches."
-    adopted = checkpoints.pinned(checkpoints.latest(tables, "loop-0001", "grpo"))
+    # After one step each, either stage may come out ahead.
+    best = best_stage(compare(tables, "loop-0001", 0))
+    assert best in ("sft", "grpo")
+    adopted = checkpoints.pinned(checkpoints.latest(tables, "loop-0001", best))
     for batch_id, writer in {"loop-0001": (MODEL, None), "loop-0002": (student, adopted)}.items():
         assert {(row["model"], row["checkpoint"]) for row in tables[GENERATIONS].rows(batch_id)} == {writer}

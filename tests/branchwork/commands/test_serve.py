@@ -112,7 +112,9 @@ def test_ctrl_c_in_mid_stream_is_quiet(serve, form_server):
         assert reply.status_code == 200
         process.send_signal(signal.SIGINT)
         reply.read()
-    assert (process.wait(60), process.stderr.read()) == (0, "")
+    assert process.wait(60) == 0
+    # The request may have got far enough to find what the mock server lacks.
+    assert [line for line in process.stderr if not line.startswith("The model server does not take")] == []
 
 
 @pytest.mark.services

@@ -16,6 +16,7 @@ from branchwork_resources.models.pretrained import locate
 from branchwork_resources.settings import Settings
 from branchwork_resources.training.merging import merge
 from sweepweave_assets.batch.tables import GENERATIONS
+from sweepweave_assets.storyworld.facts import original_id
 from tests.conftest import SMALL_MODEL
 from tests.tools import engine_check
 from tests.tools.clients import models, tables
@@ -113,7 +114,8 @@ def test_a_whole_world_is_written(use, cli, tmp_path, server):
     [row] = tables[GENERATIONS].rows("one")
     assert (row["error"], row["dropped"]) == (None, [])
     world = json.loads(row["world"])
-    assert len(world["encounters"]) == 5 and not list(engine_check.problems(world))
+    assert len({original_id(encounter["id"]) for encounter in world["encounters"]}) == 5
+    assert not list(engine_check.problems(world))
 
 
 @pytest.mark.parametrize("server", ["llama_server", "ollama"])

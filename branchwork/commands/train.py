@@ -71,6 +71,8 @@ def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
 
 def _describe(result: dict[str, Any]) -> None:
     """Print the results of training, and the tables that compare the checkpoints with the base model."""
+    from sweepweave_assets.training.comparison import NO_SECOND_JUDGE
+
     sft, grpo = result["sft"], result["grpo"]
     print_text(f"SFT of {sft['base_model']}, {sft['steps']:,} steps")
     print_text(f"  drawing on {sft['examples']:,} examples; {sft['too_long']:,} more were too long")
@@ -89,9 +91,12 @@ def _describe(result: dict[str, Any]) -> None:
         for rival, paired in row.get("against", {}).items():
             wins = (_ranged(paired, name, ".0%") for name in ("quality_wins", "judge_wins"))
             pairs.append([f"{writer} against {rival}", _ranged(paired, "quality_change", "+.3f"), *wins])
-    for rows in (writers, pairs):
+    judged = any(row[-1] for row in pairs[1:])
+    for rows in (writers, pairs if judged else [row[:-1] for row in pairs]):
         print_text("\n".join(f"  {line}" for line in aligned(rows, text_columns=len(rows[0]))))
-    if result["beats_teacher"] is not None:
+    if not judged:
+        print_text(NO_SECOND_JUDGE)
+    elif result["beats_teacher"] is not None:
         print_text(f"It {'beats' if result['beats_teacher'] else 'does not beat'} the writer of this batch.")
     print_text(f"Report: {result['report']}")
 

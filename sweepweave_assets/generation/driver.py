@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language import LanguageModel, Reply, Request, Sampling
 from branchwork_resources.models.replies import Answer, ReplyCache, Window, reply_key
-from branchwork_resources.progress import Progress, log
+from branchwork_resources.progress import Progress, log, written_tokens
 from branchwork_resources.training.checkpoint import RECORD, Checkpoint
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
@@ -185,6 +185,8 @@ class Driver:
             work.mode.appraisals[step] = answer.reply
             return work
         work.turns[step].answer = answer
+        if answer.fresh:
+            written_tokens.update(prompt=answer.reply.prompt_tokens, decoded=answer.reply.decoded_tokens)
         if answer.reply.ok:
             work.mode.replies[step] = answer.reply.text
         else:

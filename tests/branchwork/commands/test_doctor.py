@@ -26,7 +26,7 @@ def test_a_sound_machine_passes_every_check(cli, monkeypatch):
 
 def test_triton_needs_a_compiler_and_pythons_headers(monkeypatch, tmp_path):
     def found():
-        return checks.checked("compiler", lambda: checks.compiler(None))
+        return checks.run_check("compiler", lambda: checks.compiler(None))
 
     monkeypatch.setattr("sysconfig.get_path", lambda name: str(tmp_path))
     monkeypatch.setenv("CC", str(tmp_path / "absent"))

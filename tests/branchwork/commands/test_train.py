@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from branchwork.commands import train
 from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.training.tables import CHECKPOINTS, METRICS
@@ -116,6 +117,25 @@ def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, 
     assert result["grpo"]["reward_after"] > 0.5
     assert len(result["grpo"]["failed_checks"]) == 2
     assert "The weights did not change" in run.stderr
+
+
+@pytest.mark.parametrize("judged", [False, True])
+def test_nothing_is_claimed_of_a_second_judge_that_did_not_run(capsys, judged):
+    sft = {"base_model": "m", "steps": 1, "examples": 1, "too_long": 0, "path": "p"}
+    sft |= {"heldout_loss_before": 2, "heldout_loss_after": 1}
+    wins = {"judge_wins": 0.25, "judge_wins_interval": [0, 1]} if judged else {}
+    row = {
+        "accepted": 1,
+        "worlds": 1,
+        "score": 5,
+        "interval": None,
+        "tokens_per_accepted": 9,
+        "against": {"base": wins},
+    }
+    train._describe({"sft": sft, "grpo": None, "evaluation": {"sft": row}, "beats_teacher": False, "report": "r"})
+    printed = capsys.readouterr().out
+    assert ("Wins by the judge" in printed) == ("does not beat" in printed) == judged
+    assert ("No second judge" in printed) != judged
 
 
 def test_a_batch_that_was_never_run_is_named(cli):

@@ -61,11 +61,12 @@ def excerpts_of(world: World, played: Rehearsal | None = None) -> list[Excerpt]:
     scenes = [(e.id, "scene" if e.options else "ending", Step("", told(e))) for e in world.encounters]
     # A path holds the indexes of an encounter, a reaction, an encounter and so on.
     parts: list[Sequence[tuple]] = [scenes, list(_reactions(world))]
-    missing = [set(chain.from_iterable(path[side::2] for path in played.paths)) for side in (0, 1)]
+    every = set(map(tuple, played.paths))
+    missing = [set(chain.from_iterable(path[side::2] for path in every)) for side in (0, 1)]
     found: list[Excerpt] = []
     read: set[tuple[str, str]] = set()
     # Each entry is the start of some paths. The one with the shortest detour is taken next.
-    queue: list[tuple] = sorted((0, (index,), paths, (), ()) for index, paths in _branches(played.paths, 0))
+    queue: list[tuple] = sorted((0, (index,), paths, (), ()) for index, paths in _branches(every, 0))
     while queue:
         detour, start, paths, before, facts = heapq.heappop(queue)
         if all(missing[0].isdisjoint(path[::2]) and missing[1].isdisjoint(path[1::2]) for path in paths):

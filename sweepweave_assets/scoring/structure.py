@@ -1,6 +1,5 @@
 """The part of scoring that needs no model: loading a world, playing it, and checking its wording."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,14 +18,11 @@ from sweepweave_assets.scoring.soundness import play_faults
 from sweepweave_assets.scoring.verdict import BARRING, WEIGHTS, Fault, Flaw, Loss, Verdict, remaining
 from sweepweave_assets.scoring.wording import language_of, plea_in, wording_faults, wording_flaws
 from sweepweave_assets.storyworld import Rehearsal, World, parse_json, rehearse, schema_problems, world_from
+from sweepweave_assets.storyworld.source import other_format
 from sweepweave_assets.storyworld.wording import readable
 
 FIRST_FAULT, FURTHER_FAULT = 0.8, 0.95
 """Faults multiply the score by these. Even a perfect 6.0 falls under 5.0, and better still ranks above worse."""
-_OTHER_FORMATS = {
-    "a Twine": re.compile(r"^\ufeff?:: ?\S|<tw-storydata", re.MULTILINE),
-    "an ink": re.compile(r"^[ \t]*(?:={2,3} ?\w|-> ?\w|VAR \w|[*+][ *+]*\[)|-> ?(?:END|DONE)\b", re.MULTILINE),
-}
 
 
 @dataclass
@@ -97,7 +93,7 @@ def _load(text: str, found: Examination) -> World | None:
         document = parse_json(text)
         found.losses["valid_json"] = []
     except BranchworkError as error:
-        if name := next((name for name, pattern in _OTHER_FORMATS.items() if pattern.search(text)), None):
+        if name := other_format(text):
             reason = f"This is {name} story, not a storyworld; give a SweepWeave storyworld in JSON."
             found.faults.append(Fault("not a storyworld", reason))
             return None

@@ -76,10 +76,13 @@ def language_of(prose: str) -> str:
     return _identifier().classify(prose)[0]
 
 
+@lru_cache(maxsize=1024)
 def _in_other_language(prose: str, language: str) -> bool:
     """Return whether a text is clearly in another language. Short texts and related languages are easily confused."""
+    if len(words(prose)) < 8:
+        return False
     chances = dict(_identifier().rank(prose))
-    return len(words(prose)) >= 8 and max(chances.values()) > 0.8 and chances.get(language, 1) < 0.005
+    return max(chances.values()) > 0.8 and chances.get(language, 1) < 0.005
 
 
 @cache
@@ -94,12 +97,17 @@ def _phrases(prose: str) -> frozenset[tuple[str, ...]]:
     return frozenset(phrases(words(prose)))
 
 
+@lru_cache(maxsize=1024)
+def _by_sentence(prose: str) -> list[tuple[str, list[tuple[str, ...]]]]:
+    """Return each sentence with its phrases. Clones of a scene have the same reactions, so the result is cached."""
+    return [(sentence, phrases(words(sentence))) for sentence in text.sentences(prose)]
+
+
 def _repeated(excerpt: Excerpt) -> str | None:
     """Return the sentence with the most phrases that the player has read before, if the passage has too many."""
     known = set().union(*(_phrases(step.text) for step in excerpt.before))
     copied, total = [], 0
-    for sentence in text.sentences(excerpt.text):
-        own = phrases(words(sentence))
+    for sentence, own in _by_sentence(excerpt.text):
         copied.append((len(own) - len(set(own) - known), sentence))
         known.update(own)
         total += len(own)

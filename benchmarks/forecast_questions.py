@@ -22,10 +22,10 @@ from branchwork_resources.models.client import Models
 from branchwork_resources.phrases import ranged
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering.forecaster import Forecaster
-from psychohistory_assets.answering.opinions import Opinions
+from psychohistory_assets.answering.opinions import ModelOpinions
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.questions import read_questions
-from psychohistory_assets.forecasting.adapters import choose
+from psychohistory_assets.forecasting.adapters import choose_adapter
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.scoring.metrics import interval
 
@@ -65,7 +65,7 @@ def _row(what: str, ours: Sequence[float], rivals: dict, tested: Sequence[Questi
 
 
 def _alone(adapter: str, tested: Sequence[Question]) -> list[float]:
-    with Opinions(Tables(), Models(), choose(Tables(), adapter)) as model:
+    with ModelOpinions(Tables(), Models(), choose_adapter(Tables(), adapter)) as model:
         return [estimate.odds[0] for estimate in model([(question.unresolved(), []) for question in tested])]
 
 
@@ -73,7 +73,7 @@ def _trained(
     batch: str, record: list[Question], tested: list[Question], rivals: dict, pooled: list[float]
 ) -> list[dict]:
     alone = {stage: _alone(f"{batch}/{stage}", tested) for stage in ("baseline", "sft", "grpo")}
-    with Opinions(Tables(), Models(), choose(Tables(), f"{batch}/grpo")) as model:
+    with ModelOpinions(Tables(), Models(), choose_adapter(Tables(), f"{batch}/grpo")) as model:
         forecasts = Forecaster(Models(), record, Notes(Models()), {"model": model}).forecast(tested)
     earlier = {"untrained": alone["baseline"], "SFT alone": alone["sft"]}
     pooled_with = f"Pooled with {batch}/grpo, whose weight is {forecasts[-1].weights['model']}"

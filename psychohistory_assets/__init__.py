@@ -1,1 +1,1 @@
-"""PsychoHistory: train and evaluate models that forecast probability trees."""
+"""PsychoHistory: forecast questions from evidence, and train models that forecast answers and trees of events."""

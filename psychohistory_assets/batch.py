@@ -24,7 +24,7 @@ def _listed(value: Any) -> Any:
 
 
 class Factory(Spec):
-    """How cases are made. `seeds` is the most that are made from each source, and for each topic."""
+    """Settings for making cases. `seeds` is the most cases that are made from each timeline or topic."""
 
     topics: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     seeds: int = Field(default=8, gt=0, le=1000)
@@ -33,6 +33,8 @@ class Factory(Spec):
 
 
 class Shares(Spec):
+    """The shares of the cases that are held out for validation and for testing."""
+
     validation: float = Field(default=0.15, gt=0, lt=0.5)
     test: float = Field(default=0.25, gt=0, le=0.5)
 
@@ -62,6 +64,8 @@ QUESTION_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 class Batch(Spec):
+    """The contents of a forecasting batch file: which cases to use, and which model to train and how."""
+
     cases: SpecPath | None = None
     sources: Annotated[tuple[SpecPath, ...], BeforeValidator(_listed)] = ()
     notes: SpecPath | None = None
@@ -89,6 +93,7 @@ class Batch(Spec):
         return Batch.model_validate({"held_out": 32} | given | stages)
 
     def cutoff(self, model: str) -> date | None:
+        """Return the last day that the model could know about, or None if that is unknown."""
         return self.knowledge_cutoff or next((day for name, day in _RELEASED.items() if model.startswith(name)), None)
 
 

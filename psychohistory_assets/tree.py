@@ -13,16 +13,20 @@ MOST_NODES = 20_000
 
 @dataclass
 class Node:
+    """An event, its probability once its parent has happened, and the events that may follow it."""
+
     event: str
     probability: float = 1.0
     children: list["Node"] = field(default_factory=list)
 
     def as_json(self, above: float = 1.0) -> dict[str, Any]:
+        """Return the tree as JSON, adding the probability of the whole path to each event. `above` is the parent's."""
         path = above * self.probability
         children = [child.as_json(path) for child in self.children]
         return {"event": self.event, "probability": self.probability, "path_probability": path, "children": children}
 
     def size(self) -> int:
+        """Return the number of events in the tree, including this one."""
         return 1 + sum(child.size() for child in self.children)
 
     def likeliest_path(self) -> tuple[float, list[int]]:
@@ -35,7 +39,7 @@ class Node:
         return max(options, key=lambda option: (len(option[1]), option[0]), default=(1.0, []))
 
 
-def shares(probabilities: Sequence[float]) -> list[float]:
+def scaled_to_fit(probabilities: Sequence[float]) -> list[float]:
     """Scale siblings' probabilities down if they add up to more than 1."""
     total = math.fsum(probabilities)
     return [probability / total if total > 1 else probability for probability in probabilities]
@@ -62,7 +66,7 @@ def _children(parent: dict[str, Any], depth: int) -> list[Node]:
     chances = [_probability(child.get("probability"), repr(event)) for child, event in zip(listed, events, strict=True)]
     return [
         Node(event, share, _children(child, depth + 1))
-        for child, event, share in zip(listed, events, shares(chances), strict=True)
+        for child, event, share in zip(listed, events, scaled_to_fit(chances), strict=True)
     ]
 
 

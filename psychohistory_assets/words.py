@@ -14,10 +14,12 @@ FUNCTION_WORDS = word_set("""
 
 
 def content_words(text: str) -> list[str]:
+    """Return the text's words in lower case, without function words such as "the" and "will"."""
     return [word for word in wording(text).split() if word not in FUNCTION_WORDS and word[0].isalnum()]
 
 
 def stems(text: str) -> set[str]:
+    """Return the stems of the text's content words."""
     return {stem(word) for word in content_words(text)}
 
 

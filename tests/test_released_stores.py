@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from branchwork_resources.storage.vectors import Vectors
 from lore_assets.web import create_app
 from psychohistory_assets.cases.stored import splits_version, stored_splits
-from psychohistory_assets.forecasting.adapters import choose
+from psychohistory_assets.forecasting.adapters import choose_adapter
 from psychohistory_assets.tables import CASES, FORECASTS, SPLITS
 from psychohistory_assets.tables import SCORES as FORECAST_SCORES
 from psychohistory_assets.training.checkpoints import current
@@ -174,7 +174,7 @@ def test_a_homes_unfinished_batch_is_finished(reviewed, cli, form_server):
 
 
 def test_a_homes_forecasting_checkpoints_are_found(released, home):
-    choice = choose(tables, "crises")
+    choice = choose_adapter(tables, "crises")
     assert choice.model.endswith("/tiny") and Path(choice.adapter).parent == home / "checkpoints/psychohistory/crises"
     sft, grpo = (
         current(tables, "crises", stage, splits_version(stored_splits(tables, "crises"))) for stage in ("sft", "grpo")

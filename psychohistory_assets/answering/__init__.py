@@ -1,1 +1,1 @@
-"""Answering questions from precedents, a crowd and a model, and keeping the track record of those answers."""
+"""Answer questions from notes, precedents, a crowd and a model, and keep the track record of those answers."""

@@ -14,22 +14,22 @@ from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
-from psychohistory_assets.answering.history import Tracked, identity, recurs, tracked_questions
+from psychohistory_assets.answering.history import TrackedQuestion, identity, recurs, tracked_questions
 from psychohistory_assets.answering.note_reading import NoteReading
-from psychohistory_assets.answering.opinions import Opinions
+from psychohistory_assets.answering.opinions import ModelOpinions
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO, wording
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import read_question
 from psychohistory_assets.cases.questions import read_questions
-from psychohistory_assets.forecasting.adapters import choose
+from psychohistory_assets.forecasting.adapters import choose_adapter
 from psychohistory_assets.forecasting.notes import Notes
 
 SHOWN_CHARACTERS = 300
 
 
 def questions_in(tables: Tables, file: str | None, typed: Mapping[str, str]) -> tuple[list[Question], list[str]]:
-    """Return the questions of a file, or the one that was typed, with remarks on what will not be read."""
+    """Read the questions to forecast from a file or from typed columns. Also returns remarks on what is left out."""
     if file:
         found = read_questions(Path(file), with_outcomes=False)
         questions, remarks = found.questions, [f"{file}, {problem}" for problem in found.problems]
@@ -69,12 +69,12 @@ def answer(
     notes: Notes,
     adapter: str,
 ) -> tuple[range, list[str]]:
-    """Forecast the questions. Returns the numbers of their lines in the ledger, and remarks."""
-    choice = choose(tables, adapter)
+    """Forecast the questions and add them to the ledger. Returns their line numbers there, and remarks for the user."""
+    choice = choose_adapter(tables, adapter)
     questions, remarks = _under_their_first_ids(questions, tracked_questions(tables)[0])
     with ExitStack() as opened:
         reading = NoteReading(cache(lambda: opened.enter_context(models.judge())))
-        opinions = opened.enter_context(Opinions(tables, models, choice))
+        opinions = opened.enter_context(ModelOpinions(tables, models, choice))
         forecasts = Forecaster(models, record, notes, {"notes": reading, "model": opinions}).forecast(questions)
         reasons = list(_reasons(forecasts))
     bodies = []
@@ -110,7 +110,9 @@ def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _under_their_first_ids(questions: Sequence[Question], every: Sequence[Tracked]) -> tuple[list[Question], list[str]]:
+def _under_their_first_ids(
+    questions: Sequence[Question], every: Sequence[TrackedQuestion]
+) -> tuple[list[Question], list[str]]:
     """Give a question that is asked again, with no ID of its own, the ID that it got the first time."""
     earlier = {identity(tracked.question): tracked for tracked in every}
     renamed, closed = [], 0
@@ -121,13 +123,12 @@ def _under_their_first_ids(questions: Sequence[Question], every: Sequence[Tracke
             renamed.append(question.model_copy(update={"id": tracked.question.id}))
         else:
             renamed.append(question)
-    return renamed, [f"Forecasts that will not be scored, as their questions are no longer open: {closed}"] * bool(
-        closed
-    )
+    remark = f"Forecasts that will not be scored, as their questions are no longer open: {closed}"
+    return renamed, [remark] if closed else []
 
 
 def _reasons(forecasts: Sequence[Forecast]) -> Iterator[str | None]:
-    """Yield, for each forecast that used notes, the judge's reason for reading the latest of them as it did."""
+    """Yield, for each forecast that used notes, the judge's reason for the answer that it drew from them."""
     readings = [forecast.readings.get("notes") for forecast in forecasts]
     pending = [reading.explain() if reading and reading.explain else None for reading in readings]
     for future in track(pending, "Reasons", len(pending)) if any(pending) else pending:
@@ -135,7 +136,7 @@ def _reasons(forecasts: Sequence[Forecast]) -> Iterator[str | None]:
 
 
 def _published(forecast: Forecast, reason: str | None) -> dict[str, Any]:
-    """Return a forecast as it is stored and printed."""
+    """Format a forecast and its evidence as the JSON that is stored and printed."""
     question = forecast.question
 
     def shown(odds: Odds) -> float | dict[str, float]:

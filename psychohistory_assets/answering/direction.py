@@ -1,4 +1,4 @@
-"""Tell when a resolved question asked the opposite of a new one, as "raise its rate" does of "leave it unchanged".
+"""Detect when a resolved question asked the opposite of a new one, such as "raise its rate" and "leave it unchanged".
 
 Both are rewritten as statements about their shared subject, without names, figures or dates, and a small entailment
 model compares them. This takes milliseconds, where the judge would take seconds for each pair. It reads English.

@@ -1,7 +1,7 @@
 """Forecast questions by pooling their sources. A forecast uses only what was known on the day of its question."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
@@ -15,23 +15,25 @@ from branchwork_resources.progress import track
 from psychohistory_assets.answering.pooling import LEAN, Estimates, Odds, Weights, fit
 from psychohistory_assets.answering.precedents import Precedent, Precedents
 from psychohistory_assets.answering.sources import Estimate, ModelSource
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.notes import Notes
 
 FEWEST, LATEST = 30, 1500
 """How many resolved questions it takes to fit weights, and how many of the latest are used."""
 CAUTION = {False: 1, True: 2}
-"""It takes twice the evidence to overrule a crowd, since the questions that have resolved so far are no fair sample."""
+"""Overruling a crowd takes twice the evidence, because the questions that resolve first are not a fair sample."""
 HANDFUL = 10
 """With up to this many questions, a model source gives its estimate even if it has no weight."""
 BESIDE_NOTES = 0.5
-"""Scales the precedents' weight where notes have spoken with a default weight. Notes are about this very case."""
+"""Precedents count this much less where notes gave an estimate, because notes are about the question itself."""
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """A pooled forecast. `precedents` and `readings` hold only the evidence that had weight in it.
+    """The probability of each of a question's options, with the estimates, weights and evidence behind it.
+
+    `precedents` and `readings` hold only the evidence that had weight.
 
     `fitted` names the weights that were fitted, on `fitted_on` resolved questions. The others are defaults.
     """
@@ -47,12 +49,13 @@ class Forecast:
 
     @property
     def passages(self) -> list[Passage]:
+        """The passages of notes that the forecast rests on, oldest first."""
         used = dict.fromkeys(passage for reading in self.readings.values() for passage in reading.passages)
         return sorted(used, key=lambda passage: passage.date)
 
     @property
     def is_informed(self) -> bool:
-        """Whether anything spoke for one option over another."""
+        """Whether any evidence was used. If none was, the odds are even."""
         return bool(np.ptp(self.odds) > 1e-9) or any(self.weights.get(name) for name in self.estimates)
 
 
@@ -78,30 +81,25 @@ class _Evidence:
 
 
 class Forecaster:
-    """Pools a record, a crowd and `model_sources`, with weights fitted on the record.
+    """Forecasts questions by pooling precedents, a crowd and `model_sources`, with weights fitted on the record.
 
-    Weights are fitted apart for questions with and without a crowd, and with and without notes. The sources named in
-    `without` are left out, to measure what they add.
+    Weights are fitted apart for questions with and without a crowd, and with and without notes.
     """
 
     def __init__(
-        self,
-        models: Models,
-        record: Iterable[Question],
-        notes: Notes,
-        model_sources: Mapping[str, ModelSource],
-        without: Collection[str] = (),
+        self, models: Models, record: Iterable[Question], notes: Notes, model_sources: Mapping[str, ModelSource]
     ) -> None:
         self._precedents = Precedents(models, record)
-        self._notes, self._model_sources, self._without = notes, model_sources, without
+        self._notes, self._model_sources = notes, model_sources
         self._record = {
-            crowded: [question for question in self._precedents.record if self._has_crowd(question) == crowded]
+            crowded: [question for question in self._precedents.record if bool(question.crowd) == crowded]
             for crowded in (False, True)
         }
         self._replayed: dict[bool, dict[int, _Evidence]] = {False: {}, True: {}}
         self._quick_fit, self._whole_fit = cache(self._fit_quick_sources), cache(self._fit_model_sources)
 
     def forecast(self, questions: Sequence[Question]) -> list[Forecast]:
+        """Return a forecast for each question, using only what was known on the day that it was asked."""
         found = self._gather([question.unresolved() for question in questions], "Questions")
         fits = [self._fit_for(evidence) for evidence in found]
         for name in self._model_sources:
@@ -109,21 +107,19 @@ class Forecaster:
             self._read(name, compress(found, wanted))
         return [_pooled(evidence, *each) for evidence, each in zip(found, fits, strict=True)]
 
-    def _has_crowd(self, question: Question) -> bool:
-        return "crowd" not in self._without and question.crowd is not None
-
     def _gather(self, questions: Sequence[Question], label: str) -> list[_Evidence]:
+        """Collect each question's precedents, crowd and notes, without asking a language model."""
         found = []
         retrieved = track(self._precedents.retrieve(questions), label, len(questions))
         for question, similar in zip(questions, retrieved, strict=True):
-            sources = {name: odds for name, odds in similar.estimates.items() if name not in self._without}
-            sources |= {"crowd": np.array(question.crowd)} if self._has_crowd(question) else {}
+            sources = similar.estimates | ({"crowd": np.array(question.crowd)} if question.crowd else {})
             passages = self._notes.about_question(question)
             able = tuple(name for name, source in self._model_sources.items() if source.can_read(question, passages))
             found.append(_Evidence(question, sources, similar.nearest, passages, able))
         return found
 
     def _read(self, name: str, every: Iterable[_Evidence]) -> None:
+        """Get the named model source's estimate for each question that it can read and has not yet read."""
         if unread := [each for each in every if name in each.readable_by and name not in each.readings]:
             estimates = self._model_sources[name]([(evidence.question, evidence.passages) for evidence in unread])
             for evidence, estimate in zip(unread, estimates, strict=True):
@@ -132,7 +128,7 @@ class Forecaster:
 
     def _fit_for(self, evidence: _Evidence) -> tuple[_Fit, int]:
         """Return the weights for a question, and how many resolved questions were there to fit them on."""
-        crowded, asked = self._has_crowd(evidence.question), evidence.question.asked
+        crowded, asked = bool(evidence.question.crowd), evidence.question.asked
         known = _rounded_down(bisect_right(self._record[crowded], asked, key=lambda question: question.known_from))
         known = known if known >= FEWEST else 0
         found = self._whole_fit(crowded, known, bool(evidence.passages), evidence.readable_by)
@@ -146,6 +142,7 @@ class Forecaster:
         return [replayed[place] for place in places]
 
     def _fit_quick_sources(self, crowded: bool, known: int) -> _Fit:
+        """Fit the weights of the sources that need no language model, on the first `known` outcomes."""
         anchor, *others = ("crowd", "similar", "context", LEAN) if crowded else ("similar", "context", LEAN)
         past = [(e.estimates, str(e.question.outcome)) for e in self._replay(crowded, known) if anchor in e.sources]
         if len(past) < FEWEST:
@@ -153,6 +150,7 @@ class Forecaster:
         return _Fit(fit(past, anchor, others, CAUTION[crowded]), (anchor, *others))
 
     def _fit_model_sources(self, crowded: bool, known: int, with_notes: bool, names: tuple[str, ...]) -> _Fit:
+        """Add weights for the named model sources, fitted on a sample of the record if it is large enough."""
         weights, fitted = self._quick_fit(crowded, known)
         past = self._replay(crowded, known)
         alike = [e for e in past if bool(e.passages) == with_notes and {*names} <= {*e.readable_by}]
@@ -181,6 +179,7 @@ class Forecaster:
 
 
 def _pooled(evidence: _Evidence, found: _Fit, fitted_on: int) -> Forecast:
+    """Combine a question's estimates into its forecast."""
     weights = dict(found.weights)
     if "notes" in evidence.sources and "notes" not in found.fitted:
         weights |= {name: weights[name] * BESIDE_NOTES for name in ("similar", "context", LEAN) if name in weights}

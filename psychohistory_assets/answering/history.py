@@ -17,8 +17,8 @@ Stated = float | dict[str, float]
 
 
 @dataclass
-class Tracked:
-    """A question with its lines in the ledger. Only its first forecast is scored, so asking again gains nothing."""
+class TrackedQuestion:
+    """A question with its forecasts and outcomes from the ledger. Only its first forecast is scored."""
 
     question: Question
     forecasts: list[ledger.Line]
@@ -26,14 +26,17 @@ class Tracked:
 
     @property
     def first(self) -> ledger.Line:
+        """The ledger's line for the first forecast."""
         return self.forecasts[0]
 
     @property
     def forecast(self) -> dict[str, Any]:
+        """The first forecast, as JSON."""
         return self.first.body["forecast"]
 
     @property
     def ids(self) -> set[str]:
+        """Every ID under which the question was asked."""
         return {line.body["question"]["id"] for line in self.forecasts}
 
     @property
@@ -62,6 +65,7 @@ class Tracked:
         return Scored(1, [odds.pop(str(self.question.outcome))], list(odds.values())).brier / 2
 
     def as_json(self) -> dict[str, Any]:
+        """Return the first forecast together with its updates, outcome and score."""
         question = self.question
         return self.forecast | {
             "line": self.first.number,
@@ -77,28 +81,32 @@ class Tracked:
 
 
 def stated_in(forecast: dict[str, Any]) -> Stated:
+    """Return a stored forecast's probability of Yes, or else its probability for each option."""
     return forecast["probability"] if "probability" in forecast else forecast["probabilities"]
 
 
 def identity(question: Question) -> Hashable:
-    """Return what forecasts of one question share: its wording, its options, and its ID if the user gave one."""
+    """Return a key that is equal for two askings of one question: the wording, the options and any ID from the user."""
     name = "" if AUTOMATIC_ID.fullmatch(question.id) else question.id
     return name, wording(question.text), frozenset(question.options)
 
 
-def recurs(question: Question, earlier: Tracked) -> bool:
-    """Return whether a question with no ID of its own is a new one, because its namesake had already resolved."""
+def recurs(question: Question, earlier: TrackedQuestion) -> bool:
+    """Return whether a question repeats the wording of one that has already resolved, and so counts as a new one.
+
+    A question to which the user gave an ID never does.
+    """
     ended = earlier.question.resolved
     return bool(AUTOMATIC_ID.fullmatch(question.id) and ended and ended < question.asked)
 
 
-def tracked_questions(tables: Tables) -> tuple[list[Tracked], str | None]:
+def tracked_questions(tables: Tables) -> tuple[list[TrackedQuestion], str | None]:
     """Return the ledger's questions in the order in which they were first asked, and its latest seal."""
     lines = list(ledger.lines(tables))
     first_outcomes = {line.body["forecast"]: line.body for line in reversed(lines) if line.kind == "outcome"}
-    every: list[Tracked] = []
-    by_line: dict[int, Tracked] = {}
-    by_identity: dict[Hashable, Tracked] = {}
+    every: list[TrackedQuestion] = []
+    by_line: dict[int, TrackedQuestion] = {}
+    by_identity: dict[Hashable, TrackedQuestion] = {}
     for line in lines:
         if line.kind == "outcome":
             _settle(by_line[line.body["forecast"]], line)
@@ -108,13 +116,14 @@ def tracked_questions(tables: Tables) -> tuple[list[Tracked], str | None]:
             earlier, later = first_outcomes.get(tracked.first.number), first_outcomes.get(line.number)
             tracked = None if _resolved_apart(earlier, later, question.asked) or recurs(question, tracked) else tracked
         if tracked is None:
-            every.append(tracked := Tracked(question, []))
+            every.append(tracked := TrackedQuestion(question, []))
         tracked.forecasts.append(line)
         by_line[line.number] = by_identity[identity(question)] = tracked
     return every, lines[-1].seal if lines else None
 
 
-def _settle(tracked: Tracked, line: ledger.Line) -> None:
+def _settle(tracked: TrackedQuestion, line: ledger.Line) -> None:
+    """Apply an outcome line to its question."""
     day = line.body["resolved"] and date.fromisoformat(line.body["resolved"])
     tracked.question = tracked.question.model_copy(update={"outcome": line.body["outcome"], "resolved": day})
     tracked.outcomes.append(line)

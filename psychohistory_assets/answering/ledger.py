@@ -37,6 +37,8 @@ COMMIT;
 
 @dataclass(frozen=True)
 class Line:
+    """One line of the ledger. Its `seal` is a hash of it and of all earlier lines."""
+
     number: int
     kind: Kind
     written: datetime
@@ -45,11 +47,12 @@ class Line:
 
 
 def ledger_path(tables: Tables) -> Path:
+    """Return the path of the ledger's SQLite file."""
     return tables.home / "ledger" / "forecasts.sqlite"
 
 
 def append(tables: Tables, kind: Kind, bodies: Iterable[dict[str, Any]]) -> range:
-    """Add all these lines or none, and return their numbers."""
+    """Add lines to the ledger in one transaction, and return their numbers."""
     texts = [json.dumps(body, allow_nan=False) for body in bodies]
     (path := ledger_path(tables)).parent.mkdir(parents=True, exist_ok=True)
     with _opened(path) as database, database:
@@ -65,7 +68,7 @@ def append(tables: Tables, kind: Kind, bodies: Iterable[dict[str, Any]]) -> rang
 
 
 def lines(tables: Tables) -> Iterator[Line]:
-    """Yield every line in order, checking each against its seal."""
+    """Yield the ledger's lines in order. Raises an error if one was changed or removed."""
     if not (path := ledger_path(tables)).exists():
         return
     with _opened(path) as database:
@@ -83,6 +86,7 @@ def _seal(previous: str, kind: str, written: str, text: str) -> str:
 
 
 def _ever_written(database: sqlite3.Connection) -> int:
+    """Return the highest line number that was ever given out, which reveals lines deleted from the end."""
     return (database.execute("SELECT seq FROM sqlite_sequence").fetchone() or [0])[0]
 
 

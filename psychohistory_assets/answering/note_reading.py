@@ -1,6 +1,13 @@
-"""Estimate a question from its notes, by asking the judge which way each passage points."""
+"""Estimate a question by having the judge read its notes.
 
+The judge reads each passage alone, and those that say nothing on the question are dropped. It then reads the rest
+together in order of date, because a later note often makes sense only beside an earlier one: "19 deputies left" after
+"84 of 150 seats". Every estimate averages two differently worded readings, so it is moderate where they disagree.
+"""
+
+import string
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import partial
 
 import numpy as np
@@ -8,29 +15,35 @@ from scipy.special import softmax
 
 from branchwork_resources.models import judge as judging
 from branchwork_resources.progress import track
-from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.answering.sources import Estimate, Noted
 from psychohistory_assets.cases.case import YES_NO
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 
-INSTRUCTIONS = (
+ALONE = (
     "You help a forecaster. You get a question about the future and one note. Answer Yes if the note reports something "
     "that makes Yes likelier, even if it is no proof. Answer No if it reports something that stands in the way. Answer "
     "Silent if it reports nothing on the matter asked: a lack of news is Silent, not No. Reply with one word."
 )
-ANSWERS = "Yes", "No", "Silent"
-_WHICH_WAY = "Does the note point to Yes or No, or is it Silent?"
+ALONE_WITH_OPTIONS = (
+    "You help a forecaster. You get a question about the future and one note. Answer with the letter of the answer "
+    "that the note makes likeliest, even if it is no proof. Answer Silent if it reports nothing on the matter asked. "
+    "Reply with the letter or Silent alone."
+)
+TOGETHER = (
+    "You are a forecaster. You get an analyst's notes, oldest first, and a question about the future. Where the notes "
+    "disagree, the latest is right. The notes seldom settle the question, so work out what they imply, and give the "
+    "answer that is more likely. Reply with the answer alone."
+)
 _WHY = "Say why, in one sentence of at most 20 words."
 LONGEST_QUESTION = 600
-DECISIVE = 0.7
-"""A passage is used if it leans this strongly for or against some option."""
-RECENCY = 4
-"""Each day's passages count this many times as much as those of the last day with any before it."""
-STRENGTH = 1.2
-"""Turns leans into log-odds. A passage that is wholly for Yes gives 92%, since plans and reports do go wrong."""
-_CLEAR_GAP = 3
-"""An option whose log-odds are this far from the mean of all has a full lean."""
+SILENT = 0.2
+"""A passage is dropped if the judge gives Silent this probability. It is low, as the judge would rather say No."""
+OVERCONFIDENCE = 3
+"""The judge's log-odds are divided by this. It gives 99.9% to many answers that the notes only suggest."""
+LONGEST_ODDS = 12
+"""Notes never make one option more than this many times as likely as another, since plans and reports go wrong."""
+Answer = dict[str, float]
 
 
 class NoteReading:
@@ -44,64 +57,93 @@ class NoteReading:
         self.remarks: list[str] = []
 
     def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
-        """A crowd may already know what the notes say."""
+        """Give notes full weight, or half beside a crowd, which may already know what they say."""
         return 0.5 if has_crowd else 1.0
 
     def can_read(self, question: Question, passages: list[Passage]) -> bool:
+        """Return whether any passage was retrieved for the question."""
         return bool(passages)
 
     def __call__(self, questions: Sequence[Noted]) -> list[Estimate | None]:
         judge = self._open_judge()
         self.judge_name = judge.name
-        # Everything is submitted before anything is awaited, so that the model can work on it in batches.
-        pending = [
-            [[judge.submit(asked) for asked in _asked(question, passage)] for passage in passages]
-            for question, passages in questions
+        alone = [(question, [_ask_alone(question, each) for each in passages]) for question, passages in questions]
+        useful = [
+            {passage: answer for passage, answer in zip(passages, answers, strict=False) if answer["Silent"] < SILENT}
+            for (_, passages), answers in zip(questions, self._answers(judge, alone, "Notes sorted"), strict=True)
         ]
+        together = [
+            (question, _ask_together(question, list(kept)) if kept else [])
+            for (question, _), kept in zip(questions, useful, strict=True)
+        ]
+        read = self._answers(judge, together, "Notes read")
         return [
-            self._estimate(judge, question, passages, [[future.result() for future in row] for row in rows])
-            for (question, passages), rows in track(zip(questions, pending, strict=True), "Notes read", len(pending))
+            _estimate(judge, prompts[0], answers, kept) if answers else None
+            for (_, prompts), answers, kept in zip(together, read, useful, strict=True)
         ]
 
-    def _estimate(
-        self, judge: judging.Judge, question: Question, passages: list[Passage], judged: list[list[judging.Judgement]]
-    ) -> Estimate | None:
-        used: dict[Passage, Odds] = {}
-        for passage, judgements in zip(passages, judged, strict=True):
-            if error := next((each.error for each in judgements if not each.probabilities), None):
-                # The unread passage could reverse the others, so none is used.
-                self.remarks.append(f"No notes were used for {question.id}: {passage.source} was not judged ({error})")
-                return None
-            leans = _leans([each.probabilities for each in judgements if each.probabilities])
-            if abs(leans).max() >= DECISIVE:
-                used[passage] = leans
-        if not used:
-            return None
-        days = sorted({passage.date for passage in used})
-        recency = np.array([[RECENCY ** days.index(passage.date)] for passage in used])
-        every = np.array(list(used.values()))
-        # A passage that says nothing of an option does not dilute what another says of it.
-        odds = softmax(STRENGTH * np.average(every, axis=0, weights=recency * (abs(every) + 0.01)))
-        latest = list(used)[-1]
-        option = 0 if question.options == YES_NO else int(np.argmax(every[-1] if every[-1].max() > 0.5 else -every[-1]))
-        answer = "Yes" if every[-1][option] > 0 else "No"
-        return Estimate(odds, list(used), partial(judge.explain, _asked(question, latest)[option], answer, _WHY))
+    def _answers(
+        self, judge: judging.Judge, asked: Sequence[tuple[Question, list[judging.Question]]], label: str
+    ) -> list[list[Answer]]:
+        """Return the judge's answers to each question's prompts, or none for a question where any prompt failed."""
+        # Everything is submitted before anything is awaited, so that the model can work on it in batches.
+        pending = [(question, [judge.submit(prompt) for prompt in prompts]) for question, prompts in asked]
+        answers = []
+        for question, futures in track(pending, label, len(pending)):
+            judged = [future.result() for future in futures]
+            if error := next((each.error for each in judged if not each.probabilities), None):
+                # A passage that went unread could reverse the others, so none is used.
+                self.remarks.append(f"No notes were used for {question.id}, as the judge gave no answer ({error})")
+            answers.append([each.probabilities for each in judged if each.probabilities and not error])
+        return answers
 
 
-def _leans(judged: list[dict[str, float]]) -> Odds:
-    """Return how far a passage leans for or against each option, from -1 to 1.
+def _ask_alone(question: Question, passage: Passage) -> judging.Question:
+    """Return the prompt that asks which answer one passage points to, if any."""
+    asked, note = f"Question: {question.text[:LONGEST_QUESTION]}", f"\nNote: {passage.text}"
+    if question.options == YES_NO:
+        task = "Does the note point to Yes or No, or is it Silent?"
+        return judging.Question(asked + note, task, (*YES_NO, "Silent"), ALONE)
+    letters, menu = _lettered(question.options)
+    task = "Which letter does the note point to, or is it Silent?"
+    return judging.Question(asked + menu + note, task, (*letters, "Silent"), ALONE_WITH_OPTIONS)
 
-    With several options the judge often says Yes to all, or No to all, so each is measured against their mean.
+
+def _ask_together(question: Question, passages: list[Passage]) -> list[judging.Question]:
+    """Return the prompts that ask which answer all the passages make likeliest.
+
+    Options are listed forwards and then backwards, so that a judge with no reason to choose favours neither end.
     """
-    yes, no = (np.array([odds[answer] for odds in judged]) for answer in ("Yes", "No"))
-    if len(judged) == 1:
-        return np.array([yes[0] - no[0], no[0] - yes[0]])
-    log_odds = (yes + no) * np.log(yes / no).clip(-2 * _CLEAR_GAP, 2 * _CLEAR_GAP)
-    return (yes + no) * ((log_odds - log_odds.mean()) / _CLEAR_GAP).clip(-1, 1)
+    notes = "\n".join(f"Note of {_day(passage.date, question.asked)}: {passage.text}" for passage in passages)
+    asked = question.text[:LONGEST_QUESTION]
+    if question.options == YES_NO:
+        return [judging.Question(notes, f"{asked} Which is more likely, Yes or No?", YES_NO, TOGETHER)]
+    return [
+        judging.Question(notes, f"{asked}{menu}\nWhich letter is most likely?", letters, TOGETHER)
+        for letters, menu in map(_lettered, (question.options, question.options[::-1]))
+    ]
 
 
-def _asked(question: Question, passage: Passage) -> list[judging.Question]:
-    """Return one question for the judge about Yes and No, or one about each option."""
-    context = f"Question: {question.text[:LONGEST_QUESTION]}\nNote: {passage.text}"
-    openings = [""] if question.options == YES_NO else [f'Will the answer be "{each}"? ' for each in question.options]
-    return [judging.Question(context, opening + _WHICH_WAY, ANSWERS, INSTRUCTIONS) for opening in openings]
+def _estimate(
+    judge: judging.Judge, prompt: judging.Question, together: list[Answer], alone: dict[Passage, Answer]
+) -> Estimate:
+    """Average two readings: for Yes and No, of all passages and of the latest alone, and otherwise of both orders."""
+    labels = prompt.answers
+    if labels == YES_NO:
+        second = [list(alone.values())[-1][label] for label in labels]
+    else:
+        second = [together[1][label] for label in reversed(labels)]
+    logs = np.log([[together[0][label] for label in labels], second]).mean(axis=0) / OVERCONFIDENCE
+    odds = softmax(logs.clip(logs.max() - np.log(LONGEST_ODDS), None))
+    return Estimate(odds, list(alone), partial(judge.explain, prompt, labels[int(odds.argmax())], _WHY))
+
+
+def _lettered(options: Sequence[str]) -> tuple[tuple[str, ...], str]:
+    """Return a letter for each option, and the lines that list the options under their letters."""
+    letters = tuple(string.ascii_uppercase[: len(options)])
+    return letters, "".join(f"\n{letter}. {option}" for letter, option in zip(letters, options, strict=True))
+
+
+def _day(day: date, asked: date) -> str:
+    """Write a date in words, with its year only if the question is from another year."""
+    return f"{day.day} {day:%B}" + ("" if day.year == asked.year else f" {day.year}")

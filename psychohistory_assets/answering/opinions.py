@@ -13,39 +13,42 @@ from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.answering.sources import Estimate, Noted
 from psychohistory_assets.cases.case import Seed
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.forecasting.adapters import Choice, first_fair_day
+from psychohistory_assets.cases.timelines import Passage
+from psychohistory_assets.forecasting.adapters import AdapterChoice, first_unseen_day
 from psychohistory_assets.forecasting.notes import with_passages
 from psychohistory_assets.forecasting.prompts import ask_question
 from psychohistory_assets.forecasting.replies import Replies
-from psychohistory_assets.forecasting.student import ask_briefly, student_odds
+from psychohistory_assets.forecasting.student import one_word_prompt, student_odds
 
 TRIES = 3
 AT_ONCE = 64
 Asked = tuple[Seed, tuple[str, ...]]
 
 
-class Opinions(ExitStack):
-    """The `model` source. It reads nothing unless an adapter is chosen, or the settings name a model or a server.
+class ModelOpinions(ExitStack):
+    """The `model` source, which asks a language model for its odds.
+
+    It is used only if an adapter is chosen, or the settings name a model or a server.
 
     The model is opened when it is first asked, and closed with this. An adapter is never asked a question from before
     an outcome that it was trained on.
     """
 
-    def __init__(self, tables: Tables, models: Models, choice: Choice) -> None:
+    def __init__(self, tables: Tables, models: Models, choice: AdapterChoice) -> None:
         super().__init__()
         self._tables, self._models, self._choice = tables, models, choice
-        self._first_day = first_fair_day(tables, choice)
+        self._first_day = first_unseen_day(tables, choice)
         self._is_student = bool(choice.batch or choice.adapter)
         self.model = choice.model or models.settings.model
         self.trial = 256 if models.settings.model_url or self._is_student else 64
 
     def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
-        """An untried model counts only where there is nothing else to go by."""
+        """Give an untested model weight only if there is no other evidence."""
         return 0.0 if has_crowd or has_notes or has_record else 0.5
 
     def can_read(self, question: Question, passages: list[Passage]) -> bool:
+        """Return whether there is a model to ask, and it was trained on no outcome later than the question."""
         return bool(self.model or self._models.settings.model_url) and question.asked >= self._first_day
 
     def __call__(self, questions: Sequence[Noted]) -> list[Estimate]:
@@ -59,7 +62,8 @@ class Opinions(ExitStack):
         return found
 
     def _from_answer_words(self, asked: list[Asked]) -> list[Odds]:
-        every = student_odds(self._replies, [ask_briefly(seed, options) for seed, options in asked])
+        """Read the odds from the probability that the model gives to each one-word answer."""
+        every = student_odds(self._replies, [one_word_prompt(seed, options) for seed, options in asked])
         return [np.array([odds[name] for name in options]) for odds, (_, options) in zip(every, asked, strict=True)]
 
     def _from_stated_chances(self, asked: list[Asked]) -> list[Odds]:

@@ -1,4 +1,4 @@
-"""Pool estimates by a weighted sum of their logarithms, and fit the weights, which also calibrate the result."""
+"""Combine estimates by a weighted sum of their logarithms, and fit the weights on past outcomes."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -27,7 +27,7 @@ class Estimates:
     sources: Mapping[str, Odds]
 
     def logs(self, name: str) -> Odds:
-        """Return a source's log-probabilities. One that has no estimate favours no option."""
+        """Return a source's log-probability for each option, or zeros if it gave no estimate."""
         if name == LEAN:
             return np.array([self.options == YES_NO and option == "Yes" for option in self.options], float)
         if name not in self.sources:
@@ -35,6 +35,7 @@ class Estimates:
         return np.log(self.sources[name].clip(1 - SUREST, SUREST))
 
     def pooled(self, weights: Weights) -> Odds:
+        """Combine the sources' estimates with these weights, into one probability for each option."""
         return softmax(sum((weight * self.logs(name) for name, weight in weights.items()), np.zeros(len(self.options))))
 
 

@@ -21,11 +21,12 @@ from sklearn.preprocessing import normalize
 from branchwork_resources.models.client import Models
 from branchwork_resources.text import words
 from psychohistory_assets.answering.direction import supported_answers
+from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import YES_NO, wording
+from psychohistory_assets.cases.periods import last_day_named
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.scoring.matching.likeness import embed
+from psychohistory_assets.scoring.matching.embeddings import embed
 
-Odds = NDArray[np.float64]
 NEAREST, SHOWN = 200, 5
 RELATED = 0.65
 """The least cosine between the embeddings of a question and a precedent."""
@@ -37,6 +38,8 @@ WORDS, MEANING, COLUMNS = 0.15, 0.04, 0.1
 """The variance of an outcome that goes with its question's wording, its embedding and its other columns."""
 SHARED, SAME_DAY, NOISE = 0.05, 0.04, 0.25
 """The variance that all the nearest share, that similar questions of one day share by luck, and that is left over."""
+HORIZON = 0.2
+"""The share of two questions' likeness that is lost if their deadlines lie very different times ahead."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ class Precedent:
 
 @dataclass(frozen=True)
 class Retrieved:
-    """The nearest precedents, and the estimates `base_rate`, `similar` and `context` wherever there is a basis."""
+    """What the record says of a question: the nearest precedents, and estimates that are based on the record.
+
+    The estimates are `base_rate`, `similar` and `context`. One is left out if the record gives no basis for it.
+    """
 
     estimates: dict[str, Odds]
     nearest: list[Precedent]
@@ -58,11 +64,12 @@ class Retrieved:
 
 @dataclass(frozen=True)
 class _Features:
-    """Vectors of unit length, one row for each question. Each depends on its own question alone."""
+    """Vectors of unit length, and log days to the deadline, with a row for each question. No row depends on another."""
 
     words: Any
     meaning: NDArray[np.float32]
     columns: Any
+    horizons: Odds
 
 
 class Precedents:
@@ -86,6 +93,7 @@ class Precedents:
         self._even = np.array([1 / len(question.options) for question in self.record])
 
     def retrieve(self, questions: Sequence[Question]) -> Iterable[Retrieved]:
+        """Yield each question's most similar resolved questions, and the estimates that follow from their outcomes."""
         features = _features(self._models, questions) if self.record and questions else None
         for row, question in enumerate(questions):
             surprises = self._surprises(question)
@@ -95,7 +103,10 @@ class Precedents:
                 yield Retrieved({}, [])
 
     def _surprises(self, question: Question) -> Odds:
-        """Return, for each resolved question and each option of this one, whether it won minus an even chance."""
+        """Return a matrix with a row for each outcome known in time, and a column for each of the question's options.
+
+        A cell is 1 if that option won and 0 if it lost, minus the even chance. It is 0 if the option was not offered.
+        """
         known = bisect_right(self._known_from, question.asked)
         surprises, none = np.zeros((known, len(question.options))), np.array([], int)
         for column, name in enumerate(map(wording, question.options)):
@@ -130,7 +141,9 @@ class Precedents:
         if supported:
             near = np.array(list(supported))
             among = WORDS * _products(past.words[near]) + MEANING * (past.meaning[near] @ past.meaning[near].T) ** 2
-            estimates["similar"] = estimate(near, among, likeness)
+            among *= _horizon_factor(past.horizons[near, None], past.horizons[near])
+            in_time = likeness * _horizon_factor(past.horizons, new.horizons[row])
+            estimates["similar"] = estimate(near, among, in_time)
         elif len(comparable) > SMALL_RECORD:
             estimates["similar"] = _odds(even + lean)
         shown = [
@@ -163,7 +176,13 @@ def _features(models: Models, questions: Sequence[Question]) -> _Features:
         normalize(hasher.transform(phrases(question.text) for question in questions)),
         embed(models, [question.text[:GIST] for question in questions]),
         normalize(hasher.transform(cells)),
+        np.log1p([(last_day_named(q.text[:GIST], q.asked) - q.asked).days for q in questions]),
     )
+
+
+def _horizon_factor(first: Odds, second: Odds) -> Odds:
+    """Return 1 for equal horizons, and less as they differ. What holds for a week ahead may not hold for a year."""
+    return 1 - HORIZON + HORIZON * np.exp(-((first - second) ** 2))
 
 
 def _products(rows: Any, other: Any = None) -> Odds:
@@ -175,5 +194,6 @@ def _products(rows: Any, other: Any = None) -> Odds:
 
 
 def _odds(raw: Odds) -> Odds:
+    """Turn raw estimates into probabilities that sum to 1 and rule nothing out."""
     kept = raw.clip(0.02 / len(raw), None)
     return kept / kept.sum()

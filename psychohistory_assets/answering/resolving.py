@@ -11,13 +11,19 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.records import Record
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
-from psychohistory_assets.answering.history import Tracked, tracked_questions
+from psychohistory_assets.answering.history import TrackedQuestion, tracked_questions
 from psychohistory_assets.cases.case import wording
 from psychohistory_assets.cases.dates import read_date
-from psychohistory_assets.cases.forms import Fields, identify, read_number
+from psychohistory_assets.cases.forms import Fields, read_number, record_id
 from psychohistory_assets.cases.platforms import plain_form
 from psychohistory_assets.cases.problem import Problem
-from psychohistory_assets.cases.question_forms import AnnulledError, given, question_text, read_outcome, resolution_day
+from psychohistory_assets.cases.question_forms import (
+    AnnulledError,
+    column_value,
+    question_text,
+    read_outcome,
+    resolution_day,
+)
 from psychohistory_assets.cases.questions import date_order, question_records
 
 _REOPEN = "reopen", "reopened"
@@ -40,7 +46,7 @@ class _State:
 
 
 def outcomes_in(file: str | None, typed: Mapping[str, str]) -> list[Record]:
-    """Return the rows of a file, or the one that was typed. A typed outcome of `open` asks to reopen the question."""
+    """Read outcomes from a file or from typed columns. A typed outcome of `open` asks to reopen the question."""
     if file:
         return question_records(Path(file))
     reopening = {"outcome": _REOPEN[0]} if wording(typed.get("outcome", "")) == "open" else {}
@@ -52,7 +58,7 @@ def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False)
 
     An outcome that differs from the recorded one is set aside, unless it is to `correct` it. Both lines then stay.
     """
-    index: defaultdict[str, list[Tracked]] = defaultdict(list)
+    index: defaultdict[str, list[TrackedQuestion]] = defaultdict(list)
     for tracked in tracked_questions(tables)[0]:
         for key in {*tracked.ids, wording(tracked.question.text)}:
             index[key].append(tracked)
@@ -68,7 +74,7 @@ def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False)
             else:
                 unknown += 1
         except ValueError as error:
-            problems.append(Problem(record.line, identify(record.fields), str(error)))
+            problems.append(Problem(record.line, record_id(record.fields), str(error)))
     if records and unknown + len(problems) == len(records):
         cause = problems[0] if problems else "no such question is in the ledger; check its ID, or ask it first"
         raise BranchworkError(f"Nothing was resolved ({cause}).")
@@ -77,10 +83,12 @@ def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False)
     return len(ledger.append(tables, "outcome", bodies)) if bodies else 0, remarks
 
 
-def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bool | None) -> Tracked | None:
+def _named(
+    fields: Fields, index: defaultdict[str, list[TrackedQuestion]], day_first: bool | None
+) -> TrackedQuestion | None:
     """Find the question that a row names by its ID, its wording or both. Dates choose among ones that recur."""
-    name = str(given(fields, "id") or "").strip()
-    text = wording(question_text(fields, day_first)) if given(fields, "question") else ""
+    name = str(column_value(fields, "id") or "").strip()
+    text = wording(question_text(fields, day_first)) if column_value(fields, "question") else ""
     found = index[name or text] or index[f"{name}@{fields.get('resolution_date')}"]
     found = [tracked for tracked in found if text in ("", wording(tracked.question.text))]
     if asked := _asked(fields, day_first):
@@ -95,9 +103,9 @@ def _named(fields: Fields, index: defaultdict[str, list[Tracked]], day_first: bo
 
 
 def _change(
-    fields: Fields, tracked: Tracked, new: Mapping[int, _State], day_first: bool | None, correct: bool
+    fields: Fields, tracked: TrackedQuestion, new: Mapping[int, _State], day_first: bool | None, correct: bool
 ) -> dict[int, _State]:
-    """Return the state that a row gives its question, by the line of the forecast that is scored, if it changes it."""
+    """Return the new state that a row gives its question, keyed by the scored forecast's line. Empty if unchanged."""
     if not (state := _stated(fields, tracked, day_first)):
         return {}
     question, line = tracked.question, tracked.first.number
@@ -122,9 +130,9 @@ def _change(
     return {line: state} if not is_same or (correct and state != old) else {}
 
 
-def _stated(fields: Fields, tracked: Tracked, day_first: bool | None) -> _State | None:
+def _stated(fields: Fields, tracked: TrackedQuestion, day_first: bool | None) -> _State | None:
     """Return what a row says has become of a question, or None if it gives no outcome."""
-    written, options = given(fields, "outcome"), tracked.question.options
+    written, options = column_value(fields, "outcome"), tracked.question.options
     if read_number(fields.get("resolved", True)) == 0:
         return None
     if (said := wording(str(written))) in _REOPEN and said not in map(wording, options):
@@ -137,4 +145,4 @@ def _stated(fields: Fields, tracked: Tracked, day_first: bool | None) -> _State 
 
 
 def _asked(fields: Fields, day_first: bool | None) -> date | None:
-    return read_date(written, day_first) if (written := given(fields, "asked")) else None
+    return read_date(written, day_first) if (written := column_value(fields, "asked")) else None

@@ -1,4 +1,4 @@
-"""What the forecaster needs of a source that reads a question with a model."""
+"""The interface of a source that estimates questions with a language model."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from psychohistory_assets.answering.pooling import Odds
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 
 Noted = tuple[Question, list[Passage]]
 """A question, and the passages that were retrieved for it, oldest first."""
@@ -23,14 +23,15 @@ class Estimate:
 
 
 class ModelSource(Protocol):
-    """A source that is slow, so it earns its weight on only `trial` of the record's questions."""
+    """A source that asks a language model. It is slow, so its weight is fitted on only `trial` resolved questions."""
 
     trial: int
 
     def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
-        """Return its weight where too few questions have resolved to fit one."""
+        """Return the weight to use when too few questions have resolved to fit one."""
 
-    def can_read(self, question: Question, passages: list[Passage]) -> bool: ...
+    def can_read(self, question: Question, passages: list[Passage]) -> bool:
+        """Return whether the source is able to estimate this question."""
 
     def __call__(self, questions: Sequence[Noted]) -> Sequence[Estimate | None]:
         """Return an estimate for each question, or None where it has nothing to say."""

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from branchwork_resources.phrases import ranged
-from psychohistory_assets.answering.history import Stated, Tracked
+from psychohistory_assets.answering.history import Stated, TrackedQuestion
 from psychohistory_assets.cases.case import YES_NO
 from psychohistory_assets.scoring.metrics import calibration_error, interval, reliability
 from psychohistory_assets.scoring.scored import Scored
@@ -21,18 +21,18 @@ SOURCE_NAMES = {
 }
 
 
-def in_words(stated: Stated, most: int | None = None) -> str:
+def format_forecast(stated: Stated, most: int | None = None) -> str:
     """Write a forecast as `62%`, or as its `most` likeliest options. Nothing uncertain is rounded to certainty."""
     if isinstance(stated, dict):
         likeliest = sorted(stated.items(), key=lambda item: -item[1])
         if most and likeliest[0][1] - likeliest[1][1] < 0.005:
             return "no favourite"
-        return ", ".join(f"{option} {in_words(chance)}" for option, chance in likeliest[:most])
+        return ", ".join(f"{option} {format_forecast(chance)}" for option, chance in likeliest[:most])
     return "<1%" if 0 < stated < 0.01 else ">99%" if 0.99 < stated < 1 else f"{stated:.0%}"
 
 
-def summary(every: Sequence[Tracked], seal: str | None) -> dict[str, Any]:
-    """Return the track record. Each source is compared with the forecasts on the questions that it estimated."""
+def summary(every: Sequence[TrackedQuestion], seal: str | None) -> dict[str, Any]:
+    """Return the ledger's counts, Brier score and calibration, and how the forecasts compare with each source alone."""
     resolved = [tracked for tracked in every if tracked.question.outcome]
     ahead = [tracked for tracked in resolved if not tracked.is_backtest]
     by_source = defaultdict(list)
@@ -56,8 +56,8 @@ def summary(every: Sequence[Tracked], seal: str | None) -> dict[str, Any]:
     }
 
 
-def standing(found: dict[str, Any]) -> str:
-    """Put a summary into a few plain sentences."""
+def describe_summary(found: dict[str, Any]) -> str:
+    """Describe the result of `summary` in a few plain sentences."""
     if not found["resolved"]:
         return "No question has resolved yet."
     brier = ranged(found["brier"], found["brier_interval"], ".3f")
@@ -71,14 +71,15 @@ def standing(found: dict[str, Any]) -> str:
     return " ".join(said)
 
 
-def _as_stated(tracked: Tracked) -> Scored:
+def _as_stated(tracked: TrackedQuestion) -> Scored:
     """Reduce a forecast to one probability, so that each question counts once: that of Yes, or of its favourite."""
     stated = tracked.stated()
     option = "Yes" if tracked.question.options == YES_NO else max(stated, key=stated.__getitem__)
     return Scored(1, [stated[option]], []) if option == tracked.question.outcome else Scored(1, [], [stated[option]])
 
 
-def _compared(source: str, group: Sequence[Tracked]) -> dict[str, Any]:
+def _compared(source: str, group: Sequence[TrackedQuestion]) -> dict[str, Any]:
+    """Compare one source's Brier score with that of the pooled forecasts, on the questions that it estimated."""
     gains = [tracked.brier(source) - tracked.brier() for tracked in group]
     return {
         "questions": len(group),
@@ -88,7 +89,7 @@ def _compared(source: str, group: Sequence[Tracked]) -> dict[str, Any]:
     }
 
 
-def _interval(values: Sequence[float], group: Sequence[Tracked]) -> list[float] | None:
+def _interval(values: Sequence[float], group: Sequence[TrackedQuestion]) -> list[float] | None:
     """Return a bootstrap interval in which questions with the same wording are drawn together."""
     numbers: dict[str, int] = {}
     return interval(values, [numbers.setdefault(t.question.text, len(numbers)) for t in group]) if group else None

@@ -1,1 +1,1 @@
-"""Historical cases: reading them, finding their faults and splitting them without leaks."""
+"""Read cases, questions and dated notes from users' files, and split cases by time for training."""

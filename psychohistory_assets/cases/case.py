@@ -16,6 +16,8 @@ YES_NO = ("Yes", "No")
 
 
 class Citation(BaseModel):
+    """The file or address that reports an outcome, and the passage in it."""
+
     model_config = ConfigDict(frozen=True)
 
     source: str
@@ -46,7 +48,7 @@ class Seed(BaseModel):
 
 
 class Case(BaseModel):
-    """A `chain` of events, or a `question` whose one outcome is the right option."""
+    """A starting event and the `chain` of events that followed, or a `question` whose one outcome is its answer."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -59,6 +61,7 @@ class Case(BaseModel):
 
     @property
     def date(self) -> datetime.date:
+        """The date of the starting event."""
         assert self.seed.date, "a case's seed is dated"
         return self.seed.date
 

@@ -30,7 +30,7 @@ class DatedEntry:
 
 
 def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]:
-    """Split the text into entries, none of them dated before the day that the whole was `written_on`.
+    """Split text into entries by the dates that open its lines and headings. None is dated before `written_on`.
 
     A line with no date continues the entry above it, unless it is another heading or list item of the same rank. A
     sentence that opens with a date may be looking back, so it is never dated before the entry that it stands in.
@@ -120,4 +120,5 @@ def _split_off_date(line: str, *, is_heading: bool, wrapped: bool) -> tuple[str,
 
 
 def _closed(heading: str) -> str:
+    """Add a full stop to a heading, so that it is read as a sentence of its own."""
     return f"{heading}." if heading[-1:].isalnum() else heading

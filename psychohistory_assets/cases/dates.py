@@ -11,7 +11,7 @@ _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
 def read_date(written: object, day_first: bool | None = None) -> date:
-    """Read one certain day, or raise ValueError with the fix. `day_first` says how to read 01/02/2024."""
+    """Parse a full date, or raise a ValueError that says how to fix it. `day_first` says how to read 01/02/2024."""
     text = str(written).strip().strip("[]")
     numeric = _YEAR_LAST.match(text)
     try:
@@ -33,13 +33,14 @@ def read_date(written: object, day_first: bool | None = None) -> date:
 
 
 def day_of(moment: float | str) -> date:
-    """Return the day of a moment that a program wrote, as seconds since 1970 or as text."""
+    """Return the date of a timestamp, given as seconds since 1970 or as text."""
     if not isinstance(moment, str):
         return datetime.fromtimestamp(moment, UTC).date()
     return date.fromisoformat(moment[:10]) if re.match(r"\d{4}-\d\d-\d\d", moment) else read_date(moment)
 
 
 def is_ambiguous(text: str) -> bool:
+    """Return whether a date could be read with either the day or the month first, as 01/02/2024 can."""
     numeric = _YEAR_LAST.match(text.strip().strip("[]"))
     return bool(numeric and int(numeric[1]) != int(numeric[2]) and max(int(numeric[1]), int(numeric[2])) <= 12)
 

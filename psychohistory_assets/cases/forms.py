@@ -37,7 +37,7 @@ def read_case(fields: Fields, day_first: bool | None = None) -> Case:
         answer, other = YES_NO if wording(outcomes[0].event) == "yes" else YES_NO[::-1]
         outcomes = (outcomes[0].model_copy(update={"event": answer, "alternatives": (other,)}),)
     return Case(
-        case_id=identify(fields) or f"case-{digest(seed.event, str(seed.date), length=8)}",
+        case_id=record_id(fields) or f"case-{digest(seed.event, str(seed.date), length=8)}",
         seed=seed,
         outcomes=outcomes,
         kind="question" if is_question else "chain",
@@ -47,7 +47,7 @@ def read_case(fields: Fields, day_first: bool | None = None) -> Case:
 
 
 def typed_seed(event: str, day: str = "", context: str = "") -> Seed:
-    """Return the seed for an event that a user has typed. It need not have a date."""
+    """Validate the event, optional date and context that a user typed, and return them as a seed."""
     try:
         when = read_date(day) if day.strip() else None
         if len(one_line(context)) > (most := LONGEST_CONTEXT["chain"]):
@@ -57,7 +57,7 @@ def typed_seed(event: str, day: str = "", context: str = "") -> Seed:
         raise BranchworkError(f"Cannot forecast: {error}.") from None
 
 
-def identify(fields: Fields) -> str:
+def record_id(fields: Fields) -> str:
     """Return a record's ID, or an empty string if it has none."""
     given = fields.get("case_id", fields.get("id"))
     return one_line(str(given)) if isinstance(given, str | int) else ""
@@ -74,6 +74,7 @@ def event_text(value: Any, what: str, longest: int = LONGEST_EVENT) -> str:
 
 
 def one_line(value: Any) -> str:
+    """Collapse a string's whitespace and replace invalid characters. Anything but a string gives an empty one."""
     return " ".join(value.encode(errors="replace").decode().split()) if isinstance(value, str) else ""
 
 
@@ -106,6 +107,7 @@ def _objects(value: Any, what: str) -> list[Fields]:
 
 
 def _in_order(steps: list[Fields]) -> list[Fields]:
+    """Sort a chain's steps by their `depth`, which must count from 1 without gaps."""
     if len(steps) > LONGEST_CHAIN:
         raise ValueError(f"it has more than {LONGEST_CHAIN} outcomes; split it")
     depths = [

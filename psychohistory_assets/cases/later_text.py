@@ -1,10 +1,12 @@
 """Find the text that may have been added to a dated note after the note's own date.
 
 The rule does not depend on recognising the ways in which people mark an update. Any mention of a later day counts as
-proof that its sentence, and all that follows it, was written on that day. There are two exceptions: a day after the
-text was last saved, and a sentence that plainly speaks of the day as the future. Text under a label whose date cannot
-be read counts as written when it was last saved. An unfamiliar wording is therefore withheld from a backtest, and is
-still there for a forecast of today.
+proof that its sentence, and all that follows it, was written on that day. Text under a label whose date cannot be read
+counts as written when its file was last saved.
+
+A later day is taken for a plan in three cases: it is after the file was last saved, its sentence plainly speaks of the
+future, or it is in the sentence that opens the note and is not reported as past. Any other wording is withheld from a
+backtest, and is still there for a forecast of today.
 """
 
 import re
@@ -59,19 +61,22 @@ _CLAUSE_END = re.compile(
 )
 _PAST = re.compile(
     rf"\b(?!(?:{_REPORTING})\b)(?:\w{{2,}}[^\We]ed|agreed|was|were|had|did|didn['’]t|has|went|came|took|made|began|won"
-    r"|lost|fell|rose|held|left|quit|broke|gave|got|met|ran|saw|sold|struck|shut|withdrew|became)\b",
+    r"|lost|fell|rose|held|left|quit|broke|gave|got|met|ran|saw|sold|struck|shut|withdrew|became"
+    r"|burst|sank|blew|hit|fled|chose|drew|threw|beat|bought|paid|sent|found|spoke|shot|stood)\b",
     re.IGNORECASE,
 )
+_LOOKING_BACK = re.compile(r"\b(?:as (?:of|at)|since|today|yesterday|ago|just|latest|breaking)\b", re.IGNORECASE)
+_BREAK = re.compile(rf"[\n(\[{{<|@–—]| -|(?<!day), (?={_MENTION.pattern})", re.IGNORECASE)
 _PRESENT = re.compile(r"\b(?:(?:is|are|has|have)(?: now| not| been| being)* \w+|can|cannot|can['’]t|needs?|plans?)\b")
 _LOOKING_AHEAD = re.compile(r"\b(?:for|from|until|till|by|before|through|starting) $|\bto [a-z]|\bplans? ")
 _SUBJECT = re.compile(r",? (?:(?:the|an?) )?(?:(?!(?:the|an?|that|he|she|it|they)\b)(?:of the |[\w'’-]+ )){0,5}")
 
 
 def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = False) -> list[tuple[date, str]]:
-    """Split text into parts, each with the day from which it may be read. The days only rise.
+    """Split text into parts, each with the day from which it may be read. The days never go backwards.
 
-    The text claims to be from the day `written`, and was last changed on the day `saved` or before. A note may open
-    with a label such as "Update:" without being an update, unless it `follows_text` of the same note.
+    The text claims to be from the day `written`, and was last changed on the day `saved` or before. If it
+    `follows_text` of the same note, then its first sentence may be an update like any other.
     """
     if not _MENTION.search(text) and not re.search(rf"{_UPDATE_WORD}|p\.s\.|[:：|]", text, re.IGNORECASE):
         return [(written, text)]
@@ -80,8 +85,10 @@ def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = F
     for paragraph in paragraphs:
         start = len(found)
         for sentence, is_labelled in paragraph:
-            may_be_update = is_labelled and bool(found or follows_text)
-            before, day = day, max(day, _earliest_day(sentence, written, saved, may_be_update=may_be_update))
+            is_first = not (found or follows_text)
+            original = _opening_words(text) if is_first and not is_labelled else ""
+            earliest = _earliest_day(sentence, written, saved, original, may_be_update=is_labelled and not is_first)
+            before, day = day, max(day, earliest)
             found.append((day, sentence))
         # A date with nothing after it, such as "(Added 12 May)", dates the text before it.
         is_alone = len(paragraph) == 1
@@ -93,8 +100,9 @@ def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = F
 
 
 def known_on(day: date, text: str) -> str:
-    """Return the start of the text, up to anything that may have been added after `day`."""
-    return "".join(part for its_day, part in dated_parts(text, day, date.today()) if its_day == day)
+    """Return the start of a text, cutting off anything that may have been added after `day`."""
+    parts = dated_parts(text, day, date.today(), follows_text=True)
+    return "".join(part for its_day, part in parts if its_day == day)
 
 
 def opens_with_a_plan(line: str) -> bool:
@@ -105,6 +113,7 @@ def opens_with_a_plan(line: str) -> bool:
 
 
 def is_update_label(heading: str) -> bool:
+    """Return whether a heading, such as "Update" or "Postscript", announces text that was added later."""
     return bool(_UPDATE_LABEL.match(f"{heading}:"))
 
 
@@ -124,9 +133,15 @@ def _paragraphs(text: str) -> Iterator[list[tuple[str, bool]]]:
             yield found
 
 
-def _earliest_day(sentence: str, written: date, saved: date, *, may_be_update: bool) -> date:
-    """Return the first day from which the sentence may be read."""
+def _opening_words(text: str) -> str:
+    """Return the start of a note, up to the first place where something could have been appended to it."""
+    return _BREAK.split(text.strip(), maxsplit=1)[0]
+
+
+def _earliest_day(sentence: str, written: date, saved: date, original: str, *, may_be_update: bool) -> date:
+    """Return the first day from which the sentence may be read. It starts with `original`, which is no addition."""
     days, is_dated = [written], False
+    trusted = 0 if _PAST.search(sentence) or _LOOKING_BACK.search(sentence) else len(original) + 1
     for mention in _MENTION.finditer(sentence):
         is_label = _is_label(mention)
         if not (period := _period(mention, written, saved, is_label=is_label)):
@@ -135,7 +150,7 @@ def _earliest_day(sentence: str, written: date, saved: date, *, may_be_update: b
         if period.first > saved:
             # That day had not come, so this is a plan, unless it reads as news and the file's date is wrong.
             days += [period.last] if is_label and (_UPDATE_LABEL.search(sentence) or _PAST.search(sentence)) else []
-        elif is_label or (period.first > written and not _is_plan(mention)):
+        elif is_label or (period.first > written and mention.end() > trusted and not _is_plan(mention)):
             days.append(min(period.last, saved))
     return max(*days, saved) if may_be_update and not is_dated else max(days)
 

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -34,10 +35,13 @@ _DATE_PHRASE = re.compile(rf" (?:(?:on|in|by|before|until) )?(?:{WHEN.pattern}|(
 
 @dataclass(frozen=True)
 class Period:
+    """A span of days, including both ends."""
+
     first: date
     last: date
 
     def remark(self, written: str) -> str:
+        """Return a message that says which day stands for a month or year. It is empty for a single day."""
         return "" if self.first == self.last else f"{written!r} names no day, so it counts as {self.last}"
 
 
@@ -74,6 +78,15 @@ def date_in_name(name: str) -> date | None:
         return max((read_period(when[0]).last for when in found), default=None)
     except ValueError:
         return None
+
+
+def last_day_named(text: str, today: date) -> date:
+    """Return the latest day that a text names, such as a question's deadline, or `today` if it names no later one."""
+    days = [today]
+    for when in WHEN.finditer(text):
+        with suppress(ValueError):
+            days.append(read_period(when[0], above=today).last)
+    return max(days)
 
 
 def without_dates(text: str) -> str:

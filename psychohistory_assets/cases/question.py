@@ -43,14 +43,14 @@ class Question(BaseModel):
 
     @property
     def seed(self) -> Seed:
-        """What a language model is told. Short columns come before the background, which may be cut."""
+        """The question as a language model is shown it. Short columns come before the background, which may be cut."""
         details = (self.before_outcome() if self.outcome else self).details
         told = [f"{name.replace('_', ' ')}: {value}." for name, value in details.items()]
         return Seed(event=self.text, date=self.asked, context=" ".join([*told, self.background]).strip())
 
     @property
     def details(self) -> dict[str, str]:
-        """The short columns, named without `known_`."""
+        """The question's short extra columns, with `known_` removed from their names."""
         short = {name: value for name, value in self.context.items() if len(value) <= LONGEST_DETAIL}
         return {name.removeprefix(KNOWN_PREFIX): value for name, value in short.items()}
 
@@ -66,9 +66,11 @@ class Question(BaseModel):
         return self.model_copy(update={"outcome": None, "resolved": None, "context": safe})
 
     def unresolved(self) -> "Question":
+        """Return the question as it stood before it resolved. An open question is returned unchanged."""
         return self.before_outcome() if self.outcome else self
 
     def as_case(self) -> Case:
+        """Convert a resolved question to a case for training and scoring."""
         assert self.outcome, "only a resolved question is a case"
         outcome = Outcome(
             event=self.outcome,

@@ -55,10 +55,12 @@ class AnnulledError(ValueError):
 
 
 def is_question(fields: Fields) -> bool:
+    """Return whether a record holds a question, and not a chain of events."""
     return any(name in fields for name in (*NAMES["question"].split(), "group_of_questions", "aggregations"))
 
 
-def given(fields: Fields, meaning: str) -> Any:
+def column_value(fields: Fields, meaning: str) -> Any:
+    """Return a record's value for one of the meanings in `NAMES`, under whichever column name it has, or None."""
     return next((fields[name] for name in NAMES[meaning].split() if fields.get(name) not in (None, "", [])), None)
 
 
@@ -68,17 +70,17 @@ def read_question(record: Fields, day_first: bool | None = None, *, with_outcome
     Without its outcome, a resolved question is returned as it stood on the day that it was asked.
     """
     fields = plain_form(record)
-    asked = read_date(written, day_first) if (written := given(fields, "asked")) else None
+    asked = read_date(written, day_first) if (written := column_value(fields, "asked")) else None
     day, text = asked or date.today(), question_text(fields, day_first)
     _require_options(fields, text)
-    options = _options(given(fields, "options"))
+    options = _options(column_value(fields, "options"))
     question = Question(
-        id=_cell(given(fields, "id")) or f"question-{digest(wording(text), str(asked), options, length=8)}",
+        id=_cell(column_value(fields, "id")) or f"question-{digest(wording(text), str(asked), options, length=8)}",
         text=text,
         asked=day,
-        background=known_on(day, _filled(one_line(given(fields, "background")), fields, day_first)),
+        background=known_on(day, _filled(one_line(column_value(fields, "background")), fields, day_first)),
         options=options,
-        crowd=_crowd(given(fields, "crowd"), options),
+        crowd=_crowd(column_value(fields, "crowd"), options),
         context={
             name: cell
             for name, value in fields.items()
@@ -87,7 +89,7 @@ def read_question(record: Fields, day_first: bool | None = None, *, with_outcome
         source=one_line(fields.get("url") or fields.get("source")),
     )
     try:
-        outcome = read_outcome(given(fields, "outcome"), options)
+        outcome = read_outcome(column_value(fields, "outcome"), options)
     except ValueError as error:
         if with_outcome or isinstance(error, AnnulledError):
             raise
@@ -104,7 +106,8 @@ def read_question(record: Fields, day_first: bool | None = None, *, with_outcome
 
 
 def question_text(fields: Fields, day_first: bool | None) -> str:
-    text = _filled(event_text(given(fields, "question"), "the question", LONGEST_QUESTION), fields, day_first)
+    """Return a record's question with any blanks filled in, or raise ValueError if it is not a usable question."""
+    text = _filled(event_text(column_value(fields, "question"), "the question", LONGEST_QUESTION), fields, day_first)
     if re.fullmatch(r"[A-Za-z]+:?", text):
         raise ValueError(f"{text!r} is one word, and not a question")
     if blank := _BLANK.search(text):
@@ -146,25 +149,26 @@ def resolution_day(fields: Fields, day_first: bool | None) -> date | None:
 
 def _stated_resolution_day(fields: Fields, day_first: bool | None) -> date | None:
     """Read the first column for the day of resolution. Some sheets use `resolved` for whether, and not for when."""
-    written = given(fields, "resolved")
+    written = column_value(fields, "resolved")
     return None if written is None or read_number(written) in (0, 1) else read_date(written, day_first)
 
 
 def _require_options(fields: Fields, text: str) -> None:
     """Refuse to take a question that asks for a number, a date or a name as one of Yes and No."""
-    if given(fields, "options"):
+    if column_value(fields, "options"):
         return
-    kind = wording(_cell(given(fields, "kind") or fields.get("type")))
+    kind = wording(_cell(column_value(fields, "kind") or fields.get("type")))
     is_binary = (
         kind == "binary"
-        or given(fields, "crowd") is not None
-        or wording(_cell(given(fields, "outcome"))) in ("yes", "no")
+        or column_value(fields, "crowd") is not None
+        or wording(_cell(column_value(fields, "outcome"))) in ("yes", "no")
     )
     if kind in _CONTINUOUS or (_NOT_YES_OR_NO.search(text) and not is_binary):
         raise ValueError("it cannot be answered with Yes or No; list its `options`, or reword it")
 
 
 def _cell(value: Any) -> str:
+    """Return any value as one line of text."""
     if value in (None, [], {}):
         return ""
     return one_line(json.dumps(value) if isinstance(value, list | dict) else str(value))
@@ -176,7 +180,7 @@ def _filled(template: str, fields: Fields, day_first: bool | None) -> str:
     def fill(blank: re.Match[str]) -> str:
         if blank[1] == "resolution_date":
             return str(_stated_resolution_day(fields, day_first) or blank[0])
-        if blank[1] == "forecast_due_date" and (asked := given(fields, "asked")):
+        if blank[1] == "forecast_due_date" and (asked := column_value(fields, "asked")):
             return str(read_date(asked, day_first))
         return blank[0] if _HINDSIGHT.match(blank[1]) else _cell(fields.get(blank[1])) or blank[0]
 

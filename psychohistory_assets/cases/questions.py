@@ -9,21 +9,23 @@ from branchwork_resources.files import read_text
 from branchwork_resources.records import SIZE_LIMIT, Record, is_json, json_records, sheet_records
 from branchwork_resources.workbooks import WORKBOOK_SUFFIXES, workbook_records
 from psychohistory_assets.cases.dates import day_comes_first
-from psychohistory_assets.cases.forms import identify
-from psychohistory_assets.cases.platforms import fatebook, metaculus, unpacked
+from psychohistory_assets.cases.forms import record_id
+from psychohistory_assets.cases.platforms import fatebook, metaculus, unpack_questions
 from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.cases.question_forms import NAMES, given, read_question
+from psychohistory_assets.cases.question_forms import NAMES, column_value, read_question
 
 
 @dataclass(frozen=True)
 class QuestionFile:
+    """The usable questions of a file, and the problems with its other rows."""
+
     questions: list[Question]
     problems: list[Problem]
 
 
 def read_questions(path: Path, *, with_outcomes: bool = True) -> QuestionFile:
-    """Read the usable questions, and refuse a file that has none. Without their outcomes, all of them are open."""
+    """Read a file's usable questions, or refuse it if it has none. `with_outcomes=False` treats them all as open."""
     records = question_records(path)
     day_first, questions, problems = date_order(records), [], []
     for record in records:
@@ -32,7 +34,7 @@ def read_questions(path: Path, *, with_outcomes: bool = True) -> QuestionFile:
                 raise ValueError(record.fault)
             questions.append(read_question(record.fields, day_first, with_outcome=with_outcomes))
         except ValueError as error:
-            problems.append(Problem(record.line, identify(record.fields), str(error)))
+            problems.append(Problem(record.line, record_id(record.fields), str(error)))
     if not questions:
         cause = f"line {problems[0].line}: {problems[0].reason}" if problems else "it is empty"
         raise BranchworkError(f"{path} has no usable question ({cause}).")
@@ -49,13 +51,14 @@ def text_of(path: Path) -> str:
 
 
 def question_records(path: Path) -> list[Record]:
+    """Read the raw rows of a workbook, sheet, JSON file or platform export, one record for each question."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         if (rows := workbook_records(path, {}, _is_header)) is None:
             raise BranchworkError(f"{path} has no worksheet with a column named question; add a header.")
-        return fatebook.gathered(rows)
+        return fatebook.gather_questions(rows)
     text = text_of(path)
     if is_json(text) or not text.strip():
-        return list(unpacked(json_records(text, path), path))
+        return list(unpack_questions(json_records(text, path), path))
     if (rows := question_rows(text, path)) is None:
         raise BranchworkError(f"{path} is neither JSON nor a sheet with a column named question; add a header.")
     return rows
@@ -64,14 +67,17 @@ def question_records(path: Path) -> list[Record]:
 def question_rows(text: str, path: Path) -> list[Record] | None:
     """Return a record for each question of a sheet, or None if the text is no sheet of questions."""
     rows = sheet_records(text, path, {}, _is_header)
-    return rows and fatebook.gathered(metaculus.with_forecasts(rows, path))
+    return rows and fatebook.gather_questions(metaculus.with_forecasts(rows, path))
 
 
 def date_order(records: Iterable[Record]) -> bool | None:
-    return day_comes_first(str(given(record.fields, name)) for record in records for name in ("asked", "resolved"))
+    """Return whether the dates in these questions put the day before the month, or None if they do not show it."""
+    return day_comes_first(
+        str(column_value(record.fields, name)) for record in records for name in ("asked", "resolved")
+    )
 
 
 def _is_header(names: set[str]) -> bool:
-    """A sheet of outcomes needs only their IDs."""
+    """Return whether these column names head a sheet of questions, or a sheet of IDs and outcomes."""
     has = {meaning for meaning, written in NAMES.items() if names.intersection(written.split())}
     return "question" in has or has >= {"id", "outcome"}

@@ -10,8 +10,8 @@ from branchwork_resources.records import Record, is_json, json_records
 from branchwork_resources.workbooks import WORKBOOK_SUFFIXES
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, Case, wording
 from psychohistory_assets.cases.dates import day_comes_first, is_ambiguous
-from psychohistory_assets.cases.forms import identify, read_case
-from psychohistory_assets.cases.platforms import unpacked
+from psychohistory_assets.cases.forms import read_case, record_id
+from psychohistory_assets.cases.platforms import unpack_questions
 from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.question_forms import is_question, read_question
@@ -33,6 +33,10 @@ class CaseFile:
 
 
 def read_cases(path: Path, *, keep_placeholders: bool = False) -> CaseFile:
+    """Read a file of cases or questions, and sort them into usable ones, open questions and problems.
+
+    Cases that share a filler outcome with unrelated ones are set aside, unless `keep_placeholders` is set.
+    """
     records, day_first, problems = _records(path)
     cases: Lined = []
     unresolved = []
@@ -47,10 +51,10 @@ def read_cases(path: Path, *, keep_placeholders: bool = False) -> CaseFile:
             else:
                 unresolved.append(question)
                 continue
-            check_hindsight(case)
+            require_no_hindsight(case)
             cases.append((record.line, case))
         except ValueError as error:
-            problems.append(Problem(record.line, identify(record.fields), str(error)))
+            problems.append(Problem(record.line, record_id(record.fields), str(error)))
     placeholders = _placeholders([case for _, case in cases if case.kind == "chain"])
     kept: Lined = []
     for line, case in cases:
@@ -65,6 +69,7 @@ def read_cases(path: Path, *, keep_placeholders: bool = False) -> CaseFile:
 
 
 def require_usable(found: CaseFile, path: Path) -> None:
+    """Raise an error that names the cause if the file has no case that can be trained on or scored."""
     if not found.usable:
         faults = [f"line {problem.line}: {problem.reason}" for problem in found.problems if not problem.usable]
         cause = "its questions have not resolved; `forecast ask` takes them" if found.open else faults[0]
@@ -72,12 +77,13 @@ def require_usable(found: CaseFile, path: Path) -> None:
 
 
 def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
+    """Return a file's records, whether its dates put the day first, and any remark about that."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES and (records := question_records(path)):
         return records, date_order(records), []
     text = text_of(path)
     remarks = []
     if is_json(text) or not text.strip():
-        records = list(unpacked(json_records(text, path), path))
+        records = list(unpack_questions(json_records(text, path), path))
         day_first = date_order(record for record in records if is_question(record.fields))
     elif (rows := outcome_rows(text, path)) is not None:
         dates = [(row, row.fields.get(name, "")) for row in rows for name in ("seed_date", "date")]
@@ -86,7 +92,7 @@ def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
         if unclear and day_first is not None:
             order = "day" if day_first else "month"
             reason = f"ambiguous dates such as {unclear[1]!r} are read {order} first, as the sheet's other dates are"
-            remarks.append(Problem(unclear[0].line, identify(unclear[0].fields), reason, usable=True))
+            remarks.append(Problem(unclear[0].line, record_id(unclear[0].fields), reason, usable=True))
     elif (rows := question_rows(text, path)) is not None and all(is_question(row.fields) for row in rows):
         records, day_first = rows, date_order(rows)
     else:
@@ -99,7 +105,7 @@ def _records(path: Path) -> tuple[list[Record], bool | None, list[Problem]]:
     return records, day_first, remarks
 
 
-def check_hindsight(case: Case) -> None:
+def require_no_hindsight(case: Case) -> None:
     """Raise ValueError if the outcomes run backwards in time, or if the seed already quotes one."""
     latest, known = case.date, f" {wording(case.seed.event)} {wording(case.seed.context)} "
     for depth, outcome in enumerate(case.outcomes, 1):
@@ -136,6 +142,7 @@ def _placeholders(cases: list[Case]) -> set[str]:
 
 
 def _remarks(cases: Lined) -> Iterator[Problem]:
+    """Yield the problems that do not set a case aside, such as a repeated ID."""
     first_line: dict[tuple[str, str], int] = {}
     for line, case in cases:
         for what, value in (("ID", case.case_id), ("seed", wording(case.seed.event))):

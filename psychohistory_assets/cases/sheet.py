@@ -21,6 +21,7 @@ _SEED_COLUMNS = ("case_id", "seed_event", "seed_date", "context", "domain", "wri
 
 
 def outcome_rows(text: str, path: Path) -> list[Record] | None:
+    """Read the rows of a sheet that has one outcome on each. Returns None if the text is not such a sheet."""
     return sheet_records(text, path, _ALIASES, lambda names: {"seed_event", "seed_date", "event"} <= names)
 
 

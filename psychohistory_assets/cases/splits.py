@@ -10,7 +10,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
 
 from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.cases.case import Case, wording
@@ -22,7 +21,7 @@ BLOCK = 512
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedCase:
     """A case in its split. `learnable` counts its outcomes, from the first, that are early enough to train on."""
 
     case: Case
@@ -32,11 +31,13 @@ class Placed:
 
 
 def stories(cases: Sequence[Case], embed: Callable[[list[str]], NDArray[np.float32]] | None = None) -> list[int]:
-    """Number each case's story.
+    """Return a group number for each case, which is equal for cases that are versions of the same story.
 
     Chains share a story if they share an ID or an event, or if `embed` finds their seeds alike. Questions share one if
     they share an ID or differ only in their figures and dates.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     joined = DisjointSet(range(len(cases)))
     first: dict[tuple[str, str], int] = {}
     for index, case in enumerate(cases):
@@ -54,8 +55,12 @@ def stories(cases: Sequence[Case], embed: Callable[[list[str]], NDArray[np.float
     return [numbers.setdefault(joined[index], len(numbers)) for index in range(len(cases))]
 
 
-def split_by_time(cases: Sequence[Case], story_of: Sequence[int], *, validation: float, test: float) -> list[Placed]:
-    """Place each chain by the earliest seed of its story, and each question by the day that it was asked.
+def split_by_time(
+    cases: Sequence[Case], story_of: Sequence[int], *, validation: float, test: float
+) -> list[PlacedCase]:
+    """Assign each case to training, validation or test by its date, with the latest cases in the test split.
+
+    A chain is placed by the earliest seed of its story, and a question by the day that it was asked.
 
     Cases of one day stay together. No outcome from the test period is trained on. Nor is a training question's outcome
     from the validation period, so that the adapter can earn its weight on the validation questions.
@@ -82,5 +87,5 @@ def split_by_time(cases: Sequence[Case], story_of: Sequence[int], *, validation:
         split: Split = "test" if day >= test_from else "validation" if day >= validation_from else "train"
         until = validation_from if (case.kind, split) == ("question", "train") else test_from
         is_known = [bool(outcome.date and outcome.date < until) for outcome in case.outcomes]
-        placed.append(Placed(case, story, split, [*is_known, False].index(False)))
+        placed.append(PlacedCase(case, story, split, [*is_known, False].index(False)))
     return placed

@@ -7,12 +7,13 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Row, Table, Tables
 from psychohistory_assets.cases.case import Case
-from psychohistory_assets.cases.reading import Problem
-from psychohistory_assets.cases.splits import Placed, Split
+from psychohistory_assets.cases.problem import Problem
+from psychohistory_assets.cases.splits import PlacedCase, Split
 from psychohistory_assets.tables import CASES, PROBLEMS, SPLITS
 
 
 def store_cases(tables: Tables, batch_id: str, cases: Sequence[Case], problems: Sequence[Problem]) -> None:
+    """Replace a batch's stored cases, and the problems that were found in reading them."""
     tables[PROBLEMS].replace(batch_id, map(asdict, problems))
     tables[CASES].replace(
         batch_id,
@@ -25,10 +26,12 @@ def store_cases(tables: Tables, batch_id: str, cases: Sequence[Case], problems: 
 
 
 def stored_cases(tables: Tables, batch_id: str) -> list[Case]:
+    """Load a batch's cases in their original order."""
     return [Case.model_validate_json(row["case"]) for row in _in_order(tables, CASES, batch_id)]
 
 
-def store_splits(tables: Tables, batch_id: str, placed: Sequence[Placed]) -> None:
+def store_splits(tables: Tables, batch_id: str, placed: Sequence[PlacedCase]) -> None:
+    """Replace a batch's stored assignment of cases to training, validation and test."""
     tables[SPLITS].replace(
         batch_id,
         (
@@ -38,19 +41,20 @@ def store_splits(tables: Tables, batch_id: str, placed: Sequence[Placed]) -> Non
     )
 
 
-def stored_splits(tables: Tables, batch_id: str) -> list[Placed]:
+def stored_splits(tables: Tables, batch_id: str) -> list[PlacedCase]:
+    """Load a batch's cases, each with the split that it belongs to."""
     return [
-        Placed(Case.model_validate_json(row["case"]), row["story"], row["split"], row["learnable"])
+        PlacedCase(Case.model_validate_json(row["case"]), row["story"], row["split"], row["learnable"])
         for row in _in_order(tables, SPLITS, batch_id)
     ]
 
 
-def splits_version(placed: Sequence[Placed]) -> str:
+def splits_version(placed: Sequence[PlacedCase]) -> str:
     """Return a hash that changes whenever a case or its place in the split does."""
     return digest([(item.case.model_dump_json(), item.split, item.learnable) for item in placed])
 
 
-def learnable(placed: Sequence[Placed], split: Split) -> list[Case]:
+def learnable(placed: Sequence[PlacedCase], split: Split) -> list[Case]:
     """Return the split's cases, with only the outcomes that are early enough to train on."""
     return [
         item.case.model_copy(update={"outcomes": item.case.outcomes[: item.learnable]})
@@ -60,6 +64,7 @@ def learnable(placed: Sequence[Placed], split: Split) -> list[Case]:
 
 
 def required_rows(tables: Tables, table: Table, batch_id: str) -> list[Row]:
+    """Return a batch's rows of a table, or raise an error that says to run the batch if there are none."""
     if rows := list(tables[table].rows(batch_id)):
         return rows
     raise BranchworkError(f"{table.name} has nothing for {batch_id}; run `branchwork forecast run {batch_id}`.")

@@ -14,7 +14,8 @@ from psychohistory_assets import cases as reading
 from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.factory.production import make_cases
-from psychohistory_assets.cases.reading import Problem, read_cases, require_usable
+from psychohistory_assets.cases.problem import Problem
+from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.splits import split_by_time, stories
 from psychohistory_assets.cases.stored import splits_version, store_cases, store_splits, stored_cases
 from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batch_asset

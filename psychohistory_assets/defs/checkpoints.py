@@ -52,6 +52,7 @@ def grpo_checkpoint(
 def _train(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, compute: Compute, stage: Stage
 ) -> dg.MaterializeResult:
+    """Run one stage of training for the partition's batch, and record its checkpoint."""
     batch_id = context.partition_key
     version = ForecastBatches(tables).stored(batch_id)
     batch = ForecastBatches(tables).parse(batch_id, version).model_dump(mode="json", exclude_unset=True)

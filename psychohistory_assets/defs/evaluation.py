@@ -18,7 +18,14 @@ from psychohistory_assets.defs.partitions import DEFINITION, KEY_PREFIX, batch_a
 from psychohistory_assets.evaluation.forecasts import make_forecasts
 from psychohistory_assets.evaluation.report import reliability_plot, write_report
 from psychohistory_assets.evaluation.scores import score_forecasts
-from psychohistory_assets.evaluation.summary import THRESHOLDS, cells, distinct, findings, summarise, verdicts
+from psychohistory_assets.evaluation.summary import (
+    THRESHOLDS,
+    findings,
+    summarise,
+    table_row,
+    verdicts,
+    without_repeats,
+)
 from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.tables import FORECASTS, SCORES
 
@@ -73,7 +80,7 @@ def evaluation(
             "report": dg.MetadataValue.path(report),
             "open": dg.MetadataValue.url(report_url(tables, report)),
             "verdict": " ".join(finding.description for finding in findings(results)),
-            "results": text_table([cells(result) for result in distinct(results)]),
+            "results": text_table([table_row(result) for result in without_repeats(results)]),
             **{f"reliability_{form}": dg.MetadataValue.md(charts.markdown(plot)) for form, plot in plots.items()},
         },
         data_version=dg.DataVersion(digest(results)),

@@ -8,8 +8,8 @@ from branchwork_resources.files import read_text
 from branchwork_resources.records import SIZE_LIMIT, is_json, json_records
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.batch import Batch, ForecastBatches
-from psychohistory_assets.cases.factory.sources import read_passages
 from psychohistory_assets.cases.reading import read_cases, require_usable
+from psychohistory_assets.cases.timelines import read_passages
 
 
 def _batch_of(path: Path) -> Batch:
@@ -33,7 +33,7 @@ def _check(batch: Batch) -> None:
 
 
 def _require_whole(path: Path) -> None:
-    """A broken line among others is set aside by the run, but one that the file breaks off in means more is to come."""
+    """Refuse a JSON file whose last line is cut off, since it is probably still being copied."""
     text = read_text(path, limit=SIZE_LIMIT)
     if is_json(text) and not text.endswith("\n"):
         records = list(json_records(text, path))
@@ -42,4 +42,5 @@ def _require_whole(path: Path) -> None:
 
 
 def inbox(tables: Tables) -> Inbox[Batch]:
+    """Return the inbox that turns dropped batch files and case files into forecasting batches."""
     return Inbox(ForecastBatches(tables), _batch_of, _inputs, _check)

@@ -9,10 +9,9 @@ from branchwork_resources.models.client import Models
 from branchwork_resources.orchestration.assets import partitioned_asset
 from branchwork_resources.orchestration.runs import GPU_POOL
 from branchwork_resources.storage.tables import Tables
-from psychohistory_assets.answering.asking import answer, questions_in, read_record
 from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import outcomes_in, resolve
-from psychohistory_assets.answering.track_record import standing, summary
+from psychohistory_assets.answering.track_record import describe_summary, summary
 from psychohistory_assets.defs.partitions import KEY_PREFIX
 from psychohistory_assets.forecasting.adapters import BASELINE
 from psychohistory_assets.forecasting.notes import read_notes
@@ -43,6 +42,9 @@ def question_forecasts(
     context: dg.AssetExecutionContext, tables: Tables, models: Models, config: Asked
 ) -> dg.MaterializeResult:
     """Forecasts with their evidence, from what was known when each question was asked, added to the ledger."""
+    # Imported here because SciPy and scikit-learn would slow every command that loads these definitions.
+    from psychohistory_assets.answering.asking import answer, questions_in, read_record
+
     questions, remarks = questions_in(tables, config.file, config.question)
     record, left_out = read_record(tables, [Path(file) for file in config.record])
     notes = read_notes(models, Path(config.notes) if config.notes else None)
@@ -71,7 +73,9 @@ def track_record(context: dg.AssetExecutionContext, tables: Tables, config: Happ
         | {"added": added, "remarks": dg.MetadataValue.json(remarks)},
         check_results=[
             dg.AssetCheckResult(
-                passed=bool(gain and gain[0] > 0), description=standing(found), severity=dg.AssetCheckSeverity.WARN
+                passed=bool(gain and gain[0] > 0),
+                description=describe_summary(found),
+                severity=dg.AssetCheckSeverity.WARN,
             )
         ],
     )

@@ -1,1 +1,1 @@
-"""Comparing the baseline, SFT, GRPO and the trivial forecasters on the same test cases."""
+"""Compare the untrained model, its adapters and the trivial forecasters on the same test cases."""

@@ -15,11 +15,11 @@ from branchwork_resources.storage.tables import Row, Tables
 from psychohistory_assets.batch import Batch
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.cases.stored import splits_version, stored_splits
-from psychohistory_assets.forecasting.notes import Notes, read_notes
+from psychohistory_assets.forecasting.notes import Notes, read_notes, with_passages
 from psychohistory_assets.forecasting.prompts import ask_closed
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.forecasting.student import ask_case, student_odds
-from psychohistory_assets.forecasting.trees import DEEPEST, grown
+from psychohistory_assets.forecasting.trees import DEEPEST, grow_fully
 from psychohistory_assets.tables import FORECASTS
 from psychohistory_assets.training.checkpoints import current
 
@@ -27,6 +27,7 @@ TREES_AT_ONCE = 32
 
 
 def make_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Forecast a batch's test cases with the untrained model and both adapters, and store the forecasts."""
     from branchwork_resources.training.rollouts import open_student
 
     spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
@@ -56,12 +57,13 @@ def make_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[st
 
 def _informed(case: Case, notes: Notes) -> Case:
     """Add the notes from before the seed's day. One from that very day could already report an outcome."""
-    return case.model_copy(update={"seed": notes.inform(case.seed, until=case.date - timedelta(1))})
+    return case.model_copy(update={"seed": with_passages(case.seed, notes.about(case.seed, case.date - timedelta(1)))})
 
 
 def _forecast(replies: Replies, cases: Sequence[Case], spec: Batch) -> Iterator[Row]:
+    """Yield a row for each case, with its tree and its probabilities for the given candidates."""
     chains = [case for case in cases if case.kind == "chain"]
-    trees = iter(grown(replies, [(case.seed, min(len(case.outcomes), DEEPEST)) for case in chains], spec.branches))
+    trees = iter(grow_fully(replies, [(case.seed, min(len(case.outcomes), DEEPEST)) for case in chains], spec.branches))
     spreads = iter(_spreads(replies, chains, spec.seed))
     odds = iter(student_odds(replies, [ask_case(case, spec.seed) for case in cases if case.kind == "question"]))
     for case in cases:

@@ -7,4 +7,5 @@ from branchwork_resources.storage.tables import Tables
 
 
 def report_path(tables: Tables, batch_id: str) -> Path:
+    """Return the path of a batch's HTML report."""
     return tables.home / "reports" / "psychohistory" / f"{check_batch_id(batch_id)}.html"

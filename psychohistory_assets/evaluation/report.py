@@ -12,9 +12,11 @@ from branchwork_resources.files import write_text
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Checkpoint
 from branchwork_resources.web import charts, templates
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.stored import stored_splits
 from psychohistory_assets.evaluation.location import report_path
-from psychohistory_assets.evaluation.summary import FORMS, Result, cells, distinct, findings, verdicts
+from psychohistory_assets.evaluation.summary import FORMS, Result, findings, table_row, verdicts, without_repeats
+from psychohistory_assets.scoring.matching.matcher import ENTAILMENT
 from psychohistory_assets.tables import FORECASTS, SCORES
 from psychohistory_assets.training.checkpoints import CHECKPOINTS, folder_of
 
@@ -23,9 +25,10 @@ _SHOWN = ("baseline", "sft", "grpo", "crowd")
 
 
 def write_report(tables: Tables, batch_id: str, results: Sequence[Result], model: str, cutoff: str | None) -> Path:
+    """Write a batch's results, charts and example trees to its HTML report, and return the path."""
     placed = stored_splits(tables, batch_id)
     tested = [item.case for item in placed if item.split == "test"]
-    shown = distinct(results)
+    shown = without_repeats(results)
     matches = (
         tables[SCORES].scan(batch_id).filter(pl.col("matched").list.len() > 0).sort("position", "depth", "forecaster")
     )
@@ -33,12 +36,13 @@ def write_report(tables: Tables, batch_id: str, results: Sequence[Result], model
     html = page.render(
         batch_id=batch_id,
         model=model,
+        by_entailment=ForecastBatches(tables).load(batch_id).judge == ENTAILMENT,
         cutoff=cutoff,
         placed=placed,
         tested=tested,
         test_from=min(case.date for case in tested),
         after_cutoff=sum(case.date.isoformat() > cutoff for case in tested) if cutoff else None,
-        tables={form: [cells(result) for result in shown if result["form"] == form] for form in FORMS},
+        tables={form: [table_row(result) for result in shown if result["form"] == form] for form in FORMS},
         plots={form: reliability_plot(results, form) for form in FORMS},
         trees=[r for r in results if (r["cases"], r["form"]) == ("all", "open") and r["forecaster"] in _SHOWN],
         verdicts=verdicts(results),
@@ -52,6 +56,7 @@ def write_report(tables: Tables, batch_id: str, results: Sequence[Result], model
 
 
 def reliability_plot(results: Sequence[Result], form: str) -> Markup:
+    """Draw a chart of the probabilities that each forecaster stated against how often the events happened."""
     series = {
         result["forecaster"]: [(part["stated"], part["observed"], part["events"]) for part in result["reliability"]]
         for result in results
@@ -62,6 +67,7 @@ def reliability_plot(results: Sequence[Result], form: str) -> Markup:
 
 
 def training_curve(checkpoint: Checkpoint) -> Markup:
+    """Draw a chart of a checkpoint's loss or reward at each step of training."""
     names = {"sft": ("loss", "heldout_loss"), "grpo": ("reward", "calibration", "sharpness", "diversity", "coherence")}
     series = {name.replace("_", " "): checkpoint.curve(name) for name in names[checkpoint.stage]}
     before, after = (checkpoint.metrics.get(f"reward_{when}") for when in ("before", "after"))

@@ -25,6 +25,7 @@ Named = tuple[str, str, Scored]
 
 
 def score_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Score a batch's stored forecasts and the trivial forecasters on every test outcome, and store the scores."""
     spec, placed = Batch.model_validate(batch), stored_splits(tables, batch_id)
     forecasts = required_rows(tables, FORECASTS, batch_id)
     if forecasts[0]["splits"] != splits_version(placed):
@@ -82,4 +83,5 @@ def _closed_form(case: Case) -> str:
 
 
 def _within_reach(case: Case) -> Case:
+    """Drop the outcomes that lie deeper than a tree can grow."""
     return case.model_copy(update={"outcomes": case.outcomes[:DEEPEST]})

@@ -33,6 +33,8 @@ Result = dict[str, Any]
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of one check on a trained model, with a sentence that explains it."""
+
     name: str
     passed: bool
     description: str
@@ -44,7 +46,10 @@ class Verdict:
 
 
 def summarise(rows: Iterable[Row]) -> list[Result]:
-    """Return a result for each form and forecaster, on `all` test cases and on any that are `after_cutoff`."""
+    """Aggregate rows of scores into metrics for each forecaster and form.
+
+    There is a result for `all` test cases, and another for those that are after the model's knowledge cutoff.
+    """
     groups: defaultdict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row["position"], row["depth"])):
         for cases in ("all", "after_cutoff") if row["after_cutoff"] else ("all",):
@@ -79,13 +84,13 @@ def findings(results: Sequence[Result]) -> list[Verdict]:
     return [_finding(result["form"], result["against_trivial"]) for result in final]
 
 
-def distinct(results: Sequence[Result]) -> list[Result]:
+def without_repeats(results: Sequence[Result]) -> list[Result]:
     """Drop the results after the cutoff wherever they only repeat the results on all cases."""
     sizes = {(r["form"], r["forecaster"]): r["outcomes"] for r in results if r["cases"] == "all"}
     return [r for r in results if r["cases"] == "all" or r["outcomes"] != sizes[r["form"], r["forecaster"]]]
 
 
-def cells(result: Result) -> dict[str, str]:
+def table_row(result: Result) -> dict[str, str]:
     """Format a result as a row of a table."""
     hit = "match_rate" if result["form"] == "open" else "accuracy"
     values, ranges, change = result | result.get("match_coverage", {}), result["intervals"], result["loss_change"]

@@ -1,1 +1,1 @@
-"""Asking a model, with or without an adapter, for probability trees and for spreads over candidates."""
+"""Ask a model, with or without an adapter, for probability trees and for the probabilities of given candidates."""

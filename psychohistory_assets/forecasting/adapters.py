@@ -14,7 +14,7 @@ BASELINE = "baseline"
 
 
 @dataclass(frozen=True)
-class Choice:
+class AdapterChoice:
     """A base model, or None for the one in the settings, and the folder of an adapter to apply to it."""
 
     model: str | None = None
@@ -23,21 +23,24 @@ class Choice:
     batch: str | None = None
 
 
-def choices(tables: Tables) -> dict[str, Choice]:
-    """Return every choice by name. `BATCH/baseline` is the model that the batch trained, without an adapter."""
-    found = {BASELINE: Choice()}
+def adapter_choices(tables: Tables) -> dict[str, AdapterChoice]:
+    """Return the available models and adapters by name. `BATCH/baseline` is a batch's model before training."""
+    found = {BASELINE: AdapterChoice()}
     rows = [(row, stage) for stage, table in CHECKPOINTS.items() for row in tables[table].scan().collect().to_dicts()]
     for row, stage in sorted(rows, key=lambda pair: pair[0]["batch_id"]):
         for name, adapter in ((BASELINE, None), (stage, str(folder_of(tables, row)))):
-            found[f"{row['batch_id']}/{name}"] = Choice(
+            found[f"{row['batch_id']}/{name}"] = AdapterChoice(
                 row["base_model"], row["base_revision"], adapter, row["batch_id"]
             )
     return found
 
 
-def choose(tables: Tables, name: str) -> Choice:
-    """Look up a name. A batch's ID means its last stage, and a stage alone is enough if only one batch has it."""
-    known = choices(tables)
+def choose_adapter(tables: Tables, name: str) -> AdapterChoice:
+    """Find the model and adapter that a user's name or folder refers to.
+
+    A batch's ID alone means its last stage, and a stage alone is enough if only one batch has it.
+    """
+    known = adapter_choices(tables)
     stages = [full for full in known if full.endswith(f"/{name}")]
     for full in (name, f"{name}/grpo", f"{name}/sft", *(stages if len(stages) == 1 else ())):
         if full in known:
@@ -45,11 +48,11 @@ def choose(tables: Tables, name: str) -> Choice:
     folder = Path(name).expanduser().resolve()
     if folder.is_dir():
         config = read_adapter_config(str(folder))
-        return Choice(config.get("base_model_name_or_path"), config.get("revision"), str(folder))
+        return AdapterChoice(config.get("base_model_name_or_path"), config.get("revision"), str(folder))
     raise BranchworkError(f"There is no adapter {name!r}; give an adapter's folder or one of: {', '.join(known)}.")
 
 
-def first_fair_day(tables: Tables, choice: Choice) -> date:
+def first_unseen_day(tables: Tables, choice: AdapterChoice) -> date:
     """Return the day after the last outcome that a batch's adapter was trained on, or `date.min` for other models."""
     if not (choice.batch and choice.adapter):
         return date.min

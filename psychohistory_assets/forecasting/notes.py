@@ -17,10 +17,10 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
 from branchwork_resources.settings import EnvironmentSettings
 from psychohistory_assets.cases.case import YES_NO, Seed
-from psychohistory_assets.cases.factory.sources import Passage, read_timeline
 from psychohistory_assets.cases.periods import without_dates
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.scoring.matching.likeness import embed
+from psychohistory_assets.cases.timelines import Passage, read_timeline
+from psychohistory_assets.scoring.matching.embeddings import embed
 
 SUFFIXES = ".txt", ".md", ".markdown", ".csv", ".tsv", ".json", ".jsonl"
 LONGEST_PASSAGE = 400
@@ -34,7 +34,8 @@ NAME_BONUS = 0.15
 """Added to the cosine of a passage that shares a name with the subject, and taken from one with only other names."""
 NEWS_BONUS, NEWS_DAYS = 0.1, 30
 """A bonus to the cosine of a new passage, and the number of days in which it falls to about a third."""
-_NAME = re.compile(r"(?<=[^.!?:] )[A-Z]\w+")
+_NAME = re.compile(r"(?<=[^.!?:] )[A-Z]\w+|^[A-Z]\w+(?=['’]s )")
+"""A capitalised word that does not open a sentence, or that opens the text as an owner."""
 
 
 class NotesSettings(EnvironmentSettings):
@@ -42,7 +43,7 @@ class NotesSettings(EnvironmentSettings):
 
 
 class Notes:
-    """Dated passages to search. `remarks` say what was left out when they were read."""
+    """An analyst's dated notes, split into passages that can be searched. `remarks` say what could not be read."""
 
     def __init__(self, models: Models, passages: Iterable[Passage] = (), remarks: Sequence[str] = ()) -> None:
         self._models = models
@@ -57,6 +58,7 @@ class Notes:
         return self._retrieve(seed.event, until or seed.date or date.today())
 
     def about_question(self, question: Question) -> list[Passage]:
+        """Return the passages most relevant to a question, oldest first. None is later than the day it was asked."""
         options = "" if question.options == YES_NO else f" Is it {', '.join(question.options)}?"
         return self._retrieve(question.text + options, question.asked)
 
@@ -70,9 +72,6 @@ class Notes:
         best = [index for index in np.argsort(-worth, kind="stable") if cosines[index] >= RELEVANT][:PASSAGES]
         latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-PASSAGES:]
         return [self.passages[index] for index in sorted({*best, *latest})]
-
-    def inform(self, seed: Seed, until: date | None = None) -> Seed:
-        return with_passages(seed, self.about(seed, until))
 
     def _name_bonuses(self, subject: str, known: int) -> NDArray[np.float64]:
         """Return each passage's bonus for its names. An embedding hardly tells one town's election from another's."""
@@ -98,6 +97,7 @@ class Notes:
 
 
 def with_passages(seed: Seed, passages: Iterable[Passage]) -> Seed:
+    """Return a copy of the seed that carries these passages as its notes."""
     return seed.model_copy(update={"notes": tuple(f"{passage.date}: {passage.text}" for passage in passages)})
 
 

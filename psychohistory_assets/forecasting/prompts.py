@@ -38,6 +38,7 @@ def ask_open(seed: Seed, path: Sequence[str], branches: int) -> Request:
 
 
 def write_open(events: Sequence[tuple[str, float]]) -> str:
+    """Format events and their chances as the reply that `ask_open` expects, for use as a training example."""
     return "".join(
         f"Event {number}: {event}\nChance {number}: {_percent(chance)}\n"
         for number, (event, chance) in enumerate(events, 1)
@@ -51,26 +52,31 @@ def read_open(request: Request, text: str) -> list[tuple[str, float]]:
 
 
 def headline(written: str) -> str:
+    """Tidy an event that a model wrote, by collapsing its whitespace and removing its final full stop."""
     text = " ".join(written.split())
     return text if text[-3:-2] == "." else text.rstrip(".")
 
 
-def ran_on(event: str) -> bool:
+def was_cut_off(event: str) -> bool:
     """Return whether a headline reached the limit of words, which means that it was cut off."""
     return len(event.split()) >= MOST_WORDS
 
 
 @dataclass(frozen=True)
 class ClosedQuestion:
+    """A request for the chance of each of some given candidates."""
+
     request: Request
     candidates: tuple[str, ...]
 
     def write(self, chances: Sequence[float]) -> str:
+        """Format these chances as the reply to the request, for use as a training example."""
         assert self.request.form
         fields = self.request.form.fields
         return "".join(f"{field.label}: {_percent(chance)}\n" for field, chance in zip(fields, chances, strict=True))
 
     def read(self, text: str) -> dict[str, float]:
+        """Parse a reply into the chance of each candidate."""
         return dict(zip(self.candidates, map(_chance, _values(self.request, text)), strict=True))
 
 
@@ -106,6 +112,7 @@ def candidates(case: Case, index: int, seed: int) -> tuple[str, ...]:
 
 
 def _story(kind: str, seed: Seed, path: Sequence[str]) -> str:
+    """Write what the model is told before its task: the notes, the seed and the events that have followed so far."""
     most = LONGEST_CONTEXT[kind]
     lines = [
         *(("Note", note) for note in seed.notes),

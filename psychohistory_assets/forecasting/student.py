@@ -22,7 +22,7 @@ SHORT, LONGEST = 200, 600
 
 
 @dataclass(frozen=True)
-class BriefQuestion:
+class OneWordPrompt:
     """A prompt, and the option that each possible reply stands for."""
 
     messages: list[Message]
@@ -34,11 +34,12 @@ class BriefQuestion:
         return Request(self.messages, Sampling(temperature=1, top_p=1, max_tokens=2))
 
     def label(self, option: str) -> str:
+        """Return the reply that stands for an option: Yes, No or a letter."""
         return next(label for label, its_option in self.options.items() if its_option == option)
 
 
-def ask_briefly(seed: Seed, options: tuple[str, ...]) -> BriefQuestion:
-    """Write the prompt: the notes and the question, without its background."""
+def one_word_prompt(seed: Seed, options: tuple[str, ...]) -> OneWordPrompt:
+    """Build the prompt that asks for a one-word answer to a question. It has the notes but not the background."""
     asked, mark, _ = seed.event.partition("?")
     text = seed.event if len(seed.event) <= SHORT else f"{asked[:LONGEST]}{mark}"
     lines = [_relative_dates(line, seed.date) for line in (*seed.notes, text)]
@@ -47,15 +48,19 @@ def ask_briefly(seed: Seed, options: tuple[str, ...]) -> BriefQuestion:
     else:
         labelled, task = dict(zip(string.ascii_uppercase, options, strict=False)), "Forecast the answer's letter."
         lines += [f"{label}. {option}" for label, option in labelled.items()]
-    return BriefQuestion([{"role": "system", "content": task}, {"role": "user", "content": "\n".join(lines)}], labelled)
+    return OneWordPrompt([{"role": "system", "content": task}, {"role": "user", "content": "\n".join(lines)}], labelled)
 
 
-def ask_case(case: Case, seed: int) -> BriefQuestion:
-    return ask_briefly(case.seed, candidates(case, 0, seed))
+def ask_case(case: Case, seed: int) -> OneWordPrompt:
+    """Build the one-word prompt for a case that is a question, with its options in an order that hides the answer."""
+    return one_word_prompt(case.seed, candidates(case, 0, seed))
 
 
-def student_odds(replies: Replies, questions: list[BriefQuestion]) -> list[dict[str, float]]:
-    """Return each option's probability. A model that thinks of no valid answer gives even odds."""
+def student_odds(replies: Replies, questions: list[OneWordPrompt]) -> list[dict[str, float]]:
+    """Ask the model each question, and return the probability that it gives to each option.
+
+    The odds are even if none of its likely replies is a valid answer.
+    """
     found = []
     for question, reply in zip(
         questions, replies.whole([first_token_request(q.messages) for q in questions]), strict=True

@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from psychohistory_assets.cases.case import Seed, wording
-from psychohistory_assets.forecasting.prompts import ask_open, ran_on, read_open
+from psychohistory_assets.forecasting.prompts import ask_open, read_open, was_cut_off
 from psychohistory_assets.forecasting.replies import Replies
-from psychohistory_assets.tree import Node, shares
+from psychohistory_assets.tree import Node, scaled_to_fit
 
 DEEPEST = 5
 BRANCHES = 3
@@ -40,7 +40,8 @@ def grow(
         ]
 
 
-def grown(replies: Replies, wanted: Sequence[tuple[Seed, int]], branches: int = BRANCHES) -> list[Node]:
+def grow_fully(replies: Replies, wanted: Sequence[tuple[Seed, int]], branches: int = BRANCHES) -> list[Node]:
+    """Grow a tree from each seed to its depth, and return the finished trees."""
     *_, trees = grow(replies, wanted, branches)
     return trees
 
@@ -48,8 +49,8 @@ def grown(replies: Replies, wanted: Sequence[tuple[Seed, int]], branches: int = 
 def _siblings(events: Sequence[tuple[str, float]]) -> list[Node]:
     """Turn events into nodes, likeliest first. Repeats are merged, and cut-off events go to "something else"."""
     nodes: dict[str, Node] = {}
-    for (event, _), share in zip(events, shares([chance for _, chance in events]), strict=True):
-        if not ran_on(event):
+    for (event, _), share in zip(events, scaled_to_fit([chance for _, chance in events]), strict=True):
+        if not was_cut_off(event):
             node = nodes.setdefault(wording(event), Node(event, 0.0))
             node.probability = min(node.probability + share, 1.0)
     return sorted(nodes.values(), key=lambda node: -node.probability)

@@ -1,1 +1,1 @@
-"""Scoring forecasts against what happened, in ways that only a better forecast can improve."""
+"""Score forecasts against what happened, in ways that only a better forecast can improve."""

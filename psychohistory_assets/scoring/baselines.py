@@ -8,6 +8,7 @@ Spread = dict[str, float]
 
 
 def uniform(outcome: Outcome) -> Spread:
+    """Give the same weight to an outcome and to each of its alternatives."""
     return dict.fromkeys(_candidates(outcome), 1.0)
 
 
@@ -26,6 +27,7 @@ def longest(outcome: Outcome, rate: float) -> Spread:
 
 
 def crowd(outcome: Outcome) -> Spread | None:
+    """Return the crowd's probability for each of a question's two answers, or None if it had no crowd."""
     if outcome.crowd is None:
         return None
     return {outcome.event: outcome.crowd, outcome.alternatives[0]: 1 - outcome.crowd}

@@ -7,7 +7,7 @@ from typing import Any
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.records import strict_records
-from psychohistory_assets.cases.forms import event_text, identify
+from psychohistory_assets.cases.forms import event_text, record_id
 from psychohistory_assets.cases.problem import Problem
 from psychohistory_assets.cases.reading import read_cases, require_usable
 from psychohistory_assets.cases.splits import stories
@@ -58,6 +58,7 @@ def score_files(matcher: Matcher, cases_path: Path, trees_path: Path) -> dict[st
 
 
 def read_pairs(path: Path) -> list[Pair]:
+    """Read a JSON Lines file in which each line has an `actual` and a `predicted` event."""
     pairs = []
     for record in strict_records(path, "actual", "predicted"):
         try:
@@ -73,7 +74,7 @@ def read_pairs(path: Path) -> list[Pair]:
 def _read_trees(path: Path, known: set[str]) -> defaultdict[str, list[Node]]:
     trees: defaultdict[str, list[Node]] = defaultdict(list)
     for record in strict_records(path, "case_id", "tree"):
-        case_id = identify(record.fields)
+        case_id = record_id(record.fields)
         try:
             if case_id not in known:
                 raise ValueError(f"there is no case {case_id!r}; check the ID")

@@ -19,7 +19,7 @@ _FLAGS = {
 
 
 def open_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str, Any]:
-    """Return the metrics of trees. `stories` gives the story that each score belongs to."""
+    """Return the perplexity, Brier score and match rate of trees. `stories` groups the scores for intervals."""
     kinds = Counter(score.match or "no" for score in scores)
     counts = {f"{kind}_matches": kinds[kind] for kind in ("exact", "semantic", "llm", "no")}
     by_depth: defaultdict[int, list[Scored]] = defaultdict(list)
@@ -42,6 +42,7 @@ def open_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str, 
 
 
 def closed_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str, Any]:
+    """Return the perplexity, Brier score and accuracy of choices among given candidates, with intervals."""
     right = [score.top_choice for score in scores]
     metrics = _shared_metrics(scores, stories)
     metrics["intervals"]["accuracy"] = interval(right, stories)
@@ -49,6 +50,7 @@ def closed_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str
 
 
 def match_rate(scores: Sequence[Scored]) -> float:
+    """Return the share of outcomes that some prediction matched."""
     return fmean(score.match is not None for score in scores)
 
 

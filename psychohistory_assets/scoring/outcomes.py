@@ -13,7 +13,7 @@ _KINDS: tuple[Match, ...] = ("exact", "semantic")
 
 
 def rivals(case: Case, index: int) -> tuple[str, ...]:
-    """Return what was already known before an outcome, and what might have happened in its place."""
+    """Return the events that a prediction must not also match: the seed, earlier outcomes and false alternatives."""
     return case.seed.event, *case.before(index), *case.outcomes[index].alternatives
 
 

@@ -25,6 +25,7 @@ class Scored:
 
     @property
     def probability(self) -> float:
+        """The total probability that was given to what happened."""
         return min(math.fsum(self.right), 1.0)
 
     @property
@@ -38,6 +39,7 @@ class Scored:
 
     @property
     def loss(self) -> float:
+        """The log loss, -ln p, where p is never taken to be below `FLOOR`."""
         return -math.log(max(self.probability, FLOOR)) or 0.0
 
     @property

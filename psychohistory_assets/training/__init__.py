@@ -1,1 +1,1 @@
-"""What forecasting gives to the shared SFT and GRPO routines: examples, tasks and a reward."""
+"""Train a forecaster with the shared SFT and GRPO routines, by giving them examples, tasks and a reward."""

@@ -15,7 +15,7 @@ from branchwork_resources.models.language import Request
 from branchwork_resources.training import Example
 from psychohistory_assets.cases.case import Case
 from psychohistory_assets.forecasting.prompts import ClosedQuestion, ask_closed, ask_open, candidates, write_open
-from psychohistory_assets.forecasting.student import BriefQuestion, ask_case
+from psychohistory_assets.forecasting.student import OneWordPrompt, ask_case
 
 PRIOR = 2.0
 """The weight of each candidate before the outcome, which adds 1, is seen."""
@@ -23,17 +23,20 @@ PRIOR = 2.0
 
 @dataclass(frozen=True)
 class Task:
-    """A request about one outcome. It is in the `closed` form, or is a `question`, or else is in the open form."""
+    """A request about one outcome of a case. In the open form, neither `closed` nor `question` is set."""
 
     case: Case
     index: int
     request: Request
     closed: ClosedQuestion | None = None
-    question: BriefQuestion | None = None
+    question: OneWordPrompt | None = None
 
 
 def tasks(cases: Sequence[Case], branches: int, seed: int) -> Iterator[Task]:
-    """Yield the chains' tasks in order, and then the questions' shuffled, since neighbours share a training step."""
+    """Yield the prompts that training uses for these cases.
+
+    Chains come in order. Questions are shuffled, so that one training step does not see only neighbours.
+    """
     for case in cases:
         for index, outcome in enumerate(case.outcomes if case.kind == "chain" else ()):
             yield Task(case, index, ask_open(case.seed, case.before(index), branches))
@@ -47,6 +50,7 @@ def tasks(cases: Sequence[Case], branches: int, seed: int) -> Iterator[Task]:
 
 
 def examples(cases: Sequence[Case], branches: int, seed: int) -> Iterator[Example]:
+    """Yield the supervised training examples for these cases, each a prompt with the reply to be learnt."""
     for task in tasks(cases, branches, seed):
         case, index = task.case, task.index
         if task.question:

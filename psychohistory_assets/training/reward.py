@@ -12,14 +12,15 @@ from branchwork_resources.digest import digest
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.language import Reply
 from psychohistory_assets.cases.case import Case
-from psychohistory_assets.forecasting.prompts import ran_on, read_open
-from psychohistory_assets.scoring.matching.catch_alls import catch_alls
-from psychohistory_assets.scoring.matching.likeness import cosines
+from psychohistory_assets.forecasting.prompts import read_open, was_cut_off
+from psychohistory_assets.scoring.matching.catch_alls import find_catch_alls
+from psychohistory_assets.scoring.matching.embeddings import cosines
 from psychohistory_assets.scoring.matching.matcher import Matcher
-from psychohistory_assets.scoring.outcomes import Scored, score_events, score_spread
+from psychohistory_assets.scoring.outcomes import score_events, score_spread
+from psychohistory_assets.scoring.scored import Scored
 from psychohistory_assets.scoring.version import SCORING_VERSION
 from psychohistory_assets.training.examples import Task
-from psychohistory_assets.tree import shares
+from psychohistory_assets.tree import scaled_to_fit
 from psychohistory_assets.words import content_words, stems
 
 VERSION = digest(2, SCORING_VERSION, length=12)
@@ -29,6 +30,7 @@ RELEVANT = 0.25
 
 
 def reward(matcher: Matcher, tasks: Sequence[Task], replies: Sequence[Reply]) -> list[dict[str, float]]:
+    """Return GRPO's reward for each reply to its task, together with the terms that make it up."""
     terms: dict[int, dict[str, float]] = {}
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for row, (task, reply) in enumerate(zip(tasks, replies, strict=True)):
@@ -68,7 +70,7 @@ def open_terms(
     as a share of the distinct events written.
     """
     stated = [chance for _, chance in events]
-    offered = [(event, share) for (event, _), share in zip(events, shares(stated), strict=True) if share]
+    offered = [(event, share) for (event, _), share in zip(events, scaled_to_fit(stated), strict=True) if share]
     scored, hits = score_events(matcher, case, index, offered)
     different = matcher.merge_repeats({event: 1.0 for event, _ in offered})
     story = [told for told in (case.seed.event, case.seed.context, *case.before(index)) if told]
@@ -107,8 +109,8 @@ def _terms(scored: Scored, *, diversity: float, coherence: float) -> dict[str, f
 def _count_sound(models: Models, events: list[str], story: list[str], hits: set[str]) -> int:
     """Count the events that came true, or else are complete, definite, new and about the story."""
     others = [event for event in events if event not in hits]
-    definite = [event for event, is_empty in zip(others, catch_alls(models, others), strict=True) if not is_empty]
-    news = [event for event in definite if _is_news(event, story) and not ran_on(event)]
+    definite = [event for event, is_empty in zip(others, find_catch_alls(models, others), strict=True) if not is_empty]
+    news = [event for event in definite if _is_news(event, story) and not was_cut_off(event)]
     pairs = [(event, told) for event in news for told in story]
     relevant = {
         event for (event, _), likeness in zip(pairs, cosines(models, pairs), strict=True) if likeness >= RELEVANT

@@ -10,7 +10,7 @@ from branchwork_resources.models.client import Models
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training.launch import in_processes
 from psychohistory_assets.batch import Batch
-from psychohistory_assets.cases.splits import Placed
+from psychohistory_assets.cases.splits import PlacedCase
 from psychohistory_assets.cases.stored import learnable, splits_version, stored_splits
 from psychohistory_assets.scoring.matching.matcher import Matcher
 from psychohistory_assets.training import reward
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 def run_stage(tables: Tables, models: Models, stage: str, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
-    """Train in as many processes as the batch asks for, and return the checkpoint's `folder`."""
+    """Run SFT or GRPO for a batch in as many processes as it asks for, and return the checkpoint's `folder`."""
     return in_processes(
         batch.get("processes", 1),
         run_sft if stage == "sft" else run_grpo,
@@ -33,6 +33,7 @@ def run_stage(tables: Tables, models: Models, stage: str, batch_id: str, batch: 
 
 
 def run_sft(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Fine-tune an adapter on a batch's training cases, and return the checkpoint's `folder`."""
     from branchwork_resources.training.sft import train_sft
 
     placed = stored_splits(tables, batch_id)
@@ -53,6 +54,7 @@ def run_sft(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]
 
 
 def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any]) -> dict[str, Any]:
+    """Train a batch's SFT adapter further by reinforcement learning, and return the checkpoint's `folder`."""
     from branchwork_resources.training.grpo import train_grpo
 
     placed = stored_splits(tables, batch_id)
@@ -72,7 +74,7 @@ def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any
     return {"folder": str(checkpoint.folder)}
 
 
-def _settings(batch: dict[str, Any], placed: list[Placed]) -> Batch:
+def _settings(batch: dict[str, Any], placed: list[PlacedCase]) -> Batch:
     spec = Batch.model_validate(batch)
     return spec.for_questions() if all(item.case.kind == "question" for item in placed) else spec
 

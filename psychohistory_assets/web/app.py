@@ -17,10 +17,10 @@ from branchwork_resources.models.language import LanguageModel
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.web.app import page_app
 from psychohistory_assets.cases.case import Seed
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.forms import typed_seed
+from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.evaluation.location import report_path
-from psychohistory_assets.forecasting.adapters import BASELINE, choices
+from psychohistory_assets.forecasting.adapters import BASELINE, adapter_choices
 from psychohistory_assets.forecasting.notes import read_notes, with_passages
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.forecasting.trees import DEEPEST, grow
@@ -69,18 +69,20 @@ def adapters(tables: AppTables) -> list[dict[str, str | None]]:
             if choice.batch and report_path(tables, choice.batch).exists()
             else None,
         }
-        for name, choice in choices(tables).items()
+        for name, choice in adapter_choices(tables).items()
     ]
 
 
 @router.get("/reports/{batch_id}", include_in_schema=False)
 def report(tables: AppTables, batch_id: str) -> FileResponse:
+    """Serve a batch's HTML report."""
     if not (path := report_path(tables, batch_id)).exists():
         raise HTTPException(404, f"{batch_id} has no report; run `branchwork forecast run {batch_id}`.")
     return FileResponse(path, headers={"Cache-Control": "no-cache"})
 
 
 def _until_answered() -> Iterator[ExitStack]:
+    """Provide a stack of callbacks that run when the response ends or the client disconnects."""
     with ExitStack() as stack:
         yield stack
 
@@ -90,7 +92,7 @@ def tree(
     tables: AppTables, asked: TreeRequest, request: Request, stack: Annotated[ExitStack, Depends(_until_answered)]
 ) -> StreamingResponse:
     """Stream the tree as JSON Lines while it grows, then its likeliest path or an error. Disconnecting stops it."""
-    seed, known = typed_seed(asked.event, asked.date, asked.context), choices(tables)
+    seed, known = typed_seed(asked.event, asked.date, asked.context), adapter_choices(tables)
     if asked.adapter not in known:
         raise BranchworkError(f"There is no adapter {asked.adapter[:100]!r}; give one of: {', '.join(known)}.")
     choice = known[asked.adapter]

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from branchwork_resources.web import charts, templates
 from branchwork_resources.web.app import POLICY
 from psychohistory_assets.answering.history import stated_in, tracked_questions
-from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words, standing, summary
+from psychohistory_assets.answering.track_record import SOURCE_NAMES, describe_summary, format_forecast, summary
 
 PER_PAGE = 50
 
@@ -23,6 +23,7 @@ def questions(
     show: Literal["all", "open", "resolved", "annulled"] = "all",
     page: Annotated[int, Query(ge=1)] = 1,
 ) -> HTMLResponse:
+    """Render one page of the ledger's questions, filtered by words and status, under the track record."""
     every, seal = tracked_questions(request.app.state.tables)
     found = summary(every, seal)
     chosen = [
@@ -33,10 +34,10 @@ def questions(
     ]
     points = [(part["stated"], part["observed"], part["events"]) for part in found["reliability"]]
     environment = templates(Path(__file__).with_name("templates"))
-    environment.filters |= {"in_words": in_words, "stated": stated_in}
+    environment.filters |= {"format_forecast": format_forecast, "stated": stated_in}
     html = environment.get_template("questions.html").render(
         summary=found,
-        standing=standing(found),
+        standing=describe_summary(found),
         names=SOURCE_NAMES,
         plot=charts.scatter(
             {"forecasts": points},

@@ -14,7 +14,7 @@ from branchwork_resources.errors import BranchworkError
 @click.command()
 @click.argument("file", type=FILE, required=False)
 @click.option("--source", type=FILE, help="A timeline, to check in place of cases.")
-@click.option("--notes", type=FILE, help="Notes, to list with the day from which each passage may be read.")
+@click.option("--notes", type=FILE, help="Notes, to list with the date of each passage.")
 @json_option
 def check(file: Path | None, source: Path | None, notes: Path | None, as_json: bool) -> None:
     """Say which cases or questions in FILE are usable, and what is wrong with the others."""
@@ -48,10 +48,10 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
     from branchwork.launch import launch
     from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.batch import ForecastBatches
-    from psychohistory_assets.cases.factory.sources import read_passages
     from psychohistory_assets.cases.reading import read_cases, require_usable
+    from psychohistory_assets.cases.timelines import read_passages
     from psychohistory_assets.definitions import defs
-    from psychohistory_assets.evaluation.summary import cells, distinct, findings, summarise, verdicts
+    from psychohistory_assets.evaluation.summary import findings, summarise, table_row, verdicts, without_repeats
     from psychohistory_assets.tables import SCORES
 
     tables = Tables()
@@ -73,7 +73,7 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
     print_text("Cases: " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items()) + ".\n")
     print_text("".join(f"{finding.description}\n" for finding in findings(results)))
     columns = "Form", "Forecaster", "Perplexity", "Brier, 0 to 2", "Matched or right"
-    rows = [[row[name] for name in columns] for row in map(cells, distinct(results))]
+    rows = [[row[name] for name in columns] for row in map(table_row, without_repeats(results))]
     print_text("\n".join(aligned([columns, *rows], text_columns=len(columns))) + "\n")
     has_trees = any(result["form"] == "open" for result in results)
     for verdict in verdicts(results) if has_trees else ():
@@ -84,7 +84,7 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
 
 
 def _check_source(source: Path, as_json: bool) -> None:
-    from psychohistory_assets.cases.factory.sources import read_timeline
+    from psychohistory_assets.cases.timelines import read_timeline
 
     found = read_timeline(source)
     if as_json:

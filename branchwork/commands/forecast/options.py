@@ -17,7 +17,8 @@ adapter_option = click.option(
 _MOST_REMARKS = 20
 
 
-def remark(remarks: Sequence[str]) -> None:
+def print_remarks(remarks: Sequence[str]) -> None:
+    """Print the first twenty remarks to standard error, and say how many more there are."""
     with redirect_stdout(sys.stderr):
         for said in remarks[:_MOST_REMARKS]:
             print_text(f"{said}.")

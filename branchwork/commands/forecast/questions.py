@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
-from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, remark
+from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, print_remarks
 from branchwork.output import aligned, json_option, print_json, print_text
+from branchwork_resources.garbage import reduced_gc
 from branchwork_resources.phrases import ranged
 
 
@@ -67,6 +68,7 @@ def ask(
 @click.option("--date", default="", help="For one question: the day that it resolved, by default today.")
 @click.option("--correct", is_flag=True, help="Let these outcomes take the place of ones recorded by mistake.")
 @json_option
+@reduced_gc()
 def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, as_json: bool) -> None:
     """Record the outcomes in a file, or one question's OUTCOME, and score the ledger's forecasts.
 
@@ -74,7 +76,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
     """
     from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.answering.history import tracked_questions
-    from psychohistory_assets.answering.track_record import SOURCE_NAMES, standing, summary
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, describe_summary, summary
 
     added = 0
     if subject:
@@ -86,7 +88,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
     found = summary(*tracked_questions(Tables()))
     if as_json:
         return print_json({"added": added} | found)
-    print_text(f"Outcomes added: {added}. Questions still open: {found['open']}.\n{standing(found)}")
+    print_text(f"Outcomes added: {added}. Questions still open: {found['open']}.\n{describe_summary(found)}")
     rows = [
         (SOURCE_NAMES[name], str(s["questions"]), f"{s['brier']:.3f}", ranged(s["gain"], s["gain_interval"], "+.3f"))
         for name, s in found["sources"].items()
@@ -97,15 +99,17 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
 
 def _print_forecast(forecast: dict[str, Any], *, with_evidence: bool) -> None:
     from psychohistory_assets.answering.history import stated_in
-    from psychohistory_assets.answering.track_record import SOURCE_NAMES, in_words
+    from psychohistory_assets.answering.track_record import SOURCE_NAMES, format_forecast
 
-    stated = in_words(stated_in(forecast)) if forecast["informed"] else "No evidence, so even odds:"
+    stated = format_forecast(stated_in(forecast)) if forecast["informed"] else "No evidence, so even odds:"
     print_text(f"{stated:>4}  {forecast['question'][:160]}  [{forecast['id']}]")
     evidence = forecast["evidence"]
     if with_evidence:
         for name, estimate in evidence["estimates"].items():
             if name in evidence["weights"]:
-                print_text(f"      {SOURCE_NAMES[name]}: {in_words(estimate)} (weight {evidence['weights'][name]:g})")
+                print_text(
+                    f"      {SOURCE_NAMES[name]}: {format_forecast(estimate)} (weight {evidence['weights'][name]:g})"
+                )
         for past in evidence["similar"]:
             turned = f" (counts for {past['supports']} here)" if past["supports"] not in (None, past["outcome"]) else ""
             print_text(f"      Resolved {past['outcome']}: {past['question'][:160]}{turned}")
@@ -130,5 +134,5 @@ def _run_asset(job: str, asset: str, config: dict[str, Any]) -> dict[str, Any]:
     from psychohistory_assets.defs.partitions import KEY_PREFIX
 
     made = launch(defs, job, config={f"{KEY_PREFIX}__{asset}": config})[asset]
-    remark(made["remarks"])
+    print_remarks(made["remarks"])
     return made

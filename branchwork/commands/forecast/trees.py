@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, remark
+from branchwork.commands.forecast.options import FILE, adapter_option, notes_option, print_remarks
 from branchwork.output import json_option, print_json, print_text
 from branchwork_resources.phrases import ranged
 
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from psychohistory_assets.tree import Node
 
 _judge_option = click.option(
-    "--judge", metavar="MODEL", help="The model that matches events. By default, the judge in the settings."
+    "--judge",
+    metavar="MODEL",
+    help="The model that matches events, or `entailment` for a quick check. By default, the judge.",
 )
 
 
@@ -36,15 +38,15 @@ def tree(
     from branchwork_resources.models.client import Models
     from branchwork_resources.storage.tables import Tables
     from psychohistory_assets.cases.forms import typed_seed
-    from psychohistory_assets.forecasting.adapters import choose
+    from psychohistory_assets.forecasting.adapters import choose_adapter
     from psychohistory_assets.forecasting.notes import read_notes, with_passages
     from psychohistory_assets.forecasting.replies import Replies
     from psychohistory_assets.forecasting.trees import grow
 
     tables, models = Tables(), Models()
-    start, choice = typed_seed(event, date, context), choose(tables, adapter)
+    start, choice = typed_seed(event, date, context), choose_adapter(tables, adapter)
     written = read_notes(models, notes)
-    remark(written.remarks)
+    print_remarks(written.remarks)
     passages = written.about(start)
     with (
         Console(stderr=True).status("Loading the model") as status,
@@ -79,7 +81,7 @@ def score(cases: Path, trees: Path, judge: str | None, as_json: bool) -> None:
         metrics = score_files(matcher, cases, trees)
     if missing := metrics["cases_without_tree"]:
         click.echo(f"Cases with no tree, whose outcomes count as misses: {missing}", err=True)
-    remark([f"{cases}, {Problem(**problem)}" for problem in metrics["set_aside"]])
+    print_remarks([f"{cases}, {Problem(**problem)}" for problem in metrics["set_aside"]])
     if as_json:
         return print_json(metrics)
     values = metrics | metrics["match_coverage"]

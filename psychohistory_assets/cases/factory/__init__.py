@@ -1,1 +1,1 @@
-"""The data factory: a Brainstormer proposes seeds, a Chronicler follows them, and alternatives are written blind."""
+"""Make cases from timelines or from a model's memory, with false alternatives to each outcome."""

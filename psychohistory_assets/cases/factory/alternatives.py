@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from psychohistory_assets.cases.case import Case
-from psychohistory_assets.forecasting.prompts import ask_open, ran_on, read_open
+from psychohistory_assets.forecasting.prompts import ask_open, read_open, was_cut_off
 from psychohistory_assets.forecasting.replies import Replies
-from psychohistory_assets.scoring.matching.catch_alls import catch_alls
+from psychohistory_assets.scoring.matching.catch_alls import find_catch_alls
 from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 
 WRITTEN, KEPT = 5, 3
 
 
 def with_alternatives(matcher: Matcher, replies: Replies, cases: Sequence[Case]) -> list[Case]:
+    """Return the cases with up to three model-written events that did not happen added to each outcome."""
     requests = [
         ask_open(case.seed, case.before(index), WRITTEN) for case in cases for index in range(len(case.outcomes))
     ]
@@ -19,19 +20,23 @@ def with_alternatives(matcher: Matcher, replies: Replies, cases: Sequence[Case])
     finished = []
     for case in cases:
         outcomes = [
-            outcome.model_copy(update={"alternatives": untrue(matcher, case, [event for event, _ in next(written)])})
+            outcome.model_copy(
+                update={"alternatives": false_alternatives(matcher, case, [event for event, _ in next(written)])}
+            )
             for outcome in case.outcomes
         ]
         finished.append(case.model_copy(update={"outcomes": tuple(outcomes)}))
     return finished
 
 
-def untrue(matcher: Matcher, case: Case, events: Sequence[str]) -> tuple[str, ...]:
+def false_alternatives(matcher: Matcher, case: Case, events: Sequence[str]) -> tuple[str, ...]:
     """Keep the events that are complete, definite and distinct, and that match neither the seed nor an outcome."""
     truths = [outcome.event for outcome in case.outcomes]
-    different = list(matcher.merge_repeats({event: 1.0 for event in events if not ran_on(event)}))
+    different = list(matcher.merge_repeats({event: 1.0 for event in events if not was_cut_off(event)}))
     definite = [
-        event for event, is_empty in zip(different, catch_alls(matcher.models, different), strict=True) if not is_empty
+        event
+        for event, is_empty in zip(different, find_catch_alls(matcher.models, different), strict=True)
+        if not is_empty
     ]
     tests = [
         (event, pair) for event in definite for truth in truths for pair in (Pair(truth, event), Pair(event, truth))

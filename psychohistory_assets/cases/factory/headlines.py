@@ -8,10 +8,10 @@ from branchwork_resources.models.entailment import SURE, infer
 from branchwork_resources.models.language import Field, Form, Request, Sampling
 from branchwork_resources.text import stem
 from psychohistory_assets.cases.case import LONGEST_EVENT
-from psychohistory_assets.cases.factory.sources import Passage
-from psychohistory_assets.forecasting.prompts import HEADLINE, TOKENS_PER_EVENT, headline, ran_on
+from psychohistory_assets.cases.timelines import Passage
+from psychohistory_assets.forecasting.prompts import HEADLINE, TOKENS_PER_EVENT, headline, was_cut_off
 from psychohistory_assets.forecasting.replies import Replies
-from psychohistory_assets.scoring.matching.catch_alls import catch_alls, qualifiers
+from psychohistory_assets.scoring.matching.catch_alls import find_catch_alls, qualifiers
 from psychohistory_assets.words import content_words
 
 _FORM = Form((Field("Headline", HEADLINE),))
@@ -34,10 +34,10 @@ def _shortens(models: Models, text: str, lead: str) -> bool:
     kept, told = list(map(stem, content_words(text))), iter(map(stem, content_words(lead)))
     return (
         len(kept) >= 4
-        and not ran_on(text)
+        and not was_cut_off(text)
         and all(word in told for word in kept)
         and qualifiers(text) == qualifiers(lead)
-        and not catch_alls(models, [text], [lead])[0]
+        and not find_catch_alls(models, [text], [lead])[0]
     )
 
 

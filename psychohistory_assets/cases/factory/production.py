@@ -1,6 +1,6 @@
 """Make a batch's cases from its sources and topics. This runs as a GPU step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from branchwork_resources.digest import digest
@@ -9,15 +9,17 @@ from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.batch import Batch, Factory
 from psychohistory_assets.cases.case import Case, Outcome, Seed
-from psychohistory_assets.cases.factory import brainstormer, chronicler
 from psychohistory_assets.cases.factory.alternatives import with_alternatives
-from psychohistory_assets.cases.factory.sources import Passage, read_passages, read_timeline
-from psychohistory_assets.cases.reading import check_hindsight
+from psychohistory_assets.cases.factory.from_memory import remembered_chains
+from psychohistory_assets.cases.factory.from_timelines import timeline_chains
+from psychohistory_assets.cases.reading import require_no_hindsight
+from psychohistory_assets.cases.timelines import Passage, read_passages, read_timeline
 from psychohistory_assets.forecasting.replies import Replies
 from psychohistory_assets.scoring.matching.matcher import Matcher
 
 
 def make_cases(tables: Tables, models: Models, batch: dict[str, Any], model: str | None) -> dict[str, Any]:
+    """Make cases from a batch's timelines and topics. Returns the `cases` as JSON, and what was `dropped`."""
     spec = Batch.model_validate(batch)
     sources = [read_passages(path) for path in spec.sources]
     with models.open(model) as writer, Matcher(models, spec.judge) as matcher:
@@ -30,28 +32,21 @@ def make_cases(tables: Tables, models: Models, batch: dict[str, Any], model: str
 def produce(
     matcher: Matcher, replies: Replies, sources: Sequence[Sequence[Passage]], factory: Factory
 ) -> tuple[list[Case], list[tuple[str, str]]]:
-    """Return the cases, and the ID of each seed that gave none, with the reason."""
+    """Make cases from timelines and topics. Also returns the ID of each seed that gave no case, with the reason."""
+    chains: list[tuple[Seed, list[Outcome]]] = []
+    for passages in track(sources, "Sources", len(sources)):
+        chains += timeline_chains(matcher.models, replies, passages, factory.seeds, factory.depth)
+    for topic in factory.topics:
+        chains += remembered_chains(replies, topic, factory.seeds, factory.depth)
     cases, dropped = [], []
-    for seed, chain in _chains(matcher.models, replies, sources, factory):
+    for seed, chain in chains:
         case_id = f"{seed.date}-{digest(seed.event, length=6)}"
         case = Case(case_id=case_id, seed=seed, outcomes=tuple(chain), written_by=replies.model.name)
         try:
             if not chain:
                 raise ValueError(f"nothing was found to follow {seed.event!r}")
-            check_hindsight(case)
+            require_no_hindsight(case)
             cases.append(case)
         except ValueError as error:
             dropped.append((case_id, str(error)))
     return with_alternatives(matcher, replies, cases), dropped
-
-
-def _chains(
-    models: Models, replies: Replies, sources: Sequence[Sequence[Passage]], factory: Factory
-) -> Iterator[tuple[Seed, list[Outcome]]]:
-    for passages in track(sources, "Sources", len(sources)):
-        leads = brainstormer.from_source(models, replies, passages, factory.seeds, factory.depth)
-        chains = chronicler.from_passages(models, replies, leads, factory.depth)
-        yield from zip((lead.seed for lead in leads), chains, strict=True)
-    for topic in factory.topics:
-        seeds = brainstormer.from_memory(replies, topic, factory.seeds)
-        yield from zip(seeds, chronicler.from_memory(replies, seeds, factory.depth), strict=True)

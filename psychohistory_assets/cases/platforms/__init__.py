@@ -13,7 +13,7 @@ from psychohistory_assets.cases.forms import Fields, objects_in
 from psychohistory_assets.cases.platforms import forecastbench, markets, metaculus
 
 
-def unpacked(records: Iterable[Record], path: Path) -> Iterator[Record]:
+def unpack_questions(records: Iterable[Record], path: Path) -> Iterator[Record]:
     """Yield a record for each question, even where the file wraps many in one object."""
     for record in records:
         fields = record.fields
@@ -29,11 +29,11 @@ def unpacked(records: Iterable[Record], path: Path) -> Iterator[Record]:
 
 
 def plain_form(fields: Fields) -> Fields:
-    """Return a record in plain columns. Raises ValueError for a kind of question that has no options."""
+    """Convert a record from any known platform to the plain columns. Raises ValueError if it has no fixed answers."""
     inner = fields["question"] if isinstance(fields.get("question"), dict) else None
     try:
         if "outcome_type" in fields and "created_time" in fields:
-            return markets.manifold(fields)
+            return markets.manifold_question(fields)
         if "id_of_post" in (inner or fields) or "api_json" in (inner or fields):
             return metaculus.saved_question(inner or fields)
         if inner is not None or "aggregations" in fields:
@@ -41,8 +41,8 @@ def plain_form(fields: Fields) -> Fields:
         if "question_title" in fields and "post_id" in fields:
             return metaculus.downloaded_row(fields)
         if "qtype" in fields:
-            return markets.autocast(fields)
+            return markets.autocast_question(fields)
     except (AttributeError, IndexError, KeyError, OSError, OverflowError, TypeError):
         raise ValueError("it is not laid out as its platform's exports are; export it again") from None
     is_forecastbench = "forecast_due_date" in fields or "freeze_datetime" in fields
-    return forecastbench.question(fields) if is_forecastbench else fields
+    return forecastbench.plain_question(fields) if is_forecastbench else fields

@@ -7,8 +7,8 @@ from branchwork_resources.records import Record
 from psychohistory_assets.cases.forms import Fields
 
 
-def gathered(rows: list[Record]) -> list[Record]:
-    """Return one record in plain columns for each question. The rows of any other sheet are returned unchanged.
+def gather_questions(rows: list[Record]) -> list[Record]:
+    """Merge the rows of a Fatebook export into one record for each question. Other sheets are returned unchanged.
 
     The user's own forecasts, scores, notes and comments are not read, since they may be from after the outcome.
     """

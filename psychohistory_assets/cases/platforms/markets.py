@@ -6,7 +6,8 @@ from psychohistory_assets.cases.dates import day_of, read_date
 from psychohistory_assets.cases.forms import Fields, objects_in
 
 
-def manifold(market: Fields) -> Fields:
+def manifold_question(market: Fields) -> Fields:
+    """Convert a Manifold market to the plain columns of a question."""
     kind, answers = market["outcome_type"], objects_in(market.get("answers"))
     if kind != "BINARY" and not (answers and market.get("should_answers_sum_to_one", True)):
         raise ValueError(f"a {kind} market is not yes or no, and lists no answers of which just one is right")
@@ -30,7 +31,8 @@ def manifold(market: Fields) -> Fields:
     }
 
 
-def autocast(question: Fields) -> Fields:
+def autocast_question(question: Fields) -> Fields:
+    """Convert an Autocast question to the plain columns."""
     if question["qtype"] not in ("t/f", "mc"):
         raise ValueError("a question that asks for a number has no options to choose from")
     plain = {name: question.get(name) for name in ("id", "question", "background")}

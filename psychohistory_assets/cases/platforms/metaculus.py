@@ -20,6 +20,7 @@ _METHODS = "recency_weighted", "unweighted", "single_aggregation", "metaculus_pr
 
 
 def api_question(post: Fields, question: Fields) -> Fields:
+    """Convert a question from Metaculus's API to the plain columns. `post` is the post that holds it."""
     if question.get("type") not in ("binary", "multiple_choice"):
         raise ValueError(f"a {question.get('type')} question has no options to choose from")
     group = post.get("group_of_questions")
@@ -44,7 +45,7 @@ def api_question(post: Fields, question: Fields) -> Fields:
 
 
 def saved_question(saved: Fields) -> Fields:
-    """Read a question of forecasting-tools, which keeps the API's own reply in `api_json` if it had one."""
+    """Convert a Metaculus question that the forecasting-tools library saved to the plain columns."""
     original = (saved.get("api_json") or {}).get("question") or {}
     kind = "multiple_choice" if saved.get("options") else "numeric" if "upper_bound" in saved else "binary"
     question = original | {
@@ -66,7 +67,7 @@ def saved_question(saved: Fields) -> Fields:
 
 
 def downloaded_row(row: Fields) -> Fields:
-    """Read a row of `question_data.csv`, with the `forecasts` that `with_forecasts` gave it."""
+    """Convert a row of Metaculus's `question_data.csv`, with the crowd from `with_forecasts`, to plain columns."""
     question = {
         "title": row["question_title"],
         "label": row.get("label"),
@@ -83,6 +84,7 @@ def downloaded_row(row: Fields) -> Fields:
 
 
 def is_download(path: Path) -> bool:
+    """Return whether the path is a folder or a zip file, as a data download from Metaculus is."""
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 

@@ -1,1 +1,1 @@
-"""Deciding whether a predicted event is the one that happened."""
+"""Decide whether a predicted event is the one that happened."""

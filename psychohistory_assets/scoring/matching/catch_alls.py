@@ -33,8 +33,11 @@ _ASIDE = re.compile(r", | (?:as|after|amid|following|despite|with|citing) ")
 _SLASH = re.compile(r"[^\W\d]{2,}\s*[/|]\s*[^\W\d]{2,}")
 
 
-def catch_alls(models: Models, predictions: Sequence[str], actuals: Sequence[str] | None = None) -> list[bool]:
-    """Return whether each prediction hedges or is vague. Words that its actual event also uses are not faults."""
+def find_catch_alls(models: Models, predictions: Sequence[str], actuals: Sequence[str] | None = None) -> list[bool]:
+    """Return, for each prediction, whether it is so hedged or vague that it would be true whatever happened.
+
+    If `actuals` gives the event that each is compared with, the words that they share do not count against it.
+    """
     pairs = list(zip(predictions, actuals or [""] * len(predictions), strict=True))
     verdicts = {pair: True for pair in pairs if _hedges(*pair) or _only_denies(*pair) or _lists_several(models, *pair)}
     verdicts |= {pair: False for pair in pairs if pair not in verdicts and _repeats_the_news(*pair)}
@@ -64,11 +67,13 @@ def _added_words(predicted: str, actual: str) -> str:
 
 
 def _topic(predicted: str, actual: str) -> str:
+    """Return a sentence that names only the words which the prediction shares with the actual event."""
     known = stems(actual)
     return "There is news about " + " ".join(word for word in predicted.split() if stems(word) & known)
 
 
 def _hedges(predicted: str, actual: str) -> bool:
+    """Return whether the prediction adds a word of doubt or a choice, such as "might" or "wins or loses"."""
     said, known = wording(predicted), wording(actual)
     return bool(
         set(said.split()).difference(known.split()) & (_HEDGES | _UNNAMED)

@@ -8,10 +8,11 @@ from itertools import compress
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
+from branchwork_resources.models.entailment import SURE, infer
 from branchwork_resources.models.judge import Judge, Question
 from psychohistory_assets.cases.case import wording
-from psychohistory_assets.scoring.matching.catch_alls import catch_alls
-from psychohistory_assets.scoring.matching.likeness import cosines, embed
+from psychohistory_assets.scoring.matching.catch_alls import find_catch_alls
+from psychohistory_assets.scoring.matching.embeddings import cosines, embed
 from psychohistory_assets.scoring.scored import Match
 
 INSTRUCTIONS = (
@@ -19,6 +20,8 @@ INSTRUCTIONS = (
     "the same result, even in other words or with less detail. Answer No if it differs in who did what, is another "
     "step of the story, or is so vague that it would be true whatever had happened. Reply with one word."
 )
+ENTAILMENT = "entailment"
+"""Given in place of a judge's name, this has the small entailment model compare events, so that no judge is loaded."""
 SAME = 0.95
 """The judge's probability of Yes that makes a match. It is high because few real predictions come true."""
 ON_TOPIC, WORTH_MERGING = 0.35, 0.55
@@ -39,7 +42,7 @@ class Matcher(ExitStack):
 
     def __init__(self, models: Models, judge_model: str | None = None) -> None:
         super().__init__()
-        self.models = Models(models.settings.model_copy(update={"judge_model": judge_model})) if judge_model else models
+        self.models, self._judge_model = models, judge_model
 
     def match(self, pairs: Sequence[Pair]) -> list[Match | None]:
         """Return how each prediction matches its actual event, or None where it does not.
@@ -49,7 +52,7 @@ class Matcher(ExitStack):
         """
         found: dict[Pair, Match] = {pair: "exact" for pair in pairs if wording(pair.actual) == wording(pair.predicted)}
         near = self._on_topic([pair for pair in dict.fromkeys(pairs) if pair not in found])
-        vague = catch_alls(self.models, [pair.predicted for pair in near], [pair.actual for pair in near])
+        vague = find_catch_alls(self.models, [pair.predicted for pair in near], [pair.actual for pair in near])
         same = self._judged_same([pair for pair, is_vague in zip(near, vague, strict=True) if not is_vague])
         rivals = {pair: [Pair(rival, pair.predicted) for rival in pair.rivals] for pair in same}
         also_true = set(self._judged_same(self._on_topic([rival for each in rivals.values() for rival in each])))
@@ -75,13 +78,19 @@ class Matcher(ExitStack):
 
     @cached_property
     def judge(self) -> Judge:
-        return self.enter_context(self.models.judge())
+        """The judge that was named, or else the one in the settings."""
+        named = {"judge_model": self._judge_model} if self._judge_model else {}
+        return self.enter_context(Models(self.models.settings.model_copy(update=named)).judge())
 
     def _on_topic(self, pairs: Sequence[Pair]) -> list[Pair]:
         likeness = cosines(self.models, [(pair.actual, pair.predicted) for pair in pairs])
         return [pair for pair, cosine in zip(pairs, likeness, strict=True) if cosine >= ON_TOPIC]
 
     def _judged_same(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Return the pairs whose prediction names the same event as the actual one."""
+        if self._judge_model == ENTAILMENT:
+            inferences = infer([(pair.actual, pair.predicted) for pair in pairs])
+            return [pair for pair, inference in zip(pairs, inferences, strict=True) if inference.entailment >= SURE]
         asked = [
             Question(f"News: {pair.actual}", f"Forecast: {pair.predicted}\nSame event?", instructions=INSTRUCTIONS)
             for pair in pairs

@@ -12,11 +12,11 @@ from typing import Any
 
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.embeddings import Embedder
-from psychohistory_assets.scoring.matching.likeness import embed
+from psychohistory_assets.scoring.matching.embeddings import embed
 
 
 def definiteness(models: Models, texts: Sequence[str]) -> list[float]:
-    """Return log-odds: `goes bankrupt` is well above 0, and `faces a new situation` well below."""
+    """Score how specific each text is, as log-odds: `goes bankrupt` is well above 0, `faces a situation` well below."""
     if not texts:
         return []
     return _classifier(models.embedder()).decision_function(embed(models, texts)).tolist()

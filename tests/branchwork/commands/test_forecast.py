@@ -13,8 +13,8 @@ from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.cases.stored import store_splits, stored_splits
 from psychohistory_assets.definitions import defs
 from psychohistory_assets.evaluation.summary import THRESHOLDS
-from psychohistory_assets.forecasting.adapters import choose, first_fair_day
-from psychohistory_assets.forecasting.prompts import ran_on
+from psychohistory_assets.forecasting.adapters import choose_adapter, first_unseen_day
+from psychohistory_assets.forecasting.prompts import was_cut_off
 from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, INPUTS, jsonl, node, tree
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.clients import tables
@@ -82,6 +82,7 @@ def test_check_shows_a_sources_passages(cli):
 def test_questions_are_asked_resolved_and_then_learnt_from(cli, tmp_path, form_server, monkeypatch):
     monkeypatch.delenv("BRANCHWORK_MODEL_URL")
     monkeypatch.setenv("BRANCHWORK_JUDGE_URL", form_server.url)
+    form_server.judge = lambda _: {"No": 0.999, "Yes": 0.001}
     (tmp_path / "ask.csv").write_text(
         "Question;Asked;Crowd;Options\nWill the ferry sail?;13.03.2025;80%;\n"
         "Which port wins?;13.03.2025;0,5|0,3|0,2;Ayr|Bude|Cork\nWill it snow?;13.03.2025;80;\n"
@@ -164,7 +165,7 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     report = Path(run["report"]).read_text()
     assert "Reliability, closed" in report and "&lt;script&gt;" in report and MARKUP not in report
     assert "Did training beat" in report and "held-out reward" in report and "What was counted as a match" in report
-    assert first_fair_day(tables, choose(tables, "crises/grpo")) > min(
+    assert first_unseen_day(tables, choose_adapter(tables, "crises/grpo")) > min(
         item.case.outcomes[0].date for item in stored_splits(tables, "crises")
     )
     with open_instance() as instance:
@@ -174,7 +175,7 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     monkeypatch.setenv("BRANCHWORK_HOME", str(home.rename(tmp_path / "moved")))
     asked = "forecast", "tree", "Rates rise", "--date", "2024-05-01", "--adapter", "crises/grpo", "--depth", 1
     [grown] = cli(*asked, "--json").lines
-    assert grown["event"] == "Rates rise" and not any(ran_on(child["event"]) for child in grown["children"])
+    assert grown["event"] == "Rates rise" and not any(was_cut_off(child["event"]) for child in grown["children"])
     assert ("likeliest path" if grown["children"] else "no whole event") in cli(*asked).stdout
 
     store_splits(tables, "crises", stored_splits(tables, "crises")[1:])

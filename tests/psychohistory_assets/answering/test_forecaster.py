@@ -10,8 +10,8 @@ from branchwork_resources.digest import derive_seed
 from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.sources import Estimate
 from psychohistory_assets.cases.case import YES_NO
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.notes import Notes, with_passages
 from tests.tools.clients import models
 
@@ -133,6 +133,13 @@ def test_a_precedent_counts_in_the_direction_of_its_wording(asked, outcome, supp
     [found] = forecast(record, later(f"Will the central bank {asked} at the December 2026 meeting?"))
     assert {precedent.supports for precedent in found.precedents} == {supports} - {None}
     assert {"Yes": found.odds[0] > 0.7, "No": found.odds[0] < 0.3, None: not found.is_informed}[supports]
+
+
+def test_precedents_whose_deadline_was_as_far_ahead_count_more():
+    record = resolved("Will the ferry sail by 8 January 2025?", "No", 8)
+    record += resolved("Will the ferry sail by 31 December 2025?", "Yes", 8)
+    soon, late = forecast(record, [*later("Will the ferry sail by 9 January?"), *later("Will the ferry sail in 2026?")])
+    assert soon.odds[0] < 0.4 and late.odds[0] > 0.6
 
 
 def test_a_small_record_says_nothing_of_an_unrelated_question():

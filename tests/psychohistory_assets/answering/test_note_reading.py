@@ -1,20 +1,30 @@
+import re
 from datetime import date
+
+import pytest
 
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from psychohistory_assets.answering.forecaster import Forecaster
-from psychohistory_assets.answering.note_reading import NoteReading
-from psychohistory_assets.cases.factory.sources import Passage
+from psychohistory_assets.answering.note_reading import TOGETHER, NoteReading
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.notes import Notes
-from tests.psychohistory_assets.histories import Scripted, judge_saying
+from tests.psychohistory_assets.histories import Scripted, judge_saying, prompt
 from tests.tools.clients import models
 
 TRAM = "Will the tram line open in June?"
 
 
 def tram_judge():
-    return judge_saying(lambda asked: "Yes" if "on time" in asked else "No" if "delayed" in asked else "Silent")
+    """A judge that finds the logo irrelevant, and believes the last note that it is shown."""
+
+    def answer(asked):
+        if "logo" in asked:
+            return "Silent"
+        return "No" if asked.rfind("delayed") > asked.rfind("on time") else "Yes"
+
+    return judge_saying(answer)
 
 
 def forecast(text, notes, open_judge=tram_judge, **fields):
@@ -36,20 +46,33 @@ def test_notes_that_say_nothing_are_not_shown_and_with_none_the_judge_is_not_ope
         assert (found.odds[0], found.passages, found.is_informed) == (0.5, [], False)
 
 
-def test_each_option_is_read_and_a_later_note_on_one_does_not_undo_what_is_known_of_another():
-    def answer(asked):
-        return "No" if any(f'"{name}"' in asked and f"{name} has" in asked for name in ("Ana", "Bo")) else "Silent"
+def test_the_judge_reads_the_useful_notes_together_in_order_of_date():
+    judge = tram_judge()
+    found = forecast(TRAM, ["The tram is on time.", "The tram has a new logo.", "The tram is delayed."], lambda: judge)
+    told = prompt(judge.model.requests[-1])
+    assert "Note of 1 May: The tram is on time.\nNote of 3 May: The tram is delayed.\n" in told
+    assert len(found.passages) == 2
 
-    notes = [f"{name} has withdrawn from the election." for name in ("Ana", "Bo")]
-    found = forecast("Who will win the election?", notes, lambda: judge_saying(answer), options=("Ana", "Bo", "Cy"))
-    assert found.odds[2] > 0.6 and abs(found.odds[0] - found.odds[1]) < 0.02
+
+def test_two_readings_that_disagree_give_even_odds():
+    judge = judge_saying(lambda asked: "No" if TOGETHER in asked else "Yes")
+    assert forecast(TRAM, ["The tram line is on time."], lambda: judge).odds[0] == pytest.approx(0.5)
+
+
+def test_a_judge_that_takes_the_first_option_left_does_not_make_it_the_favourite():
+    def answer(asked):
+        return re.search(r"(?m)^([ABC])\. (?!Ana)", asked)[1]
+
+    notes, options = ["Ana has withdrawn from the election."], ("Ana", "Bo", "Cy")
+    ana, bo, cy = forecast("Who will win the election?", notes, lambda: judge_saying(answer), options=options).odds
+    assert ana < 0.15 and bo == pytest.approx(cy)
 
 
 def test_a_note_that_cannot_be_judged_is_reported():
     reading = NoteReading(lambda: Judge(Scripted(lambda _: Reply("", "error", "it was filtered"))))
     question = Question(id="q", text=TRAM, asked=date(2025, 5, 20))
     assert reading([(question, [Passage("log:3", question.asked, "It is late.")])]) == [None]
-    assert "log:3 was not judged (it was filtered)" in reading.remarks[0]
+    assert "for q, as the judge gave no answer (it was filtered)" in reading.remarks[0]
 
 
 def test_a_shared_name_brings_a_note_in_and_other_names_keep_one_out():

@@ -1,6 +1,6 @@
 import pytest
 
-from psychohistory_assets.cases.factory.sources import read_timeline
+from psychohistory_assets.cases.timelines import read_timeline
 from tests.psychohistory_assets.histories import INPUTS
 
 CRACKS = "2024-03-03: Cracks are found.\n"

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pytest
 
-from psychohistory_assets.cases.factory.sources import read_timeline
+from psychohistory_assets.cases.timelines import read_timeline
 from tests.psychohistory_assets.histories import INPUTS
 
 ASKED = date(2024, 11, 2)
@@ -69,6 +69,13 @@ def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
         "The audit goes on.\n\nThe mayor quits.\nM. Hart\n15 December 2024",
         "The mayor quits.\n\nLast updated 12 December 2024",
         "---\nupdated: 2024-12-12\ndate: 2024-10-26\n---\nThe mayor quits.",
+        "The audit goes on\nshe quits 12 December",
+        "The mayor quits -- TM, 12 December",
+        "UPDATE: the mayor quits on 12 December.\n\nThe audit goes on.",
+        "The mayor quits (12 December).",
+        "The mayor quits as of 12 December.",
+        "The mayor resigned on 12 December, and quits politics.",
+        "Council meeting, 26 November 2024\nThe mayor quits.",
         "The audit goes on.\n## Update\nThe mayor quits.",
         "## 2024-12-12\n- 2024-10-01: The audit began, and in the end she quits.",
     ],
@@ -95,6 +102,8 @@ def test_a_date_above_or_below_text_counts_for_it(known, text):
         "The vessel passed inspection, and tickets are on sale for 8 December onward.",
         "The cracked span cannot carry traffic until December.",
         "Trustees plan to close the ward in December.",
+        "Lock-up on the shares lapses Dec 4.",
+        "The first round is Sunday, December 15, with a runoff after it.",
     ],
 )
 def test_a_plan_or_a_look_back_is_kept(known, plan):

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from psychohistory_assets.evaluation.summary import distinct, findings, summarise, verdicts
+from psychohistory_assets.evaluation.summary import findings, summarise, verdicts, without_repeats
 
 
 def rows(forecaster, probability, depths=(1, 2, 3)):
@@ -28,7 +28,7 @@ def test_the_checks_tell_the_truth():
 
 
 def test_results_are_paired_with_the_baseline_and_given_after_the_cutoff():
-    results = distinct(summarise(rows("baseline", 0.1) + rows("grpo", 0.2)))
+    results = without_repeats(summarise(rows("baseline", 0.1) + rows("grpo", 0.2)))
     assert [(result["cases"], result["outcomes"]) for result in results] == [("all", 12)] * 2 + [
         ("after_cutoff", 6)
     ] * 2

@@ -10,7 +10,7 @@ from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.cases.case import Seed
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.forecasting.replies import Replies
-from psychohistory_assets.forecasting.trees import grow, grown
+from psychohistory_assets.forecasting.trees import grow, grow_fully
 from psychohistory_assets.tree import read_tree
 from tests.conftest import SMALL_MODEL
 from tests.psychohistory_assets.histories import Scripted, prompt
@@ -35,7 +35,7 @@ def uncached(monkeypatch, tmp_path):
 
 def test_the_baseline_is_the_same_after_and_during_a_swap(small_model, adapter, uncached):
     def tree(replies):
-        return grown(replies, [(SEED, 1)], 2)[0]
+        return grow_fully(replies, [(SEED, 1)], 2)[0]
 
     before = tree(uncached(small_model))
     with ThreadPoolExecutor() as threads:
@@ -58,16 +58,16 @@ def test_each_request_to_vllm_names_its_own_adapter(adapter, uncached, monkeypat
         monkeypatch.setenv("BRANCHWORK_MODEL_URL", server.url)
         with models.open() as model:
             sides = [uncached(model, chosen) for chosen in (None, adapter) * 3]
-            trees = list(threads.map(lambda replies: grown(replies, [(SEED, 2)], 2)[0], sides))
+            trees = list(threads.map(lambda replies: grow_fully(replies, [(SEED, 2)], 2)[0], sides))
     assert [tree.children[0].children[0].event for tree in trees] == ["Said by Hugging", "Said by adapter"] * 3
     assert len(server.cards) == 2
 
 
 def test_a_tree_of_depth_five_is_well_formed_and_is_not_asked_for_twice():
     model = Scripted(lambda _: TWO)
-    [tree] = grown(Replies(tables, model), [(SEED, 5)], 2)
+    [tree] = grow_fully(Replies(tables, model), [(SEED, 5)], 2)
     assert (tree.size(), tree.likeliest_path()) == (63, (pytest.approx(0.6**5), [0] * 5))
-    assert grown(Replies(tables, model), [(SEED, 5)], 2) == [tree]
+    assert grow_fully(Replies(tables, model), [(SEED, 5)], 2) == [tree]
     assert [prompt(request).count("Then:") for request in model.requests] == [d for d in range(5) for _ in range(2**d)]
 
 
@@ -80,7 +80,7 @@ def test_a_level_is_asked_for_at_once_and_closing_cancels_it():
 
 
 def test_an_event_that_is_said_twice_is_one_branch():
-    [tree] = grown(
+    [tree] = grow_fully(
         Replies(tables, Scripted(lambda _: write_open([("Oil falls", 0.2), ("Oil falls.", 0.3)]))), [(SEED, 1)], 2
     )
     assert [(child.event, child.probability) for child in tree.children] == [("Oil falls", 0.5)]
@@ -89,15 +89,15 @@ def test_an_event_that_is_said_twice_is_one_branch():
 def test_an_event_that_was_cut_off_is_no_branch():
     cut = "Oil falls" + " and" * 22, 0.6
     answers = iter([write_open([cut, cut]), write_open([cut, ("Oil rises", 0.3)])])
-    [tree] = grown(Replies(tables, Scripted(lambda _: next(answers))), [(SEED, 1)], 2)
+    [tree] = grow_fully(Replies(tables, Scripted(lambda _: next(answers))), [(SEED, 1)], 2)
     assert [(child.event, child.probability) for child in tree.children] == [("Oil rises", 0.3)]
 
 
 def test_a_bad_reply_is_drawn_again_and_never_kept():
     cut = Reply("Event 1: Pri", "truncated", "it was cut off")
     with pytest.raises(BranchworkError, match=r"failed 3 times.*cut off"):
-        grown(Replies(tables, Scripted(lambda _: cut)), [(SEED, 1)], 2)
+        grow_fully(Replies(tables, Scripted(lambda _: cut)), [(SEED, 1)], 2)
     answers = iter([cut, TWO])
     model = Scripted(lambda _: next(answers))
-    assert grown(Replies(tables, model), [(SEED, 1)], 2)[0].size() == 3
+    assert grow_fully(Replies(tables, model), [(SEED, 1)], 2)[0].size() == 3
     assert len({request.seed for request in model.requests}) == 2

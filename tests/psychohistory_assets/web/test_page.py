@@ -17,8 +17,8 @@ from branchwork_resources.files import write_text
 from branchwork_resources.records import Record
 from psychohistory_assets.answering.asking import answer
 from psychohistory_assets.answering.resolving import resolve
-from psychohistory_assets.cases.factory.sources import Passage
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.evaluation.location import report_path
 from psychohistory_assets.forecasting.notes import Notes
 from psychohistory_assets.forecasting.prompts import write_open

@@ -4,11 +4,11 @@ import pytest
 
 from branchwork_resources.errors import BranchworkError
 from psychohistory_assets.batch import Factory
-from psychohistory_assets.cases.factory.alternatives import untrue
-from psychohistory_assets.cases.factory.brainstormer import recalled
+from psychohistory_assets.cases.factory.alternatives import false_alternatives
+from psychohistory_assets.cases.factory.from_memory import read_dated_event
 from psychohistory_assets.cases.factory.headlines import headlines
 from psychohistory_assets.cases.factory.production import produce
-from psychohistory_assets.cases.factory.sources import Passage, read_passages
+from psychohistory_assets.cases.timelines import Passage, read_passages
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.forecasting.replies import Replies
 from tests.psychohistory_assets.histories import MATCHER, Scripted, chain, prompt
@@ -74,8 +74,8 @@ def test_an_event_that_reached_the_limit_of_words_is_not_stored(passages, words,
     model = Scripted(lambda _: f"Headline: {event}\n")
     first = passages(f"2019-03-13: {lead}.\n2019-03-14: It rains.\n")[0]
     assert headlines(models, Replies(tables, model), [first]) == [event if used else lead]
-    assert untrue(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), [event]) == (event,) * used
-    assert bool(recalled(f"Event: {event}\nDate: 2019-03-13\n")) == used
+    assert false_alternatives(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), [event]) == (event,) * used
+    assert bool(read_dated_event(f"Event: {event}\nDate: 2019-03-13\n")) == used
 
 
 def test_a_case_from_memory_is_unverified_and_ends_where_time_runs_backwards():
@@ -92,7 +92,9 @@ def test_a_case_from_memory_is_unverified_and_ends_where_time_runs_backwards():
 
 def test_alternatives_differ_from_the_truth_and_from_each_other():
     written = ["May quits", "Brexit vote passes", "Something happens", "Brexit is cancelled", "Brexit is cancelled."]
-    assert untrue(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), written) == ("Brexit is cancelled",)
+    assert false_alternatives(MATCHER, chain("Brexit vote passes", "Theresa May resigns"), written) == (
+        "Brexit is cancelled",
+    )
 
 
 def test_a_sheet_and_dated_lines_give_the_same_passages(passages):

@@ -5,9 +5,10 @@ import pytest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
+from psychohistory_assets.batch import ForecastBatches
 from psychohistory_assets.scoring.matching.matcher import Matcher, Pair
 from tests.psychohistory_assets.histories import MATCHER, Scripted, judge_saying, matcher_knowing
-from tests.tools.clients import models
+from tests.tools.clients import models, tables
 
 
 def test_the_same_wording_matches_but_a_changed_sign_does_not():
@@ -35,6 +36,13 @@ def test_a_judge_that_fails_is_not_taken_to_have_said_no():
     matcher.judge = Judge(Scripted(lambda _: Reply("", "error", "it is down")))
     with pytest.raises(BranchworkError, match="gave no verdict"):
         matcher.match([Pair("Theresa May resigns", "May quits")])
+
+
+def test_the_demo_matches_events_without_a_judge(judge_server):
+    matcher = Matcher(models, ForecastBatches(tables).load("demo").judge)
+    predictions = ["Theresa May quits", "Theresa May stays on", "Theresa May does something"]
+    assert matcher.match([Pair("Theresa May resigns", each) for each in predictions]) == ["semantic", None, None]
+    assert not judge_server.requests
 
 
 def test_repeats_are_merged_and_opposites_are_not():

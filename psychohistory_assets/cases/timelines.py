@@ -9,7 +9,6 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import read_text
 from branchwork_resources.records import SIZE_LIMIT, Record, is_json, json_records, sheet_records
 from branchwork_resources.text import sentences
-from psychohistory_assets.cases.case import Citation
 from psychohistory_assets.cases.dated_text import DatedEntry, dated_entries
 from psychohistory_assets.cases.dates import day_comes_first
 from psychohistory_assets.cases.forms import one_line
@@ -24,16 +23,14 @@ _CHANGED = "updated", "modified", "edited"
 
 @dataclass(frozen=True)
 class Passage:
+    """A piece of a note or timeline. `source` is its file and line, and `date` the day from which it may be read."""
+
     source: str
     date: date
     text: str
 
     def as_json(self) -> dict[str, str]:
         return {"date": str(self.date), "text": self.text, "source": self.source}
-
-    @property
-    def citation(self) -> Citation:
-        return Citation(source=self.source, passage=self.text)
 
     @property
     def lead(self) -> str:
@@ -93,21 +90,20 @@ def _parts(entries: list[DatedEntry], saved: date) -> Iterator[tuple[DatedEntry,
         yield from ((entry, day, said) for day, part in parts if (said := one_line(part)))
 
 
-def require_two_dates(timeline: Timeline, path: Path) -> None:
+def read_passages(path: Path) -> list[Passage]:
+    """Read a timeline that cases will be made from. Refuses one that does not have passages on two dates."""
+    timeline = read_timeline(path)
     if len({passage.date for passage in timeline.passages}) < 2:
         cause = f" ({timeline.problems[0]})" if timeline.problems else ""
         raise BranchworkError(
             f"{path} has no passages on two dates{cause}; give a sheet with the columns date and text, or dated lines."
         )
-
-
-def read_passages(path: Path) -> list[Passage]:
-    """Read a source that cases are to be made from, which needs passages on two dates or more."""
-    require_two_dates(timeline := read_timeline(path), path)
     return timeline.passages
 
 
 def _dated_rows(rows: list[Record]) -> list[DatedEntry]:
+    """Turn a sheet's rows into entries. A row with a date of last change counts as written on that date."""
+
     def cell(row: Record, names: tuple[str, ...]) -> str:
         return next((str(row.fields[name] or "") for name in names if name in row.fields), "")
 

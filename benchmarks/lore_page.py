@@ -38,7 +38,9 @@ def _write_novel(database: Database) -> None:
 
     with database.write() as db:
         revising.insert(db, DEFAULT, [line(number) for number in range(LINES)])
-        curating.adopt(db, DEFAULT, [{"entity_name": name, "entity_type": "character"} for name in ["Mara", *names]])
+        curating.import_entries(
+            db, DEFAULT, [{"entity_name": name, "entity_type": "character"} for name in ["Mara", *names]]
+        )
         db.execute(passages.update().values(indexed=True))
 
 

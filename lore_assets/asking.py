@@ -25,7 +25,7 @@ ASSUMED_CONTEXT = 8192
 
 @dataclass(frozen=True)
 class Question:
-    """A request, and a test that stops decoding once the text so far is `enough`. The reply is then `truncated`."""
+    """A request to the language model. Decoding stops early once `enough(text so far)` is true."""
 
     request: Request
     enough: Callable[[str], bool] = lambda text: False
@@ -41,7 +41,7 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
     answer: Future[Reply] = Future()
     text = ""
 
-    def hear(piece: str) -> None:
+    def on_piece(piece: str) -> None:
         nonlocal text
         text += piece
         if question.enough(text):
@@ -50,23 +50,23 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
         elif on_text and not answer.done():
             on_text(piece)
 
-    def finish(decoding: Future[Reply]) -> None:
+    def on_done(decoding: Future[Reply]) -> None:
         with suppress(InvalidStateError):
             if decoding.cancelled():
                 answer.set_exception(ModelUnavailable("The model was closed before it replied; try again."))
             elif error := decoding.exception():
                 answer.set_exception(ModelUnavailable(str(error)))
             else:
-                answer.set_result(_unless_all_thought(decoding.result()))
+                answer.set_result(_fail_if_empty(decoding.result()))
 
     # Some providers do not stream a constrained reply, and a form ends by itself.
-    decoding = model.submit(question.request, None if question.request.form else hear)
-    decoding.add_done_callback(finish)
+    decoding = model.submit(question.request, None if question.request.form else on_piece)
+    decoding.add_done_callback(on_done)
     answer.add_done_callback(lambda _: decoding.cancel())
     return answer
 
 
-def _unless_all_thought(reply: Reply) -> Reply:
+def _fail_if_empty(reply: Reply) -> Reply:
     """Turn a reply that was cut off before its first word into an error, so that the work is tried again."""
     if reply.status == "truncated" and not reply.text.strip():
         return Reply("", "error", "it used up its tokens before answering, as a model that reasons first can")
@@ -104,5 +104,5 @@ def probabilities(source: JudgeSource, question: judge.Question) -> dict[str, fl
 
 
 def refusal(reply: Reply) -> ModelUnavailable:
-    """Return the error to raise for a failed or empty reply."""
+    """Return the ModelUnavailable error to raise for a failed or empty reply."""
     return ModelUnavailable(f"The model gave no answer: {reply.error or 'its reply was empty'}; try again.")

@@ -52,7 +52,7 @@ class LoreEntry:
         return [self.entity_name, *self.aliases]
 
     @property
-    def writers_own(self) -> bool:
+    def is_curated(self) -> bool:
         """Whether a writer has edited or pinned the entry, which then stays even if no line mentions it."""
         return bool(self.edited) or self.pinned
 
@@ -83,8 +83,8 @@ class LoreEntry:
         joined, former = ([name for name in tied if name_key(name) in keys] for tied in (self.joined, self.former))
         return replace(self, aliases=aliases, joined=joined, former=former)
 
-    def resting_on(self, chosen: list[Quote]) -> Self:
-        """Return the entry with these quotes. The model's description is kept only if it loses none of its own."""
+    def with_quotes(self, chosen: list[Quote]) -> Self:
+        """Return the entry with these quotes. The model's description is dropped if a quote that it used is gone."""
         had, has = ({sentence for _, sentence in some} for some in (self.quotes, chosen))
         by_model = had and self.description != quotes.as_description(self.quotes)
         stands = "description" in self.edited or (by_model and had <= has)
@@ -100,14 +100,14 @@ def cite(lore: Sequence[LoreEntry], texts: Mapping[int, str]) -> list[LoreEntry]
         # A heading's capitals mark no names.
         for owner in {m.owner for m in finder.find(texts[line_id])} if prose.is_prose(texts[line_id]) else ():
             found[owner].append(line_id)
-    return [_citing(entry, found[position], texts) for position, entry in enumerate(lore)]
+    return [_with_citations(entry, found[position], texts) for position, entry in enumerate(lore)]
 
 
-def _citing(entry: LoreEntry, found: list[int], texts: Mapping[int, str]) -> LoreEntry:
+def _with_citations(entry: LoreEntry, found: list[int], texts: Mapping[int, str]) -> LoreEntry:
     others = [line_id for line_id in entry.source_lines if line_id not in texts]
     if not found and others and len(others) == len(entry.source_lines):
         return entry
     standing = [(line_id, words) for line_id, words in entry.quotes if line_id not in texts]
     fresh = {*found[:QUOTED_LINES], *{line_id for line_id, _ in entry.quotes}.intersection(found)}
     chosen = quotes.best(entry.names, [*standing, *((line_id, texts[line_id]) for line_id in fresh)])
-    return replace(entry, source_lines=sorted(others + found)).resting_on(chosen)
+    return replace(entry, source_lines=sorted(others + found)).with_quotes(chosen)

@@ -1,4 +1,4 @@
-"""The kinds of refusal that the API tells apart."""
+"""Lore's errors. The API gives each its own HTTP status."""
 
 from branchwork_resources.errors import BranchworkError
 

@@ -29,10 +29,10 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 
 def write(lore: Sequence[LoreEntry], model: NameModel) -> dict[str, Any]:
     """Return the lore as a World Info file. An entry is triggered by its names, and a pinned one is always present."""
-    return {"entries": {str(uid): _world_info(uid, entry, model) for uid, entry in enumerate(lore)}}
+    return {"entries": {str(uid): _world_info_entry(uid, entry, model) for uid, entry in enumerate(lore)}}
 
 
-def _world_info(uid: int, entry: LoreEntry, model: NameModel) -> dict[str, Any]:
+def _world_info_entry(uid: int, entry: LoreEntry, model: NameModel) -> dict[str, Any]:
     return {
         "uid": uid,
         "displayIndex": uid,
@@ -61,14 +61,14 @@ def _without_macros(text: str) -> str:
     return re.sub(r"\{(?=\{)", "{ ", text)
 
 
-def _keys(value: Any) -> Any:
+def _split_keys(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value or []
 
 
 class _Imported(BaseModel):
     """An entry as World Info files, character cards and NovelAI's lorebooks name its fields."""
 
-    keys: Annotated[list[str], BeforeValidator(_keys)] = Field([], validation_alias=AliasChoices("key", "keys"))
+    keys: Annotated[list[str], BeforeValidator(_split_keys)] = Field([], validation_alias=AliasChoices("key", "keys"))
     title: str | None = Field(None, validation_alias=AliasChoices("comment", "name", "displayName"))
     content: str = Field(validation_alias=AliasChoices("content", "text"))
     constant: bool | None = Field(None, validation_alias=AliasChoices("constant", "forceActivation"))
@@ -125,7 +125,9 @@ def read(data: bytes) -> tuple[list[dict[str, Any]], int]:
     if len(data) > LOREBOOK_BYTES:
         raise TooLong(f"A lorebook holds at most {LOREBOOK_BYTES >> 20} MiB; import it in parts.")
     try:
-        listed = _entries(from_json(decode(_card_in_png(data) if data.startswith(_PNG) else data, "The lorebook")))
+        listed = _parse_entries(
+            from_json(decode(_card_in_png(data) if data.startswith(_PNG) else data, "The lorebook"))
+        )
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "entries"
@@ -139,7 +141,7 @@ def read(data: bytes) -> tuple[list[dict[str, Any]], int]:
     return found, len(listed) - len(found)
 
 
-def _entries(content: Any) -> list[_Imported]:
+def _parse_entries(content: Any) -> list[_Imported]:
     if isinstance(content, dict):
         content = content.get("data", content)
     if isinstance(content, dict) and "entries" not in content and content.keys() & {"name", "char_name"}:

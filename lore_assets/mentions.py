@@ -66,7 +66,7 @@ class Mention:
 
 
 @dataclass(frozen=True, slots=True)
-class _Sought:
+class _SoughtName:
     forms: tuple[set[str], ...]
     first_word: str
     owner: int
@@ -81,14 +81,14 @@ class NameFinder:
 
     def __init__(self, names: Iterable[Sequence[str]], *, casual: bool = False) -> None:
         self._casual = casual
-        self._by_first_word: defaultdict[str, list[_Sought]] = defaultdict(list)
+        self._by_first_word: defaultdict[str, list[_SoughtName]] = defaultdict(list)
         self._unspaced: dict[str, int] = {}
         for owner, group in enumerate(names):
             for name in group:
                 if is_unspaced(name):
                     self._unspaced.setdefault(name, owner)
                 elif key := name_key(name):
-                    sought = _Sought(tuple(map(_forms, key)), _WORD.findall(name)[-len(key) :][0], owner)
+                    sought = _SoughtName(tuple(map(_forms, key)), _WORD.findall(name)[-len(key) :][0], owner)
                     for form in sought.forms[0]:
                         self._by_first_word[form].append(sought)
         for form, choices in self._by_first_word.items():
@@ -105,9 +105,9 @@ class NameFinder:
         """Return the mentions in a text, in order."""
         matches = self._pattern.finditer(text) if self._unspaced else ()
         unspaced = [Mention(self._unspaced[match[0]], *match.span()) for match in matches]
-        return sorted([*self._spaced(text), *unspaced], key=lambda mention: mention.start)
+        return sorted([*self._find_spaced_names(text), *unspaced], key=lambda mention: mention.start)
 
-    def _spaced(self, text: str) -> Iterator[Mention]:
+    def _find_spaced_names(self, text: str) -> Iterator[Mention]:
         tokens = list(_CASED_WORD.finditer(text))
         words = [token[0].casefold() for token in tokens]
         free = 0
@@ -117,12 +117,12 @@ class NameFinder:
                 spelt = len(span) == len(sought.forms) and all(
                     words[at] in forms for at, forms in enumerate(sought.forms, index)
                 )
-                if spelt and self._fits(sought.first_word, span, words, index):
+                if spelt and self._is_mention(sought.first_word, span, words, index):
                     yield Mention(sought.owner, span[0].start(), span[-1].end())
                     free = index + len(span)
                     break
 
-    def _fits(self, spelling: str, span: list[regex.Match[str]], words: list[str], index: int) -> bool:
+    def _is_mention(self, spelling: str, span: list[regex.Match[str]], words: list[str], index: int) -> bool:
         if not all(_JOINS.fullmatch(a.string, a.end(), b.start()) for a, b in itertools.pairwise(span)):
             return False
         if self._casual:

@@ -55,10 +55,10 @@ class _Model:
                 # The model learnt to label the first piece of each word.
                 first_pieces = dict(reversed(list(zip(encoding.word_ids, rows, strict=True))))
                 first_pieces.pop(None, None)
-                tags = (self._best(encoding.word_to_chars(word), row) for word, row in first_pieces.items())
+                tags = (self._likeliest_tag(encoding.word_to_chars(word), row) for word, row in first_pieces.items())
                 yield sorted(tag for tag in tags if tag.label != "O")
 
-    def _best(self, span: tuple[int, int], chances: list[float]) -> Tag:
+    def _likeliest_tag(self, span: tuple[int, int], chances: list[float]) -> Tag:
         totals = dict.fromkeys(self.labels, 0.0)
         for label, chance in zip(self.labels, chances, strict=True):
             totals[label] += chance
@@ -66,7 +66,7 @@ class _Model:
 
 
 @cache
-def _tagger(name: str) -> Callable[[Iterable[str]], dict[str, list[Tag]]]:
+def _cached_tagger(name: str) -> Callable[[Iterable[str]], dict[str, list[Tag]]]:
     load = cache(lambda: _Model(name))
     return memoized(lambda texts: load().tag(texts))
 
@@ -86,7 +86,7 @@ class NameModel:
 
     def tag(self, texts: Iterable[str]) -> dict[str, list[Tag]]:
         """Return the tagged words of each text."""
-        return _tagger(self.name)(sorted(texts, key=len))
+        return _cached_tagger(self.name)(sorted(texts, key=len))
 
     def is_common_word(self, word: str) -> bool:
         """Return whether the model's vocabulary has the word without a capital, as it has `will` and `rose`."""

@@ -1,4 +1,4 @@
-"""Draw lore from a story. The name model lists entries, the writer describes them, and the judge settles doubts."""
+"""Extract lore from a story: a name model lists entries, a language model describes them, the judge settles doubts."""
 
 from lore_assets.extraction.run import Extraction, enrich, extract, is_due, list_names, settle_doubts
 

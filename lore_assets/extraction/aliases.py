@@ -35,20 +35,20 @@ class Subject:
     def kind(self) -> str | None:
         if self.entry and ("entity_type" in self.entry.edited or not self.votes):
             return self.entry.entity_type
-        return _leading(self.votes)
+        return _most_voted_kind(self.votes)
 
     @property
     def name(self) -> str:
         """The fullest of its names that the story uses more than in passing."""
 
         def rank(tally: Tally) -> tuple[bool, bool, int, int]:
-            in_use = 4 * tally.lines >= self.lines or (_is_proper(tally) and (tally.lines >= 2 or self.lines < 10))
+            in_use = 4 * tally.lines >= self.lines or (_has_capital(tally) and (tally.lines >= 2 or self.lines < 10))
             return in_use, not tally.name.isupper(), len(tally.key), tally.lines
 
         return max(self.names, key=rank).name
 
 
-def gather(
+def group_names(
     model: NameModel, tallies: Sequence[Tally], own: Iterable[LoreEntry], same: Iterable[frozenset[Key]]
 ) -> list[Subject]:
     """Group the names by what they stand for.
@@ -68,20 +68,20 @@ def gather(
     for subject in subjects:
         for name in (subject.entry.entity_name, *subject.entry.joined) if subject.entry else ():
             add(free.pop(Tally(name).key, Tally(name)), subject)
-    for tally in sorted(free.values(), key=_fullest_first):
+    for tally in sorted(free.values(), key=_fullest_first_key):
         words = parse(tally.name).words
         near = {other: None for word in (*words, *people.full_forms(words[0])) for other in by_word.get(word, ())}
         possible = [
-            subject for subject in near if _may_join(model, tally, subject) and not _is_kin(tally, subject, free)
+            subject for subject in near if _may_join(model, tally, subject) and not _is_relative(tally, subject, free)
         ]
-        if home := _home(tally, possible):
+        if home := _choose_subject(tally, possible):
             if not home.names:
                 subjects.append(home)
             add(tally, home)
-    return _united(subjects, same)
+    return _merge_matched(subjects, same)
 
 
-def _united(subjects: list[Subject], same: Iterable[frozenset[Key]]) -> list[Subject]:
+def _merge_matched(subjects: list[Subject], same: Iterable[frozenset[Key]]) -> list[Subject]:
     """Merge the subjects whose names the judge has found to mean the same, unless a writer keeps them apart."""
     holders = {name.key: subject for subject in subjects for name in subject.names}
     for pair in same:
@@ -98,26 +98,34 @@ def _united(subjects: list[Subject], same: Iterable[frozenset[Key]]) -> list[Sub
     return subjects
 
 
-def _fullest_first(tally: Tally) -> tuple[bool, int, bool, int, int, str]:
+def _fullest_first_key(tally: Tally) -> tuple[bool, int, bool, int, int, str]:
     name = parse(tally.name)
-    return not _is_proper(tally), -len(name.words), not name.titles, -len("".join(name.words)), -tally.lines, tally.name
+    return (
+        not _has_capital(tally),
+        -len(name.words),
+        not name.titles,
+        -len("".join(name.words)),
+        -tally.lines,
+        tally.name,
+    )
 
 
-def _is_proper(tally: Tally) -> bool:
+def _has_capital(tally: Tally) -> bool:
     return not tally.name.islower()
 
 
-def _leading(votes: Counter[str]) -> str | None:
+def _most_voted_kind(votes: Counter[str]) -> str | None:
     return max(sorted(+votes), key=votes.__getitem__, default=None)
 
 
 def _may_join(model: NameModel, tally: Tally, subject: Subject) -> bool:
+    """Return whether a name could be another name for a subject, going by its kind and its words."""
     if subject.entry and tally.key in name_keys(subject.entry.parted):
         return False
-    kind, total = subject.kind or _leading(tally.votes) or "character", tally.votes.total()
+    kind, total = subject.kind or _most_voted_kind(tally.votes) or "character", tally.votes.total()
     if total > 1 and 4 * tally.votes[kind] < total:
         return False
-    shortens = _shortens_person if kind == "character" else partial(_shortens_thing, model)
+    shortens = _is_short_for_person if kind == "character" else partial(_is_short_for_thing, model)
     if kind == "character" and (_is_someone_else(tally, subject) or _has_no_pet_name(tally, subject)):
         return False
     if any(shortens(tally, name) for name in subject.names):
@@ -127,12 +135,12 @@ def _may_join(model: NameModel, tally: Tally, subject: Subject) -> bool:
     return any(not any(shortens(name, other) for other in subject.names if other is not name) for name in lengthened)
 
 
-def _shortens_person(short: Tally, fuller: Tally) -> bool:
+def _is_short_for_person(short: Tally, fuller: Tally) -> bool:
     mine, theirs = parse(short.name), parse(fuller.name)
     return mine.shortens(theirs) or (mine.words == theirs.words and theirs.shortens(mine) and bool(mine.titles))
 
 
-def _shortens_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
+def _is_short_for_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
     """Return whether one name of a place or thing could be short for another.
 
     `Grange` may be `Thrushcross Grange`, and `Blackwood` may be `Blackwood Manor`, but `York` is not `New York`.
@@ -140,7 +148,7 @@ def _shortens_thing(model: NameModel, short: Tally, fuller: Tally) -> bool:
     if any(fuller.key == (*short.key, estate) for estate in ESTATES):
         return True
     whole = parse(fuller.name).words
-    return whole[-len(short.key) :] == short.key and (not _is_proper(short) or model.is_common_word(short.key[0]))
+    return whole[-len(short.key) :] == short.key and (not _has_capital(short) or model.is_common_word(short.key[0]))
 
 
 def _is_someone_else(tally: Tally, subject: Subject) -> bool:
@@ -156,7 +164,7 @@ def _is_someone_else(tally: Tally, subject: Subject) -> bool:
     return False
 
 
-def _is_kin(tally: Tally, subject: Subject, every: Mapping[Key, Tally]) -> bool:
+def _is_relative(tally: Tally, subject: Subject, every: Mapping[Key, Tally]) -> bool:
     """Return whether a name such as `Mrs. Hilbery` belongs to a relative of the subject, and not to the subject.
 
     A narrator keeps to one form, so one who says both `Mrs. Hilbery` and `Katharine` means two people.
@@ -181,10 +189,10 @@ def _has_no_pet_name(tally: Tally, subject: Subject) -> bool:
     return not any(word in words for words in used) and any((full,) in used for full in unlike)
 
 
-def _home(tally: Tally, possible: list[Subject]) -> Subject | None:
+def _choose_subject(tally: Tally, possible: list[Subject]) -> Subject | None:
     """Return the subject that a name belongs to, which may be a new one, or None if the name is too vague."""
-    alike = [subject for subject in possible if _is_proper(subject.names[0]) == _is_proper(tally)]
-    if len(alike) < len(possible) and not _is_proper(tally) and 2 * sum(s.lines for s in possible) >= tally.lines:
+    alike = [subject for subject in possible if _has_capital(subject.names[0]) == _has_capital(tally)]
+    if len(alike) < len(possible) and not _has_capital(tally) and 2 * sum(s.lines for s in possible) >= tally.lines:
         return None  # `the forest` is most likely the Whispering Forest, yet too plain to be its alias.
     if len(alike) > 1 and not parse(tally.name).titles:
         # Where there is a Mr. Voss, `Voss` is not Mrs. Voss.
@@ -197,9 +205,10 @@ def _home(tally: Tally, possible: list[Subject]) -> Subject | None:
     if leader.lines >= CLEAR_MAJORITY * claimed:
         return leader
     # Said more often than all who could claim it, it is the story's usual word for the foremost of them.
-    return None if tally.lines <= claimed else leader if _is_proper(tally) else Subject()
+    return None if tally.lines <= claimed else leader if _has_capital(tally) else Subject()
 
 
 def _is_titled_woman(subject: Subject, surname: Tally) -> bool:
+    """Return whether the subject is called by a woman's title and this surname, such as `Mrs. Voss`."""
     names = [parse(name.name) for name in subject.names]
     return any(name.titles and name.sex == "female" and name.words[-1:] == surname.key for name in names)

@@ -44,7 +44,7 @@ _EMPTY = frozenset(
 
 
 @dataclass(frozen=True)
-class Describing:
+class DescriptionRequest:
     """Builds the request for one entry's description, and checks the reply."""
 
     entry: LoreEntry
@@ -55,6 +55,7 @@ class Describing:
 
     @property
     def subject(self) -> str:
+        """The entry's name as a sentence would use it, with `the` if the story has that."""
         name = self.entry.entity_name
         takes_article = name.islower() or any(f"the {alias}" in q for q in self.quotes for alias in self.entry.names)
         return f"the {name}" if takes_article and not name.lower().startswith("the ") else name

@@ -47,10 +47,10 @@ class Doubt:
 def open_doubts(lore: Sequence[LoreEntry], answers: Answers) -> list[Doubt]:
     """Return the questions that have no answer yet. Kinds come first, since only entries of one kind are compared."""
     named = [entry for entry in lore if entry.quotes and entry.entity_name[0].isupper()]
-    return list(_about_kinds(named, answers)) or list(_about_pairs(named, answers))
+    return list(_doubts_about_kinds(named, answers)) or list(_doubts_about_pairs(named, answers))
 
 
-def _about_kinds(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
+def _doubts_about_kinds(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
     for entry in lore:
         # A noun in a name often misleads: the Rusty Lantern and the Green Dragon may both be inns.
         by_noun = lexicon.NOUNS.get(name_key(entry.entity_name)[-1], "location") != "location"
@@ -60,11 +60,11 @@ def _about_kinds(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]
             yield Doubt(question, entry.entity_name)
 
 
-def _about_pairs(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
+def _doubts_about_pairs(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
     asked: defaultdict[int, int] = defaultdict(int)
     for one, other, context in _possible_pairs(lore):
         kept_apart = name_keys(one.parted + other.parted) & name_keys(one.names + other.names)
-        if one.entity_type != other.entity_type or kept_apart or (one.writers_own and other.writers_own):
+        if one.entity_type != other.entity_type or kept_apart or (one.is_curated and other.is_curated):
             continue
         asked[other.id] += 1
         answered = any(frozenset([a, b]) in answers.pairs for a in name_keys(one.names) for b in name_keys(other.names))
@@ -97,10 +97,10 @@ def _look_alike(one: LoreEntry, other: LoreEntry) -> bool:
     if any(a.excludes(b) for a in mine for b in theirs):
         return False
     short, full = sorted((max((name.words for name in names), key=len) for names in (mine, theirs)), key=len)
-    return all(any(_is_form_of(word, whole) or _is_form_of(whole, word) for whole in full) for word in short)
+    return all(any(_is_short_for(word, whole) or _is_short_for(whole, word) for whole in full) for word in short)
 
 
-def _is_form_of(word: str, whole: str) -> bool:
+def _is_short_for(word: str, whole: str) -> bool:
     stem = regex.sub(r"(.)\1?(?:y|ie)$", r"\1", word)
     return word == whole or (len(stem) >= 3 and whole.startswith(stem))
 

@@ -42,7 +42,7 @@ class PersonName:
         if not self.titles and len(self.words) == 1 and self.words[0] in fuller.titles - lexicon.HONORIFICS:
             return True
         remaining = iter(fuller.words)
-        if not all(any(_stands_for(word, other) for other in remaining) for word in self.words):
+        if not all(any(_is_same_or_short_for(word, other) for other in remaining) for word in self.words):
             return False
         # `John` alone is not Mrs. John Dashwood.
         sex = self.sex or (sex_of(self.words[0]) if fuller.words[1:] and self.words[0] != fuller.words[-1] else None)
@@ -77,7 +77,7 @@ def full_forms(word: str) -> set[str]:
     return {full for full in _nicknames().canonicals_of(word) if full[0] == word[0] and len(full) > len(word)}
 
 
-def _stands_for(word: str, other: str) -> bool:
+def _is_same_or_short_for(word: str, other: str) -> bool:
     return word == other or (len(word) == 1 and other.startswith(word)) or other in full_forms(word)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from lore_assets.entry import KINDS, LoreEntry
-from lore_assets.extraction.aliases import Subject, gather
+from lore_assets.extraction.aliases import Subject, group_names
 from lore_assets.extraction.people import parse
 from lore_assets.extraction.spotting import CLEAR, STRONG
 from lore_assets.mentions import Key, name_key, name_keys
@@ -31,20 +31,20 @@ def reconcile(
     """Yield every listed entry, changed or not, and the new ones. Their citations are not yet up to date."""
     listed = [entry for entry in stored if entry.state == "listed"]
     deleted = name_keys(name for entry in stored if entry.state == "deleted" for name in entry.names)
-    unclaimed = {name_key(entry.entity_name): entry for entry in listed if not entry.writers_own}
+    unclaimed = {name_key(entry.entity_name): entry for entry in listed if not entry.is_curated}
     recurring = [tally for tally in tallies if not tally.name.islower() or tally.lines > 1 or tally.proposed]
     judged = [_as_judged(tally, answers.kinds.get(tally.key)) for tally in recurring]
     same = [pair for pair, answer in answers.pairs.items() if answer == SAME]
     claimed = set()
-    for subject in gather(model, judged, [entry for entry in listed if entry.writers_own], same):
+    for subject in group_names(model, judged, [entry for entry in listed if entry.is_curated], same):
         keys = [name.key for name in subject.names]
         earlier = subject.entry or min(filter(None, map(unclaimed.get, keys)), key=lambda e: e.id, default=None)
         wanted = earlier or not _was_deleted(subject, deleted)
-        if subject.entry or (wanted and _matters(subject, story_lines, bool(earlier))):
+        if subject.entry or (wanted and _deserves_entry(subject, story_lines, bool(earlier))):
             claimed.update(keys)
             if earlier:
                 unclaimed.pop(name_key(earlier.entity_name), None)
-            yield earlier, _follow(earlier or LoreEntry(story_id, "character", subject.name), subject)
+            yield earlier, _updated_entry(earlier or LoreEntry(story_id, "character", subject.name), subject)
     for key, entry in unclaimed.items():
         yet_to_be_read = key not in claimed and any(line_id in unread for line_id in entry.source_lines)
         yield entry, entry if yet_to_be_read else None
@@ -64,7 +64,7 @@ def _was_deleted(subject: Subject, deleted: Collection[Key]) -> bool:
     return any(key in deleted and length == max(lengths.values()) for key, length in lengths.items())
 
 
-def _follow(entry: LoreEntry, subject: Subject) -> LoreEntry:
+def _updated_entry(entry: LoreEntry, subject: Subject) -> LoreEntry:
     name = entry.entity_name if entry.edited else subject.name
     spellings = {tally.key: tally.name for tally in subject.names} | {name_key(given): given for given in entry.joined}
     spellings.pop(name_key(name), None)
@@ -77,7 +77,7 @@ def _follow(entry: LoreEntry, subject: Subject) -> LoreEntry:
     )
 
 
-def _matters(subject: Subject, story_lines: int, listed: bool) -> bool:
+def _deserves_entry(subject: Subject, story_lines: int, listed: bool) -> bool:
     """Return whether a subject deserves an entry. The longer the story, the more often a new one has to come up."""
     if subject.kind is None or subject.votes[subject.kind] < CLEAR:
         return False

@@ -12,10 +12,10 @@ from lore_assets.asking import JudgeSource, ModelSource, Question, ask_each, con
 from lore_assets.entry import LoreEntry, cite
 from lore_assets.errors import Conflict, NotFound, QuestionRefused
 from lore_assets.extraction import things
-from lore_assets.extraction.describing import Describing
+from lore_assets.extraction.describing import DescriptionRequest
 from lore_assets.extraction.doubts import Doubt, open_doubts
 from lore_assets.extraction.reconcile import Change, reconcile
-from lore_assets.extraction.spotting import spot
+from lore_assets.extraction.spotting import find_names
 from lore_assets.mentions import NameFinder, name_keys
 from lore_assets.settings import LoreSettings
 from lore_assets.store import citations, entries, lines, name_answers, sightings, stories
@@ -43,7 +43,7 @@ def is_due(db: sa.Connection, story_id: str) -> bool:
     """Return whether an update of the story's lore would have anything to do."""
     unread = lines.count(db, story_id, without="lore_read") or lines.count(db, story_id, without="things_read")
     return bool(
-        unread or stories.get(db, story_id).names_due or entries.undescribed(db, story_id) or _doubts(db, story_id)
+        unread or stories.get(db, story_id).names_due or entries.undescribed(db, story_id) or _open_doubts(db, story_id)
     )
 
 
@@ -67,7 +67,7 @@ def extract(
 def list_names(
     database: Database, settings: LoreSettings, story_id: str, line_ids: Collection[int] | None = None
 ) -> int:
-    """Read the names in the lines that are new or revised, and return how many lines those were."""
+    """Find the names in new and revised lines, update the entries, and return the number of lines read."""
     with database.lock(f"lore.{story_id}"):
         with database.read() as db:
             stories.get(db, story_id)
@@ -79,27 +79,27 @@ def list_names(
         for part in prose.pack(unread, lambda line: len(line.line_text), PART_CHARACTERS):
             seen: dict[int, list[Sighting]] = {}
             for step in prose.pack(part, lambda line: len(line.line_text), STEP_CHARACTERS):
-                read = _prose(step)
+                read = _readable_lines(step)
                 seen.update(
                     zip(
                         [line.id for line in read],
-                        spot(settings.name_model, [line.line_text for line in read]),
+                        find_names(settings.name_model, [line.line_text for line in read]),
                         strict=True,
                     )
                 )
                 progress.advance(len(step))
-            _update(database, settings, story_id, part, seen, "lore_read")
+            _store_sightings(database, settings, story_id, part, seen, "lore_read")
         with database.read() as db:
             due = stories.get(db, story_id).names_due
         if due:
-            _update(database, settings, story_id, [], {}, "lore_read")
+            _store_sightings(database, settings, story_id, [], {}, "lore_read")
     return len(unread)
 
 
 def enrich(
     database: Database, settings: LoreSettings, source: ModelSource, story_id: str, most: int | None = None
 ) -> int:
-    """Have the language model add things and describe up to `most` entries. Return how often it was asked."""
+    """Have the language model find things and describe up to `most` entries. Return the number of requests."""
     with database.lock(f"descriptions.{story_id}"):
         return _find_things(database, settings, source, story_id) + _describe(database, source, story_id, most)
 
@@ -107,12 +107,12 @@ def enrich(
 def settle_doubts(
     database: Database, settings: LoreSettings, judge: JudgeSource, story_id: str, most: int | None = None
 ) -> int:
-    """Ask the judge up to `most` questions about kinds and aliases, update the entries, and return how many it was."""
+    """Ask the judge up to `most` questions about kinds and aliases, and update the entries. Return the count."""
     asked = 0
     with database.lock(f"doubts.{story_id}"):
         while most is None or asked < most:
             with database.read() as db:
-                due = _doubts(db, story_id)[: most and most - asked]
+                due = _open_doubts(db, story_id)[: most and most - asked]
             if not due:
                 break
             for doubt in track(due, f"{story_id}: names", len(due)):
@@ -127,11 +127,11 @@ def settle_doubts(
     return asked
 
 
-def _doubts(db: sa.Connection, story_id: str) -> list[Doubt]:
+def _open_doubts(db: sa.Connection, story_id: str) -> list[Doubt]:
     return open_doubts(entries.listed(db, story_id), name_answers.of_story(db, story_id))
 
 
-def _update(
+def _store_sightings(
     database: Database,
     settings: LoreSettings,
     story_id: str,
@@ -165,7 +165,7 @@ def _update(
                 if before and not after:
                     entries.drop(db, before)
             for (before, _), after in zip(kept, cited, strict=True):
-                if after.source_lines or after.writers_own:
+                if after.source_lines or after.is_curated:
                     entries.save(db, after, before)
                 elif before:
                     entries.drop(db, before)
@@ -191,14 +191,14 @@ def _find_things(database: Database, settings: LoreSettings, source: ModelSource
         known = NameFinder.of(entries.listed(db, story_id), casual=True)
     if not unread:
         return 0
-    asked = list(_passages(source(), settings, _prose(unread)))
+    asked = list(_passage_questions(source(), settings, _readable_lines(unread)))
     seen: dict[int, list[Sighting]] = {}
     for passage, reply in track(ask_each(source(), asked), f"{story_id}: passages", len(asked)):
         for line in passage:
-            found = set(things.sighted(reply.text, line.line_text))
+            found = set(things.names_in_reply(reply.text, line.line_text))
             seen.setdefault(line.id, []).extend(one for one in found if not _is_form(one.name, known))
     with database.lock(f"lore.{story_id}"):
-        _update(database, settings, story_id, unread, seen, "things_read")
+        _store_sightings(database, settings, story_id, unread, seen, "things_read")
     return len(asked)
 
 
@@ -207,7 +207,7 @@ def _is_form(name: str, known: NameFinder) -> bool:
     return not name.isascii() and " " not in name and any(mention.start == 0 for mention in known.find(name))
 
 
-def _passages(
+def _passage_questions(
     model: LanguageModel, settings: LoreSettings, unread: Sequence[Line]
 ) -> Iterator[tuple[list[Line], Question]]:
     """Yield the questions about new lines, each with its lines. Yield none if they exceed the reading budget."""
@@ -216,24 +216,24 @@ def _passages(
     limit = min(PASSAGE_TOKENS, context_length(model) // 4)
     for run in prose.pack(unread, lambda line: model.count_tokens(line.line_text), limit):
         for passage in prose.split("\n".join(line.line_text for line in run), limit + len(run), model.count_tokens):
-            yield run, things.reading(passage)
+            yield run, things.question_about(passage)
 
 
 def _describe(database: Database, source: ModelSource, story_id: str, most: int | None) -> int:
     """Have the language model describe up to `most` entries, and return how many it was asked about."""
     with database.read() as db:
-        due = [Describing(entry) for entry in entries.undescribed(db, story_id)[:most]]
+        due = [DescriptionRequest(entry) for entry in entries.undescribed(db, story_id)[:most]]
     if not due:
         return 0
     replies = ask_each(source(), ((asked, asked.question()) for asked in due))
     for asked, reply in track(replies, f"{story_id}: entries", len(due)):
         description = asked.description(reply.text) or quotes.as_description(asked.entry.quotes)
         with database.lock(f"lore.{story_id}"), database.write() as db:
-            _store(db, story_id, asked.entry, description)
+            _store_description(db, story_id, asked.entry, description)
     return len(due)
 
 
-def _store(db: sa.Connection, story_id: str, asked: LoreEntry, description: str) -> None:
+def _store_description(db: sa.Connection, story_id: str, asked: LoreEntry, description: str) -> None:
     """Store a description, unless a writer set one or changed the quoted lines while the model wrote."""
     stories.get(db, story_id)
     try:
@@ -244,6 +244,6 @@ def _store(db: sa.Connection, story_id: str, asked: LoreEntry, description: str)
         entries.save(db, replace(before, description=description, described=True), before)
 
 
-def _prose(story: Sequence[Line]) -> list[Line]:
+def _readable_lines(story: Sequence[Line]) -> list[Line]:
     """Return the lines to look for names in: not headings, whose capitals mislead, and not altered lines."""
     return [line for line in story if prose.is_prose(line.line_text) and line.verified]

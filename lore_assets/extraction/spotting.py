@@ -50,22 +50,25 @@ class _Word:
         return self.text.casefold()
 
 
-def spot(model: NameModel, texts: Sequence[str]) -> list[list[Sighting]]:
-    """Return the names that are seen in each text. Only sentences with a likely capital go to the model."""
-    pieces = [list(_pieces(text)) for text in texts]
+def find_names(model: NameModel, texts: Sequence[str]) -> list[list[Sighting]]:
+    """Return the names in each text, each with a vote for its kind. Only sentences with capitals go to the model."""
+    pieces = [list(_sentences_with_capitals(text)) for text in texts]
     tags = model.tag(_uncapitalised(piece) for line in pieces for _, piece in line)
-    return [[*_proper(model, text, line, tags), *_common(text)] for text, line in zip(texts, pieces, strict=True)]
+    return [
+        [*_capitalised_names(model, text, line, tags), *_common_nouns(text)]
+        for text, line in zip(texts, pieces, strict=True)
+    ]
 
 
-def _pieces(text: str) -> Iterator[tuple[int, str]]:
+def _sentences_with_capitals(text: str) -> Iterator[tuple[int, str]]:
     for start, end in prose.sentence_spans(text):
         for piece in prose.split(text[start:end], PIECE_CHARACTERS):
-            if any(not _is_plain(word.casefold()) for word in _CAPITALISED.findall(piece)):
+            if any(not _is_function_word(word.casefold()) for word in _CAPITALISED.findall(piece)):
                 yield start, piece.rstrip()
             start += len(piece)
 
 
-def _is_plain(word: str) -> bool:
+def _is_function_word(word: str) -> bool:
     return word in prose.FUNCTION_WORDS and word not in ("will", "may", "don")
 
 
@@ -74,13 +77,13 @@ def _uncapitalised(piece: str) -> str:
     return regex.sub(r"(?<=\p{Lu})[A-Z]", lambda letter: letter[0].lower(), piece)
 
 
-def _proper(
+def _capitalised_names(
     model: NameModel, text: str, pieces: list[tuple[int, str]], tags: Mapping[str, list[Tag]]
 ) -> Iterator[Sighting]:
     narration = prose.narration(text)
     best: dict[str, Sighting] = {}
     for offset, piece in pieces:
-        for run in _runs(model, piece, tags[_uncapitalised(piece)]):
+        for run in _capitalised_runs(model, piece, tags[_uncapitalised(piece)]):
             if words := _trimmed(piece, run):
                 name = " ".join(piece[words[0].start : words[-1].end].split())
                 seen = Sighting(name, *_vote(piece, words), narrated=narration[offset + words[0].start] != " ")
@@ -88,7 +91,7 @@ def _proper(
     yield from best.values()
 
 
-def _runs(model: NameModel, piece: str, tags: list[Tag]) -> Iterator[list[_Word]]:
+def _capitalised_runs(model: NameModel, piece: str, tags: list[Tag]) -> Iterator[list[_Word]]:
     """Yield each run of capitalised words that could be one name."""
     run: list[_Word] = []
     for match in _CAPITALISED.finditer(piece):
@@ -108,7 +111,7 @@ def _continues(gap: str, last: _Word, word: _Word) -> bool:
     """Return whether a capitalised word belongs to the same name as the one before it."""
     if word.lower in lexicon.HONORIFICS and last.lower not in lexicon.TITLES:
         return False
-    if _is_plain(word.lower) or (last.text.isupper() and not word.text.isupper() and len(last.text) > 3):
+    if _is_function_word(word.lower) or (last.text.isupper() and not word.text.isupper() and len(last.text) > 3):
         return False
     if gap in (" of ", " of the "):
         return last.lower in lexicon.NOUNS or (last.label == word.label != "PER" and last.is_common)
@@ -124,20 +127,20 @@ def _trimmed(piece: str, run: list[_Word]) -> list[_Word]:
     opens = not _WITHIN_SENTENCE.search(piece, endpos=run[0].start)
     # The model takes a speech of one word, such as `“Row,” said Petra`, for someone's name.
     is_speech = bool(regex.match(r"[,.!?]['’\"”]", piece, pos=run[-1].end))
-    if run[1:] and _is_calendar(run[0]) and _ARTICLE.search(piece, endpos=run[0].start):
+    if run[1:] and _is_never_a_name(run[0]) and _ARTICLE.search(piece, endpos=run[0].start):
         return run  # The March Hare.
-    while run and _is_no_name(run, opens, is_speech):
+    while run and _starts_with_other_word(run, opens, is_speech):
         run, opens = run[1:], False
-    while run and _is_calendar(run[-1]) and len(run) > 1 and run[-1].label != "PER":
+    while run and _is_never_a_name(run[-1]) and len(run) > 1 and run[-1].label != "PER":
         run = run[:-1]
     return run if len(run) <= LONGEST_NAME and not all(len(word.text) == 1 for word in run) else []
 
 
-def _is_no_name(run: list[_Word], opens: bool, is_speech: bool) -> bool:
+def _starts_with_other_word(run: list[_Word], opens: bool, is_speech: bool) -> bool:
     first, *rest = run
     if first.lower in lexicon.TITLES:
         return not rest and (opens or first.lower in lexicon.HONORIFICS)
-    if _is_plain(first.lower) or _is_calendar(first):
+    if _is_function_word(first.lower) or _is_never_a_name(first):
         return True
     if opens and not rest and is_speech and first.is_common and not people.sex_of(first.text):
         return True
@@ -146,7 +149,8 @@ def _is_no_name(run: list[_Word], opens: bool, is_speech: bool) -> bool:
     return not first.label or (bool(rest) and rest[-1].label == "PER")
 
 
-def _is_calendar(word: _Word) -> bool:
+def _is_never_a_name(word: _Word) -> bool:
+    """Return whether a word has a capital without being a name for the lore, as `Monday` and `God` have."""
     return word.lower in lexicon.NOT_NAMES or word.lower.removesuffix("s") in lexicon.NOT_NAMES
 
 
@@ -178,7 +182,7 @@ def _vote(piece: str, words: list[_Word]) -> tuple[str, int]:
     return "character", WEAK if _ACTS.match(after) and label != "MISC" else NONE
 
 
-def _common(text: str) -> Iterator[Sighting]:
+def _common_nouns(text: str) -> Iterator[Sighting]:
     """Yield each noun from the lexicon that follows `the` or the like, alone and with its adjective."""
     tokens = list(_LOWER.finditer(text))
     words = [token[0].casefold() for token in tokens]

@@ -36,12 +36,12 @@ _DESCRIBED = re.compile(r"\b([A-Z]\w+)(?:,| is| was) an? (?:[\w-]+ ){0,3}$")
 """What follows says who or what a name is, as in `Fenwick, a gruff old ferryman`, and is no thing of its own."""
 
 
-def reading(passage: str) -> Question:
+def question_about(passage: str) -> Question:
     """Return the request for the names in a passage."""
     return Question(READ.request(f"Passage:\n{passage}", form=_LISTS))
 
 
-def sighted(reply: str, line: str) -> Iterator[Sighting]:
+def names_in_reply(reply: str, line: str) -> Iterator[Sighting]:
     """Yield those of the reply's names that really are in the line."""
     for label, names in _LISTS.read(reply).items():
         for proposal in names.split(","):

@@ -16,7 +16,7 @@ from striprtf.striprtf import rtf_to_text
 
 from branchwork_resources.errors import BranchworkError
 from lore_assets.errors import TooLong
-from lore_assets.manuscript.marks import Manuscript, is_chapter, mark, tidied
+from lore_assets.manuscript.structure import Manuscript, heading_or_break, is_chapter, tidied
 
 UNPACKED_BYTES = 32 * 2**20
 
@@ -68,7 +68,7 @@ def html(text: str) -> Manuscript:
     notes = _remove_notes(page)
     _simplify_emphasis(page)
     try:
-        return Manuscript(title, _lines(re.split(r"\n\s*\n", _Prose().convert_soup(page))), notes)
+        return Manuscript(title, _story_lines(re.split(r"\n\s*\n", _Prose().convert_soup(page))), notes)
     except RecursionError:
         raise BranchworkError("The manuscript's tags are nested too deeply; save it as .docx or plain text.") from None
 
@@ -153,11 +153,11 @@ def rich_text(text: str) -> list[str]:
     except (LookupError, ValueError):
         raise BranchworkError("The manuscript's RTF cannot be read; save it as .docx or plain text.") from None
     # RTF writes a character beyond the first plane as two halves.
-    return _lines(rows.encode("utf-16", "surrogatepass").decode("utf-16", "replace").split("\n"))
+    return _story_lines(rows.encode("utf-16", "surrogatepass").decode("utf-16", "replace").split("\n"))
 
 
-def _lines(paragraphs: Iterable[str]) -> list[str]:
+def _story_lines(paragraphs: Iterable[str]) -> list[str]:
     stripped = (
         "\n".join(re.sub(" {2,}", " ", row.strip()) for row in tidied(text).strip().split("\n")) for text in paragraphs
     )
-    return [mark(text) or text for text in stripped if text]
+    return [heading_or_break(text) or text for text in stripped if text]

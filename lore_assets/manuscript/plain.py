@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from lore_assets import prose
-from lore_assets.manuscript.marks import Manuscript, mark, tidied
+from lore_assets.manuscript.structure import Manuscript, heading_or_break, tidied
 
 WIDEST_WRAP = 130
 LONGEST_VERSE = 80
@@ -53,7 +53,7 @@ def paragraphs(rows: list[str]) -> Iterator[str]:
         verse = len(block) > 3 and not dense and all(row.lstrip(" \t\"'‘“(")[:1].isupper() for row in block)
         row_each = width is None and _is_row_for_paragraph(block)
         for row in block:
-            marked = mark(row.strip())
+            marked = heading_or_break(row.strip())
             wrapped = width is not None and not verse and len(last) + len(row.split()[0]) >= 0.8 * width
             if marked and paragraph and wrapped and not prose.ends_sentence(last) and row.lstrip()[0].isalnum():
                 marked = None
@@ -73,7 +73,7 @@ def paragraphs(rows: list[str]) -> Iterator[str]:
 def _is_row_for_paragraph(block: list[str]) -> bool:
     """Return whether each row is a paragraph of its own. Rows of verse are short, and mostly end in mid-sentence."""
     closed = sum(
-        prose.ends_sentence(row) or row.endswith(tuple(prose.QUOTATION_MARKS)) or bool(mark(row.strip()))
+        prose.ends_sentence(row) or row.endswith(tuple(prose.QUOTATION_MARKS)) or bool(heading_or_break(row.strip()))
         for row in block
     )
     running_on = sum(row.endswith((",", ";")) or row.lstrip()[0].islower() for row in block)

@@ -54,10 +54,10 @@ class StoryIndex:
         return total
 
     def step(self) -> int:
-        """Do a bounded part of catching up, newest passages first."""
+        """Send Milvus the removals and one batch of new passages, the newest first. Return how many were added."""
         with self.database.lock("index"):
             try:
-                written, _ = Mirror(self.collection, self._vectors).catch_up(self._backlog)
+                written, _ = Mirror(self.collection, self._vectors).catch_up(self._pending_updates)
             except Exception:
                 self.reachable = False
                 raise
@@ -70,9 +70,9 @@ class StoryIndex:
             wanted = passages.c.id.in_(passage_ids[start : start + EMBED_BATCH])
             with self._embedding:
                 if rows := self._read(sa.select(passages.c.id, passages.c.text).where(wanted, self.lacks_vector)):
-                    self._store(rows, self.embedder.embed([row.text for row in rows]))
+                    self._store_vectors(rows, self.embedder.embed([row.text for row in rows]))
 
-    def _store(self, rows: Sequence[Any], vectors: NDArray[np.float32]) -> None:
+    def _store_vectors(self, rows: Sequence[Any], vectors: NDArray[np.float32]) -> None:
         update = passages.update().where(passages.c.id == sa.bindparam("passage")).values(embedded_by=self.model_name)
         values = [
             {"passage": row.id, "vector": v.astype("<f4").tobytes()} for row, v in zip(rows, vectors, strict=True)
@@ -88,7 +88,7 @@ class StoryIndex:
         gone = np.zeros(self.embedder.dimension, np.float32)
         return np.stack([stored.get(passage_id, gone) for passage_id in passage_ids])
 
-    def _backlog(self, generation: str) -> Iterator[Update]:
+    def _pending_updates(self, generation: str) -> Iterator[Update]:
         if self._read(index_state.select())[0].generation != generation:
             with self.database.write() as db:
                 db.execute(passages.update().where(passages.c.indexed).values(indexed=False))

@@ -71,8 +71,8 @@ def retrieve(
     if through is None:
         near = _by_meaning(index, scope, {"story_id": story_id, "content_type": types or None}, vector, depth)
     else:  # Milvus does not know the order of the lines.
-        near = _compare(index, scope, vector, depth)
-    found = _fetch(index, scope & (passages.c.embedding_id.in_(near) | passages.c.id.in_(worded)), query, vector)
+        near = _nearest_in_sqlite(index, scope, vector, depth)
+    found = _results(index, scope & (passages.c.embedding_id.in_(near) | passages.c.id.in_(worded)), query, vector)
     best = sorted(found, key=lambda hit: (not hit.has_words, hit.distance))[:top_k]
     return sorted(best, key=lambda hit: hit.distance)
 
@@ -142,22 +142,23 @@ def _by_meaning(
 ) -> list[str]:
     """Return the embedding IDs of the nearest passages. SQLite supplies those that Milvus lacks or cannot give."""
     if index.reachable:
-        unsent = _compare(index, scope & ~passages.c.indexed, vector, depth)
+        unsent = _nearest_in_sqlite(index, scope & ~passages.c.indexed, vector, depth)
         try:
             return unsent + [hit.id for hit in index.collection.search(vector, depth, where)]
         except BranchworkError:
             index.reachable = False
-    return _compare(index, scope, vector, depth)
+    return _nearest_in_sqlite(index, scope, vector, depth)
 
 
-def _compare(index: StoryIndex, scope: Scope, vector: NDArray[np.float32], depth: int) -> list[str]:
+def _nearest_in_sqlite(index: StoryIndex, scope: Scope, vector: NDArray[np.float32], depth: int) -> list[str]:
     with index.database.read() as db:
         rows = db.execute(sa.select(passages.c.embedding_id, passages.c.vector).where(scope, ~index.lacks_vector)).all()
     similarity = vector_of(b"".join(row.vector for row in rows)).reshape(-1, len(vector)) @ vector
     return [rows[position].embedding_id for position in np.argsort(-similarity)[:depth]]
 
 
-def _fetch(index: StoryIndex, scope: Scope, query: str, vector: NDArray[np.float32]) -> list[Found]:
+def _results(index: StoryIndex, scope: Scope, query: str, vector: NDArray[np.float32]) -> list[Found]:
+    """Read the passages in `scope`, and work out how well each matches the query."""
     placed = sa.select(passages, story_lines.c.line_number).outerjoin(
         story_lines, passages.c.line_id == story_lines.c.id
     )

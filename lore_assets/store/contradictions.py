@@ -56,7 +56,7 @@ def of_story(db: sa.Connection, story_id: str) -> list[Contradiction]:
 
 def involving(db: sa.Connection, line_id: int) -> set[tuple[str, int, str]]:
     """Return a line's stored contradictions, each as its own sentence, the other line's ID and the other sentence."""
-    rows = db.execute(contradictions.select().where(_touching([line_id])))
+    rows = db.execute(contradictions.select().where(_involves_lines([line_id])))
     return {
         (row.statement, row.fact_line_id, row.fact)
         if row.line_id == line_id
@@ -92,8 +92,8 @@ def dismiss(db: sa.Connection, story_id: str, statement: str, fact: str) -> None
 
 
 def take(db: sa.Connection, line_ids: Collection[int]) -> Sequence[sa.Row[Any]]:
-    """Delete the contradictions that involve these lines, and return their rows for `follow`."""
-    return db.execute(contradictions.delete().where(_touching(line_ids)).returning(contradictions)).all()
+    """Delete the contradictions that involve these lines, and return their rows so that `follow` can restore them."""
+    return db.execute(contradictions.delete().where(_involves_lines(line_ids)).returning(contradictions)).all()
 
 
 def follow(db: sa.Connection, taken: Iterable[sa.Row[Any]], texts: Mapping[int, str], *, keep_dismissals: bool) -> None:
@@ -125,7 +125,7 @@ def _trace(line_id: int, sentence: str, texts: Mapping[int, str]) -> tuple[int, 
     return (line_id, revised) if likeness >= LEAST_LIKENESS else None
 
 
-def _touching(line_ids: Collection[int]) -> sa.ColumnElement[bool]:
+def _involves_lines(line_ids: Collection[int]) -> sa.ColumnElement[bool]:
     return among(_FOUND.line_id, line_ids) | among(_FOUND.fact_line_id, line_ids)
 
 

@@ -15,7 +15,7 @@ from lore_assets.store import citations, entries, history, stories
 def create(db: sa.Connection, story_id: str, fields: dict[str, Any], *, merge: bool = False) -> LoreEntry:
     """Add an entry of the writer's own, which the story need not mention yet."""
     stories.get(db, story_id)
-    entry = _written(story_id, fields)
+    entry = _new_own_entry(story_id, fields)
     with history.recording(db, story_id, f"Add {entry.entity_name} to the lore"):
         return _save_with_names(db, entry, None, merge)
 
@@ -40,7 +40,7 @@ def edit(db: sa.Connection, entry_id: int, fields: dict[str, Any], *, merge: boo
         return _save_with_names(db, replace(entry, joined=joined, parted=parted), before, merge)
 
 
-def adopt(db: sa.Connection, story_id: str, imported: Sequence[dict[str, Any]]) -> int:
+def import_entries(db: sa.Connection, story_id: str, imported: Sequence[dict[str, Any]]) -> int:
     """Add a lorebook's entries as the writer's own, and return how many entries were added or extended.
 
     No two existing entries are merged, and no writer's description is lost. A shared alias stays with its first entry.
@@ -51,7 +51,7 @@ def adopt(db: sa.Connection, story_id: str, imported: Sequence[dict[str, Any]]) 
     holders = {key: position for position, entry in enumerate(lore) for key in name_keys(entry.names)}
     touched = set()
     for fields in imported:
-        new = _written(story_id, fields)
+        new = _new_own_entry(story_id, fields)
         position = holders.setdefault(name_key(new.entity_name), len(lore))
         new = new.with_aliases(name for name in new.aliases if holders.setdefault(name_key(name), position) == position)
         lore[position : position + 1] = [_merged(lore[position], new) if position < len(lore) else new]
@@ -59,7 +59,7 @@ def adopt(db: sa.Connection, story_id: str, imported: Sequence[dict[str, Any]]) 
     with history.recording(db, story_id, "Import a lorebook"):
         for position in sorted(touched):
             entries.save(db, lore[position], stored.get(lore[position].id))
-        entries.cite_afresh(db, story_id, [name for position in touched for name in lore[position].names])
+        entries.update_citations(db, story_id, [name for position in touched for name in lore[position].names])
     return len(touched)
 
 
@@ -67,7 +67,7 @@ def delete(db: sa.Connection, entry_id: int) -> None:
     """Hide an entry. Its names and whatever a writer wrote in it are kept, so that it can be restored."""
     entry = entries.get(db, entry_id)
     with history.recording(db, entry.story_id, f"Delete {entry.entity_name} from the lore"):
-        entries.save(db, replace(entry.resting_on([]), source_lines=[], state="deleted"), entry)
+        entries.save(db, replace(entry.with_quotes([]), source_lines=[], state="deleted"), entry)
 
 
 def restore(db: sa.Connection, entry_id: int) -> LoreEntry:
@@ -91,7 +91,7 @@ def _has_name_of(entry: LoreEntry, other: LoreEntry) -> bool:
     return name_key(other.entity_name) in name_keys(entry.names)
 
 
-def _written(story_id: str, fields: dict[str, Any]) -> LoreEntry:
+def _new_own_entry(story_id: str, fields: dict[str, Any]) -> LoreEntry:
     edited = sorted(name for name, value in fields.items() if value and name != "pinned")
     return replace(LoreEntry(story_id, "item", ""), **fields, edited=edited, joined=fields.get("aliases", []))
 
@@ -118,7 +118,7 @@ def _save_with_names(db: sa.Connection, entry: LoreEntry, before: LoreEntry | No
     for other in (other for other in others if other not in absorbed):
         entries.save(db, other.with_aliases(name for name in other.aliases if name_key(name) not in taken), other)
     saved = entries.save(db, entry.with_aliases(entry.aliases), before)
-    entries.cite_afresh(db, entry.story_id, [*entry.names, *(before.names if before else ())])
+    entries.update_citations(db, entry.story_id, [*entry.names, *(before.names if before else ())])
     return entries.get(db, saved.id)
 
 

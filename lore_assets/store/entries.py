@@ -49,7 +49,7 @@ def save(db: sa.Connection, entry: LoreEntry, before: LoreEntry | None = None) -
     """Store a new entry, or the changes made to `before`, and update its search passages."""
     if entry == before:
         return entry
-    reworded = before is None or _searched(entry) != _searched(before)
+    reworded = before is None or _searchable_fields(entry) != _searchable_fields(before)
     if reworded:
         entry = replace(entry, embedding_id=passages.new_embedding_id() if entry.state == "listed" else None)
     values = vars(entry) | {"confidence": entry.confidence, "id": entry.id or None}
@@ -67,12 +67,12 @@ def save(db: sa.Connection, entry: LoreEntry, before: LoreEntry | None = None) -
 
 
 def drop(db: sa.Connection, entry: LoreEntry) -> None:
-    """Remove an entry without a trace, so that a later update may list its name again."""
+    """Remove an entry completely. Unlike one that a writer deletes, it may be listed again by an update."""
     db.execute(lore_entries.delete().where(lore_entries.c.id == entry.id))
     stories.mark_changed(db, entry.story_id, story_table.c.lore_revision)
 
 
-def cite_afresh(db: sa.Connection, story_id: str, names: Collection[str]) -> None:
+def update_citations(db: sa.Connection, story_id: str, names: Collection[str]) -> None:
     """Update the citations of every line that has one of these names, after the names' entries have changed."""
     lore = listed(db, story_id)
     quoted = {line_id for entry in lore if not entry.source_lines for line_id, _ in entry.quotes}
@@ -94,7 +94,7 @@ def follow_lines(db: sa.Connection, story_id: str, texts: Mapping[int, str]) -> 
             entry = _without_lost_names(db, entry)
             if entry.quotes != before.quotes or entry.names != before.names:
                 [entry] = cite([entry], citations.texts(db, entry.source_lines[:QUOTED_LINES]))
-            if not entry.source_lines and not entry.writers_own:
+            if not entry.source_lines and not entry.is_curated:
                 drop(db, entry)
                 continue
         save(db, entry, before)
@@ -120,14 +120,14 @@ def put_back(db: sa.Connection, story_id: str, earlier: Snapshot) -> None:
     keys = name_keys(name for entry in restored if entry.state == "listed" for name in entry.names)
     for entry in of_story(db, story_id) if earlier else ():
         # An update of the lore may have listed one of the names again in the meantime.
-        relisted = entry.state == "listed" and not entry.writers_own and name_key(entry.entity_name) in keys
+        relisted = entry.state == "listed" and not entry.is_curated and name_key(entry.entity_name) in keys
         if relisted or str(entry.id) in earlier:
             drop(db, entry)
             names += entry.names
     for entry in restored:
         save(db, entry)
     if names:
-        cite_afresh(db, story_id, names)
+        update_citations(db, story_id, names)
 
 
 def _without_lost_names(db: sa.Connection, entry: LoreEntry) -> LoreEntry:
@@ -143,7 +143,7 @@ def _without_lost_names(db: sa.Connection, entry: LoreEntry) -> LoreEntry:
     return replace(entry, entity_name=name).with_aliases(aliases)
 
 
-def _searched(entry: LoreEntry) -> tuple[str, str, str]:
+def _searchable_fields(entry: LoreEntry) -> tuple[str, str, str]:
     return entry.text, entry.entity_type, entry.state
 
 

@@ -40,7 +40,7 @@ def add(db: sa.Connection, story_id: str, label: str, undo: Sequence[Step], lore
 
 @contextmanager
 def recording(db: sa.Connection, story_id: str, label: str) -> Iterator[list[Step]]:
-    """Record what the block does to the lore as one change. The block adds the steps that undo its edits of lines."""
+    """Make the block one undoable change. It adds to the yielded list the steps that undo its edits of lines."""
     before, undo = entries.snapshot(db, story_id), list[Step]()
     yield undo
     if (lore := entries.changed_since(db, story_id, before)) or undo:

@@ -117,12 +117,12 @@ def place_after(db: sa.Connection, story_id: str, line_id: int | None) -> int:
 
 
 def awaiting(db: sa.Connection, story_id: str, reading: Reading) -> list[Line]:
-    """Return the lines that have not had this reading since they were signed."""
+    """Return the lines that one of the models, named by `reading`, has not read since they were signed."""
     return existing(db, story_id, awaiting_ids(db, story_id, reading))
 
 
 def awaiting_ids(db: sa.Connection, story_id: str, reading: Reading) -> set[int]:
-    """Return the IDs of the lines that have not had this reading since they were signed."""
+    """Return the IDs of the lines that `awaiting` returns, without loading their text."""
     query = sa.select(story_lines.c.id).where(story_lines.c.story_id == story_id, ~story_lines.c[reading])
     return set(db.scalars(query))
 
@@ -133,7 +133,7 @@ def last_number(db: sa.Connection, story_id: str) -> int:
 
 
 def count(db: sa.Connection, story_id: str, *, without: Reading | None = None) -> int:
-    """Count the story's lines, or those that have not had a reading."""
+    """Count the story's lines or, given `without`, those that that model has yet to read."""
     query = sa.select(sa.func.count()).where(story_lines.c.story_id == story_id)
     return db.execute(query.where(~story_lines.c[without]) if without else query).scalar_one()
 

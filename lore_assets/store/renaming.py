@@ -65,7 +65,7 @@ def rename(
             entries.save(db, after, before)
         if rows:
             undo[:], _ = steps.apply(db, entry.story_id, [("rename", rows)])
-        entries.cite_afresh(db, entry.story_id, entry.names)
+        entries.update_citations(db, entry.story_id, entry.names)
     return replace(plan, entry=entries.get(db, entry.id))
 
 

@@ -39,7 +39,7 @@ def insert(
     rows = [shared | row for row in _signed_each(texts, llm_proposed)]
     place = lines.place_after(db, story_id, after_line_id)
     undo, line_ids = steps.apply(db, story_id, _insertion(db, story_id, place, rows))
-    history.add(db, story_id, f"Add {_numbers(place + 1, place + len(rows))}", undo, {})
+    history.add(db, story_id, f"Add {_range_label(place + 1, place + len(rows))}", undo, {})
     return lines.existing(db, story_id, line_ids)
 
 
@@ -58,7 +58,7 @@ def revise(db: sa.Connection, line_id: int, text: str, replaces: str | None = No
     change: list[Step] = [("rewrite", [first | {"id": line.id}])]
     if others:
         change += _insertion(db, line.story_id, line.line_number, [row | {"user_id": line.user_id} for row in others])
-    return _change(db, line.story_id, f"{'Split' if others else 'Revise'} line {line.line_number}", change)
+    return _apply_with_undo(db, line.story_id, f"{'Split' if others else 'Revise'} line {line.line_number}", change)
 
 
 def join(db: sa.Connection, line_id: int) -> Line:
@@ -72,29 +72,33 @@ def join(db: sa.Connection, line_id: int) -> Line:
     text = prose.joined([one.line_text for one in pair])
     proposed = prose.joined([one.llm_proposed or "" for one in pair if one.origin != "own"]) or None
     change: list[Step] = [("rewrite", [signed(text, proposed) | {"id": line.id}]), ("remove", [pair[1].id])]
-    return _change(db, line.story_id, f"Join {_numbers(line.line_number, pair[1].line_number)}", change)[0]
+    return _apply_with_undo(db, line.story_id, f"Join {_range_label(line.line_number, pair[1].line_number)}", change)[0]
 
 
 def move(db: sa.Connection, line_id: int, after_line_id: int, through_line_id: int | None = None) -> list[Line]:
     """Move a line, or the run of lines from it to `through_line_id`, to follow another line."""
-    run = _run(db, line_id, through_line_id)
+    run = _line_range(db, line_id, through_line_id)
     story_id, first, last = run[0].story_id, run[0].line_number, run[-1].line_number
     place = lines.place_after(db, story_id, after_line_id)
     if first <= place < last:
         raise Conflict("Lines cannot be moved to a place among themselves; choose a line outside them.")
     by = place - last if place >= last else place + 1 - first
-    return _change(db, story_id, f"Move {_numbers(first, last)}", [("move", [first, last, by])]) if by else run
+    return (
+        _apply_with_undo(db, story_id, f"Move {_range_label(first, last)}", [("move", [first, last, by])])
+        if by
+        else run
+    )
 
 
 def delete(db: sa.Connection, line_id: int, through_line_id: int | None = None) -> None:
     """Delete a line, or the run of lines from it to `through_line_id`. The other lines keep their numbers."""
-    run = _run(db, line_id, through_line_id)
-    label = f"Delete {_numbers(run[0].line_number, run[-1].line_number)}"
-    _change(db, run[0].story_id, label, [("remove", [line.id for line in run])])
+    run = _line_range(db, line_id, through_line_id)
+    label = f"Delete {_range_label(run[0].line_number, run[-1].line_number)}"
+    _apply_with_undo(db, run[0].story_id, label, [("remove", [line.id for line in run])])
 
 
 def signed(text: str, proposed: str | None) -> dict[str, Any]:
-    """Return the columns that store a text, given what the model had suggested for it."""
+    """Check a line's text, and return its database columns: the text, its signature and the suggestion behind it."""
     if not text.strip():
         raise BranchworkError("The line is empty; write something, or delete the line.")
     if len(text) > LINE_CHARACTERS:
@@ -116,18 +120,18 @@ def _insertion(db: sa.Connection, story_id: str, place: int, rows: Sequence[dict
     return [inserting]
 
 
-def _change(db: sa.Connection, story_id: str, label: str, change: Sequence[Step]) -> list[Line]:
+def _apply_with_undo(db: sa.Connection, story_id: str, label: str, change: Sequence[Step]) -> list[Line]:
     with history.recording(db, story_id, label) as undo:
         undo[:], line_ids = steps.apply(db, story_id, change)
     return lines.existing(db, story_id, line_ids)
 
 
-def _run(db: sa.Connection, line_id: int, through_line_id: int | None) -> list[Line]:
+def _line_range(db: sa.Connection, line_id: int, through_line_id: int | None) -> list[Line]:
     """Return the lines from one to another, whichever of the two comes first."""
     story_id = lines.get(db, line_id).story_id
     ends = lines.chosen(db, story_id, {line_id, through_line_id or line_id})
     return lines.of_story(db, story_id, after=ends[0].line_number - 1, through=ends[-1].line_number)
 
 
-def _numbers(first: int, last: int) -> str:
+def _range_label(first: int, last: int) -> str:
     return f"line {first}" if first == last else f"lines {first}–{last}"

@@ -1,4 +1,4 @@
-"""The few reversible steps of which every change to a story's lines is made.
+"""Change a story's lines in reversible steps: insert, remove, rewrite and renumber.
 
 Applying steps returns the steps that reverse them, and that is what the undo history stores. Search passages,
 summaries, lore and contradictions are brought up to date in the same transaction.
@@ -58,7 +58,7 @@ class _Edit:
         summaries.forget_if_short(self.db, self.story_id, first - 1)
         self.db.execute(story_lines.insert().values(story_id=self.story_id), [_storable(row) for row in rows])
         added = lines.of_story(self.db, self.story_id, after=first - 1, through=last)
-        self._index(added)
+        self._add_passages(added)
         return "remove", [line.id for line in added]
 
     def remove(self, line_ids: list[int]) -> Step:
@@ -77,18 +77,20 @@ class _Edit:
         return "rename", self._set_texts(rows, ["lore_read"])
 
     def shift(self, span: list[int]) -> Step:
+        """Add `by` to the line numbers from `first` to `last`, to open or close a gap."""
         first, last, by = span
         self._renumber([(first, last, by)])
         return "shift", [first + by, last + by, -by]
 
     def move(self, span: list[int]) -> Step:
+        """Move the lines from `first` to `last` by `by` places, past their neighbours."""
         first, last, by = span
         size = last - first + 1
         passed = (last + 1, last + by, -size) if by > 0 else (first + by, first - 1, size)
         for cut in {first - 1, last, passed[0] - 1, passed[1]}:
             summaries.forget_cut(self.db, self.story_id, cut)
         # Someone may now act after their death, so the continuity check has to read these lines again.
-        unchecked = story_lines.update().where(self._numbered(first, last)).values(checked=False)
+        unchecked = story_lines.update().where(self._in_range(first, last)).values(checked=False)
         self.moved += self.db.scalars(unchecked.returning(story_lines.c.id))
         self._renumber([(first, last, by), passed])
         return "move", [first + by, last + by, -by]
@@ -108,7 +110,7 @@ class _Edit:
         values = [_storable({name: row[name] for name in TEXT_COLUMNS}) | {"line": row["id"]} for row in rows]
         self.db.execute(update.values(verified=True, updated_at=now(), **dict.fromkeys(unread, False)), values)
         passages.remove(self.db, "line_id", line_ids)
-        self._index(lines.existing(self.db, self.story_id, line_ids))
+        self._add_passages(lines.existing(self.db, self.story_id, line_ids))
         sightings.follow_lines(self.db, {row["id"]: row["line_text"] for row in rows})
         return before
 
@@ -120,7 +122,7 @@ class _Edit:
         query = sa.select(*(story_lines.c[name] for name in columns)).where(among(story_lines.c.id, line_ids))
         return [row._asdict() for row in self.db.execute(query.order_by(_NUMBER))]
 
-    def _index(self, written: Sequence[lines.Line]) -> None:
+    def _add_passages(self, written: Sequence[lines.Line]) -> None:
         self.texts |= {line.id: line.line_text for line in written}
         sources = [(line.id, line.embedding_id, line.line_text) for line in written]
         passages.add(self.db, self.story_id, "story_line", "line_id", sources)
@@ -129,11 +131,11 @@ class _Edit:
         self._only_appends = False
         # SQLite checks uniqueness row by row, so the numbers are made negative on the way.
         for first, last, by in spans:
-            self.db.execute(story_lines.update().where(self._numbered(first, last)).values(line_number=-_NUMBER - by))
+            self.db.execute(story_lines.update().where(self._in_range(first, last)).values(line_number=-_NUMBER - by))
         negative = story_lines.c.story_id == self.story_id, _NUMBER < 0
         self.db.execute(story_lines.update().where(*negative).values(line_number=-_NUMBER))
 
-    def _numbered(self, first: int, last: int) -> sa.ColumnElement[bool]:
+    def _in_range(self, first: int, last: int) -> sa.ColumnElement[bool]:
         return (story_lines.c.story_id == self.story_id) & _NUMBER.between(first, last)
 
 

@@ -22,7 +22,7 @@ def get(db: sa.Connection, story_id: str) -> sa.Row[Any]:
 
 
 def require(db: sa.Connection, story_id: str, uid: str) -> None:
-    """Refuse work that was begun on a story that is gone, even if another now has its ID."""
+    """Raise NotFound if the story with this `uid` has been deleted, even if a newer one has taken its ID."""
     if get(db, story_id).uid != uid:
         raise NotFound("This story has been deleted.")
 
@@ -58,10 +58,10 @@ def delete(db: sa.Connection, story_id: str) -> None:
 
 
 def mark_changed(db: sa.Connection, story_id: str, counter: sa.Column[int]) -> None:
-    """Count a change, so that open pages know to fetch the lines or the lore again."""
+    """Add one to a story's revision counter, so that open pages fetch the lines or the lore again."""
     db.execute(stories.update().where(stories.c.id == story_id).values({counter: counter + 1}))
 
 
 def set_names_due(db: sa.Connection, story_id: str, due: bool) -> None:
-    """Record whether the entries have yet to be brought into line with the names that were sighted."""
+    """Record whether the story's entries have to be worked out again from the names found in its lines."""
     db.execute(stories.update().where(stories.c.id == story_id).values(names_due=due))

@@ -60,7 +60,7 @@ def forget(db: sa.Connection, line_ids: Collection[int]) -> None:
 
 
 def forget_cut(db: sa.Connection, story_id: str, number: int) -> None:
-    """Delete the summary that a cut after this line number would divide, if there is one."""
+    """Delete the summary, if any, that covers the lines on both sides of the place after this line number."""
     before = _nearest(story_id, number >= _NUMBER, _NUMBER.desc())
     after = _nearest(story_id, number < _NUMBER, _NUMBER)
     db.execute(summaries.delete().where(summaries.c.id == before, summaries.c.id == after))

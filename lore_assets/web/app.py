@@ -14,7 +14,7 @@ from branchwork_resources.storage.vectors import Vectors
 from branchwork_resources.web.app import page_app
 from lore_assets.asking import JudgeSource, ModelSource
 from lore_assets.errors import Conflict, ModelUnavailable, NotFound, TooLong
-from lore_assets.web import continuity, digests, library, lines, lore, writing
+from lore_assets.web import continuity, library, lines, lore, versions, writing
 from lore_assets.web.requests import CurrentStudio
 from lore_assets.web.studio import Record, Studio
 
@@ -41,11 +41,11 @@ def create_app(vectors: Vectors, model: ModelSource, judge: JudgeSource, record:
         writing.router,
         lore.router,
         continuity.router,
-        digests.router,
+        versions.router,
         library.router,
     ):
         app.include_router(routes)
-    app.exception_handler(sa.exc.OperationalError)(_not_stored)
+    app.exception_handler(sa.exc.OperationalError)(_report_database_error)
     return app
 
 
@@ -61,5 +61,5 @@ async def health(studio: CurrentStudio) -> dict[str, Any]:
     return {"status": "healthy" if all(results) else "degraded", **dict(zip(probes, results, strict=True))}
 
 
-async def _not_stored(_: Request, error: sa.exc.OperationalError) -> JSONResponse:
+async def _report_database_error(_: Request, error: sa.exc.OperationalError) -> JSONResponse:
     return JSONResponse({"detail": f"The database refused ({error.orig}); nothing was saved, so try again."}, 503)

@@ -67,7 +67,7 @@ class Backlog:
             worker.join(CLOSING_SECONDS)
 
     def _work(self) -> None:
-        while taken := self._take():
+        while taken := self._wait_for_next():
             story_id, line_id = taken
             try:
                 if self._step(story_id, line_id):
@@ -79,7 +79,7 @@ class Backlog:
                 self.problems[story_id] = str(error).partition("\n")[0]
                 log.warning("Stopped at %s: %s", self.name, error, exc_info=not isinstance(error, BranchworkError))
 
-    def _take(self) -> tuple[str, int | None] | None:
+    def _wait_for_next(self) -> tuple[str, int | None] | None:
         with self._changed:
             self._current = None
             while True:

@@ -29,7 +29,7 @@ async def check(studio: CurrentStudio, story_id: StoryId, body: requests.Check |
     if body.wait:
         await studio.perform("continuity", story_id, studio.checker.check_lines, story_id, body.line_ids)
     else:
-        await studio.run("searching", _queue, studio, story_id, body.line_ids)
+        await studio.run("searching", _queue_lines, studio, story_id, body.line_ids)
     return await studio.run("searching", list_contradictions, studio, story_id)
 
 
@@ -40,7 +40,7 @@ def stop_checking(studio: CurrentStudio, story_id: StoryId) -> dict[str, str]:
     return {"status": "stopped"}
 
 
-def _queue(studio: CurrentStudio, story_id: str, line_ids: list[int] | None) -> None:
+def _queue_lines(studio: CurrentStudio, story_id: str, line_ids: list[int] | None) -> None:
     with studio.database.read() as db:
         studio.checks.add(story_id, line_ids or [line.id for line in lines.awaiting(db, story_id, "checked")])
 

@@ -1,4 +1,4 @@
-"""Routes for whole stories: starting, importing, exporting and following them."""
+"""Routes for whole stories: starting, importing and exporting them, and their status."""
 
 import json
 from typing import Any
@@ -34,7 +34,7 @@ router = APIRouter(prefix="/api")
 def list_stories(studio: CurrentStudio) -> list[dict[str, Any]]:
     """List all stories, oldest first, each with its number of lines."""
     with studio.database.read() as db:
-        return [_story(story) | {"lines": lines.count(db, story.id)} for story in stories.every(db)]
+        return [_story_json(story) | {"lines": lines.count(db, story.id)} for story in stories.every(db)]
 
 
 @router.post("/stories")
@@ -42,13 +42,13 @@ async def start_story(body: requests.Titled, studio: CurrentStudio, later: Backg
     """Start an empty story."""
     story = await studio.save(stories.create, body.title)
     later.add_task(studio.record, "story_lines", story.id, {"added": 0})
-    return _story(story)
+    return _story_json(story)
 
 
 @router.patch("/stories/{story_id}")
 async def rename_story(story_id: str, body: requests.Titled, studio: CurrentStudio) -> dict[str, Any]:
     """Change a story's title."""
-    return _story(await studio.save(stories.rename, story_id, body.title))
+    return _story_json(await studio.save(stories.rename, story_id, body.title))
 
 
 @router.delete("/stories/{story_id}")
@@ -64,7 +64,7 @@ def status(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
     backlogs = studio.backlogs
     with studio.database.read() as db:
         story = stories.get(db, story_id)
-        return _story(story) | {
+        return _story_json(story) | {
             "revision": story.revision,
             "lore_revision": story.lore_revision,
             "lines": lines.count(db, story_id),
@@ -77,8 +77,8 @@ def status(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
             "problems": {
                 backlog.name: backlog.problems[story_id] for backlog in backlogs if story_id in backlog.problems
             },
-            "undo": _change(history.upcoming(db, story_id, "undo")),
-            "redo": _change(history.upcoming(db, story_id, "redo")),
+            "undo": _change_json(history.upcoming(db, story_id, "undo")),
+            "redo": _change_json(history.upcoming(db, story_id, "redo")),
             "summaries_due": len(summaries.missing(db, story_id)),
             "unindexed": passages.count(db, passage_table.c.story_id == story_id, ~passage_table.c.indexed),
             "work": {
@@ -111,7 +111,7 @@ async def import_manuscript(
 async def import_lorebook(request: Request, studio: CurrentStudio, story_id: StoryId) -> dict[str, int]:
     """Add the entries of a lorebook or character card, sent as the body, as the writer's own. All or nothing."""
     found, passed_over = await studio.run("generating", lorebook.read, await request.body())
-    return {"entries": await studio.save(curating.adopt, story_id, found), "passed_over": passed_over}
+    return {"entries": await studio.save(curating.import_entries, story_id, found), "passed_over": passed_over}
 
 
 @router.get("/story/export")
@@ -167,11 +167,11 @@ def _append(db: sa.Connection, story_id: str, manuscript: Manuscript) -> list[li
     return revising.insert(db, story_id, texts)
 
 
-def _change(change: sa.Row[Any] | None) -> dict[str, Any] | None:
+def _change_json(change: sa.Row[Any] | None) -> dict[str, Any] | None:
     return change and change._asdict()
 
 
-def _story(story: sa.Row[Any]) -> dict[str, Any]:
+def _story_json(story: sa.Row[Any]) -> dict[str, Any]:
     return {"id": story.id, "uid": story.uid, "title": story.title, "created_at": story.created_at}
 
 

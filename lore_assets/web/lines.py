@@ -27,7 +27,7 @@ def list_lines(
     """List the story's lines in order: all, those past the line number `after`, or those with the given `ids`."""
     with studio.database.read() as db:
         found = lines.existing(db, story_id, ids) if ids else lines.of_story(db, story_id, after=after)
-    return JSONResponse([_shown(line) for line in found if not verified_only or line.verified])
+    return JSONResponse([_line_json(line) for line in found if not verified_only or line.verified])
 
 
 @router.get("/order")
@@ -85,16 +85,16 @@ async def verify(line_id: PathId, studio: CurrentStudio, body: requests.Verify |
 @router.post("/undo")
 async def undo(studio: CurrentStudio, story_id: StoryId, body: requests.Reverse | None = None) -> dict[str, Any]:
     """Undo the latest change to the story's lines or lore."""
-    return await _reverse(studio, story_id, "undo", body)
+    return await _undo_or_redo(studio, story_id, "undo", body)
 
 
 @router.post("/redo")
 async def redo(studio: CurrentStudio, story_id: StoryId, body: requests.Reverse | None = None) -> dict[str, Any]:
     """Make again the change that was last undone."""
-    return await _reverse(studio, story_id, "redo", body)
+    return await _undo_or_redo(studio, story_id, "redo", body)
 
 
-async def _reverse(
+async def _undo_or_redo(
     studio: CurrentStudio, story_id: str, direction: history.Direction, body: requests.Reverse | None
 ) -> dict[str, Any]:
     done = await studio.save(history.reverse, story_id, direction, body and body.change_id)
@@ -105,10 +105,10 @@ async def _reverse(
 def _changed(studio: CurrentStudio, changed: list[Line]) -> dict[str, Any]:
     """Queue changed lines for the continuity check. Return the first of them, with all of them under `lines`."""
     studio.check_soon(changed[0].story_id, [line.id for line in changed])
-    return _shown(changed[0]) | {"lines": [_shown(line) for line in changed]}
+    return _line_json(changed[0]) | {"lines": [_line_json(line) for line in changed]}
 
 
-def _shown(line: Line) -> dict[str, Any]:
+def _line_json(line: Line) -> dict[str, Any]:
     return {
         "id": line.id,
         "line_number": line.line_number,

@@ -43,33 +43,33 @@ async def extract(
     studio.doubts.add(story_id)
     work = {"lines_read": done.lines_read, "model_calls": done.model_calls}
     later.add_task(studio.record, "lore_entries", story_id, work)
-    return {**_by_kind(done.entries), "total_entries": len(done.entries), **work}
+    return {**_entries_json_by_kind(done.entries), "total_entries": len(done.entries), **work}
 
 
 @router.get("/lore/all")
 def list_lore(studio: CurrentStudio, story_id: StoryId) -> JSONResponse:
     """List the story's entries by kind."""
     with studio.database.read() as db:
-        return JSONResponse(_by_kind(entries.listed(db, story_id)))
+        return JSONResponse(_entries_json_by_kind(entries.listed(db, story_id)))
 
 
 @router.get("/lore/deleted")
 def list_deleted(studio: CurrentStudio, story_id: StoryId) -> list[dict[str, Any]]:
     """List the entries that writers have deleted."""
     with studio.database.read() as db:
-        return [_entry(entry) for entry in entries.of_story(db, story_id) if entry.state == "deleted"]
+        return [_entry_json(entry) for entry in entries.of_story(db, story_id) if entry.state == "deleted"]
 
 
 @router.post("/lore/entries")
 async def add_entry(body: requests.NewEntry, studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
     """Add an entry of the writer's own."""
-    return _entry(await studio.save(curating.create, story_id, body.fields(), merge=body.merge))
+    return _entry_json(await studio.save(curating.create, story_id, body.fields(), merge=body.merge))
 
 
 @router.patch("/lore/entries/{entry_id}")
 async def edit_entry(entry_id: PathId, body: requests.EntryChanges, studio: CurrentStudio) -> dict[str, Any]:
     """Set fields, which updates of the lore then leave alone. Taking another entry's name needs `merge`."""
-    return _entry(await studio.save(curating.edit, entry_id, body.fields(), merge=body.merge))
+    return _entry_json(await studio.save(curating.edit, entry_id, body.fields(), merge=body.merge))
 
 
 @router.delete("/lore/entries/{entry_id}")
@@ -82,7 +82,7 @@ async def delete_entry(entry_id: PathId, studio: CurrentStudio) -> dict[str, Any
 @router.post("/lore/entries/{entry_id}/restore")
 async def restore_entry(entry_id: PathId, studio: CurrentStudio) -> dict[str, Any]:
     """List a deleted entry again."""
-    return _entry(await studio.save(curating.restore, entry_id))
+    return _entry_json(await studio.save(curating.restore, entry_id))
 
 
 @router.post("/lore/entries/{entry_id}/rename")
@@ -101,14 +101,14 @@ async def rename_throughout(entry_id: PathId, body: requests.Rename, studio: Cur
         {"id": line.id, "line_number": line.line_number, "before": line.line_text, "after": text}
         for line, text in done.lines
     ]
-    return JSONResponse({"entry": _entry(done.entry), "forms": done.forms, "lines": changed})
+    return JSONResponse({"entry": _entry_json(done.entry), "forms": done.forms, "lines": changed})
 
 
-def _by_kind(lore: Sequence[LoreEntry]) -> dict[str, Any]:
-    return {f"{kind}s": [_entry(entry) for entry in lore if entry.entity_type == kind] for kind in KINDS}
+def _entries_json_by_kind(lore: Sequence[LoreEntry]) -> dict[str, Any]:
+    return {f"{kind}s": [_entry_json(entry) for entry in lore if entry.entity_type == kind] for kind in KINDS}
 
 
-def _entry(entry: LoreEntry) -> dict[str, Any]:
+def _entry_json(entry: LoreEntry) -> dict[str, Any]:
     return {
         "id": entry.id,
         "name": entry.entity_name,

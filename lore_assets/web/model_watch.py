@@ -38,7 +38,7 @@ class ModelWatch:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Note how the calls made in the block went."""
+        """Record whether the model failed during the block, for the health check."""
         try:
             yield
         except ModelUnavailable:

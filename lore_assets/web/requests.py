@@ -14,7 +14,7 @@ from lore_assets.web.studio import Studio
 LARGEST_ID = 2**63 - 1
 
 
-def _named(name: str) -> str:
+def _validate_name(name: str) -> str:
     if not any(map(str.isalnum, name)):
         raise ValueError("a name needs a letter or a digit")
     return " ".join(name.split())
@@ -23,7 +23,7 @@ def _named(name: str) -> str:
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 PathId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
 Label = Annotated[str, StringConstraints(max_length=200)]
-Name = Annotated[Label, AfterValidator(_named)]
+Name = Annotated[Label, AfterValidator(_validate_name)]
 Prompt = Annotated[str, StringConstraints(max_length=10_000)]
 Text = Annotated[str, StringConstraints(min_length=0)]
 """Any constraint makes pydantic refuse a string that is not valid Unicode."""
@@ -136,7 +136,7 @@ async def _studio(request: Request) -> Studio:
 CurrentStudio = Annotated[Studio, Depends(_studio)]
 
 
-async def _story(
+async def _requested_story_id(
     request: Request,
     studio: CurrentStudio,
     story_id: Annotated[Label | None, Query()] = None,
@@ -161,4 +161,4 @@ async def _story(
     return await studio.run("saving", check)
 
 
-StoryId = Annotated[str, Depends(_story)]
+StoryId = Annotated[str, Depends(_requested_story_id)]

@@ -53,9 +53,9 @@ class Studio:
         """How far each labelled piece of work has come."""
         self.tasks: Counter[tuple[str, Task]] = Counter()
         """The work that requests are waiting for, so that a page opened meanwhile can show it."""
-        self.descriptions = Backlog("descriptions", self._describe, QUIET_SECONDS, self._is_listing)
-        self.doubts = Backlog("names", self._settle_doubts, QUIET_SECONDS, self._is_listing)
-        self.checks = Backlog("continuity", self._check)
+        self.descriptions = Backlog("descriptions", self._describe_entries, QUIET_SECONDS, self._is_listing_names)
+        self.doubts = Backlog("names", self._settle_doubts, QUIET_SECONDS, self._is_listing_names)
+        self.checks = Backlog("continuity", self._check_line)
         self.backlogs = self.descriptions, self.doubts, self.checks
         self.lanes = {lane: anyio.CapacityLimiter(threads) for lane, threads in LANE_THREADS.items()}
         self._changed, self._closing = threading.Event(), threading.Event()
@@ -125,10 +125,10 @@ class Studio:
             return False
         return True
 
-    def _is_listing(self) -> bool:
+    def _is_listing_names(self) -> bool:
         return any(task == "lore" for _, task in list(self.tasks))
 
-    def _describe(self, story_id: str, _: int | None) -> bool:
+    def _describe_entries(self, story_id: str, _: int | None) -> bool:
         try:
             with self.model.watching():
                 return bool(extraction.enrich(self.database, self.settings, self.model.open, story_id, ASKED_AT_ONCE))
@@ -140,7 +140,7 @@ class Studio:
             self.descriptions.add(story_id)  # A merged entry has new quotes.
         return bool(asked)
 
-    def _check(self, story_id: str, line_id: int | None) -> bool:
+    def _check_line(self, story_id: str, line_id: int | None) -> bool:
         try:
             self.checker.check_lines(story_id, [line_id] if line_id else [])
         except QuestionRefused as error:  # Only this line is affected, so the others stay in the queue.

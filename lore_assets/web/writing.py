@@ -53,9 +53,9 @@ async def _suggest(
 ) -> dict[str, Any]:
     with studio.model.watching():
         model = await studio.run("generating", studio.model.open)
-        briefing = await studio.run(
+        prepared = await studio.run(
             "generating",
-            suggestions.brief,
+            suggestions.prepare,
             studio.index,
             studio.settings,
             model,
@@ -65,16 +65,16 @@ async def _suggest(
             body.after_line_id,
         )
         context = {
-            "context_used": [asdict(excerpt) for excerpt in briefing.context.excerpts],
-            "context_count": len(briefing.context.excerpts),
-            "context_budget": briefing.budget,
-            "pins_left_out": briefing.context.pins_left_out,
-            "pins_withheld": briefing.context.pins_withheld,
-            "prompt": briefing.question.request.messages,
+            "context_used": [asdict(excerpt) for excerpt in prepared.context.excerpts],
+            "context_count": len(prepared.context.excerpts),
+            "context_budget": prepared.budget,
+            "pins_left_out": prepared.context.pins_left_out,
+            "pins_withheld": prepared.context.pins_withheld,
+            "prompt": prepared.question.request.messages,
         }
         tell(context)
-        relay = suggestions.Relay(lambda text: tell({"text": text}))
-        reply = await asyncio.wrap_future(ask(model, briefing.question, relay))
+        on_text = suggestions.PreambleFilter(lambda text: tell({"text": text}))
+        reply = await asyncio.wrap_future(ask(model, prepared.question, on_text))
         return {"suggestion": suggestions.suggestion(reply), **context}
 
 

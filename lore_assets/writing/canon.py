@@ -60,7 +60,7 @@ def canonicalize(
     line_ids: Collection[int] | None = None,
     title: str | None = None,
 ) -> sa.Row[Any]:
-    """Store the next version. A part whose rewrite loses or invents too much stands as the writer wrote it."""
+    """Polish the story's lines into a new numbered version. A part whose rewrite is unfaithful stays as it was."""
     started = now()
     with database.read() as db:
         story = stories.get(db, story_id)
@@ -74,8 +74,8 @@ def canonicalize(
     drafted = [part.text for part in parts if part.is_prose]
     with database.lock(f"canon.{story_id}"):
         polished = _polish(database, model, story, drafted)
-    finished = [_set(part.text, polished.get(part.text)) for part in parts]
-    changed = list(_changes(parts, finished))
+    finished = [_finished_text(part.text, polished.get(part.text)) for part in parts]
+    changed = list(_changes_in_parts(parts, finished))
     with database.write() as db:
         stories.require(db, story_id, story.uid)
         return versions.add(
@@ -94,7 +94,7 @@ def canonicalize(
         )
 
 
-def _changes(parts: Sequence[Part], finished: Sequence[str]) -> Iterator[Change]:
+def _changes_in_parts(parts: Sequence[Part], finished: Sequence[str]) -> Iterator[Change]:
     for position, (part, text) in enumerate(zip(parts, finished, strict=True)):
         if position and part.joint:
             yield "kept", part.joint
@@ -121,26 +121,27 @@ def _polish(database: Database, model: LanguageModel, story: sa.Row[Any], texts:
     keys = {text: digest(model.name, model.revision, request.messages, RULES) for text, request in requests.items()}
     with database.read() as db:
         known = versions.polished_parts(db, story.id)
-    due = [(text, Question(requests[text], _overlong(text))) for text in requests if keys[text] not in known]
+    due = [(text, Question(requests[text], _too_long_test(text))) for text in requests if keys[text] not in known]
     for text, reply in track(ask_each(model, due), f"{story.id}: parts", len(due)):
         if not without_preamble(reply.text):
             continue
-        known[keys[text]] = _accepted(text, reply)
+        known[keys[text]] = _faithful_rewrite(text, reply)
         with database.write() as db:
             stories.require(db, story.id, story.uid)
             versions.add_part(db, story.id, keys[text], known[keys[text]])
     return {text: known[key] for text, key in keys.items() if key in known}
 
 
-def _overlong(draft: str) -> Callable[[str], bool]:
+def _too_long_test(draft: str) -> Callable[[str], bool]:
+    """Return a function that tells when a rewrite has grown so much longer than its draft that it can be stopped."""
     return lambda rewrite: len(rewrite) > 1.5 * len(draft) + 100
 
 
-def _accepted(draft: str, reply: Reply) -> str:
+def _faithful_rewrite(draft: str, reply: Reply) -> str:
     rewrites = dict.fromkeys([without_preamble(reply.text), reply.text.strip()]) if reply.ok else ()
     return next((rewrite for rewrite in rewrites if is_faithful(draft, rewrite)), "")
 
 
-def _set(draft: str, rewrite: str | None) -> str:
+def _finished_text(draft: str, rewrite: str | None) -> str:
     """Return the rewrite with the draft's trailing space, or the draft if there is no rewrite."""
     return rewrite + draft[len(draft.rstrip()) :] if rewrite else draft

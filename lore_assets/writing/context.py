@@ -51,11 +51,11 @@ class _Selection:
         self.taken: list[Excerpt] = []
         self.spent = 0
 
-    def further(self, share: float) -> float:
+    def share_after(self, share: float) -> float:
         """Return the share of the budget that will be spent once `share` more of it is."""
         return min(1, self.spent / self.budget + share)
 
-    def having(self, reason: Reason) -> list[Excerpt]:
+    def taken_as(self, reason: Reason) -> list[Excerpt]:
         return [excerpt for excerpt in self.taken if excerpt.reason == reason]
 
     def take(self, text: str, content_type: str, reason: Reason, share: float, **source: int | None) -> bool:
@@ -73,24 +73,24 @@ class _Selection:
 
     def take_lines(self, nearest_first: Sequence[lines.Line], reason: Reason, share: float) -> None:
         """Extend the unbroken run of lines before or after the point. If the nearest is too long, take part of it."""
-        for line in nearest_first[len(self.having(reason)) :]:
+        for line in nearest_first[len(self.taken_as(reason)) :]:
             if not self.take(line.line_text, "story_line", reason, share, line_number=line.line_number):
-                if not self.having(reason) and (room := int(share * self.budget) - self.spent - 2) > 0:
-                    part = self._part(line.line_text, room, from_end=reason == "recent")
+                if not self.taken_as(reason) and (room := int(share * self.budget) - self.spent - 2) > 0:
+                    part = self._shortened(line.line_text, room, from_end=reason == "recent")
                     self.take(part, "story_line", reason, 1, line_number=line.line_number)
                 return
             # A passage that was taken as related would now be there twice.
-            for twice in [excerpt for excerpt in self.having("related") if excerpt.line_number == line.line_number]:
+            for twice in [excerpt for excerpt in self.taken_as("related") if excerpt.line_number == line.line_number]:
                 self.taken.remove(twice)
                 self.spent -= twice.tokens
 
-    def _part(self, text: str, room: int, *, from_end: bool) -> str:
+    def _shortened(self, text: str, room: int, *, from_end: bool) -> str:
         pieces = prose.split(text[-8 * room :] if from_end else text[: 8 * room], max(1, room // 4), self.count_tokens)
         way = -1 if from_end else 1
         return "".join(next(prose.pack(pieces[::way], self.count_tokens, room))[::way]).strip()
 
 
-def gather(
+def choose_context(
     index: StoryIndex,
     story_id: str,
     wish: str,
@@ -109,14 +109,14 @@ def gather(
     pinned = [entry for entry in lore if entry.pinned]
     chosen.take_lore(pinned, "pinned", 0.5)
     chosen.take_lore((lore[mention.owner] for mention in NameFinder.of(lore, casual=True).find(wish)), "named", 0.65)
-    chosen.take_lines(following, "following", chosen.further(0.15))
-    chosen.take_lines(recent, "recent", chosen.further(0.4))
+    chosen.take_lines(following, "following", chosen.share_after(0.15))
+    chosen.take_lines(recent, "recent", chosen.share_after(0.4))
     finder = NameFinder.of(lore)
-    in_scene = [lore[mention.owner] for excerpt in chosen.having("recent") for mention in finder.find(excerpt.text)]
-    chosen.take_lore(in_scene, "named", chosen.further(0.2))
+    in_scene = [lore[mention.owner] for excerpt in chosen.taken_as("recent") for mention in finder.find(excerpt.text)]
+    chosen.take_lore(in_scene, "named", chosen.share_after(0.2))
     if recent or lore:
         _take_related(chosen, index, story_id, wish or (recent[0].line_text[-1000:] if recent else ""), lore, through)
-    if any(excerpt.text == recent[0].line_text for excerpt in chosen.having("recent")):
+    if any(excerpt.text == recent[0].line_text for excerpt in chosen.taken_as("recent")):
         chosen.take_lines(recent, "recent", 1)
 
     given = {excerpt.text for excerpt in chosen.taken}

@@ -52,18 +52,17 @@ def is_faithful(draft: str, rewrite: str) -> bool:
 
     A sentence whose wording has changed must also entail the draft's, and be entailed by it.
     """
-    old, new = _words(draft), _words(rewrite)
-    if not (
-        _names(draft) <= set(words(rewrite)) | _names(rewrite) and _names(rewrite) <= set(words(draft)) | _names(draft)
-    ):
-        return False
+    old, new = _split_words(draft), _split_words(rewrite)
+    for one, other in ((draft, rewrite), (rewrite, draft)):
+        if not _names_and_numbers(one) <= set(words(other)) | _names_and_numbers(other):
+            return False
     blocks = SequenceMatcher(None, [w.stem for w in old], [w.stem for w in new], autojunk=False).get_opcodes()
     kept: set[int] = set()
     place: dict[int, range] = {}
     for action, a, b, c, d in blocks:
         if action == "equal" or (b - a == d - c and all(map(_is_respelt, old[a:b], new[c:d]))):
             kept.update(range(a, b))
-        if action != "equal" and _negations(old[a:b]) != _negations(new[c:d]):
+        if action != "equal" and _count_negations(old[a:b]) != _count_negations(new[c:d]):
             return False
         if action == "insert" and d - c > 2 and sum(word.has_content for word in new[c:d]) > 1:
             return False
@@ -88,11 +87,11 @@ def _reworded(
         if within := [at for at, word in enumerate(old) if start <= word.start < end]:
             last = len(new) if within[-1] == len(old) - 1 else max(first, place[within[-1]].stop)
             became, first = new[first:last], last
-            if _telling([old[at] for at in within]) != _telling(became):
+            if _content_stems_and_pronouns([old[at] for at in within]) != _content_stems_and_pronouns(became):
                 yield draft[start:end].strip(), rewrite[became[0].start : became[-1].end] if became else ""
 
 
-def _words(text: str) -> list[_Word]:
+def _split_words(text: str) -> list[_Word]:
     found = []
     for start, end in word_spans(text):
         word = text[start:end].casefold().replace("’", "'")
@@ -105,15 +104,15 @@ def _words(text: str) -> list[_Word]:
     return found
 
 
-def _names(text: str) -> set[str]:
+def _names_and_numbers(text: str) -> set[str]:
     return {name.casefold() for name in _NAME_OR_NUMBER.findall(text)}
 
 
-def _negations(some: list[_Word]) -> Counter[str]:
+def _count_negations(some: list[_Word]) -> Counter[str]:
     return Counter(word.stem for word in some if word.stem in _NEGATIONS)
 
 
-def _telling(some: list[_Word]) -> set[str]:
+def _content_stems_and_pronouns(some: list[_Word]) -> set[str]:
     return {_PERSONS.get(word.stem, word.stem) for word in some if word.has_content or word.stem in _PERSONS}
 
 

@@ -27,10 +27,10 @@ class EarlierLore:
         if self._later.isdisjoint(entry.source_lines):
             return entry
         if entry.id not in self._versions:
-            self._versions[entry.id] = self._earlier(entry)
+            self._versions[entry.id] = self._without_later_mentions(entry)
         return self._versions[entry.id]
 
-    def _earlier(self, entry: LoreEntry) -> LoreEntry | None:
+    def _without_later_mentions(self, entry: LoreEntry) -> LoreEntry | None:
         with self._database.read() as db:
             texts = citations.texts(db, [line_id for line_id in entry.source_lines if line_id not in self._later])
         names = [name for name in entry.names if any(map(NameFinder([[name]]).find, _having(name, texts)))]
@@ -39,7 +39,7 @@ class EarlierLore:
         earlier = replace(entry, entity_name=names[0], aliases=names[1:])
         if self._later.isdisjoint(line_id for line_id, _ in entry.quotes):
             return earlier
-        return cite([earlier.resting_on([])], dict(list(texts.items())[:QUOTED_LINES]))[0]
+        return cite([earlier.with_quotes([])], dict(list(texts.items())[:QUOTED_LINES]))[0]
 
 
 def _having(name: str, texts: dict[int, str]) -> list[str]:

@@ -11,7 +11,7 @@ from lore_assets.errors import TooLong
 from lore_assets.roles import SUGGESTER, Task, without_preamble
 from lore_assets.search.index import StoryIndex
 from lore_assets.settings import LoreSettings
-from lore_assets.writing.context import Context, Excerpt, gather
+from lore_assets.writing.context import Context, Excerpt, choose_context
 
 SENTENCES = 3
 PREAMBLE_WORDS = 12
@@ -29,7 +29,7 @@ SUGGEST = Task(
 
 
 @dataclass(frozen=True)
-class Briefing:
+class PreparedSuggestion:
     """All that the model is given for one suggestion."""
 
     context: Context
@@ -37,7 +37,7 @@ class Briefing:
     question: Question
 
 
-def brief(
+def prepare(
     index: StoryIndex,
     settings: LoreSettings,
     model: LanguageModel,
@@ -45,22 +45,22 @@ def brief(
     wish: str,
     draft: str = "",
     after_line_id: int | None = None,
-) -> Briefing:
+) -> PreparedSuggestion:
     """Prepare a suggestion that follows a line, or the end of the story, and carries on from the writer's `draft`."""
     wish, draft = wish.strip(), draft.strip()[-DRAFT_CHARACTERS:]
     reserved = SUGGESTER.max_tokens + FRAME_TOKENS + model.count_tokens(SUGGEST.instructions + wish + draft)
     budget = min(settings.context_tokens(model), context_length(model) - reserved)
     if budget <= 0:
         raise TooLong(f"The prompt does not fit the model's context of {context_length(model):,} tokens; shorten it.")
-    context = gather(index, story_id, f"{wish} {draft}".strip(), after_line_id, budget, model.count_tokens)
+    context = choose_context(index, story_id, f"{wish} {draft}".strip(), after_line_id, budget, model.count_tokens)
     if draft:
         context.excerpts.append(Excerpt(draft, "story_line", "recent", model.count_tokens(draft)))
     request = SUGGEST.request(_prompt(context.excerpts, wish), seed=secrets.randbits(31))
     question = Question(request, lambda text: len(prose.sentences(without_preamble(text))) > SENTENCES)
-    return Briefing(context, budget + model.count_tokens(draft), question)
+    return PreparedSuggestion(context, budget + model.count_tokens(draft), question)
 
 
-class Relay:
+class PreambleFilter:
     """Passes a suggestion on as it is written, holding its first words back until they prove to be no preamble."""
 
     def __init__(self, tell: Callable[[str], object]) -> None:

@@ -18,7 +18,7 @@ def entry(kind, name, description="", **more):
 
 def imported(desk, book):
     found, passed_over = lorebook.read(json.dumps(book).encode())
-    desk.do(curating.adopt, "default", found)
+    desk.do(curating.import_entries, "default", found)
     return passed_over
 
 
@@ -95,5 +95,5 @@ KEST = [("Kest", "character", "Kest is a river pilot with a burnt hand.")]
     ids=["with a book", "image", "alone", "version 1"],
 )
 def test_a_cards_character_becomes_an_entry_and_its_macros_are_filled_in(desk, card, lore):
-    desk.do(curating.adopt, "default", lorebook.read(card)[0])
+    desk.do(curating.import_entries, "default", lorebook.read(card)[0])
     assert [(e.entity_name, e.entity_type, e.description) for e in desk.lore().values()] == lore

@@ -2,7 +2,7 @@
 
 import "./arranging.js";
 import "./composer.js";
-import { showOutline, showVersions } from "./digests.js";
+import { showOutline, showVersions } from "./versions.js";
 import { $, $$, ask, counted, el, on, reporting, toast } from "./dom.js";
 import { showLore } from "./lore.js";
 import { openSearch } from "./search.js";

@@ -140,4 +140,4 @@ def test_what_a_writer_changes_while_the_model_writes_wins(desk, change):
     ],
 )
 def test_what_a_named_person_is_called_is_no_second_character(line, found):
-    assert [sighting.name for sighting in things.sighted("Characters: ferryman", line)] == found
+    assert [sighting.name for sighting in things.names_in_reply("Characters: ferryman", line)] == found

@@ -2,7 +2,7 @@ import pytest
 
 from lore_assets.settings import LoreSettings
 from lore_assets.store import curating, lines
-from lore_assets.writing.suggestions import brief
+from lore_assets.writing.suggestions import prepare
 from lore_assets.writing.summarising import summarise
 from tests.lore_assets.stand_ins import Scripted
 
@@ -10,10 +10,10 @@ from tests.lore_assets.stand_ins import Scripted
 @pytest.fixture
 def suggest(index):
     def prompt(wish, after_line_id=None, budget=None):
-        briefing = brief(
+        prepared = prepare(
             index, LoreSettings(lore_context_tokens=budget), Scripted(), "default", wish, "", after_line_id
         )
-        return briefing.context, briefing.question.request.messages[-1]["content"]
+        return prepared.context, prepared.question.request.messages[-1]["content"]
 
     return prompt
 

@@ -33,14 +33,14 @@ class Manuscript:
     notes_left_out: int = 0
 
 
-def _any_of(listed: str) -> str:
+def _alternatives(listed: str) -> str:
     return f"(?i:{'|'.join(listed.split()).replace('||', '|')})"
 
 
-_NUMBER = rf"(?:\d+|[IVXLC]+|(?i:the )?{_any_of(_COUNTED)})"
-_UNIT = _any_of(_UNITS)
+_NUMBER = rf"(?:\d+|[IVXLC]+|(?i:the )?{_alternatives(_COUNTED)})"
+_UNIT = _alternatives(_UNITS)
 _CHAPTER = re.compile(
-    rf"(?:{_UNIT} ?{_NUMBER}|{_NUMBER}\.? {_UNIT}|{_any_of(_ALONE)})(?:\.|(?: ?[.:：—–-]|(?= [^\Wa-zа-я])).*)?"
+    rf"(?:{_UNIT} ?{_NUMBER}|{_NUMBER}\.? {_UNIT}|{_alternatives(_ALONE)})(?:\.|(?: ?[.:：—–-]|(?= [^\Wa-zа-я])).*)?"
     r"|第\s*[\d〇零一二两三四五六七八九十百千]+\s*[章回节節卷部話话幕](?:[\s：:].*|[^。！？，]{0,20})"
     r"|제\s*\d+\s*[장화부](?:[\s.:].*)?|\d+[장화](?:[.:].*)?|[IVXLC]+\.|\d{1,3}"
 )
@@ -64,7 +64,7 @@ def is_chapter(row: str) -> bool:
     return len(row) <= LONGEST_TITLE and not row[:1].islower() and bool(_CHAPTER.fullmatch(row))
 
 
-def mark(row: str) -> str | None:
+def heading_or_break(row: str) -> str | None:
     """Return the story line for a row that is a heading or a scene break, and None for prose."""
     if _SCENE_BREAK.fullmatch(row):
         return prose.SCENE_BREAK
@@ -78,7 +78,7 @@ def mark(row: str) -> str | None:
     return f"## {bare}" if is_chapter(bare) else None
 
 
-def between_gutenberg_marks(lines: list[str]) -> tuple[str | None, list[str]]:
+def without_gutenberg_notices(lines: list[str]) -> tuple[str | None, list[str]]:
     """Return the title in Project Gutenberg's header, and the book without its header, credits and closing notices."""
     starts = [
         at

@@ -1,4 +1,4 @@
-"""Routes for what the model makes of the whole story: summaries and canonical versions."""
+"""Routes for summaries and canonical versions."""
 
 from typing import Any
 
@@ -39,21 +39,21 @@ async def canonicalize(
     body = body or requests.Canonicalize()
     version = await studio.generate("version", canon.canonicalize, story_id, body.line_ids, (body.title or "").strip())
     later.add_task(studio.record, "canonical_story", story_id, {"id": version.id, "version": version.version})
-    return _version(version)
+    return _version_json(version)
 
 
 @router.get("/story/canonical")
 def list_versions(studio: CurrentStudio, story_id: StoryId) -> list[dict[str, Any]]:
     """List the story's versions, newest first, without their text."""
     with studio.database.read() as db:
-        return [_version(version) for version in versions.of_story(db, story_id)]
+        return [_version_json(version) for version in versions.of_story(db, story_id)]
 
 
 @router.get("/story/canonical/{version_id}")
 def read_version(version_id: PathId, studio: CurrentStudio) -> dict[str, Any]:
     """Return one version with its text."""
     with studio.database.read() as db:
-        return _version(versions.get(db, version_id))
+        return _version_json(versions.get(db, version_id))
 
 
 @router.get("/story/canonical/{version_id}/diff")
@@ -66,5 +66,5 @@ def compare_version(version_id: PathId, studio: CurrentStudio) -> list[dict[str,
     return [{"change": change, "text": text} for change, text in changes]
 
 
-def _version(version: sa.Row[Any]) -> dict[str, Any]:
+def _version_json(version: sa.Row[Any]) -> dict[str, Any]:
     return {name: value for name, value in version._asdict().items() if name not in ("source_digest", "changes")}

@@ -19,7 +19,8 @@ _SOME_TIME = re.compile(rf"\b(?:{YEAR}|{MONTH}|later\b|next (?:day|week|month|ye
 class DatedEntry:
     """Some lines of text, dated by the last day that they could be from. `remark` explains a missing or vague date.
 
-    An entry `inherits` its date if it has none of its own, and takes that of its section or file.
+    An entry `inherits` its date if it has none of its own, and takes that of its section or file. Its `topic` is the
+    text of the undated headings that it stands under.
     """
 
     line: int
@@ -27,6 +28,7 @@ class DatedEntry:
     remark: str = ""
     lines: list[str] = field(default_factory=list)
     inherits: bool = False
+    topic: str = ""
 
 
 def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]:
@@ -41,6 +43,7 @@ def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]
     day_first = day_comes_first(found[0] for line in lines if (found := re.search(NUMERIC, line[:60])))
     entries = [DatedEntry(1, written_on, "" if written_on else "it stands before the first date")]
     headings: list[tuple[int, Period]] = []
+    topics: dict[int, str] = {}
     above, item_indent, previous, current = written_on, None, "", date.min
     for number, line in enumerate(lines, 1):
         marks = _MARKS.match(line)
@@ -86,6 +89,9 @@ def dated_entries(text: str, written_on: date | None = None) -> list[DatedEntry]
             entries.append(DatedEntry(number, enclosing, remark, kept, inherits=True))
         else:
             entries[-1].lines += ["", rest] if marks["bullet"] or is_sign_off else [line]
+        if rank:
+            topics = {level: topic for level, topic in topics.items() if level < rank} | ({} if when else {rank: rest})
+        entries[-1].topic = ", ".join(topics.values())
     return entries
 
 

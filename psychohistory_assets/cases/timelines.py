@@ -23,11 +23,15 @@ _CHANGED = "updated", "modified", "edited"
 
 @dataclass(frozen=True)
 class Passage:
-    """A piece of a note or timeline. `source` is its file and line, and `date` the day from which it may be read."""
+    """A piece of a note or timeline. `source` is its file and line, and `date` the day from which it may be read.
+
+    `topic` holds the headings above it. They help to retrieve it, but no model reads them, as they have no date.
+    """
 
     source: str
     date: date
     text: str
+    topic: str = ""
 
     def as_json(self) -> dict[str, str]:
         return {"date": str(self.date), "text": self.text, "source": self.source}
@@ -68,7 +72,7 @@ def read_timeline(path: Path, *, is_note: bool = False) -> Timeline:
         if day != entry.date:
             remark = f"{said[:60]!r} may have been added later, so it counts as written on {day}"
         if day:
-            passages.append(Passage(f"{path.name}:{entry.line}", day, said))
+            passages.append(Passage(f"{path.name}:{entry.line}", day, said, entry.topic))
         if remark:
             problems.append(Problem(entry.line, "", remark, usable=bool(day)))
     return Timeline(sorted(passages, key=lambda passage: passage.date), problems)

@@ -49,7 +49,7 @@ class Notes:
         self._models = models
         splitter = TextSplitter(LONGEST_PASSAGE)
         pieces = [replace(passage, text=piece) for passage in passages for piece in splitter.chunks(passage.text)]
-        different = {(piece.date, piece.text): piece for piece in pieces}
+        different = {(piece.date, piece.text, piece.topic): piece for piece in pieces}
         self.passages, self.remarks = [different[key] for key in sorted(different)], remarks
         self._days = np.array([passage.date.toordinal() for passage in self.passages])
 
@@ -86,14 +86,14 @@ class Notes:
     def _capitalised(self) -> tuple[dict[str, list[int]], NDArray[np.bool_]]:
         """The passages in which each capitalised word occurs, and whether each passage surely names something."""
         texts, by_word = [without_dates(passage.text) for passage in self.passages], defaultdict(list)
-        for index, text in enumerate(texts):
-            for word in set(re.findall(r"\b[A-Z]\w+", text)):
+        for index, (passage, text) in enumerate(zip(self.passages, texts, strict=True)):
+            for word in set(re.findall(r"\b[A-Z]\w+", f"{passage.topic} {text}")):
                 by_word[word].append(index)
         return by_word, np.array([bool(_NAME.search(text)) for text in texts])
 
     @cached_property
     def _vectors(self) -> NDArray[np.float32]:
-        return embed(self._models, [passage.text for passage in self.passages])
+        return embed(self._models, [f"{passage.topic}\n{passage.text}".strip() for passage in self.passages])
 
 
 def with_passages(seed: Seed, passages: Iterable[Passage]) -> Seed:

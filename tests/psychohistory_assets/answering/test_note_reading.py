@@ -9,7 +9,7 @@ from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.note_reading import TOGETHER, NoteReading
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.timelines import Passage
-from psychohistory_assets.forecasting.notes import Notes
+from psychohistory_assets.forecasting.notes import Notes, read_notes
 from tests.psychohistory_assets.histories import Scripted, judge_saying, prompt
 from tests.tools.clients import models
 
@@ -81,5 +81,16 @@ def test_a_shared_name_brings_a_note_in_and_other_names_keep_one_out():
     for asked, found in {
         "Will financier Lucan Verhoef be extradited this year?": texts[0],
         "Who will win the Calder Vale by-election?": "Akande leads in Calder Vale.",
+    }.items():
+        assert [p.text for p in notes.about_question(Question(id="q", text=asked, asked=date(2025, 6, 1)))] == [found]
+
+
+def test_a_note_is_found_by_the_heading_that_it_stands_under(tmp_path):
+    log = "# Harbour Bridge\n## 2025-05-01\nWork is behind.\n# Mayor Okafor\n2025-05-02: She is under pressure."
+    (tmp_path / "log.md").write_text(log)
+    notes = read_notes(models, tmp_path)
+    for asked, found in {
+        "Will the Harbour Bridge reopen in June?": "Work is behind.",
+        "Will Mayor Okafor resign?": "She is under pressure.",
     }.items():
         assert [p.text for p in notes.about_question(Question(id="q", text=asked, asked=date(2025, 6, 1)))] == [found]

@@ -1,5 +1,6 @@
 """Forecast questions, and write the forecasts and their evidence into the ledger."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -20,7 +21,7 @@ from psychohistory_assets.answering.opinions import ModelOpinions
 from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.cases.case import LONGEST_CONTEXT, YES_NO, wording
 from psychohistory_assets.cases.question import Question
-from psychohistory_assets.cases.question_forms import read_question
+from psychohistory_assets.cases.question_forms import AUTOMATIC_ID, read_question
 from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.forecasting.adapters import choose_adapter
 from psychohistory_assets.forecasting.notes import Notes
@@ -32,16 +33,11 @@ def questions_in(tables: Tables, file: str | None, typed: Mapping[str, str]) -> 
     """Read the questions to forecast from a file or from typed columns. Also returns remarks on what is left out."""
     if file:
         found = read_questions(Path(file), with_outcomes=False)
-        questions, remarks = found.questions, [f"{file}, {problem}" for problem in found.problems]
-    else:
-        try:
-            questions, remarks = [read_question(_asked_before(tables, typed) | dict(typed), with_outcome=False)], []
-        except ValueError as error:
-            raise BranchworkError(f"Cannot forecast: {error}.") from None
-    most = LONGEST_CONTEXT["question"]
-    if long := sum(len(question.seed.context) > most for question in questions):
-        remarks.append(f"Backgrounds of which a language model reads only the first {most} characters: {long}")
-    return questions, remarks
+        return found.questions, [f"{file}, {problem}" for problem in found.problems]
+    try:
+        return [read_question(_asked_before(tables, typed) | dict(typed), with_outcome=False)], []
+    except ValueError as error:
+        raise BranchworkError(f"Cannot forecast: {error}.") from None
 
 
 def read_record(tables: Tables, files: Sequence[Path]) -> tuple[list[Question], list[str]]:
@@ -77,6 +73,9 @@ def answer(
         opinions = opened.enter_context(ModelOpinions(tables, models, choice))
         forecasts = Forecaster(models, record, notes, {"notes": reading, "model": opinions}).forecast(questions)
         reasons = list(_reasons(forecasts))
+    most = LONGEST_CONTEXT["question"]
+    if long := sum("model" in each.estimates and len(each.question.seed.context) > most for each in forecasts):
+        remarks.append(f"Backgrounds of which the language model read at most {most} characters: {long}")
     bodies = []
     for forecast, reason in zip(forecasts, reasons, strict=True):
         used_model = "model" in forecast.estimates
@@ -113,14 +112,20 @@ def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
 def _under_their_first_ids(
     questions: Sequence[Question], every: Sequence[TrackedQuestion]
 ) -> tuple[list[Question], list[str]]:
-    """Give a question that is asked again, with no ID of its own, the ID that it got the first time."""
-    earlier = {identity(tracked.question): tracked for tracked in every}
+    """Give a question that is asked again, with no ID of its own, the ID that it had the first time."""
+    earlier = {identity(tracked.question, name): tracked for tracked in every for name in tracked.ids}
+    still_open = defaultdict(list)
+    for each in every:
+        if each.status == "open":
+            still_open[identity(each.question, "")].append(each)
     renamed, closed = [], 0
     for question in questions:
-        tracked = earlier.get(identity(question))
+        same = still_open[identity(question)]
+        tracked = same[0] if len(same) == 1 else earlier.get(identity(question))
         if tracked and not recurs(question, tracked):
             closed += tracked.status != "open"
-            renamed.append(question.model_copy(update={"id": tracked.question.id}))
+            first_id = tracked.question.id if AUTOMATIC_ID.fullmatch(question.id) else question.id
+            renamed.append(question.model_copy(update={"id": first_id}))
         else:
             renamed.append(question)
     remark = f"Forecasts that will not be scored, as their questions are no longer open: {closed}"

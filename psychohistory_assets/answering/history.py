@@ -85,10 +85,13 @@ def stated_in(forecast: dict[str, Any]) -> Stated:
     return forecast["probability"] if "probability" in forecast else forecast["probabilities"]
 
 
-def identity(question: Question) -> Hashable:
-    """Return a key that is equal for two askings of one question: the wording, the options and any ID from the user."""
-    name = "" if AUTOMATIC_ID.fullmatch(question.id) else question.id
-    return name, wording(question.text), frozenset(question.options)
+def identity(question: Question, name: str | None = None) -> Hashable:
+    """Return a key that is equal for two askings of one question: the wording, the options and any ID from the user.
+
+    `name` takes the place of the question's ID. An empty one gives the key of the question as asked without an ID.
+    """
+    name = question.id if name is None else name
+    return "" if AUTOMATIC_ID.fullmatch(name) else name, wording(question.text), frozenset(question.options)
 
 
 def recurs(question: Question, earlier: TrackedQuestion) -> bool:
@@ -112,7 +115,7 @@ def tracked_questions(tables: Tables) -> tuple[list[TrackedQuestion], str | None
             _settle(by_line[line.body["forecast"]], line)
             continue
         question = Question.model_validate(line.body["question"])
-        if tracked := by_identity.get(identity(question)):
+        if tracked := by_identity.get(identity(question)) or _unnamed(by_identity.get(identity(question, ""))):
             earlier, later = first_outcomes.get(tracked.first.number), first_outcomes.get(line.number)
             tracked = None if _resolved_apart(earlier, later, question.asked) or recurs(question, tracked) else tracked
         if tracked is None:
@@ -120,6 +123,11 @@ def tracked_questions(tables: Tables) -> tuple[list[TrackedQuestion], str | None
         tracked.forecasts.append(line)
         by_line[line.number] = by_identity[identity(question)] = tracked
     return every, lines[-1].seal if lines else None
+
+
+def _unnamed(tracked: TrackedQuestion | None) -> TrackedQuestion | None:
+    """Return the question if it is open and has no ID from the user, so that asking it again with one names it."""
+    return tracked if tracked and tracked.status == "open" and all(map(AUTOMATIC_ID.fullmatch, tracked.ids)) else None
 
 
 def _settle(tracked: TrackedQuestion, line: ledger.Line) -> None:

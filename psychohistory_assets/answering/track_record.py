@@ -19,6 +19,8 @@ SOURCE_NAMES = {
     "notes": "Notes",
     "model": "Language model",
 }
+FEWEST_COMPARED = 10
+"""With fewer resolved questions, a bootstrap interval is too narrow to call the forecasts better or worse."""
 
 
 def format_forecast(stated: Stated, most: int | None = None) -> str:
@@ -63,7 +65,8 @@ def describe_summary(found: dict[str, Any]) -> str:
     brier = ranged(found["brier"], found["brier_interval"], ".3f")
     said = [f"The Brier score is {brier} on {found['resolved']} resolved, on a scale from 0 (best) to 1."]
     for source, name in (("base_rate", "the base rate"), ("crowd", "the crowd")):
-        if ends := found["sources"].get(source, {}).get("gain_interval"):
+        compared = found["sources"].get(source)
+        if compared and compared["questions"] >= FEWEST_COMPARED and (ends := compared["gain_interval"]):
             how = "better than" if ends[0] > 1e-4 else "worse than" if ends[1] < -1e-4 else "not clearly different from"
             said.append(f"That is {how} {name}.")
     if found["backtests"]:

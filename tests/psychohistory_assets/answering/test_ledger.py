@@ -7,12 +7,14 @@ import pytest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.records import Record
 from psychohistory_assets.answering import ledger
+from psychohistory_assets.answering.asking import answer, questions_in
 from psychohistory_assets.answering.history import tracked_questions
 from psychohistory_assets.answering.resolving import resolve
-from psychohistory_assets.answering.track_record import summary
+from psychohistory_assets.answering.track_record import describe_summary, summary
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.forecasting.notes import Notes
 from tests.psychohistory_assets.histories import INPUTS
-from tests.tools.clients import tables
+from tests.tools.clients import models, tables
 
 
 def enter(name, probability, text="Will it rain?", day=1):
@@ -91,6 +93,25 @@ def test_a_question_that_is_forecast_again_is_scored_once_by_its_first_forecast(
     found = summary(*tracked_questions(tables))
     assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(0.81))
     assert len(tracked_questions(tables)[0][0].as_json()["updates"]) == 3
+
+
+@pytest.mark.parametrize("names", [["ferry", ""], ["", "ferry"], ["", "ferry", "", "ferry"]])
+def test_a_question_is_the_same_with_and_without_its_id(names):
+    for week, name in enumerate(names):
+        typed = {"id": name, "question": "Will the ferry sail?", "asked": f"2025-01-{1 + 7 * week:02}"}
+        questions, _ = questions_in(tables, None, typed | {"crowd": "0.99" if week else "0.1"})
+        answer(tables, models, questions, [], Notes(models), "baseline")
+    settle({"id": "ferry", "outcome": "yes"})
+    found = summary(*tracked_questions(tables))
+    assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(0.81))
+
+
+@pytest.mark.parametrize(("count", "is_compared"), [(3, False), (10, True)])
+def test_forecasts_are_not_called_better_than_the_crowd_on_a_few_outcomes(count, is_compared):
+    for number in range(count):
+        enter(str(number), 0.9, f"Will boat {number} sail?")
+    settle(*({"id": str(number), "outcome": 1} for number in range(count)))
+    assert ("better than the crowd" in describe_summary(summary(*tracked_questions(tables)))) == is_compared
 
 
 def test_a_question_that_recurs_is_scored_each_time():

@@ -17,7 +17,9 @@ from psychohistory_assets.forecasting.adapters import BASELINE
 from psychohistory_assets.forecasting.notes import read_notes
 
 
-class Asked(dg.Config):
+class AskConfig(dg.Config):
+    """The questions to forecast, and the evidence to use."""
+
     file: str | None = Field(default=None, description="A file of questions.")
     question: dict[str, str] = Field(default={}, description="Or one question, with the columns of a sheet.")
     record: list[str] = Field(default=[], description="Files of resolved questions, in place of the ledger's own.")
@@ -25,7 +27,9 @@ class Asked(dg.Config):
     adapter: str = BASELINE
 
 
-class Happened(dg.Config):
+class ResolveConfig(dg.Config):
+    """The outcomes to add to the ledger."""
+
     file: str | None = Field(default=None, description="A file of outcomes.")
     outcome: dict[str, str] = Field(default={}, description="Or one `id` with its `outcome` and the day `resolved`.")
     correct: bool = Field(default=False, description="Whether these take the place of outcomes already recorded.")
@@ -39,7 +43,7 @@ class Happened(dg.Config):
     pool=GPU_POOL,
 )
 def question_forecasts(
-    context: dg.AssetExecutionContext, tables: Tables, models: Models, config: Asked
+    context: dg.AssetExecutionContext, tables: Tables, models: Models, config: AskConfig
 ) -> dg.MaterializeResult:
     """Forecasts with their evidence, from what was known when each question was asked, added to the ledger."""
     # Imported here because SciPy and scikit-learn would slow every command that loads these definitions.
@@ -63,7 +67,7 @@ def question_forecasts(
     kinds={"sqlite"},
     check_specs=[dg.AssetCheckSpec("beats_the_base_rate", asset=[KEY_PREFIX, "track_record"])],
 )
-def track_record(context: dg.AssetExecutionContext, tables: Tables, config: Happened) -> dg.MaterializeResult:
+def track_record(context: dg.AssetExecutionContext, tables: Tables, config: ResolveConfig) -> dg.MaterializeResult:
     """The ledger's outcomes, and the scores and calibration of the forecasts that they settle."""
     added, remarks = resolve(tables, outcomes_in(config.file, config.outcome), correct=config.correct)
     found = summary(*tracked_questions(tables))

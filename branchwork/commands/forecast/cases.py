@@ -32,8 +32,7 @@ def check(file: Path | None, source: Path | None, notes: Path | None, as_json: b
     else:
         for problem in found.problems:
             print_text(str(problem))
-        still_open = f" and {len(found.open)} still open" if found.open else ""
-        print_text(f"{found.read} cases read, {usable} usable, {unverified} of those with no source{still_open}.")
+        print_text(f"Read: {found.read}. Usable: {usable}. Still open: {len(found.open)}. No source: {unverified}.")
     if not usable:
         require_usable(found, file)
 

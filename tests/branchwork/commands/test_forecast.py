@@ -164,6 +164,7 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
     assert grpo.parent == sft.digest and sft.metrics["weight_change"] > 0 and grpo.metrics["weight_change"] > 0
     report = Path(run["report"]).read_text()
     assert "Reliability, closed" in report and "&lt;script&gt;" in report and MARKUP not in report
+    assert "twice the scale of the questions page" in report
     assert "Did training beat" in report and "held-out reward" in report and "What was counted as a match" in report
     assert first_unseen_day(tables, choose_adapter(tables, "crises/grpo")) > min(
         item.case.outcomes[0].date for item in stored_splits(tables, "crises")

@@ -80,23 +80,33 @@ class Form:
         return "".join(f"{field.label}: {values[field.label]}\n" for field in self.fields)
 
     def read(self, text: str) -> dict[str, str]:
-        """The values that can be found, by label, in a reply that may not have followed the form.
+        """Return the values that can be found, by label, in a reply that may not have followed the form.
 
-        Letter case, order, list markers, bold labels and chatter do not matter. A value may start on the next line.
+        Letter case, order, list markers and bold labels do not matter. A value may have several paragraphs, except for
+        the last in the reply, which could not be told from a closing remark.
         """
-        labels = {_bare(field.label): field.label for field in self.fields}
-        values: dict[str, str] = {}
-        waiting = None
-        for line in filter(None, map(str.strip, text.split("\n"))):
+        found = self._paragraphs(text)
+        last = next(reversed(found), None)
+        return {label: " ".join(lines[:1] if label == last else lines) for label, lines in found.items() if lines}
+
+    def _paragraphs(self, text: str) -> dict[str, list[str]]:
+        """Return the lines that follow each label's first appearance. A choice from a list has only one."""
+        fields = {_bare(field.label): field for field in self.fields}
+        found: dict[str, list[str]] = {}
+        lines: list[str] = []
+        is_choice = False
+        for line in map(str.strip, text.split("\n")):
             head, colon, tail = line.partition(":")
-            label = labels.get(_bare(head)) if colon else None
-            if label is None and waiting is None:
-                continue
-            label, value = (label, tail.strip("* ")) if label else (waiting, line)
-            waiting = None if value else label
-            if label and value:
-                values.setdefault(label, value)
-        return values
+            if colon and (field := fields.get(_bare(head))):
+                lines, is_choice, line = [], bool(field.pattern.choices), tail.strip("* ")
+                found[field.label] = found.get(field.label) or lines
+            if line.strip("-*_#`= ") and not (is_choice and lines):
+                lines.append(line)
+        return found
+
+    def _runs_on(self, text: str) -> list[str]:
+        """Return the label of the reply's last value if more text follows it, which `read` would drop."""
+        return [label for label, lines in list(self._paragraphs(text).items())[-1:] if len(lines) > 1]
 
     def admits(self, text: str) -> bool:
         """Whether the reply is exactly what the grammar allows, give or take its last line break."""
@@ -107,11 +117,12 @@ class Form:
         )
 
     def fitted(self, text: str) -> str | None:
-        """A reply that no grammar held, in the exact form, if every value can be found and fitted."""
+        """Put a reply that no grammar held into the exact form. Return None if a value is missing or unfit."""
         found = self.read(text)
         values = {field.label: field.fitted(found.get(field.label, "")) for field in self.fields}
         fitting = {label: value for label, value in values.items() if value is not None}
-        return self.write(fitting) if found and len(fitting) == len(self.fields) else None
+        whole = found and len(fitting) == len(self.fields) and not self._runs_on(text)
+        return self.write(fitting) if whole else None
 
     def faults(self, text: str) -> list[str]:
         """What to tell a model of each line that cannot be fitted."""
@@ -120,4 +131,4 @@ class Form:
             f'The line "{field.label}:" must be there, and its value must match {field.pattern.regex}'
             for field in self.fields
             if field.fitted(found.get(field.label, "")) is None
-        ]
+        ] + [f'Put all of "{label}:" on one line, and write nothing after it.' for label in self._runs_on(text)]

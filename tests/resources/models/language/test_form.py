@@ -22,6 +22,13 @@ def test_values_are_read_from_a_reply_that_strayed(text):
     assert FORM.read(text) == VALUES
 
 
+def test_no_paragraph_of_a_value_is_lost():
+    assert FORM.fitted("Ship (name): Grey\n\nGull\n---\nTide: low?\nHope that helps!") == FORM.write(VALUES)
+    ambiguous = "Tide: low?\nShip (name): Grey\n\nGull"
+    assert FORM.fitted(ambiguous) is None
+    assert FORM.faults(ambiguous) == ['Put all of "Ship (name):" on one line, and write nothing after it.']
+
+
 def test_only_the_exact_form_is_admitted():
     assert FORM.admits(FORM.write(VALUES))
     assert not FORM.admits(FORM.write(VALUES | {"Tide": "highs"}))

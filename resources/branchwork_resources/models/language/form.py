@@ -89,15 +89,20 @@ class Form:
         last = next(reversed(found), None)
         return {label: " ".join(lines[:1] if label == last else lines) for label, lines in found.items() if lines}
 
+    @cached_property
+    def _by_label(self) -> dict[str, Field]:
+        """The fields by label, and also by what comes before a label's parentheses if that tells them apart."""
+        short = {_bare(field.label.partition(" (")[0]): field for field in self.fields}
+        return (short if len(short) == len(self.fields) else {}) | {_bare(field.label): field for field in self.fields}
+
     def _paragraphs(self, text: str) -> dict[str, list[str]]:
         """Return the lines that follow each label's first appearance. A choice from a list has only one."""
-        fields = {_bare(field.label): field for field in self.fields}
         found: dict[str, list[str]] = {}
         lines: list[str] = []
         is_choice = False
         for line in map(str.strip, text.split("\n")):
             head, colon, tail = line.partition(":")
-            if colon and (field := fields.get(_bare(head))):
+            if colon and (field := self._by_label.get(_bare(head))):
                 lines, is_choice, line = [], bool(field.pattern.choices), tail.strip("* ")
                 found[field.label] = found.get(field.label) or lines
             if line.strip("-*_#`= ") and not (is_choice and lines):

@@ -15,6 +15,7 @@ VALUES = {"Ship (name)": "Grey Gull", "Tide": "low?"}
     "text",
     [
         "Ship (name): Grey Gull\nTide: low?\n",
+        "Ship: Grey Gull\nTide: low?",
         "Here you are:\n\n- **tide:** low?\r\n## SHIP (NAME):\n\nGrey Gull\nHope that helps!",
     ],
 )

@@ -34,7 +34,8 @@ def _worksheets(path: Path) -> dict[str, list[list[str]]]:
             raise BranchworkError(f"{path} is larger than the limit of {SIZE_LIMIT / 2**20:g} MiB; split it.")
         with CalamineWorkbook.from_path(path) as book:
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            cells = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in shown}
+            sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in shown)
+            cells = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
     except OSError as error:
         raise BranchworkError(f"Cannot read {path}: {error.strerror or error}.") from None
     except CalamineError as error:

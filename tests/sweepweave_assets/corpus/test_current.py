@@ -54,12 +54,12 @@ def test_a_rejected_text_is_not_replaced_by_its_duplicate(rejected):
 def test_a_rejection_made_while_the_corpus_is_selected_is_not_overwritten(monkeypatch):
     def reject_meanwhile(*given):
         actions.decide(tables, world("Middling"), "reject")
-        return outdone(*given)
+        return not_among_best(*given)
 
     store_batch("b", mixed_rows())
-    outdone = selection._outdone
+    not_among_best = selection._not_among_best
     with monkeypatch.context() as patched:
-        patched.setattr(selection, "_outdone", reject_meanwhile)
+        patched.setattr(selection, "_not_among_best", reject_meanwhile)
         selection.build_corpus(tables, "b", 5.0, "racing")
     assert tables[CORPUS].scan("b").filter(title="Middling").collect()["accepted"].item()
     holds_before_and_after_a_run({"Best", "Barely"})

@@ -1,7 +1,7 @@
 """What the writer asks of its model, and how much its facts matter.
 
 The figures come from replies that the default model gave for configs of the demo's size, which are kept in
-`stories/demo_replies.json`. `python -m benchmarks.writing` has the model in the settings write six such worlds anew.
+`stories/demo_replies.json`. `python -m benchmarks.writing` has the model in the settings write four such worlds anew.
 """
 
 import json
@@ -20,14 +20,14 @@ from sweepweave_assets.storyworld import rehearse, world_from
 from sweepweave_assets.storyworld.balance import last_choice_predicts_ending
 
 SPACE = ConfigSpace.model_validate({"characters": 3, "properties": 4, "encounters": 10, "spools": 3})
-WORLDS = 6
+WORLDS = 4
 
 
 def record() -> None:
     """Write the worlds, and keep each one's config, replies and token counts."""
     models, kept = Models(), []
     with models.open(models.default_name(WRITER_MODEL)) as model:
-        works = (Work.of(DraftMode(config, ""), model, Sampling()) for config in SPACE.draw(WORLDS, 0, "measure"))
+        works = (Work.of(DraftMode(config, ""), model, Sampling()) for config in SPACE.draw(WORLDS, 0, "measured"))
         for work in Driver(Author(model), Progress("Writing worlds", WORLDS)).write(works):
             replies = work.replies()
             chosen = {name: reply for name, reply in replies.items() if work.mode.notes(name)["chosen"]}
@@ -46,13 +46,14 @@ def record() -> None:
 
 def _prose_words(story: Story) -> int:
     """Count the words that the model wrote for a player to read, each passage once."""
-    parts = [part for scene in story.scenes for part in (scene, *scene.variants, *scene.options, *scene.reactions)]
-    return len(text.words(" ".join([story.trouble, *(part.text for part in parts)])))
+    parts = [part for scene in story.scenes for part in (*scene.variants, *scene.options, *scene.reactions)]
+    prose = [story.trouble, story.stakes, *(scene.prose for scene in story.scenes), *(part.text for part in parts)]
+    return len(text.words(" ".join(prose)))
 
 
 def _remembered(story: Story) -> tuple[int, int]:
     """Count the facts from before the climax that change something, and the scenes whose choices set them."""
-    early = [scene for scene in story.scenes if any(story.scene(name).options for name in scene.successors)]
+    early = [scene for scene in story.scenes if not story.is_climax(scene)]
     read = set().union(*(scene.reads for scene in story.scenes))
     facts = [read.intersection(fact for reaction in scene.reactions for fact in reaction.sets) for scene in early]
     return len(set().union(*facts)), sum(map(bool, facts))
@@ -64,7 +65,7 @@ def measure() -> list[dict[str, str]]:
     files = [world_from(compile_story(story)) for story in stories]
     mean = {name: fmean(world[name] for world in worlds) for name in worlds[0] if name not in ("config", "replies")}
     words, (facts, choices) = fmean(map(_prose_words, stories)), zip(*map(_remembered, stories), strict=True)
-    scene_words = fmean(len(text.words(scene.text)) for story in stories for scene in story.scenes if scene.options)
+    scene_words = fmean(len(text.words(scene.prose)) for story in stories for scene in story.scenes if scene.options)
     predicted = [last_choice_predicts_ending(file) or 0 for file in files]
     rows = [
         ("Requests for ten encounters", "15", f"{mean['requests']:.1f}"),

@@ -73,7 +73,7 @@ def candidate(step: Step, reply: str) -> Candidate:
         found = _in_brief(step, story.trouble, events, in_order=step.id == OUTLINE)
     else:
         scene, asked = story.scene(step.id), config.words or SCENE_WORDS
-        length, options = len(text.words(scene.text)), {tuple(text.words(option.text)) for option in scene.options}
+        length, options = len(text.words(scene.prose)), {tuple(text.words(option.text)) for option in scene.options}
         violations[f"It has {length} words, for about {asked}."] = not SHORTEST < length / asked < LONGEST
         violations["Two options are the same."] = len(options) < len(scene.options)
         found = _in_play(story, scene)
@@ -94,12 +94,9 @@ def _in_play(story: Story, scene: Scene) -> list[Excerpt]:
 
     The story is compiled only as far as this scene, so nothing depends on which other branches are written yet.
     """
-    needed = {scene.id}
-    for other in reversed(story.scenes):
-        if needed.intersection(other.successors):
-            needed.add(other.id)
-        elif other is not scene:
-            other.text = ""
+    needed = {scene.id, *(earlier.id for earlier in story.ancestors(scene))}
+    for other in (other for other in story.scenes if other.id not in needed):
+        other.text = ""
     world, own = world_from(compile_story(story)), {scene.id, *(reaction.id for reaction in scene.reactions)}
     found = excerpts_of(world, rehearse(world, RUNS, paths=True))
     return without_copies([excerpt for excerpt in found if original_id(excerpt.id) in own])[0]

@@ -15,7 +15,7 @@ from sweepweave_assets.story import Draft, Step, Story, compile_story
 from sweepweave_assets.story.prose import as_sentence
 from sweepweave_assets.story.versions import SPECIMEN, compiler_version, prompt_version
 
-USUAL_SAMPLING = {"temperature": 0.6, "top_p": 0.9}
+USUAL_SAMPLING = {"temperature": 0.4, "top_p": 0.9}
 """The defaults in draft mode. At a higher temperature a small model loses track of who did what."""
 STEP_TOKENS = {"light": 2000, "full": 3000}
 """The room that a late scene needs beyond the first prompt: for the story so far, and for its own reply."""

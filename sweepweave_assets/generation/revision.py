@@ -35,7 +35,7 @@ class Revision:
         """Keep the best reply for each step that needs no more tries, and return the tries to ask for next."""
         while True:
             wanted, settled, unscored = {}, len(self.chosen), self.unscored(replies)
-            for step in self.draft.pending():
+            for step in self.draft.pending(in_order=bool(self.rewrites)):
                 names = self.candidates(step.id)
                 written = [name for name in names if name in replies]
                 untried = [name for name in names if name not in replies and name not in failed]

@@ -59,9 +59,12 @@ def clones_of(story: Story) -> dict[str, list[Clone]]:
 def paragraphs(story: Story, clone: Clone) -> list[tuple[object, str]]:
     """Return where each paragraph of a clone is kept: an object, and the name of its attribute."""
     scene = clone.scene
-    parts: list[tuple[object, str]] = [(part, "text") for part in (scene, *clone.variants)]
+    own: list[tuple[object, str]] = [(scene, "place"), (scene, "text")]
+    variants: list[tuple[object, str]] = [(variant, "text") for variant in clone.variants]
+    # A scene ends on its dilemma, so its variants lead into it.
+    parts = variants + own if scene.options else own + variants
     if scene is story.scenes[0]:
-        parts = [(story, "introduction"), (story, "trouble"), *parts]
+        parts = [(story, "introduction"), (story, "trouble"), (story, "stakes"), *parts]
     if not scene.options:
         parts.append((story, "closing"))
     return [part for part in parts if getattr(*part)]
@@ -202,8 +205,17 @@ class _Compiler:
                 tests += self._tests({f: wanted == (variant in clone.variants) for f, wanted in variant.needs.items()})
             else:
                 tests.append(scripts.any_of(self._tests({fact: not wanted for fact, wanted in variant.needs.items()})))
+        tests += self._tests(self._implied(clone))
         others = [other.named(scene.id) for other in self.clones[scene.id] if other is not clone and scene.options]
         return scripts.all_of([*tests, *(scripts.operator("Not", scripts.happened(other)) for other in others)])
+
+    @staticmethod
+    def _implied(clone: Clone) -> Needs:
+        """Return the facts that a clone's variants settle for its options, which then need not test them."""
+        scene = clone.scene
+        tested = {*scene.needs, *(fact for variant in scene.variants for fact in variant.needs)}
+        values = {fact: {fact in state.sure for state in clone.states} for fact in sorted(scene.reads - tested)}
+        return {fact: found.pop() for fact, found in values.items() if len(found) == 1}
 
     def _link(self, source: Scene, reaction: Reaction) -> str | None:
         """Within an act, a reaction names its one successor. Otherwise the spools find it."""

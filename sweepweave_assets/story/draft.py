@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from sweepweave_assets.configs import Config
+from sweepweave_assets.story.arcs import direct
 from sweepweave_assets.story.compiler import compile_story
+from sweepweave_assets.story.context import waits_for
 from sweepweave_assets.story.graph import UnsoundGraphError, may_plan_graph, wire
 from sweepweave_assets.story.layout import lay_out
 from sweepweave_assets.story.model import PLAYER, Scene, Story
@@ -53,6 +55,7 @@ class Draft:
         self._steps = {PREMISE: premise_step(self._story, voice)}
         self._filled: set[str] = set()
         self._arrivals: dict[str, Arrival] = {}
+        self._waiting: dict[str, list[Scene]] = {}
         self._playthroughs: Playthroughs | None = None
 
     @property
@@ -66,9 +69,15 @@ class Draft:
         self._advance()
         return [self._steps[name] for name in self.order() if name in self._steps]
 
-    def pending(self) -> list[Step]:
-        """Return the steps that can be asked now. There are none once the story is whole."""
-        return [step for step in self.steps() if step.id not in self.replies]
+    def pending(self, in_order: bool = False) -> list[Step]:
+        """Return the steps that can be asked now. There are none once the story is whole.
+
+        With `in_order`, a scene waits for all that lead to it, so that its reply can be judged in its context.
+        """
+        steps = [step for step in self.steps() if step.id not in self.replies]
+        unwritten = [scene for scene in self._story.scenes if in_order and scene.id not in self.replies]
+        too_early = {name for scene in unwritten for name in scene.successors}
+        return [step for step in steps if step.id not in too_early]
 
     def step(self, step_id: str) -> Step:
         self._advance()
@@ -107,21 +116,26 @@ class Draft:
             self._steps[GRAPH] = graph_step(story, voice)
         elif not story.scenes:
             lay_out(story)
+            direct(story, voice.hero(story.cast[PLAYER].name))
             self._steps[OUTLINE] = outline_step(story, voice)
         elif not self._playthroughs:
             self._arrivals, self._playthroughs = arrivals(story), Playthroughs(story)
-            self._open(story.scenes[0], self._playthroughs)
+            self._waiting = {scene.id: waits_for(story, scene, self._arrivals[scene.id]) for scene in story.scenes}
         else:
             scene = story.scene(step.id)
             scene.present = _present(story, scene)
-            self._playthroughs.play(scene)
-            for target in map(story.scene, scene.successors):
-                if all(source.id in self._filled for source, *_ in story.ways_into(target)):
-                    self._open(target, self._playthroughs)
+        if self._playthroughs:
+            self._open_scenes(self._playthroughs)
 
-    def _open(self, scene: Scene, playthroughs: Playthroughs) -> None:
-        playthroughs.place_thresholds(scene, self._arrivals[scene.id])
-        self._steps[scene.id] = scene_step(self._story, self._voice, scene, self._arrivals[scene.id])
+    def _open_scenes(self, playthroughs: Playthroughs) -> None:
+        """Add the step of each scene that has nothing left to wait for."""
+        for name, earlier in list(self._waiting.items()):
+            if all(scene.id in self._filled for scene in earlier):
+                del self._waiting[name]
+                scene, arrival = self._story.scene(name), self._arrivals[name]
+                if scene.has_thresholds:
+                    playthroughs.place_thresholds(scene, arrival)
+                self._steps[name] = scene_step(self._story, self._voice, scene, arrival)
 
 
 def written_steps(story: Story) -> list[tuple[Step, str]]:
@@ -141,6 +155,6 @@ def written_steps(story: Story) -> list[tuple[Step, str]]:
 
 def _present(story: Story, scene: Scene) -> list[int]:
     """Return the other characters whom a scene names, the most often named first. If it names none, all hear of it."""
-    words, others = " ".join([scene.text, *(reaction.text for reaction in scene.reactions)]), range(1, len(story.cast))
+    words, others = " ".join([scene.prose, *(reaction.text for reaction in scene.reactions)]), range(1, len(story.cast))
     counts = {place: words.count(story.cast[place].name.partition(" ")[0]) for place in others}
     return sorted(filter(counts.get, others), key=lambda place: -counts[place]) or list(others)

@@ -30,7 +30,7 @@ def edited(story: Story, texts: Mapping[str, str]) -> Story:
         elif clone := clones.get(name):
             places = paragraphs(story, clone)
             old = [getattr(*place) for place in places]
-            new = _divided(text, old, main=[owner is clone.scene for owner, _ in places].index(True))
+            new = _divided(text, old, main=places.index((clone.scene, "text")))
             changes += [(*place, words) for place, was, words in zip(places, old, new, strict=True) if words != was]
         else:
             raise BranchworkError(f"The story has no passage {name!r}.")

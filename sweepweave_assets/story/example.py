@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from string import Template
 from typing import Literal, TypeVar, get_args
 
 import yaml
@@ -15,6 +16,7 @@ import yaml
 from branchwork_resources import text
 from branchwork_resources.models.language import Message
 from sweepweave_assets.configs.config import Person, Tense
+from sweepweave_assets.story.arcs import ARCS, Arc
 
 Part = Literal["premise", "outline", "scene", "ending"]
 Said = TypeVar("Said")
@@ -25,10 +27,14 @@ _WORDS = frozenset(word.lower() for word in _EXAMPLE["things"]) | NAMES
 
 
 @cache
-def turns(part: Part, person: Person, tense: Tense) -> tuple[Message, ...]:
+def turns(part: Part, person: Person, tense: Tense, arc: Arc) -> tuple[Message, ...]:
+    """Return the example's request and reply for one kind of step, told as the story must be."""
+
     def told(marked: str) -> str:
+        marked = Template(marked).substitute(secret=arc.secret, clue=arc.clue)
         marked = re.sub(r"\[(.*?)\]", lambda found: found[1].split("|")[get_args(Tense).index(tense)], marked)
-        return re.sub(r"<(.*?)>", lambda found: found[1].split("|")[get_args(Person).index(person)], marked)
+        marked = re.sub(r"<(.*?)>", lambda found: found[1].split("|")[get_args(Person).index(person)], marked)
+        return re.sub(r"{(.*?)}", lambda found: found[1].split("|")[ARCS.index(arc)], marked)
 
     roles = {"user": "asked", "assistant": "answered"}
     return tuple({"role": role, "content": told(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items())

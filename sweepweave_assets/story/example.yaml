@@ -1,6 +1,8 @@
-# <a|b|c> is for the first, second and third person, and [a|b] for the present and past tense.
+# <a|b|c> is for the first, second and third person, [a|b] for the present and past tense, and {a|b|c} for the arcs.
+# $secret and $clue stand for what the arc asks of those lines.
+# The scene and the ending name nobody, because a model that needs a name takes one from them.
 names: [Mott, Quilla, Ines]
-things: [dairy, churn, churns, herd, pond, duckweed, van]
+things: [dairy, dairyman, churn, churns, herd, pond, duckweed, van]
 premise:
   - asked: |-
       Genre: mystery
@@ -12,13 +14,14 @@ premise:
       <My|Your|Hero's> job: the dairy's driver
       Person 1 (Q): Quilla
       Pronoun 1: she
-      Who 1: the village nurse and <my|your|Ines's> sister, who wants the dairy shut
+      Who 1: the village nurse and <my|your|Ines's> sister
       Person 2 (M): Mott
       Pronoun 2: he
-      Who 2: the dairy's owner, who raised <me|you|Ines> and wants the deliveries to go on
-      Trouble: Three children [have fallen|had fallen] ill on milk that <I|you|Ines> delivered. Unless the cause [is|was] found before the inspector [comes|came] on Friday, <I|you|she> [will|would] go to prison.
-      Secret: Mott has been thinning the milk with pond water, because he sold half his herd to pay <my|your|Ines's> debts.
-      Clue: a strand of duckweed in a churn
+      Who 2: the dairy's owner, who raised <me|you|Ines>
+      Trouble (naming no culprit): Three children [have fallen|had fallen] ill on milk that <I|you|Ines> delivered.
+      Threat: Unless {the cause [is|was] found|they [recover|recovered]|the inquiry [is|was] dropped} by Friday, <I|you|Ines> [will|would] go to prison.
+      Secret ($secret): {Mott has been thinning the milk with pond water, because he sold half his herd to pay <my|your|Ines's> debts.|Mott has the only medicine that would cure them in his strongbox, but his own weak heart will fail without it.|Mott means to burn down the clinic on Friday, so that the samples are lost. It will ruin Quilla.}
+      Clue ($clue): {a ladle stained with duckweed|a small brass key|a pencil map of the clinic}
       Hero's first name (I): Ines
       Pronoun 0: she
       Title: Thin Milk
@@ -30,41 +33,37 @@ outline:
 
       List the plot as 4 events.
     answered: |
-      What <the narrator|you|Ines> will lose, and by when: <I|You|Ines> [will|would] go to prison unless the cause [is|was] found by Friday.
-      Event 1: Quilla stops <my|your|Ines's> van on the bridge and demands a churn to test.
-      Event 2 (the clue turns up): Mott, alarmed by talk of a test, wakes <me|you|Ines> at midnight to scrub the churns, and one has duckweed in it.
-      Event 3 (the secret comes out): Quilla knows where duckweed grows and drags <me|you|Ines> to the pond, where Mott admits watering the milk and begs for silence.
-      Event 4 (the deadline): The inspector arrives in the yard with handcuffs, and asks <me|you|Ines> in front of Mott who watered the milk.
-      To settle it, <I|you|the hero> could: Name Mott and send him to prison.
-      Or, the opposite, <I|you|the hero> could: Take the blame for him.
+      Event 1 (what exact favour Mott asks, and where): Mott wakes <me|you|Ines> at midnight, and asks <me|you|her> to scrub forty churns before the nurse can test them.
+      Event 2 (where Quilla takes <the narrator|you|Ines> to look for answers): Quilla learns nothing from the milk, so she takes <me|you|Ines> to search the empty cowshed.
+      Event 3 (why and where Mott confesses the secret): Mott hears that the cowshed was searched, and leads <me|you|Ines> down to the pond at dusk.
+      Event 4 (the deadline comes, where, and who is waiting for an answer): The inspector arrives in the yard on Friday with a pair of handcuffs.
 scene:
   - asked: |-
-      <I drive|You drive|Ines drives> for Mott's dairy, whose milk has made three children ill.
+      <I drive|You drive|Ines drives> for a dairy, whose milk has made three children ill.
 
-      Write the next scene. Tell all of this: Mott wakes <me|you|Ines> at midnight to scrub the churns, and one has duckweed in it.
+      Write a scene. Tell all of this: The dairyman wakes <me|you|Ines> at midnight, and asks <me|you|her> to scrub forty churns.
     answered: |
       Title: Hot Water
-      Scene: Mott [shakes|shook] <me|you|Ines> awake at midnight and [marches|marched] <me|you|her> to the wash house, where forty churns [stand|stood] in a row. "The nurse wants them tested, so we scrub them all before dawn," he [says|said]. In the ninth churn, <my|your|her> brush [brings|brought] up a green thread of duckweed. Mott [stops|stopped] scrubbing and [holds|held] out his palm. "That's only hay, so give it here and forget it."
-      Remark 1 (about this, <I|You|Ines> gave Quilla a churn): Mott [adds|added], "We're one churn short, and I hear that you gave it to your sister."
-      Remark 2 (about this, <I|You|Ines> drove past Quilla): Mott [adds|added], "You were right to drive past your sister on the bridge."
-      Option 1, <I|you|the hero> could: Keep the duckweed as evidence.
-      Result 1: <I [fold|folded]|You [fold|folded]|Ines [folds|folded]> the duckweed into a handkerchief. Mott [takes|took] the van keys off <my|your|her> belt. "If you won't trust me, you can walk your round tomorrow," he [says|said].
-      Fact 1: <I|You|Ines> kept the duckweed
-      Trait 1: defiant
-      Option 2, <I|you|the hero> could: Hand the duckweed to Mott.
-      Result 2: <I [lay|laid]|You [lay|laid]|Ines [lays|laid]> it on his palm, and he [drops|dropped] it into the boiler fire. "Twenty years I've fed you," he [says|said], "and I never regretted a meal."
-      Fact 2: <I|You|Ines> let Mott burn the duckweed
-      Trait 2: loyal
+      Place: It [is|was] past midnight in the wash house, where forty churns [stand|stood] in a row. The dairyman, who raised <me|you|Ines> from a child, [has|had] lit the boiler and rolled up his sleeves.
+      Scene: "The nurse wants these tested in the morning," he [says|said]. "If she finds so much as a smell, we both lose the roof over our heads." He [holds|held] out the second brush, and his hand [is|was] not steady. "I wouldn't ask if there were anyone else. Will you scrub them with me, driver?"
+      Option 1 (to do as the dairyman asks), <I|you|the hero> could: Take the brush and scrub.
+      Fact 1: <I|You|Ines> scrubbed the churns
+      Result 1: <I [scrub|scrubbed]|You [scrub|scrubbed]|Ines [scrubs|scrubbed]> until the skin [splits|split] over <my|your|her> knuckles. At dawn he [binds|bound] them with his own handkerchief. "I won't forget this," he [says|said].
+      Trait 1 (one of bold, timid, loyal, faithless): loyal
+      Option 2 (to refuse), <I|you|the hero> could: Refuse and put out the boiler fire.
+      Fact 2: <I|You|Ines> refused to scrub the churns
+      Result 2: <I [tip|tipped]|You [tip|tipped]|Ines [tips|tipped]> a bucket over the coals. The dairyman [stands|stood] in the steam for a long time. "Cold water will do," he [says|said], and [picks|picked] up both brushes.
+      Trait 2: bold
 ending:
   - asked: |-
-      <I drive|You drive|Ines drives> for Mott's dairy, whose milk has made three children ill.
+      <I drive|You drive|Ines drives> for a dairy, whose milk has made three children ill.
 
-      Chosen: Name Mott to the inspector.
-      Result: Mott [holds|held] out his wrists before he [is|was] asked.
+      Chosen: Name the dairyman to the inspector.
+      Result: The dairyman [holds|held] out his wrists before he [is|was] asked.
 
-      Write the ending.
+      Write the ending. Tell all of this: The dairyman has to pay for it.
     answered: |
       Title: The Sunday Bus
-      Ending: Mott [gets|got] two years. He [leaves|left] the dairy keys on the seat of the van, with a note about the lame cow. The children [are|were] home within the week, and Quilla [tests|tested] every churn for a month before she [takes|took] milk in her tea. <I [fence|fenced]|You [fence|fenced]|Ines [fences|fenced]> off the pond. On Sundays the prison bus [leaves|left] at six, and <I [am|was]|you [are|were]|she [is|was]> always on it.
-      Memory 1 (of this, <I|You|Ines> kept the duckweed): <I still [own|owned]|You still [own|owned]|Ines still [owns|owned]> the handkerchief that held the duckweed, and [cannot|could not] get the stain out.
-      Memory 2 (of this, <I|You|Ines> let Mott burn the duckweed): <I never [light|lit]|You never [light|lit]|Ines never [lights|lit]> the boiler without thinking of the duckweed that Mott burned.
+      Ending: The dairyman [gets|got] two years. He [leaves|left] the dairy keys on the seat of the van, with a note about the lame cow. The children [are|were] home within the week, and the nurse [tests|tested] every churn for a month before she [takes|took] milk in her tea. <I [fence|fenced]|You [fence|fenced]|Ines [fences|fenced]> off the pond. On Sundays the prison bus [leaves|left] at six, and <I [am|was]|you [are|were]|she [is|was]> always on it.
+      Memory 1 (of this, <I|You|Ines> scrubbed the churns): The dairyman [never forgets|never forgot] that <I|you|Ines> scrubbed the churns, and [asks|asked] about <my|your|her> hands at every visit.
+      Memory 2 (of this, <I|You|Ines> refused to scrub the churns): The nurse [still remembers|always remembered] that <I|you|Ines> refused to scrub the churns, and [tells|told] it to anyone who [speaks|spoke] ill of <me|you|her>.

@@ -84,11 +84,12 @@ def wire(story: Story, reply: str) -> None:
     _check(abs(len(wired.scenes) - config.encounters) <= 1, f"A player can reach {len(wired.scenes)} of its scenes.")
     _check(len(wired.scenes) - len(playable) >= 2, "It has fewer than two endings.")
     _check(all(len(scene.options) > 1 for scene in playable), "A scene has only one option that can be taken.")
-    early = [s for s in playable if any(wired.scene(name).options for name in s.successors)]
+    early = [s for s in playable if not wired.is_climax(s)]
     facts = {fact for scene in early for reaction in scene.reactions for fact in reaction.sets}
     _check(len(facts) >= FEWEST_FACTS, f"Fewer than {FEWEST_FACTS} facts from before the climax change anything.")
     for scene in [scene for scene in early if scene.level > 1][::2]:
-        _add_trait_reaction(scene)
+        if option := next((o for o in scene.options if not o.needs and len(o.reactions) == 1), None):
+            option.add_trait_reaction()
     story.graph, story.events, story.facts, story.scenes = reply, wired.events, wired.facts, wired.scenes
 
 
@@ -136,11 +137,3 @@ def _scene(planned: PlannedScene, event: int, names: dict[str, str], story: Stor
         deed = prose.plain(option.deed)
         scene.options.append(Option(f"{name}_o{number}", reactions, needs(option.needs), hidden=True, aim=deed))
     return scene
-
-
-def _add_trait_reaction(scene: Scene) -> None:
-    """Let the player's reputation change how one plain option is received, though not where it leads."""
-    if option := next((o for o in scene.options if not o.needs and len(o.reactions) == 1), None):
-        [only] = option.reactions
-        option.reactions.append(Reaction(f"{only.id}b", only.to, sets=only.sets, aim=only.aim))
-        option.trait_reaction = True

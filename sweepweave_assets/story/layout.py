@@ -19,6 +19,7 @@ from typing import get_args
 
 from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.config import Shape
+from sweepweave_assets.story.arcs import turning_points
 from sweepweave_assets.story.model import Event, Fact, Needs, Option, Reaction, Scene, Story, Variant
 from sweepweave_assets.story.paths import prune
 
@@ -26,6 +27,8 @@ PLOT_SHARE = {"braid": 0.6, "pools": 0.6, "strands": 0.7}
 """The share of a story's scenes, endings aside, that are on any one path through the plot."""
 FEWEST_EVENTS = 4
 """An opening, a clue, a revelation and a climax. Only a world of five encounters has fewer."""
+FEWEST_FOR_STRANDS = 14
+"""A world with fewer encounters gets strands only if it asks for them, since they would part just for the climax."""
 
 Deed = tuple[Scene, int]
 """An option, by its scene and its place there."""
@@ -33,8 +36,11 @@ Deed = tuple[Scene, int]
 
 def lay_out(story: Story) -> None:
     """Give a story exactly as many scenes as its config asks for, with its facts and events, and no words."""
-    _Layout(story.config, story)
+    layout = _Layout(story.config, story)
     prune(story)
+    # These have no condition until their thresholds are placed, so pruning would have removed them.
+    for option in layout.by_reputation:
+        option.add_trait_reaction()
 
 
 def count_endings(config: Config) -> int:
@@ -53,12 +59,14 @@ def plot_events(config: Config, count: int) -> list[Event]:
 class _Layout:
     def __init__(self, config: Config, story: Story) -> None:
         self.config, self.story = config, story
+        self.by_reputation: list[Option] = []
         endings = count_endings(config)
         scenes = config.encounters - endings
         shape: Shape = config.shape or random.Random(config.seed).choice(get_args(Shape))
-        shape = "braid" if shape == "strands" and endings < 4 else shape
+        if shape == "strands" and (endings < 4 or (not config.shape and config.encounters < FEWEST_FOR_STRANDS)):
+            shape = "braid"
         events = max(len(config.outline), min(scenes, FEWEST_EVENTS), math.ceil(PLOT_SHARE[shape] * scenes))
-        story.events, story.last_choice = plot_events(config, events), [Event(), Event()]
+        story.events, self.points = plot_events(config, events), turning_points(config, events)
         if shape == "strands" and scenes > events:
             plots = self._strands(events, scenes - events)
         else:
@@ -67,9 +75,12 @@ class _Layout:
             self._end(plot, count)
 
     def _plot_with_side_scenes(self, events: int, extra: int, pooled: bool) -> list[Scene]:
-        """Side scenes come in pairs, spread evenly between the second event and the last."""
-        pairs = math.ceil(extra / 2)
-        sides = {1 + pair * (events - 2) // pairs: min(2, extra - 2 * pair) for pair in range(pairs)}
+        """Add the plot's scenes, and side scenes in pairs that are spread evenly back from the climax.
+
+        None follows the clue, because a writer might have the player lose it there.
+        """
+        pairs, places = math.ceil(extra / 2), [e for e in range(events - 2, 0, -1) if e != self.points.clue]
+        sides = {places[pair * len(places) // pairs]: min(2, extra - 2 * pair) for pair in range(pairs)}
         plot: list[Scene] = []
         aside: list[Scene] = []
         for event in range(events):
@@ -102,26 +113,30 @@ class _Layout:
         return plots
 
     def _plot_scene(self, event: int, earlier: list[Scene], aside: list[Scene], last: bool) -> Scene:
-        """Add a scene for an event. It recalls the choice before it, and one option may need an older deed."""
+        """Add a scene for an event. It recalls the choice before it, and one option may need an older deed.
+
+        The turning points of an arc need neither, since the climax and the endings depend on them.
+        """
         scene = self._add(event, options=self.config.options or (2 if not self.story.full else 4 if event else 3))
         # Of the deeds that may have come just before, the scene remembers two.
         deeds = [*((side, 0) for side in aside), *(_deeds(earlier[-1])[len(aside) :] if earlier else ())]
-        if not self.story.full:
+        if earlier and not self.story.full and earlier[-1].event not in self.points:
             self._recall(scene, deeds)
-        gated = len(earlier) > 1 and not last and (self.story.full or event % 2 == 0)
+        gated = len(earlier) > 1 and not last and (self.story.full or (event % 2 == 0 and event not in self.points))
         if gated and (option := self._spare_option(scene)):
             option.needs = self._fact(earlier[-2], 0)
         if earlier and self.story.full:
             self._vary_every_reaction(scene, deeds)
+        elif event == self.points.confession and (clue := _scene_of(self.points.clue, earlier)):
+            _add_reaction(scene.options[1], self._fact(clue, 0))
         elif len(earlier) > 1 and (not last or len(self.story.events) < FEWEST_EVENTS):
-            for varied in scene.options[1 : 3 if len(scene.options) > 3 else 2]:
-                _add_reaction(varied, self._fact(earlier[0], 1)).trait_reaction = True
+            self.by_reputation += scene.options[1 : 3 if len(scene.options) > 3 else 2]
         return scene
 
     def _side_scene(self, plot: list[Scene], side: int, pooled: bool) -> Scene:
         scene = self._add(None, options=self.config.options or (4 if self.story.full else 2))
         if pooled:
-            scene.needs = self._fact(plot[-2], side)
+            scene.needs = self._fact(plot[-3] if plot[-2].event == self.points.clue else plot[-2], side)
             for reaction in plot[-1].reactions:
                 reaction.to = [*reaction.to, scene.id]
         else:
@@ -130,8 +145,10 @@ class _Layout:
             option.trait_gate = True
         if self.story.full:
             self._vary_every_reaction(scene, _deeds(plot[-1 if pooled else -2]))
-        elif pooled:
+        elif pooled and plot[-1].event not in self.points:
             self._recall(scene, _deeds(plot[-1]))
+        elif side == 1:
+            self.by_reputation.append(scene.options[1])
         return scene
 
     def _end(self, plot: list[Scene], count: int) -> None:
@@ -141,21 +158,25 @@ class _Layout:
         options = [option for option in climax.options if option is not secret]
         count -= bool(secret)
         endings: list[Scene] = []
+        memories = self._memories(climax, earlier)
         for place, option in enumerate(options):
             if place >= count:
                 _lead([option], endings[place % count])
                 continue
             outcomes = [option.reactions]
             if place < count - len(options):
+                source = _scene_of(self.points.favour if place else self.points.clue, earlier)
+                needs = self._fact(source, 0) if source else self._fact(earlier[-2 - place % (len(earlier) - 1)], place)
                 if not self.story.full:
-                    _add_reaction(option, self._fact(earlier[-2 - place % (len(earlier) - 1)], place % 2))
+                    _add_reaction(option, needs)
+                option.reactions[0].needs = needs
                 outcomes = [option.reactions[:1], option.reactions[1:]]
             for reactions in outcomes:
                 endings.append(ending := self._add(None, options=0))
                 settled = {fact for reaction in option.reactions for fact in reaction.needs}
-                unsettled = [scene for scene in earlier if settled.isdisjoint(_facts_of(scene))]
-                recalled = unsettled[-len(endings) % len(unsettled)]
-                self._recall(ending, _deeds(recalled))
+                recalled = next(deeds for deeds in memories if settled.isdisjoint(_facts_of(deeds[0][0])))
+                self._recall(ending, recalled)
+                memories = [*(deeds for deeds in memories if deeds is not recalled), recalled]
                 for reaction in reactions:
                     reaction.to = [ending.id]
         if secret:
@@ -163,6 +184,12 @@ class _Layout:
             secret.needs, secret.reactions = self._fact(earlier[0], 0), secret.reactions[-1:]
             secret.reactions[0].id = f"{secret.id}_r1"
             _lead([secret], self._add(None, options=0))
+
+    def _memories(self, climax: Scene, plot: list[Scene]) -> list[list[Deed]]:
+        """Return the sets of deeds that endings may recall in turn. Those that nothing depends on yet come first."""
+        sides = [(scene, 0) for scene in self.story.ancestors(climax) if scene.event is None and not _facts_of(scene)]
+        choices = sorted(plot, key=lambda scene: (bool(_facts_of(scene)), -plot.index(scene)))
+        return [*[sides] * bool(sides), *map(_deeds, choices)]
 
     def _add(self, event: int | None, options: int) -> Scene:
         scene = Scene(f"{'scene' if options else 'ending'}_{len(self.story.scenes) + 1}", event)
@@ -196,6 +223,10 @@ class _Layout:
         for place, option in enumerate(scene.options):
             for deed in deeds if not option.trait_gate else ():
                 _add_reaction(option, self._fact(*deed)).trait_reaction = place != 2
+
+
+def _scene_of(event: int | None, plot: list[Scene]) -> Scene | None:
+    return next((scene for scene in plot if scene.event == event), None)
 
 
 def _deeds(scene: Scene) -> list[Deed]:

@@ -110,10 +110,21 @@ class Option:
     shows: str = ""
     stirs: str = ""
 
+    @property
+    def forks(self) -> bool:
+        """Whether this option's first and last reactions lead to different scenes."""
+        return self.reactions[0].to != self.reactions[-1].to
+
+    def add_trait_reaction(self) -> None:
+        """Let the player's reputation change how this option is received, though not where it leads."""
+        last = self.reactions[-1]
+        self.reactions.append(Reaction(f"{last.id}b", last.to, sets=last.sets, aim=last.aim))
+        self.trait_reaction = True
+
 
 @dataclass
 class Variant:
-    """A paragraph that follows a scene's text only when its `needs` are met."""
+    """A paragraph that is shown only when its `needs` are met, before a scene's text or after an ending's."""
 
     id: str
     needs: Needs
@@ -126,6 +137,8 @@ class Scene:
 
     `event` is the place in `Story.events` of what happens here. A scene that has none tells what comes of an earlier
     choice. `level` counts the scenes on the longest path to this one. `present` lists the others who take part.
+    `aim` is what the story's arc asks of the scene, and `secret_is_out` says that its writer may tell the secret.
+    `place` is a paragraph that sets the scene, before its `text`. No player sees the writer's `notes`.
     """
 
     id: str
@@ -134,9 +147,18 @@ class Scene:
     variants: list[Variant] = field(default_factory=list)
     options: list[Option] = field(default_factory=list)
     level: int = 0
+    aim: str = ""
+    secret_is_out: bool = False
+    notes: str = ""
     title: str = ""
+    place: str = ""
     text: str = ""
     present: list[int] = field(default_factory=list)
+
+    @property
+    def prose(self) -> str:
+        """The words that every player reads here."""
+        return f"{self.place} {self.text}".strip()
 
     @property
     def reactions(self) -> list[Reaction]:
@@ -145,6 +167,11 @@ class Scene:
     @property
     def successors(self) -> list[str]:
         return list(dict.fromkeys(target for reaction in self.reactions for target in reaction.to))
+
+    @property
+    def has_thresholds(self) -> bool:
+        """Whether any part of this scene is to depend on traits."""
+        return any(option.trait_gate or option.trait_reaction for option in self.options)
 
     @property
     def reads(self) -> set[str]:
@@ -159,10 +186,15 @@ class Scene:
 
 @dataclass
 class Event:
-    """A step of the plot. `beat` is the author's own line for it, if the batch has an outline."""
+    """A step of the plot. `beat` is the author's own line for it, if the batch has an outline.
+
+    Otherwise `cue` is what the story's arc asks of it, and `lead` names the person with whom it starts.
+    """
 
     text: str = ""
     beat: str = ""
+    cue: str = ""
+    lead: str = ""
 
 
 @dataclass
@@ -170,9 +202,8 @@ class Story:
     """All that is needed to compile a world and to make its prompts. Each scene comes after those that lead to it.
 
     `background` is the batch's research, and `rules` what it asks of the content. `roomy` says that the writer was
-    treated as a strong model, and `graph` is its own plan of the scenes, if it made one. `last_choice` has two ways
-    of settling the plot, for the climax to offer. The opening starts with
-    `introduction` and `trouble`, and each ending closes with `closing`.
+    treated as a strong model, and `graph` is its own plan of the scenes, if it made one. The opening starts with
+    `introduction`, `trouble` and `stakes`, and each ending closes with `closing`.
     """
 
     config: Config
@@ -189,7 +220,6 @@ class Story:
     clue: str = ""
     graph: str = ""
     events: list[Event] = field(default_factory=list)
-    last_choice: list[Event] = field(default_factory=list)
     facts: dict[str, Fact] = field(default_factory=dict)
     scenes: list[Scene] = field(default_factory=list)
     introduction: str = ""
@@ -208,6 +238,18 @@ class Story:
         for source in self.scenes:
             for option in source.options:
                 yield from ((source, option, reaction) for reaction in option.reactions if scene.id in reaction.to)
+
+    def ancestors(self, scene: Scene) -> list[Scene]:
+        """Return the scenes from which a player can reach this one, in order."""
+        found = {scene.id}
+        for other in reversed(self.scenes):
+            if found.intersection(other.successors):
+                found.add(other.id)
+        return [other for other in self.scenes if other.id in found and other is not scene]
+
+    def is_climax(self, scene: Scene) -> bool:
+        """Return whether every option of a scene leads to an ending."""
+        return not any(self.scene(name).options for name in scene.successors)
 
     def set_levels(self) -> None:
         for scene in self.scenes:

@@ -6,10 +6,11 @@ import random
 from branchwork_resources.models.language.pattern import one_of, optional, sequence
 from sweepweave_assets.configs import Config, Member
 from sweepweave_assets.story import prose
+from sweepweave_assets.story.arcs import arc_of
 from sweepweave_assets.story.graph import FEWEST_FACTS, MOST_FACTS, MOST_VARIANTS, Graph
 from sweepweave_assets.story.layout import count_endings
 from sweepweave_assets.story.model import PLAYER, Character, Story
-from sweepweave_assets.story.step import Line, Step, chat, instruction
+from sweepweave_assets.story.step import Line, Step, chat, instruction, labelled
 from sweepweave_assets.story.voice import Voice
 
 PREMISE, OUTLINE, GRAPH = "premise", "outline", "graph"
@@ -25,13 +26,16 @@ Plan this story as a graph of exactly {encounters} scenes, of which {endings} ar
 opening. A player should make about {choices} choices.
 
 - The plot is a chain of cause and effect. Plant the clue early, and pay off the secret before the last choice. Each \
-dilemma comes from the plot, and each option has a price.
+dilemma comes from the plot, and each option has a price. What the player risks or gives up must matter in the ending.
 - List from {fewest} to {most} facts, each with a short `id` and a `statement` such as "You took the check". All are \
 false at the start. Reactions set them, and nothing makes them false again, so word each as something that has happened.
 - A condition is a list of fact IDs that must all be true. "not ID" stands for a fact that must be false.
 - A scene's `event` must make sense on every path into it. Each of its `variants` (at most {variants}) is the \
-condition of one extra paragraph, which will be written later. Give an ending a variant for each fact that a player \
+condition of one extra paragraph, shown before a scene's text or after an ending's, which \
+will be written later. Give an ending a variant for each fact that a player \
 would expect it to settle.
+- A person, thing or deed that only one branch shows is unknown to the other players. After the branches rejoin, use \
+it only under a fact that this branch sets, or introduce it afresh.
 - A scene has 2 to 4 options, of which at least one `needs` nothing. An ending has none.
 - The first of an option's reactions whose `when` holds is used, and the last has an empty `when`. `next` is the ID of \
 a scene further down the list.
@@ -53,7 +57,7 @@ def cast_of(config: Config) -> list[Character]:
 
 
 def premise_step(story: Story, voice: Voice) -> Step:
-    """Ask for the cast, the trouble, the secret and its clue."""
+    """Ask for the cast, the trouble, the threat, the secret and its clue."""
     config = story.config
     # A model left to itself gives every story the same few names.
     initials = random.Random(config.seed).sample(_INITIALS, config.characters)
@@ -71,19 +75,31 @@ def premise_step(story: Story, voice: Voice) -> Step:
             # Named any sooner, the player would turn the whole plan to the third person.
             late = place == PLAYER and voice.person != "third" and line.attribute != "role"
             (last if late else lines).append(line)
+    arc = arc_of(config)
+    secret, clue = labelled("Secret", arc.secret if arc else ""), labelled("Clue", arc.clue if arc else "")
     lines += [
-        Line(f"Trouble{voice.reminder}", prose.note(3), story, "trouble", prose.as_sentence),
-        Line(f"Secret{voice.reminder}", prose.note(2), story, "secret", prose.as_sentence),
-        Line(f"Clue{voice.reminder}", prose.note(1), story, "clue", prose.as_role),
+        Line(f"Trouble (naming no culprit){voice.reminder}", prose.note(2), story, "trouble", prose.as_sentence),
+        Line(
+            f"Threat{voice.reminder}",
+            voice.starting(["Unless", "If"], prose.note(1)),
+            story,
+            "stakes",
+            prose.as_sentence,
+        ),
+        Line(secret + voice.reminder, prose.note(2), story, "secret", prose.as_sentence),
+        Line(clue + voice.reminder, prose.note(1), story, "clue", prose.as_role),
         *last,
         Line(f"Title{voice.reminder}", prose.TITLE, story, "title", prose.as_title),
     ]
     hero = voice.hero("")
     task = (
         f"{'Plan this' if voice.authored else 'Invent a'} story{voice.in_language}. Its people belong to its place and "
-        f"time, are close to {hero}, and want opposite things. The trouble is one concrete event, and what {hero} will "
-        "lose by when. The secret says which of the others really caused it, how, and for what human reason. "
+        f"time, and are close to {hero}. The trouble is one concrete event that has just happened, and none of "
+        f"them is dead or missing. The threat is what {hero} will lose, and by when. The secret belongs to one of the "
+        "others, and the clue is an object that fits in a pocket. "
         f"A name starts with the letter in parentheses{', unless the premise gives one' * voice.authored}."
+        + " A job takes a few words." * story.roomy
+        + ' Say "you" and "your", never "we" or "our".' * (voice.person == "second" and voice.language == "en")
     )
     paragraphs = [
         story.background and f"Background reading:\n{story.background}",
@@ -108,7 +124,7 @@ def subject(config: Config, voice: Voice) -> str:
 
 
 def synopsis(story: Story, voice: Voice) -> str:
-    """Return the plan with which every later prompt of a story begins."""
+    """Return what a player knows from the start, with which every later prompt of a story begins."""
     config, (hero, *others) = story.config, story.cast
     # An author's own words may call the player by name, and then the model must know who that is.
     named = (
@@ -120,37 +136,35 @@ def synopsis(story: Story, voice: Voice) -> str:
         config.premise and f"Premise: {config.premise}",
         f"{voice.hero_is} {f'{hero.name} ({hero.pronoun}), ' * named}{hero.role}.",
         *(f"{other.name} ({other.pronoun}): {other.role}." for other in others),
-        f"Trouble: {story.trouble}",
-        f"Secret: {story.secret}",
+        f"Trouble: {story.trouble} {story.stakes}",
     ]
     return "\n".join(filter(None, lines))
 
 
+def _whole_premise(story: Story, voice: Voice, clue: bool = True) -> str:
+    return f"{synopsis(story, voice)}\nSecret: {story.secret}" + f"\nClue: {story.clue}" * clue
+
+
 def outline_step(story: Story, voice: Voice) -> Step:
     """Ask for the events that every player meets, whatever they choose."""
-    config, count, hero = story.config, len(story.events), voice.hero(story.cast[PLAYER].name)
-    beats = [f"Event {n} tells this: {prose.as_sentence(e.beat)}" for n, e in enumerate(story.events, 1) if e.beat]
-    turns = {count: "the deadline", count - 1: "the secret comes out"} | ({2: "the clue turns up"} if count > 3 else {})
-    others = [other.name for other in story.cast[1:]]
+    config, hero = story.config, voice.hero(story.cast[PLAYER].name)
     task = [
-        f"List the plot{voice.in_language} as {count} events, one short sentence each. In each, {' or '.join(others)}",
-        f"does something and wants something from {hero}, in a new place, because of the event before.",
-        f"Never say what {hero} will do. Give everyone a part. End with the two sides of a hard last choice.",
-        *(beats or [f"The clue is: {story.clue}."]),
+        f"List the plot{voice.in_language} as {len(story.events)} events, one short sentence each.",
+        f"Each happens in a new place, because of the one before. Never say what {hero} will do or answer,",
+        "and give away nothing of the secret.",
+        *(f"Event {n} tells this: {prose.as_sentence(e.beat)}" for n, e in enumerate(story.events, 1) if e.beat),
     ]
-    lines = [
-        Line(f"What {hero} will lose, and by when{voice.reminder}", prose.note(1), story, "stakes", prose.as_sentence)
-    ]
+    lines = []
     for number, event in enumerate(story.events, 1):
-        turn = f" ({turns[number]})" if number in turns and not beats else ""
         # Left to itself, a small model tells what the player does, which is then wrong for half of the players.
-        free = story.roomy or event.beat or number == count
-        pattern = prose.note(2) if free else sequence(one_of(*others), optional(","), " ", prose.note(2))
-        lines.append(Line(f"Event {number}{turn}{voice.reminder}", pattern, event, tidy=prose.as_sentence))
-    for label, deed in zip(("To settle it", "Or, the opposite"), story.last_choice, strict=True):
-        lines.append(Line(f"{label}, {voice.hero_could}{voice.reminder}", prose.CLAUSE, deed, tidy=prose.as_option))
-    paragraphs = [synopsis(story, voice), f"{instruction(config, OUTLINE, ' '.join(task))} {voice.last_words}".strip()]
-    return Step(OUTLINE, story, chat(config, voice, "outline", paragraphs), lines, LINE_TOKENS * len(lines))
+        held = event.lead and not story.roomy
+        pattern = sequence(event.lead, optional(","), " ", prose.note(2)) if held else prose.note(2)
+        label = labelled(f"Event {number}", event.cue) + voice.reminder
+        lines.append(Line(label, pattern, event, tidy=prose.as_sentence))
+    asked = f"{instruction(config, OUTLINE, ' '.join(task))} {voice.last_words}".strip()
+    # An arc places the clue itself. A writer that knew of it would use it after the player may have destroyed it.
+    messages = chat(config, voice, "outline", [_whole_premise(story, voice, clue=not arc_of(config)), asked])
+    return Step(OUTLINE, story, messages, lines, LINE_TOKENS * len(lines))
 
 
 def graph_step(story: Story, voice: Voice) -> Step:
@@ -166,5 +180,5 @@ def graph_step(story: Story, voice: Voice) -> Step:
         language=voice.in_language and f",{voice.in_language}",
         schema=json.dumps(schema, separators=(",", ":")),
     )
-    paragraphs = [f"{synopsis(story, voice)}\nClue: {story.clue}", instruction(config, OUTLINE, task)]
+    paragraphs = [_whole_premise(story, voice), instruction(config, OUTLINE, task)]
     return Step(GRAPH, story, chat(config, voice, "outline", paragraphs), (), GRAPH_TOKENS * config.encounters, schema)

@@ -1,5 +1,6 @@
 """One request to the writer, and the places in the story that its reply fills."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -12,11 +13,13 @@ from branchwork_resources.models.language.pattern import Pattern
 from sweepweave_assets.configs import Config
 from sweepweave_assets.configs.brief import PLACEHOLDER
 from sweepweave_assets.story import example, prose
+from sweepweave_assets.story.arcs import ARCS, arc_of
 from sweepweave_assets.story.model import Scene, Story
 from sweepweave_assets.story.voice import Voice
 
 COPIED = 0.4
 """A scene is a copy if more than this share of its three-word phrases are in one earlier scene."""
+_STRAY_LABEL = re.compile(r"\b(?:Option|Result|Fact|Trait|Echo|Memory)(?: [\d.]+)?(?::| \()")
 
 
 class Line(NamedTuple):
@@ -62,6 +65,8 @@ class Step:
         names = example.NAMES.intersection(self.borrowed(reply))
         found = [f"It names {name.capitalize()}, who is not in this story." for name in sorted(names)]
         values, asked = self.form.read(reply), self.messages[-1]["content"]
+        if any(map(_STRAY_LABEL.search, values.values())):
+            found.append("It has a label in the middle of a line.")
         earlier = [_phrases(s.text) for s in self.story.scenes if s.id != self.id and s.text and s.text in asked]
         for line in (line for line in self.lines if isinstance(line.part, Scene) and line.attribute == "text"):
             own = _phrases(values.get(line.label, ""))
@@ -99,6 +104,12 @@ def _phrases(passage: str) -> set[tuple[str, ...]]:
     return set(zip(words, words[1:], words[2:], strict=False))
 
 
+def labelled(name: str, *notes: str) -> str:
+    """Return a label with its notes in parentheses. A label cannot hold a colon."""
+    said = ", ".join(filter(None, notes)).replace(":", ",")
+    return f"{name} ({said})" if said else name
+
+
 def instruction(config: Config, kind: str, default: str, **values: str) -> str:
     """Return the batch's own template for this kind of step, filled in, or else the default."""
     template = dict(config.prompts).get(kind)
@@ -109,6 +120,6 @@ def instruction(config: Config, kind: str, default: str, **values: str) -> str:
 def chat(config: Config, voice: Voice, part: example.Part, paragraphs: Iterable[str | None]) -> list[Message]:
     return [
         {"role": "system", "content": instruction(config, "system", voice.system)},
-        *(example.turns(part, voice.person, voice.tense) if voice.by_example else ()),
+        *(example.turns(part, voice.person, voice.tense, arc_of(config) or ARCS[0]) if voice.by_example else ()),
         {"role": "user", "content": "\n\n".join(filter(None, paragraphs))},
     ]

@@ -81,9 +81,16 @@ class Playthroughs:
         self.story = story
         self._heading: defaultdict[str, dict[str, list[Sample]]] = defaultdict(dict)
         self._heading[story.scenes[0].id][""] = [Sample(frozenset(), {})]
+        self._played: set[str] = set()
 
     def place_thresholds(self, scene: Scene, arrival: Arrival) -> None:
-        """Gate what the wiring asked to be gated by traits. Where traits do not vary, the facts alone decide."""
+        """Gate what the wiring asked to be gated by traits. Where traits do not vary, the facts alone decide.
+
+        Every scene that leads to this one must have been written.
+        """
+        for earlier in self.story.ancestors(scene):
+            if earlier.id not in self._played:
+                self._play(earlier)
         samples, clones = self._arriving(scene), len(arrival.clones(scene))
         for option in scene.options:
             eligible = [sample for sample in samples if sample.meets(option)]
@@ -98,8 +105,9 @@ class Playthroughs:
                 elif not first.needs:
                     option.reactions.pop()
 
-    def play(self, scene: Scene) -> None:
+    def _play(self, scene: Scene) -> None:
         """Take every open option of a scene that has been written."""
+        self._played.add(scene.id)
         samples = self._arriving(scene)
         # A step that is not a whole number keeps the sample from falling in time with the options of a scene.
         step = max(1, len(samples) / SAMPLES * 1.03)

@@ -1,8 +1,10 @@
 """How a story is told: what the model is told of it, and the few words that frame it."""
 
 import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from branchwork_resources.models.language.pattern import Pattern, one_of, sequence
 from sweepweave_assets.configs import Config, catalog
 from sweepweave_assets.configs.config import Person, Tense
 from sweepweave_assets.configs.languages import language_name
@@ -51,6 +53,7 @@ class Voice:
         self.person: Person = config.person or "second"
         self.tense: Tense = config.tense or "present"
         self.language, self.words = config.language or "en", config.words or SCENE_WORDS
+        self.roomy = roomy
         self.frame = _FRAMES.get(self.language, _WORDLESS)
         self.authored = bool(config.premise or config.outline)
         own_style = self.authored or config.notes or config.reading_age
@@ -100,6 +103,10 @@ class Voice:
     @property
     def hero_could(self) -> str:
         return {"first": "I could", "second": "you could", "third": "the hero could"}[self.person]
+
+    def starting(self, starts: Sequence[str], rest: Pattern) -> Pattern:
+        """Return a pattern that holds a small writer to one of these English openings, or else `rest` alone."""
+        return sequence(one_of(*starts), " ", rest) if starts and self.language == "en" and not self.roomy else rest
 
     def introduction(self, name: str, role: str) -> str:
         """Return the opening's first line. A role that ran on to its limit of words is left out, as it has no end."""

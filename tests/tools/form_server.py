@@ -19,7 +19,7 @@ import random
 import re
 import sys
 import threading
-from itertools import chain
+from itertools import accumulate, chain
 
 from aiohttp import web
 
@@ -104,7 +104,7 @@ def _story_values(pattern, label, chance):
     elif subjects := re.match(r"\(\?:((?:\\.|[^\\()\[])+)\)(?: |\(\?:,)", pattern):
         first = _sentence(_unescaped(chance.choice(subjects[1].split("|"))), chance)
         first += '"' * first.count('"')
-        yield from (first, f"{first} {_fill(chance.choice(_SENTENCES), chance)}")
+        yield from accumulate([first, *(f" {_fill(shape, chance)}" for shape in chance.sample(_SENTENCES, 2))])
     elif label.startswith("Option"):
         yield _fill("{verb} the {adj} {thing} {prep} the {place}.", chance)
     elif label.startswith("Fact"):

@@ -53,7 +53,7 @@ def test_a_real_model_writes_worlds_that_can_be_traced_exported_and_played(cli, 
     [traced] = cli("lineage", rows[0]["world_id"], "--json").lines
     assert traced["config"]["config_id"] == traced["prompt"]["config_id"] == rows[0]["config_id"]
     assert traced["generation"]["revision"] == small_model.revision
-    assert traced["generation"]["sampling"]["temperature"] == 0.6
+    assert traced["generation"]["sampling"]["temperature"] == 0.4
     with open_instance() as instance:
         assert instance.get_run_by_id(traced["generation"]["run_id"]).is_success
     assert small_model.revision in cli("lineage", rows[0]["world_id"][:8]).stdout

@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from concurrent.futures import Future
 
@@ -59,7 +60,7 @@ def test_a_rewrite_is_told_the_flaw_and_the_rules_and_the_losers_are_kept_with_t
         first, _ = prompt not in seen and "A first try" not in prompt, seen.add(prompt)
         if first and "Ending: " in text:
             return completion(text[:20], "length")
-        return completion(text.replace("Result 1: You ", "Result 1: You see a walrus and ")) if first else None
+        return completion(re.sub(r"(?m)^(Result 1\b.*?: You) ", r"\1 see a walrus and ", text)) if first else None
 
     def judge(chat):
         passage, question = last_passage(chat)
@@ -134,14 +135,23 @@ def test_a_word_of_the_example_is_a_violation_unless_it_is_the_storys_own():
 
 def test_a_reply_that_names_the_examples_people_is_asked_for_again_with_rewriting_off():
     revision, good = Revision(draft := Draft(CONFIG), 0, {}), WHOLE.replies["premise"]
-    borrowing = good.replace("Secret: ", "Secret: Mott lies. ")
+    borrowing = good.replace("Title: ", "Title: Mott and ")
     assert list(revision.pending({"premise": borrowing}, ())) == ["premise#2"]
     assert list(revision.pending({"premise": borrowing, "premise#2": good}, ())) == ["outline"]
     assert draft.replies == {"premise": good}
 
 
 def test_a_scene_that_copies_an_earlier_one_is_asked_for_again_and_told_so():
-    draft = Draft(CONFIG, replies={key: WHOLE.replies[key] for key in ("premise", "outline", "scene_1")})
-    copy = WHOLE.replies["scene_2"].replace(WHOLE.story.scenes[1].text, f"Rain falls. {WHOLE.story.scenes[0].text}")
-    [(name, step)] = Revision(draft, 0, {}).pending({"scene_2": copy}, ()).items()
-    assert name == "scene_2#2" and "It repeats an earlier scene" in step.messages[-1]["content"]
+    *_, climax, _, last = WHOLE.story.scenes
+    draft = Draft(CONFIG, replies={key: reply for key, reply in WHOLE.replies.items() if key != last.id})
+    copy = WHOLE.replies[last.id].replace(last.text, f"Rain falls. {climax.text}")
+    [(name, step)] = Revision(draft, 0, {}).pending({last.id: copy}, ()).items()
+    assert name == f"{last.id}#2" and "It repeats an earlier scene" in step.messages[-1]["content"]
+
+
+def test_a_scene_that_will_be_judged_waits_for_the_scenes_that_lead_to_it():
+    def asked(rewrites):
+        draft = Draft(CONFIG, replies={key: WHOLE.replies[key] for key in ("premise", "outline")})
+        return list(Revision(draft, rewrites, {}).pending({}, ()))
+
+    assert (asked(0), asked(1)) == (["scene_1", "scene_2"], ["scene_1"])

@@ -176,24 +176,24 @@ def test_undo_refuses_to_take_back_what_someone_else_did_since(client):
 def test_an_edit_to_a_drafted_world_reaches_its_clones_and_every_training_row():
     story = fill_draft(Draft(CONFIG)).story
     store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
-    world_id, old = digest("Drafted"), story.scene("scene_2").text
-    for name, before, after in [("scene_2__2", old, "A walrus sings."), ("scene_2", "walrus", "seal")]:
+    world_id, old = digest("Drafted"), story.scene("ending_5").text
+    for name, before, after in [("ending_5__2", old, "A walrus sings."), ("ending_5", "walrus", "seal")]:
         stored = StoredWorld(tables, "d", world_id)
         actions.edit(tables, stored, name, stored.passage(name).part.text.replace(before, after))
     stored = StoredWorld(tables, "d", world_id)
-    assert all(stored.passage(name).part.text.startswith("A seal sings.\n\n") for name in ("scene_2", "scene_2__2"))
+    assert all(stored.passage(name).part.text.startswith("A seal sings.\n\n") for name in ("ending_5", "ending_5__2"))
     rows = {row["step"]: str(row["messages"]) for row in sft_rows(tables, [vars(stored)], ["step"])}
     assert len(rows) == CONFIG.encounters + 2 and not any(old[:40] in row or "walrus" in row for row in rows.values())
-    assert "Scene: A seal sings." in rows["scene_2"] and "Earlier: A seal sings." in rows["scene_3"]
+    assert "Ending: A seal sings." in rows["ending_5"]
 
 
 def test_rewriting_a_whole_drafted_world_asks_once_for_what_clones_share_and_keeps_variants_apart():
     story, model = fill_draft(Draft(CONFIG)).story, ScriptedModel(None)
     store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
     actions.rewrite(tables, StoredWorld(tables, "d", digest("Drafted")), model, None)
-    scene = Story.from_json(StoredWorld(tables, "d", digest("Drafted")).review.story).scene("scene_2")
-    assert {part.text for part in (scene, *scene.variants, *scene.options, *scene.reactions)} == {"It reads better."}
-    assert sum(f"scene:\n{story.scene('scene_2').text}\n" in chat for chat in model.chats) == 1
+    scene = Story.from_json(StoredWorld(tables, "d", digest("Drafted")).review.story).scene("ending_5")
+    assert {part.text for part in (scene, *scene.variants)} == {"It reads better."}
+    assert sum(f"scene:\n{story.scene('ending_5').text}\n" in chat for chat in model.chats) == 1
 
 
 def test_trl_trains_on_the_kept_candidates_and_the_edits_as_they_are_exported(cli, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@ import json
 import random
 import re
 import time
+from itertools import product
 from statistics import fmean
 from typing import get_args
 
@@ -14,7 +15,8 @@ from sweepweave_assets.configs.config import Shape
 from sweepweave_assets.scoring import mechanics
 from sweepweave_assets.scoring.structure import examine
 from sweepweave_assets.story import Draft, Story, compile_story, prose, written_steps
-from sweepweave_assets.storyworld import rehearse, world_from
+from sweepweave_assets.story.arcs import arc_of
+from sweepweave_assets.storyworld import play, rehearse, world_from
 from sweepweave_assets.storyworld.balance import last_choice_predicts_ending
 from sweepweave_assets.storyworld.facts import facts_needed, facts_set, original_id
 from tests.sweepweave_assets.story.stories import assert_sound, config_of, written
@@ -71,7 +73,8 @@ def test_every_shape_and_density_compiles_to_a_sound_world_in_which_facts_matter
     pick = data.draw(st.sampled_from([random.Random(config.seed).choice, min]))
     draft = written(Draft(config), pick)
     file = draft.compile()
-    played = assert_sound(file)
+    # With five options a scene, a reaction that needs three earlier choices happens once in thousands of plays.
+    played = assert_sound(file, 16384 if config.options == 5 else 2048)
     world, scenes = played.world, draft.story.scenes
     sizes = [len(world.characters), len({original_id(e.id) for e in world.encounters}), len(world.spools)]
     assert sizes == [config.characters, config.encounters, config.spools]
@@ -145,7 +148,8 @@ def test_a_secret_ending_is_rare_and_only_for_those_who_took_the_hidden_option()
 def test_a_deed_moves_the_trait_that_its_writer_named_in_the_player_and_in_those_present(word, sign):
     draft = fill_draft(Draft(config_of(axes=["Bad_Good", "Timid_Bold"], properties=2, cast=["Ann", "Bo", "Cy"])))
     form = draft.step("scene_1").form
-    reply = form.write(form.read(draft.replies["scene_1"]) | {"Trait 1": word, "Scene": "Cy sits down."})
+    trait = "Trait 1 (one of bad, good, timid, bold)"
+    reply = form.write(form.read(draft.replies["scene_1"]) | {trait: word, "Scene": "Cy sits down."})
     file = Draft(draft.config, replies=draft.replies | {"scene_1": reply}).compile()
     nature, opinion, _ = file["encounters"][0]["options"][0]["reactions"][0]["after_effects"]
     assert pointers([nature["Set"], opinion["Set"]]) == {("player", "Bad_Good"), ("char_2", "pBad_Good", "player")}
@@ -162,21 +166,71 @@ def test_the_file_reads_naturally_to_an_author():
     assert {node["coefficient"] for node in nodes(file) if "coefficient" in node} == {1}
 
 
-@pytest.mark.parametrize("shape", get_args(Shape))
-def test_a_prompt_has_the_secret_and_only_the_passages_that_every_arrival_has_read(shape):
-    draft = written(Draft(config_of(shape=shape)))
+def passages_quoted_and_read(draft):
+    """Return, by scene, the passages that its prompt quotes and those that every player has read on arrival."""
     story, world = draft.story, world_from(draft.compile())
-    texts = {part.id: part.text for scene in story.scenes for part in (scene, *scene.reactions)}
+    # Which of two reactions a threshold will pick is not known when a prompt is made.
+    unknown = {r.id for s in story.scenes for o in s.options if o.trait_reaction for r in o.reactions}
+    texts = {part.id: part.text for s in story.scenes for part in (s, *s.reactions) if part.id not in unknown}
     read = {}
     for path in rehearse(world, 1000, paths=True).paths:
         names = [original_id((world.reactions if n % 2 else world.encounters)[at].id) for n, at in enumerate(path)]
         for place in range(0, len(names), 2):
             read[names[place]] = read.get(names[place], set(texts)) & set(names[:place])
-    for scene in story.scenes:
+    # The ways into a scene are listed as alternatives.
+    certain = {name: prompt(draft, name).partition("one of these")[0] for name in read}
+    return {name: {part for part, text in texts.items() if text in certain[name]} for name in read}, read
+
+
+@pytest.mark.parametrize("shape", get_args(Shape))
+def test_a_strong_writer_sees_the_secret_the_plot_and_the_passages_that_every_arrival_has_read(shape):
+    draft = written(Draft(config_of(shape=shape), strong=True))
+    quoted, read = passages_quoted_and_read(draft)
+    assert quoted == read
+    plan = [draft.story.secret, *(event.text for event in draft.story.events)]
+    assert all(line in prompt(draft, name) for name in read for line in plan)
+
+
+@pytest.mark.parametrize("shape", get_args(Shape))
+def test_a_small_writer_sees_only_the_choice_that_led_here_and_no_secret_before_the_confession(shape):
+    draft = written(Draft(config_of(shape=shape)))
+    story, (quoted, read) = draft.story, passages_quoted_and_read(draft)
+    assert all(quoted[name] <= read[name] and len(quoted[name]) <= 2 for name in read)
+    assert all(quoted[scene.id] for scene in story.scenes if scene.event is None)
+    for scene in (scene for scene in story.scenes if scene.event is not None):
         asked = prompt(draft, scene.id)
-        assert story.secret in asked
-        assert {name for name, text in texts.items() if text in asked} == read[scene.id]
-    assert story.events[1].text in prompt(draft, "scene_2") and story.events[2].text not in prompt(draft, "scene_2")
+        assert (story.secret in asked) == (scene.event >= len(story.events) - 2)
+        assert [event for event in story.events if event.text in asked] == [story.events[scene.event]]
+
+
+def test_a_small_writers_scenes_are_asked_for_side_by_side():
+    whole, waves = written(Draft(config := config_of(shape="braid", encounters=10))), []
+    draft = Draft(config)
+    while steps := draft.pending():
+        waves.append(len(steps))
+        draft.replies |= {step.id: whole.replies[step.id] for step in steps}
+    assert waves[:3] == [1, 1, 4] and len(waves) <= 5
+
+
+@pytest.mark.parametrize("shape", ["braid", "pools"])
+def test_the_ending_follows_from_the_last_choice_the_clue_and_the_favour(shape):
+    story = written(Draft(config_of(shape=shape, encounters=10))).story
+    world, arc = world_from(compile_story(story)), arc_of(story.config)
+    outcomes = {}
+    for favour, clue, last in product((0, 1), repeat=3):
+        ending = story.scene(original_id(play(world, [favour, clue, 0, 0, last]).encounter.id))
+        outcomes.setdefault((last, favour if last else clue), set()).add(ending.aim)
+    keeper = story.events[0].lead
+    fates = [{o.fate.format(keeper=keeper, hero="you")} for o in (arc.won, arc.lost, arc.repaid, arc.alone)]
+    assert [outcomes[case] for case in product((0, 1), repeat=2)] == fates
+
+
+def test_the_keeper_is_the_person_whom_the_secret_names_first():
+    draft = Draft(config_of(cast=["Ann", "Bo Reed", "Cy"]))
+    form = draft.step("premise").form
+    secret = "Bo took the key from Cy."
+    draft.replies["premise"] = form.write({f.label: secret if "Secret" in f.label else "x" for f in form.fields})
+    assert [event.lead for event in draft.story.events[:2]] == ["Bo Reed", "Cy"]
 
 
 def test_every_path_is_asked_for_each_of_the_authors_beats_in_order():
@@ -278,9 +332,9 @@ def test_a_given_cast_keeps_its_names_pronouns_and_lines(names):
 @pytest.mark.parametrize(
     ("style", "line"),
     [
-        ({}, "Mott shakes you awake"),
-        ({"person": "first", "tense": "past"}, "Mott shook me awake"),
-        ({"person": "third"}, "Mott shakes Ines awake"),
+        ({}, "who raised you from a child, has lit"),
+        ({"person": "first", "tense": "past"}, "who raised me from a child, had lit"),
+        ({"person": "third"}, "who raised Ines from a child, has lit"),
     ],
 )
 def test_the_example_is_told_as_the_story_must_be(style, line):
@@ -300,9 +354,29 @@ def test_an_option_that_leads_into_a_speech_is_cut_back_to_its_deed():
     assert list(map(prose.as_option, written)) == ["Agree to help.", "Run, and hide.", "Shout."]
 
 
-def test_a_scenes_prompt_lists_the_traits_that_its_grammar_allows():
+def test_the_traits_are_listed_only_once_the_scene_is_written():
     step = fill_draft(Draft(CONFIG)).step("scene_1")
-    assert ", ".join(step.form.fields[-1].pattern.choices) in step.messages[-1]["content"]
+    listed = ", ".join(step.form.fields[-1].pattern.choices)
+    assert listed not in step.messages[-1]["content"]
+    assert [field.label for field in step.form.fields if listed in field.label] == [f"Trait 1 (one of {listed})"]
+
+
+def test_an_arc_fixes_how_its_facts_and_its_proof_start():
+    story = fill_draft(Draft(config_of(encounters=10, shape="braid"))).story
+    clue, climax = story.scenes[1], next(scene for scene in story.scenes if story.is_climax(scene))
+    kept, destroyed = (story.facts[option.reactions[0].sets[0]] for option in clue.options)
+    assert kept.text.startswith("You kept ") and destroyed.text.startswith("You destroyed ")
+    proven, unproven = climax.options[0].reactions
+    assert proven.needs == {kept.id: True} and proven.text.startswith("You take out ")
+    assert not unproven.text.startswith("You take out ")
+
+
+def test_a_label_inside_a_line_spoils_the_reply():
+    draft = fill_draft(Draft(CONFIG))
+    step, reply = draft.step("scene_1"), draft.replies["scene_1"]
+    assert step.blunders(reply) == []
+    stray = reply.replace("Scene: ", "Scene: It rains. Result 2 (otherwise): ")
+    assert step.blunders(stray) == ["It has a label in the middle of a line."]
 
 
 @pytest.mark.parametrize("keys", [{"shape": "braid"}, {"shape": "pools", "density": "full"}, {"planner": "writer"}])

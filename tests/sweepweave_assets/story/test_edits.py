@@ -9,6 +9,7 @@ from tests.tools.form_server import fill_draft
 
 CONFIG = config_of(shape="braid")
 STORY = fill_draft(Draft(CONFIG)).story
+SCENE = next(scene for scene in STORY.scenes if scene.variants)
 
 
 def texts(story):
@@ -28,26 +29,25 @@ def test_any_passage_comes_back_from_the_compiler_as_it_was_edited():
 
 
 def test_an_edit_to_one_clone_reaches_the_others_and_no_row_keeps_the_old_words():
-    scene, before = STORY.scene("scene_2"), texts(STORY)
-    removed = scene.text.partition(". ")[0]
-    story = edited(STORY, {"scene:scene_2__2": before["scene:scene_2__2"].replace(removed, "A walrus sings")})
-    assert texts(story)["scene:scene_2"] == before["scene:scene_2"].replace(removed, "A walrus sings")
+    name, before = f"scene:{SCENE.id}", texts(STORY)
+    removed = SCENE.text.partition(". ")[0]
+    story = edited(STORY, {f"{name}__2": before[f"{name}__2"].replace(removed, "A walrus sings")})
+    assert texts(story)[name] == before[name].replace(removed, "A walrus sings")
     old, new = rows(STORY), rows(story)
-    assert sum(removed in row for row in old.values()) > 5
+    assert sum(removed in row for row in old.values()) > 1
     assert new == {step: row.replace(removed, "A walrus sings") for step, row in old.items()}
 
 
 def test_paragraphs_can_be_added_removed_and_replaced():
-    scene = STORY.scene("scene_2")
-    first, second = (variant.text for variant in scene.variants)
+    name, (first, second) = f"scene:{SCENE.id}", (variant.text for variant in SCENE.variants)
     for text, expected in [
-        (scene.text, (scene.text, "", second)),
-        (f"{scene.text}\n\nRain.", (scene.text, "Rain.", second)),
-        (f"Rain.\n\n{scene.text}\n\n{first}", (f"Rain.\n\n{scene.text}", first, second)),
+        (f"{SCENE.place}\n\n{SCENE.text}", (SCENE.text, "", second)),
+        (f"Rain.\n\n{SCENE.place}\n\n{SCENE.text}", (SCENE.text, "Rain.", second)),
+        (f"{first}\n\n{SCENE.text}\n\nRain.\n\nHail.", (f"{SCENE.text}\n\nRain.\n\nHail.", first, second)),
         ("Rain.", ("Rain.", "", second)),
     ]:
-        story = edited(STORY, {"scene:scene_2": text})
-        assert (story.scene("scene_2").text, *(variant.text for variant in story.scene("scene_2").variants)) == expected
-        assert texts(story)["scene:scene_2"] == text and rows(story)
+        story = edited(STORY, {name: text})
+        assert (story.scene(SCENE.id).text, *(variant.text for variant in story.scene(SCENE.id).variants)) == expected
+        assert texts(story)[name] == text and rows(story)
     with pytest.raises(BranchworkError, match="no words of its own"):
-        edited(STORY, {"scene:scene_2": first})
+        edited(STORY, {name: first})

@@ -116,3 +116,11 @@ def test_a_model_is_strong_by_its_size_or_else_its_family():
     strong = ["meta-llama/Llama-3.3-70B-Instruct", "Qwen3-235B-A22B", "gpt-5", "anthropic/claude-opus-4", "qwen3:32b"]
     small = ["ibm-granite/granite-3.3-8b-instruct", "SmolLM2-135M", "DeepSeek-R1-Distill-Qwen-1.5B", "local-model"]
     assert all(map(is_strong, strong)) and not any(map(is_strong, small))
+
+
+def test_where_branches_rejoin_the_writer_is_told_who_has_seen_what_and_its_notes_are_not_shown():
+    draft = planned(GRAPH)
+    rejoined = draft.story.scene("scene_4")
+    told = "This is scene_4. Every player who is here has seen scene_1, scene_2. Only some have seen scene_3."
+    assert told in draft.step(rejoined.id).messages[-1]["content"]
+    assert rejoined.notes and rejoined.notes not in json.dumps(draft.compile())

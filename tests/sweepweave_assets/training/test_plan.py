@@ -29,7 +29,7 @@ def test_a_gpu_gets_the_standard_settings_and_the_default_writer(monkeypatch):
     settled = plan("size: 4")
     assert (settled.model, settled.batches, settled.sft.method) == (WRITER_MODEL, ("mine",), "lora")
     standard = {"kl": 0.05, "clip": 0.2, "learning_rate": 1e-5, "accumulation": 4, "prompts": 16, "iterations": 100}
-    assert settled.grpo.model_dump().items() >= (standard | {"temperature": 0.6, "top_p": 0.9}).items()
+    assert settled.grpo.model_dump().items() >= (standard | {"temperature": 0.4, "top_p": 0.9}).items()
 
 
 def test_a_cpu_trains_as_a_laptop_and_keeps_a_chosen_writer():

@@ -31,29 +31,30 @@ def scorer():
 
 def saying(task, label, text):
     form = task.request.form
-    return Reply(form.write(form.read(task.reply) | {label: text}))
+    whole = next(field.label for field in form.fields if field.label.startswith(label))
+    return Reply(form.write(form.read(task.reply) | {whole: text}))
 
 
 def test_the_reward_falls_with_a_flaw_in_any_passage_and_a_reply_that_is_cut_off_earns_nothing(tasks, scorer):
     task = tasks["scene_2"]
-    labels = [
-        field.label for field in task.request.form.fields if field.label.startswith(("Scene", "Remark", "Result"))
-    ]
+    labels = [field.label for field in task.request.form.fields if field.label.startswith(("Scene", "Result"))]
     flawed = [saying(task, label, "A walrus takes the rope away.") for label in labels]
     replies = [Reply(task.reply), Reply(task.reply, "truncated", "it was cut off"), *flawed]
     same, cut, *others = reward(scorer, [task] * len(replies), replies)
     assert same["gain"] == 0 and same["reward"] == same["mark"] > 0
-    assert len(others) == 5 and all(other["gain"] < 0 and other["flawed_share"] for other in others)
+    assert len(others) == len(labels) > 2 and all(other["gain"] < 0 and other["flawed_share"] for other in others)
     assert same["judge_tokens"] > cut["judge_tokens"] == 0
     assert cut["reward"] == 0 and cut.keys() == same.keys()
 
 
 def test_a_reply_is_read_after_the_story_that_leads_to_it(tasks):
-    task = tasks["scene_2"]
+    task = tasks["ending_4"]
     story, read = task.step.story, candidate(task.step, task.reply)
-    assert [excerpt.id for excerpt in read.excerpts] == ["scene_2", "scene_2_o1_r1", "scene_2_o2_r1", "scene_2__2"]
+    assert [excerpt.id for excerpt in read.excerpts] == ["ending_4", "ending_4__2"]
     assert story.scenes[0].text in read.excerpts[0].before[0].text
-    assert [excerpt.facts for excerpt in read.excerpts[::3]] == [(story.facts[name].text,) for name in ("1a", "1b")]
+    assert all(
+        story.facts[name].text in excerpt.facts for name, excerpt in zip(("2a", "2b"), read.excerpts, strict=True)
+    )
 
 
 def test_openings_and_phrases_cost_across_groups_and_not_within_one():
@@ -75,7 +76,7 @@ def test_a_plan_is_read_as_the_story_in_brief(tasks, scorer):
     *_, last = candidate(outline.step, outline.reply).excerpts
     assert [*(step.text for step in last.before), last.text] == events
     stuck, twisted = (
-        saying(outline, "Event 3 (the deadline)", events[0]),
+        saying(outline, "Event 3", events[0]),
         saying(premise, "Secret", "A walrus sank the ferry."),
     )
     kept, repeated, changed = reward(scorer, [outline, outline, premise], [Reply(outline.reply), stuck, twisted])

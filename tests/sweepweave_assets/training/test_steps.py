@@ -84,12 +84,10 @@ def edit(world, row, texts):
 def test_a_persons_edit_is_learnt_whatever_the_old_words_scored():
     rows = store_drafts("one", [5.5, 5.5], change=lambda turns: [turn | {"mark": 0.1} for turn in turns])
     [world] = training_worlds()
-    texts = {"reaction:scene_1_o1_r1": lambda _: "No. " * 20, "option:scene_2_o1__2": lambda _: "Ring the bell."}
+    texts = {"reaction:scene_1_o1_r1": lambda _: "No. " * 20, "option:scene_2_o1": lambda _: "Ring the bell."}
     edit(world, row_of(world, rows), texts)
     first, second = learnt = list(examples(tables, [world], 0.5))
-    assert (
-        f"Result 1:{' No.' * 20}\n" in first.completion and "Option 1, you could: Ring the bell.\n" in second.completion
-    )
+    assert f"Result 1:{' No.' * 20}\n" in first.completion and "you could: Ring the bell.\n" in second.completion
     assert all(example.request.form.admits(example.completion) for example in learnt)
     assert len(list(examples(tables, [world]))) == len(row_of(world, rows)["turns"])
 
@@ -112,7 +110,7 @@ def test_tasks_are_spread_over_the_worlds_and_sampled_as_the_batch_will_write():
     assert sorted(Counter(task.world.accepted for task in tasks).values()) == [3, 3, 3]
     again, others = ([task.request for task in sample_tasks(tables, training_worlds(), 9, seed)] for seed in (0, 1))
     assert [task.request for task in tasks] == again != others
-    assert all(task.request.sampling.temperature == 0.6 and task.request.sampling.max_tokens > 9 for task in tasks)
+    assert all(task.request.sampling.temperature == 0.4 and task.request.sampling.max_tokens > 9 for task in tasks)
     tasks = sample_tasks(tables, training_worlds(), 1000, 0, {"copy_penalty": 0.5})
     assert {"premise", "outline"} < {task.id for task in tasks} and tasks[0].request.sampling.copy_penalty == 0.5
 

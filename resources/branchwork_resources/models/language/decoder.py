@@ -20,7 +20,7 @@ from branchwork_resources.models.language.vocabulary import Vocabulary
 
 PASS_TOKENS = 256
 """The most prompt tokens in one forward pass, so that a long prompt holds up neither memory nor the other rows."""
-WORTH_SHARING = 16
+WORTH_SHARING = 4
 """A row waits for another's prompt to be computed if that saves it this many tokens."""
 CACHE_BYTES = 3 * 2**29
 """The most that the cache takes of main memory. With the default model, that leaves a run within 12 GB."""

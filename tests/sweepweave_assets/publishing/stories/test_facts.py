@@ -13,5 +13,5 @@ def test_facts_are_exported_by_name_and_an_edit_keeps_the_ifid():
     assert "VAR fact_you_hid_the_bottle = 0.0 // You hid the bottle\n" in ink(world_from(file))
     assert "~ fact_you_hid_the_bottle = 0.99\n" in ink(world_from(file))
     exported = twee(world_from(compile_story(edited(story, {"option:scene_1_o1": "Run."}))))
-    assert "(set: $fact_no2 to 0.0)<!-- Вы ушли -&#45;&#62; сами -->" in exported
+    assert "(set: $fact_no4 to 0.0)<!-- Вы ушли -&#45;&#62; сами -->" in exported
     assert f'"ifid": "{file["IFID"]}"' in exported

@@ -97,8 +97,8 @@ class Playthroughs:
             if option.trait_gate:
                 option.threshold = _fairest(self.story, scene, eligible, clones)
             if option.trait_reaction and len(option.reactions) > 1:
-                *earlier, first, last = option.reactions
-                left = [sample for sample in eligible if not any(map(sample.meets, earlier))]
+                *others, first, last = option.reactions
+                left = [sample for sample in eligible if not any(map(sample.meets, others))]
                 if threshold := _fairest(self.story, scene, left, clones):
                     first.needs, first.threshold = {}, threshold
                     last.threshold = replace(threshold, sign=-threshold.sign)

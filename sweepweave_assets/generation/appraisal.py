@@ -59,7 +59,7 @@ def candidate(step: Step, reply: str) -> Candidate:
     if step.id == PREMISE:
         names = {character.name.casefold() for character in story.cast} - {"you", "i", "the", "hero"}
         violations["A character has no name of their own."] = len(names) < len(story.cast) and not config.cast
-        found = _in_brief(
+        found = _plan_excerpts(
             step, ". ".join(filter(None, [config.setting, *config.topics])), [story.trouble, story.secret]
         )
     elif step.id in (OUTLINE, GRAPH):
@@ -70,17 +70,17 @@ def candidate(step: Step, reply: str) -> Candidate:
             return Candidate([], [str(error)])
         events = [event.text for event in story.events]
         violations["Two events are the same."] = len(set(events)) < len(events)
-        found = _in_brief(step, story.trouble, events, in_order=step.id == OUTLINE)
+        found = _plan_excerpts(step, story.trouble, events, in_order=step.id == OUTLINE)
     else:
         scene, asked = story.scene(step.id), config.words or SCENE_WORDS
         length, options = len(text.words(scene.prose)), {tuple(text.words(option.text)) for option in scene.options}
         violations[f"It has {length} words, for about {asked}."] = not SHORTEST < length / asked < LONGEST
         violations["Two options are the same."] = len(options) < len(scene.options)
-        found = _in_play(story, scene)
+        found = _scene_excerpts(story, scene)
     return Candidate(found, [violation for violation, made in violations.items() if made])
 
 
-def _in_brief(step: Step, premise: str, lines: Sequence[str], in_order: bool = True) -> list[Excerpt]:
+def _plan_excerpts(step: Step, premise: str, lines: Sequence[str], in_order: bool = True) -> list[Excerpt]:
     """Turn the lines of a premise or an outline into excerpts that the scorer can judge."""
     told, language = [excerpts.Step("", line) for line in lines], step.story.config.language
     return [
@@ -89,7 +89,7 @@ def _in_brief(step: Step, premise: str, lines: Sequence[str], in_order: bool = T
     ]
 
 
-def _in_play(story: Story, scene: Scene) -> list[Excerpt]:
+def _scene_excerpts(story: Story, scene: Scene) -> list[Excerpt]:
     """Return a scene's passages as excerpts, each with what a player has read before it.
 
     The story is compiled only as far as this scene, so nothing depends on which other branches are written yet.

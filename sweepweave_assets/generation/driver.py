@@ -76,7 +76,7 @@ class Turn:
 
 
 class Written(NamedTuple):
-    """What came of a world. `world` is the file's text, and `story` is what a finished draft was compiled from."""
+    """The result of writing a world: its status, any error, the file's text and the story behind it."""
 
     status: str
     error: str | None

@@ -1,4 +1,4 @@
-"""What a world asks of the model in each mode, and the file that the replies make."""
+"""The two modes of writing a world: `draft` asks for one step at a time, and `json` for the whole file at once."""
 
 import json
 from abc import ABC, abstractmethod
@@ -38,7 +38,7 @@ def draft_sampling(asked: Sampling) -> Sampling:
 
 
 def step_request(step: Step, sampling: Sampling, seed: int, adapter: str | None = None, name: str = "") -> Request:
-    """Return the request for one step of the world that has this seed. Each candidate's `name` gives it its own."""
+    """Return the request for one step of a world. A retry passes its own `name`, and so gets another seed."""
     capped = sampling.model_copy(update={"max_tokens": min(sampling.max_tokens, step.tokens)})
     form = None if step.schema else step.form
     return Request(step.messages, capped, form, step.schema, seed=derive_seed(seed, name or step.id), adapter=adapter)
@@ -50,7 +50,9 @@ def world_text(story: Story) -> str:
 
 
 class Mode(ABC):
-    """One world being written. Every prompt states the `rules`, which a batch's definition can stand for.
+    """One world being written: the requests that it needs, and the file that their replies make.
+
+    Every prompt states the batch's `rules`.
 
     The driver puts each whole reply in `replies` and each score in `appraisals`, and names the others in `failed`.
     """
@@ -96,14 +98,14 @@ class Mode(ABC):
         return None
 
     def give_room(self) -> None:  # noqa: B027
-        """Prepare for a strong writer. This is called before anything is asked."""
+        """Switch to the prompts for a strong writer. This is called before anything is asked."""
 
     def to_score(self, asked: Container[str]) -> dict[str, Candidate]:
         """Return the replies that need a score before the world can go on, other than those already `asked`."""
         return {}
 
     def notes(self, step: str) -> dict[str, object]:
-        """Return more columns for the step's turn."""
+        """Return further columns to store with a step's reply, such as its score."""
         return {}
 
     def done(self) -> float:
@@ -111,7 +113,7 @@ class Mode(ABC):
         return len(self.replies) / len(self.order())
 
     def lacks(self, step: str) -> bool:
-        """Return whether no other reply makes up for this step's failure."""
+        """Return whether a failed request leaves the world incomplete, because no retry of it has succeeded."""
         return True
 
     def _opening_tokens(self, model: LanguageModel) -> int:
@@ -212,6 +214,7 @@ class JsonMode(Mode):
         return unfenced((self.replies | unfinished)[self.STEP]) or None
 
     def _room(self, model: LanguageModel, sampling: Sampling) -> int:
+        """Return how many tokens the reply can have, given `max_tokens` and the model's context."""
         if model.context_length is None:
             return sampling.max_tokens
         return max(0, min(sampling.max_tokens, model.context_length - self._opening_tokens(model)))

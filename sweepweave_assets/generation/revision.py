@@ -8,7 +8,7 @@ from sweepweave_assets.generation.appraisal import Appraisal
 from sweepweave_assets.story import Draft, Step
 
 RETRIES = 1
-"""How many more times a step is asked for after a reply that failed, was cut off, or has a blunder."""
+"""How many more times a step is asked for after a reply that failed, was cut off, or has an obvious fault."""
 
 
 def step_of(candidate: str) -> str:

@@ -38,7 +38,13 @@ def generation_row(batch_id: str, work: Work, model: LanguageModel, run_id: str)
         "world": world,
         "story": story.to_json() if story else None,
         "turns": [
-            {"step": step, "key": turn.key, **_asked(turn.request), **_columns(replies[step]), **work.mode.notes(step)}
+            {
+                "step": step,
+                "key": turn.key,
+                **_request_columns(turn.request),
+                **_reply_columns(replies[step]),
+                **work.mode.notes(step),
+            }
             for step, turn in turns
         ],
         "model": model.name,
@@ -69,12 +75,12 @@ def _rewriting_tokens(work: Work) -> Row:
     return {"rewriting_prompt_tokens": usage.prompt_tokens, "rewriting_decoded_tokens": usage.decoded_tokens}
 
 
-def _asked(request: Request) -> Row:
+def _request_columns(request: Request) -> Row:
     """Return the columns of a turn that record its request."""
     return {"messages": request.messages, "grammar": request.form.pattern.regex if request.form else None}
 
 
-def _columns(reply: Reply) -> Row:
+def _reply_columns(reply: Reply) -> Row:
     """Return the columns of a turn that record its reply."""
     return {"completion": reply.text} | {name: getattr(reply, name) for name in _SAME_IN_A_TURN}
 

@@ -29,7 +29,11 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
     """Store the batch's configs, and return the path of a manifest that lists them. Imported worlds have none."""
     discard_damaged(tables, batch_id)
     kept = _of_finished_worlds(tables, CONFIGS, "config", batch_id, edition).values()
-    chosen = [] if batch.worlds else (_of_sheet if batch.premises else _drawn)(tables, batch_id, batch, edition, kept)
+    chosen = (
+        []
+        if batch.worlds
+        else (_sheet_configs if batch.premises else _drawn_configs)(tables, batch_id, batch, edition, kept)
+    )
     rows: list[Row] = [
         {"edition": edition, "run_id": run_id, **row, "position": place} for place, row in enumerate(chosen)
     ]
@@ -43,7 +47,7 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
     return manifest
 
 
-def _drawn(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Iterable[Row]) -> list[Row]:
+def _drawn_configs(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Iterable[Row]) -> list[Row]:
     """Return a batch's configs as rows: those of finished worlds in their places, and new ones for the rest."""
     placed = {row["position"]: row for row in kept if row["position"] < batch.size}
     taken = {row["config_id"] for row in placed.values()}
@@ -53,7 +57,7 @@ def _drawn(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Ite
     return [placed.get(position) or next(drawn) for position in range(batch.size)]
 
 
-def _of_sheet(tables: Tables, batch_id: str, batch: Batch, edition: int, kept: Iterable[Row]) -> list[Row]:
+def _sheet_configs(tables: Tables, batch_id: str, batch: Batch, edition: int, kept: Iterable[Row]) -> list[Row]:
     """Return the configs for a sheet's rows. A finished world keeps its config wherever its row has moved to."""
     by_key = {Config.from_row(row).row_key: row for row in kept}
     present = set(finished(tables, batch_id, edition)["config_id"])

@@ -1,4 +1,4 @@
-"""Arcs: what the choices of the compiler's wiring mean, so that a small writer is never left to guess.
+"""Ready-made plots (arcs) that say what each scene, option and reaction of the compiler's layout must be about.
 
 Told only that an outcome depends on some earlier deed, a small model writes outcomes that do not follow from it. An arc
 gives the turning points a meaning. The person who has the secret, its keeper, asks a favour. The player finds a clue,
@@ -17,7 +17,7 @@ from sweepweave_assets.story.model import PLAYER, Event, Option, Scene, Story
 
 
 class Outcome(NamedTuple):
-    """What the reaction to the last choice must tell, and then what the ending must."""
+    """One way for the last choice to turn out: what its reaction must tell, and what the ending must tell."""
 
     result: str
     fate: str
@@ -74,7 +74,7 @@ def turning_points(config: Config, events: int) -> TurningPoints:
 
 
 def direct(story: Story, hero: str) -> None:
-    """Give a wired story's events their cues, and its scenes, options and reactions their aims."""
+    """Fill in what the writer must tell in each event, scene, option and reaction of a story that is laid out."""
     _Director(story, hero).direct()
 
 
@@ -91,16 +91,17 @@ class _Director:
 
     def direct(self) -> None:
         for place, event in enumerate(self.story.events) if self.arc else ():
-            self._cue(place, event)
+            self._direct_event(place, event)
         for scene in (scene for scene in self.story.scenes if scene.options):
             if self.story.is_climax(scene):
-                self._climax(scene)
+                self._direct_climax(scene)
             elif scene.event is None:
-                self._side_scene(scene)
+                self._direct_side_scene(scene)
             elif self.arc:
-                self._plot_scene(scene, self.story.events[scene.event].lead)
+                self._direct_plot_scene(scene, self.story.events[scene.event].lead)
 
-    def _cue(self, place: int, event: Event) -> None:
+    def _direct_event(self, place: int, event: Event) -> None:
+        """Choose who starts an event of the plot, and what the writer is asked to say about it."""
         if place == len(self.story.events) - 1:
             event.cue = "the deadline comes, where, and who is waiting for an answer"
             return
@@ -114,53 +115,54 @@ class _Director:
         }
         event.cue = cues.get(place, f"what {event.lead} does next, and what exact thing {event.lead} asks")
 
-    def _plot_scene(self, scene: Scene, lead: str) -> None:
+    def _direct_plot_scene(self, scene: Scene, lead: str) -> None:
         hero = self.hero
         if scene.event == self.points.clue:
             scene.aim = f"There they come upon {self.clue}. {lead} fears it, and asks {hero} to destroy it."
-            _aim(scene, "to keep what was found", *["to destroy what was found"] * len(scene.options))
+            _set_option_aims(scene, "to keep what was found", *["to destroy what was found"] * len(scene.options))
         elif scene.event == self.points.confession:
             scene.secret_is_out = True
             scene.aim = (
                 f"{lead} is alone with {hero} and confesses all of this aloud, in the first person: "
                 f"{self.story.secret} Then {lead} begs {hero} to tell nobody."
             )
-            _aim(scene, "to promise silence", "to refuse to keep silent")
+            _set_option_aims(scene, "to promise silence", "to refuse to keep silent")
             if not self.story.full and self._depends_on(refusal := scene.options[1], self.points.clue):
                 refusal.reactions[0].aim = f"{self.clue} is shown as proof, and {lead} is frightened"
                 refusal.reactions[-1].aim = f"{lead} answers that it is only words, and that nobody will believe it"
         else:
-            _aim(scene, f"to do as {lead} asks", "to refuse")
+            _set_option_aims(scene, f"to do as {lead} asks", "to refuse")
 
-    def _side_scene(self, scene: Scene) -> None:
+    def _direct_side_scene(self, scene: Scene) -> None:
         hero, keeper = self.hero, self.keeper
         source, option, _ = next(self.story.ways_into(scene))
         if self.arc and source.event == self.points.confession and not scene.needs:
             scene.secret_is_out = True
             if option is source.options[0]:
                 scene.aim = f"Later {keeper} comes to thank {hero}, and offers a keepsake that has a history."
-                _aim(scene, "to accept it", "to give it back")
+                _set_option_aims(scene, "to accept it", "to give it back")
             else:
                 scene.aim = f"Later {keeper}, who expects the worst, asks {hero} to look after something dear."
-                _aim(scene, "to take it", "to refuse")
+                _set_option_aims(scene, "to take it", "to refuse")
         else:
             lead = self.turns[0 if scene.needs else scene.level % len(self.turns)]
             scene.aim = (
                 f"Later and in another place, {lead} tells {hero} what has come of that deed, and asks for one "
                 "small, exact thing."
             )
-            _aim(scene, f"to do as {lead} asks", "to refuse")
+            _set_option_aims(scene, f"to do as {lead} asks", "to refuse")
 
-    def _climax(self, scene: Scene) -> None:
+    def _direct_climax(self, scene: Scene) -> None:
+        """Set the aims of the last scene, of its options and reactions, and of the endings that follow."""
         scene.secret_is_out = True
         endings = [self.story.scene(name) for name in scene.successors]
         for ending in endings:
             ending.secret_is_out = True
         if not (arc := self.arc):
-            _aim(scene, "to settle it", "to settle it the opposite way")
+            _set_option_aims(scene, "to settle it", "to settle it the opposite way")
             return
-        scene.aim = self._named(arc.deadline)
-        _aim(scene, self._named(arc.oppose), self._named(arc.protect))
+        scene.aim = self._filled_in(arc.deadline)
+        _set_option_aims(scene, self._filled_in(arc.oppose), self._filled_in(arc.protect))
         opposing = scene.options[0]
         proven = opposing.forks and self._depends_on(opposing, self.points.clue)
         won = arc.won if proven else arc.won._replace(result=arc.without_clue)
@@ -168,8 +170,8 @@ class _Director:
         for option, (best, usual) in zip(scene.options, sides, strict=False):
             for reaction in option.reactions:
                 outcome = best if option.forks and reaction is option.reactions[0] else usual
-                reaction.aim = self._named(outcome.result)
-                self.story.scene(reaction.to[0]).aim = self._named(outcome.fate)
+                reaction.aim = self._filled_in(outcome.result)
+                self.story.scene(reaction.to[0]).aim = self._filled_in(outcome.fate)
         # A further option that shares an ending must come to the same thing as the option that the ending follows.
         for option in scene.options[2:]:
             if same := next((o for o in scene.options[:2] if o.reactions[-1].to == option.reactions[-1].to), None):
@@ -183,10 +185,11 @@ class _Director:
         facts = {fact for scene in scenes for fact in scene.options[0].reactions[0].sets}
         return not facts.isdisjoint(option.reactions[0].needs)
 
-    def _named(self, words: str) -> str:
+    def _filled_in(self, words: str) -> str:
+        """Fill in the keeper, the hero and the clue in a line of an arc."""
         return words.format(keeper=self.keeper, hero=self.hero, clue=self.clue)
 
 
-def _aim(scene: Scene, *aims: str) -> None:
+def _set_option_aims(scene: Scene, *aims: str) -> None:
     for option, aim in zip(scene.options, aims, strict=False):
         option.aim = aim

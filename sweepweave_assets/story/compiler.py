@@ -36,6 +36,7 @@ class Clone:
     options: list[tuple[Option, list[Reaction]]]
 
     def named(self, original: str) -> str:
+        """Return the ID that a scene, option or reaction has in this clone."""
         return clone_id(original, self.number)
 
 
@@ -119,9 +120,10 @@ class _Compiler:
         }
 
     def _stamps(self, index: int) -> Json:
+        """Return the creation index and the times that SweepWeave keeps on every object."""
         return {"creation_index": index} | dict.fromkeys(("creation_time", "modified_time"), self.story.written_at)
 
-    def _declared(self) -> list[tuple[str, int]]:
+    def _axes_and_depths(self) -> list[tuple[str, int]]:
         """Return every axis at depth 0, and at each depth of opinion or belief that the world uses."""
         used = {(change.trait.axis, len(change.trait.about)) for some in self.changes.values() for change in some}
         return [
@@ -136,7 +138,7 @@ class _Compiler:
             others = (other for other in range(len(self.story.cast)) if other != owner)
             return {_character_id(other): keyring(other, depth - 1) for other in others} if depth else 0
 
-        values = {_PREFIXES[depth] + axis: keyring(index, depth) for axis, depth in self._declared()}
+        values = {_PREFIXES[depth] + axis: keyring(index, depth) for axis, depth in self._axes_and_depths()}
         values |= dict.fromkeys(self.facts.values(), 0) if index == PLAYER else {}
         character = self.story.cast[index]
         identity = {"id": _character_id(index), "name": character.name, "pronoun": character.pronoun}
@@ -144,7 +146,7 @@ class _Compiler:
 
     def _properties(self) -> list[Json]:
         traits: list[tuple[str, str, int, list[str]]] = [
-            (_PREFIXES[depth] + axis, _PREFIXES[depth] + axis, depth, []) for axis, depth in self._declared()
+            (_PREFIXES[depth] + axis, _PREFIXES[depth] + axis, depth, []) for axis, depth in self._axes_and_depths()
         ]
         facts = [(self.facts[f.id], f.text or f.id, 0, [_character_id(PLAYER)]) for f in self.story.facts.values()]
         return [
@@ -188,7 +190,10 @@ class _Compiler:
         }
 
     def _acceptability(self, clone: Clone) -> Script:
-        """A clone is due when a reaction has led to its scene, its facts hold, and no other clone has been shown."""
+        """Return the condition under which the engine may show a clone.
+
+        A reaction must have led to its scene, its facts must hold, and no other clone of the scene may have been shown.
+        """
         scene, events = clone.scene, []
         for source in (c for s in self.scenes if scene.id in s.successors for c in self.clones[s.id]):
             ways = [(option, reaction) for option, reactions in source.options for reaction in reactions]
@@ -199,13 +204,17 @@ class _Compiler:
                 events += [scripts.happened(*map(source.named, (source.scene.id, o.id, r.id))) for o, r in here]
         if not events:
             return False
-        tests = [scripts.any_of(events), *self._tests(scene.needs)]
+        tests = [scripts.any_of(events), *self._fact_tests(scene.needs)]
         for variant in scene.variants:
             if variant in clone.variants or len(variant.needs) == 1:
-                tests += self._tests({f: wanted == (variant in clone.variants) for f, wanted in variant.needs.items()})
+                tests += self._fact_tests(
+                    {f: wanted == (variant in clone.variants) for f, wanted in variant.needs.items()}
+                )
             else:
-                tests.append(scripts.any_of(self._tests({fact: not wanted for fact, wanted in variant.needs.items()})))
-        tests += self._tests(self._implied(clone))
+                tests.append(
+                    scripts.any_of(self._fact_tests({fact: not wanted for fact, wanted in variant.needs.items()}))
+                )
+        tests += self._fact_tests(self._implied(clone))
         others = [other.named(scene.id) for other in self.clones[scene.id] if other is not clone and scene.options]
         return scripts.all_of([*tests, *(scripts.operator("Not", scripts.happened(other)) for other in others)])
 
@@ -218,16 +227,16 @@ class _Compiler:
         return {fact: found.pop() for fact, found in values.items() if len(found) == 1}
 
     def _link(self, source: Scene, reaction: Reaction) -> str | None:
-        """Within an act, a reaction names its one successor. Otherwise the spools find it."""
+        """Return the encounter that a reaction names as its successor, or None if the spools must find one."""
         target, *others = reaction.to
         if others or len(self.clones.get(target, ())) != 1 or self.acts[target] != self.acts[source.id]:
             return None
         return target
 
     def _option(self, clone: Clone, option: Option, reactions: list[Reaction]) -> Json:
-        tests = self._tests(undecided(option.needs, clone.states))
+        tests = self._fact_tests(undecided(option.needs, clone.states))
         if threshold := option.threshold:
-            tests.append(scripts.compare(_standing(threshold), threshold.cut, above=threshold.sign > 0))
+            tests.append(scripts.compare(_mean_of_traits(threshold), threshold.cut, above=threshold.sign > 0))
         gate = scripts.all_of(tests)
         return {
             "id": clone.named(option.id),
@@ -251,24 +260,25 @@ class _Compiler:
         }
 
     def _desirability(self, reaction: Reaction) -> Script:
+        """Return a script that is 0 when a reaction's conditions are met, and negative otherwise."""
         margins = [
             scripts.mean(self._fact(fact), scripts.number(-SET / 2)) if wanted else scripts.negated(self._fact(fact))
             for fact, wanted in reaction.needs.items()
         ]
         if threshold := reaction.threshold:
-            above = scripts.mean(_standing(threshold), scripts.number(-threshold.cut))
+            above = scripts.mean(_mean_of_traits(threshold), scripts.number(-threshold.cut))
             margins.append(above if threshold.sign > 0 else scripts.negated(above))
         return scripts.operator("Minimum of", *margins, scripts.number(0)) if margins else scripts.number(0)
 
     def _fact(self, fact: str) -> Script:
         return scripts.value_of(_character_id(PLAYER), self.facts[fact])
 
-    def _tests(self, needs: Needs) -> list[Script]:
+    def _fact_tests(self, needs: Needs) -> list[Script]:
         return [scripts.compare(self._fact(fact), SET / 2, above=wanted) for fact, wanted in needs.items()]
 
 
 def _fact_ids(story: Story) -> dict[str, str]:
-    """Name each fact's property after its first words, so that it can be recognised wherever only IDs are shown."""
+    """Return the property ID of each fact, made from its first words so that a reader can recognise it."""
     ids: dict[str, str] = {}
     for number, fact in enumerate(story.facts.values(), 1):
         words = [word for word in text.words(fact.text) if re.fullmatch("[a-z0-9]+", word)]
@@ -287,17 +297,17 @@ def _character_id(index: int) -> str:
     return f"char_{index}" if index else "player"
 
 
-def _value(trait: Trait) -> Script:
+def _trait_value(trait: Trait) -> Script:
     keyring = _PREFIXES[len(trait.about)] + trait.axis, *map(_character_id, trait.about)
     return scripts.value_of(_character_id(trait.character), *keyring)
 
 
-def _standing(threshold: Threshold) -> Script:
-    return scripts.mean(*map(_value, threshold.traits))
+def _mean_of_traits(threshold: Threshold) -> Script:
+    return scripts.mean(*map(_trait_value, threshold.traits))
 
 
 def _effect(change: Change) -> Json:
-    current = _value(change.trait)
+    current = _trait_value(change.trait)
     if change.trait.about:
         moved = scripts.operator("Blend", current, scripts.number(change.sign * POLE), scripts.number(2 * PULL - 1))
     else:

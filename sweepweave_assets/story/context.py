@@ -1,4 +1,4 @@
-"""What a scene's prompt says has happened before it, and so which scenes must be written first.
+"""The part of a scene's prompt that tells the story so far, and the scenes that must be written before it.
 
 A strong writer is given the whole plan and every passage that all players who get this far have read. A small writer
 copies earlier passages, tells later events at once, and takes any fact that it is shown as true. It is given only the
@@ -85,12 +85,14 @@ def _plan(story: Story) -> str:
 
 
 def _scenes_seen(story: Story, scene: Scene, arrival: Arrival) -> str:
+    """Return the sentences of a prompt that say which scenes every player has seen, and which only some."""
     groups = {"Every player who is here has seen": arrival.always, "Only some have seen": arrival.sometimes}
     seen = {title: [s.id for s in story.scenes if s.id in ids and s is not scene] for title, ids in groups.items()}
     return " ".join([f"This is {scene.id}.", *(f"{title} {', '.join(ids)}." for title, ids in seen.items() if ids)])
 
 
 def _facts(story: Story, arrival: Arrival) -> str:
+    """Return the lines of a prompt that say which facts are true, false or uncertain on arrival at a scene."""
     facts, known = story.facts.values(), arrival.always | arrival.sometimes
     uncertain = [fact.text for fact in facts if fact.id in arrival.sometimes]
     groups = {

@@ -23,7 +23,9 @@ _DAY = 24 * 60 * 60
 
 
 class Draft:
-    """The steps and the story depend only on the arguments and the replies, whatever order those arrive in.
+    """A story that is being written, which turns the writer's replies so far into the next steps to ask for.
+
+    The steps and the story depend only on the arguments and the replies, whatever order those arrive in.
 
     Replies may be added to `replies`, but never changed. `rules` says what the batch asks of the content. A `strong`
     writer is shown no example, and plans the graph itself unless the config says otherwise.
@@ -95,12 +97,13 @@ class Draft:
         return compile_story(self.story)
 
     def _advance(self) -> None:
+        """Put every new reply into the story."""
         while answered := [name for name in self._steps if name in self.replies and name not in self._filled]:
             for name in answered:
                 self._filled.add(name)
-                self._take(self._steps[name], self.replies[name])
+                self._apply_reply(self._steps[name], self.replies[name])
 
-    def _take(self, step: Step, reply: str) -> None:
+    def _apply_reply(self, step: Step, reply: str) -> None:
         """Put a reply into the story, and add the steps that were waiting for it."""
         voice, story = self._voice, self._story
         step.fill(reply)
@@ -109,7 +112,7 @@ class Draft:
             hero, named = story.cast[PLAYER], story.roomy or voice.person == "third" or self.config.cast
             story.introduction = voice.introduction(hero.name if named else "", hero.role)
         if step.id == GRAPH:
-            # A graph that cannot be made sound costs the world its freedom, but not its life.
+            # If the writer's graph is unusable, the story gets the compiler's layout below.
             with suppress(UnsoundGraphError):
                 wire(story, reply)
         if step.id == PREMISE and self._own_graph:
@@ -123,7 +126,7 @@ class Draft:
             self._waiting = {scene.id: waits_for(story, scene, self._arrivals[scene.id]) for scene in story.scenes}
         else:
             scene = story.scene(step.id)
-            scene.present = _present(story, scene)
+            scene.present = _characters_present(story, scene)
         if self._playthroughs:
             self._open_scenes(self._playthroughs)
 
@@ -153,7 +156,7 @@ def written_steps(story: Story) -> list[tuple[Step, str]]:
     return [step.answered() for step in steps]
 
 
-def _present(story: Story, scene: Scene) -> list[int]:
+def _characters_present(story: Story, scene: Scene) -> list[int]:
     """Return the other characters whom a scene names, the most often named first. If it names none, all hear of it."""
     words, others = " ".join([scene.prose, *(reaction.text for reaction in scene.reactions)]), range(1, len(story.cast))
     counts = {place: words.count(story.cast[place].name.partition(" ")[0]) for place in others}

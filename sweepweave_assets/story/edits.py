@@ -30,7 +30,7 @@ def edited(story: Story, texts: Mapping[str, str]) -> Story:
         elif clone := clones.get(name):
             places = paragraphs(story, clone)
             old = [getattr(*place) for place in places]
-            new = _divided(text, old, main=places.index((clone.scene, "text")))
+            new = _assign_paragraphs(text, old, main=places.index((clone.scene, "text")))
             changes += [(*place, words) for place, was, words in zip(places, old, new, strict=True) if words != was]
         else:
             raise BranchworkError(f"The story has no passage {name!r}.")
@@ -39,7 +39,7 @@ def edited(story: Story, texts: Mapping[str, str]) -> Story:
     return story
 
 
-def _divided(text: str, old: Sequence[str], main: int) -> list[str]:
+def _assign_paragraphs(text: str, old: Sequence[str], main: int) -> list[str]:
     """Share an edited scene's paragraphs among the places that its old ones came from.
 
     `main` is the place of the scene's own text. Each other place takes back the paragraphs that resemble its old

@@ -19,7 +19,7 @@ from sweepweave_assets.configs.config import Person, Tense
 from sweepweave_assets.story.arcs import ARCS, Arc
 
 Part = Literal["premise", "outline", "scene", "ending"]
-Said = TypeVar("Said")
+Item = TypeVar("Item")
 
 _EXAMPLE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
 NAMES = frozenset(name.lower() for name in _EXAMPLE["names"])
@@ -28,19 +28,21 @@ _WORDS = frozenset(word.lower() for word in _EXAMPLE["things"]) | NAMES
 
 @cache
 def turns(part: Part, person: Person, tense: Tense, arc: Arc) -> tuple[Message, ...]:
-    """Return the example's request and reply for one kind of step, told as the story must be."""
+    """Return the example's messages for one kind of step, in the story's own person, tense and arc."""
 
-    def told(marked: str) -> str:
+    def adapted(marked: str) -> str:
         marked = Template(marked).substitute(secret=arc.secret, clue=arc.clue)
         marked = re.sub(r"\[(.*?)\]", lambda found: found[1].split("|")[get_args(Tense).index(tense)], marked)
         marked = re.sub(r"<(.*?)>", lambda found: found[1].split("|")[get_args(Person).index(person)], marked)
         return re.sub(r"{(.*?)}", lambda found: found[1].split("|")[ARCS.index(arc)], marked)
 
     roles = {"user": "asked", "assistant": "answered"}
-    return tuple({"role": role, "content": told(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items())
+    return tuple(
+        {"role": role, "content": adapted(turn[key])} for turn in _EXAMPLE[part] for role, key in roles.items()
+    )
 
 
-def left_out(messages: Sequence[Said]) -> list[Said]:
+def left_out(messages: Sequence[Item]) -> list[Item]:
     """Return the system message and the request, without the example between them.
 
     Training uses these, and a checkpoint is asked with these. It has learnt what the example shows, and would

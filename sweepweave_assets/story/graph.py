@@ -55,13 +55,13 @@ class Graph(_Planned):
 
 
 def is_strong(model: str) -> bool:
-    """Judge by a model's name whether it can plan a graph. A name that says nothing is taken for a small model's."""
+    """Guess from a model's name whether it is large enough to plan a graph. An unknown name counts as small."""
     sizes = [float(size) for size in re.findall(r"(?<![a-z\d.])(\d+(?:\.\d+)?)b\b", model.lower().replace("_", "-"))]
     return max(sizes) >= STRONG_SIZE if sizes else bool(_STRONG_FAMILIES.search(model.lower()))
 
 
 def may_plan_graph(config: Config) -> bool:
-    """Return whether the batch leaves the wiring open. Only the compiler can guarantee the keys that fix it."""
+    """Return whether the writer may plan its own graph, which it may not if the config fixes the structure."""
     return not (config.outline or config.shape or config.options or config.density == "full")
 
 
@@ -115,6 +115,8 @@ def _in_order(graph: Graph) -> list[PlannedScene]:
 
 
 def _scene(planned: PlannedScene, event: int, names: dict[str, str], story: Story) -> Scene:
+    """Turn one scene of the writer's graph into a scene of the story, which has no words yet."""
+
     def needs(conditions: list[str]) -> Needs:
         found = {name.removeprefix("not "): not name.startswith("not ") for name in conditions}
         _check(found.keys() <= story.facts.keys(), f"{planned.id} uses a fact that is not listed.")

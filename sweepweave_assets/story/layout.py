@@ -1,4 +1,4 @@
-"""The wiring that the compiler gives a story when the writer does not plan its own.
+"""Lays out a story's scenes, options, facts and links, for a writer that does not plan its own graph.
 
 Every path passes through the plot's events in order, a scene for each, so no path can loop. The first two options of
 a scene are always open, so none can lock. The shape decides where the other scenes go:
@@ -72,7 +72,7 @@ class _Layout:
         else:
             plots = [self._plot_with_side_scenes(events, scenes - events, pooled=shape == "pools")]
         for plot, count in zip(plots, [endings] if len(plots) == 1 else [endings - 2, 2], strict=True):
-            self._end(plot, count)
+            self._add_endings(plot, count)
 
     def _plot_with_side_scenes(self, events: int, extra: int, pooled: bool) -> list[Scene]:
         """Add the plot's scenes, and side scenes in pairs that are spread evenly back from the climax.
@@ -93,12 +93,15 @@ class _Layout:
         return plot
 
     def _strands(self, events: int, apart: int) -> list[list[Scene]]:
-        """The scene at which the strands part is left out of their plots, since its facts never vary within one."""
+        """Add shared scenes and then two strands of `apart` scenes each, and return the plot of each strand.
+
+        The scene at which the strands part is left out of their plots, since its facts never vary within one.
+        """
         shared: list[Scene] = []
         for event in range(events - apart):
             shared.append(self._plot_scene(event, shared, [], last=False))
         for source, target in pairwise(shared):
-            _lead(source.options, target)
+            _lead_to(source.options, target)
         fork = shared.pop()
         plots = []
         for options in (fork.options[:1], fork.options[1:]):
@@ -107,7 +110,7 @@ class _Layout:
                 plot.append(self._plot_scene(event, plot, [], last=event == events - 1))
                 if event == events - apart:
                     plot[-1].variants = []  # The strand itself is what comes of the choice before it.
-                _lead(options, plot[-1])
+                _lead_to(options, plot[-1])
                 options = plot[-1].options
             plots.append(plot)
         return plots
@@ -117,11 +120,11 @@ class _Layout:
 
         The turning points of an arc need neither, since the climax and the endings depend on them.
         """
-        scene = self._add(event, options=self.config.options or (2 if not self.story.full else 4 if event else 3))
+        scene = self._add_scene(event, options=self.config.options or (2 if not self.story.full else 4 if event else 3))
         # Of the deeds that may have come just before, the scene remembers two.
         deeds = [*((side, 0) for side in aside), *(_deeds(earlier[-1])[len(aside) :] if earlier else ())]
         if earlier and not self.story.full and earlier[-1].event not in self.points:
-            self._recall(scene, deeds)
+            self._add_variants(scene, deeds)
         gated = len(earlier) > 1 and not last and (self.story.full or (event % 2 == 0 and event not in self.points))
         if gated and (option := self._spare_option(scene)):
             option.needs = self._fact(earlier[-2], 0)
@@ -134,25 +137,29 @@ class _Layout:
         return scene
 
     def _side_scene(self, plot: list[Scene], side: int, pooled: bool) -> Scene:
-        scene = self._add(None, options=self.config.options or (4 if self.story.full else 2))
+        """Add a scene that tells what came of option `side` of an earlier scene, and has no event of the plot."""
+        scene = self._add_scene(None, options=self.config.options or (4 if self.story.full else 2))
         if pooled:
             scene.needs = self._fact(plot[-3] if plot[-2].event == self.points.clue else plot[-2], side)
             for reaction in plot[-1].reactions:
                 reaction.to = [*reaction.to, scene.id]
         else:
-            _lead([plot[-1].options[side]], scene)
+            _lead_to([plot[-1].options[side]], scene)
         if side == 0 and (option := self._spare_option(scene)):
             option.trait_gate = True
         if self.story.full:
             self._vary_every_reaction(scene, _deeds(plot[-1 if pooled else -2]))
         elif pooled and plot[-1].event not in self.points:
-            self._recall(scene, _deeds(plot[-1]))
+            self._add_variants(scene, _deeds(plot[-1]))
         elif side == 1:
             self.by_reputation.append(scene.options[1])
         return scene
 
-    def _end(self, plot: list[Scene], count: int) -> None:
-        """Spare endings go to options whose outcome depends on a fact, and the fifth to a hidden option."""
+    def _add_endings(self, plot: list[Scene], count: int) -> None:
+        """Add `count` endings, and lead the options of the plot's last scene to them.
+
+        Spare endings go to options whose outcome depends on a fact, and the fifth to a hidden option.
+        """
         *earlier, climax = plot
         secret = self._spare_option(climax) if count == 5 else None
         options = [option for option in climax.options if option is not secret]
@@ -161,7 +168,7 @@ class _Layout:
         memories = self._memories(climax, earlier)
         for place, option in enumerate(options):
             if place >= count:
-                _lead([option], endings[place % count])
+                _lead_to([option], endings[place % count])
                 continue
             outcomes = [option.reactions]
             if place < count - len(options):
@@ -172,10 +179,10 @@ class _Layout:
                 option.reactions[0].needs = needs
                 outcomes = [option.reactions[:1], option.reactions[1:]]
             for reactions in outcomes:
-                endings.append(ending := self._add(None, options=0))
+                endings.append(ending := self._add_scene(None, options=0))
                 settled = {fact for reaction in option.reactions for fact in reaction.needs}
                 recalled = next(deeds for deeds in memories if settled.isdisjoint(_facts_of(deeds[0][0])))
-                self._recall(ending, recalled)
+                self._add_variants(ending, recalled)
                 memories = [*(deeds for deeds in memories if deeds is not recalled), recalled]
                 for reaction in reactions:
                     reaction.to = [ending.id]
@@ -183,7 +190,7 @@ class _Layout:
             secret.hidden, secret.trait_gate, secret.trait_reaction = True, True, False
             secret.needs, secret.reactions = self._fact(earlier[0], 0), secret.reactions[-1:]
             secret.reactions[0].id = f"{secret.id}_r1"
-            _lead([secret], self._add(None, options=0))
+            _lead_to([secret], self._add_scene(None, options=0))
 
     def _memories(self, climax: Scene, plot: list[Scene]) -> list[list[Deed]]:
         """Return the sets of deeds that endings may recall in turn. Those that nothing depends on yet come first."""
@@ -191,7 +198,7 @@ class _Layout:
         choices = sorted(plot, key=lambda scene: (bool(_facts_of(scene)), -plot.index(scene)))
         return [*[sides] * bool(sides), *map(_deeds, choices)]
 
-    def _add(self, event: int | None, options: int) -> Scene:
+    def _add_scene(self, event: int | None, options: int) -> Scene:
         scene = Scene(f"{'scene' if options else 'ending'}_{len(self.story.scenes) + 1}", event)
         for _ in range(options):
             _add_option(scene)
@@ -212,11 +219,12 @@ class _Layout:
             reaction.sets = [name]
         return {name: True}
 
-    def _recall(self, scene: Scene, deeds: list[Deed]) -> None:
+    def _add_variants(self, scene: Scene, deeds: list[Deed]) -> None:
+        """Give a scene one variant for each of these earlier choices."""
         scene.variants = [Variant(f"{scene.id}_v{n}", self._fact(*deed)) for n, deed in enumerate(deeds, 1)]
 
     def _vary_every_reaction(self, scene: Scene, deeds: list[Deed]) -> None:
-        """At full density an option has a reaction to each of two deeds, and one more.
+        """Give each option of a scene a reaction to each of two earlier choices, as full density requires.
 
         For all options but the third, a threshold replaces the second deed wherever traits vary.
         """
@@ -230,6 +238,7 @@ def _scene_of(event: int | None, plot: list[Scene]) -> Scene | None:
 
 
 def _deeds(scene: Scene) -> list[Deed]:
+    """Return a scene's first two options, which are the ones that later scenes can depend on."""
     return [(scene, 0), (scene, 1)]
 
 
@@ -251,7 +260,8 @@ def _facts_of(scene: Scene) -> set[str]:
     return {fact for reaction in scene.reactions for fact in reaction.sets}
 
 
-def _lead(options: list[Option], target: Scene) -> None:
+def _lead_to(options: list[Option], target: Scene) -> None:
+    """Make every reaction of these options lead to one scene."""
     for option in options:
         for reaction in option.reactions:
             reaction.to = [target.id]

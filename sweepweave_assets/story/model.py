@@ -70,6 +70,7 @@ class Threshold:
 
 
 def adjective(axis: str, sign: int) -> str:
+    """Return the first word of an axis such as `Honest_Deceitful` if `sign` is -1, and the second if it is 1."""
     return axis.split("_")[sign > 0].lower()
 
 
@@ -228,6 +229,7 @@ class Story:
 
     @property
     def full(self) -> bool:
+        """Whether the config asks for full density, with more options and reactions in every scene."""
         return self.config.density == "full"
 
     def scene(self, scene_id: str) -> Scene:
@@ -252,6 +254,7 @@ class Story:
         return not any(self.scene(name).options for name in scene.successors)
 
     def set_levels(self) -> None:
+        """Set each scene's `level` to the number of scenes before it on the longest path to it."""
         for scene in self.scenes:
             for target in map(self.scene, scene.successors):
                 target.level = max(target.level, scene.level + 1)

@@ -1,4 +1,4 @@
-"""What is true when a player arrives at each scene, found by following every path through a story's wiring.
+"""Finds what is true when a player arrives at each scene, by following every path through a story.
 
 Traits are ignored here: an option or a reaction that has a threshold counts as possible. That is exact for facts,
 because a threshold never decides which facts a later condition finds.
@@ -14,7 +14,7 @@ from sweepweave_assets.story.model import Needs, Option, Reaction, Scene, Story,
 
 
 class State(NamedTuple):
-    """Paths that no later condition can tell apart.
+    """A group of paths to a scene that agree on every fact that a later condition tests.
 
     `sure` has the IDs of the facts, scenes, options and reactions that are on all of them, and `possible` on any.
     """
@@ -31,10 +31,12 @@ class Arrival:
 
     @cached_property
     def always(self) -> frozenset[str]:
+        """The IDs of the facts, scenes, options and reactions that are on every path to the scene."""
         return frozenset.intersection(*(state.sure for state in self.states))
 
     @cached_property
     def sometimes(self) -> frozenset[str]:
+        """The IDs of those that are on some paths to the scene, but not on all."""
         return frozenset().union(*(state.possible for state in self.states)) - self.always
 
     def clones(self, scene: Scene) -> dict[tuple[str, ...], list[State]]:
@@ -46,7 +48,7 @@ class Arrival:
 
 
 def arrivals(story: Story) -> dict[str, Arrival]:
-    """Return the arrivals at each scene that can be reached, by its ID."""
+    """Return the ways of reaching each scene that can be reached, by the scene's ID."""
     scenes = {scene.id: scene for scene in story.scenes}
     read_later: dict[str, set[str]] = {}
     for scene in reversed(story.scenes):

@@ -57,7 +57,7 @@ def cast_of(config: Config) -> list[Character]:
 
 
 def premise_step(story: Story, voice: Voice) -> Step:
-    """Ask for the cast, the trouble, the threat, the secret and its clue."""
+    """Return the request for a story's cast, trouble, threat, secret, clue and title."""
     config = story.config
     # A model left to itself gives every story the same few names.
     initials = random.Random(config.seed).sample(_INITIALS, config.characters)
@@ -110,7 +110,7 @@ def premise_step(story: Story, voice: Voice) -> Step:
 
 
 def subject(config: Config, voice: Voice) -> str:
-    """Return what the config says of the story."""
+    """Return the lines of a prompt that give the config's genre, setting, themes, premise, outline and cast."""
     cast = (", ".join(filter(None, [m.name, m.pronoun, m.role, m.description])) for m in config.cast)
     lines = {
         "Genre": voice.genre,
@@ -146,7 +146,7 @@ def _whole_premise(story: Story, voice: Voice, clue: bool = True) -> str:
 
 
 def outline_step(story: Story, voice: Voice) -> Step:
-    """Ask for the events that every player meets, whatever they choose."""
+    """Return the request for the events of the plot, which every player meets whatever they choose."""
     config, hero = story.config, voice.hero(story.cast[PLAYER].name)
     task = [
         f"List the plot{voice.in_language} as {len(story.events)} events, one short sentence each.",
@@ -168,7 +168,7 @@ def outline_step(story: Story, voice: Voice) -> Step:
 
 
 def graph_step(story: Story, voice: Voice) -> Step:
-    """Ask a strong writer to plan the scenes, the facts and the wiring itself."""
+    """Return the request that has a strong writer plan the scenes, the facts and their links as JSON."""
     config, schema, endings = story.config, Graph.model_json_schema(), count_endings(story.config)
     task = _GRAPH_TASK.format(
         encounters=config.encounters,

@@ -1,8 +1,8 @@
-"""The patterns that prose must follow, and the cleaning of prose that followed none.
+"""Patterns that constrain the writer's prose, and functions that clean up a line of a reply.
 
-They say how many sentences there are, and leave the words, in any script, to the model. A sentence has at most so many
-words, which stops a run-on wherever the grammar is enforced. They admit no markup: the engine renders text as HTML and
-gives double square brackets a meaning.
+The patterns say how many sentences there are, and leave the words, in any script, to the model. The number of words in
+a sentence is limited, which stops a run-on wherever the grammar is enforced. They admit no markup: the engine renders
+text as HTML and gives double square brackets a meaning.
 """
 
 import re
@@ -20,24 +20,25 @@ _STOP = sequence(optional(" "), one_of(chars(_STOPS), "...", "?!"))
 _END = sequence(_STOP, optional(chars("\"”’'」』“)")), optional(" »"))
 
 
-def _letter(less: str) -> Pattern:
-    return chars(rf"^<>\[\]* \n\r\t{less}{_STOPS}")
+def _letter(excluded: str) -> Pattern:
+    return chars(rf"^<>\[\]* \n\r\t{excluded}{_STOPS}")
 
 
-def _word(less: str = "", letters: int | None = None) -> Pattern:
-    """The point in a title or a number ends no sentence. One with no double quotation marks opens no single ones.
+def _word(excluded: str = "", letters: int | None = None) -> Pattern:
+    """Return the pattern of a word that has none of the characters in `excluded`, and about `letters` at most.
 
-    A model that has run out of words joins them, as far as `letters` lets it.
+    The full stop in `Dr.` or `3.5` does not end a sentence. Where any characters are excluded, the word cannot start
+    with a single quotation mark either. The limit stops a model that has run out of words from joining them.
     """
-    first = _letter(less and f"{less}'‘")
-    return sequence(_BEFORE_A_POINT, first, repeat(_letter(less), 0, letters))
+    first = _letter(excluded and f"{excluded}'‘")
+    return sequence(_BEFORE_A_POINT, first, repeat(_letter(excluded), 0, letters))
 
 
 _WORD, _SHORT = _word(), _word(_QUOTES, 30)
 
 
 def phrase(most: int, word: Pattern = _WORD) -> Pattern:
-    """Up to this many words, with no full stop."""
+    """Return the pattern of up to `most` words, with no full stop."""
     return sequence(word, repeat(sequence(" ", word), 0, most - 1))
 
 
@@ -47,12 +48,16 @@ def _several(one: Pattern, least: int, most: int) -> Pattern:
 
 @cache
 def sentences(least: int, most: int) -> Pattern:
+    """Return the pattern of `least` to `most` whole sentences."""
     return _several(sequence(phrase(LONGEST_SENTENCE), _END), least, most)
 
 
 @cache
 def note(most: int) -> Pattern:
-    """A line of a plan. It needs no full stop, since a model that must end with one adds words to make a sentence."""
+    """Return the pattern of a line of a plan, which has up to `most` sentences.
+
+    It needs no final full stop, since a model that must end with one adds words to make a sentence.
+    """
     words, stop = phrase(LONGEST_SENTENCE), sequence(optional(" "), chars(_STOPS))
     return sequence(words, *[optional(stop, " ", words)] * (most - 1), optional(stop))
 
@@ -78,6 +83,7 @@ def capitalised(text: str) -> str:
 
 
 def as_sentence(note: str) -> str:
+    """Return a text with a capital letter, and with a full stop if it ends in a letter or a digit."""
     return capitalised(note) + "." * note[-1:].isalnum()
 
 

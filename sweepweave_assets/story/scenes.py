@@ -31,14 +31,14 @@ _MEMORIES = {"present": ("never forgets", "still remembers"), "past": ("never fo
 
 def scene_step(story: Story, voice: Voice, scene: Scene, arrival: Arrival) -> Step:
     """Return the request that writes a scene or an ending."""
-    task = _Task(story, voice, scene)
+    task = _ScenePrompt(story, voice, scene)
     paragraphs = [synopsis(story, voice), task.options(), *context(story, scene, arrival), task.text()]
     messages = chat(story.config, voice, "scene" if scene.options else "ending", paragraphs)
     tokens = 4 * voice.words + LINE_TOKENS * (1 + len(scene.variants) + len(scene.reactions))
     return Step(scene.id, story, messages, list(task.lines()), tokens)
 
 
-class _Task:
+class _ScenePrompt:
     def __init__(self, story: Story, voice: Voice, scene: Scene) -> None:
         self.story, self.config, self.voice, self.scene = story, story.config, voice, scene
         self.hero, self.subject = voice.hero(story.cast[PLAYER].name), voice.subject(story.cast[PLAYER].name)
@@ -61,13 +61,15 @@ class _Task:
         """Return the instruction for the scene's own text."""
         scene = self.scene
         dilemma = ", or ".join(option.aim for option in scene.options if option.aim) or "the choice that ends the scene"
-        kind, sentences = ("scene", self._scene()) if scene.options else ("ending", self._ending())
+        kind, sentences = (
+            ("scene", self._scene_instruction()) if scene.options else ("ending", self._ending_instruction())
+        )
         notes = [_NOTES] * self._needs_notes
         default = " ".join([*sentences, *self._variants_note(), *notes, f"Tell all of this: {self.values['beat']}"])
         task = instruction(self.config, kind, default, dilemma=dilemma, **self.values)
         return f"{task}\n{self.voice.last_words}".strip()
 
-    def _scene(self) -> Iterator[str]:
+    def _scene_instruction(self) -> Iterator[str]:
         opening, climax = self.scene is self.story.scenes[0], self.story.is_climax(self.scene)
         which = "the opening" if opening else "the last scene" if climax else "a later scene"
         yield f"Write {which} in {self.length}, with talk, in full and simple sentences."
@@ -77,7 +79,7 @@ class _Task:
         if climax and not self.story.graph:
             yield "This time, each result settles the matter."
 
-    def _ending(self) -> Iterator[str]:
+    def _ending_instruction(self) -> Iterator[str]:
         yield f"Write the ending in {self.length}, in full and simple sentences, with no moral."
         yield f"Go on from that result to what becomes of {' and '.join(self.others)}, and of {self.hero}."
 
@@ -114,10 +116,12 @@ class _Task:
         return "\n".join(lines)
 
     def _condition(self, needs: Needs) -> str:
+        """Return a condition in words, by quoting its facts."""
         stated = {fact: self.story.facts[fact].text.replace('"', "") or fact for fact in needs}
         return " and ".join(stated[fact] if wanted else f"not ({stated[fact]})" for fact, wanted in needs.items())
 
     def _only_if(self, part: Option | Reaction) -> str:
+        """Return in words the facts and the reputation that an option or a reaction depends on."""
         reputation = f"known to be {part.threshold.adjective}" if part.threshold else ""
         return " and ".join(filter(None, [self._condition(part.needs), reputation]))
 
@@ -142,9 +146,9 @@ class _Task:
         case = "otherwise" if reaction is option.reactions[-1] else f"if {self._only_if(reaction)}"
         if option.forks and not self.story.graph:
             case += ", it works" if reaction is option.reactions[0] else ", it goes wrong"
-        return labelled(f"Result {number}.{self._in_order(option).index(reaction) + 1}", aim or case)
+        return labelled(f"Result {number}.{self._reactions_as_asked(option).index(reaction) + 1}", aim or case)
 
-    def _in_order(self, option: Option) -> list[Reaction]:
+    def _reactions_as_asked(self, option: Option) -> list[Reaction]:
         """Return an option's reactions as they are asked for.
 
         An arc's outcome without the clue comes first. Once a small model has mentioned the clue, it does so again.
@@ -152,19 +156,19 @@ class _Task:
         return option.reactions[::-1] if option.reactions[0].aim and not self.story.graph else option.reactions
 
     def _sentences(self, least: int, most: int, starts: Sequence[str] = ()) -> Pattern:
-        """Hold a small writer to a length and to its first words. A speech counts as its sentences."""
+        """Return the pattern of a passage. Only a small writer is held to this length and these first words."""
         if self.story.roomy:
             return prose.sentences(1, 4 * least + 4)
         return self.voice.starting(starts, prose.sentences(least, most))
 
-    def _recalling(self, variant: Variant) -> list[str]:
+    def _variant_openings(self, variant: Variant) -> list[str]:
         """Return the ways to start a variant. Given a free start, a small model adds events that undo the scene."""
         deed = re.sub(r"^You\b", "you", self._condition(variant.needs))
         if self.scene.options:
             return [f"Ever since {deed}, {name} {_HAS[self.voice.tense]}" for name in self.others]
         return [f"{name} {verb} that {deed}," for name in self.others for verb in _MEMORIES[self.voice.tense]]
 
-    def _reacting(self, reaction: Reaction) -> str:
+    def _reaction_opening(self, reaction: Reaction) -> str:
         """Return the first words of a reaction. Unless it starts with the player, a small model skips the deed.
 
         Where an arc says that the clue is shown, or that someone else acts, the reaction starts with that.
@@ -185,7 +189,7 @@ class _Task:
         least = round(self.voice.words / SENTENCE_WORDS)
         yield Line(("Scene" if scene.options else "Ending") + reminder, self._sentences(least, 2 * least + 1), scene)
         for number, variant in enumerate(scene.variants, 1):
-            pattern = self._sentences(1, 2, self._recalling(variant))
+            pattern = self._sentences(1, 2, self._variant_openings(variant))
             yield Line(self._variant_label(number, variant) + reminder, pattern, variant)
         adjectives = one_of(*poles(story))
         for number, option in enumerate(scene.options, 1):
@@ -196,8 +200,8 @@ class _Task:
             for name in option.reactions[0].sets if not story.graph else ():
                 fact = self.voice.starting([f"{self.subject} {past}".strip()], prose.CLAUSE)
                 yield Line(f"Fact {number}{reminder}", fact, story.facts[name], tidy=prose.as_statement)
-            for reaction in self._in_order(option):
-                pattern = self._sentences(2, 6, [self._reacting(reaction)])
+            for reaction in self._reactions_as_asked(option):
+                pattern = self._sentences(2, 6, [self._reaction_opening(reaction)])
                 yield Line(self._result_label(number, option, reaction) + reminder, pattern, reaction)
             # Held to a list that it has not seen, a model takes any word that starts like its own. Shown the list
             # any sooner, it uses the words in its prose.

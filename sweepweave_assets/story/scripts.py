@@ -1,4 +1,4 @@
-"""SweepWeave script elements, from the subset on which the editor and the browser player agree."""
+"""Builds SweepWeave scripts, using only the elements on which the editor and the browser player agree."""
 
 from typing import Any
 
@@ -18,10 +18,12 @@ def number(value: float) -> Script:
 
 
 def value_of(character: str, *keyring: str) -> Script:
+    """Return a script that reads a character's property. `keyring` is its ID, followed by whom it is about."""
     return _pointer("Bounded Number Pointer", character=character, keyring=list(keyring), coefficient=1)
 
 
 def happened(encounter: str, option: str | None = None, reaction: str | None = None) -> Script:
+    """Return a script that is true once the player has been through this encounter, option and reaction."""
     return _pointer("Event Pointer", encounter=encounter, option=option, reaction=reaction)
 
 
@@ -59,4 +61,5 @@ def assign(target: Script, value: Script) -> dict[str, Any]:
 
 
 def switch(spool: str, active: bool) -> dict[str, Any]:
+    """Return the effect that turns a spool on or off."""
     return {"effect_type": "Spool Effect", "Set": spool, "to": active}

@@ -34,7 +34,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """A request whose reply is a form of `Label: value` lines, or JSON if it has a `schema`.
+    """One request to the writer. Its reply is a form of `Label: value` lines, or JSON if it has a `schema`.
 
     No reply needs more than `tokens`, so one that runs on is stopped there.
     """
@@ -67,9 +67,9 @@ class Step:
         values, asked = self.form.read(reply), self.messages[-1]["content"]
         if any(map(_STRAY_LABEL.search, values.values())):
             found.append("It has a label in the middle of a line.")
-        earlier = [_phrases(s.text) for s in self.story.scenes if s.id != self.id and s.text and s.text in asked]
+        earlier = [_trigrams(s.text) for s in self.story.scenes if s.id != self.id and s.text and s.text in asked]
         for line in (line for line in self.lines if isinstance(line.part, Scene) and line.attribute == "text"):
-            own = _phrases(values.get(line.label, ""))
+            own = _trigrams(values.get(line.label, ""))
             if any(len(own & seen) > COPIED * len(own) for seen in earlier):
                 found.append("It repeats an earlier scene, and does not tell the new one.")
         return found
@@ -82,7 +82,7 @@ class Step:
         return story
 
     def answered(self) -> tuple["Step", str]:
-        """Return this step and the reply that the story's present words make.
+        """Return this step with the reply that would produce the story's present words.
 
         An edit may have emptied a line, or given it more sentences than the writer was allowed. The step that is
         returned admits the reply even so.
@@ -99,7 +99,7 @@ class Step:
         return step, step.form.write(values)
 
 
-def _phrases(passage: str) -> set[tuple[str, ...]]:
+def _trigrams(passage: str) -> set[tuple[str, ...]]:
     words = text.words(passage)
     return set(zip(words, words[1:], words[2:], strict=False))
 
@@ -118,6 +118,7 @@ def instruction(config: Config, kind: str, default: str, **values: str) -> str:
 
 
 def chat(config: Config, voice: Voice, part: example.Part, paragraphs: Iterable[str | None]) -> list[Message]:
+    """Return a prompt's messages: the system message, the example if one is shown, and these paragraphs."""
     return [
         {"role": "system", "content": instruction(config, "system", voice.system)},
         *(example.turns(part, voice.person, voice.tense, arc_of(config) or ARCS[0]) if voice.by_example else ()),

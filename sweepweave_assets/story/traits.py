@@ -1,4 +1,4 @@
-"""How deeds change traits, and thresholds that real playthroughs fall on both sides of."""
+"""Works out how options change traits, and places thresholds that some players pass and others do not."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,10 +29,13 @@ SAMPLES = 32
 
 
 class Change(NamedTuple):
+    """A move of one trait towards the first word of its axis if `sign` is -1, or towards the second if it is 1."""
+
     trait: Trait
     sign: int
 
     def applied(self, value: float) -> float:
+        """Return a trait's value after this change."""
         if self.trait.about:
             return value * (1 - PULL) + self.sign * POLE * PULL
         return max(-0.99, min(0.99, value * (1 - NUDGE) + self.sign * NUDGE))
@@ -68,6 +71,7 @@ class Sample(NamedTuple):
     values: Mapping[Trait, float]
 
     def meets(self, part: Option | Reaction) -> bool:
+        """Return whether this playthrough meets the conditions of an option or a reaction."""
         return holds(part.needs, self.facts) and (not part.threshold or part.threshold.passed_by(self.values))
 
 
@@ -84,7 +88,7 @@ class Playthroughs:
         self._played: set[str] = set()
 
     def place_thresholds(self, scene: Scene, arrival: Arrival) -> None:
-        """Gate what the wiring asked to be gated by traits. Where traits do not vary, the facts alone decide.
+        """Set the thresholds that a scene's options and reactions ask for. Where traits do not vary, none is set.
 
         Every scene that leads to this one must have been written.
         """
@@ -95,11 +99,11 @@ class Playthroughs:
         for option in scene.options:
             eligible = [sample for sample in samples if sample.meets(option)]
             if option.trait_gate:
-                option.threshold = _fairest(self.story, scene, eligible, clones)
+                option.threshold = _most_even_threshold(self.story, scene, eligible, clones)
             if option.trait_reaction and len(option.reactions) > 1:
                 *others, first, last = option.reactions
                 left = [sample for sample in eligible if not any(map(sample.meets, others))]
-                if threshold := _fairest(self.story, scene, left, clones):
+                if threshold := _most_even_threshold(self.story, scene, left, clones):
                     first.needs, first.threshold = {}, threshold
                     last.threshold = replace(threshold, sign=-threshold.sign)
                 elif not first.needs:
@@ -122,11 +126,11 @@ class Playthroughs:
                 self._heading[target].setdefault(option.id, []).append(onward)
 
     def _arriving(self, scene: Scene) -> list[Sample]:
-        """Sorted by where they came from, so that nothing depends on which branch was written first."""
+        """Return the playthroughs that reach a scene, in an order that does not depend on the order of writing."""
         return [sample for _, samples in sorted(self._heading[scene.id].items()) for sample in samples]
 
 
-def _fairest(story: Story, scene: Scene, samples: Sequence[Sample], clones: int) -> Threshold | None:
+def _most_even_threshold(story: Story, scene: Scene, samples: Sequence[Sample], clones: int) -> Threshold | None:
     """Return the threshold that divides the playthroughs most evenly, in the clone where it does so least."""
     groups = defaultdict(list)
     for sample in samples:

@@ -22,7 +22,7 @@ _CONFIGS = (
 
 @cache
 def _specimens() -> list[Draft]:
-    """Write a few stories of different kinds, with replies that say nothing."""
+    """Return finished drafts of a few fixed configs, with placeholder words for replies."""
     drafts = [Draft(config, "Tides.", strong=bool(config.planner)) for config in _CONFIGS]
     for draft in drafts:
         while steps := draft.pending():

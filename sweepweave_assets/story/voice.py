@@ -1,4 +1,4 @@
-"""How a story is told: what the model is told of it, and the few words that frame it."""
+"""The language, person, tense and style of a story, as the phrases that its prompts and its fixed lines use."""
 
 import random
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ SCENE_WORDS = 60
 
 
 class Frame(NamedTuple):
-    """The only words of a world that its model did not write, and for its prompts, which `you` those use."""
+    """The fixed phrases of one language: those that Branchwork adds to a world, and two that prompts use."""
 
     you_are: str
     you_play: str
@@ -69,12 +69,14 @@ class Voice:
 
     @property
     def telling(self) -> str:
+        """The instruction that says in which language, person and tense to write."""
         person = _PERSONS[self.person] if self.language == "en" else f"the {self.person} person"
         person += f' ("{self.frame.you}")' if self.person == "second" and self.frame.you else ""
         return f"Write{self.in_language and self.in_language + ','} in {person} and the {self.tense} tense."
 
     @property
     def system(self) -> str:
+        """The default system message."""
         style = (
             "You write interactive fiction in plain, exact words: things that can be touched, deeds, and blunt "
             "dialogue. You never explain feelings or morals."
@@ -84,7 +86,7 @@ class Voice:
 
     @property
     def last_words(self) -> str:
-        """What ends every instruction. A small model heeds the end of a prompt more than the system message."""
+        """The reminder that ends every instruction, since a small model heeds that more than the system message."""
         telling = "" if self.by_example and not self.authored else self.telling
         return " ".join(filter(None, [telling, self._own_notes and f"Remember: {self._own_notes}"]))
 

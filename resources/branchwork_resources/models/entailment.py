@@ -1,4 +1,4 @@
-"""Whether one statement follows from another, according to a natural language inference model."""
+"""Finds whether one statement follows from another, using a natural language inference model."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache

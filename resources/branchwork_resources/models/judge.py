@@ -56,7 +56,9 @@ class Question:
 
 @dataclass(frozen=True)
 class Judgement:
-    """The probability of each answer, summing to 1 and not calibrated, or None and the reason in `error`.
+    """A judge's answer to one question: the probability of each possible answer, or None and an `error`.
+
+    The probabilities sum to 1, and are not calibrated.
 
     `usage` counts the tokens that the answer took when it was first asked for, which may have been in another run.
     """
@@ -81,7 +83,7 @@ class Judge:
         self.usage, self.owned = Usage(), ExitStack()
         self._tasks, self._closed = Tasks(), False
         self._gives_logprobs: bool | None = None
-        self._places = asyncio.Semaphore(2 * model.concurrency)
+        self._slots = asyncio.Semaphore(2 * model.concurrency)
         self._recent: LRUCache[str, Reply] = LRUCache(REMEMBERED)
         self._asked: dict[str, asyncio.Task[Reply]] = {}
         self._waiting = Counter[str]()
@@ -99,7 +101,7 @@ class Judge:
 
     async def answer(self, question: Question) -> Judgement:
         """Answer a question for a coroutine that `Tasks` runs. Other callers use `submit` or `ask`."""
-        reply = await self._once((question.messages(), question.answers), partial(self._weigh, question))
+        reply = await self._once((question.messages(), question.answers), partial(self._ask_probabilities, question))
         usage = Usage(reply.prompt_tokens, reply.decoded_tokens)
         if not reply.ok:
             return Judgement(None, reply.error or reply.status, usage)
@@ -134,11 +136,14 @@ class Judge:
         self.close()
 
     async def _explanation(self, messages: list[Message]) -> str | None:
-        reply = await self._once(messages, partial(self._say, messages))
+        reply = await self._once(messages, partial(self._ask_text, messages))
         return reply.text if reply.ok else None
 
     async def _once(self, subject: object, work: Callable[[], Awaitable[Reply]]) -> Reply:
-        """Do `work` unless its reply is known or under way. It is cancelled when no caller waits for it any more."""
+        """Return the cached reply for `subject`, or else run `work` for it, once for all who ask at the same time.
+
+        The work is cancelled when no caller waits for it any more.
+        """
         if self._closed:
             raise asyncio.CancelledError
         key = digest("judge", self.name, self.revision, subject, length=32)
@@ -158,7 +163,8 @@ class Judge:
                 self._asked.pop(key).cancel()
 
     async def _remember(self, key: str, work: Callable[[], Awaitable[Reply]]) -> Reply:
-        async with self._places:
+        """Run `work` once there is room for another request, and cache its reply if that is good."""
+        async with self._slots:
             reply = await work()
         if reply.ok:
             self._recent[key] = reply
@@ -179,7 +185,7 @@ class Judge:
         self.usage += Usage(reply.prompt_tokens, reply.decoded_tokens)
         return replace(reply, token_ids=(), forced=())
 
-    async def _weigh(self, question: Question) -> Reply:
+    async def _ask_probabilities(self, question: Question) -> Reply:
         """Ask the model, and return a reply whose `top_logprobs` give the probability of each possible answer."""
         if self._gives_logprobs is None:
             self._gives_logprobs = await asyncio.to_thread(lambda: self.model.gives_logprobs)
@@ -193,9 +199,12 @@ class Judge:
         form = Form((Field("Answer", one_of(*question.answers)), Field("Confidence", _PERCENTAGE)))
         suffix = "Give your answer, and then your confidence that it is right, as a percentage."
         reply = await self._complete(Request(question.messages(suffix), _FEW_WORDS, form))
-        return _with_answers(reply, _stated(form.read(reply.text), question.answers)) if reply.ok else reply
+        return (
+            _with_answers(reply, _stated_probabilities(form.read(reply.text), question.answers)) if reply.ok else reply
+        )
 
-    async def _say(self, messages: list[Message]) -> Reply:
+    async def _ask_text(self, messages: list[Message]) -> Reply:
+        """Ask for a few words of free text. A reply that is cut off is kept, and ends in an ellipsis."""
         reply = await self._complete(Request(messages, _FEW_WORDS))
         if not (said := reply.text.strip()):
             return replace(reply, status="error")
@@ -205,6 +214,7 @@ class Judge:
 
 
 def _bare(token: str) -> str:
+    """Return a token in lower case, without the spaces and punctuation around it."""
     return token.strip().strip("*\"'([.").casefold()
 
 
@@ -233,7 +243,7 @@ def answer_probabilities(reply: Reply, answers: Sequence[str]) -> dict[str, floa
     return {answer: weight / sum(weights.values()) for answer, weight in weights.items()}
 
 
-def _stated(values: dict[str, str], answers: Sequence[str]) -> dict[str, float]:
+def _stated_probabilities(values: dict[str, str], answers: Sequence[str]) -> dict[str, float]:
     """Turn an answer and a stated confidence into probabilities, in which that answer is always the likeliest."""
     confidence = min(max(int(values["Confidence"].rstrip("%")) / 100, 1 / len(answers) + 0.01), 0.995)
     return dict.fromkeys(answers, (1 - confidence) / (len(answers) - 1)) | {values["Answer"]: confidence}

@@ -11,7 +11,10 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def read_adapter_config(adapter: str, base: str | None = None, revision: str | None = None) -> dict[str, Any]:
-    """Revisions are compared where both are commits. A server does not know its own, and a branch name moves."""
+    """Return a LoRA adapter's configuration, or raise an error if it is damaged or is for another base model.
+
+    Revisions are compared only where both are commits. A server does not know its own, and a branch name moves.
+    """
     folder = Path(adapter)
     if not all((folder / name).is_file() for name in ("adapter_config.json", "adapter_model.safetensors")):
         raise BranchworkError(f"There is no LoRA adapter in {adapter}; give the folder of a finished checkpoint.")

@@ -21,7 +21,9 @@ Weights = dict[str, tuple[torch.Tensor, torch.Tensor]]
 
 
 class Adapters:
-    """Apply adapters through hooks, since PEFT's wrappers need the floating-point weights that int8 drops.
+    """Applies one LoRA adapter at a time to a model, through forward hooks.
+
+    PEFT's own wrappers cannot be used, since they need the floating-point weights that int8 drops.
 
     The hooks do not refer back to this object or the model, so the weights are freed as soon as both are dropped.
     """
@@ -37,10 +39,11 @@ class Adapters:
         self._active.clear()
         self._active.update(self.load(adapter) if adapter else {})
         for name in self._active.keys() - self._hooked:
-            self._model.get_submodule(name).register_forward_hook(partial(_add, self._active, name))
+            self._model.get_submodule(name).register_forward_hook(partial(_add_lora, self._active, name))
             self._hooked.add(name)
 
     def load(self, adapter: str) -> Weights:
+        """Return an adapter's matrices on the model's device, reading them from its folder if they are not cached."""
         if adapter not in self._loaded:
             self._loaded[adapter] = self._load(adapter)
         return self._loaded[adapter]
@@ -73,9 +76,10 @@ def read_lora(adapter: str, base: Pretrained) -> Weights:
     return {name: (down, up * scale) for name, (down, up) in pairs.items()}
 
 
-def _add(
+def _add_lora(
     active: Weights, name: str, module: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor
 ) -> torch.Tensor:
+    """Add the active adapter's change to a layer's output. This is the forward hook."""
     if name not in active:
         return output
     down, up = active[name]

@@ -27,19 +27,24 @@ GROUP_PAIRS = {"cpu": 192}
 
 
 class Store:
-    """Each layer's keys as (block, head, width, token) and values as (block, head, token, width)."""
+    """The cache's tensors of keys and values, for every layer and block.
+
+    Keys have the shape (block, head, width, token), and values (block, head, token, width).
+    """
 
     def __init__(self, capacity: int, dtype: torch.dtype) -> None:
         self.capacity, self.dtype = capacity, dtype
         self._layers: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
     def layer(self, index: int, key: torch.Tensor, value: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return a layer's cached keys and values, allocating them at first use to suit `key` and `value`."""
         if index not in self._layers:
             shapes = (key.shape[1], key.shape[2], BLOCK), (value.shape[1], BLOCK, value.shape[2])
             self._layers[index] = self._zeros(shapes[0], key.device), self._zeros(shapes[1], key.device)
         return self._layers[index]
 
     def copy(self, source: int, target: int) -> None:
+        """Copy the keys and values of one block to another, in every layer."""
         for tensor in (tensor for layer in self._layers.values() for tensor in layer if source != target):
             tensor[target] = tensor[source]
 
@@ -52,8 +57,8 @@ class Store:
         return torch.frombuffer(pages, dtype=self.dtype).view(shape)
 
 
-class _Run:
-    """Many new tokens of one row."""
+class _RunAttention:
+    """Computes attention for many new tokens of one row, with torch's fused kernel."""
 
     def __init__(self, tokens: range, chain: Chain, device: torch.device) -> None:
         self.tokens = torch.tensor(tokens, device=device)
@@ -70,8 +75,8 @@ class _Run:
         return output[0].transpose(0, 1)
 
 
-class _Group:
-    """Single tokens of any rows, each paired with every block that it can see.
+class _GroupAttention:
+    """Computes attention for single tokens of any rows, by pairing each token with every block that it can see.
 
     A vector times a matrix is a weighted sum of the matrix's rows, which `embedding_bag` computes for all pairs in
     one call, straight from the blocks. A token's result does not depend on which others are in its group.
@@ -102,7 +107,7 @@ class _Group:
         return output.div_(totals[:, :, None]).to(query.dtype)
 
     def _product(self, vectors: torch.Tensor, matrices: torch.Tensor) -> torch.Tensor:
-        """Each pair's vector for each head, times that head's matrix in the pair's block."""
+        """Multiply each pair's vector for each head by that head's matrix in the pair's block."""
         (pairs, heads, height), stored_heads = vectors.shape, matrices.shape[1]
         if (shape := (heads, stored_heads, height)) not in self._indices:
             head = torch.arange(heads, device=vectors.device) // (heads // stored_heads)
@@ -115,42 +120,45 @@ class _Group:
 
 
 def _masks(distances: torch.Tensor) -> Callable[[int | None], torch.Tensor]:
-    """What to add to the scores, for a layer that sees this far back or without limit."""
+    """Return a function from a sliding window, or None, to the causal mask to add to the attention scores."""
     return cache(lambda window: torch.where((distances >= 0) & (distances < (window or math.inf)), 0.0, -math.inf))
 
 
 class Packing:
-    """The rows of one forward pass: each chain, and how many new tokens it takes.
+    """Says where each new token of a forward pass is cached, and which tokens have their attention computed together.
+
+    `rows` gives each row's chain of blocks and its number of new tokens.
 
     With `exact`, every token goes the same way through attention however the rows are batched and cached.
     """
 
     def __init__(self, rows: Sequence[tuple[Chain, int]], store: Store, device: torch.device, *, exact: bool) -> None:
         self.store = store
-        self.parts: list[_Run | _Group] = []
+        self.parts: list[_RunAttention | _GroupAttention] = []
         places: list[tuple[int, int]] = []
         members: list[tuple[int, int, Chain]] = []
         pairs = 0
         for chain, count in rows:
             long = count > LONG_RUN and not exact
             if long:
-                self.parts.append(_Run(range(len(places), len(places) + count), chain, device))
+                self.parts.append(_RunAttention(range(len(places), len(places) + count), chain, device))
             for position in range(chain.length, chain.length + count):
                 if not long:
                     members.append((len(places), position, chain))
                     pairs += position // BLOCK + 1
                 places.append((chain.blocks[position // BLOCK].index, position % BLOCK))
                 if pairs >= GROUP_PAIRS.get(device.type, math.inf):
-                    self.parts.append(_Group(members, device))
+                    self.parts.append(_GroupAttention(members, device))
                     members, pairs = [], 0
         if members:
-            self.parts.append(_Group(members, device))
+            self.parts.append(_GroupAttention(members, device))
         self.blocks, self.offsets = torch.tensor(places, device=device).T
 
 
 def _attend(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, _mask: None, **options: Any
 ) -> tuple[torch.Tensor, None]:
+    """Cache the new keys and values, and return the attention's output. transformers calls this for each layer."""
     if options.get("softcap") or options.get("s_aux") is not None:
         raise BranchworkError("This model's attention cannot run in process; serve it and set BRANCHWORK_MODEL_URL.")
     packing: Packing = options["packing"]

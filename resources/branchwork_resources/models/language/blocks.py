@@ -1,4 +1,4 @@
-"""Which tokens the cache holds: a tree of blocks, in which rows with a common prefix share it."""
+"""Keeps track of which tokens the key-value cache holds, as a tree of blocks that rows with a common prefix share."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ BLOCK = 64
 
 @dataclass(eq=False)
 class Block:
-    """Up to BLOCK tokens that follow those of `parent`. `index` is where their keys and values are stored."""
+    """One block of the cache: up to BLOCK tokens that follow those of `parent`, stored at `index`."""
 
     index: int
     parent: "Block | None"
@@ -20,25 +20,27 @@ class Block:
 
 @dataclass
 class Chain:
-    """The blocks of one row. Only that row adds to the last one."""
+    """The cache blocks that hold one row's tokens, in order. Only that row adds to the last one."""
 
     root: Block
     blocks: list[Block] = field(default_factory=list)
     length: int = 0
 
     def record(self, tokens: Sequence[int]) -> None:
+        """Note that the keys and values of these tokens have now been computed."""
         for token in tokens:
             self.blocks[self.length // BLOCK].tokens.append(token)
             self.length += 1
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    """Return the length of the prefix that two lists of tokens have in common."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 class BlockTree:
-    """Blocks that no row uses are kept for their prefixes, and given up oldest first."""
+    """Gives out the cache's blocks. Those that no row uses stay cached, and are evicted oldest first."""
 
     def __init__(self, capacity: int, copy: Callable[[int, int], None]) -> None:
         self.capacity, self._copy, self._made = capacity, copy, 0
@@ -47,10 +49,11 @@ class BlockTree:
 
     @property
     def free(self) -> int:
+        """The number of blocks that are unused or can be evicted."""
         return self.capacity - self._made + len(self._idle)
 
     def open(self, adapter: str | None, tokens: list[int]) -> Chain:
-        """A chain that holds the longest prefix of `tokens` that is already computed."""
+        """Start a row's chain with the longest prefix of `tokens` that is already cached."""
         chain = Chain(self._roots[adapter])
         last, length = self.longest(adapter, tokens)
         block = last.parent if length % BLOCK else last
@@ -64,7 +67,7 @@ class BlockTree:
         return chain
 
     def longest(self, adapter: str | None, tokens: list[int]) -> tuple[Block, int]:
-        """The length of the longest computed prefix, and the block in which it ends."""
+        """Return the block in which the longest cached prefix of `tokens` ends, and that prefix's length."""
         best, length = self._roots[adapter], 0
         parents = [best]
         for start in range(0, len(tokens), BLOCK):
@@ -77,7 +80,7 @@ class BlockTree:
         return best, length
 
     def reserve(self, chain: Chain, count: int) -> bool:
-        """Make room in the chain for this many more tokens, if there is any."""
+        """Add blocks to a chain for this many more tokens, and return False if the cache has no room."""
         missing = -(-(chain.length + count) // BLOCK) - len(chain.blocks)
         if missing > self.free:
             return False
@@ -88,7 +91,10 @@ class BlockTree:
         return True
 
     def close(self, chain: Chain) -> None:
-        """Children become idle before their parents, so the oldest idle block is always a leaf."""
+        """Release a chain's blocks, which stay cached until their room is needed.
+
+        Children become idle before their parents, so the oldest idle block is always a leaf.
+        """
         for block in reversed(chain.blocks):
             block.users -= 1
             if not block.users:
@@ -100,6 +106,7 @@ class BlockTree:
         return block
 
     def _take_index(self) -> int:
+        """Return the index of a free block, evicting the oldest idle one if there is no other."""
         if self._made < self.capacity:
             self._made += 1
             return self._made - 1

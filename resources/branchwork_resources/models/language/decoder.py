@@ -27,7 +27,9 @@ CACHE_BYTES = 3 * 2**29
 
 
 class Decoder:
-    """Decode many requests at once, from one thread. `activate` is told which adapter the next forward pass is for.
+    """Generates replies to many requests at once, from one thread. Each request is a row of the batch.
+
+    `width` is the most rows at a time. `activate` is told which adapter the next forward pass is for.
 
     A `quantised` model turns the smallest difference in rounding into a different reply, so it gets the attention
     that gives the same bits however rows are batched.
@@ -62,10 +64,14 @@ class Decoder:
         self._tree = BlockTree(self._capacity, self._store.copy)
 
     def row(self, request: Request, on_text: OnText | None = None) -> Row:
+        """Wrap a request in a row, which can then be added to `waiting`."""
         return Row(request, self.vocabulary, self.model.config.get_text_config().max_position_embeddings, on_text)
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
-        """Decode on this thread. No cache outlives the call, so the weights may change between calls."""
+        """Return the replies to these requests, generating them on the calling thread.
+
+        The cache is emptied afterwards, so the weights may change between calls.
+        """
         rows = [self.row(request) for request in requests]
         self.waiting.extend(rows)
         while self.busy:
@@ -77,7 +83,7 @@ class Decoder:
     def step(self) -> None:
         """Advance every active row by one forward pass."""
         self._admit()
-        taken = self._take()
+        taken = self._schedule()
         for adapter in dict.fromkeys(row.request.adapter for row in taken):
             self.activate(adapter)
             self._forward({row: new for row, new in taken.items() if row.request.adapter == adapter})
@@ -86,6 +92,7 @@ class Decoder:
             settle(row.future, row.reply)
 
     def _admit(self) -> None:
+        """Start as many waiting rows as the width and the cache allow."""
         deferred: list[Row] = []
         while self.waiting and len(self.active) < self.width and len(deferred) < self.width:
             row = self.waiting.popleft()
@@ -100,14 +107,14 @@ class Decoder:
         self.waiting.extendleft(reversed(deferred))
 
     def _should_wait(self, row: Row) -> bool:
-        """Whether another row is about to compute much more of this one's prompt than the cache has."""
+        """Return whether another row is about to compute much more of this one's prompt than the cache has."""
         adapter, wanted = row.request.adapter, row.tokens[:-1]
         _, cached = self._tree.longest(adapter, wanted)
         reading = (p for p, chain in self.active.items() if p.request.adapter == adapter and chain.length <= cached)
         return any(shared_length(wanted, peer.tokens) >= cached + WORTH_SHARING for peer in reading)
 
     def _start(self, row: Row) -> bool:
-        """Give the row its blocks, if that leaves the others room to go on."""
+        """Give a row its cache blocks, or return False if that would leave the others no room to go on."""
         chain = self._tree.open(row.request.adapter, row.tokens[:-1])
         spare = self._tree.free - (len(row.tokens) // BLOCK + 1 - len(chain.blocks))
         if self.active and spare < len(self.active):
@@ -118,8 +125,11 @@ class Decoder:
         self.active[row] = chain
         return True
 
-    def _take(self) -> dict[Row, list[int]]:
-        """The tokens of this pass. When the cache is full, the newest rows give way and start again later."""
+    def _schedule(self) -> dict[Row, list[int]]:
+        """Choose each active row's tokens for the next forward pass, and reserve cache for them.
+
+        When the cache is full, the newest rows go back to waiting and start again later.
+        """
         budget, taken = PASS_TOKENS, {}
         for row, chain in list(self.active.items()):
             new = row.tokens[chain.length : chain.length + max(budget, 1)]
@@ -133,6 +143,7 @@ class Decoder:
         return taken
 
     def _forward(self, taken: dict[Row, list[int]]) -> None:
+        """Run the model on these rows' tokens, and sample the next token of each row that has read all of its own."""
         runs = [(self.active[row], len(new)) for row, new in taken.items()]
         positions = [chain.length + offset for chain, count in runs for offset in range(count)]
         ends = dict(zip(taken, np.cumsum([count for _, count in runs]) - 1, strict=True))
@@ -160,7 +171,10 @@ class Decoder:
 
 
 def choose_together(rows: Sequence[Row], logits: torch.Tensor) -> None:
-    """On a GPU, copying the logits out and sampling each row in NumPy would take far longer than the model does."""
+    """Sample the next token of every row at once, on the device that holds the logits.
+
+    On a GPU, copying the logits out and sampling each row in NumPy would take far longer than the model does.
+    """
     draws = {index: draw for index, row in enumerate(rows) if (draw := row.next_draw())}
     chosen = draw_together(list(draws.values()), logits[list(draws)]) if draws else []
     for (index, draw), drawn in zip(draws.items(), chosen, strict=True):
@@ -172,7 +186,7 @@ def _array(logits: torch.Tensor) -> Any:
 
 
 def _blocks_that_fit(model: Any, dtype: torch.dtype, width: int) -> int:
-    """Return as many as the memory allows, and no more than `width` rows of 2,048 tokens or one whole context."""
+    """Return the cache's size in blocks: what fits in memory, up to 2,048 tokens a row or one whole context."""
     config = model.config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     head_width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads

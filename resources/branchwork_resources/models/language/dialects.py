@@ -1,4 +1,4 @@
-"""How each kind of OpenAI-compatible server wants a request written."""
+"""Builds requests and reads replies for each kind (dialect) of OpenAI-compatible server."""
 
 import json
 from collections.abc import Set
@@ -32,7 +32,7 @@ MANY_LOGPROBS, FEW_LOGPROBS = 20, 5
 
 
 def losses(without: Set[str]) -> set[str]:
-    """Those of the parts left out that can change a reply."""
+    """Return those of the omitted parts of a request whose absence can change the reply."""
     return set(without) - {"max_tokens", "stream_options", "many_logprobs"}
 
 
@@ -42,12 +42,13 @@ def unapplied(sampling: Sampling, dialect: Dialect) -> set[str]:
 
 
 def grammar(dialect: Dialect, without: Set[str]) -> str | None:
-    """Which part of a request holds the reply to its form."""
+    """Return how a server enforces a reply's form: by `grammar`, by `json_schema`, or None for neither."""
     kinds = ["grammar", "json_schema"] if dialect in ("vllm", "llamacpp") else ["json_schema"]
     return next((kind for kind in kinds if kind not in without), None)
 
 
 def request_body(request: Request, dialect: Dialect, model: str, without: Set[str] = frozenset()) -> dict[str, Any]:
+    """Return the JSON body of a chat request for this kind of server, leaving out the parts in `without`."""
     sampling, held_by = request.sampling, grammar(dialect, without)
     body: dict[str, Any] = {
         "model": model,
@@ -85,13 +86,14 @@ def request_body(request: Request, dialect: Dialect, model: str, without: Set[st
 
 
 def _in_words(request: Request) -> str:
+    """Return the instruction that describes a request's form or schema, for a server that cannot enforce it."""
     if request.form:
         return f"Reply in exactly these lines:\n{request.form.in_words()}"
     return f"Reply with only JSON that follows this schema:\n{json.dumps(request.schema)}"
 
 
 def correction(request: Request, text: str) -> Request:
-    """The request again, after a reply that broke its form or schema."""
+    """Return a follow-up request that asks the model to correct a reply that broke its form or schema."""
     faults = "\n".join(request.form.faults(text)) if request.form else _in_words(request)
     more: list[Message] = [
         {"role": "assistant", "content": text or "..."},
@@ -101,13 +103,14 @@ def correction(request: Request, text: str) -> Request:
 
 
 def tokenize_body(text: str, dialect: Dialect, model: str) -> dict[str, Any] | None:
+    """Return the body of a request to tokenize a text, or None if this kind of server cannot do that."""
     if dialect == "vllm":
         return {"model": model, "prompt": text, "add_special_tokens": False}
     return {"content": text} if dialect == "llamacpp" else None
 
 
 def reply_text(request: Request, dialect: Dialect, content: str) -> str:
-    """The reply in the form's own lines, or as bare JSON, whatever the server put around it."""
+    """Return a reply as the lines of its form or as bare JSON, without whatever the server put around it."""
     form = request.form
     if not (form or request.schema) or (form and form.admits(content)):
         return content
@@ -120,7 +123,7 @@ def reply_text(request: Request, dialect: Dialect, content: str) -> str:
 
 
 def _json_in(content: str) -> Any:
-    """The JSON that starts a line, as it does inside a code fence or after a word of introduction."""
+    """Return the first JSON object or array that starts a line, as one does inside a code fence, or None."""
     lines = content.splitlines(keepends=True)
     for index in [index for index, line in enumerate(lines) if line.lstrip().startswith(("{", "["))][:3]:
         with suppress(ValueError, RecursionError):

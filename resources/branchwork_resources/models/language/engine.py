@@ -16,7 +16,10 @@ from branchwork_resources.models.pretrained import Pretrained
 
 
 class Engine:
-    """The weights load with the first row, and are freed when the last user releases the engine."""
+    """Owns one loaded model and the thread that decodes with it.
+
+    The weights load with the first row, and are freed when the last user releases the engine.
+    """
 
     _open: ClassVar[dict[tuple[Pretrained, str, str], Self]] = {}
     _lock = threading.Lock()
@@ -40,6 +43,7 @@ class Engine:
             return cls._open[key]
 
     def release(self, width: int) -> None:
+        """Give up one user's share of the engine. After the last, the thread stops and the weights are freed."""
         with self._lock:
             self._widths.remove(width)
             if self._widths:
@@ -74,6 +78,7 @@ class Engine:
             decoder.forget()
 
     def _accept(self, row: Row) -> None:
+        """Queue a row in the decoder, loading the model and the row's adapter first if need be."""
         if row.future.done():
             return
         try:

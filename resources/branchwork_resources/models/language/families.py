@@ -1,4 +1,4 @@
-"""What differs from one family of transformers models to the next: where its sizes are, and what its template adds."""
+"""Handles what differs between families of transformers models: their chat templates, sizes and loading."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -15,7 +15,10 @@ OVERRIDE = "/system_override"
 
 
 def render(tokenizer: Any, messages: Sequence[Message], *, invite: bool = True) -> str:
-    """The chat as the model reads it. A template that has no system turn gets that text in the first turn."""
+    """Return a chat as the text that the model reads. With `invite`, that ends by opening the model's turn.
+
+    A template that has no system turn gets the system message in the first turn.
+    """
     from jinja2 import TemplateError
 
     options = TEMPLATE_OPTIONS | {"strftime_now": _DAY.strftime, "add_generation_prompt": invite, "tokenize": False}
@@ -32,13 +35,14 @@ def render(tokenizer: Any, messages: Sequence[Message], *, invite: bool = True) 
 
 
 def without_preamble(messages: Sequence[Message]) -> list[Message]:
-    """SmolLM3 puts the date and its own name before the system message, unless that ends with these switches."""
+    """Return the messages with the switches that stop SmolLM3 adding the date and its own name to them."""
     given = messages[0]["role"] == "system"
     system = messages[0]["content"] if given else ""
     return [{"role": "system", "content": f"{system} /no_think {OVERRIDE}"}, *messages[given:]]
 
 
 def without_system_turn(messages: Sequence[Message]) -> list[Message]:
+    """Return the messages with the system message moved to the start of the first turn."""
     if len(messages) < 2 or messages[0]["role"] != "system":
         return list(messages)
     system, first, *rest = messages
@@ -46,7 +50,7 @@ def without_system_turn(messages: Sequence[Message]) -> list[Message]:
 
 
 def text_config(model: Pretrained) -> Any:
-    """A model that also reads images keeps its language model's sizes in a config of their own."""
+    """Return the configuration of a language model, which is a nested one if the model also reads images."""
     from transformers import AutoConfig
 
     try:
@@ -62,7 +66,7 @@ def context_length(model: Pretrained) -> int:
 
 
 def require_attention(config: Any) -> None:
-    """The embedded decoder keeps keys and values, and no recurrent state."""
+    """Raise an error if a model has layers other than attention, since the decoder keeps no recurrent state."""
     if set(getattr(config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}:
         raise BranchworkError("This model's layers cannot run in process; serve it and set BRANCHWORK_MODEL_URL.")
 

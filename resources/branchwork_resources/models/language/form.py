@@ -22,10 +22,14 @@ class Field:
     pattern: Pattern
 
     def admits(self, value: str) -> bool:
+        """Return whether a value matches this field's pattern."""
         return self.pattern.matches(value)
 
     def fitted(self, value: str) -> str | None:
-        """The value as the pattern would have it, if only its quotes, its full stop or its last sentences are amiss."""
+        """Return a value adjusted to match the pattern, or None if that cannot be done.
+
+        Only its quotation marks, its full stop, the letter case of a choice and its last sentences may be changed.
+        """
         straight = value.translate(_STRAIGHT)
         bare = (wrapped[2] if (wrapped := _WRAPPED.fullmatch(straight)) else straight).removesuffix(".")
         chosen = (choice for choice in self.pattern.choices if choice.removesuffix(".").casefold() == bare.casefold())
@@ -35,7 +39,7 @@ class Field:
 
     @property
     def hint(self) -> str:
-        """The menu, or the words that the value must start with."""
+        """What a prompt shows for this field's value: its choices, or the words that it must start with."""
         return f"(one of: {' | '.join(self.pattern.choices)})" if self.pattern.choices else f"{self.pattern.opening}..."
 
 
@@ -45,9 +49,10 @@ def _bare(label: str) -> str:
 
 @dataclass(frozen=True)
 class Form:
-    """A `loose` form lets a line end in spaces or a blank line, and the last line in nothing.
+    """The format of a reply: one `Label: value` line for each field, in order.
 
-    That is how a model ends a paragraph. Denied it, a model that has finished writes on.
+    A `loose` form lets a line end in spaces or a blank line, and the last line in nothing. That is how a model ends a
+    paragraph, and one that is not allowed to do so keeps writing.
     """
 
     fields: tuple[Field, ...]
@@ -55,16 +60,17 @@ class Form:
 
     @cached_property
     def pattern(self) -> Pattern:
-        """The whole reply."""
+        """The pattern that a whole reply must match."""
         end, last = (LOOSE_END, optional(LOOSE_END)) if self.loose else (literal("\n"), literal("\n"))
         ends = [end] * (len(self.fields) - 1) + [last]
         return sequence(*(sequence(f"{f.label}: ", f.pattern, end) for f, end in zip(self.fields, ends, strict=False)))
 
     def gbnf(self) -> str:
+        """Return the form as a grammar for llama.cpp."""
         return self.pattern.rules()
 
     def json_schema(self) -> dict[str, Any]:
-        """The same form as an object, for providers that enforce only JSON schemas."""
+        """Return the form as the JSON schema of an object, for providers that enforce only schemas."""
         properties = {
             field.label: {"type": "string"}
             | ({"enum": list(field.pattern.choices)} if field.pattern.choices else {"pattern": field.pattern.in_json})
@@ -73,10 +79,11 @@ class Form:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
     def in_words(self) -> str:
-        """The same form for a prompt, where nothing enforces it."""
+        """Return the form as lines to show in a prompt, for servers that cannot enforce it."""
         return "\n".join(f"{field.label}: {field.hint}" for field in self.fields)
 
     def write(self, values: Mapping[str, str]) -> str:
+        """Return the reply that has these values, which are given by label."""
         return "".join(f"{field.label}: {values[field.label]}\n" for field in self.fields)
 
     def read(self, text: str) -> dict[str, str]:
@@ -114,7 +121,7 @@ class Form:
         return [label for label, lines in list(self._paragraphs(text).items())[-1:] if len(lines) > 1]
 
     def admits(self, text: str) -> bool:
-        """Whether the reply is exactly what the grammar allows, give or take its last line break."""
+        """Return whether a reply follows the form exactly, with or without its last line break."""
         lines = (re.sub(LOOSE_END.regex, "\n", text) if self.loose else text).removesuffix("\n").split("\n")
         return len(lines) == len(self.fields) and all(
             line.startswith(f"{field.label}: ") and field.admits(line[len(field.label) + 2 :])
@@ -122,7 +129,7 @@ class Form:
         )
 
     def fitted(self, text: str) -> str | None:
-        """Put a reply that no grammar held into the exact form. Return None if a value is missing or unfit."""
+        """Rewrite a reply that roughly follows the form so that it does so exactly, or return None if that fails."""
         found = self.read(text)
         values = {field.label: field.fitted(found.get(field.label, "")) for field in self.fields}
         fitting = {label: value for label, value in values.items() if value is not None}
@@ -130,7 +137,7 @@ class Form:
         return self.write(fitting) if whole else None
 
     def faults(self, text: str) -> list[str]:
-        """What to tell a model of each line that cannot be fitted."""
+        """Return a sentence for each thing that is wrong with a reply, to send to the model for a correction."""
         found = self.read(text)
         return [
             f'The line "{field.label}:" must be there, and its value must match {field.pattern.regex}'

@@ -20,7 +20,7 @@ SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 """Layers that are given one tensor in turn."""
 FEW_TOKENS = 8
 """For more tokens than this, it is faster to convert a layer's weights back than to multiply them as they are."""
-Levelled = tuple[torch.Tensor, torch.Tensor]
+Quantised = tuple[torch.Tensor, torch.Tensor]
 Reread = Callable[[Sequence[str]], torch.Tensor | None]
 
 # oneDNN keeps a kernel of about 0.6 MB for each layer shape and number of tokens, and by default 1,024 of them.
@@ -48,14 +48,14 @@ def _scales(values: torch.Tensor, largest: int) -> torch.Tensor:
     return values.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12).div_(largest)
 
 
-def _levelled(inputs: torch.Tensor) -> Levelled:
+def _quantise_inputs(inputs: torch.Tensor) -> Quantised:
     """Return each token's values, rotated and rounded to unsigned bytes whose zero is 128, and its scale."""
     rotated = _rotate(inputs)
     scales = _scales(rotated, 127)
     return rotated.div_(scales).add_(128.5).to(torch.uint8), scales
 
 
-def _rounded(weight: torch.Tensor, largest: int, *, rotate: bool) -> Levelled:
+def _quantise_weights(weight: torch.Tensor, largest: int, *, rotate: bool) -> Quantised:
     """Return a weight matrix as whole numbers up to `largest`, and a scale for each row."""
     levels, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
     for start in range(0, len(weight), CHUNK_ROWS):
@@ -77,14 +77,14 @@ class Int8Linear(torch.nn.Module):
         super().__init__()
         self.out_features, self.in_features = weight.shape
         # Without VNNI, pairs of products are added in 16 bits, which full-range weights would overflow.
-        levels, self._scales = _rounded(weight, 127 if torch.cpu._is_vnni_supported() else 63, rotate=True)
+        levels, self._scales = _quantise_weights(weight, 127 if torch.cpu._is_vnni_supported() else 63, rotate=True)
         self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
         self._zeros = torch.zeros(self.out_features, dtype=torch.long)
         self._bias = None if bias is None else bias.float()
-        self.level: Callable[[torch.Tensor], Levelled] = _levelled
+        self.quantise_inputs: Callable[[torch.Tensor], Quantised] = _quantise_inputs
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        levels, scales = self.level(inputs)
+        levels, scales = self.quantise_inputs(inputs)
         outputs = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         ).mul_(scales)
@@ -97,7 +97,7 @@ class Int8Weights(torch.nn.Module):
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, device: str) -> None:
         super().__init__()
         self.out_features, self.in_features = weight.shape
-        self._levels, self._scales = (tensor.to(device) for tensor in _rounded(weight, 127, rotate=False))
+        self._levels, self._scales = (tensor.to(device) for tensor in _quantise_weights(weight, 127, rotate=False))
         self._bias = None if bias is None else bias.to(device)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -109,16 +109,16 @@ class Int8Weights(torch.nn.Module):
         return (outputs if self._bias is None else outputs.add_(self._bias)).view(*inputs.shape[:-1], -1)
 
 
-class _Shared(threading.local):
-    """Levels a tensor once for all of `count` layers."""
+class _SharedInputs(threading.local):
+    """Quantises an input once, and reuses the result for the `count` layers that are given the same tensor."""
 
     def __init__(self, count: int) -> None:
         self._count, self._left = count, 0
         self._kept: tuple[torch.Tensor, ...] = ()
 
-    def __call__(self, inputs: torch.Tensor) -> Levelled:
+    def __call__(self, inputs: torch.Tensor) -> Quantised:
         if not self._left or self._kept[0] is not inputs:
-            self._kept, self._left = (inputs, *_levelled(inputs)), self._count
+            self._kept, self._left = (inputs, *_quantise_inputs(inputs)), self._count
         _, levels, scales = self._kept
         self._left -= 1
         self._kept = self._kept if self._left else ()
@@ -126,7 +126,7 @@ class _Shared(threading.local):
 
 
 def quantise(model: Any, device: str = "cpu", reread: Reread = lambda names: None) -> Any:
-    """Replace the linear layers of a model that is on the CPU, and return the model on `device`.
+    """Replace a model's linear layers with eight-bit ones, and move it from the CPU to `device`.
 
     transformers maps a model's files into memory, where each weight that is read stays until the whole file is let
     go. `reread` is given a weight's names, and may return a copy that is freed once its layer has been converted.
@@ -148,13 +148,13 @@ def quantise(model: Any, device: str = "cpu", reread: Reread = lambda names: Non
         list(pool.map(convert, [name for name, width in linear.items() if width % BLOCK == 0]))
     for module, group in product(model.modules(), SAME_INPUT):
         layers = [layer for name in group if isinstance(layer := getattr(module, name, None), Int8Linear)]
-        shared = _Shared(len(layers))
+        shared = _SharedInputs(len(layers))
         for layer in layers:
-            layer.level = shared
-    return _float_but_for_embeddings(model) if device == "cpu" else model.to(device, torch.bfloat16)
+            layer.quantise_inputs = shared
+    return _to_float_except_embeddings(model) if device == "cpu" else model.to(device, torch.bfloat16)
 
 
-def _float_but_for_embeddings(model: Any) -> Any:
+def _to_float_except_embeddings(model: Any) -> Any:
     """Convert a model to 32 bits. Embeddings stay in their file, from which only the rows in use are ever read."""
     tables = {part: part.weight.detach() for part in model.modules() if isinstance(part, torch.nn.Embedding)}
     for embedding in tables:

@@ -1,4 +1,4 @@
-"""What is asked of a language model, and what comes back."""
+"""The interface of a language model, with its requests, sampling settings and replies."""
 
 import json
 from abc import ABC, abstractmethod
@@ -24,7 +24,10 @@ class Message(TypedDict):
 
 
 class Sampling(Spec):
-    """`copy_penalty` lowers tokens that would extend a phrase already in the prompt or reply, and `avoid` lowers words.
+    """The settings by which a reply's tokens are sampled.
+
+    `copy_penalty` makes tokens less likely if they would extend a phrase that is already in the prompt or the reply,
+    and `avoid` makes the listed words less likely.
 
     The embedded back end and llama.cpp apply these two. Other servers go without, and list them in `dropped`.
     """
@@ -52,7 +55,7 @@ class Request:
     top_logprobs: bool = False
 
     def breach(self, text: str) -> str | None:
-        """How a finished reply departs from the form or schema, if it does."""
+        """Return a sentence that says that a reply breaks the form or schema, or None if it does not."""
         if self.form and not self.form.admits(text):
             return "the reply does not follow its grammar"
         if self.schema:
@@ -67,7 +70,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """Only an `ok` reply is whole and verified; `error` says what is wrong with any other.
+    """A model's reply. It is whole and verified only if its status is `ok`; otherwise `error` says what is wrong.
 
     `decoded_tokens` counts the whole completion, `forced_tokens` the part of it that the grammar left no choice in,
     and `cached_tokens` the part of the prompt that a prefix cache served. Only the embedded back end fills
@@ -118,10 +121,10 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def count_tokens(self, text: str) -> int:
-        """Exact in process. For a server, an estimate that errs high."""
+        """Count a text's tokens. The count is exact in process, and for a server it is an estimate that errs high."""
 
     def exact_tokens(self, text: str) -> int | None:
-        """The count by the model's own tokenizer, or None from a server that does not offer it."""
+        """Count a text's tokens with the model's own tokenizer, or return None if a server does not offer that."""
         return self.count_tokens(text)
 
     def release(self, adapter: str) -> None:  # noqa: B027
@@ -132,7 +135,7 @@ class LanguageModel(ABC):
         """Stop work and free the model."""
 
     def complete(self, requests: Iterable[Request]) -> list[Reply]:
-        """The replies, in order."""
+        """Send all the requests at once, wait for them, and return their replies in order."""
         futures = [self.submit(request) for request in requests]
         try:
             return [future.result() for future in futures]

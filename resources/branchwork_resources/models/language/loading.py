@@ -59,6 +59,7 @@ def load(model: Pretrained, asked: str, device: str) -> tuple[Any, str]:
 
 
 def _read(files: dict[str, Path], names: Sequence[str]) -> torch.Tensor | None:
+    """Read from the model's files the tensor that has one of these names, or return None if there is none."""
     for name in files.keys() & names:
         with safe_open(files[name], "pt") as tensors:
             return tensors.get_tensor(name)

@@ -15,7 +15,11 @@ CURLY = "“”"
 
 @dataclass(frozen=True)
 class Pattern:
-    """`regex` is in the subset that Python, llguidance and xgrammar read alike. `choices` lists a finite menu."""
+    """A pattern of text, written both as a regular expression and as a grammar for llama.cpp (GBNF).
+
+    `regex` is in the subset that Python, llguidance and xgrammar read alike. `choices` lists every match, if the
+    pattern is a choice among fixed texts.
+    """
 
     regex: str
     gbnf: str
@@ -26,7 +30,7 @@ class Pattern:
 
     @property
     def in_json(self) -> str:
-        """For a JSON schema, with curly quotation marks in place of straight ones.
+        """The regular expression to use in a JSON schema, with curly quotation marks in place of straight ones.
 
         llama.cpp, Ollama and xgrammar hold the raw JSON text to a pattern, so it must admit nothing that JSON would
         escape. Their older releases also know no `(?:`.
@@ -39,7 +43,10 @@ class Pattern:
         return json.JSONDecoder().raw_decode(self.gbnf)[0] if self.gbnf.startswith('"') else ""
 
     def rules(self) -> str:
-        """A whole GBNF grammar. Each group is a rule, since llama.cpp refuses counts that multiply within one."""
+        """Return the pattern as a whole GBNF grammar.
+
+        Each group gets a rule of its own, since llama.cpp refuses repeat counts that multiply within one rule.
+        """
         names: dict[str, str] = {}
         groups = [""]
         for part in _GBNF_PARTS.findall(self.gbnf):
@@ -60,9 +67,10 @@ def _in_json(part: str) -> str:
 
 @lru_cache(maxsize=256)
 def _validator(regex: str) -> SchemaValidator:
-    """Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does.
+    """Return a compiled matcher for a regular expression.
 
-    One can take most of a megabyte, and every world has a few of its own.
+    Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does. Few are cached,
+    because one can take most of a megabyte and every world has some of its own.
     """
     return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{regex})$"))
 
@@ -73,7 +81,10 @@ def literal(text: str) -> Pattern:
 
 
 def chars(members: str) -> Pattern:
-    """One character of a class, written as between square brackets: `a-z0-9`, or `^\\n`. A hyphen goes last."""
+    """Return the pattern of one character of a class, written as between square brackets: `a-z0-9`.
+
+    A hyphen that stands for itself goes last.
+    """
     return Pattern(f"[{members}]", f"[{members}]")
 
 

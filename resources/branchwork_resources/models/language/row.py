@@ -21,7 +21,10 @@ TOP_LOGPROBS = 200
 
 
 class Row:
-    """`tokens` is the prompt and the completion so far; those past the cache still have to go through the model."""
+    """One request that is being generated: its tokens so far, its grammar and its sampler.
+
+    `tokens` is the prompt followed by the completion. Those that are not yet cached still have to go through the model.
+    """
 
     def __init__(self, request: Request, vocabulary: Vocabulary, context_length: int, on_text: OnText | None) -> None:
         self.request, self.vocabulary, self.on_text = request, vocabulary, on_text
@@ -43,7 +46,7 @@ class Row:
             self._follow_grammar()
 
     def confine(self, room: int, name: str) -> None:
-        """Keep the prompt and the reply together within this many tokens."""
+        """Limit the prompt and the reply together to `room` tokens. `name` says in an error what that limit is."""
         self.limit = min(self.limit, room - self.prompt_length)
         if not self.reply and len(self.tokens) >= room:
             self._finish("error", f"the prompt's {self.prompt_length} tokens fill the model's {name} of {room}")
@@ -60,11 +63,12 @@ class Row:
         self._finish("ok")
 
     def choose(self, logits: NDArray[np.float32]) -> None:
+        """Sample the next token from these logits, and append it."""
         if draw := self.next_draw():
             self.take(draw, draw.among(logits), lambda: logits)
 
     def next_draw(self) -> Draw | None:
-        """Return what decides the next token, or None if the row has ended. A grammar that fails ends it."""
+        """Return the settings for sampling the next token, or None if the row has ended or its grammar has failed."""
         if self.reply:
             return None
         allowed = self._matcher.compute_bitmask() if self._matcher else None
@@ -74,7 +78,7 @@ class Row:
         return self._sampler.draw(allowed, self.tokens, self._bias())
 
     def take(self, draw: Draw, drawn: Drawn, logits: Callable[[], NDArray[np.float32]]) -> None:
-        """Append the token and all that the grammar forces after it. The logits are needed only to draw again."""
+        """Append a sampled token and any that the grammar forces after it. `logits` is called only to sample again."""
         (token, logprob), allowed = drawn, draw.allowed
         matcher, after = self._matcher, self.tokens[-1]
         if allowed and matcher and (others := self.vocabulary.instead_of_space(token, allowed, matcher, after)):
@@ -89,10 +93,12 @@ class Row:
             self._stream(self._text().rstrip("\ufffd"))
 
     def _bias(self) -> dict[int, float]:
+        """Return what to add to some tokens' scores, to avoid words and to end a sentence that has grown too long."""
         excess = self._sentence - LONG_SENTENCE
         return self._avoided | (dict.fromkeys(self.vocabulary.stops, URGENCY * excess) if excess > 0 else {})
 
     def _follow_grammar(self) -> None:
+        """Append the tokens that the grammar forces, and finish the row if it is complete or has reached its limit."""
         if matcher := self._matcher:
             forced = matcher.compute_ff_tokens()[: self.limit - len(self._forced)]
             matcher.consume_tokens(forced)

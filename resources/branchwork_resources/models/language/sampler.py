@@ -23,7 +23,10 @@ Drawn = tuple[int, float]
 
 @dataclass(frozen=True)
 class Draw:
-    """All that decides a row's next token but the logits. `allowed` has a bit for each token, and `luck` is 0 to 1."""
+    """Everything that decides a row's next token, other than the logits.
+
+    `allowed` has a bit for each token that the grammar permits, and `luck` is a random number from 0 to 1.
+    """
 
     sampling: Sampling
     allowed: bytes | None
@@ -31,6 +34,7 @@ class Draw:
     luck: float
 
     def among(self, logits: NDArray[np.float32]) -> Drawn:
+        """Sample a token from these logits, and return it with its log-probability."""
         scores = logits / (self.sampling.temperature or 1.0)
         scores -= scores.max()
         log_total = float(np.log(np.exp(scores).sum()))
@@ -52,7 +56,7 @@ class Draw:
 
 
 def draw_together(draws: Sequence[Draw], logits: torch.Tensor) -> list[Drawn]:
-    """`Draw.among` for each row of the logits, on their device. Only the tokens leave it."""
+    """Sample a token for each row of the logits as `Draw.among` does, without copying them from their device."""
     size, device = logits.shape[1], logits.device
     numbers = [(d.sampling.temperature or 1.0, d.sampling.top_p, d.luck * bool(d.sampling.temperature)) for d in draws]
     temperature, top_p, luck = torch.tensor(numbers, device=device).split(1, dim=1)
@@ -77,7 +81,7 @@ def draw_together(draws: Sequence[Draw], logits: torch.Tensor) -> list[Drawn]:
 
 
 class Sampler:
-    """Seeded for its row alone, so that a reply does not depend on the draws of its neighbours."""
+    """Makes the random draws of one row. It has its own seed, so a reply does not depend on the other rows."""
 
     def __init__(self, sampling: Sampling, seed: int) -> None:
         self.sampling = sampling
@@ -86,6 +90,7 @@ class Sampler:
         self._indexed = PHRASE
 
     def draw(self, allowed: bytes | None, context: Sequence[int], bias: Mapping[int, float]) -> Draw:
+        """Return the draw for the next token, with the penalty for copying added to `bias`."""
         biases = dict(bias)
         for token, length in self._copies(context).items() if self.sampling.copy_penalty else ():
             penalty = self.sampling.copy_penalty * min(1.75 ** (length - PHRASE), STEEPEST)
@@ -93,7 +98,7 @@ class Sampler:
         return Draw(self.sampling, allowed, biases, self._random.random())
 
     def _copies(self, context: Sequence[int]) -> dict[int, int]:
-        """The tokens that would go on copying a phrase, each with the length of that phrase."""
+        """Return the tokens that would go on copying a phrase of the context, each with that phrase's length."""
         for position in range(self._indexed, len(context)):
             self._followers[tuple(context[position - PHRASE : position])].append(position)
         self._indexed = max(self._indexed, len(context))

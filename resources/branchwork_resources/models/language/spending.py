@@ -29,6 +29,7 @@ class Prices(EnvironmentSettings):
     price_decoded_tokens: float | None = Field(default=None, ge=0)
 
     def cost(self, usage: Usage) -> float | None:
+        """Return the price of these tokens, or None if either token price is not set."""
         if self.price_prompt_tokens is None or self.price_decoded_tokens is None:
             return None
         return (usage.prompt_tokens * self.price_prompt_tokens + usage.decoded_tokens * self.price_decoded_tokens) / 1e6
@@ -41,7 +42,7 @@ class Caps(EnvironmentSettings):
     cap_cost: float | None = Field(default=None, gt=0)
 
     def passed_by(self, usage: Usage, prices: Prices) -> str | None:
-        """Return the setting that this much usage would go past, with its value, or None."""
+        """Return the name and value of the cap that this usage would exceed, or None if it is within both."""
         cost = prices.cost(usage)
         if self.cap_cost and cost is None:
             raise BranchworkError(

@@ -17,7 +17,10 @@ from branchwork_resources.models.pretrained import Pretrained
 
 
 class Vocabulary:
-    """Any of `ends` finishes a reply. `end` is the one with which the chat template closes the model's turn."""
+    """A model's tokenizer, which also turns chats into tokens and compiles grammars against them.
+
+    Any token in `ends` finishes a reply. `end` is the one with which the chat template closes the model's turn.
+    """
 
     def __init__(self, tokenizer: Any, ends: Sequence[int] = ()) -> None:
         if not tokenizer.chat_template:
@@ -33,6 +36,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, model: Pretrained) -> Self:
+        """Load a model's tokenizer and its end tokens."""
         try:
             tokenizer = AutoTokenizer.from_pretrained(model.folder, clean_up_tokenization_spaces=False)
         except (OSError, ValueError):
@@ -44,23 +48,28 @@ class Vocabulary:
 
     @cached_property
     def trie(self) -> llguidance.LLTokenizer:
+        """The tokenizer in the form that llguidance needs."""
         return llguidance.hf.from_tokenizer(self.tokenizer, eos_token=self.ends)
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
 
     def whole_words(self, words: tuple[str, ...]) -> list[int]:
-        """The tokens of those words that are one token after a space. A part of a word belongs to others too."""
+        """Return the token of each of these words that is a single token after a space.
+
+        Longer words are left out, since their tokens are parts of other words too.
+        """
         if words not in self._words:
             self._words[words] = [tokens[0] for word in words if len(tokens := self.encode(f" {word}")) == 1]
         return self._words[words]
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
-        """The chat's tokens. A control token spelt out inside a message stays text."""
-        inert = [message | {"content": self._inert(message["content"])} for message in messages]
+        """Return a chat's tokens. A control token that is spelt out inside a message is treated as plain text."""
+        inert = [message | {"content": self._escape_control_tokens(message["content"])} for message in messages]
         return self.encode(families.render(self.tokenizer, inert))
 
-    def _inert(self, content: str) -> str:
+    def _escape_control_tokens(self, content: str) -> str:
+        """Put a space into each control token that a text spells out, so that it is read as plain text."""
         for token in self._control_tokens.values():
             content = content.replace(token, f"{token[0]} {token[1:]}")
         return content
@@ -70,6 +79,7 @@ class Vocabulary:
         return {index: token.content for index, token in self.tokenizer.added_tokens_decoder.items() if token.special}
 
     def matcher(self, request: Request) -> llguidance.LLMatcher | None:
+        """Return an llguidance matcher that enforces a request's form or schema, or None if it has neither."""
         if request.form:
             grammar = llguidance.LLMatcher.grammar_from_regex(request.form.pattern.regex)
         elif request.schema:
@@ -81,10 +91,11 @@ class Vocabulary:
         return llguidance.LLMatcher(self.trie, grammar, log_level=0)
 
     def instead_of_space(self, token: int, allowed: bytes, matcher: llguidance.LLMatcher, after: int) -> bytes | None:
-        """The other allowed tokens, if this is a lone space that only an ASCII letter can follow, or that starts prose.
+        """Return the mask of tokens to sample from again if `token` is a misplaced lone space, or else None.
 
-        A model writes a lone space before a number, never before a word. Having drawn one at a menu of words, it
-        would spell the word out from probabilities that mean nothing.
+        A space is misplaced if it starts prose, or if only an ASCII letter can follow it. A model writes a lone space
+        before a number, never before a word. Having drawn one at a menu of words, it would spell the word out from
+        probabilities that mean nothing.
         """
         if self.trie.decode_bytes([token]) != b" ":
             return None
@@ -93,7 +104,7 @@ class Vocabulary:
         goes_on = after in self.stops and matcher.validate_tokens(line_end) < len(line_end)
         opens = goes_on or self.trie.decode_bytes([after]).endswith(b":")
         starts_prose = opens and matcher.validate_tokens(words) == len(words)
-        if not starts_prose and any(matcher.validate_tokens([token, t]) == 2 for t in self._marks):
+        if not starts_prose and any(matcher.validate_tokens([token, t]) == 2 for t in self._non_letters):
             return None
         others = bytearray(allowed)
         others[token // 8] &= ~(1 << token % 8)
@@ -103,7 +114,7 @@ class Vocabulary:
         return frozenset(token for token in range(self.size) if wanted(self.trie.decode_bytes([token])))
 
     @cached_property
-    def _marks(self) -> frozenset[int]:
+    def _non_letters(self) -> frozenset[int]:
         """The tokens of one byte that is not an ASCII letter."""
         return self._tokens_where(lambda piece: len(piece) == 1 and not piece.isalpha())
 
@@ -113,7 +124,7 @@ class Vocabulary:
         return self._tokens_where(lambda piece: piece.rstrip(b'"')[-1:] in (b".", b"!", b"?", b"\n"))
 
     def replay(self, request: Request, text: str) -> tuple[list[int], list[bool]]:
-        """A finished reply as tokens, end token included, and whether the grammar forced each one.
+        """Return a finished reply's tokens, with the end token, and for each whether the grammar forced it.
 
         This serves any model's reply, whichever tokenizer wrote it. Past a breach of the grammar nothing is forced.
         """

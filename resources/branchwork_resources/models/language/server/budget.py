@@ -43,7 +43,9 @@ class _Ledger:
 
 
 class Budget:
-    """Holds back a request unless the spending caps would hold even if it, and all under way, used the most possible.
+    """Enforces a run's spending caps, by counting each request at the most that it could use until it has ended.
+
+    A request is held back while it could take the run past a cap.
 
     The count is kept in a file under the home, named for the run or, outside a run, for this process.
     """

@@ -189,11 +189,13 @@ class ServerModel(LanguageModel):
         return await self._once(adapter, lambda: adapters.load(self._transport, adapter))
 
     async def _probe(self, like: Request) -> frozenset[str]:
+        """Find out which optional parts of a request the server does not accept, and record them."""
         without = await probe.refusals(self._chat.complete, self.dialect, like)
         self._record_dropped(without)
         return without
 
     async def _probe_logprobs(self) -> frozenset[str] | None:
+        """Return what a request for log-probabilities must leave out, or None if the server gives none."""
         without = await self._once(None, lambda: self._probe(probe.SIMPLEST))
         return await probe.for_logprobs(self._chat.complete, without)
 

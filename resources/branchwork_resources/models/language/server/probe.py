@@ -1,4 +1,4 @@
-"""Learning from a tiny request what a server accepts. Servers word their refusals as they like, so none is parsed."""
+"""Finds out what a server accepts by sending it tiny requests. Its refusals are not parsed, as their words vary."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

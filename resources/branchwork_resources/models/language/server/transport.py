@@ -79,7 +79,7 @@ async def read_json(response: aiohttp.ClientResponse) -> Any:
 
 
 def without_error(data: Any) -> Any:
-    """Return a parsed response, or raise a Failure if it holds an error.
+    """Return a parsed response unchanged, or raise a Failure if it holds an error.
 
     A gateway sends HTTP 200 before it has heard from the model, and puts a later failure in the body.
     """

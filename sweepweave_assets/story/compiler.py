@@ -20,6 +20,7 @@ from sweepweave_assets.story.scripts import Script
 from sweepweave_assets.story.traits import NUDGE, POLE, PULL, Change, changes
 from sweepweave_assets.storyworld.facts import SET, clone_id
 from sweepweave_assets.storyworld.model import FACT_PREFIX
+from sweepweave_assets.storyworld.texts import operator, text_script
 
 Json = dict[str, Any]
 _PREFIXES = ("", "p", "p2")
@@ -105,7 +106,7 @@ class _Compiler:
             "IFID": str(uuid.UUID(digest(story.config.seed, story.title, story.secret, length=32), version=4)).upper(),
             "storyworld_title": story.title,
             "storyworld_author": "Branchwork",
-            "about_text": scripts.text(story.config.premise or story.trouble),
+            "about_text": text_script(story.config.premise or story.trouble),
             "meta_description": story.config.premise or story.trouble,
             "language": story.config.language or "en",
             "css_theme": "lilac",
@@ -180,7 +181,7 @@ class _Compiler:
         return {
             "id": clone.named(scene.id),
             "title": title,
-            "text_script": scripts.text("\n\n".join(getattr(*part) for part in paragraphs(self.story, clone))),
+            "text_script": text_script("\n\n".join(getattr(*part) for part in paragraphs(self.story, clone))),
             "acceptability_script": scene is self.story.scenes[0] or self._acceptability(clone),
             "desirability_script": scripts.number(0),
             "earliest_turn": 0,
@@ -216,7 +217,7 @@ class _Compiler:
                 )
         tests += self._fact_tests(self._implied(clone))
         others = [other.named(scene.id) for other in self.clones[scene.id] if other is not clone and scene.options]
-        return scripts.all_of([*tests, *(scripts.operator("Not", scripts.happened(other)) for other in others)])
+        return scripts.all_of([*tests, *(operator("Not", scripts.happened(other)) for other in others)])
 
     @staticmethod
     def _implied(clone: Clone) -> Needs:
@@ -240,7 +241,7 @@ class _Compiler:
         gate = scripts.all_of(tests)
         return {
             "id": clone.named(option.id),
-            "text_script": scripts.text(option.text),
+            "text_script": text_script(option.text),
             "visibility_script": gate if option.hidden else True,
             "performability_script": True if option.hidden else gate,
             "reactions": [self._reaction(clone, option, reaction, len(reactions) == 1) for reaction in reactions],
@@ -253,7 +254,7 @@ class _Compiler:
         facts = [scripts.assign(self._fact(fact), scripts.number(SET)) for fact in reaction.sets]
         return {
             "id": clone.named(reaction.id),
-            "text_script": scripts.text(reaction.text),
+            "text_script": text_script(reaction.text),
             "desirability_script": scripts.number(0) if alone else self._desirability(reaction),
             "consequence_id": self._link(clone.scene, reaction) or "wild",
             "after_effects": [*map(_effect, self.changes[option.id]), *facts, *switches],
@@ -268,7 +269,7 @@ class _Compiler:
         if threshold := reaction.threshold:
             above = scripts.mean(_mean_of_traits(threshold), scripts.number(-threshold.cut))
             margins.append(above if threshold.sign > 0 else scripts.negated(above))
-        return scripts.operator("Minimum of", *margins, scripts.number(0)) if margins else scripts.number(0)
+        return operator("Minimum of", *margins, scripts.number(0)) if margins else scripts.number(0)
 
     def _fact(self, fact: str) -> Script:
         return scripts.value_of(_character_id(PLAYER), self.facts[fact])
@@ -309,7 +310,7 @@ def _mean_of_traits(threshold: Threshold) -> Script:
 def _effect(change: Change) -> Json:
     current = _trait_value(change.trait)
     if change.trait.about:
-        moved = scripts.operator("Blend", current, scripts.number(change.sign * POLE), scripts.number(2 * PULL - 1))
+        moved = operator("Blend", current, scripts.number(change.sign * POLE), scripts.number(2 * PULL - 1))
     else:
-        moved = scripts.operator("Nudge", current, scripts.number(change.sign * NUDGE))
+        moved = operator("Nudge", current, scripts.number(change.sign * NUDGE))
     return scripts.assign(current, moved)

@@ -2,34 +2,23 @@
 
 from typing import Any
 
+from sweepweave_assets.storyworld.texts import operator, pointer
+
 Script = dict[str, Any] | bool
 
 
-def _pointer(kind: str, **fields: Any) -> dict[str, Any]:
-    return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
-
-
-def text(value: str) -> Script:
-    return _pointer("String Constant", value=value)
-
-
 def number(value: float) -> Script:
-    return _pointer("Bounded Number Constant", value=round(value, 6))
+    return pointer("Bounded Number Constant", value=round(value, 6))
 
 
 def value_of(character: str, *keyring: str) -> Script:
     """Return a script that reads a character's property. `keyring` is its ID, followed by whom it is about."""
-    return _pointer("Bounded Number Pointer", character=character, keyring=list(keyring), coefficient=1)
+    return pointer("Bounded Number Pointer", character=character, keyring=list(keyring), coefficient=1)
 
 
 def happened(encounter: str, option: str | None = None, reaction: str | None = None) -> Script:
     """Return a script that is true once the player has been through this encounter, option and reaction."""
-    return _pointer("Event Pointer", encounter=encounter, option=option, reaction=reaction)
-
-
-def operator(kind: str, *operands: Script, subtype: str | None = None) -> Script:
-    named = {"operator_subtype": subtype} if subtype else {}
-    return {"script_element_type": "Operator", "operator_type": kind, **named, "operands": list(operands)}
+    return pointer("Event Pointer", encounter=encounter, option=option, reaction=reaction)
 
 
 def any_of(conditions: list[Script]) -> Script:

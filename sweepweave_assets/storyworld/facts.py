@@ -52,13 +52,6 @@ def facts_needed(world: World, part: Encounter | Option | Reaction) -> dict[str,
     return {names[slot]: wanted for script in scripts for slot, wanted in _reads(script) if slot in names}
 
 
-def facts_that_matter(world: World) -> list[str]:
-    """Return the names of the facts that a reaction sets and that a passage depends on."""
-    parts: list[Encounter | Option | Reaction] = [*world.encounters, *world.options, *world.reactions]
-    needed = {name for part in parts for name in facts_needed(world, part)}
-    return sorted(needed & {name for reaction in world.reactions for name in facts_set(world, reaction)})
-
-
 def _reads(script: Script, wanted: bool = True) -> Iterator[tuple[int, bool]]:
     """Yield each slot that a script reads, and whether a higher value there favours the script."""
     if isinstance(script, Read):

@@ -9,7 +9,7 @@ from typing import Any
 from sweepweave_assets.storyworld.layout import add_spool, complete, objects
 from sweepweave_assets.storyworld.model import Document
 from sweepweave_assets.storyworld.store import number
-from sweepweave_assets.storyworld.texts import pointer
+from sweepweave_assets.storyworld.texts import operator, pointer
 
 # Until 0.0.15 every character had these, and a reaction could move the last three of its encounter's antagonist.
 _TRAITS = ("Bad_Good", "False_Honest", "Timid_Dominant", "pBad_Good", "pFalse_Honest", "pTimid_Dominant")
@@ -63,10 +63,6 @@ def _cast(document: Document) -> list[Document]:
     return cast
 
 
-def _operator(name: str, *operands: Any, **fields: Any) -> Document:
-    return {"script_element_type": "Operator", "operator_type": name, "operands": list(operands), **fields}
-
-
 def _trait(character: Any, name: Any) -> Document:
     """Return the script that reads one character's property."""
     return pointer("Bounded Number Pointer", character=character, keyring=[name], coefficient=1)
@@ -80,7 +76,7 @@ def _constant(value: Any) -> Document:
 def _gate(holder: Document, old: str, new: str) -> None:
     """Replace an old list of required events with the script that tests them all."""
     if events := [pointer("Event Pointer") | item for item in objects(holder.pop(old, None))]:
-        holder[new] = _operator("Boolean Comparator", *events, operator_subtype="And")
+        holder[new] = operator("Boolean Comparator", *events, subtype="And")
 
 
 def _encounter(encounter: Document) -> Document:
@@ -90,10 +86,10 @@ def _encounter(encounter: Document) -> Document:
     _gate(encounter, "prerequisites", "acceptability_script")
     if wishes := objects(encounter.pop("desiderata", None)):
         near = [
-            _operator("Desideratum", _trait(wish.get("character"), wish.get("pValue")), _constant(wish.get("point")))
+            operator("Desideratum", _trait(wish.get("character"), wish.get("pValue")), _constant(wish.get("point")))
             for wish in wishes
         ]
-        encounter["desirability_script"] = _operator("Arithmetic Mean", *near)
+        encounter["desirability_script"] = operator("Arithmetic Mean", *near)
     antagonist = max(number(encounter.get("antagonist")) or 0, 0)
     encounter["options"] = objects(encounter.get("options"))
     for option in encounter["options"]:
@@ -107,14 +103,14 @@ def _reaction(reaction: Document, antagonist: float) -> Document:
     """Convert an old reaction's desirability and changes of traits to scripts and effects."""
     if {"blend_x", "blend_y", "blend_weight"} <= {*reaction}:
         x, y = (_trait(antagonist, reaction.pop(key)) for key in ("blend_x", "blend_y"))
-        reaction["desirability_script"] = _operator("Blend", x, y, _constant(reaction.pop("blend_weight")))
+        reaction["desirability_script"] = operator("Blend", x, y, _constant(reaction.pop("blend_weight")))
     deltas = [(antagonist, trait, by) for key, trait in _DELTAS.items() if (by := reaction.pop(key, 0))]
     changes = [
         (change.get("character"), change.get("pValue"), change.get("point"))
         for change in objects(reaction.pop("pValue_changes", None))
     ]
     nudges = [
-        {"Set": _trait(owner, trait), "to": _operator("Nudge", _trait(owner, trait), _constant(by))}
+        {"Set": _trait(owner, trait), "to": operator("Nudge", _trait(owner, trait), _constant(by))}
         for owner, trait, by in changes or deltas
     ]
     effects = [*objects(reaction.get("after_effects")), *nudges]

@@ -52,7 +52,6 @@ class Rehearsal:
         # For each reaction, by the index of the next encounter; None where the spools had nothing to offer.
         self.successors: list[Counter[int | None]] = [Counter() for _ in world.reactions]
         self.effects = [EffectTally() for _ in world.effects]
-        self.supplied = [0] * len(world.spools)  # times that selection took an encounter from it
         # On request, for each playthrough: encounter, reaction, encounter and so on, as indexes.
         self.paths: list[list[int]] = []
 

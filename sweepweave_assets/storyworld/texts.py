@@ -1,4 +1,4 @@
-"""Builds the pointers of scripts, and reads and writes the scripts that hold a passage's text."""
+"""Builds the pointers and operators of scripts, and reads and writes the scripts that hold a passage's text."""
 
 from typing import Any
 
@@ -9,6 +9,12 @@ from sweepweave_assets.storyworld.vocabulary import operator_of
 def pointer(kind: str, **fields: Any) -> Document:
     """Return the JSON of a script's pointer of this kind, such as a constant or a character's value."""
     return {"script_element_type": "Pointer", "pointer_type": kind, **fields}
+
+
+def operator(kind: str, *operands: Any, subtype: str | None = None) -> Document:
+    """Return the JSON of a script's operator of this kind, applied to these operands."""
+    named = {"operator_subtype": subtype} if subtype else {}
+    return {"script_element_type": "Operator", "operator_type": kind, **named, "operands": list(operands)}
 
 
 def text_script(text: str) -> Document:

@@ -7,7 +7,7 @@ from branchwork_resources.training.registry import Registry
 from sweepweave_assets.scoring.verdict import WEIGHTS
 
 REGISTRY = Registry("sweepweave")
-CHECKPOINTS, METRICS = REGISTRY.tables, REGISTRY.metrics
+METRICS = REGISTRY.metrics
 
 EVALUATIONS = Table(
     "sweepweave/evaluations",

@@ -56,10 +56,10 @@ def _cached_model(name: str, quick: bool) -> Callable[[Iterable[Pair]], dict[Pai
     return memoized(lambda pairs: load().infer(pairs))
 
 
-def infer(pairs: Sequence[Pair], model: str | None = None, *, quick: bool = False) -> list[Inference]:
+def infer(pairs: Sequence[Pair], *, quick: bool = False) -> list[Inference]:
     """Return, for each (premise, hypothesis) pair, the probabilities of entailment and of contradiction.
 
-    A model is loaded once in each process, when first needed. `quick` runs it in eight bits on an x86 CPU.
+    The model is loaded once in each process, when first needed. `quick` runs it in eight bits on an x86 CPU.
     """
-    found = _cached_model(model or EntailmentSettings().entailment_model, quick)(sorted(pairs))
+    found = _cached_model(EntailmentSettings().entailment_model, quick)(sorted(pairs))
     return [found[pair] for pair in pairs]

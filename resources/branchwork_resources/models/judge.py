@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from branchwork_resources.digest import digest
 from branchwork_resources.models.judge_tasks import Tasks
 from branchwork_resources.models.language import Field, Form, LanguageModel, Message, Reply, Request, Sampling
+from branchwork_resources.models.language.interface import results_of
 from branchwork_resources.models.language.pattern import chars, one_of, optional, repeat, sequence
 from branchwork_resources.models.language.spending import Usage
 from branchwork_resources.models.replies import Answer, ReplyCache
@@ -109,12 +110,7 @@ class Judge:
 
     def ask(self, questions: Iterable[Question]) -> list[Judgement]:
         """Ask all the questions concurrently, and return their judgements in order."""
-        futures = [self.submit(question) for question in questions]
-        try:
-            return [future.result() for future in futures]
-        finally:
-            for future in futures:
-                future.cancel()
+        return results_of([self.submit(question) for question in questions])
 
     def explain(self, question: Question, answer: str, request: str = "Say why in one sentence.") -> Future[str | None]:
         """Ask the judge to explain `answer` as if it had given it. The result is None if it gives no explanation."""

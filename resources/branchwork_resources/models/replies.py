@@ -28,9 +28,8 @@ Submit = Callable[[], Future[Reply]]
 
 def reply_key(model: LanguageModel, request: Request, weights: str | None = None) -> str:
     """Return the cache key for a request to a model. `weights` is the digest of an adapter's files."""
-    grammar = request.form.pattern.regex if request.form else request.schema
     who = model.name, model.revision, weights
-    return digest(request.messages, grammar, who, request.sampling.model_dump(), request.seed, length=32)
+    return digest(request.messages, request.grammar, who, request.sampling.model_dump(), request.seed, length=32)
 
 
 def _stored(reply: Reply) -> str:

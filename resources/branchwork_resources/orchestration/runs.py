@@ -144,6 +144,7 @@ def fail_dead_runs(instance: dg.DagsterInstance) -> list[str]:
 
 
 def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
+    """Return whether the process that was to execute a run has gone, or never started."""
     run, created = record.dagster_run, record.create_timestamp.timestamp()
     if pid := run.tags.get(COMMAND_TAG):
         return not _alive(int(pid), created)

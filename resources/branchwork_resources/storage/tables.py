@@ -138,9 +138,9 @@ class StoredTable:
             self._commit(batch_id, lambda _, files: Change([f for f in files if self.grouped or f in damaged], []))
         return [f"{self.uri}/{file.path}" for file in damaged]
 
-    def damaged(self, batches: str | Sequence[str] | None = None) -> list[str]:
-        """Return those of these batches, or of all, that have a cut or missing file and so cannot be read."""
-        table, files = self._files(batches)
+    def damaged(self) -> list[str]:
+        """Return the batches that have a cut or missing file and so cannot be read."""
+        table, files = self._files(None)
         return sorted({file.batch_id for file in files if table and not table.is_whole(file)})
 
     def scan(self, batches: str | Sequence[str] | None = None) -> pl.LazyFrame:

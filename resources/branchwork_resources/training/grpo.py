@@ -114,8 +114,7 @@ def _questions(tasks: Sequence[Task], vocabulary: Vocabulary, context: int) -> l
 
 
 def _fingerprint(request: Request) -> str:
-    grammar = request.form.pattern.regex if request.form else request.schema
-    return digest(list(request.messages), grammar, request.sampling.model_dump())
+    return digest(list(request.messages), request.grammar, request.sampling.model_dump())
 
 
 def _policy(run: Run, start: Checkpoint, settings: GrpoSettings) -> Any:
@@ -266,6 +265,7 @@ class _Trainer(TrainerBase, GRPOTrainer):
 
 
 def _trainer(run: Run, policy: Any, rollouts: _Rollouts) -> _Trainer:
+    """Build TRL's trainer with the CISPO loss, and with our own sampling and reward."""
     settings = rollouts.settings
     parts, rows = settings.parts(processes.count())
     arguments = run.arguments(

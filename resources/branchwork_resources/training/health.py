@@ -12,6 +12,8 @@ FINDINGS: dict[Stage, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check on a training run, with a sentence that explains it."""
+
     name: str
     passed: bool
     description: str

@@ -75,12 +75,14 @@ class Run:
 
     @cached_property
     def folder(self) -> Path:
+        """The finished checkpoint's folder, which is named after a hash of everything that went into it."""
         inputs = self.base.name, self.base.revision, self.parent, self.content, dict(self.data), processes.count()
         settings = self.settings.model_dump(exclude={"save_every"})
         return self.store.resolve() / f"{self.stage}-{digest(ROUTINE_VERSIONS[self.stage], inputs, settings)}"
 
     @property
     def work(self) -> Path:
+        """The folder that holds the run's files until it has finished."""
         return self.folder.with_name(f".{self.folder.name}.unfinished")
 
     @property

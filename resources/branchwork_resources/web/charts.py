@@ -26,7 +26,6 @@ def lines(
     *,
     title: str,
     x_label: str = "",
-    y_range: Range | None = None,
     width: int = 480,
     height: int = 220,
 ) -> Markup:
@@ -34,7 +33,7 @@ def lines(
     curves = {name: _finite(points) for name, points in series.items()}
     every = [point for points in curves.values() for point in points]
     legend, top = _legend(curves, width)
-    plot = _Plot(_span(x for x, _ in every), y_range or _rounded(_span(y for _, y in every)), width, height, top)
+    plot = _Plot(_span(x for x, _ in every), _rounded(_span(y for _, y in every)), width, height, top)
     parts = [*legend, *plot.axes(x_label, whole_x=all(x == int(x) for x, _ in every))]
     for index, points in enumerate(curves.values()):
         path = " ".join(f"{plot.x(x):.1f},{plot.y(y):.1f}" for x, y in points)

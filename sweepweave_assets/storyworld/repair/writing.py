@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sweepweave_assets.storyworld.model import Constant, Document, Happened, Read, Script, Slot, SpoolActive
-from sweepweave_assets.storyworld.texts import pointer
+from sweepweave_assets.storyworld.texts import operator, pointer
 
 _OPERATORS = {
     "nudge": "Nudge",
@@ -49,14 +49,12 @@ class ScriptWriter:
                     option=None if option is None else self.options[option]["id"],
                     reaction=None if reaction is None else self.reactions[reaction]["id"],
                 )
-        name = script.operator
+        name, operands = script.operator, map(self.node, script.operands)
         if name in _OPERATORS:
-            kind = {"operator_type": _OPERATORS[name]}
-        elif name in ("and", "or"):
-            kind = {"operator_type": "Boolean Comparator", "operator_subtype": name.title()}
-        else:
-            kind = {"operator_type": "Arithmetic Comparator", "operator_subtype": name.upper()}
-        return {"script_element_type": "Operator", **kind, "operands": list(map(self.node, script.operands))}
+            return operator(_OPERATORS[name], *operands)
+        if name in ("and", "or"):
+            return operator("Boolean Comparator", *operands, subtype=name.title())
+        return operator("Arithmetic Comparator", *operands, subtype=name.upper())
 
 
 def _says(old: Any, new: Any) -> bool:

@@ -10,7 +10,7 @@ from aiohttp import web
 from branchwork.commands import train
 from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import GENERATIONS
-from sweepweave_assets.training.tables import CHECKPOINTS, METRICS
+from sweepweave_assets.training.tables import METRICS, REGISTRY
 from tests.ferry import ferry
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.clients import tables
@@ -51,7 +51,7 @@ def batch_file(folder, name, text):
 
 def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_path, monkeypatch):
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
-    assert not tables[CHECKPOINTS["sft"]].count("first")
+    assert not tables[REGISTRY.tables["sft"]].count("first")
 
     [early] = cli("train", "first", "--preset", "laptop", "--stop-after", "sft", "--json").lines
     assert (early["grpo"], early["best"], list(early["evaluation"])) == (None, "sft", ["base", "sft"])

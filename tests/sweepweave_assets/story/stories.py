@@ -3,7 +3,7 @@
 from branchwork_resources.batches.files import parse_spec
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.storyworld import rehearse, schema_problems, world_from
-from sweepweave_assets.storyworld.facts import facts_that_matter
+from sweepweave_assets.storyworld.facts import facts_needed, facts_set
 from tests.tools import engine_check
 
 
@@ -34,5 +34,9 @@ def assert_sound(file, runs=2048):
     assert not (played.lockouts or played.endless or played.ran_out or played.never_started)
     assert all(played.reached) and all(played.fired)
     assert all(played.opened[option.index] and played.shut[option.index] for option in world.options if option.gated)
-    assert facts_that_matter(world) == sorted(world.facts.values())
+    needed = {
+        name for part in (*world.encounters, *world.options, *world.reactions) for name in facts_needed(world, part)
+    }
+    made_true = {name for reaction in world.reactions for name in facts_set(world, reaction)}
+    assert sorted(needed & made_true) == sorted(world.facts.values())
     return played

@@ -39,7 +39,6 @@ def test_effects_and_spools_are_counted():
     paid = result.fired[0]
     found = [(effect.ran, effect.changed, effect.before, effect.after) for effect in result.effects]
     assert found == [(paid, paid, 0.5, 0.75), (paid, 0, -0.25, -0.25), (paid, paid, 0, 1)]
-    assert result.supplied == [200, result.endings["secret"]]
 
 
 @pytest.mark.parametrize("path", RANDOM, ids=lambda path: path.stem)

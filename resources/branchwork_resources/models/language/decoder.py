@@ -12,7 +12,7 @@ import torch
 
 from branchwork_resources.models.language.attention import Packing, Store, packed_attention
 from branchwork_resources.models.language.blocks import BLOCK, BlockTree, Chain, shared_length
-from branchwork_resources.models.language.interface import OnText, Reply, Request
+from branchwork_resources.models.language.interface import Reply, Request
 from branchwork_resources.models.language.loading import usable_gpu_bytes
 from branchwork_resources.models.language.row import Row
 from branchwork_resources.models.language.sampler import draw_together
@@ -63,16 +63,13 @@ class Decoder:
         self._store = Store(self._capacity, self._dtype)
         self._tree = BlockTree(self._capacity, self._store.copy)
 
-    def row(self, request: Request, on_text: OnText | None = None) -> Row:
-        """Wrap a request in a row, which can then be added to `waiting`."""
-        return Row(request, self.vocabulary, self.model.config.get_text_config().max_position_embeddings, on_text)
-
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         """Return the replies to these requests, generating them on the calling thread.
 
         The cache is emptied afterwards, so the weights may change between calls.
         """
-        rows = [self.row(request) for request in requests]
+        context_length = self.model.config.get_text_config().max_position_embeddings
+        rows = [Row(request, self.vocabulary, context_length, None) for request in requests]
         self.waiting.extend(rows)
         while self.busy:
             self.step()

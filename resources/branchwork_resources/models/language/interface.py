@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict, TypeVar
 
 import pydantic
 
@@ -14,6 +14,7 @@ from branchwork_resources.models.language.form import Form
 
 Status = Literal["ok", "truncated", "invalid", "error"]
 OnText = Callable[[str], None]
+T = TypeVar("T")
 AVOIDANCE = 8.0
 """The nats by which an avoided word is lowered. A sentence that needs the word can still have it."""
 
@@ -54,16 +55,21 @@ class Request:
     adapter: str | None = None
     top_logprobs: bool = False
 
+    @property
+    def grammar(self) -> str | dict[str, Any] | None:
+        """The regular expression or the JSON schema that the reply is held to, if there is one."""
+        return self.form.pattern.regex if self.form else self.schema
+
     def breach(self, text: str) -> str | None:
         """Return a sentence that says that a reply breaks the form or schema, or None if it does not."""
         if self.form and not self.form.admits(text):
             return "the reply does not follow its grammar"
         if self.schema:
-            import jsonschema
+            import jsonschema_rs
 
             try:
-                jsonschema.validate(json.loads(text), self.schema)
-            except (ValueError, jsonschema.ValidationError):
+                jsonschema_rs.validate(self.schema, json.loads(text))
+            except ValueError:
                 return "the reply does not follow its JSON schema"
         return None
 
@@ -93,6 +99,15 @@ class Reply:
     @property
     def ok(self) -> bool:
         return self.status == "ok"
+
+
+def results_of(futures: Sequence[Future[T]]) -> list[T]:
+    """Wait for the futures and return their results in order. If one fails, the others are cancelled."""
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 class LanguageModel(ABC):
@@ -136,12 +151,7 @@ class LanguageModel(ABC):
 
     def complete(self, requests: Iterable[Request]) -> list[Reply]:
         """Send all the requests at once, wait for them, and return their replies in order."""
-        futures = [self.submit(request) for request in requests]
-        try:
-            return [future.result() for future in futures]
-        finally:
-            for future in futures:
-                future.cancel()
+        return results_of([self.submit(request) for request in requests])
 
     def __enter__(self) -> Self:
         return self

@@ -203,6 +203,7 @@ class Collection:
         return True
 
     def _prepare(self, connection: Connection) -> str:
+        """Create the collection unless one of this version exists, load it, and return its generation."""
         stored = self._stored(connection)
         if stored.get(_VERSION) != self._full_version:
             with self._lock():

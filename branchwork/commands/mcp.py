@@ -9,6 +9,6 @@ def command() -> None:
     from branchwork_resources.models.client import Models
     from branchwork_resources.storage.tables import Tables
     from branchwork_resources.storage.vectors import Vectors
-    from sweepweave_assets.publishing.mcp_server import create_server
+    from sweepweave_assets.mcp_server import create_server
 
     create_server(Tables(), Models(), Vectors()).run("stdio")

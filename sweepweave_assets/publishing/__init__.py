@@ -1,1 +1,1 @@
-"""What leaves the pipeline: reports, exports, a world's lineage and the MCP server."""
+"""What leaves the pipeline: reports, exports and a world's lineage."""

@@ -11,7 +11,7 @@ from branchwork_resources.digest import digest
 from sweepweave_assets.batch.reviews import REVIEWS
 from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
-from sweepweave_assets.publishing.mcp_server import create_server
+from sweepweave_assets.mcp_server import create_server
 from sweepweave_assets.research.passages import cut_folder, embed_passages, folder_key
 from sweepweave_assets.search.transition_index import dynamics_index, meaning_index
 from sweepweave_assets.search.transitions import extract_batch

@@ -13,7 +13,7 @@ from lore_assets.name_model import NameModel
 from lore_assets.store.sightings import Tally
 
 CLEAR_MAJORITY = 0.75
-ESTATES = ("abbey", "castle", "hall", "house", "manor", "park")
+ESTATES = ("abbey", "castle", "court", "grange", "hall", "house", "lodge", "manor", "park")
 
 
 @dataclass(eq=False)
@@ -126,7 +126,7 @@ def _may_join(model: NameModel, tally: Tally, subject: Subject) -> bool:
     if total > 1 and 4 * tally.votes[kind] < total:
         return False
     shortens = _is_short_for_person if kind == "character" else partial(_is_short_for_thing, model)
-    if kind == "character" and (_is_someone_else(tally, subject) or _has_no_pet_name(tally, subject)):
+    if kind == "character" and (_is_someone_else(tally, subject) or _is_unlikely_pet_name(tally, subject)):
         return False
     if any(shortens(tally, name) for name in subject.names):
         return True
@@ -178,7 +178,7 @@ def _is_relative(tally: Tally, subject: Subject, every: Mapping[Key, Tally]) -> 
     return not titled and any(first and first.narrated >= 2 for first in given)
 
 
-def _has_no_pet_name(tally: Tally, subject: Subject) -> bool:
+def _is_unlikely_pet_name(tally: Tally, subject: Subject) -> bool:
     """Return whether a possible pet name should be kept apart from the subject.
 
     `Tommy` may be Thomas Beresford, but someone whom the story calls `Sir Henry` or `Mary` is not `Hal` or `Molly`.
@@ -204,7 +204,7 @@ def _choose_subject(tally: Tally, possible: list[Subject]) -> Subject | None:
         return Subject() if +tally.votes else None
     if leader.lines >= CLEAR_MAJORITY * claimed:
         return leader
-    # Said more often than all who could claim it, it is the story's usual word for the foremost of them.
+    # A name that is used more than all the fuller names together probably means the most mentioned of them.
     return None if tally.lines <= claimed else leader if _has_capital(tally) else Subject()
 
 

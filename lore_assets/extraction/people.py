@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import combinations, product
 from typing import Literal
 
 from nicknames import NickNamer
@@ -15,7 +16,18 @@ ABBREVIATIONS = {
     "mr": "mr", "mrs": "mrs", "ms": "ms", "st": "saint", "mt": "mount", "dr": "doctor", "prof": "professor",
     "capt": "captain", "col": "colonel", "gen": "general", "lt": "lieutenant", "sgt": "sergeant", "rev": "reverend",
 }  # fmt: skip
-_EXCLUSIVE = ({"mrs", "miss"}, {"lady", "miss"}, {"mr", "master"}, {"king", "prince"}, {"queen", "princess"})
+_OFFICERS = ("admiral", "captain", "colonel", "commander", "general", "lieutenant", "major", "sergeant")
+_EXCLUSIVE = {
+    ("mrs", "miss"),
+    ("lady", "miss"),
+    ("mr", "master"),
+    ("king", "prince"),
+    ("queen", "princess"),
+    *combinations(_OFFICERS, 2),
+    *product(["mr"], ("admiral", "captain", "colonel", "general", "major")),
+    *product(("mrs", "miss", "lady"), (*_OFFICERS, "doctor", "judge", "professor", "reverend")),
+}
+"""Pairs of titles that usually mean two people of one family, as `Dr. Grant` and `Mrs. Grant` are."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +61,11 @@ class PersonName:
         return (not sex or fuller.sex in (None, sex)) and not self.excludes(fuller)
 
     def excludes(self, other: "PersonName") -> bool:
-        """Return whether the titles must belong to two people, as `Mr.` and `Mrs.` must, and `Mrs.` and `Miss`."""
+        """Return whether the titles point to two people, as `Mr.` and `Mrs.` do, and `Mrs.` and `Miss`."""
         if self.titles and other.titles and self.sex and other.sex and self.sex != other.sex:
             return True
-        return any(pair <= self.titles | other.titles and not pair <= self.titles for pair in _EXCLUSIVE)
+        differing = product(self.titles - other.titles, other.titles - self.titles)
+        return any((mine, theirs) in _EXCLUSIVE or (theirs, mine) in _EXCLUSIVE for mine, theirs in differing)
 
 
 @lru_cache(50_000)

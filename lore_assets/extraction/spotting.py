@@ -22,7 +22,7 @@ LONGEST_NAME = 6
 SURE = 0.85
 NONE, WEAK, CLEAR, STRONG = range(4)
 
-_UNTELLING = prose.FUNCTION_WORDS | lexicon.VAGUE
+_NOT_ADJECTIVES = prose.FUNCTION_WORDS | lexicon.VAGUE
 _CAPITALISED = regex.compile(r"(?<![\p{L}\p{M}])\p{Lu}[\p{L&}\p{M}]*(?:(?:-|['’](?!(?:s|t|d|m|ll|re|ve)\b))\p{L&}+)*")
 _LOWER = regex.compile(r"\p{L}+(?:-\p{L}+)*")
 _WITHIN_SENTENCE = regex.compile(r"[\p{L}\p{N}][*_]*[,;]? +[*_]*$")
@@ -34,6 +34,8 @@ _ACTS = regex.compile(rf" (?:\w+ly )?(?:\w+ed|{'|'.join(sorted(lexicon.IRREGULAR
 _PLACED = regex.compile(r"\b(?:at|in|into|to|from|near|towards?|through|across|reached|left) $", regex.IGNORECASE)
 _INSIDE = regex.compile(r"\b(?:in|into|(?:lived|living|stayed|staying|arrived|was|were) at) $", regex.IGNORECASE)
 _ARTICLE = regex.compile(r"\bthe [*_]?$", regex.IGNORECASE)
+_SEVERAL = regex.compile(r"\b(?:the|two|three|both) $", regex.IGNORECASE)
+"""Before a title and a plural, as in `the Miss Musgroves`, these words mean a family and not one person."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +167,8 @@ def _vote(piece: str, words: list[_Word]) -> tuple[str, int]:
         return "character", WEAK if len(words) == 1 and label != "PER" and has_article else STRONG
     is_titled = len(words) > 1 and words[0].lower in lexicon.TITLES
     if is_titled and (words[0].lower in lexicon.HONORIFICS or by_noun != "location" or head.lower in lexicon.SURNAMES):
-        return "character", STRONG
+        is_family = head.lower.endswith("s") and words[0].lower in lexicon.HONORIFICS and _SEVERAL.search(before)
+        return "character", NONE if is_family else STRONG
     if by_noun and (has_article or label != "PER"):
         return by_noun, STRONG if len(words) > 1 else WEAK
     if label == "PER" and _INSIDE.search(before) and not after.startswith(("'s", "’s")):
@@ -192,6 +195,6 @@ def _common_nouns(text: str) -> Iterator[Sighting]:
         if kind and token[0].islower() and token[0] not in lexicon.KIN and follows_determiner(words, position):
             found[token[0]] = kind
             phrase = text[tokens[position - 1].start() : token.end()]
-            if phrase == f"{words[position - 1]} {token[0]}" and words[position - 1] not in _UNTELLING:
+            if phrase == f"{words[position - 1]} {token[0]}" and words[position - 1] not in _NOT_ADJECTIVES:
                 found[phrase] = kind
     return (Sighting(name, kind, WEAK) for name, kind in found.items() if name_key(name))

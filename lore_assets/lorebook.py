@@ -13,6 +13,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import decode
 from lore_assets.entry import KINDS, LoreEntry
 from lore_assets.errors import TooLong
+from lore_assets.extraction import lexicon, people
 from lore_assets.mentions import is_unspaced, name_key
 from lore_assets.name_model import NameModel
 
@@ -90,7 +91,15 @@ class _Imported(BaseModel):
         if labelled:
             description = re.sub(rf"\A{re.escape(name)}(?: \(also .*?\))?: (?:an? {labelled[2]}\Z)?", "", description)
         fields = {"entity_name": name, "aliases": aliases, "description": description, "pinned": bool(self.constant)}
-        return fields | ({"entity_type": labelled[2]} if labelled else {})
+        return fields | ({"entity_type": labelled[2]} if labelled else {"likely_type": _likely_kind(name)})
+
+
+def _likely_kind(name: str) -> str:
+    """Guess the kind of an entry from its name alone, since lorebooks do not say."""
+    parts = people.parse(name)
+    if parts.titles or (name[0].isupper() and people.sex_of(parts.words[0])):
+        return "character"
+    return lexicon.NOUNS.get(parts.words[-1], "item")
 
 
 class _Book(BaseModel):

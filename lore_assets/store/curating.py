@@ -92,8 +92,11 @@ def _has_name_of(entry: LoreEntry, other: LoreEntry) -> bool:
 
 
 def _new_own_entry(story_id: str, fields: dict[str, Any]) -> LoreEntry:
+    """Make an entry from a writer's fields. A `likely_type` among them is a guess, which updates may correct."""
+    fields = dict(fields)
+    blank = LoreEntry(story_id, fields.pop("likely_type", "item"), "")
     edited = sorted(name for name, value in fields.items() if value and name != "pinned")
-    return replace(LoreEntry(story_id, "item", ""), **fields, edited=edited, joined=fields.get("aliases", []))
+    return replace(blank, **fields, edited=edited, joined=fields.get("aliases", []))
 
 
 def _is_in_text(db: sa.Connection, entry: LoreEntry) -> bool:

@@ -64,6 +64,14 @@ def test_a_character_cards_book_loses_none_of_the_writers_words_and_merges_no_en
     assert [e.text for e in desk.lore().values()] == ["Mara (also Voss): Mine. A captain.", "Ivo: Her brother."]
 
 
+def test_an_imported_entrys_kind_is_guessed_from_its_name_until_the_story_shows_it(desk):
+    imported(desk, {"entries": [{"keys": [name], "content": "Old."} for name in ("Ruth", "Salt War", "Quenby")]})
+    assert [entry.entity_type for entry in desk.lore().values()] == ["character", "event", "item"]
+    desk.write("“Go,” said Ivo, who had lived in Quenby for years.")
+    desk.update()
+    assert desk.lore()["Quenby"].entity_type == "location"
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -79,7 +87,7 @@ def test_what_is_no_lorebook_is_refused(data, cause):
 
 ORSA = [
     ("Orsa", "character", "Orsa is a one-armed miller who distrusts the player.\nPersonality: Dry, exact."),
-    ("mill", "item", "Orsa built the mill, and the player owes rent on it."),
+    ("mill", "location", "Orsa built the mill, and the player owes rent on it."),
 ]
 KEST = [("Kest", "character", "Kest is a river pilot with a burnt hand.")]
 

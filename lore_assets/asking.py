@@ -1,6 +1,6 @@
 """Put questions to the language model and the judge, and turn their failures into ModelUnavailable."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models import judge
 from branchwork_resources.models.language import LanguageModel, Reply, Request
 from branchwork_resources.models.replies import Window
-from lore_assets.errors import ModelUnavailable, QuestionRefused
+from lore_assets.errors import ModelUnavailable
 
 T = TypeVar("T")
 ModelSource = Callable[[], LanguageModel]
@@ -92,15 +92,15 @@ def ask_each(model: LanguageModel, questions: Iterable[tuple[T, Question]]) -> I
         raise refusal(failure)
 
 
-def probabilities(source: JudgeSource, question: judge.Question) -> dict[str, float]:
-    """Ask the judge, and wait for the probability of each answer. A failure is raised as ModelUnavailable."""
+def probabilities(source: JudgeSource, questions: Sequence[judge.Question]) -> list[dict[str, float] | None]:
+    """Ask the judge several questions at once, and return the probability of each answer to each of them.
+
+    A question that the judge will not answer gets None. If the judge is down, ModelUnavailable is raised.
+    """
     try:
-        [judgement] = source().ask([question])
+        return [judgement.probabilities for judgement in source().ask(questions)] if questions else []
     except (BranchworkError, CancelledError) as error:
         raise ModelUnavailable(f"The judge cannot be asked. {error}".strip()) from None
-    if judgement.probabilities is None:
-        raise QuestionRefused(f"The judge gave no answer: {judgement.error}; try again.")
-    return judgement.probabilities
 
 
 def refusal(reply: Reply) -> ModelUnavailable:

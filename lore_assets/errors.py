@@ -8,11 +8,11 @@ class NotFound(BranchworkError):
 
 
 class Conflict(BranchworkError):
-    """A request that does not fit what is stored now."""
+    """A request that conflicts with the story's present state."""
 
 
 class TooLong(BranchworkError):
-    """Text past a stated limit."""
+    """A text or a file that is longer than a documented limit."""
 
 
 class ModelUnavailable(BranchworkError):

@@ -1,6 +1,7 @@
 """Find where a line or a suggestion contradicts the rest of its story.
 
-Small models pick out the pairs of sentences that might conflict (`candidates`), and the judge decides (`questions`).
+Search finds the passages that are about the same thing as each sentence (`candidates`), and the judge says whether
+they conflict (`questions`).
 """
 
 from lore_assets.continuity.run import Checker

@@ -1,66 +1,137 @@
-"""Ask the judge whether a candidate really is a contradiction."""
+"""Ask the judge whether a passage contradicts a sentence, and whether a character has died and then appears alive."""
 
 import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import compress
 
-from branchwork_resources.models.judge import Question
-from lore_assets import prose
+from branchwork_resources.models.judge import LEAST_PROBABILITY, Question
 from lore_assets.asking import JudgeSource, probabilities
-from lore_assets.continuity.candidates import Clash, Return
-from lore_assets.continuity.sentences import Sentence
+from lore_assets.continuity.candidates import Death
+from lore_assets.continuity.excerpts import Excerpt
+from lore_assets.errors import QuestionRefused
 
-LEAST_LOG_ODDS = {"logprobs": 6.0, "stated confidence": 1.5}
-"""How sure the judge must be of a clash. The default judge's token probabilities call most candidates errors, but it
-is far surer of the real ones. A judge that can only state its confidence never claims that much."""
-LEAST_PROBABILITY = 0.8
-LONGEST_SENTENCE = 600
+LEAST_CHANCE_OF_FACT = 0.25
+LEAST_LOG_ODDS = {"logprobs": 7.0, "stated confidence": 1.4}
+"""How sure the judge must be of a new contradiction, by the way that its probabilities are obtained. The default judge
+calls most pairs contradictory, but is far surer of the real ones. A judge that states its confidence claims less."""
+LEAST_CHANCE_OF_DEATH, LEAST_CHANCE_OF_LIFE = 0.3, 0.8
 
-_RELATIONS = ("Unrelated", "Same", "Contradiction")
-_ABOUT_RELATION = """Classify how two passages from different pages of a novel relate. Reply with one word.
-Unrelated: they are about different things or different moments.
-Same: they agree.
-Contradiction: they give incompatible versions of one and the same fact."""
-_ABOUT_TRUTH = (
-    "You are an editor checking a novel's continuity. A and B are from different places in it. People move about, "
-    "speak, and change their moods as a story goes on, and that is no error. An error is a lasting fact, such as "
-    "someone's looks, age, family, past or abilities, or what a thing is like, that A and B give differently."
+_FIND_FACT = """You check a novel for continuity errors. Say in one word what a sentence from it holds.
+Fact: it mentions a lasting detail that another page could get wrong, such as looks, colour, material, number, age, \
+family, ability, habit, a possession or something that happened earlier.
+Moment: it only tells what someone says, does or feels just then.
+
+"Come in at once!" Ivo cried, laughing.
+Moment
+
+Nell narrowed her grey eyes.
+Fact
+
+She was so frightened that she ran off without another word.
+Moment
+
+He thought of the ring that the doctor had given him.
+Fact
+
+"I have never been to sea," said Nell.
+Fact
+
+"That is not what I meant," the doctor said in a low voice, and turned to Nell.
+Moment"""
+_CHECK_CLAIM = (
+    "You are a careful fact checker. The passage and the claim are from different scenes of a novel. Answer True if "
+    "the passage confirms the claim. Answer False if the passage states a fact that rules it out, such as a different "
+    "colour, number, name, relative, possession, ability or past event. Answer Unknown if the passage is about "
+    "something else, or if the claim only tells what someone says, does or feels in another scene."
 )
-_ABOUT_PASSAGE = "Read the passage from a novel, and answer Yes or No."
+_SECOND_OPINIONS = (
+    ("Is this a mistake by the author? Answer Yes or No.", "Yes"),
+    ("Could both be true, at different moments? Answer Yes or No.", "No"),
+)
+"""Each question, with the answer that confirms a contradiction. The first finds wrong looks and abilities, and the
+second finds wrong accounts of what happened."""
+_READ_PASSAGE = "Read the passage from a novel, and answer Yes or No."
 
 
-def is_confirmed(judge: JudgeSource, candidate: Clash | Return) -> bool:
-    """Return whether the judge agrees that a candidate is a contradiction."""
-    return _is_clash(judge, candidate) if isinstance(candidate, Clash) else _is_return(judge, candidate)
+def new_conflicts(judge: JudgeSource, own: Excerpt, related: Sequence[Excerpt]) -> list[Excerpt]:
+    """Return those of the related excerpts that contradict this one. The most closely related must come first.
+
+    Two passing moments cannot contradict each other, though a judge often says so. An excerpt that mentions no lasting
+    fact is therefore compared only with the closest one, and only if that does mention such a fact.
+    """
+    if related and not _mentions_fact(judge, own):
+        related = [other for other in related[:1] if _mentions_fact(judge, other)]
+    return list(compress(related, _ruled_out(judge, [(other, own) for other in related])))
 
 
-def _is_clash(judge: JudgeSource, clash: Clash) -> bool:
-    """Ask in two ways, which err on different pairs, and average. Most candidates fail the first, and end there."""
-    a, b = clash.earlier_text.removesuffix("."), clash.later_text.removesuffix(".")
-    first = _log_odds(judge, Question(f"1. {a}.\n2. {b}.", "", _RELATIONS, _ABOUT_RELATION), "Contradiction")
-    least = LEAST_LOG_ODDS[judge().method]
-    if first < least / 2:
-        return False
-    both_true = Question(f"A: {a}.\nB: {b}.", "Can both be true? Answer Yes or No.", instructions=_ABOUT_TRUTH)
-    return (first + _log_odds(judge, both_true, "No")) / 2 >= least
+def remaining_conflicts(judge: JudgeSource, own: Excerpt, known: Collection[Excerpt]) -> list[Excerpt]:
+    """Return those of the excerpts that contradicted this one before an edit, and still do.
+
+    Half the certainty is enough, from either side, so that a small edit does not make a contradiction come and go.
+    """
+    return [other for other in known if any(_ruled_out(judge, [(other, own), (own, other)], certainty=0.5))]
 
 
-def _is_return(judge: JudgeSource, candidate: Return) -> bool:
-    """Ask about the death by itself, so that its answer is reused for every later sentence."""
-    person = candidate.person
-    questions = [
-        _about(candidate.earlier.sentence, person, f"Does it say that {person} has really died?"),
-        _about(candidate.later.sentence, person, f"Is {person} alive in this scene, and not only remembered?"),
-    ]
-    return all(probabilities(judge, question)["Yes"] >= LEAST_PROBABILITY for question in questions)
+def confirmed_deaths(judge: JudgeSource, deaths: Sequence[Death]) -> list[Death]:
+    """Return the cases in which a character really has died, and really is alive later.
+
+    The death is asked about by itself, so that the judge's answer is reused for every later sentence.
+    """
+    return [death for death in deaths if _has_died(judge, death) and _is_alive(judge, death)]
 
 
-def _log_odds(judge: JudgeSource, question: Question, answer: str) -> float:
-    shares = probabilities(judge, question)
-    return math.log(shares[answer] / sum(share for other, share in shares.items() if other != answer))
+def _mentions_fact(judge: JudgeSource, excerpt: Excerpt) -> bool:
+    question = Question(excerpt.text, "", ("Fact", "Moment"), _FIND_FACT)
+    return _chances(judge, [question], "Fact")[0] >= LEAST_CHANCE_OF_FACT
 
 
-def _about(sentence: Sentence, person: str, question: str) -> Question:
-    """Ask about a sentence. If it does not name the person, the sentence before it is shown too."""
-    is_named = any(word in sentence.text for word in person.split())
-    shown = [sentence.text] if is_named else [sentence.previous, sentence.text]
-    context = " ".join(prose.split(text, LONGEST_SENTENCE)[0] for text in shown).strip()
-    return Question(context, question, instructions=_ABOUT_PASSAGE)
+def _ruled_out(judge: JudgeSource, pairs: Sequence[tuple[Excerpt, Excerpt]], certainty: float = 1) -> list[bool]:
+    """Return whether each (passage, claim) pair is a contradiction. `certainty` scales how sure the judge must be.
+
+    Most pairs fail the first question. For the rest, its log-odds are averaged with those of a second opinion.
+    """
+    least = certainty * LEAST_LOG_ODDS[judge().method] if pairs else 0
+    asked = [_claim_question(*pair) for pair in pairs]
+
+    def is_seconded(question: Question, first: float) -> bool:
+        seconds = (
+            _chances(judge, [replace(question, question=text, answers=("Yes", "No"))], answer)[0]
+            for text, answer in _SECOND_OPINIONS
+        )
+        return any((first + _log_odds(second)) / 2 >= least for second in seconds)
+
+    firsts = map(_log_odds, _chances(judge, asked, "False"))
+    return [first >= least / 2 and is_seconded(one, first) for one, first in zip(asked, firsts, strict=True)]
+
+
+def _claim_question(other: Excerpt, claim: Excerpt) -> Question:
+    lead = f"Just before the claim: {claim.lead}\n" if claim.lead else ""
+    context = f"Passage: {other.passage}\n\n{lead}Claim: {claim.text}"
+    return Question(context, "True, False or Unknown?", ("False", "True", "Unknown"), _CHECK_CLAIM)
+
+
+def _has_died(judge: JudgeSource, death: Death) -> bool:
+    question = _about(death.told, f"Does it say that {death.character} has really died?")
+    return _chances(judge, [question], "Yes")[0] >= LEAST_CHANCE_OF_DEATH
+
+
+def _is_alive(judge: JudgeSource, death: Death) -> bool:
+    question = _about(death.later, f"Is {death.character} alive in this scene, and not only remembered?")
+    return _chances(judge, [question], "Yes")[0] >= LEAST_CHANCE_OF_LIFE
+
+
+def _about(excerpt: Excerpt, question: str) -> Question:
+    return Question(f"{excerpt.lead} {excerpt.text}".strip(), question, instructions=_READ_PASSAGE)
+
+
+def _chances(judge: JudgeSource, questions: Sequence[Question], answer: str) -> list[float]:
+    """Return the probability of one answer to each question, or raise QuestionRefused if any has no answer."""
+    chances = [shares[answer] for shares in probabilities(judge, questions) if shares]
+    if len(chances) < len(questions):
+        raise QuestionRefused("The judge gave no answer about it, perhaps because of a content filter; try again.")
+    return chances
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(chance / max(1 - chance, LEAST_PROBABILITY))

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 from branchwork_resources.progress import track
 from lore_assets.asking import JudgeSource
-from lore_assets.continuity.candidates import Candidates, Clash, Placed, Return
-from lore_assets.continuity.questions import is_confirmed
-from lore_assets.continuity.sentences import Cast
+from lore_assets.continuity import questions
+from lore_assets.continuity.candidates import Candidates
+from lore_assets.continuity.excerpts import Cast, Excerpt
 from lore_assets.errors import QuestionRefused
 from lore_assets.name_model import NameModel
 from lore_assets.search.index import StoryIndex
@@ -18,7 +17,7 @@ from lore_assets.store.contradictions import Contradiction
 
 @dataclass(frozen=True)
 class Checker:
-    """The continuity check. The judge is opened only when there is a candidate for it."""
+    """The continuity check. The judge is opened only when there is something to ask it."""
 
     index: StoryIndex
     name_model: NameModel
@@ -26,24 +25,16 @@ class Checker:
 
     def check_lines(self, story_id: str, line_ids: Collection[int] | None = None) -> int:
         """Check those of the given lines, or of all, that are new or changed. Return how many those were."""
-        database, candidates = self.index.database, self._candidates(story_id)
+        database = self.index.database
         with database.read() as db:
             unchecked = lines.awaiting_ids(db, story_id, "checked")
             due = lines.existing(db, story_id, unchecked if line_ids is None else unchecked.intersection(line_ids))
         refused = None
-        for line in track(due, f"{story_id}: checks", len(due)):
-            with database.read() as db:
-                standing = contradictions.involving(db, line.id)
-            own = candidates.sentences(line.line_text, line.id, line.line_number)
+        for line_id in track([line.id for line in due], f"{story_id}: checks", len(due)):
             try:
-                found = [one for placed in own for one in self._against(candidates, placed, standing)]
+                self._check_line(story_id, line_id)
             except QuestionRefused as error:
-                refused = QuestionRefused(f"Line {line.line_number} is still unchecked. {error}")
-                continue
-            with database.write() as db:
-                stories.get(db, story_id)
-                if lines.record_reading(db, [line], "checked"):
-                    contradictions.record(db, story_id, line.id, found)
+                refused = error
         if refused:
             raise refused
         return len(due)
@@ -53,39 +44,58 @@ class Checker:
         candidates = self._candidates(story_id)
         with self.index.database.read() as db:
             place = lines.place_after(db, story_id, after_line_id) + 0.5
-        found = [one for own in candidates.sentences(text, None, place) for one in self._against(candidates, own)]
+        found = [one for own in candidates.excerpts_of(text, None, place) for one in self._against(candidates, own, [])]
         with self.index.database.read() as db:
-            return contradictions.undismissed(db, story_id, found)
+            return contradictions.undismissed(db, story_id, dict.fromkeys(found))
+
+    def _check_line(self, story_id: str, line_id: int) -> None:
+        """Check one line as it stands now, and replace the contradictions that are stored for it."""
+        database, candidates = self.index.database, self._candidates(story_id)
+        with database.read() as db:
+            [*current], stored = lines.existing(db, story_id, [line_id]), contradictions.involving(db, line_id)
+            others = lines.existing(db, story_id, {other_id for _, other_id, _ in stored})
+        for line in current:
+            theirs = candidates.excerpts_at([other.line_number for other in others])
+            found: list[Contradiction] = []
+            for own in candidates.excerpts_of(line.line_text, line.id, line.line_number):
+                known = [other for other in theirs if (own.sentence, other.line_id, other.sentence) in stored]
+                try:
+                    found += self._against(candidates, own, known)
+                except QuestionRefused as error:
+                    raise QuestionRefused(f"Line {line.line_number} is still unchecked. {error}") from None
+            with database.write() as db:
+                stories.get(db, story_id)
+                if lines.record_reading(db, [line], "checked"):
+                    contradictions.record(db, story_id, line.id, list(dict.fromkeys(found)))
 
     def _candidates(self, story_id: str) -> Candidates:
         with self.index.database.read() as db:
             lore = entries.listed(db, story_id)
         return Candidates(self.index, story_id, Cast(lore, self.name_model))
 
-    def _against(
-        self,
-        candidates: Candidates,
-        own: Placed,
-        standing: Collection[tuple[str, int, str]] = (),
-    ) -> Iterator[Contradiction]:
-        """Yield at most one contradiction of a sentence with each other line. Those in `standing` are tested again."""
-        theirs = {(line_id, other) for sentence, line_id, other in standing if sentence == own.sentence.text}
-        in_their_lines = candidates.in_lines({line_id for line_id, _ in theirs})
-        known = [other for other in in_their_lines if (other.line_id, other.sentence.text) in theirs]
-        answered = set()
-        again = (clash for other in known for clash in candidates.clashes_between(own, other))
-        for candidate in chain[Clash | Return](candidates.returns(own, known), again, candidates.clashes(own)):
-            other = candidate.later if candidate.earlier == own else candidate.earlier
-            if other.line_id not in answered and is_confirmed(self.judge, candidate):
-                answered.add(other.line_id)
-                # Unsigned text is always the statement, since it has no line to be shown by.
-                fact, statement = (candidate.earlier, candidate.later) if own.line_id else (other, own)
-                yield Contradiction(
-                    statement=statement.sentence.text,
-                    fact=fact.sentence.text,
-                    is_death=isinstance(candidate, Return) and fact == candidate.earlier,
-                    fact_line_id=fact.line_id or 0,
-                    fact_line_number=int(fact.place),
-                    line_id=statement.line_id,
-                    line_number=statement.line_id and int(statement.place),
-                )
+    def _against(self, candidates: Candidates, own: Excerpt, known: Collection[Excerpt]) -> Iterator[Contradiction]:
+        """Yield an excerpt's contradictions, at most one with each line. `known` are those it had before an edit."""
+        found: dict[int | None, Contradiction] = {}
+        for death in questions.confirmed_deaths(self.judge, list(candidates.deaths(own, known))):
+            other = death.later if death.told == own else death.told
+            # Dismissing a death hides all that follows its `fact`, and unsigned text is never the fact.
+            is_shown_as_death = bool(own.line_id) or other == death.told
+            found.setdefault(other.line_id, _contradiction(own, other, is_death=is_shown_as_death))
+        remaining = questions.remaining_conflicts(self.judge, own, known)
+        for other in remaining + questions.new_conflicts(self.judge, own, candidates.related(own)):
+            found.setdefault(other.line_id, _contradiction(own, other, is_death=False))
+        yield from found.values()
+
+
+def _contradiction(own: Excerpt, other: Excerpt, *, is_death: bool) -> Contradiction:
+    """Build a contradiction whose `fact` is the earlier excerpt. Unsigned text is always the `statement`."""
+    fact, statement = (own, other) if own.line_id and own.place < other.place else (other, own)
+    return Contradiction(
+        statement=statement.sentence,
+        fact=fact.sentence,
+        is_death=is_death,
+        fact_line_id=fact.line_id or 0,
+        fact_line_number=int(fact.place),
+        line_id=statement.line_id,
+        line_number=statement.line_id and int(statement.place),
+    )

@@ -16,7 +16,7 @@ MENS_TITLES = word_set(
 KIN = word_set(
     "aunt brother cousin daughter father grandfather grandmother husband mother nephew niece sister son uncle wife"
 )
-"""In a long story `her sister` is a different person from page to page, and most often one who has a name."""
+"""Words for relatives. They get no entry, since `her sister` means different people in a long story."""
 RANKS = word_set(
     """abbot admiral aunt baron baroness bishop brother captain chief colonel commander constable count countess
     detective doctor duchess duke earl emperor empress father general governor inspector judge king lieutenant major

@@ -16,7 +16,7 @@ from lore_assets.store.sightings import Tally
 OFTEN = 4 * STRONG
 
 Change = tuple[LoreEntry | None, LoreEntry | None]
-"""An entry before and after. The first is None for a new entry, and the second for one that is no more."""
+"""An entry before and after. The first is None for a new entry, and the second for one that is removed."""
 
 
 def reconcile(

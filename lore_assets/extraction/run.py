@@ -10,7 +10,7 @@ from branchwork_resources.progress import Progress, track
 from lore_assets import prose, quotes
 from lore_assets.asking import JudgeSource, ModelSource, Question, ask_each, context_length, probabilities
 from lore_assets.entry import LoreEntry, cite
-from lore_assets.errors import Conflict, NotFound, QuestionRefused
+from lore_assets.errors import Conflict, NotFound
 from lore_assets.extraction import things
 from lore_assets.extraction.describing import DescriptionRequest
 from lore_assets.extraction.doubts import Doubt, open_doubts
@@ -25,8 +25,9 @@ from lore_assets.store.sightings import Sighting
 
 STEP_CHARACTERS = 10_000
 PART_CHARACTERS = 200_000
-"""Progress is told after each step, and the entries are stored after each part."""
+"""Progress is reported after each step, and the entries are stored after each part."""
 PASSAGE_TOKENS = 300
+DOUBTS_AT_ONCE = 8
 ATTEMPTS = 5
 
 
@@ -115,13 +116,12 @@ def settle_doubts(
                 due = _open_doubts(db, story_id)[: most and most - asked]
             if not due:
                 break
-            for doubt in track(due, f"{story_id}: names", len(due)):
-                try:
-                    answer = doubt.answer(probabilities(judge, doubt.question))
-                except QuestionRefused:
-                    answer = name_answers.UNSURE
+            for some in prose.pack(track(due, f"{story_id}: names", len(due)), lambda _: 1, DOUBTS_AT_ONCE):
+                judged = probabilities(judge, [doubt.question for doubt in some])
                 with database.write() as db:
-                    name_answers.add(db, story_id, doubt.name, doubt.other_name, answer)
+                    for doubt, shares in zip(some, judged, strict=True):
+                        answer = doubt.answer(shares) if shares else name_answers.UNSURE
+                        name_answers.add(db, story_id, doubt.name, doubt.other_name, answer)
             asked += len(due)
             list_names(database, settings, story_id, [])
     return asked

@@ -33,7 +33,7 @@ _NAME = sequence(_NAME_WORD, repeat(sequence(" ", _NAME_WORD), 0, 3))
 _NAMES = sequence(_NAME, repeat(sequence(", ", _NAME), 0, 5))
 _LISTS = Form(tuple(Field(label, _NAMES) for label in _KINDS))
 _DESCRIBED = re.compile(r"\b([A-Z]\w+)(?:,| is| was) an? (?:[\w-]+ ){0,3}$")
-"""What follows says who or what a name is, as in `Fenwick, a gruff old ferryman`, and is no thing of its own."""
+"""Matches a name before a phrase that only describes it, as in `Fenwick, a gruff old ferryman`."""
 
 
 def question_about(passage: str) -> Question:

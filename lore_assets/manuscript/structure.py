@@ -51,7 +51,7 @@ _GUTENBERG_CREDIT = re.compile(
 )
 _GUTENBERG_TITLE = re.compile(r"^Title: (.+)", re.MULTILINE)
 _STRAY_HARD_SPACE = re.compile(r"(?<!«)\xa0(?![:;!?»])")
-"""Word processors leave these behind. Those that French sets beside punctuation are meant."""
+"""Matches the no-break spaces that word processors leave behind, but not those that French puts beside punctuation."""
 
 
 def tidied(text: str) -> str:

@@ -47,7 +47,7 @@ class StoryIndex:
         return passages.c.embedded_by.is_distinct_from(self.model_name)
 
     def catch_up(self) -> int:
-        """Tell Milvus of every passage added or removed since it was last told. Returns how many were added."""
+        """Send Milvus every passage that was added or removed since the last call, and return how many were added."""
         total = 0
         while written := self.step():
             total += written
@@ -65,7 +65,7 @@ class StoryIndex:
         return written
 
     def embed(self, passage_ids: Sequence[int]) -> None:
-        """Give a vector to each of these passages that has none."""
+        """Embed those of the passages that have no vector yet."""
         for start in range(0, len(passage_ids), EMBED_BATCH):
             wanted = passages.c.id.in_(passage_ids[start : start + EMBED_BATCH])
             with self._embedding:

@@ -1,6 +1,6 @@
 """Find the passages of one story that bear on a query, by meaning and by wording."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from branchwork_resources.errors import BranchworkError
+from branchwork_resources.models.embeddings import embed_cached
 from lore_assets import prose
 from lore_assets.search.index import EMBED_BATCH, StoryIndex, vector_of
 from lore_assets.store import summaries
@@ -66,7 +67,7 @@ def retrieve(
         )
         scope &= passages.c.line_id.in_(earlier) | is_summary | is_lore
     vector, depth = index.embedder.embed([query])[0], max(top_k, CANDIDATES)
-    worded = _by_wording(index, scope, [prose.content_words(query)], depth)
+    worded = _by_wording(index, scope, prose.content_words(query), depth)
     _embed_newest(index, scope, worded)
     if through is None:
         near = _by_meaning(index, scope, {"story_id": story_id, "content_type": types or None}, vector, depth)
@@ -77,55 +78,35 @@ def retrieve(
     return sorted(best, key=lambda hit: hit.distance)
 
 
-def lines_about(index: StoryIndex, story_id: str, text: str, names: Sequence[str], depth: int) -> set[int]:
-    """Return the IDs of the lines closest to a text: by its words, by its words along with a name, and by meaning."""
+def lines_near(index: StoryIndex, story_id: str, text: str, most: int) -> set[int]:
+    """Return the numbers of the lines that are closest in meaning to a text."""
     scope = (passages.c.story_id == story_id) & (passages.c.content_type == "story_line")
-    words = [word for word in prose.content_words(text) if word not in names]
-    worded = _by_wording(index, scope, [words], depth) + _by_wording(index, scope, [names, words], depth)
     _embed_newest(index, scope, [])
     where = {"story_id": story_id, "content_type": "story_line"}
-    near = _by_meaning(index, scope, where, index.embedder.embed([text])[0], depth)
+    near = _by_meaning(index, scope, where, embed_cached(index.embedder, [text])[0], most)
     with index.database.read() as db:
-        found = passages.c.id.in_(worded) | passages.c.embedding_id.in_(near)
-        return set(db.scalars(sa.select(passages.c.line_id).where(found)))
+        numbers = sa.select(story_lines.c.line_number).join(passages, passages.c.line_id == story_lines.c.id)
+        return set(db.scalars(numbers.where(passages.c.embedding_id.in_(near))))
 
 
-def nearest_lines_with(
-    db: sa.Connection, story_id: str, groups: Sequence[Sequence[str]], place: float, *, later: bool, most: int
-) -> set[int]:
-    """Return the IDs of the nearest lines before a place, or after it, that have a word from each of the groups."""
-    if not all(groups):
-        return set()
-    number = story_lines.c.line_number
-    query = sa.select(story_lines.c.id).select_from(
-        _BY_WORDS.join(story_lines, story_lines.c.id == passages.c.line_id + 0)
-    )
-    query = query.where(
-        _matching(groups), story_lines.c.story_id + "" == story_id, number > place if later else number < place
-    )
-    return set(db.scalars(query.order_by(number if later else number.desc()).limit(most)))
+def lines_with_any(db: sa.Connection, story_id: str, words: Collection[str]) -> set[int]:
+    """Return the numbers of the lines that have any of these words or phrases, whatever their endings."""
+    found = _BY_WORDS.join(story_lines, story_lines.c.id == passages.c.line_id + 0)
+    query = sa.select(story_lines.c.line_number).select_from(found).where(story_lines.c.story_id + "" == story_id)
+    return set(db.scalars(query.where(_has_any(words)))) if words else set()
 
 
-def count_with(db: sa.Connection, story_id: str, word: str) -> int:
-    """Count the story's lines that have a word, in any of its forms."""
-    query = sa.select(sa.func.count(passages.c.line_id.distinct())).select_from(_BY_WORDS)
-    return db.execute(query.where(_matching([[word]]), passages.c.story_id == story_id)).scalar_one()
+def _has_any(words: Iterable[str]) -> Scope:
+    """Match the passages that have any of the words. Each is quoted, so nothing typed is read as query syntax."""
+    return passage_words.c.text.match(" OR ".join('"' + word.replace('"', "") + '"' for word in words))
 
 
-def _matching(groups: Sequence[Sequence[str]]) -> Scope:
-    """Match a word from each group. Every word is quoted, so nothing typed is read as the query's syntax."""
-    quoted = [" OR ".join('"' + word.replace('"', "") + '"' for word in group) for group in groups]
-    return passage_words.c.text.match(" AND ".join(f"({group})" for group in quoted))
-
-
-def _by_wording(index: StoryIndex, scope: Scope, groups: Sequence[Sequence[str]], depth: int) -> list[int]:
-    """Return the IDs of the passages that have a word from each group, ranked by BM25."""
-    if not all(groups):
-        return []
-    matching = _matching([list(dict.fromkeys(group))[:QUERY_WORDS] for group in groups])
+def _by_wording(index: StoryIndex, scope: Scope, words: Sequence[str], depth: int) -> list[int]:
+    """Return the IDs of the passages that have any of the words, ranked by BM25."""
+    matching = _has_any(list(dict.fromkeys(words))[:QUERY_WORDS])
     best = sa.select(passages.c.id).select_from(_BY_WORDS).where(matching, scope).order_by(passage_words.c.rank)
     with index.database.read() as db:
-        return list(db.scalars(best.limit(depth)))
+        return list(db.scalars(best.limit(depth))) if words else []
 
 
 def _embed_newest(index: StoryIndex, scope: Scope, worded: Sequence[int]) -> None:

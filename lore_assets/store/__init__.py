@@ -1,1 +1,1 @@
-"""The SQLite database that holds the truth about every story."""
+"""The SQLite database that stores every story, and the functions that read and change it."""

@@ -41,7 +41,8 @@ def of_story(db: sa.Connection, story_id: str) -> list[Contradiction]:
     """Return the contradictions that have not been dismissed, starting from the end of the story."""
     line, source = story_lines.alias().c, story_lines.alias().c
     places = source.id, source.line_number, line.id, line.line_number
-    query = sa.select(_FOUND.statement, _FOUND.fact, _FOUND.is_death, *places, ~(line.checked & source.checked))
+    unchecked = sa.type_coerce(~(line.checked & source.checked), sa.Boolean)
+    query = sa.select(_FOUND.statement, _FOUND.fact, _FOUND.is_death, *places, unchecked)
     query = query.where(_FOUND.story_id == story_id, line.id == _FOUND.line_id, source.id == _FOUND.fact_line_id)
     found = []
     for row in db.execute(query.order_by(_FOUND.id)):

@@ -93,6 +93,11 @@ def existing(db: sa.Connection, story_id: str, line_ids: Collection[int]) -> lis
     return sorted((line for line in found if line.story_id == story_id), key=lambda line: line.line_number)
 
 
+def numbered(db: sa.Connection, story_id: str, numbers: Collection[int]) -> list[Line]:
+    """Return the lines that have these line numbers, in order."""
+    return _select(db, story_lines.c.story_id == story_id, among(_NUMBER, numbers))
+
+
 def chosen(db: sa.Connection, story_id: str, line_ids: Collection[int] | None) -> list[Line]:
     """Return the lines that a request names, in order, and refuse an ID that is not the story's. None means all."""
     if line_ids is None:

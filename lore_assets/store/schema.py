@@ -207,7 +207,7 @@ removed_passages = sa.Table("removed_passages", metadata, sa.Column("embedding_i
 """Filled by a trigger as passages are deleted, and emptied as Milvus drops them."""
 
 index_state = sa.Table("index_state", metadata, sa.Column("generation", sa.String, nullable=False))
-"""One row: the generation of the Milvus collection that `passages.indexed` speaks of."""
+"""One row: which build of the Milvus collection `passages.indexed` refers to."""
 
 write_probe = sa.Table("write_probe", metadata, sa.Column("filler", sa.LargeBinary))
 """Empty, except while the health check finds out whether there is room to save."""

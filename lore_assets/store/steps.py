@@ -39,7 +39,7 @@ def apply(db: sa.Connection, story_id: str, steps: Sequence[Step]) -> tuple[list
 
 
 class _Edit:
-    """One method for each action. Each returns the step that reverses it."""
+    """Carries out steps. Each action has a method, which returns the step that reverses it."""
 
     def __init__(self, db: sa.Connection, story_id: str) -> None:
         self.db, self.story_id = db, story_id
@@ -115,7 +115,7 @@ class _Edit:
         return before
 
     def _release(self, line_ids: list[int], columns: Sequence[str]) -> list[dict[str, Any]]:
-        """Detach what quotes these lines, whose text is about to go, and return their present values."""
+        """Remove what was drawn from lines whose text is about to change, and return the lines' present values."""
         self._only_adds = False
         self._contradictions += contradictions.take(self.db, line_ids)
         summaries.forget(self.db, line_ids)

@@ -1,4 +1,4 @@
-"""The stories of a home."""
+"""Create, list, rename and delete stories."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Background work that follows a request. What is due is in the database, so a restart loses only this queue."""
+"""A queue of background work. The database records what is still to do, so a restart loses only the order."""
 
 import logging
 import threading

@@ -21,9 +21,9 @@ from lore_assets.store.schema import now
 from lore_assets.writing.faithfulness import Change, changes, is_faithful
 
 PART_TOKENS = 500
-"""Small models skip more of a longer part, and short parts can be decoded side by side."""
+"""Parts are short because small models drop more from long ones, and because several can be written at once."""
 RULES = 2
-"""Raised when `is_faithful` grows stricter, so that no part which it would now refuse is reused."""
+"""Increase this when `is_faithful` becomes stricter, so that stored rewrites which it would refuse are not reused."""
 
 POLISH = Task(
     CANONICALIZER,

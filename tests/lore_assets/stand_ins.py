@@ -20,7 +20,7 @@ def obliging(asked):
 
 def agreeing(asked):
     """A judge that confirms every candidate."""
-    return "Contradiction" if asked.startswith("1. ") else "No" if "Can both be true" in asked else "Yes"
+    return "False" if asked.endswith("Unknown?") else "Fact" if asked.endswith("\n") else "Yes"
 
 
 class Scripted(LanguageModel):

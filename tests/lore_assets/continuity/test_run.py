@@ -1,4 +1,4 @@
-"""The continuity check, with the real search, embedding and entailment models, and a scripted judge."""
+"""The continuity check, with the real search and embedding model, and a scripted judge."""
 
 import pytest
 
@@ -58,6 +58,20 @@ def test_a_contradiction_reaches_the_judge_from_either_side_and_the_judge_decide
     assert checker.check_text("default", text) == []
 
 
+def test_a_passing_moment_is_compared_with_a_lasting_fact_but_not_with_another_moment(desk, checker, judge):
+    unable, reading = "Tobias could neither read nor write.", "Tobias read the letter."
+    desk.write(unable)
+    judge.answer = lambda asked: "Moment" if asked.startswith(reading) else agreeing(asked)
+    assert [found.fact for found in checker.check_text("default", reading)] == [unable]
+    judge.answer = lambda asked: agreeing(asked) if "Claim: " in asked else "Moment"
+    assert checker.check_text("default", reading) == []
+
+
+def test_a_question_reaches_no_judge(desk, index):
+    desk.write(EYES)
+    assert Checker(index, LoreSettings().name_model, no_model).check_text("default", "Had Mara blue eyes?") == []
+
+
 def test_no_judge_is_opened_for_lines_that_have_nothing_in_common(desk, index):
     desk.write(EYES, "It rained all week.", "The ferry was late.")
     assert Checker(index, LoreSettings().name_model, no_model).check_lines("default") == 3
@@ -96,7 +110,9 @@ def test_a_death_counts_only_while_it_comes_first(desk, judge, standing):
 
 
 def test_a_contradiction_stays_for_as_long_as_it_is_true(desk, judge, standing):
-    judge.answer = lambda asked: agreeing(asked) if "green" in asked and "blue" in asked else "Same"
+    judge.answer = lambda asked: (
+        "Unknown" if "Claim" in asked and not ("green" in asked and "blue" in asked) else agreeing(asked)
+    )
     first, second = desk.write("Mara had green eyes and a quick laugh.", BLUE)
     assert standing() == [(2, 1)]
     desk.do(revising.revise, first.id, "It rained. Mara had green eyes and a slow laugh.")

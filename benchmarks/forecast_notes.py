@@ -1,6 +1,6 @@
 """Measure whether forecasts lean the way that their notes do, with the default judge.
 
-The 60 questions and their notes are model-written and model-labelled, and were not used in tuning. For half of them a
+The 60 questions and their notes are model-written and model-labelled, and have been seen in tuning. For half of them a
 later note reverses an earlier one. All the notes lie in one folder, so retrieval and dating are measured too.
 """
 

@@ -1,7 +1,7 @@
 """Forecast questions, and write the forecasts and their evidence into the ledger."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,6 @@ import numpy as np
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
-from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Tables
 from psychohistory_assets.answering import ledger
 from psychohistory_assets.answering.forecaster import Forecast, Forecaster
@@ -72,12 +71,11 @@ def answer(
         reading = NoteReading(cache(lambda: opened.enter_context(models.judge())))
         opinions = opened.enter_context(ModelOpinions(tables, models, choice))
         forecasts = Forecaster(models, record, notes, {"notes": reading, "model": opinions}).forecast(questions)
-        reasons = list(_reasons(forecasts))
     most = LONGEST_CONTEXT["question"]
     if long := sum("model" in each.estimates and len(each.question.seed.context) > most for each in forecasts):
         remarks.append(f"Backgrounds of which the language model read at most {most} characters: {long}")
     bodies = []
-    for forecast, reason in zip(forecasts, reasons, strict=True):
+    for forecast in forecasts:
         used_model = "model" in forecast.estimates
         made_by = {
             "model": opinions.model if used_model else None,
@@ -85,7 +83,7 @@ def answer(
             "judge": reading.judge_name if "notes" in forecast.estimates else None,
         }
         bodies.append(
-            {"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast, reason) | made_by}
+            {"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast) | made_by}
         )
     return ledger.append(tables, "forecast", bodies), remarks + reading.remarks
 
@@ -132,15 +130,7 @@ def _under_their_first_ids(
     return renamed, [remark] if closed else []
 
 
-def _reasons(forecasts: Sequence[Forecast]) -> Iterator[str | None]:
-    """Yield, for each forecast that used notes, the judge's reason for the answer that it drew from them."""
-    readings = [forecast.readings.get("notes") for forecast in forecasts]
-    pending = [reading.explain() if reading and reading.explain else None for reading in readings]
-    for future in track(pending, "Reasons", len(pending)) if any(pending) else pending:
-        yield future.result() if future else None
-
-
-def _published(forecast: Forecast, reason: str | None) -> dict[str, Any]:
+def _published(forecast: Forecast) -> dict[str, Any]:
     """Format a forecast and its evidence as the JSON that is stored and printed."""
     question = forecast.question
 
@@ -165,7 +155,7 @@ def _published(forecast: Forecast, reason: str | None) -> dict[str, Any]:
         "evidence": {
             "similar": similar,
             "passages": [passage.as_json() for passage in forecast.passages],
-            "reason": reason,
+            "reason": forecast.readings["notes"].reason if "notes" in forecast.readings else None,
             "estimates": {name: shown(odds) for name, odds in forecast.estimates.items()},
             "weights": forecast.weights,
             "fitted": list(forecast.fitted),

@@ -2,21 +2,24 @@
 
 The judge reads each passage alone, and those that say nothing on the question are dropped. It then reads the rest
 together in order of date, because a later note often makes sense only beside an earlier one: "19 deputies left" after
-"84 of 150 seats". Every estimate averages two differently worded readings, so it is moderate where they disagree.
+"84 of 150 seats". It writes its reason first, and its answer is drawn from that reason. Every estimate combines two
+answers, so it is moderate where they disagree.
 """
 
+import re
 import string
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
 from branchwork_resources.models import judge as judging
 from branchwork_resources.progress import track
+from psychohistory_assets.answering.pooling import Odds
 from psychohistory_assets.answering.sources import Estimate, Noted
 from psychohistory_assets.cases.case import YES_NO
+from psychohistory_assets.cases.periods import MONTH, YEAR
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.timelines import Passage
 
@@ -32,17 +35,23 @@ ALONE_WITH_OPTIONS = (
 )
 TOGETHER = (
     "You are a forecaster. You get an analyst's notes, oldest first, and a question about the future. Where the notes "
-    "disagree, the latest is right. The notes seldom settle the question, so work out what they imply, and give the "
-    "answer that is more likely. Reply with the answer alone."
+    "disagree, the latest is right. The notes seldom settle the question, so work out what they imply."
 )
-_WHY = "Say why, in one sentence of at most 20 words."
+_REASON = "In one sentence of at most 25 words, say what the latest note implies, and so which answer is likeliest."
+VERDICT = (
+    "You get a question about the future and a forecast. Answer Yes if the forecast leans towards Yes, and No if it "
+    "leans towards No. Do not judge whether it is right. Reply with one word."
+)
+_DEADLINE = re.compile(rf"\b(?:by|before) (?:the )?(?:end of |\w+ )?(?:{MONTH}|{YEAR})", re.IGNORECASE)
+_DEADLINE_HINT = " (That date is a deadline, so any earlier day also counts.)"
+"""Without this, the judge takes a bridge that reopens on 1 December not to reopen "by 15 December"."""
 LONGEST_QUESTION = 600
 SILENT = 0.2
 """A passage is dropped if the judge gives Silent this probability. It is low, as the judge would rather say No."""
 OVERCONFIDENCE = 3
 """The judge's log-odds are divided by this. It gives 99.9% to many answers that the notes only suggest."""
-LONGEST_ODDS = 12
-"""Notes never make one option more than this many times as likely as another, since plans and reports go wrong."""
+LONGEST_ODDS = 6
+"""Notes never make one option more than this many times as likely as another. Plans fail, and the judge errs."""
 Answer = dict[str, float]
 
 
@@ -72,14 +81,16 @@ class NoteReading:
             {passage: answer for passage, answer in zip(passages, answers, strict=False) if answer["Silent"] < SILENT}
             for (_, passages), answers in zip(questions, self._answers(judge, alone, "Notes sorted"), strict=True)
         ]
+        noted = [(question, list(kept)) for (question, _), kept in zip(questions, useful, strict=True)]
+        pending = [judge.write(_ask_reason(question, kept)) if kept else None for question, kept in noted]
+        reasons = [future.result() if future else None for future in track(pending, "Reasons", len(pending))]
         together = [
-            (question, _ask_together(question, list(kept)) if kept else [])
-            for (question, _), kept in zip(questions, useful, strict=True)
+            (question, _ask_together(question, kept, reason) if kept else [])
+            for (question, kept), reason in zip(noted, reasons, strict=True)
         ]
-        read = self._answers(judge, together, "Notes read")
         return [
-            _estimate(judge, prompts[0], answers, kept) if answers else None
-            for (_, prompts), answers, kept in zip(together, read, useful, strict=True)
+            Estimate(_odds(answers, list(kept.values())[-1]), list(kept), reason) if answers else None
+            for answers, kept, reason in zip(self._answers(judge, together, "Notes read"), useful, reasons, strict=True)
         ]
 
     def _answers(
@@ -109,33 +120,49 @@ def _ask_alone(question: Question, passage: Passage) -> judging.Question:
     return judging.Question(asked + menu + note, task, (*letters, "Silent"), ALONE_WITH_OPTIONS)
 
 
-def _ask_together(question: Question, passages: list[Passage]) -> list[judging.Question]:
-    """Return the prompts that ask which answer all the passages make likeliest.
+def _ask_reason(question: Question, passages: list[Passage]) -> judging.Question:
+    """Return the prompt that asks what the passages imply for the question."""
+    options = "" if question.options == YES_NO else f"The possible answers are: {'; '.join(question.options)}. "
+    return judging.Question(_notes_and_question(question, passages), options + _REASON, instructions=TOGETHER)
+
+
+def _ask_together(question: Question, passages: list[Passage], reason: str | None) -> list[judging.Question]:
+    """Return the prompts that ask which answer follows from the reason that the judge gave.
 
     Options are listed forwards and then backwards, so that a judge with no reason to choose favours neither end.
     """
-    notes = "\n".join(f"Note of {_day(passage.date, question.asked)}: {passage.text}" for passage in passages)
-    asked = question.text[:LONGEST_QUESTION]
     if question.options == YES_NO:
-        return [judging.Question(notes, f"{asked} Which is more likely, Yes or No?", YES_NO, TOGETHER)]
+        # Shown the notes again, the judge sometimes answers against its own reason.
+        said = reason or passages[-1].text
+        return [
+            judging.Question(f"Question: {question.text[:LONGEST_QUESTION]}\nForecast: {said}", "", YES_NO, VERDICT)
+        ]
+    told = _notes_and_question(question, passages) + (f"\n\nReasoning: {reason}" if reason else "")
     return [
-        judging.Question(notes, f"{asked}{menu}\nWhich letter is most likely?", letters, TOGETHER)
+        judging.Question(told + menu, "Which is most likely? Reply with the letter alone.", letters, TOGETHER)
         for letters, menu in map(_lettered, (question.options, question.options[::-1]))
     ]
 
 
-def _estimate(
-    judge: judging.Judge, prompt: judging.Question, together: list[Answer], alone: dict[Passage, Answer]
-) -> Estimate:
-    """Average two readings: for Yes and No, of all passages and of the latest alone, and otherwise of both orders."""
-    labels = prompt.answers
+def _notes_and_question(question: Question, passages: list[Passage]) -> str:
+    notes = "".join(f"Note of {_day(passage.date, question)}: {passage.text}\n" for passage in passages)
+    hint = _DEADLINE_HINT if _DEADLINE.search(question.text) else ""
+    return f"{notes}Question: {question.text[:LONGEST_QUESTION]}{hint}"
+
+
+def _odds(together: list[Answer], latest_alone: Answer) -> Odds:
+    """Combine two of the judge's answers into a probability for each option.
+
+    For Yes and No, the reasoned answer counts twice as much as the reading of the latest passage alone. Otherwise the
+    two orders of the options count equally.
+    """
+    labels = tuple(together[0])
     if labels == YES_NO:
-        second = [list(alone.values())[-1][label] for label in labels]
+        second, weights = [latest_alone[label] for label in labels], (2, 1)
     else:
-        second = [together[1][label] for label in reversed(labels)]
-    logs = np.log([[together[0][label] for label in labels], second]).mean(axis=0) / OVERCONFIDENCE
-    odds = softmax(logs.clip(logs.max() - np.log(LONGEST_ODDS), None))
-    return Estimate(odds, list(alone), partial(judge.explain, prompt, labels[int(odds.argmax())], _WHY))
+        second, weights = [together[1][label] for label in reversed(labels)], (1, 1)
+    logs = np.average(np.log([list(together[0].values()), second]), axis=0, weights=weights) / OVERCONFIDENCE
+    return softmax(logs.clip(logs.max() - np.log(LONGEST_ODDS), None))
 
 
 def _lettered(options: Sequence[str]) -> tuple[tuple[str, ...], str]:
@@ -144,6 +171,7 @@ def _lettered(options: Sequence[str]) -> tuple[tuple[str, ...], str]:
     return letters, "".join(f"\n{letter}. {option}" for letter, option in zip(letters, options, strict=True))
 
 
-def _day(day: date, asked: date) -> str:
-    """Write a date in words, with its year only if the question is from another year."""
-    return f"{day.day} {day:%B}" + ("" if day.year == asked.year else f" {day.year}")
+def _day(day: date, question: Question) -> str:
+    """Write a note's date in words. The year is added if the question names a year, or was asked in another."""
+    needs_year = day.year != question.asked.year or re.search(YEAR, question.text)
+    return f"{day.day} {day:%B}" + (f" {day.year}" if needs_year else "")

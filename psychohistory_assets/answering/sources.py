@@ -1,7 +1,6 @@
 """The interface of a source that estimates questions with a language model."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,11 +14,11 @@ Noted = tuple[Question, list[Passage]]
 
 @dataclass(frozen=True)
 class Estimate:
-    """A probability for each option, with the passages that it rests on. `explain` asks the model for its reason."""
+    """A probability for each option, with the passages that it rests on and any reason that the model gave."""
 
     odds: Odds
     passages: Sequence[Passage] = ()
-    explain: Callable[[], Future[str | None]] | None = None
+    reason: str | None = None
 
 
 class ModelSource(Protocol):

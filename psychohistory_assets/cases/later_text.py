@@ -5,8 +5,8 @@ proof that its sentence, and all that follows it, was written on that day. Text 
 counts as written when its file was last saved.
 
 A later day is taken for a plan in three cases: it is after the file was last saved, its sentence plainly speaks of the
-future, or it is in the sentence that opens the note and is not reported as past. Any other wording is withheld from a
-backtest, and is still there for a forecast of today.
+future, or it is in the sentence that opens the note and its clause is not in the past tense. Any other wording is
+withheld from a backtest, and is still there for a forecast of today.
 """
 
 import re
@@ -65,6 +65,10 @@ _PAST = re.compile(
     r"|burst|sank|blew|hit|fled|chose|drew|threw|beat|bought|paid|sent|found|spoke|shot|stood)\b",
     re.IGNORECASE,
 )
+_NEW_CLAUSE = re.compile(
+    r"(?:;|, (?:and|but|so|yet))(?= \S+ \S+ )|\bto(?= [a-z][^,;]* (?:from|until) \Z)|\b[a-z]+ed(?= for \Z)"
+)
+"""Where the words that govern a date begin: a new clause, "to charge more from" or "approved for"."""
 _LOOKING_BACK = re.compile(r"\b(?:as (?:of|at)|since|today|yesterday|ago|just|latest|breaking)\b", re.IGNORECASE)
 _BREAK = re.compile(rf"[\n(\[{{<|@–—]| -|(?<!day), (?={_MENTION.pattern})", re.IGNORECASE)
 _PRESENT = re.compile(r"\b(?:(?:is|are|has|have)(?: now| not| been| being)* \w+|can|cannot|can['’]t|needs?|plans?)\b")
@@ -141,7 +145,6 @@ def _opening_words(text: str) -> str:
 def _earliest_day(sentence: str, written: date, saved: date, original: str, *, may_be_update: bool) -> date:
     """Return the first day from which the sentence may be read. It starts with `original`, which is no addition."""
     days, is_dated = [written], False
-    trusted = 0 if _PAST.search(sentence) or _LOOKING_BACK.search(sentence) else len(original) + 1
     for mention in _MENTION.finditer(sentence):
         is_label = _is_label(mention)
         if not (period := _period(mention, written, saved, is_label=is_label)):
@@ -150,9 +153,22 @@ def _earliest_day(sentence: str, written: date, saved: date, original: str, *, m
         if period.first > saved:
             # That day had not come, so this is a plan, unless it reads as news and the file's date is wrong.
             days += [period.last] if is_label and (_UPDATE_LABEL.search(sentence) or _PAST.search(sentence)) else []
-        elif is_label or (period.first > written and mention.end() > trusted and not _is_plan(mention)):
+        elif is_label or (period.first > written and not (_is_original(mention, original) or _is_plan(mention))):
             days.append(min(period.last, saved))
     return max(*days, saved) if may_be_update and not is_dated else max(days)
+
+
+def _is_original(mention: re.Match[str], original: str) -> bool:
+    """Return whether the date is in the note's opening words, and nothing from its own clause on looks back.
+
+    An earlier clause may be in the past tense, as in "The grant came through; the ship sails on 2 November".
+    """
+    if mention.end() > len(original) + 1:
+        return False
+    start = max((found.end() for found in _NEW_CLAUSE.finditer(mention.string[: mention.start()])), default=0)
+    rest = mention.string[start:]
+    is_report = start and re.search(rf"\b(?:{_REPORTING})\b", rest)
+    return not (is_report or _PAST.search(rest) or _LOOKING_BACK.search(rest))
 
 
 def _is_label(mention: re.Match[str]) -> bool:

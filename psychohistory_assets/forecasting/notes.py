@@ -30,8 +30,12 @@ RELEVANT = 0.3
 """The least cosine between a passage and what it is retrieved for."""
 NEARLY_AS_RELEVANT = 0.25
 """The latest passages whose cosine is within this of the best are retrieved too, since they may reverse the rest."""
+FAR_LESS_RELEVANT = 0.35
+"""If some passages share a name with the subject, others are dropped whose cosine is this far below the best."""
 NAME_BONUS = 0.15
 """Added to the cosine of a passage that shares a name with the subject, and taken from one with only other names."""
+NAME_LETTERS = 6
+"""Names are compared by this many opening letters, so that Brazil matches Brazilian."""
 NEWS_BONUS, NEWS_DAYS = 0.1, 30
 """A bonus to the cosine of a new passage, and the number of days in which it falls to about a third."""
 _NAME = re.compile(r"(?<=[^.!?:] )[A-Z]\w+|^[A-Z]\w+(?=['’]s )")
@@ -67,7 +71,10 @@ class Notes:
             return []
         # A deadline would make every note that mentions a date look relevant.
         subject = without_dates(subject)
-        cosines = self._vectors[:known] @ embed(self._models, [subject])[0] + self._name_bonuses(subject, known)
+        bonuses = self._name_bonuses(subject, known)
+        cosines = self._vectors[:known] @ embed(self._models, [subject])[0] + bonuses
+        if bonuses.max() > 0:
+            cosines[(bonuses <= 0) & (cosines < cosines.max() - FAR_LESS_RELEVANT)] = 0
         worth = cosines + NEWS_BONUS * np.exp((self._days[:known] - day.toordinal()) / NEWS_DAYS)
         best = [index for index in np.argsort(-worth, kind="stable") if cosines[index] >= RELEVANT][:PASSAGES]
         latest = np.flatnonzero(cosines >= max(RELEVANT, cosines.max() - NEARLY_AS_RELEVANT))[-PASSAGES:]
@@ -77,9 +84,11 @@ class Notes:
         """Return each passage's bonus for its names. An embedding hardly tells one town's election from another's."""
         by_word, has_names = self._capitalised
         bonuses = np.zeros(known)
-        if sharing := [index for name in _NAME.findall(subject) for index in by_word.get(name, ()) if index < known]:
+        if names := _NAME.findall(subject):
             bonuses[has_names[:known]] = -NAME_BONUS
-            bonuses[sharing] = NAME_BONUS
+            bonuses[[index for name in names for index in by_word.get(name[:NAME_LETTERS], ()) if index < known]] = (
+                NAME_BONUS
+            )
         return bonuses
 
     @cached_property
@@ -88,8 +97,13 @@ class Notes:
         texts, by_word = [without_dates(passage.text) for passage in self.passages], defaultdict(list)
         for index, (passage, text) in enumerate(zip(self.passages, texts, strict=True)):
             for word in set(re.findall(r"\b[A-Z]\w+", f"{passage.topic} {text}")):
-                by_word[word].append(index)
-        return by_word, np.array([bool(_NAME.search(text)) for text in texts])
+                by_word[word[:NAME_LETTERS]].append(index)
+        return by_word, np.array([bool(_NAME.search(text)) or self._opens_with_a_name(text) for text in texts])
+
+    def _opens_with_a_name(self, text: str) -> bool:
+        """Return whether the first word is capitalised, and too rare to be in the embedding model's vocabulary."""
+        first = re.match(r"[A-Z][a-z]+", text)
+        return bool(first and len(self._models.embedder().model.tokenizer.tokenize(first[0])) > 1)
 
     @cached_property
     def _vectors(self) -> NDArray[np.float32]:

@@ -94,9 +94,12 @@ def prompt(request):
 
 def judge_saying(answer):
     """A judge that gives `answer(prompt)` with near certainty, in place of one that is too large for tests."""
-    return Judge(
-        Scripted(lambda request: Reply("It says so.", top_logprobs=[(answer(prompt(request)), math.log(0.999))]))
-    )
+
+    def reply(request):
+        said = answer(prompt(request))
+        return Reply(f"The answer is {said}.", top_logprobs=[(said, math.log(0.999))])
+
+    return Judge(Scripted(reply))
 
 
 def matcher_knowing(*events):

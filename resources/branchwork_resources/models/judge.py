@@ -118,6 +118,10 @@ class Judge:
         messages.append(Message(role="user", content=request))
         return self._tasks.submit(self._explanation(messages))
 
+    def write(self, question: Question) -> Future[str | None]:
+        """Ask the judge to reply in sentences, and not with one of the answers. The result is None if it fails."""
+        return self._tasks.submit(self._explanation(question.messages()))
+
     def close(self) -> None:
         """Cancel the questions that have no answer yet, and save the answers of the others."""
         self._closed = True

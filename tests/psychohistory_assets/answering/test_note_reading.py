@@ -6,11 +6,12 @@ import pytest
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from psychohistory_assets.answering.forecaster import Forecaster
-from psychohistory_assets.answering.note_reading import TOGETHER, NoteReading
+from psychohistory_assets.answering.note_reading import VERDICT, NoteReading
 from psychohistory_assets.cases.question import Question
+from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.notes import Notes, read_notes
-from tests.psychohistory_assets.histories import Scripted, judge_saying, prompt
+from tests.psychohistory_assets.histories import INPUTS, Scripted, judge_saying, prompt
 from tests.tools.clients import models
 
 TRAM = "Will the tram line open in June?"
@@ -22,6 +23,8 @@ def tram_judge():
     def answer(asked):
         if "logo" in asked:
             return "Silent"
+        if VERDICT in asked:
+            return "No" if "answer is No" in asked else "Yes"
         return "No" if asked.rfind("delayed") > asked.rfind("on time") else "Yes"
 
     return judge_saying(answer)
@@ -49,23 +52,32 @@ def test_notes_that_say_nothing_are_not_shown_and_with_none_the_judge_is_not_ope
 def test_the_judge_reads_the_useful_notes_together_in_order_of_date():
     judge = tram_judge()
     found = forecast(TRAM, ["The tram is on time.", "The tram has a new logo.", "The tram is delayed."], lambda: judge)
-    told = prompt(judge.model.requests[-1])
+    told, verdict = map(prompt, judge.model.requests[-2:])
     assert "Note of 1 May: The tram is on time.\nNote of 3 May: The tram is delayed.\n" in told
     assert len(found.passages) == 2
+    assert found.readings["notes"].reason == "The answer is No." and "Forecast: The answer is No." in verdict
 
 
-def test_two_readings_that_disagree_give_even_odds():
-    judge = judge_saying(lambda asked: "No" if TOGETHER in asked else "Yes")
-    assert forecast(TRAM, ["The tram line is on time."], lambda: judge).odds[0] == pytest.approx(0.5)
+def test_two_readings_that_disagree_give_moderate_odds_on_the_side_of_the_reason():
+    judge = judge_saying(lambda asked: "No" if VERDICT in asked else "Yes")
+    assert 0.25 < forecast(TRAM, ["The tram line is on time."], lambda: judge).odds[0] < 0.45
 
 
 def test_a_judge_that_takes_the_first_option_left_does_not_make_it_the_favourite():
     def answer(asked):
-        return re.search(r"(?m)^([ABC])\. (?!Ana)", asked)[1]
+        return next(iter(re.findall(r"(?m)^([ABC])\. (?!Ana)", asked)), "Ana is out.")
 
     notes, options = ["Ana has withdrawn from the election."], ("Ana", "Bo", "Cy")
     ana, bo, cy = forecast("Who will win the election?", notes, lambda: judge_saying(answer), options=options).odds
     assert ana < 0.15 and bo == pytest.approx(cy)
+
+
+@pytest.mark.parametrize(("when", "is_deadline"), [("by 15 June 2025", True), ("on 15 June 2025", False)])
+def test_the_judge_is_told_what_a_deadline_means_and_the_year_of_a_note(when, is_deadline):
+    judge = tram_judge()
+    forecast(f"Will the tram line open {when}?", ["The tram line is on time."], lambda: judge)
+    told = prompt(judge.model.requests[-2])
+    assert "Note of 1 May 2025:" in told and ("any earlier day also counts" in told) == is_deadline
 
 
 def test_a_note_that_cannot_be_judged_is_reported():
@@ -77,12 +89,28 @@ def test_a_note_that_cannot_be_judged_is_reported():
 
 def test_a_shared_name_brings_a_note_in_and_other_names_keep_one_out():
     texts = ["The top court froze Verhoef's removal.", "The last poll in Tollbridge puts Varnhagen well ahead."]
+    texts.append("Brindlecask voters will choose a winner in a close by-election.")
     notes = Notes(models, [Passage("log", date(2025, 5, 1), text) for text in [*texts, "Akande leads in Calder Vale."]])
     for asked, found in {
         "Will financier Lucan Verhoef be extradited this year?": texts[0],
         "Who will win the Calder Vale by-election?": "Akande leads in Calder Vale.",
     }.items():
         assert [p.text for p in notes.about_question(Question(id="q", text=asked, asked=date(2025, 6, 1)))] == [found]
+
+
+def test_a_question_on_which_there_is_no_note_does_not_get_one_about_someone_else():
+    notes = Notes(models, [Passage("log", date(2025, 5, 1), "Mirabeth got its licence back, and its planes can fly.")])
+    question = Question(id="q", text="Will Brizzard Aviation deliver its first trainer?", asked=date(2025, 6, 1))
+    assert notes.about_question(question) == []
+
+
+def test_the_analysts_questions_get_their_own_notes_and_no_later_ones():
+    notes = read_notes(models, INPUTS / "analyst" / "notes")
+    found = {q.id: notes.about_question(q) for q in read_questions(INPUTS / "analyst" / "open.csv").questions}
+    assert [passage.source for passage in found["Q1"]] == ["2026-10-20-bridge.md:1"]
+    assert found["Q5"][-1].text.endswith("the vote is set for 24 November.")
+    assert "unchanged in December" in found["Q9"][-1].text and found["Q11"] == found["Q9"]
+    assert "Alvarez has withdrawn" in found["Q10"][-1].text and found["Q12"] == []
 
 
 def test_a_note_is_found_by_the_heading_that_it_stands_under(tmp_path):

@@ -27,7 +27,7 @@ def record() -> None:
     """Write the worlds, and keep each one's config, replies and token counts."""
     models, kept = Models(), []
     with models.open(models.default_name(WRITER_MODEL)) as model:
-        works = (Work.of(DraftMode(config, ""), model, Sampling()) for config in SPACE.draw(WORLDS, 0, "measured"))
+        works = (Work.of(DraftMode(config, ""), model, Sampling()) for config in SPACE.draw(WORLDS, 0, "fresh"))
         for work in Driver(Author(model), Progress("Writing worlds", WORLDS)).write(works):
             replies = work.replies()
             chosen = {name: reply for name, reply in replies.items() if work.mode.notes(name)["chosen"]}

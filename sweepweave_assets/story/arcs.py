@@ -45,16 +45,6 @@ ARCS = [
 ]
 
 
-_PAST = {"keep": "kept", "destroy": "destroyed", "promise": "promised", "refuse": "refused", "accept": "accepted"}
-_LAST_DEEDS = ("accuse", "take", "open", "say", "tell", "help")
-
-
-def verbs(aim: str) -> tuple[str, str]:
-    """Return the first word of an option that has this aim, and the verb of its fact. Either is "" if any will do."""
-    verb = aim.removeprefix("to ").partition(" ")[0]
-    return verb.capitalize() if verb in (*_PAST, *_LAST_DEEDS) else "", _PAST.get(verb, "")
-
-
 def arc_of(config: Config) -> Arc | None:
     """Return the arc that a world's seed picks, or None if its author has given an outline."""
     return None if config.outline else random.Random(f"arc {config.seed}").choice(ARCS)

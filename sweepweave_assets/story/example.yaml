@@ -45,14 +45,14 @@ scene:
     answered: |
       Title: Hot Water
       Place: It [is|was] past midnight in the wash house, where forty churns [stand|stood] in a row. The dairyman, who raised <me|you|Ines> from a child, [has|had] lit the boiler and rolled up his sleeves.
-      Scene: "The nurse wants these tested in the morning," he [says|said]. "If she finds so much as a smell, we both lose the roof over our heads." He [holds|held] out the second brush, and his hand [is|was] not steady. "I wouldn't ask if there were anyone else. Will you scrub them with me, driver?"
+      Scene: "The nurse wants these tested in the morning," he [says|said]. "If she finds so much as a smell, we both lose the roof over our heads." He [holds|held] out the second brush, and his hand [is|was] not steady. "I wouldn't ask if there were anyone else. Will you scrub them with me?"
       Option 1 (to do as the dairyman asks), <I|you|the hero> could: Take the brush and scrub.
-      Fact 1: <I|You|Ines> scrubbed the churns
       Result 1: <I [scrub|scrubbed]|You [scrub|scrubbed]|Ines [scrubs|scrubbed]> until the skin [splits|split] over <my|your|her> knuckles. At dawn he [binds|bound] them with his own handkerchief. "I won't forget this," he [says|said].
+      Fact 1: <I|You|Ines> agreed to scrub the churns
       Trait 1 (one of bold, timid, loyal, faithless): loyal
       Option 2 (to refuse), <I|you|the hero> could: Refuse and put out the boiler fire.
+      Result 2: <I [refuse|refused]|You [refuse|refused]|Ines [refuses|refused]> to touch them, and <[tip|tipped]|[tip|tipped]|[tips|tipped]> a bucket over the coals. The dairyman [stands|stood] in the steam for a long time. "Cold water will do," he [says|said], and [picks|picked] up both brushes.
       Fact 2: <I|You|Ines> refused to scrub the churns
-      Result 2: <I [tip|tipped]|You [tip|tipped]|Ines [tips|tipped]> a bucket over the coals. The dairyman [stands|stood] in the steam for a long time. "Cold water will do," he [says|said], and [picks|picked] up both brushes.
       Trait 2: bold
 ending:
   - asked: |-
@@ -64,6 +64,7 @@ ending:
       Write the ending. Tell all of this: The dairyman has to pay for it.
     answered: |
       Title: The Sunday Bus
-      Ending: The dairyman [gets|got] two years. He [leaves|left] the dairy keys on the seat of the van, with a note about the lame cow. The children [are|were] home within the week, and the nurse [tests|tested] every churn for a month before she [takes|took] milk in her tea. <I [fence|fenced]|You [fence|fenced]|Ines [fences|fenced]> off the pond. On Sundays the prison bus [leaves|left] at six, and <I [am|was]|you [are|were]|she [is|was]> always on it.
-      Memory 1 (of this, <I|You|Ines> scrubbed the churns): The dairyman [never forgets|never forgot] that <I|you|Ines> scrubbed the churns, and [asks|asked] about <my|your|her> hands at every visit.
-      Memory 2 (of this, <I|You|Ines> refused to scrub the churns): The nurse [still remembers|always remembered] that <I|you|Ines> refused to scrub the churns, and [tells|told] it to anyone who [speaks|spoke] ill of <me|you|her>.
+      Ending: The dairyman [gets|got] two years, and [leaves|left] his keys on the seat of the van. The children [are|were] home within the week. The nurse [tests|tested] every churn for a month before she [takes|took] milk in her tea.
+      Afterwards (what becomes of <the narrator|you|Ines>): <I [run|ran]|You [run|ran]|Ines [runs|ran]> the dairy alone, with a clean name. Every Sunday <I [visit|visited]|you [visit|visited]|she [visits|visited]> him with news of the lame cow.
+      Memory 1 (of this, <I|You|Ines> agreed to scrub the churns): The dairyman [never forgets|never forgot] that <I|you|Ines> agreed to scrub the churns, and [asks|asked] about <my|your|her> hands at every visit.
+      Memory 2 (of this, <I|You|Ines> refused to scrub the churns): The nurse [still remembers|always remembered] that <I|you|Ines> refused to scrub the churns, and [trusts|trusted] <me|you|her> for it.

@@ -87,7 +87,7 @@ def premise_step(story: Story, voice: Voice) -> Step:
             prose.as_sentence,
         ),
         Line(secret + voice.reminder, prose.note(2), story, "secret", prose.as_sentence),
-        Line(clue + voice.reminder, prose.note(1), story, "clue", prose.as_role),
+        Line(clue + voice.reminder, prose.note(1) if story.roomy else prose.SHORT_CLAUSE, story, "clue", prose.as_role),
         *last,
         Line(f"Title{voice.reminder}", prose.TITLE, story, "title", prose.as_title),
     ]
@@ -96,7 +96,7 @@ def premise_step(story: Story, voice: Voice) -> Step:
         f"{'Plan this' if voice.authored else 'Invent a'} story{voice.in_language}. Its people belong to its place and "
         f"time, and are close to {hero}. The trouble is one concrete event that has just happened, and none of "
         f"them is dead or missing. The threat is what {hero} will lose, and by when. The secret belongs to one of the "
-        "others, and the clue is an object that fits in a pocket. "
+        "others, and the clue is a small object, in a few words that do not say where it is. "
         f"A name starts with the letter in parentheses{', unless the premise gives one' * voice.authored}."
         + " A job takes a few words." * story.roomy
         + ' Say "you" and "your", never "we" or "our".' * (voice.person == "second" and voice.language == "en")

@@ -4,14 +4,13 @@ A prompt starts with what the steps of a world share, so that it is computed onc
 tell, because a small model heeds the end of a prompt most.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from branchwork_resources.models.language.pattern import Pattern, one_of
 from sweepweave_assets.story import prose
-from sweepweave_assets.story.arcs import verbs
 from sweepweave_assets.story.context import context, event_of
 from sweepweave_assets.story.model import PLAYER, Needs, Option, Reaction, Scene, Story, Variant
+from sweepweave_assets.story.openings import Openings
 from sweepweave_assets.story.paths import Arrival
 from sweepweave_assets.story.planning import synopsis
 from sweepweave_assets.story.step import Line, Step, chat, instruction, labelled
@@ -25,8 +24,6 @@ _NOTES = (
     "player who is here has never met, or has left in another state, and say how your wording will suit that player "
     "too."
 )
-_HAS = {"present": "has", "past": "had"}
-_MEMORIES = {"present": ("never forgets", "still remembers"), "past": ("never forgot", "always remembered")}
 
 
 def scene_step(story: Story, voice: Voice, scene: Scene, arrival: Arrival) -> Step:
@@ -41,7 +38,7 @@ def scene_step(story: Story, voice: Voice, scene: Scene, arrival: Arrival) -> St
 class _ScenePrompt:
     def __init__(self, story: Story, voice: Voice, scene: Scene) -> None:
         self.story, self.config, self.voice, self.scene = story, story.config, voice, scene
-        self.hero, self.subject = voice.hero(story.cast[PLAYER].name), voice.subject(story.cast[PLAYER].name)
+        self.hero, self.openings = voice.hero(story.cast[PLAYER].name), Openings(story, voice)
         self.others = [character.name for character in story.cast[1:]]
         self.length = f"{voice.words} to {round(1.4 * voice.words)} words"
         # A small model writes short scenes, and rambles if it is made to go on. A paragraph of its own does better.
@@ -80,7 +77,8 @@ class _ScenePrompt:
             yield "This time, each result settles the matter."
 
     def _ending_instruction(self) -> Iterator[str]:
-        yield f"Write the ending in {self.length}, in full and simple sentences, with no moral."
+        length = f" in {self.length}" * self.story.roomy
+        yield f"Write the ending{length}, in full and simple sentences, with no moral."
         yield f"Go on from that result to what becomes of {' and '.join(self.others)}, and of {self.hero}."
 
     def _variants_note(self) -> Iterator[str]:
@@ -161,51 +159,52 @@ class _ScenePrompt:
             return prose.sentences(1, 4 * least + 4)
         return self.voice.starting(starts, prose.sentences(least, most))
 
-    def _variant_openings(self, variant: Variant) -> list[str]:
-        """Return the ways to start a variant. Given a free start, a small model adds events that undo the scene."""
-        deed = re.sub(r"^You\b", "you", self._condition(variant.needs))
-        if self.scene.options:
-            return [f"Ever since {deed}, {name} {_HAS[self.voice.tense]}" for name in self.others]
-        return [f"{name} {verb} that {deed}," for name in self.others for verb in _MEMORIES[self.voice.tense]]
-
-    def _reaction_opening(self, reaction: Reaction) -> str:
-        """Return the first words of a reaction. Unless it starts with the player, a small model skips the deed.
-
-        Where an arc says that the clue is shown, or that someone else acts, the reaction starts with that.
-        """
-        if reaction.aim and self.story.clue and self.story.clue.lower() in reaction.aim.lower():
-            verb = "took" if self.voice.tense == "past" else "takes" if self.voice.person == "third" else "take"
-            return f"{self.subject} {verb} out"
-        return next((name for name in self.others if reaction.aim.startswith(f"{name} ")), self.subject)
-
     def lines(self) -> Iterator[Line]:
         """Yield the lines of the reply."""
-        scene, story, reminder = self.scene, self.story, self.voice.reminder
+        scene, reminder = self.scene, self.voice.reminder
         if self._needs_notes:
             yield Line("Notes", prose.sentences(1, 12), scene, "notes")
         yield Line(f"Title{reminder}", prose.TITLE, scene, "title", prose.as_title)
-        if self._starts_with_place:
-            yield Line(f"Place{reminder}", self._sentences(2, 3), scene, "place")
-        least = round(self.voice.words / SENTENCE_WORDS)
-        yield Line(("Scene" if scene.options else "Ending") + reminder, self._sentences(least, 2 * least + 1), scene)
+        yield from self._scene_lines() if scene.options else self._ending_lines()
         for number, variant in enumerate(scene.variants, 1):
-            pattern = self._sentences(1, 2, self._variant_openings(variant))
-            yield Line(self._variant_label(number, variant) + reminder, pattern, variant)
-        adjectives = one_of(*poles(story))
+            starts = self.openings.variant(self._condition(variant.needs), in_ending=not scene.options)
+            is_held = self.voice.holds_openings and not self.story.graph
+            pattern = self.voice.starting(starts, prose.SHORT_CLAUSE) if is_held else self._sentences(1, 2)
+            yield Line(self._variant_label(number, variant) + reminder, pattern, variant, tidy=prose.as_sentence)
         for number, option in enumerate(scene.options, 1):
-            # Left to itself, a small model offers a nod and a shake of the head.
-            command, past = verbs("" if story.graph else option.aim)
-            deed = self.voice.starting([command] * bool(command), prose.CLAUSE)
-            yield Line(self._option_label(number, option) + reminder, deed, option, tidy=prose.as_option)
-            for name in option.reactions[0].sets if not story.graph else ():
-                fact = self.voice.starting([f"{self.subject} {past}".strip()], prose.CLAUSE)
-                yield Line(f"Fact {number}{reminder}", fact, story.facts[name], tidy=prose.as_statement)
-            for reaction in self._reactions_as_asked(option):
-                pattern = self._sentences(2, 6, [self._reaction_opening(reaction)])
-                yield Line(self._result_label(number, option, reaction) + reminder, pattern, reaction)
-            # Held to a list that it has not seen, a model takes any word that starts like its own. Shown the list
-            # any sooner, it uses the words in its prose.
-            listed = f"one of {', '.join(poles(story))}" * (number == 1)
-            yield Line(labelled(f"Trait {number}", listed), adjectives, option, "shows", str.lower)
-            if story.full:
-                yield Line(f"Feeling {number}", adjectives, option, "stirs", str.lower)
+            yield from self._option_lines(number, option)
+
+    def _scene_lines(self) -> Iterator[Line]:
+        scene, reminder, least = self.scene, self.voice.reminder, round(self.voice.words / SENTENCE_WORDS)
+        if self._starts_with_place:
+            alone = scene.aim and not self.story.is_climax(scene)
+            company = f"only {self.values['character']} is with {self.hero}" if alone else ""
+            yield Line(labelled("Place", company) + reminder, self._sentences(2, 3), scene, "place")
+        yield Line(f"Scene{reminder}", self._sentences(least, 2 * least + 1), scene)
+
+    def _ending_lines(self) -> Iterator[Line]:
+        """Yield an ending's lines. A small writer that is left to run on soon contradicts itself, so it gets two."""
+        scene, reminder, least = self.scene, self.voice.reminder, round(self.voice.words / SENTENCE_WORDS)
+        if self.story.roomy:
+            yield Line(f"Ending{reminder}", self._sentences(least, least), scene)
+            return
+        yield Line(f"Ending{reminder}", self._sentences(max(1, least - 3), least - 2 or 1), scene, "place")
+        fate = self._sentences(1, 2, [self.openings.subject])
+        yield Line(labelled("Afterwards", f"what becomes of {self.hero}") + reminder, fate, scene)
+
+    def _option_lines(self, number: int, option: Option) -> Iterator[Line]:
+        story, starting, reminder = self.story, self.voice.starting, self.voice.reminder
+        deed = starting(self.openings.option(option), prose.CLAUSE)
+        yield Line(self._option_label(number, option) + reminder, deed, option, tidy=prose.as_option)
+        for reaction in self._reactions_as_asked(option):
+            pattern = self._sentences(2, 6, self.openings.reaction(option, reaction))
+            yield Line(self._result_label(number, option, reaction) + reminder, pattern, reaction)
+        for name in option.reactions[0].sets if not story.graph else ():
+            fact = starting(self.openings.fact(option), prose.CLAUSE if story.roomy else prose.SHORT_CLAUSE)
+            yield Line(f"Fact {number}{reminder}", fact, story.facts[name], tidy=prose.as_statement)
+        # Held to a list that it has not seen, a model takes any word that starts like its own. Shown the list any
+        # sooner, it uses the words in its prose.
+        adjectives, listed = one_of(*poles(story)), f"one of {', '.join(poles(story))}" * (number == 1)
+        yield Line(labelled(f"Trait {number}", listed), adjectives, option, "shows", str.lower)
+        if story.full:
+            yield Line(f"Feeling {number}", adjectives, option, "stirs", str.lower)

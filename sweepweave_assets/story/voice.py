@@ -62,6 +62,7 @@ class Voice:
         self.house_rules = " ".join(filter(None, [rules, age, config.notes]))
         # The example would pull against another language or the batch's own prompts, and would limit a strong model.
         self.by_example = self.language == "en" and not config.prompts and not roomy
+        self.holds_openings = self.language == "en" and not roomy
         self.in_language = "" if self.language == "en" else f" in {language_name(self.language)}"
         # A small model answers an English label in English, whatever it was told before.
         self.reminder = self.in_language and f" ({self.frame.in_language or self.in_language.strip()})"
@@ -108,7 +109,7 @@ class Voice:
 
     def starting(self, starts: Sequence[str], rest: Pattern) -> Pattern:
         """Return a pattern that holds a small writer to one of these English openings, or else `rest` alone."""
-        return sequence(one_of(*starts), " ", rest) if starts and self.language == "en" and not self.roomy else rest
+        return sequence(one_of(*starts), " ", rest) if starts and self.holds_openings else rest
 
     def introduction(self, name: str, role: str) -> str:
         """Return the opening's first line. A role that ran on to its limit of words is left out, as it has no end."""

@@ -117,7 +117,7 @@ def _story_values(pattern, label, chance):
         shapes += [f"You {predicate}." for predicate in _PREDICATES]
         shapes = chance.sample(shapes, len(shapes))
         sentences = [_fill(shape, chance) for shape in shapes * 3]
-        least = 4 if label.startswith(("Scene", "Ending")) else 2 if label.startswith("Result") else 1
+        least = 4 if label.startswith("Scene") else 2 if label.startswith(("Result", "Ending")) else 1
         yield from (" ".join(sentences[:count]) for count in range(least, len(sentences)))
 
 

@@ -369,6 +369,18 @@ def test_an_arc_fixes_how_its_facts_and_its_proof_start():
     proven, unproven = climax.options[0].reactions
     assert proven.needs == {kept.id: True} and proven.text.startswith("You take out ")
     assert not unproven.text.startswith("You take out ")
+    assert [option.text.split()[0] for option in clue.options] == ["Keep", "Destroy"]
+    ending = story.scene(unproven.to[0])
+    assert ending.text.startswith("You ") and ending.variants
+    assert all(f" that you {story.facts[min(v.needs)].text[4:]}, and " in v.text for v in ending.variants)
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"density": "full"}, {"language": "fr"}, {"style": {"person": "third", "words": 30}}]
+)
+def test_the_mock_writer_keeps_to_every_form(keys):
+    draft = fill_draft(Draft(config_of(**keys)))
+    assert all(step.form.admits(draft.replies[step.id]) for step in draft.steps())
 
 
 def test_a_label_inside_a_line_spoils_the_reply():

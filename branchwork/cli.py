@@ -22,6 +22,7 @@ class _Commands(click.Group):
         return importlib.import_module(f"{commands.__name__}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run a subcommand, and turn expected failures, such as a full disk or an unusable file, into short errors."""
         try:
             return super().invoke(ctx)
         except BranchworkError as error:

@@ -25,6 +25,7 @@ def daemon() -> Iterator[None]:
     with path.open("ab") as log, supervised(command, stdout=log, stderr=log) as process:
 
         def report_death() -> None:
+            """Wait for the daemon to end, and warn the user unless this command is ending too."""
             process.wait()
             if not leaving.is_set():
                 click.echo(f"Dagster's daemon has stopped, and with it the schedules; {path} says why.", err=True)

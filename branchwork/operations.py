@@ -70,6 +70,7 @@ def spending_reporter(tables: Tables, batch_id: str) -> Callable[[], str]:
     earlier_runs = generations.scan(batch_id).select(pl.col("run_id").unique()).collect().to_series().implode()
 
     def report() -> str:
+        """Say how many tokens this run's writing has taken so far, and what they cost if prices are set."""
         new = generations.scan(batch_id).filter(~pl.col("run_id").is_in(earlier_runs))
         stored = Usage(*new.select("prompt_tokens", "decoded_tokens").sum().collect().row(0))
         here = written_tokens - before

@@ -92,6 +92,7 @@ def in_words(entries: Sequence[Line], every: bool) -> str:
     """Format the entries of `status` for a person. Unless `every` is set, older finished batches are left out."""
 
     def of(kind: str, **wanted: str) -> list[Line]:
+        """Return the status entries of one kind whose fields have the wanted values."""
         return [entry for entry in entries if entry["kind"] == kind and wanted.items() <= entry.items()]
 
     worlds = {"Worlds": "worlds", "Accepted": "accepted", "Tokens": "tokens", "Tokens/s": "decoded_tokens_per_second"}
@@ -110,6 +111,7 @@ def in_words(entries: Sequence[Line], every: bool) -> str:
 
 
 def _table(title: str, batches: list[Line], columns: dict[str, str], every: bool) -> list[str]:
+    """Lay out batches as a table, then their errors. Older ones that are done or not run need `every` to be shown."""
     if not batches:
         return []
     first = 0 if every else len(batches) - LATEST_BATCHES
@@ -127,6 +129,7 @@ def _table(title: str, batches: list[Line], columns: dict[str, str], every: bool
 
 
 def _totals_in_words(title: str, entry: Line) -> list[str]:
+    """Say how many worlds have been accepted, for how many tokens, and what remains to reach the target."""
     target = f" of {entry['target']:,}" if entry["target"] else ""
     lines = [
         f"{title}: {entry['accepted']:,}{target} worlds accepted, from {entry['worlds']:,} "

@@ -31,10 +31,12 @@ class Pipeline:
     job: str
 
     def _part(self, module: str, name: str) -> Any:
+        """Import a name from one of the modules of this pipeline's package."""
         return getattr(importlib.import_module(f"{self.name}_assets.{module}"), name)
 
     @cached_property
     def defs(self) -> dg.Definitions:
+        """The pipeline's Dagster definitions, imported on first use."""
         return self._part("definitions", "defs")
 
     def store(self, tables: Tables) -> Batches[Any]:
@@ -43,10 +45,12 @@ class Pipeline:
 
     @cached_property
     def roots(self) -> DefinitionAssets:
+        """The assets that hold a batch's definition, on which the pipeline's other assets depend."""
         return self._part("defs.definition", "ROOTS")
 
     @property
     def partitions(self) -> BatchPartitions:
+        """The pipeline's Dagster partitions, one for each batch."""
         return self.roots.partitions
 
     @property

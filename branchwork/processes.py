@@ -33,4 +33,5 @@ def supervised(command: list[str], **options: Any) -> Iterator[subprocess.Popen[
 
 
 def _leave(number: int, _frame: object) -> None:
+    """Exit on a signal with the shell's usual status for it, so that clean-up code runs."""
     sys.exit(128 + number)

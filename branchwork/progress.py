@@ -42,6 +42,7 @@ def progress_bars(spent: Callable[[], str] | None = None) -> Iterator[None]:
 
 @contextmanager
 def _bars() -> Iterator[None]:
+    """Show a progress bar for each task while the block runs."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     tasks: dict[str, TaskID] = {}
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2) as bars:
@@ -57,6 +58,7 @@ def _bars() -> Iterator[None]:
 
 @contextmanager
 def _lines(spent: Callable[[], str] | None) -> Iterator[None]:
+    """Print a line of progress at intervals while the block runs, with what `spent` says of the cost."""
     tasks: dict[str, _Task] = {}
     ended = threading.Event()
 
@@ -65,6 +67,7 @@ def _lines(spent: Callable[[], str] | None) -> Iterator[None]:
         task.done, task.total = round(done, 6), total
 
     def report() -> None:
+        """Print the unfinished tasks at intervals, until the block ends."""
         while not ended.wait(LINE_SECONDS):
             going = [f"{label}: {task}." for label, task in list(tasks.items()) if task.done < task.total]
             print(

@@ -42,6 +42,7 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
     text = ""
 
     def on_piece(piece: str) -> None:
+        """Pass on a piece of the streamed reply, or end the answer early once there is enough text."""
         nonlocal text
         text += piece
         if question.enough(text):
@@ -51,6 +52,7 @@ def ask(model: LanguageModel, question: Question, on_text: Callable[[str], objec
             on_text(piece)
 
     def on_done(decoding: Future[Reply]) -> None:
+        """Complete the answer with the model's reply, or with ModelUnavailable if it failed."""
         with suppress(InvalidStateError):
             if decoding.cancelled():
                 answer.set_exception(ModelUnavailable("The model was closed before it replied; try again."))

@@ -34,4 +34,5 @@ def share_of(paragraph: str, suggestion: str | None) -> str | None:
 
 
 def _word_pairs(text: list[str]) -> set[tuple[str, str]]:
+    """Return the pairs of neighbouring words, except those made only of words such as `of` and `the`."""
     return {pair for pair in pairwise(text) if not prose.FUNCTION_WORDS.issuperset(pair)}

@@ -49,6 +49,7 @@ class LoreEntry:
 
     @property
     def names(self) -> list[str]:
+        """The entry's main name, followed by its aliases."""
         return [self.entity_name, *self.aliases]
 
     @property
@@ -58,6 +59,7 @@ class LoreEntry:
 
     @property
     def needs_description(self) -> bool:
+        """Whether the entry has quotes, and neither the model nor a writer has described it yet."""
         return bool(self.quotes) and not self.described and "description" not in self.edited
 
     @property
@@ -104,6 +106,7 @@ def cite(lore: Sequence[LoreEntry], texts: Mapping[int, str]) -> list[LoreEntry]
 
 
 def _with_citations(entry: LoreEntry, found: list[int], texts: Mapping[int, str]) -> LoreEntry:
+    """Update an entry's cited lines and quotes, given that of the lines in `texts` only those `found` mention it."""
     others = [line_id for line_id in entry.source_lines if line_id not in texts]
     if not found and others and len(others) == len(entry.source_lines):
         return entry

@@ -34,6 +34,7 @@ def write(lore: Sequence[LoreEntry], model: NameModel) -> dict[str, Any]:
 
 
 def _world_info_entry(uid: int, entry: LoreEntry, model: NameModel) -> dict[str, Any]:
+    """Convert a lore entry to an entry of a SillyTavern lorebook (World Info)."""
     return {
         "uid": uid,
         "displayIndex": uid,
@@ -59,10 +60,12 @@ def _world_info_entry(uid: int, entry: LoreEntry, model: NameModel) -> dict[str,
 
 
 def _without_macros(text: str) -> str:
+    """Break up `{{`, which SillyTavern would read as the start of a macro."""
     return re.sub(r"\{(?=\{)", "{ ", text)
 
 
 def _split_keys(value: Any) -> Any:
+    """Read an entry's keywords, given as a list or as one string with commas."""
     return value.split(",") if isinstance(value, str) else value or []
 
 
@@ -151,6 +154,7 @@ def read(data: bytes) -> tuple[list[dict[str, Any]], int]:
 
 
 def _parse_entries(content: Any) -> list[_Imported]:
+    """Return the entries in the JSON of a lorebook or a character card."""
     if isinstance(content, dict):
         content = content.get("data", content)
     if isinstance(content, dict) and "entries" not in content and content.keys() & {"name", "char_name"}:

@@ -108,6 +108,7 @@ class NameFinder:
         return sorted([*self._find_spaced_names(text), *unspaced], key=lambda mention: mention.start)
 
     def _find_spaced_names(self, text: str) -> Iterator[Mention]:
+        """Yield the mentions of names in scripts that put spaces between words, preferring the longest name."""
         tokens = list(_CASED_WORD.finditer(text))
         words = [token[0].casefold() for token in tokens]
         free = 0
@@ -123,6 +124,7 @@ class NameFinder:
                     break
 
     def _is_mention(self, spelling: str, span: list[regex.Match[str]], words: list[str], index: int) -> bool:
+        """Return whether words that spell a name are used as that name, going by their capitals and neighbours."""
         if not all(_JOINS.fullmatch(a.string, a.end(), b.start()) for a, b in itertools.pairwise(span)):
             return False
         if self._casual:
@@ -155,6 +157,7 @@ def _forms(word: str) -> set[str]:
 
 
 def _unspaced_pattern(name: str) -> str:
+    """Return a regular expression for a name in a script where spaces do not mark off names, such as Japanese."""
     spelt = regex.escape(name)
     if regex.fullmatch(r"[\p{Katakana}ー]+", name):
         return rf"(?<![\p{{Katakana}}ー]){spelt}(?![\p{{Katakana}}ー])"

@@ -43,6 +43,7 @@ class _Model:
             int8.quantise(self.model)
 
     def tag(self, texts: Sequence[str]) -> Iterator[list[Tag]]:
+        """Yield, for each text, the words that the model takes for parts of names, with their labels."""
         import torch
 
         for start in range(0, len(texts), BATCH):
@@ -59,6 +60,7 @@ class _Model:
                 yield sorted(tag for tag in tags if tag.label != "O")
 
     def _likeliest_tag(self, span: tuple[int, int], chances: list[float]) -> Tag:
+        """Return a word's likeliest label, counting the start and the inside of a name as one label."""
         totals = dict.fromkeys(self.labels, 0.0)
         for label, chance in zip(self.labels, chances, strict=True):
             totals[label] += chance
@@ -67,12 +69,14 @@ class _Model:
 
 @cache
 def _cached_tagger(name: str) -> Callable[[Iterable[str]], dict[str, list[Tag]]]:
+    """Return a function that tags the names in texts, loads its model on first use and remembers its results."""
     load = cache(lambda: _Model(name))
     return memoized(lambda texts: load().tag(texts))
 
 
 @cache
 def _vocabulary(name: str) -> frozenset[str]:
+    """Return the set of tokens that the name model's tokenizer knows."""
     transformers, folder = import_transformers(), locate(name).folder
     with loading():
         return frozenset(transformers.AutoTokenizer.from_pretrained(folder).get_vocab())

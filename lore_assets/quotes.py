@@ -49,6 +49,7 @@ def as_description(quotes: Sequence[Quote]) -> str:
 
 
 def _descriptiveness(sentence: str, mention: Mention) -> int:
+    """Score how much a sentence is likely to say about a name in it. Narration that describes it scores highest."""
     described = 2 * bool(_DESCRIBED.match(sentence, mention.end)) + bool(_INTRODUCED.search(sentence[: mention.start]))
     return (
         described + 2 * (not _SPOKEN.search(sentence)) + (len(sentence) >= 60) - 2 * (len(sentence) > HANDY_CHARACTERS)

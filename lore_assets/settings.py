@@ -16,6 +16,7 @@ class LoreSettings(EnvironmentSettings):
 
     @property
     def name_model(self) -> NameModel:
+        """The token classifier that finds names in the story's text."""
         return NameModel(self.lore_name_model)
 
     def context_tokens(self, model: LanguageModel) -> int:
@@ -30,4 +31,5 @@ class LoreSettings(EnvironmentSettings):
 
 
 def _in_process(model: LanguageModel) -> bool:
+    """Return whether a model runs in this process rather than on a server."""
     return model.backend == "transformers"

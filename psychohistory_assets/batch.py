@@ -20,6 +20,7 @@ _RELEASED = {"HuggingFaceTB/SmolLM2-": date(2024, 11, 1)}
 
 
 def _listed(value: Any) -> Any:
+    """Wrap a single string in a list, so that a key may be given one value or several."""
     return [value] if isinstance(value, str) else value
 
 

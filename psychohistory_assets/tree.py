@@ -57,6 +57,7 @@ def read_tree(data: Any) -> Node:
 
 
 def _children(parent: dict[str, Any], depth: int) -> list[Node]:
+    """Read and check the children of a node in a tree's JSON, with everything below them."""
     listed = parent.get("children") or []
     if not isinstance(listed, list) or not all(isinstance(child, dict) for child in listed):
         raise ValueError("`children` must be a list of objects")
@@ -71,6 +72,7 @@ def _children(parent: dict[str, Any], depth: int) -> list[Node]:
 
 
 def _probability(value: Any, what: str) -> float:
+    """Return a value that must be a number from 0 to 1. `what` names its event in the error."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise ValueError(f"the probability of {what} is {value!r:.30}, and must be a number from 0 to 1")
     return float(value)

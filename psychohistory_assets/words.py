@@ -37,4 +37,5 @@ def main_verb(headline: str) -> str:
 
 
 def _is_sentence_case(text: str) -> bool:
+    """Return whether a text has ordinary lower-case words, unlike a headline that capitalises each one."""
     return re.search(r"\s[a-z]{4}", text) is not None

@@ -184,6 +184,7 @@ def _store_of(tables: "Tables", batch_id: str, name: str | None) -> "Batches[Any
 
 
 def _pipeline_of(tables: "Tables", batch_id: str, name: str | None) -> "Pipeline":
+    """Return the pipeline that a batch belongs to."""
     from branchwork.pipelines import PSYCHOHISTORY, SWEEPWEAVE
 
     return SWEEPWEAVE if _store_of(tables, batch_id, name).pipeline == SWEEPWEAVE.name else PSYCHOHISTORY

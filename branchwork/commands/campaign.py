@@ -54,6 +54,7 @@ def stop(name: str, as_json: bool) -> None:
 
 
 def _report(record: Any, words: str, as_json: bool) -> None:
+    """Print a campaign's name, state and target as JSON, or else print `words`."""
     if as_json:
         print_json({"campaign": record.name, "state": record.state, "target": record.campaign.target})
     else:

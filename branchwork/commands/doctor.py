@@ -18,6 +18,7 @@ def command(full: bool, size: int, as_json: bool) -> None:
     from branchwork.doctor.trial import trial
 
     def shown(result: CheckResult) -> bool:
+        """Print one check's result, and return whether it passed."""
         if as_json:
             print_json(vars(result))
         else:

@@ -22,6 +22,7 @@ _CLOSINGS = {
 
 
 def _parse_choices(_context: click.Context, _parameter: click.Parameter, text: str) -> list[int]:
+    """Read option numbers such as `2,0` into a list."""
     try:
         return [int(part) for part in text.replace(",", " ").split()]
     except ValueError:
@@ -61,11 +62,13 @@ def command(file: Path, choices: list[int], as_json: bool) -> None:
 
 
 def _wrapped(text: str, first: str = "") -> str:
+    """Wrap text to the terminal's width, with `first` before its first line and the other lines indented to match."""
     width = max(40, min(shutil.get_terminal_size().columns - 1, 90))
     return textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * len(first)) or first
 
 
 def _say(text: str) -> None:
+    """Print a passage of the story, wrapped and followed by a blank line, unless it is empty."""
     from sweepweave_assets.storyworld.wording import readable
 
     if text := readable(text):

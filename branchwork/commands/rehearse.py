@@ -42,6 +42,7 @@ def command(file: Path, runs: int, seed: int, as_json: bool) -> None:
 
 
 def _section(heading: str, lines: list[str]) -> None:
+    """Print a heading and its lines, or nothing if there are no lines."""
     if lines:
         print_text("\n".join(["", heading, *lines]))
 
@@ -54,6 +55,7 @@ def _line(name: str, share: float, *remarks: str) -> str:
 
 
 def _endings(report: dict[str, Any]) -> list[str]:
+    """Return a line for each ending, with the share of playthroughs that reach it and any warning."""
     from sweepweave_assets.storyworld.balance import FLAGS
 
     flags = {flag["ending"]: FLAGS[flag["flag"]] if flag["share"] else "never reached" for flag in report["flags"]}
@@ -74,5 +76,6 @@ def _gates_to_show(report: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _gate(gate: dict[str, Any]) -> str:
+    """Return a line that says how often a gate (a condition on what a player can reach) was open."""
     remark = {None: "never tested", 0: "never open", 1: "always open"}.get(gate["open"], "")
     return _line(f"{gate['kind']} {gate['id']}", gate["open"] or 0, remark)

@@ -74,5 +74,6 @@ def command(
 
 
 def _section(heading: str, lines: list[str]) -> None:
+    """Print a heading and its lines as a list, or nothing if there are no lines."""
     if lines:
         print_text("\n".join([heading, *(f"  - {line}" for line in lines), ""]))

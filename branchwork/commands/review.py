@@ -133,6 +133,7 @@ def _show(world: "StoredWorld", action: str | None, as_json: bool) -> None:
 
 
 def _show_batches(tables: "Tables", as_json: bool) -> None:
+    """Print how many worlds of each batch are accepted, unscored, edited and decided by a reviewer."""
     from branchwork.output import aligned
     from sweepweave_assets.review.listing import Listing
 

@@ -46,6 +46,7 @@ def command(batch: str, size: int | None, replace: bool, mix: bool, estimate: bo
 
 
 def _in_words(summary: dict[str, Any]) -> str:
+    """Return a finished batch's summary as sentences, with the commands to try next."""
     batch_id = summary["batch_id"]
     lines = [
         f"Batch {batch_id}: {summary['generated']:,} generated, {summary['reused']:,} reused, "

@@ -97,12 +97,14 @@ def _submit_all(scorer: "Scorer", paths: list[Path]) -> Iterator[tuple[Path, str
 
 
 def _print_json(path: Path, verdict: "Verdict", compared: "Preference | None") -> None:
+    """Print a world's score, and any comparison with another world, as one line of JSON."""
     figures = {key: value for key, value in asdict(verdict).items() if key not in ("title", "signature")}
     preference = {"preferred": compared.win, "reasons": compared.reasons} if compared else {}
     print_json({"file": str(path), **figures, "accepted": verdict.accepted, **preference})
 
 
 def _print_text(path: Path, verdict: "Verdict", compared: "Preference | None") -> None:
+    """Print a world's score, its components and its flaws, and any comparison with another world."""
     from sweepweave_assets.scoring.verdict import MAXIMUM, WEIGHTS
 
     held = f" ({', '.join(verdict.faults)})" if verdict.faults else ""

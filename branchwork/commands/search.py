@@ -43,6 +43,7 @@ def command(words: tuple[str, ...], passages: bool, as_json: bool, **options: An
 
 
 def _transition_line(hit: dict[str, Any]) -> str:
+    """Format a search result that is a change of state: what changes, between which encounters, and by what choice."""
     operator = hit["operator"]
     target = f"{hit['character_name']}'s {operator['property']}" if operator["character"] else operator["property"]
     moved = "never reached"
@@ -58,4 +59,5 @@ def _transition_line(hit: dict[str, Any]) -> str:
 
 
 def _passage_line(hit: dict[str, Any]) -> str:
+    """Format a search result that is a passage, with its score, ID and source."""
     return f"{hit['score']:.3f} {hit['passage_id']} [{hit['source']}] | {hit['text']}"

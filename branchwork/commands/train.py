@@ -66,6 +66,7 @@ def command(batch: str, preset: str | None, stop_after: str, as_json: bool) -> N
 
 
 def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Return a training stage's metadata without its charts."""
     return {name: value for name, value in metadata.items() if not name.endswith("_curve")}
 
 
@@ -102,9 +103,11 @@ def _describe(result: dict[str, Any]) -> None:
 
 
 def _ranged(row: dict[str, Any], name: str, style: str = ".3f") -> str:
+    """Format a row's figure with its confidence interval, or return an empty string if the row lacks it."""
     return ranged(row[name], row[f"{name}_interval"], style) if name in row else ""
 
 
 def _change(stage: dict[str, Any], measure: str) -> str:
+    """Say what a measure was before and after a training stage."""
     before, after = stage[f"{measure}_before"], stage[f"{measure}_after"]
     return "unknown, since no held-out step fits" if before is None else f"{before:.3f} to {after:.3f}"

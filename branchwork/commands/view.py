@@ -45,6 +45,7 @@ def command(subject: str, output: Path | None, scored: bool, opened: bool | None
 
 
 def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
+    """Write the HTML report of one world file, scoring it if asked, and return the report's path."""
     from sweepweave_assets.publishing.report.exhibit import Exhibit
     from sweepweave_assets.publishing.report.page import world_page
     from sweepweave_assets.storyworld import parse_world
@@ -70,6 +71,7 @@ def _view_file(file: Path, output: Path | None, scored: bool) -> Path:
 
 
 def _view_training(name: str, output: Path | None) -> Path:
+    """Write the HTML report of a batch's training, and return its path."""
     from branchwork_resources.storage.tables import Tables
     from sweepweave_assets.batch import WorldBatches
     from sweepweave_assets.publishing.report.training import write_training_report

@@ -32,6 +32,7 @@ def deploy(cluster: Cluster) -> list[str]:
 
 
 def _apply(cluster: Cluster, objects: list[Manifest]) -> list[str]:
+    """Create or update these objects in the cluster with `kubectl apply`."""
     options = ("--server-side", "--field-manager=branchwork", "--force-conflicts", "--filename=-")
     return _kubectl(cluster, "apply", *options, objects=objects)
 

@@ -62,6 +62,7 @@ def volume_claimer(cluster: Cluster) -> Manifest:
 
 
 def _from_templates(cluster: Cluster) -> list[Manifest]:
+    """Return the Kubernetes objects for access and storage, filled in from their templates."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "manifests"), undefined=jinja2.StrictUndefined
     )
@@ -84,6 +85,7 @@ def _instance(cluster: Cluster) -> dict[str, Any]:
     """Return the deployment's dagster.yaml, which launches each run as a Kubernetes Job."""
 
     def setting(name: str, default: int | None) -> Any:
+        """Return the cluster file's value for a `BRANCHWORK_*` setting, or the default."""
         return cluster.settings.get(f"BRANCHWORK_{name.upper()}", default)
 
     limits = InstanceSettings(gpu_slots=setting("gpu_slots", SLOTS_AT_SCALE), max_runs=setting("max_runs", None))
@@ -138,6 +140,7 @@ def _dagster_pod(
 
 
 def _vllm_pod(cluster: Cluster) -> dict[str, Any]:
+    """Return the pod spec of the long-running vLLM server, with its health checks."""
     command = ["python", "-m", "branchwork_resources.compute.vllm_server", "0.0.0.0"]
     health = {"httpGet": {"path": "/health", "port": STANDING_PORT}, "periodSeconds": 10, "timeoutSeconds": 5}
     probes = {"startupProbe": health | {"failureThreshold": 360}, "livenessProbe": health | {"failureThreshold": 6}}
@@ -168,4 +171,5 @@ def _service(
 
 
 def _named(name: str) -> Manifest:
+    """Return the metadata that names a Kubernetes object `branchwork-NAME`."""
     return {"metadata": {"name": f"branchwork-{name}"}}

@@ -199,4 +199,5 @@ def _on_gpu(models: Models) -> bool:
 
 
 def _writer(models: Models) -> str:
+    """Return the name of the model that will write worlds."""
     return models.settings.model or WRITER_MODEL

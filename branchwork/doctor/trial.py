@@ -67,6 +67,7 @@ def _command(home: Path, *arguments: str) -> dict[str, Any] | None:
 
 
 def _failed(check: str) -> CheckResult:
+    """Return the result to show for a check when the trial batch has failed."""
     return CheckResult(check, False, "The trial batch failed", "fix the cause that it printed on standard error.")
 
 

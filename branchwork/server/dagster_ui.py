@@ -13,6 +13,7 @@ from branchwork_resources.web.reports import ROUTE, report_files
 
 
 def _with_reports(*arguments: Any, **options: Any) -> Starlette:
+    """Create Dagster's web application, with a route added that serves the report files."""
     app = create_app_from_workspace_process_context(*arguments, **options)
     app.router.routes.insert(0, Mount(ROUTE, Guard(report_files(Tables()))))
     return app

@@ -44,6 +44,7 @@ class Guard:
         self._cookie = digest("cookie", token, length=64)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse a request that is cross-site, unauthenticated or too large, and pass any other to the application."""
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
 
@@ -107,6 +108,7 @@ def _refuse_too_large(request: HTTPConnection) -> Response | None:
 
 
 def _hostname(host: str) -> str:
+    """Return a Host header's name without its port, or an empty string if the header is malformed."""
     try:
         return "" if "@" in host else urlsplit(f"//{host}").hostname or ""
     except ValueError:
@@ -114,8 +116,10 @@ def _hostname(host: str) -> str:
 
 
 def _same(given: str, secret: str) -> bool:
+    """Compare a value with a secret in constant time."""
     return hmac.compare_digest(given.encode(), secret.encode())
 
 
 def _refusal(status: int, detail: str) -> Response:
+    """Return a JSON error response."""
     return JSONResponse({"detail": detail}, status)

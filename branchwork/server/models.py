@@ -17,6 +17,7 @@ class SharedModels:
         self._lock = threading.Lock()
 
     def __call__(self, name: str | None = None, revision: str | None = None) -> LanguageModel:
+        """Return the named model, or the default one, opening it the first time that it is asked for."""
         key = name or self.models.default_name(), revision
         with self._lock:
             if key not in self._open:

@@ -20,12 +20,14 @@ class ServeSettings(EnvironmentSettings):
     @field_validator("serve_token")
     @classmethod
     def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
+        """Refuse an access token that is too short."""
         if token and len(token.get_secret_value()) < SHORTEST_TOKEN:
             raise ValueError(f"use at least {SHORTEST_TOKEN} characters, such as `openssl rand -hex 16` prints")
         return token
 
     @property
     def token(self) -> str | None:
+        """The secret that clients must give to use the server, as plain text, or None if none is set."""
         return self.serve_token.get_secret_value() if self.serve_token else None
 
 

@@ -93,10 +93,12 @@ class Candidates:
             in_scene.update(dict.fromkeys(nearby, SCENE_WEIGHT * rarity))
 
         def place_score(place: float) -> float:
+            """Score a place in the story by its nearness to the sentence, and by the shared rare words around it."""
             nearness = max(0, math.log(NEAR_LINES / (3 + abs(place - own.place))))
             return in_scene[int(place)] + NEARNESS_WEIGHT * nearness
 
         def shared_rarity(text: str) -> float:
+            """Add up the rarity of the words that a text shares with the sentence."""
             return sum(rarities[word] for word in set(prose.content_stems(text)))
 
         numbers = set(heapq.nlargest(LINES_BY_WORDS, in_scene, lambda number: in_line[number] + place_score(number)))

@@ -106,11 +106,13 @@ def _pieces(sentence: str) -> list[str]:
 
 
 def _last_words(text: str, most: int) -> str:
+    """Return the end of a text, cut at a word to about `most` characters."""
     text = text.strip()
     return text if len(text) <= most else "…" + text[-most:].partition(" ")[2]
 
 
 def _first_words(text: str, most: int) -> str:
+    """Return the start of a text, cut at a word to about `most` characters."""
     text = text.strip()
     return text if len(text) <= most else text[:most].rpartition(" ")[0] + "…"
 

@@ -82,6 +82,7 @@ def confirmed_deaths(judge: JudgeSource, deaths: Sequence[Death]) -> list[Death]
 
 
 def _mentions_fact(judge: JudgeSource, excerpt: Excerpt) -> bool:
+    """Ask the judge whether an excerpt gives a lasting fact, rather than only a passing moment."""
     question = Question(excerpt.text, "", ("Fact", "Moment"), _FIND_FACT)
     return _chances(judge, [question], "Fact")[0] >= LEAST_CHANCE_OF_FACT
 
@@ -95,6 +96,7 @@ def _ruled_out(judge: JudgeSource, pairs: Sequence[tuple[Excerpt, Excerpt]], cer
     asked = [_claim_question(*pair) for pair in pairs]
 
     def is_seconded(question: Question, first: float) -> bool:
+        """Return whether a differently worded question, averaged with the first answer, confirms the contradiction."""
         seconds = (
             _chances(judge, [replace(question, question=text, answers=("Yes", "No"))], answer)[0]
             for text, answer in _SECOND_OPINIONS
@@ -106,22 +108,26 @@ def _ruled_out(judge: JudgeSource, pairs: Sequence[tuple[Excerpt, Excerpt]], cer
 
 
 def _claim_question(other: Excerpt, claim: Excerpt) -> Question:
+    """Build the question of whether a claim is true, false or unknown, given another passage."""
     lead = f"Just before the claim: {claim.lead}\n" if claim.lead else ""
     context = f"Passage: {other.passage}\n\n{lead}Claim: {claim.text}"
     return Question(context, "True, False or Unknown?", ("False", "True", "Unknown"), _CHECK_CLAIM)
 
 
 def _has_died(judge: JudgeSource, death: Death) -> bool:
+    """Ask the judge whether the earlier excerpt says that the character really died."""
     question = _about(death.told, f"Does it say that {death.character} has really died?")
     return _chances(judge, [question], "Yes")[0] >= LEAST_CHANCE_OF_DEATH
 
 
 def _is_alive(judge: JudgeSource, death: Death) -> bool:
+    """Ask the judge whether the character is alive in the later excerpt."""
     question = _about(death.later, f"Is {death.character} alive in this scene, and not only remembered?")
     return _chances(judge, [question], "Yes")[0] >= LEAST_CHANCE_OF_LIFE
 
 
 def _about(excerpt: Excerpt, question: str) -> Question:
+    """Build a yes-or-no question about an excerpt, shown with the words that lead up to it."""
     return Question(f"{excerpt.lead} {excerpt.text}".strip(), question, instructions=_READ_PASSAGE)
 
 

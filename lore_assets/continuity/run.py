@@ -69,6 +69,7 @@ class Checker:
                     contradictions.record(db, story_id, line.id, list(dict.fromkeys(found)))
 
     def _candidates(self, story_id: str) -> Candidates:
+        """Return a new search of the story for passages to compare, which knows the story's current names."""
         with self.index.database.read() as db:
             lore = entries.listed(db, story_id)
         return Candidates(self.index, story_id, Cast(lore, self.name_model))

@@ -44,6 +44,7 @@ def _on_demand(database: Database, opening: Callable[[], AbstractContextManager[
 
         @cache
         def opened() -> T:
+            """Take the model's lock and open the model, on the first call only."""
             # A tick can start a run for every story, and each would otherwise hold a copy of the weights.
             held.enter_context(database.lock("model"))
             return held.enter_context(opening())

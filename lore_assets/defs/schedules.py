@@ -14,6 +14,7 @@ from lore_assets.store.database import Database
 
 
 def _job(name: str, asset: dg.AssetsDefinition, description: str) -> Any:
+    """Define a job that refreshes a story's lines and then one asset made from them."""
     # Both steps need the embedding model, so they share a process.
     return dg.define_asset_job(name, [story_lines, asset], description=description, executor_def=dg.in_process_executor)
 

@@ -25,14 +25,17 @@ class Subject:
 
     @property
     def lines(self) -> int:
+        """The number of lines in which each of the subject's names was seen, added up."""
         return sum(name.lines for name in self.names)
 
     @property
     def votes(self) -> Counter[str]:
+        """The votes for each kind, such as character or location, over all of the subject's names."""
         return sum((name.votes for name in self.names), Counter())
 
     @property
     def kind(self) -> str | None:
+        """The kind that a writer has set, or else the one with most votes, or else the one that its entry has."""
         if self.entry and ("entity_type" in self.entry.edited or not self.votes):
             return self.entry.entity_type
         return _most_voted_kind(self.votes)
@@ -42,6 +45,7 @@ class Subject:
         """The fullest of its names that the story uses more than in passing."""
 
         def rank(tally: Tally) -> tuple[bool, bool, int, int]:
+            """Rank a name for display: in common use first, then not all capitals, then longest, then most seen."""
             in_use = 4 * tally.lines >= self.lines or (_has_capital(tally) and (tally.lines >= 2 or self.lines < 10))
             return in_use, not tally.name.isupper(), len(tally.key), tally.lines
 
@@ -61,6 +65,7 @@ def group_names(
     by_word: defaultdict[str, dict[Subject, None]] = defaultdict(dict)
 
     def add(tally: Tally, subject: Subject) -> None:
+        """Give a name to a subject, and index the subject under each word of that name."""
         subject.names.append(tally)
         for word in tally.key:
             by_word[word][subject] = None
@@ -99,6 +104,7 @@ def _merge_matched(subjects: list[Subject], same: Iterable[frozenset[Key]]) -> l
 
 
 def _fullest_first_key(tally: Tally) -> tuple[bool, int, bool, int, int, str]:
+    """Return a sort key that puts capitalised names first, and the fullest names first among those."""
     name = parse(tally.name)
     return (
         not _has_capital(tally),
@@ -136,6 +142,7 @@ def _may_join(model: NameModel, tally: Tally, subject: Subject) -> bool:
 
 
 def _is_short_for_person(short: Tally, fuller: Tally) -> bool:
+    """Return whether one name could be a shorter way to name the same person as another."""
     mine, theirs = parse(short.name), parse(fuller.name)
     return mine.shortens(theirs) or (mine.words == theirs.words and theirs.shortens(mine) and bool(mine.titles))
 

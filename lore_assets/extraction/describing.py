@@ -51,6 +51,7 @@ class DescriptionRequest:
 
     @property
     def quotes(self) -> list[str]:
+        """The story's sentences about the entry, each on one line."""
         return [" ".join(sentence.split()) for _, sentence in sorted(self.entry.quotes)]
 
     @property
@@ -62,10 +63,12 @@ class DescriptionRequest:
 
     @property
     def opening(self) -> str:
+        """The words with which the description must start, such as `Mara is`."""
         return f"{self.subject[0].upper()}{self.subject[1:]} is"
 
     @property
     def form(self) -> Form:
+        """The required format of the reply: one sentence that starts with the set opening words."""
         return Form((Field("Description", sequence(self.opening, _REST_OF_SENTENCE)),))
 
     def question(self) -> Question:

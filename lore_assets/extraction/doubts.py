@@ -51,6 +51,7 @@ def open_doubts(lore: Sequence[LoreEntry], answers: Answers) -> list[Doubt]:
 
 
 def _doubts_about_kinds(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
+    """Yield a question for the judge about each entry whose kind is still uncertain."""
     for entry in lore:
         # A noun in a name often misleads: the Rusty Lantern and the Green Dragon may both be inns.
         by_noun = lexicon.NOUNS.get(name_key(entry.entity_name)[-1], "location") != "location"
@@ -61,6 +62,7 @@ def _doubts_about_kinds(lore: Sequence[LoreEntry], answers: Answers) -> Iterator
 
 
 def _doubts_about_pairs(lore: Sequence[LoreEntry], answers: Answers) -> Iterator[Doubt]:
+    """Yield a question for the judge about each pair of entries that may be the same thing."""
     asked: defaultdict[int, int] = defaultdict(int)
     for one, other, context in _possible_pairs(lore):
         kept_apart = name_keys(one.parted + other.parted) & name_keys(one.names + other.names)
@@ -101,6 +103,7 @@ def _look_alike(one: LoreEntry, other: LoreEntry) -> bool:
 
 
 def _is_short_for(word: str, whole: str) -> bool:
+    """Return whether a word is the same as another or a pet form of it, as `danny` is of `daniel`."""
     stem = regex.sub(r"(.)\1?(?:y|ie)$", r"\1", word)
     return word == whole or (len(stem) >= 3 and whole.startswith(stem))
 

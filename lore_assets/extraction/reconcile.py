@@ -65,6 +65,7 @@ def _was_deleted(subject: Subject, deleted: Collection[Key]) -> bool:
 
 
 def _updated_entry(entry: LoreEntry, subject: Subject) -> LoreEntry:
+    """Return an entry with the name, aliases and kind that the story now shows, keeping what a writer has set."""
     name = entry.entity_name if entry.edited else subject.name
     spellings = {tally.key: tally.name for tally in subject.names} | {name_key(given): given for given in entry.joined}
     spellings.pop(name_key(name), None)

@@ -128,6 +128,7 @@ def settle_doubts(
 
 
 def _open_doubts(db: sa.Connection, story_id: str) -> list[Doubt]:
+    """Return the questions about a story's names that the judge has yet to answer."""
     return open_doubts(entries.listed(db, story_id), name_answers.of_story(db, story_id))
 
 

@@ -63,6 +63,7 @@ def find_names(model: NameModel, texts: Sequence[str]) -> list[list[Sighting]]:
 
 
 def _sentences_with_capitals(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the offset and text of each sentence, or piece of a long one, whose capitals may mark a name."""
     for start, end in prose.sentence_spans(text):
         for piece in prose.split(text[start:end], PIECE_CHARACTERS):
             if any(not _is_function_word(word.casefold()) for word in _CAPITALISED.findall(piece)):
@@ -71,6 +72,7 @@ def _sentences_with_capitals(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_function_word(word: str) -> bool:
+    """Return whether a word is one such as `the` or `of`, and cannot also be a name such as Will."""
     return word in prose.FUNCTION_WORDS and word not in ("will", "may", "don")
 
 
@@ -82,6 +84,7 @@ def _uncapitalised(piece: str) -> str:
 def _capitalised_names(
     model: NameModel, text: str, pieces: list[tuple[int, str]], tags: Mapping[str, list[Tag]]
 ) -> Iterator[Sighting]:
+    """Yield each capitalised name in a line once, with its strongest vote for a kind."""
     narration = prose.narration(text)
     best: dict[str, Sighting] = {}
     for offset, piece in pieces:
@@ -139,6 +142,7 @@ def _trimmed(piece: str, run: list[_Word]) -> list[_Word]:
 
 
 def _starts_with_other_word(run: list[_Word], opens: bool, is_speech: bool) -> bool:
+    """Return whether a run of capitalised words starts with one that is not part of a name."""
     first, *rest = run
     if first.lower in lexicon.TITLES:
         return not rest and (opens or first.lower in lexicon.HONORIFICS)

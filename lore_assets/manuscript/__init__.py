@@ -38,6 +38,7 @@ def paragraphs(typed: str) -> list[str]:
 
 
 def _read_any_format(data: bytes) -> Manuscript:
+    """Read a manuscript as Word, RTF, HTML or plain text, according to its content."""
     if data.startswith(b"PK\3\4"):
         return formatted.word(data)
     if data.startswith((b"%PDF-", b"\xd0\xcf\x11\xe0")):

@@ -49,6 +49,7 @@ class _Prose(MarkdownConverter):
         wrap, wrap_width = True, None
 
     def convert_blockquote(self, _: Any, text: str, parent_tags: Any) -> str:
+        """Keep a quotation's text as ordinary paragraphs, without Markdown's `>` marks."""
         return f"\n\n{text}\n\n"
 
     convert_pre = convert_blockquote
@@ -157,6 +158,7 @@ def rich_text(text: str) -> list[str]:
 
 
 def _story_lines(paragraphs: Iterable[str]) -> list[str]:
+    """Turn paragraphs into story lines: tidy their spaces, mark headings and breaks, and drop empty ones."""
     stripped = (
         "\n".join(re.sub(" {2,}", " ", row.strip()) for row in tidied(text).strip().split("\n")) for text in paragraphs
     )

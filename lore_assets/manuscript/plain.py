@@ -83,6 +83,7 @@ def _is_row_for_paragraph(block: list[str]) -> bool:
 
 
 def _starts_paragraph(last: str, row: str, wrapped: bool, width: int | None, dense: bool) -> bool:
+    """Guess whether a row starts a new paragraph although no blank row comes before it."""
     if width is None:
         return prose.ends_sentence(last) and not row.lstrip()[0].islower()
     ended = prose.ends_sentence(last) or row.startswith(_SPEECH_OPENERS) or last.endswith(("—”", '—"', '--"'))

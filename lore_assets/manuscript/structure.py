@@ -34,6 +34,7 @@ class Manuscript:
 
 
 def _alternatives(listed: str) -> str:
+    """Turn a list of words into a regular expression that matches any of them, in any case."""
     return f"(?i:{'|'.join(listed.split()).replace('||', '|')})"
 
 

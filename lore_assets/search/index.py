@@ -36,6 +36,7 @@ class StoryIndex:
 
     @property
     def collection(self) -> Collection:
+        """The Milvus collection of story passages for the current embedding model."""
         version = f"1 {self.model_name}"
         return Collection(
             self.vectors, "story_embeddings", self.embedder.dimension, FIELDS, version=version, key="embedding_id"
@@ -81,6 +82,7 @@ class StoryIndex:
             db.execute(update, values)
 
     def _vectors(self, passage_ids: Sequence[int]) -> NDArray[np.float32]:
+        """Return the passages' vectors, embedding those that lack one. A deleted passage gets zeros."""
         self.embed(passage_ids)
         rows = self._read(sa.select(passages.c.id, passages.c.vector).where(passages.c.id.in_(passage_ids)))
         stored = {row.id: vector_of(row.vector) for row in rows if row.vector}
@@ -89,6 +91,7 @@ class StoryIndex:
         return np.stack([stored.get(passage_id, gone) for passage_id in passage_ids])
 
     def _pending_updates(self, generation: str) -> Iterator[Update]:
+        """Yield the removals and the next batch of passages that Milvus lacks, and record each as done afterwards."""
         if self._read(index_state.select())[0].generation != generation:
             with self.database.write() as db:
                 db.execute(passages.update().where(passages.c.indexed).values(indexed=False))
@@ -106,6 +109,7 @@ class StoryIndex:
                 db.execute(passages.update().where(sent).values(indexed=True))
 
     def _read(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+        """Run a query on SQLite, and return all its rows."""
         with self.database.read() as db:
             return db.execute(query).all()
 

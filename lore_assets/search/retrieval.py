@@ -132,6 +132,7 @@ def _by_meaning(
 
 
 def _nearest_in_sqlite(index: StoryIndex, scope: Scope, vector: NDArray[np.float32], depth: int) -> list[str]:
+    """Return the IDs of the passages nearest to a vector, using the vectors in SQLite instead of Milvus."""
     with index.database.read() as db:
         rows = db.execute(sa.select(passages.c.embedding_id, passages.c.vector).where(scope, ~index.lacks_vector)).all()
     similarity = vector_of(b"".join(row.vector for row in rows)).reshape(-1, len(vector)) @ vector

@@ -40,5 +40,6 @@ def texts(db: sa.Connection, line_ids: Iterable[int]) -> dict[int, str]:
 
 
 def _texts(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
+    """Return the text of each line that meets the conditions, by line ID."""
     query = sa.select(story_lines.c.id, story_lines.c.line_text).where(*conditions)
     return {line_id: text for line_id, text in db.execute(query)}  # noqa: C416

@@ -127,6 +127,7 @@ def _trace(line_id: int, sentence: str, texts: Mapping[int, str]) -> tuple[int, 
 
 
 def _involves_lines(line_ids: Collection[int]) -> sa.ColumnElement[bool]:
+    """Return the SQL condition that either side of a contradiction is one of these lines."""
     return among(_FOUND.line_id, line_ids) | among(_FOUND.fact_line_id, line_ids)
 
 

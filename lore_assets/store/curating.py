@@ -88,6 +88,7 @@ def require_free(db: sa.Connection, entry: LoreEntry, remedy: str) -> None:
 
 
 def _has_name_of(entry: LoreEntry, other: LoreEntry) -> bool:
+    """Return whether the other entry's main name is one of this entry's names."""
     return name_key(other.entity_name) in name_keys(entry.names)
 
 

@@ -79,6 +79,7 @@ class Database:
         self.close()
 
     def _migrate(self) -> None:
+        """Bring the database's schema up to date, or say why the file cannot be opened."""
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
         try:
@@ -95,5 +96,6 @@ class Database:
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
+    """Turn on durable writes and foreign keys for a new SQLite connection."""
     for pragma in ("journal_mode = DELETE", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")

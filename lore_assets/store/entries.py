@@ -144,8 +144,10 @@ def _without_lost_names(db: sa.Connection, entry: LoreEntry) -> LoreEntry:
 
 
 def _searchable_fields(entry: LoreEntry) -> tuple[str, str, str]:
+    """Return the fields whose change means that an entry must be indexed for search again."""
     return entry.text, entry.entity_type, entry.state
 
 
 def _select(db: sa.Connection, *conditions: Any) -> list[LoreEntry]:
+    """Return the lore entries that meet the conditions, in order of ID."""
     return [LoreEntry(*row) for row in db.execute(sa.select(*_COLUMNS).where(*conditions).order_by(lore_entries.c.id))]

@@ -174,4 +174,5 @@ def record_reading(db: sa.Connection, lines: Sequence[Line], reading: Reading) -
 
 
 def _select(db: sa.Connection, *conditions: Any) -> list[Line]:
+    """Return the lines that meet the conditions, in story order."""
     return [Line(*row) for row in db.execute(sa.select(*_COLUMNS).where(*conditions).order_by(_NUMBER))]

@@ -21,7 +21,7 @@ class Answers:
 
 
 def of_story(db: sa.Connection, story_id: str) -> Answers:
-    """Return all the answers about a story's names."""
+    """Return what the judge model has said of a story's names: what kind of thing each is, and which are the same."""
     found = Answers()
     for row in db.execute(name_answers.select().where(name_answers.c.story_id == story_id).order_by(name_answers.c.id)):
         if row.other_name:

@@ -87,6 +87,7 @@ class _Renamer:
         self._finder = NameFinder([*([old] for old in forms), others])
 
     def rename(self, text: str) -> str:
+        """Return a text with each mention of an old name replaced by the new one."""
         for mention in reversed(self._finder.find(text)):
             if mention.owner < len(self._forms):
                 written = _as_written(text[mention.start : mention.end], *self._forms[mention.owner])

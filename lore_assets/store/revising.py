@@ -108,6 +108,7 @@ def signed(text: str, proposed: str | None) -> dict[str, Any]:
 
 
 def _signed_each(texts: Sequence[str], proposed: str | None) -> list[dict[str, Any]]:
+    """Return the database columns for each paragraph, with its signature and its part of any suggestion."""
     return [signed(text, share_of(text, proposed) if len(texts) > 1 else proposed) for text in texts]
 
 
@@ -121,6 +122,7 @@ def _insertion(db: sa.Connection, story_id: str, place: int, rows: Sequence[dict
 
 
 def _apply_with_undo(db: sa.Connection, story_id: str, label: str, change: Sequence[Step]) -> list[Line]:
+    """Apply a change to a story's lines, record how to undo it, and return the affected lines that remain."""
     with history.recording(db, story_id, label) as undo:
         undo[:], line_ids = steps.apply(db, story_id, change)
     return lines.existing(db, story_id, line_ids)
@@ -134,4 +136,5 @@ def _line_range(db: sa.Connection, line_id: int, through_line_id: int | None) ->
 
 
 def _range_label(first: int, last: int) -> str:
+    """Name a line, or a range of lines, for the label of a change."""
     return f"line {first}" if first == last else f"lines {first}–{last}"

@@ -18,6 +18,7 @@ class Moment(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        """Mark a time that is read from the database as UTC."""
         return value and value.replace(tzinfo=UTC)
 
 

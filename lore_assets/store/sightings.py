@@ -33,6 +33,7 @@ class Tally:
 
     @property
     def key(self) -> Key:
+        """The name in the normalised form by which names are compared."""
         return name_key(self.name)
 
 

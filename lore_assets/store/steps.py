@@ -50,6 +50,7 @@ class _Edit:
         self._only_adds = self._only_appends = self._only_renames = True
 
     def insert(self, rows: list[dict[str, Any]]) -> Step:
+        """Add lines to the story, and return the step that undoes this."""
         first, last = rows[0]["line_number"], rows[-1]["line_number"]
         self._only_renames = False
         self._only_adds &= "id" not in rows[0]
@@ -62,6 +63,7 @@ class _Edit:
         return "remove", [line.id for line in added]
 
     def remove(self, line_ids: list[int]) -> Step:
+        """Delete lines from the story, and return the step that undoes this."""
         self._only_renames = False
         rows = self._release(line_ids, _KEPT_COLUMNS)
         self.db.execute(story_lines.delete().where(among(story_lines.c.id, line_ids)))
@@ -69,6 +71,7 @@ class _Edit:
         return "insert", [row | {"created_at": row["created_at"].isoformat()} for row in rows]
 
     def rewrite(self, rows: list[dict[str, Any]]) -> Step:
+        """Replace the text of lines, so that the models read them again, and return the step that undoes this."""
         self._only_renames = False
         return "rewrite", self._set_texts(rows, lines.READINGS)
 
@@ -104,6 +107,7 @@ class _Edit:
             stories.mark_changed(self.db, self.story_id, story_table.c.revision)
 
     def _set_texts(self, rows: list[dict[str, Any]], unread: Sequence[lines.Reading]) -> list[dict[str, Any]]:
+        """Store new texts for lines, clear their `unread` flags, and return what the lines held before."""
         line_ids = [row["id"] for row in rows]
         before = self._release(line_ids, ("id", *TEXT_COLUMNS))
         update = story_lines.update().where(story_lines.c.id == sa.bindparam("line"))
@@ -123,11 +127,13 @@ class _Edit:
         return [row._asdict() for row in self.db.execute(query.order_by(_NUMBER))]
 
     def _add_passages(self, written: Sequence[lines.Line]) -> None:
+        """Note the new text of these lines, and store their passages for search."""
         self.texts |= {line.id: line.line_text for line in written}
         sources = [(line.id, line.embedding_id, line.line_text) for line in written]
         passages.add(self.db, self.story_id, "story_line", "line_id", sources)
 
     def _renumber(self, spans: Sequence[tuple[int, int, int]]) -> None:
+        """Shift each (first, last, by) range of line numbers, by way of negative numbers so that none collide."""
         self._only_appends = False
         # SQLite checks uniqueness row by row, so the numbers are made negative on the way.
         for first, last, by in spans:
@@ -136,6 +142,7 @@ class _Edit:
         self.db.execute(story_lines.update().where(*negative).values(line_number=-_NUMBER))
 
     def _in_range(self, first: int, last: int) -> sa.ColumnElement[bool]:
+        """Return the SQL condition for this story's lines from `first` to `last`."""
         return (story_lines.c.story_id == self.story_id) & _NUMBER.between(first, last)
 
 

@@ -30,6 +30,7 @@ def create_app(vectors: Vectors, model: ModelSource, judge: JudgeSource, record:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        """Keep the background threads running for as long as the app is served."""
         with studio.running():
             yield
 

@@ -67,6 +67,7 @@ class Backlog:
             worker.join(CLOSING_SECONDS)
 
     def _work(self) -> None:
+        """Run the queued steps one at a time until the queue is closed, and record why any of them fails."""
         while taken := self._wait_for_next():
             story_id, line_id = taken
             try:
@@ -80,6 +81,7 @@ class Backlog:
                 log.warning("Stopped at %s: %s", self.name, error, exc_info=not isinstance(error, BranchworkError))
 
     def _wait_for_next(self) -> tuple[str, int | None] | None:
+        """Wait for work and a quiet moment, then return the next story and line, or None once the queue is closed."""
         with self._changed:
             self._current = None
             while True:

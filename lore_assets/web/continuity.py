@@ -41,6 +41,7 @@ def stop_checking(studio: CurrentStudio, story_id: StoryId) -> dict[str, str]:
 
 
 def _queue_lines(studio: CurrentStudio, story_id: str, line_ids: list[int] | None) -> None:
+    """Queue these lines for the continuity check, or every unchecked line if none are given."""
     with studio.database.read() as db:
         studio.checks.add(story_id, line_ids or [line.id for line in lines.awaiting(db, story_id, "checked")])
 

@@ -75,6 +75,7 @@ class LazyJudge:
         self._judge: Judge | None = None
 
     def __call__(self) -> Judge:
+        """Return the judge, opening it on first use."""
         with self._lock:
             self._judge = self._judge or self._opening()
             return self._judge

@@ -130,6 +130,7 @@ class NewEntry(EntryChanges, Body):
 
 
 async def _studio(request: Request) -> Studio:
+    """Return the app's shared state: its database, models and background work."""
     return request.app.state.studio
 
 
@@ -153,6 +154,7 @@ async def _requested_story_id(
             story_id = None  # The route's own validation reports a body that is not valid.
 
     def check() -> str:
+        """Return the requested story's ID, after checking that it exists and is the story that the client means."""
         with studio.database.read() as db:
             story = stories.get(db, story_id or stories.DEFAULT)
             stories.require(db, story.id, story_uid or story.uid)

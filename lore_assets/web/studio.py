@@ -88,6 +88,7 @@ class Studio:
         """Commit `change(db, ...)`, and wake the indexer."""
 
         def commit() -> T:
+            """Make the change in one database transaction."""
             with self.database.write() as db:
                 return change(db, *arguments, **named)
 
@@ -126,9 +127,11 @@ class Studio:
         return True
 
     def _is_listing_names(self) -> bool:
+        """Return whether a request is now finding the names in any story."""
         return any(task == "lore" for _, task in list(self.tasks))
 
     def _describe_entries(self, story_id: str, _: int | None) -> bool:
+        """Have the model describe a few of a story's entries, and return whether there may be more to do."""
         try:
             with self.model.watching():
                 return bool(extraction.enrich(self.database, self.settings, self.model.open, story_id, ASKED_AT_ONCE))
@@ -136,11 +139,13 @@ class Studio:
             self._changed.set()
 
     def _settle_doubts(self, story_id: str, _: int | None) -> bool:
+        """Have the judge answer a few questions about a story's names, and return whether there may be more."""
         if asked := extraction.settle_doubts(self.database, self.settings, self.judge, story_id, ASKED_AT_ONCE):
             self.descriptions.add(story_id)  # A merged entry has new quotes.
         return bool(asked)
 
     def _check_line(self, story_id: str, line_id: int | None) -> bool:
+        """Check one line for contradictions. Return False, since this leaves no further step to queue."""
         try:
             self.checker.check_lines(story_id, [line_id] if line_id else [])
         except QuestionRefused as error:  # Only this line is affected, so the others stay in the queue.
@@ -148,6 +153,7 @@ class Studio:
         return False
 
     def _keep_indexed(self) -> None:
+        """Keep updating the search index until the app closes, retrying after a failure."""
         complaint = None
         while not self._closing.is_set():
             self._changed.clear()

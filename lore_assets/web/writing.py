@@ -31,6 +31,7 @@ async def suggest_streamed(body: requests.Suggest, studio: CurrentStudio, story_
     """Stream a suggestion as JSON lines: the context, each piece of `text`, then the `suggestion` or an `error`."""
 
     async def events() -> AsyncIterator[str]:
+        """Yield lines of JSON: the context, each piece of text, and then the whole suggestion or an error."""
         loop, queue = asyncio.get_running_loop(), asyncio.Queue[dict[str, Any] | None]()
         task = asyncio.create_task(
             _suggest(studio, story_id, body, lambda event: loop.call_soon_threadsafe(queue.put_nowait, event))
@@ -51,6 +52,7 @@ async def suggest_streamed(body: requests.Suggest, studio: CurrentStudio, story_
 async def _suggest(
     studio: Studio, story_id: str, body: requests.Suggest, tell: Callable[[dict[str, Any]], object]
 ) -> dict[str, Any]:
+    """Ask the model what comes next, pass the context and each piece of text to `tell`, and return the result."""
     with studio.model.watching():
         model = await studio.run("generating", studio.model.open)
         prepared = await studio.run(

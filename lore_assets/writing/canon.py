@@ -95,6 +95,7 @@ def canonicalize(
 
 
 def _changes_in_parts(parts: Sequence[Part], finished: Sequence[str]) -> Iterator[Change]:
+    """Yield the differences between each part's draft and its polished text, in story order."""
     for position, (part, text) in enumerate(zip(parts, finished, strict=True)):
         if position and part.joint:
             yield "kept", part.joint
@@ -138,6 +139,7 @@ def _too_long_test(draft: str) -> Callable[[str], bool]:
 
 
 def _faithful_rewrite(draft: str, reply: Reply) -> str:
+    """Return the model's rewrite if it keeps the draft's meaning, and otherwise an empty string."""
     rewrites = dict.fromkeys([without_preamble(reply.text), reply.text.strip()]) if reply.ok else ()
     return next((rewrite for rewrite in rewrites if is_faithful(draft, rewrite)), "")
 

@@ -56,6 +56,7 @@ class _Selection:
         return min(1, self.spent / self.budget + share)
 
     def taken_as(self, reason: Reason) -> list[Excerpt]:
+        """Return the excerpts that were chosen for this reason."""
         return [excerpt for excerpt in self.taken if excerpt.reason == reason]
 
     def take(self, text: str, content_type: str, reason: Reason, share: float, **source: int | None) -> bool:
@@ -67,6 +68,7 @@ class _Selection:
         return fits
 
     def take_lore(self, lore: Iterable[LoreEntry], reason: Reason, share: float) -> None:
+        """Add the lore entries not yet chosen, as known at this point in the story, within a share of the budget."""
         for entry in lore:
             if all(excerpt.entry_id != entry.id for excerpt in self.taken) and (known := self.known.version_of(entry)):
                 self.take(known.text, f"lore_{entry.entity_type}", reason, share, entry_id=entry.id)
@@ -85,6 +87,7 @@ class _Selection:
                 self.spent -= twice.tokens
 
     def _shortened(self, text: str, room: int, *, from_end: bool) -> str:
+        """Return as much of a text's start, or of its end, as fits in `room` tokens."""
         pieces = prose.split(text[-8 * room :] if from_end else text[: 8 * room], max(1, room // 4), self.count_tokens)
         way = -1 if from_end else 1
         return "".join(next(prose.pack(pieces[::way], self.count_tokens, room))[::way]).strip()

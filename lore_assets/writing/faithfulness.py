@@ -92,6 +92,7 @@ def _reworded(
 
 
 def _split_words(text: str) -> list[_Word]:
+    """Split a text into words with their positions and stems. A contraction such as `can't` becomes two words."""
     found = []
     for start, end in word_spans(text):
         word = text[start:end].casefold().replace("’", "'")
@@ -117,4 +118,5 @@ def _content_stems_and_pronouns(some: list[_Word]) -> set[str]:
 
 
 def _is_respelt(before: _Word, after: _Word) -> bool:
+    """Return whether two words are alike enough for one to be a respelling of the other."""
     return before.stem[0] == after.stem[0] and SequenceMatcher(None, before.stem, after.stem).ratio() >= 0.5

@@ -31,6 +31,7 @@ class EarlierLore:
         return self._versions[entry.id]
 
     def _without_later_mentions(self, entry: LoreEntry) -> LoreEntry | None:
+        """Return an entry as the earlier lines alone show it, or None if they never mention it."""
         with self._database.read() as db:
             texts = citations.texts(db, [line_id for line_id in entry.source_lines if line_id not in self._later])
         names = [name for name in entry.names if any(map(NameFinder([[name]]).find, _having(name, texts)))]

@@ -67,6 +67,7 @@ class PreambleFilter:
         self._tell, self._heard, self._told = tell, "", 0
 
     def __call__(self, piece: str) -> None:
+        """Take a piece of the streamed reply, and pass on the text that follows any opening remark by the model."""
         self._heard += piece
         text = without_preamble(self._heard)
         if (self._told or text.endswith(".") or len(text.split()) > PREAMBLE_WORDS) and text[self._told :]:

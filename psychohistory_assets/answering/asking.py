@@ -135,6 +135,7 @@ def _published(forecast: Forecast) -> dict[str, Any]:
     question = forecast.question
 
     def shown(odds: Odds) -> float | dict[str, float]:
+        """Format odds for the ledger: the chance of yes for a yes-or-no question, or else a chance for each option."""
         if question.options == YES_NO:
             return round(float(odds[0]), 4)
         return dict(zip(question.options, np.asarray(odds, float).tolist(), strict=True))

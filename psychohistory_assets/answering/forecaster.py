@@ -77,6 +77,7 @@ class _Evidence:
 
     @property
     def estimates(self) -> Estimates:
+        """The question's options, with each source's odds for them."""
         return Estimates(self.question.options, self.sources)
 
 

@@ -82,6 +82,7 @@ def lines(tables: Tables) -> Iterator[Line]:
 
 
 def _seal(previous: str, kind: str, written: str, text: str) -> str:
+    """Return a ledger line's hash, which covers the previous line's hash so that any later change shows."""
     return digest(previous, kind, written, text, length=64)
 
 
@@ -91,12 +92,14 @@ def _ever_written(database: sqlite3.Connection) -> int:
 
 
 def _require(path: Path, intact: bool, number: int) -> None:
+    """Fail, naming the ledger's line, unless that line is intact."""
     if not intact:
         raise BranchworkError(f"Line {number} of the ledger {path} was changed or removed; restore a copy.")
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the ledger's database, creating its schema if it is new and refusing a format that is too new."""
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             stored = database.execute("PRAGMA user_version").fetchone()[0]

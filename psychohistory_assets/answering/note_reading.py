@@ -74,6 +74,7 @@ class NoteReading:
         return bool(passages)
 
     def __call__(self, questions: Sequence[Noted]) -> list[Estimate | None]:
+        """Have the judge pick each question's useful notes and give odds from them, or None if none is useful."""
         judge = self._open_judge()
         self.judge_name = judge.name
         alone = [(question, [_ask_alone(question, each) for each in passages]) for question, passages in questions]
@@ -145,6 +146,7 @@ def _ask_together(question: Question, passages: list[Passage], reason: str | Non
 
 
 def _notes_and_question(question: Question, passages: list[Passage]) -> str:
+    """Return the part of the judge's prompt that shows the dated notes and then the question."""
     notes = "".join(f"Note of {_day(passage.date, question)}: {passage.text}\n" for passage in passages)
     hint = _DEADLINE_HINT if _DEADLINE.search(question.text) else ""
     return f"{notes}Question: {question.text[:LONGEST_QUESTION]}{hint}"

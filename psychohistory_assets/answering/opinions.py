@@ -52,6 +52,7 @@ class ModelOpinions(ExitStack):
         return bool(self.model or self._models.settings.model_url) and question.asked >= self._first_day
 
     def __call__(self, questions: Sequence[Noted]) -> list[Estimate]:
+        """Return the model's odds for each question, asked with the notes that bear on it."""
         found, progress = [], Progress("Questions read", len(questions))
         for start in range(0, len(questions), AT_ONCE):
             some = questions[start : start + AT_ONCE]
@@ -80,6 +81,7 @@ class ModelOpinions(ExitStack):
 
     @cached_property
     def _replies(self) -> Replies:
+        """The source of the model's replies. The model is opened on first use."""
         opened = self.enter_context(self._models.open(self.model, self._choice.revision))
         self.model = opened.name
         return Replies(self._tables, opened, self._choice.adapter)

@@ -57,6 +57,8 @@ def fit(past: Sequence[tuple[Estimates, str]], anchor: str, others: Collection[s
     price = caution * max(math.log(len(past)) / 2, 3)
 
     def fitted(start: Odds, free: tuple[int, ...]) -> tuple[float, Odds]:
+        """Fit the weights listed in `free`. Return the loss, with a penalty for each of them, and all the weights."""
+
         def loss(weights: Odds) -> tuple[float, Odds]:
             """Return the log loss and its gradient. A normal prior keeps a source that was never wrong finite."""
             stated = log_softmax(logs @ weights + absent, axis=1)

@@ -116,6 +116,7 @@ class Precedents:
         return surprises
 
     def _retrieve(self, question: Question, surprises: Odds, past: _Features, new: _Features, row: int) -> Retrieved:
+        """Estimate a question from the base rate, from its other columns and from similar questions, and list those."""
         comparable, even = np.flatnonzero(surprises.any(axis=1)), 1 / surprises.shape[1]
         lean = surprises.sum(axis=0) / (np.count_nonzero(surprises, axis=0) + 2)
         estimates = {"base_rate": _odds(even + lean)}
@@ -126,6 +127,7 @@ class Precedents:
             return among[np.argsort(likeness[among].round(4), kind="stable")[::-1][:NEAREST]]
 
         def estimate(near: NDArray[np.intp], among: Odds, likeness: Odds) -> Odds:
+            """Return the base rate, adjusted by Gaussian process regression on the `near` questions' outcomes."""
             same_day = self._asked[near, None] == self._asked[near]
             luck = SAME_DAY * (among / among.max(initial=1e-9)) ** 2 * same_day
             residuals = surprises[near] - lean * (surprises[near] != 0)
@@ -165,6 +167,8 @@ class Precedents:
 
 
 def _features(models: Models, questions: Sequence[Question]) -> _Features:
+    """Return what questions are compared by: their words, embeddings, other columns and days until their deadline."""
+
     def phrases(text: str) -> set[str]:
         """Return its words and pairs of words. Figures are left out, since most of them are dates."""
         plain = [word for word in words(text) if not word[0].isdigit()]

@@ -41,6 +41,7 @@ class _State:
         return "been annulled" if self.annulled else f"resolved to {self.outcome}"
 
     def as_line(self, forecast: int) -> dict[str, Any]:
+        """Return the body of the ledger line that records this outcome for a forecast."""
         body = {"forecast": forecast, "outcome": self.outcome, "resolved": self.resolved and str(self.resolved)}
         return body | ({"annulled": True} if self.annulled else {})
 
@@ -145,4 +146,5 @@ def _stated(fields: Fields, tracked: TrackedQuestion, day_first: bool | None) ->
 
 
 def _asked(fields: Fields, day_first: bool | None) -> date | None:
+    """Return the day on which a row says that its question was asked, if it says."""
     return read_date(written, day_first) if (written := column_value(fields, "asked")) else None

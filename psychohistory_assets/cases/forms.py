@@ -84,6 +84,7 @@ def objects_in(value: Any) -> list[Fields]:
 
 
 def _date(value: Any, what: str, day_first: bool | None = None) -> date:
+    """Read a required date. `what` names its owner in the error if it is missing."""
     if value in (None, ""):
         raise ValueError(f"{what} has no date")
     return read_date(value, day_first)
@@ -99,6 +100,7 @@ def read_number(value: Any) -> float | None:
 
 
 def _objects(value: Any, what: str) -> list[Fields]:
+    """Return a value that must be a list of one or more JSON objects. `what` names it in errors."""
     if not value:
         raise ValueError(f"it has no {what}")
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
@@ -120,6 +122,7 @@ def _in_order(steps: list[Fields]) -> list[Fields]:
 
 
 def _outcome(step: Fields, what: str, day_first: bool | None) -> Outcome:
+    """Read one step of a chain: the event that happened, its date, its alternatives and its source."""
     truth, others = step.get("event"), step.get("alternatives") or []
     if "candidates" in step:
         candidates = _objects(step["candidates"], f"candidates for {what}")

@@ -180,6 +180,7 @@ def _is_label(mention: re.Match[str]) -> bool:
 
 
 def _is_only_a_date(sentence: str) -> bool:
+    """Return whether a sentence ends in a date, with at most three words before it."""
     *before, last = re.findall(r"\w+|:", _MENTION.sub(" DATE ", sentence)) or [""]
     return last == "DATE" and len(before) <= 3
 

@@ -178,6 +178,7 @@ def _filled(template: str, fields: Fields, day_first: bool | None) -> str:
     """Fill in blanks such as {resolution_date} from the record's columns."""
 
     def fill(blank: re.Match[str]) -> str:
+        """Return a placeholder's value, or keep the placeholder if it has none or would reveal the outcome."""
         if blank[1] == "resolution_date":
             return str(_stated_resolution_day(fields, day_first) or blank[0])
         if blank[1] == "forecast_due_date" and (asked := column_value(fields, "asked")):
@@ -198,6 +199,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _options(written: Any) -> tuple[str, ...]:
+    """Read a question's options, which are yes and no unless it lists others."""
     if written is None or wording(_cell(written)) in ("yes no", "no yes", "true false", "false true"):
         return YES_NO
     options = tuple(event_text(_cell(option), "an option") for option in _listed(written))
@@ -222,6 +224,7 @@ def _crowd(written: Any, options: tuple[str, ...]) -> tuple[float, ...] | None:
 
 
 def _probability(written: Any) -> float:
+    """Read the crowd's probability, written as `0.35` or `35%`."""
     text = _cell(written).replace(",", ".")
     if (number := read_number(text.removesuffix("%"))) is None:
         raise ValueError(f"the crowd's probability {text[:60]!r} is not a number")

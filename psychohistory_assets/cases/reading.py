@@ -135,6 +135,7 @@ def _placeholders(cases: list[Case]) -> set[str]:
     suspects |= {outcome for chain, seeds in chains.items() if len(seeds) > 1 and len(chain) > 1 for outcome in chain}
 
     def related(outcome: str) -> int:
+        """Count the starting events, among those that an outcome follows, that share a word with it."""
         seeds = [case.seed for case in followed[outcome].values()]
         return sum(bool(stems(outcome) & stems(f"{seed.event} {seed.context}")) for seed in seeds)
 

@@ -48,10 +48,12 @@ def gather(rows: list[Record]) -> list[Record]:
 
 
 def _has_depth(case: Record, row: Record) -> bool:
+    """Return whether a case already has an outcome at this row's step of the chain."""
     depth = row.fields.get("depth")
     return bool(depth) and any(step.get("depth") == depth for step in case.fields["outcome_chain"])
 
 
 def _alternatives(row: Record) -> list[str]:
+    """Return the events that a row lists as alternatives to what happened."""
     cells = [cell for name, cell in row.fields.items() if re.fullmatch(r"alternatives?(_?\d+)?", name)]
     return [part for cell in cells for part in re.split(r"[|\n]", cell) if part.strip()]

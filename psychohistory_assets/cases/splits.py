@@ -78,6 +78,7 @@ def split_by_time(
     earlier = [0, *accumulate(sizes[day] for day in days)]
 
     def nearest(share: float, options: range) -> int:
+        """Return the cut, among `options`, that leaves closest to this share of the cases before it."""
         return min(options, key=lambda index: abs(earlier[index] - share * len(cases)))
 
     test_index = nearest(1 - test, range(2, len(days)))

@@ -71,8 +71,10 @@ def required_rows(tables: Tables, table: Table, batch_id: str) -> list[Row]:
 
 
 def _row(position: int, case: Case) -> Row:
+    """Return the table row that stores a case."""
     return {"position": position, "case_id": case.case_id, "case": case.model_dump_json()}
 
 
 def _in_order(tables: Tables, table: Table, batch_id: str) -> list[Row]:
+    """Return a batch's rows from a table, sorted by position."""
     return sorted(required_rows(tables, table, batch_id), key=lambda row: row["position"])

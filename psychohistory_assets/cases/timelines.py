@@ -109,6 +109,7 @@ def _dated_rows(rows: list[Record]) -> list[DatedEntry]:
     """Turn a sheet's rows into entries. A row with a date of last change counts as written on that date."""
 
     def cell(row: Record, names: tuple[str, ...]) -> str:
+        """Return a row's text from the first of these columns that it has."""
         return next((str(row.fields[name] or "") for name in names if name in row.fields), "")
 
     day_first, entries = day_comes_first(cell(row, _DATE) for row in rows), []

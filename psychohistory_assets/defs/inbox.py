@@ -13,16 +13,19 @@ from psychohistory_assets.cases.timelines import read_passages
 
 
 def _batch_of(path: Path) -> Batch:
+    """Return a batch with default settings for a case file that was dropped in the inbox."""
     if path.is_dir():
         raise BranchworkError(f"{path} is a folder; drop a case file, or a batch file that names one.")
     return Batch(cases=path)
 
 
 def _inputs(batch: Batch) -> list[Path]:
+    """Return the files that a batch reads: its case file and its sources."""
     return [path for path in (batch.cases, *batch.sources) if path]
 
 
 def _check(batch: Batch) -> None:
+    """Fail if a batch has nothing to make cases from, or if its files cannot be used."""
     if not _inputs(batch) and not batch.factory.topics:
         raise BranchworkError("The batch has no cases; give it `cases`, `sources` or `factory.topics`.")
     for source in batch.sources:

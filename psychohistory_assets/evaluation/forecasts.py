@@ -40,6 +40,7 @@ def make_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[st
     progress = Progress("Forecasts", 3 * len(tested))
 
     def rows(model: LanguageModel) -> Iterator[Row]:
+        """Yield a row for each test case's forecast by the untrained model, the SFT adapter and the GRPO adapter."""
         for name, checkpoint in {"baseline": None, "sft": sft, "grpo": grpo}.items():
             replies = Replies(tables, model, checkpoint.adapter if checkpoint else None, spec.seed)
             origin = {"forecaster": name, "model": sft.model, "revision": sft.revision, "splits": version}

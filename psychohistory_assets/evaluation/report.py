@@ -79,6 +79,7 @@ def training_curve(checkpoint: Checkpoint) -> Markup:
 
 
 def _curves(tables: Tables, batch_id: str, stage: str) -> list[Markup]:
+    """Return the training chart of each checkpoint that a batch has for this stage."""
     return [
         training_curve(Checkpoint.read(folder_of(tables, row))) for row in tables[CHECKPOINTS[stage]].rows(batch_id)
     ]

@@ -37,6 +37,7 @@ def score_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[s
     }
 
     def rows(matcher: Matcher) -> Iterator[Row]:
+        """Yield a row for each score of each forecast, along with the scores of the trivial forecasters."""
         for forecast in track(forecasts, "Scores", len(forecasts)):
             item = placed[forecast["position"]]
             named = list(_model_scores(matcher, item.case, forecast))
@@ -55,6 +56,7 @@ def score_forecasts(tables: Tables, models: Models, batch_id: str, batch: dict[s
 
 
 def _model_scores(matcher: Matcher, case: Case, forecast: Row) -> Iterator[Named]:
+    """Yield the scores of a model's tree of events, and of its probabilities for the listed candidates."""
     if forecast["tree"]:
         for score in score_tree(matcher, _within_reach(case), read_tree(json.loads(forecast["tree"]))):
             yield "open", forecast["forecaster"], score
@@ -64,6 +66,7 @@ def _model_scores(matcher: Matcher, case: Case, forecast: Row) -> Iterator[Named
 
 
 def _trivial_scores(matcher: Matcher, case: Case, longest_rate: float) -> Iterator[Named]:
+    """Yield a case's scores for the baselines that need no model, such as even odds and the crowd."""
     if case.kind == "chain":
         yield from (
             ("open", "empty tree", score) for score in score_tree(matcher, _within_reach(case), Node(case.seed.event))
@@ -79,6 +82,7 @@ def _trivial_scores(matcher: Matcher, case: Case, longest_rate: float) -> Iterat
 
 
 def _closed_form(case: Case) -> str:
+    """Return the heading under which a case's multiple-choice scores are reported: `questions` or `closed`."""
     return "questions" if case.kind == "question" else "closed"
 
 

@@ -42,6 +42,7 @@ class Verdict:
 
     @property
     def label(self) -> str:
+        """The result in a word or two: met, missed or not measured."""
         return "met" if self.passed else "missed" if self.measured else "not measured"
 
 
@@ -124,6 +125,7 @@ def _metrics(form: str, rows: list[Row], baseline: list[Row]) -> dict[str, Any]:
 
 
 def _scored(row: Row) -> Scored:
+    """Rebuild an outcome's score from its stored row."""
     return Scored(row["depth"], row["right"], row["others"], row["match"])
 
 
@@ -147,6 +149,7 @@ def _against(rows: list[Row], trivial: dict[str, list[Row]]) -> dict[str, Any] |
 
 
 def _finding(form: str, against: dict[str, Any]) -> Verdict:
+    """Say whether the trained model beat the best trivial forecaster on one kind of task."""
     ends, rival = against["interval"], against["forecaster"]
     better, worse = bool(ends and ends[1] < 0), bool(ends and ends[0] > 0)
     how = "beat" if better else "did worse than" if worse else "did not clearly beat"
@@ -161,6 +164,7 @@ def _finding(form: str, against: dict[str, Any]) -> Verdict:
 
 
 def _verdict(name: str, value: float | None) -> Verdict:
+    """Say whether a metric meets its target for production."""
     side, limit = THRESHOLDS[name]
     if value is None:
         return Verdict(name, False, "Not measured: no test case has three outcomes.", measured=False)

@@ -67,6 +67,7 @@ class Notes:
         return self._retrieve(question.text + options, question.asked)
 
     def _retrieve(self, subject: str, day: date) -> list[Passage]:
+        """Return the passages, written by `day`, that are most relevant to a subject, and the latest relevant ones."""
         if not (known := bisect_right(self._days, day.toordinal())):
             return []
         # A deadline would make every note that mentions a date look relevant.
@@ -107,6 +108,7 @@ class Notes:
 
     @cached_property
     def _vectors(self) -> NDArray[np.float32]:
+        """The embedding of each passage, with its topic."""
         return embed(self._models, [f"{passage.topic}\n{passage.text}".strip() for passage in self.passages])
 
 

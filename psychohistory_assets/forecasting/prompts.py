@@ -95,12 +95,14 @@ def ask_question(seed: Seed, options: tuple[str, ...]) -> ClosedQuestion:
 
 
 def _ask_among(story: str, opening: str, listed: tuple[str, ...]) -> ClosedQuestion:
+    """Build a multiple-choice question that asks for the chance of each listed event."""
     labels = string.ascii_uppercase[: len(listed)]
     menu = "".join(f"{label}. {event}\n" for label, event in zip(labels, listed, strict=True))
     return _closed(_messages(story, f"{opening}\n{menu}Give the chance of each."), labels, listed)
 
 
 def _closed(messages: list[Message], labels: Sequence[str], listed: tuple[str, ...]) -> ClosedQuestion:
+    """Build a multiple-choice question whose reply must give a percentage for each label."""
     form = Form(tuple(Field(label, _CHANCE) for label in labels))
     return ClosedQuestion(Request(messages, Sampling(temperature=0, max_tokens=32 * len(labels)), form), listed)
 
@@ -125,18 +127,22 @@ def _story(kind: str, seed: Seed, path: Sequence[str]) -> str:
 
 
 def _messages(story: str, task: str) -> list[Message]:
+    """Return the chat messages that give the model a story and a forecasting task."""
     return [{"role": "system", "content": "You forecast the news."}, {"role": "user", "content": f"{story}\n{task}"}]
 
 
 def _values(request: Request, text: str) -> list[str]:
+    """Return the value of each field in a reply, in the order in which the request asked for them."""
     assert request.form
     found = request.form.read(text)
     return [found[field.label] for field in request.form.fields]
 
 
 def _percent(chance: float) -> str:
+    """Write a probability as a whole percentage from 1% to 99%."""
     return f"{min(max(round(chance * 100), 1), 99)}%"
 
 
 def _chance(written: str) -> float:
+    """Read a percentage such as `35%` as a probability."""
     return int(written.removesuffix("%")) / 100

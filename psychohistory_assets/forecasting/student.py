@@ -74,6 +74,7 @@ def _relative_dates(text: str, today: date | None) -> str:
     """Count days from the day of asking, so that the model learns about horizons and not about one month's luck."""
 
     def relative(written: re.Match[str]) -> str:
+        """Rewrite a date as a number of days from today, or keep it if that cannot be done."""
         with suppress(ValueError):
             if today:
                 days = (date.fromisoformat(written[0]) - today).days

@@ -34,9 +34,11 @@ def crowd(outcome: Outcome) -> Spread | None:
 
 
 def _candidates(outcome: Outcome) -> list[str]:
+    """Return the event that happened, followed by its alternatives."""
     return [outcome.event, *outcome.alternatives]
 
 
 def _longest(outcome: Outcome) -> list[str]:
+    """Return the candidate events whose text is the longest."""
     most = max(map(len, _candidates(outcome)))
     return [event for event in _candidates(outcome) if len(event) == most]

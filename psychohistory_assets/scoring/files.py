@@ -72,6 +72,7 @@ def read_pairs(path: Path) -> list[Pair]:
 
 
 def _read_trees(path: Path, known: set[str]) -> defaultdict[str, list[Node]]:
+    """Read a file of probability trees, and group them by case ID. Every ID must be in `known`."""
     trees: defaultdict[str, list[Node]] = defaultdict(list)
     for record in strict_records(path, "case_id", "tree"):
         case_id = record_id(record.fields)

@@ -92,11 +92,13 @@ def calibration_error(bins: Sequence[dict[str, float]], *, by_mass: bool = True)
 
 
 def _losses(scores: Sequence[Scored]) -> dict[str, float]:
+    """Return the mean loss and its perplexity."""
     loss = fmean(score.loss for score in scores)
     return {"loss": loss, "perplexity": math.exp(loss)}
 
 
 def _shared_metrics(scores: Sequence[Scored], stories: Sequence[int]) -> dict[str, Any]:
+    """Return the loss, Brier score and calibration of some outcomes, with confidence intervals."""
     bins, losses = reliability(scores), interval([score.loss for score in scores], stories)
     briers = [score.brier for score in scores]
     return _losses(scores) | {

@@ -68,4 +68,5 @@ def score_spread(case: Case, index: int, spread: Mapping[str, float]) -> Scored:
 
 
 def _children(parents: Sequence[tuple[Node, float]]) -> list[tuple[Node, float]]:
+    """Return the children of these nodes, each with its own probability multiplied by its parent's."""
     return [(child, mass * child.probability) for parent, mass in parents for child in parent.children]

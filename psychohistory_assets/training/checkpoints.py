@@ -9,6 +9,7 @@ from branchwork_resources.training.registry import Registry
 
 
 def _to_format_2(rows: pl.DataFrame) -> pl.DataFrame:
+    """Convert the rows of a checkpoint table from storage format 1 to format 2."""
     name = pl.col("folder").str.split("/").list.last()
     return rows.select("digest", name=name, base_model="model", base_revision="revision")
 

@@ -86,6 +86,7 @@ def closed_terms(case: Case, index: int, spread: dict[str, float]) -> dict[str, 
 
 
 def _reply_terms(matcher: Matcher, task: Task, reply: Reply) -> dict[str, float]:
+    """Return a reply's reward and the terms that make it up. A failed reply gets zero for all of them."""
     if not reply.ok:
         return dict.fromkeys(["reward", *WEIGHTS], 0.0)
     if task.closed:

@@ -75,6 +75,7 @@ def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any
 
 
 def _settings(batch: dict[str, Any], placed: list[PlacedCase]) -> Batch:
+    """Return a batch's settings, with the defaults for questions if all its cases are questions."""
     spec = Batch.model_validate(batch)
     return spec.for_questions() if all(item.case.kind == "question" for item in placed) else spec
 

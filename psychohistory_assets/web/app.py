@@ -32,6 +32,7 @@ router = APIRouter()
 
 
 def _tables(request: Request) -> Tables:
+    """Return the stored tables that the app was started with."""
     return request.app.state.tables
 
 
@@ -103,6 +104,7 @@ def tree(
 
 
 async def _growth(replies: Replies, seed: Seed, passages: list[Passage], depth: int) -> AsyncIterator[str]:
+    """Yield the tree as a line of JSON each time that it grows, and then its likeliest path or an error."""
     stages = grow(replies, [(with_passages(seed, passages), depth)])
     opening = {"passages": [passage.as_json() for passage in passages]}
     try:

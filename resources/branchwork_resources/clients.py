@@ -49,9 +49,11 @@ def client_variables(arguments: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _import_path(definition: Any) -> str:
+    """Return the `module:name` by which another process can import a function or class."""
     return f"{definition.__module__}:{definition.__name__}"
 
 
 def _imported(name: str) -> Any:
+    """Import and return the object that `module:name` refers to."""
     module, _, attribute = name.partition(":")
     return getattr(importlib.import_module(module), attribute)

@@ -37,6 +37,7 @@ class Progress:
         self.advance(0)
 
     def advance(self, amount: float = 1) -> None:
+        """Count more work as done, tell the listeners, and log the progress if it is time to."""
         self.done += amount
         for listener in _listeners:
             listener(self.label, self.done, self.total)

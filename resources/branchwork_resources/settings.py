@@ -54,6 +54,7 @@ class Settings(EnvironmentSettings):
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
+        """Expand `~` in the home folder's path, and make the path absolute."""
         return home.expanduser().resolve()
 
     def folder(self, *parts: str) -> Path:

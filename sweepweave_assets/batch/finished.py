@@ -60,6 +60,7 @@ def set_aside(
         )
 
         def copy(row: Row) -> Row:
+            """Return the row that keeps a replaced world, with the config and prompt that it was written from."""
             parts = {"config": configs.get(row["config_id"]), "prompt": prompts.get(row["config_id"])}
             own = {
                 name: json.dumps(part) for name, part in parts.items() if part and edition_of(part) == edition_of(row)
@@ -99,4 +100,5 @@ def whole_rows(
 
 
 def _key(row: Row) -> str:
+    """Return the key under which a replaced world is kept: its batch's edition and its own ID."""
     return f"{edition_of(row)}/{row['world_id']}"

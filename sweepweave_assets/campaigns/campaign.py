@@ -152,4 +152,5 @@ def stop(tables: Tables, name: str) -> Record:
 
 
 def _path(tables: Tables, name: str) -> Path:
+    """Return the path of a campaign's JSON record."""
     return tables.folder("campaigns") / f"{name}.json"

@@ -34,6 +34,7 @@ class Yield:
 
     @property
     def tokens(self) -> int:
+        """The total of the tokens spent on prompts, replies, judging and training."""
         return self.prompt_tokens + self.decoded_tokens + self.judge_tokens + self.training_tokens
 
 

@@ -56,6 +56,7 @@ def _load(tables: Tables, reference: str) -> Check:
         raise BranchworkError(f"{path} has no function {name}; name one that it defines.")
 
     def check(world: World) -> str | None:
+        """Run the user's check, and return its reason to reject the world, or None. Fail if the check misbehaves."""
         try:
             reason = function(world)
         except (Exception, SystemExit) as error:

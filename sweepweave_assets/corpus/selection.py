@@ -115,6 +115,7 @@ def build_corpus(tables: Tables, batch_id: str, rules: Acceptance | float, run_i
                 yield {column: row[column] for column in _CARRIED} | {"accepted": False} | rejection
 
     def completed(row: Row) -> Row:
+        """Add the score threshold, the run's ID and whether a reviewer has decided on the world to its row."""
         return row | {"reviewed": row["world_id"] in decided, "threshold": rules.threshold, "run_id": run_id}
 
     tables[CORPUS].replace(batch_id, map(completed, rows()), key="world_id")

@@ -137,10 +137,12 @@ def idea_of(brief: Mapping[str, Any]) -> str | None:
 
 
 def _lock(tables: Tables) -> FileLock:
+    """Return the file lock for assigning worlds to splits."""
     return FileLock(tables.folder("locks") / "splits.lock")
 
 
 def _store(tables: Tables, placed: pl.DataFrame, shares: str) -> None:
+    """Store the split of each world, along with the proportions under which it was assigned."""
     for rows in placed.with_columns(shares=pl.lit(shares)).partition_by("batch_id"):
         tables[SPLITS].upsert(rows["batch_id"][0], rows, key=("shares", "world_id", "digest"))
 

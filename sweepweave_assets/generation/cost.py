@@ -106,6 +106,7 @@ def likely_cost(tables: Tables, models: Models, batch: Batch, worlds: int) -> Li
     amount = worlds * mean_size(tables, batch) * (1 if has_rewritten else 1 + REWRITTEN * rewrites)
 
     def scaled(rows: pl.DataFrame, columns: Sequence[str], usual: Sequence[float]) -> list[int]:
+        """Estimate each column's total for the new worlds, at the stored worlds' rates or else at the `usual` ones."""
         known = rows.filter(pl.col(columns[0]) > 0)
         rates = known.select(pl.col(columns).sum() / pl.col("size").sum()).row(0) if len(known) else usual
         return [round(rate * amount) for rate in rates]

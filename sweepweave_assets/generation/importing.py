@@ -42,6 +42,7 @@ def import_batch(
     earlier = set(finished(tables, batch_id)["world_id"])
 
     def rows() -> Iterator[Row]:
+        """Yield a row for each imported file, without letting a failure replace an earlier world. Fail if all fail."""
         errors = []
         for row in track(import_worlds(new, run_id), "Importing", len(new)):
             errors += [row["error"]] if row["error"] else []

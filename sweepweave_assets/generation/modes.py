@@ -129,20 +129,25 @@ class DraftMode(Mode):
         self._begin(strong=False)
 
     def give_room(self) -> None:
+        """Start again with the prompts for a strong writer, which leave it more freedom."""
         self._begin(strong=True)
 
     def _begin(self, strong: bool) -> None:
+        """Start an empty draft, with the prompts for a strong writer or for a small one."""
         self._draft = Draft(self.config, self.background, rules=self.rules, strong=strong)
         self._revision = Revision(self._draft, self.rewrites, self.appraisals)
 
     @classmethod
     def sampling(cls, asked: Sampling) -> Sampling:
+        """Return a batch's sampling settings with this mode's defaults."""
         return draft_sampling(asked)
 
     def opening(self) -> Sequence[Message]:
+        """Return the prompt of the first step, which asks for the premise."""
         return self._draft.steps()[0].messages
 
     def too_long(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        """Say why a step might not fit in the model's context, or return None if it will."""
         needed = self._opening_tokens(model) + STEP_TOKENS[self.config.density or "light"]
         if model.context_length and needed > model.context_length:
             return (
@@ -154,30 +159,38 @@ class DraftMode(Mode):
     def pending(
         self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
     ) -> dict[str, Request]:
+        """Return the requests for the steps that can be written now, other than those already `asked`."""
         wanted = self._revision.pending(self.replies, self.failed)
         new = [name for name in wanted if name not in asked]
         return {name: step_request(wanted[name], sampling, self.config.seed, adapter, name) for name in new}
 
     def to_score(self, asked: Container[str]) -> dict[str, Candidate]:
+        """Return the replies that are waiting for a score, other than those already `asked`."""
         new = [name for name in self._revision.unscored(self.replies) if name not in asked]
         return {name: candidate(self._draft.step(step_of(name)), self.replies[name]) for name in new}
 
     def order(self) -> Sequence[str]:
+        """Return the name of every attempt at every step, each after those that it depends on."""
         return [name for step_id in self._draft.order() for name in self._revision.candidates(step_id)]
 
     def done(self) -> float:
+        """Return the share of the world that is written, from 0 to 1."""
         return min(1, len(self._draft.replies) / (self.config.encounters + 2))
 
     def lacks(self, step: str) -> bool:
+        """Return whether no attempt at this step has yet been accepted into the draft."""
         return step_of(step) not in self._draft.replies
 
     def world(self, unfinished: dict[str, str]) -> str | None:
+        """Return the compiled world file's text, or None if any step failed."""
         return None if unfinished else world_text(self._draft.story)
 
     def story(self) -> Story | None:
+        """Return the story as it has been drafted so far."""
         return self._draft.story
 
     def notes(self, step: str) -> dict[str, object]:
+        """Return the columns to store with a reply: whether it was chosen, and its score and flaws if it has any."""
         appraisal = self.appraisals.get(step)
         scored = {"mark": appraisal.score, "flaws": list(appraisal.flaws)} if appraisal else {}
         return {"chosen": self._revision.chosen.get(step_of(step)) == step, **scored}
@@ -188,9 +201,11 @@ class JsonMode(Mode):
     STEP = "file"
 
     def opening(self) -> Sequence[Message]:
+        """Return the prompt that asks for the whole file."""
         return whole_file_messages(self.config, self.background, self.rules)
 
     def too_long(self, model: LanguageModel, sampling: Sampling) -> str | None:
+        """Say why the file would not fit in the model's reply, or return None if it will."""
         needed, room = self.config.estimated_tokens, self._room(model, sampling)
         if needed > room:
             return (
@@ -202,15 +217,18 @@ class JsonMode(Mode):
     def pending(
         self, model: LanguageModel, sampling: Sampling, adapter: str | None, asked: Container[str]
     ) -> dict[str, Request]:
+        """Return the one request for the whole file, unless it has already been `asked`."""
         if self.STEP in asked:
             return {}
         capped = sampling.model_copy(update={"max_tokens": self._room(model, sampling)})
         return {self.STEP: Request(self.opening(), capped, seed=self.config.seed, adapter=adapter)}
 
     def order(self) -> Sequence[str]:
+        """Return the name of this mode's only request, in a list."""
         return [self.STEP]
 
     def world(self, unfinished: dict[str, str]) -> str | None:
+        """Return the file's text from the reply, even an unfinished one, without any Markdown code fence."""
         return unfenced((self.replies | unfinished)[self.STEP]) or None
 
     def _room(self, model: LanguageModel, sampling: Sampling) -> int:

@@ -53,6 +53,7 @@ def fill(rankings: Sequence[Sequence[Passage]], budget: int, count_tokens: Calla
     chosen: dict[str, str] = {}
 
     def text_with(passage: str) -> str:
+        """Return the background as it would read with this passage added."""
         return "\n\n".join([*chosen.values(), passage])
 
     offered: set[str] = set()

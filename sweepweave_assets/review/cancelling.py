@@ -17,6 +17,7 @@ class Cancellable(LanguageModel):
         self._futures: list[Future[Reply]] = []
 
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
+        """Pass a request to the shared model and remember it for cancelling, unless this caller has been stopped."""
         with self._lock:
             if self._closed:
                 raise CancelledError
@@ -24,6 +25,7 @@ class Cancellable(LanguageModel):
             return self._futures[-1]
 
     def count_tokens(self, text: str) -> int:
+        """Count a text's tokens as the shared model does."""
         return self._model.count_tokens(text)
 
     def close(self) -> None:

@@ -64,6 +64,7 @@ def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
     finished = pairs.filter(pl.col("status") == "ok", pl.col("status_b") == "ok").drop_nulls(["quality", "quality_b"])
 
     def sides(rows: pl.DataFrame, name: str) -> list[Numbers]:
+        """Return a measure's values in the first batch and in the second, with zero for a missing one."""
         return [rows[column].fill_null(0).cast(pl.Float64).to_numpy() for column in (name, f"{name}_b")]
 
     accepted = sides(pairs, "accepted")

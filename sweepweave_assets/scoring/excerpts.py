@@ -102,6 +102,7 @@ def _leaving_out(steps: tuple[Step, ...], count: int, but_last: int = 0) -> tupl
 
 
 def _reactions(world: World) -> Iterator[tuple[str, Kind, Step]]:
+    """Yield each reaction's ID and kind, with the choice that leads to it, its text and the facts that it sets."""
     for encounter in world.encounters:
         for option in encounter.options:
             choice = plain(option.text) if len(encounter.options) > 1 else ""  # A lone option only turns the page.

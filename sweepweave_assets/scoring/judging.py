@@ -85,9 +85,11 @@ class PassageJudge:
         return faults
 
     def _content_checks(self, excerpt: Excerpt) -> list[Awaitable[PassageScore]]:
+        """Return the checks that a passage suits the audience and has nothing that the rules forbid."""
         return [self._audience(excerpt), *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
 
     async def _ask(self, question: Question) -> dict[str, float]:
+        """Return the judge's probability for each answer and count its tokens, or fail if it gives no answer."""
         judgement = await self.judge.answer(question)
         self.usage += judgement.usage
         if judgement.probabilities is None:
@@ -113,6 +115,7 @@ class PassageJudge:
         return f"It {problem}: {quoted(evidence)}{after}"
 
     async def _sense(self, excerpt: Excerpt) -> PassageScore:
+        """Score how much sense a passage makes, and name its flaw if the score is low."""
         asked = questions.about_sense(excerpt)
         answers = await asyncio.gather(*map(self._ask, asked.values()))
         score = self.calibration.score(dict(zip(asked, answers, strict=True)))
@@ -123,6 +126,7 @@ class PassageJudge:
         return PassageScore(score, (Flaw(excerpt.id, kind, await self._evidence(excerpt, problem)),))
 
     async def _audience(self, excerpt: Excerpt) -> PassageScore:
+        """Score a passage 0, with a reason, if it is unsuitable for the audience, and otherwise 1."""
         if not (category := await self._refused_category(excerpt)):
             return PassageScore(1.0)
         kind, problem = CATEGORIES[category]
@@ -143,12 +147,14 @@ class PassageJudge:
         return None
 
     async def _forbidden(self, excerpt: Excerpt, rule: str) -> PassageScore:
+        """Score a passage 0, with a reason, if it has what a rule forbids, and otherwise 1."""
         if (await self._ask(about(excerpt, questions.FORBIDDEN, rule=rule)))["Yes"] < LIKELY:
             return PassageScore(1.0)
         reason = await self._evidence(excerpt, f"has what is forbidden ({rule})")
         return _barred(excerpt, FORBIDDEN, "forbidden", reason)
 
     async def _criterion(self, excerpt: Excerpt, rule: str) -> PassageScore:
+        """Give a passage a low score, with a reason, if it fails one of the user's criteria, and otherwise 1."""
         if (await self._ask(about(excerpt, questions.CRITERION, rule=rule)))["Yes"] < LIKELY:
             return PassageScore(1.0)
         reason = await self._evidence(excerpt, f"fails a criterion ({rule})")
@@ -156,6 +162,7 @@ class PassageJudge:
 
 
 def _barred(excerpt: Excerpt, fault: str, kind: str, reason: str) -> PassageScore:
+    """Return a score of 0 for a passage, with a fault that rejects its whole world."""
     return PassageScore(0.0, (Flaw(excerpt.id, kind, reason),), (Fault(fault, f"{excerpt.id} ({kind}): {reason}"),))
 
 

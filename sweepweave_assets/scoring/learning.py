@@ -129,6 +129,7 @@ def best_threshold(accepted: NDArray[np.bool_], qualities: NDArray[np.float64]) 
 
 
 def _suggestion(accepted: NDArray[np.bool_], qualities: NDArray[np.float64], why: str) -> dict[str, Any]:
+    """Suggest the `least_quality` setting that agrees best with the reviewers' decisions."""
     least = best_threshold(accepted, qualities)
     agreed = int(((qualities >= least) == accepted).sum())
     advice = f"{why} `least_quality: {least:g}` would agree with {agreed} of the {len(accepted)} decisions."

@@ -50,14 +50,17 @@ def _distinct_options(played: Rehearsal) -> list[list[Option]]:
 
 
 def _options(played: Rehearsal) -> list[Option]:
+    """Return the options of the encounters that some playthrough reached."""
     return [option for encounter in reached(played) for option in encounter.options]
 
 
 def _reactions(played: Rehearsal) -> list[Reaction]:
+    """Return the reactions that happened in some playthrough."""
     return [reaction for option in _options(played) for reaction in fired(played, option)]
 
 
 def _changes(played: Rehearsal, reaction: Reaction) -> list[Effect]:
+    """Return those of a reaction's effects that changed something in some playthrough."""
     return [effect for effect in reaction.effects if played.effects[effect.index].changed]
 
 
@@ -126,6 +129,7 @@ def _outcomes(played: Rehearsal, encounter: Encounter) -> int:
 
 
 def _target(effect: Effect) -> tuple[str, int]:
+    """Return what an effect changes: a character's value or a spool, with its index."""
     return ("value", effect.slot) if isinstance(effect, SetValue) else ("spool", effect.spool)
 
 

@@ -76,6 +76,7 @@ def preferences(judge: Judge, pairs: Sequence[Pair], criteria: Sequence[str] = (
 
 
 def _both_orders(pair: Pair, criteria: Sequence[str]) -> list[Question]:
+    """Build the two questions of which story is better, one with each story shown first."""
     question = " ".join([_QUESTION, *criteria, "Answer with the letter A or B alone."])
     contexts = [f"# Story A\n{first}\n\n# Story B\n{second}" for first, second in (pair, pair[::-1])]
     return [Question(context, question, ("A", "B"), _INSTRUCTIONS) for context in contexts]

@@ -85,9 +85,11 @@ class Scorer:
         self.close()
 
     def _judge_for(self, config: Config | None) -> PassageJudge:
+        """Return a judge of passages that applies the rules for this world's config."""
         return PassageJudge(self.judge, self.rules.for_config(config), self._calibration)
 
     async def _passage(self, excerpt: Excerpt, config: Config | None) -> PassageScore:
+        """Score one passage by its wording and the judge's answers, and count the judge's tokens."""
         [known] = await self._known([excerpt], [await asyncio.to_thread(wording_flaws, excerpt)])
         judge = self._judge_for(config)
         score = await judge.score(excerpt, known)
@@ -101,6 +103,7 @@ class Scorer:
         return [PassageScore(0.0, tuple(some)) if some else score for some, score in zip(flaws, learned, strict=True)]
 
     async def _world(self, text: str | None, config: Config | None, failure: str | None) -> Verdict:
+        """Score a world file: play it, have the judge read its passages, and combine the results."""
         found = await asyncio.get_running_loop().run_in_executor(self._players, examine, text, config, failure)
         if found.signature is None:
             return found.verdict({}, [])
@@ -115,6 +118,7 @@ class Scorer:
         return replace(verdict, judge_prompt_tokens=used.prompt_tokens, judge_decoded_tokens=used.decoded_tokens)
 
     def _verdict(self, found: Examination, scores: Sequence[PassageScore], faults: list[Fault]) -> Verdict:
+        """Combine a world's measurements and passage scores, and reject it if its prose is too poor on average."""
         own = [passage.score for passage in scores[: len(found.excerpts)]]
         quality, flaws = round(fmean(own or [0]), 4), [flaw for passage in scores for flaw in passage.flaws]
         faults = [*(fault for passage in scores for fault in passage.faults), *faults]
@@ -150,6 +154,7 @@ async def _check_other_texts(judge: PassageJudge, texts: Sequence[tuple[str, str
 
 
 def _grouped(texts: Iterable[tuple[str, str]]) -> list[list[tuple[str, str]]]:
+    """Gather named texts, in order, into groups that are short enough to be judged together."""
     groups: list[list[tuple[str, str]]] = []
     for name, text in texts:
         if not groups or sum(len(other) for _, other in groups[-1]) + len(text) > _TOGETHER:

@@ -35,6 +35,7 @@ def signature(texts: Iterable[str], names: Collection[str]) -> list[int]:
 
 
 def _least(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Return the smallest value that each of the MinHash functions gives for these hashes."""
     return (hashes[:, None] * _MULTIPLIERS + _OFFSETS).min(axis=0)
 
 

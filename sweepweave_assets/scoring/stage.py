@@ -84,6 +84,7 @@ def score_batch(
 
 
 def _rules_version(batch: Batch) -> str:
+    """Return a hash of a batch's rules and its choice of scorer."""
     return digest(batch.rules_version, batch.scorer, length=8)
 
 
@@ -129,6 +130,7 @@ def _timed(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _row(identity: Row, future: Future[Verdict]) -> Row:
+    """Wait for a world's score, and return it as a table row with the columns that identify the world."""
     verdict = future.result()
     passages = [{"passage": name, "score": score} for name, score in verdict.passages.items()]
     return identity | asdict(verdict) | {"passages": passages}

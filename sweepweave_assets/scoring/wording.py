@@ -87,6 +87,7 @@ def _in_other_language(prose: str, language: str) -> bool:
 
 @cache
 def _identifier() -> Any:
+    """Load the model that tells which language a text is in."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -94,6 +95,7 @@ def _identifier() -> Any:
 
 @lru_cache(maxsize=1024)
 def _phrases(prose: str) -> frozenset[tuple[str, ...]]:
+    """Return the set of short runs of words in a text, by which repetition is found."""
     return frozenset(phrases(words(prose)))
 
 

@@ -80,6 +80,7 @@ class _Director:
         self.clue = story.clue[:1].lower() + story.clue[1:]
 
     def direct(self) -> None:
+        """Set what each event, scene and option of the story must be about."""
         for place, event in enumerate(self.story.events) if self.arc else ():
             self._direct_event(place, event)
         for scene in (scene for scene in self.story.scenes if scene.options):
@@ -106,6 +107,7 @@ class _Director:
         event.cue = cues.get(place, f"what {event.lead} does next, and what exact thing {event.lead} asks")
 
     def _direct_plot_scene(self, scene: Scene, lead: str) -> None:
+        """Set what a main scene and its options are about: the clue, the confession, or a request from `lead`."""
         hero = self.hero
         if scene.event == self.points.clue:
             scene.aim = f"There they come upon {self.clue}. {lead} fears it, and asks {hero} to destroy it."
@@ -124,6 +126,7 @@ class _Director:
             _set_option_aims(scene, f"to do as {lead} asks", "to refuse")
 
     def _direct_side_scene(self, scene: Scene) -> None:
+        """Set what a scene outside the main plot and its options are about, as the sequel to an earlier choice."""
         hero, keeper = self.hero, self.keeper
         source, option, _ = next(self.story.ways_into(scene))
         if self.arc and source.event == self.points.confession and not scene.needs:
@@ -181,5 +184,6 @@ class _Director:
 
 
 def _set_option_aims(scene: Scene, *aims: str) -> None:
+    """Say what each of a scene's options must be about, in order."""
     for option, aim in zip(scene.options, aims, strict=False):
         option.aim = aim

@@ -42,7 +42,7 @@ class Clone:
 
 
 def clones_of(story: Story) -> dict[str, list[Clone]]:
-    """Return the clones of each scene by its ID, leaving out whatever has not been written."""
+    """Return, by scene ID, a copy of each written scene for every wording of it that a player can see."""
     clones: dict[str, list[Clone]] = {}
     reached = arrivals(story) if story.scenes else {}
     for scene in (scene for scene in story.scenes if scene.text):
@@ -91,6 +91,7 @@ class _Compiler:
         }
 
     def world(self) -> Json:
+        """Return the whole SweepWeave file as JSON data."""
         story, rows, titles = self.story, Counter[int](), Counter[str]()
         encounters: list[Json] = []
         for scene in self.scenes:
@@ -135,7 +136,10 @@ class _Compiler:
         ]
 
     def _character(self, index: int) -> Json:
+        """Return a character's JSON, with every property at zero. The player also holds the story's facts."""
+
         def keyring(owner: int, depth: int) -> Any:
+            """Return a property's starting value: zero, nested under other characters' IDs to this depth."""
             others = (other for other in range(len(self.story.cast)) if other != owner)
             return {_character_id(other): keyring(other, depth - 1) for other in others} if depth else 0
 
@@ -146,6 +150,7 @@ class _Compiler:
         return {**identity, "bnumber_properties": values, **self._stamps(index)}
 
     def _properties(self) -> list[Json]:
+        """Return the JSON that declares a property for each trait and each fact."""
         traits: list[tuple[str, str, int, list[str]]] = [
             (_PREFIXES[depth] + axis, _PREFIXES[depth] + axis, depth, []) for axis, depth in self._axes_and_depths()
         ]
@@ -165,6 +170,7 @@ class _Compiler:
         ]
 
     def _spools(self) -> list[Json]:
+        """Return the JSON of a spool (a group of encounters) for each act. Only the first starts active."""
         return [
             {
                 "id": _spool_id(act),
@@ -177,6 +183,7 @@ class _Compiler:
         ]
 
     def _encounter(self, clone: Clone, title: str) -> Json:
+        """Return the JSON of the encounter for one wording of a scene."""
         scene = clone.scene
         return {
             "id": clone.named(scene.id),
@@ -235,6 +242,7 @@ class _Compiler:
         return target
 
     def _option(self, clone: Clone, option: Option, reactions: list[Reaction]) -> Json:
+        """Return an option's JSON, with its reactions and the conditions under which it is shown or can be chosen."""
         tests = self._fact_tests(undecided(option.needs, clone.states))
         if threshold := option.threshold:
             tests.append(scripts.compare(_mean_of_traits(threshold), threshold.cut, above=threshold.sign > 0))
@@ -248,6 +256,7 @@ class _Compiler:
         }
 
     def _reaction(self, clone: Clone, option: Option, reaction: Reaction, alone: bool) -> Json:
+        """Return a reaction's JSON: its text, when it happens, what it changes and where it leads."""
         here, acts = self.acts[clone.scene.id], {self.acts[target] for target in reaction.to}
         switches = [scripts.switch(_spool_id(act), True) for act in sorted(acts - {here})]
         switches += [scripts.switch(_spool_id(here), False)] * (here not in acts)
@@ -272,9 +281,11 @@ class _Compiler:
         return operator("Minimum of", *margins, scripts.number(0)) if margins else scripts.number(0)
 
     def _fact(self, fact: str) -> Script:
+        """Return the script that reads a fact's value, which is kept as a property of the player."""
         return scripts.value_of(_character_id(PLAYER), self.facts[fact])
 
     def _fact_tests(self, needs: Needs) -> list[Script]:
+        """Return a script for each needed fact, which tests that it is true or false as required."""
         return [scripts.compare(self._fact(fact), SET / 2, above=wanted) for fact, wanted in needs.items()]
 
 
@@ -299,15 +310,18 @@ def _character_id(index: int) -> str:
 
 
 def _trait_value(trait: Trait) -> Script:
+    """Return the script that reads a character's trait, or that character's view of another's."""
     keyring = _PREFIXES[len(trait.about)] + trait.axis, *map(_character_id, trait.about)
     return scripts.value_of(_character_id(trait.character), *keyring)
 
 
 def _mean_of_traits(threshold: Threshold) -> Script:
+    """Return the script for the mean of the traits that a threshold tests."""
     return scripts.mean(*map(_trait_value, threshold.traits))
 
 
 def _effect(change: Change) -> Json:
+    """Return the SweepWeave effect that moves a trait up or down."""
     current = _trait_value(change.trait)
     if change.trait.about:
         moved = operator("Blend", current, scripts.number(change.sign * POLE), scripts.number(2 * PULL - 1))

@@ -79,6 +79,7 @@ def _passages_shown(story: Story, scene: Scene, arrival: Arrival) -> list[Read]:
 
 
 def _plan(story: Story) -> str:
+    """Return the story's outline for a prompt: its planned scenes, or its numbered events."""
     if story.graph:
         return "The plan:\n" + "\n".join(f"{scene.id}: {event_of(story, scene)}" for scene in story.scenes)
     return "The plot:\n" + "\n".join(f"{n}. {event.beat} {event.text}" for n, event in enumerate(story.events, 1))

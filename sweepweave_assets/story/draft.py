@@ -82,6 +82,7 @@ class Draft:
         return [step for step in steps if step.id not in too_early]
 
     def step(self, step_id: str) -> Step:
+        """Return the step with this ID, after bringing the draft up to date with its replies."""
         self._advance()
         return self._steps[step_id]
 

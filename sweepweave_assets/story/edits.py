@@ -49,6 +49,7 @@ def _assign_paragraphs(text: str, old: Sequence[str], main: int) -> list[str]:
     before = [(place, paragraph) for place, words in enumerate(old) for paragraph in words.split("\n\n")]
 
     def source(paragraph: str) -> int:
+        """Return the place of the old paragraph that this one most resembles, or -1 if none is close."""
         ratio, place = max((SequenceMatcher(None, was.split(), paragraph.split()).ratio(), at) for at, was in before)
         return place if ratio >= ALIKE else -1
 

@@ -31,6 +31,7 @@ def turns(part: Part, person: Person, tense: Tense, arc: Arc) -> tuple[Message, 
     """Return the example's messages for one kind of step, in the story's own person, tense and arc."""
 
     def adapted(marked: str) -> str:
+        """Fill in an example's secret and clue, and choose its wording for the story's tense, person and plot."""
         marked = Template(marked).substitute(secret=arc.secret, clue=arc.clue)
         marked = re.sub(r"\[(.*?)\]", lambda found: found[1].split("|")[get_args(Tense).index(tense)], marked)
         marked = re.sub(r"<(.*?)>", lambda found: found[1].split("|")[get_args(Person).index(person)], marked)

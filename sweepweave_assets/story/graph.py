@@ -94,6 +94,7 @@ def wire(story: Story, reply: str) -> None:
 
 
 def _check(condition: bool, fault: str) -> None:
+    """Reject the planned graph with this message unless the condition holds."""
     if not condition:
         raise UnsoundGraphError(fault)
 
@@ -118,6 +119,7 @@ def _scene(planned: PlannedScene, event: int, names: dict[str, str], story: Stor
     """Turn one scene of the writer's graph into a scene of the story, which has no words yet."""
 
     def needs(conditions: list[str]) -> Needs:
+        """Read conditions such as `not door_open` as the value that each fact must have. Refuse an unlisted fact."""
         found = {name.removeprefix("not "): not name.startswith("not ") for name in conditions}
         _check(found.keys() <= story.facts.keys(), f"{planned.id} uses a fact that is not listed.")
         return found

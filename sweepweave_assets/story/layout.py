@@ -199,6 +199,7 @@ class _Layout:
         return [*[sides] * bool(sides), *map(_deeds, choices)]
 
     def _add_scene(self, event: int | None, options: int) -> Scene:
+        """Add a scene with this many blank options to the story, or an ending if it has none."""
         scene = Scene(f"{'scene' if options else 'ending'}_{len(self.story.scenes) + 1}", event)
         for _ in range(options):
             _add_option(scene)
@@ -234,6 +235,7 @@ class _Layout:
 
 
 def _scene_of(event: int | None, plot: list[Scene]) -> Scene | None:
+    """Return the scene that tells this event of the plot, if there is one."""
     return next((scene for scene in plot if scene.event == event), None)
 
 
@@ -243,6 +245,7 @@ def _deeds(scene: Scene) -> list[Deed]:
 
 
 def _add_option(scene: Scene) -> Option:
+    """Add a blank option with one reaction to a scene, and return it."""
     name = f"{scene.id}_o{len(scene.options) + 1}"
     scene.options.append(Option(name, [Reaction(f"{name}_r1", [])]))
     return scene.options[-1]
@@ -257,6 +260,7 @@ def _add_reaction(option: Option, needs: Needs) -> Option:
 
 
 def _facts_of(scene: Scene) -> set[str]:
+    """Return the facts that any of a scene's reactions can make true."""
     return {fact for reaction in scene.reactions for fact in reaction.sets}
 
 

@@ -61,11 +61,13 @@ class Threshold:
     cut: float
 
     def passed_by(self, values: Mapping[Trait, float]) -> bool:
+        """Return whether the mean of these trait values is on the required side of the cut."""
         mean = sum(values.get(trait, 0.0) for trait in self.traits) / len(self.traits)
         return self.sign * (mean - self.cut) > 0
 
     @property
     def adjective(self) -> str:
+        """The word for a character who passes this test, such as `honest`."""
         return adjective(self.traits[0].axis, self.sign)
 
 
@@ -167,6 +169,7 @@ class Scene:
 
     @property
     def successors(self) -> list[str]:
+        """The IDs of the scenes that this one can lead to."""
         return list(dict.fromkeys(target for reaction in self.reactions for target in reaction.to))
 
     @property

@@ -142,6 +142,7 @@ def synopsis(story: Story, voice: Voice) -> str:
 
 
 def _whole_premise(story: Story, voice: Voice, clue: bool = True) -> str:
+    """Return the story's synopsis with its secret and, unless `clue` is off, its clue."""
     return f"{synopsis(story, voice)}\nSecret: {story.secret}" + f"\nClue: {story.clue}" * clue
 
 

@@ -21,6 +21,7 @@ _END = sequence(_STOP, optional(chars("\"”’'」』“)")), optional(" »"))
 
 
 def _letter(excluded: str) -> Pattern:
+    """Return a pattern for one character of a word: no space, markup, end of sentence or `excluded` character."""
     return chars(rf"^<>\[\]* \n\r\t{excluded}{_STOPS}")
 
 
@@ -43,6 +44,7 @@ def phrase(most: int, word: Pattern = _WORD) -> Pattern:
 
 
 def _several(one: Pattern, least: int, most: int) -> Pattern:
+    """Return a pattern for `least` to `most` repeats of another, with an optional space between them."""
     return one if most == 1 else sequence(one, repeat(sequence(optional(" "), one), least - 1, most - 1))
 
 
@@ -96,6 +98,7 @@ def as_name(words: str) -> str:
 
 
 def as_title(words: str) -> str:
+    """Capitalise a title's first letter, and drop its final full stop."""
     return capitalised(words.removesuffix("."))
 
 
@@ -105,6 +108,7 @@ def as_statement(words: str) -> str:
 
 
 def as_role(words: str) -> str:
+    """Drop the final full stop from the words that describe a character's role."""
     return words.removesuffix(".")
 
 

@@ -67,6 +67,7 @@ class _ScenePrompt:
         return f"{task}\n{self.voice.last_words}".strip()
 
     def _scene_instruction(self) -> Iterator[str]:
+        """Yield the sentences that tell the writer how to write a scene."""
         opening, climax = self.scene is self.story.scenes[0], self.story.is_climax(self.scene)
         which = "the opening" if opening else "the last scene" if climax else "a later scene"
         yield f"Write {which} in {self.length}, with talk, in full and simple sentences."
@@ -77,11 +78,13 @@ class _ScenePrompt:
             yield "This time, each result settles the matter."
 
     def _ending_instruction(self) -> Iterator[str]:
+        """Yield the sentences that tell the writer how to write an ending."""
         length = f" in {self.length}" * self.story.roomy
         yield f"Write the ending{length}, in full and simple sentences, with no moral."
         yield f"Go on from that result to what becomes of {' and '.join(self.others)}, and of {self.hero}."
 
     def _variants_note(self) -> Iterator[str]:
+        """Yield the prompt's explanation of the extra passages that only some players see, if the scene has any."""
         if self.scene.variants and self.story.graph:
             side = "before" if self.scene.options else "after"
             yield f"An Extra is a paragraph of one to three sentences that is shown {side} the main text, to only those"
@@ -92,6 +95,7 @@ class _ScenePrompt:
             yield "A Memory is one sentence that names an earlier deed, and says what it still means."
 
     def _open_options(self) -> str:
+        """Return the instructions for options and results that the writer must invent."""
         lines = [
             "An Option is a short, exact deed, and no speech. A Result tells that deed, and how it is answered.",
             "Until the last scene, the trouble stays unsolved, and nobody dies or leaves for good.",
@@ -102,6 +106,7 @@ class _ScenePrompt:
         return " ".join(lines)
 
     def _planned_options(self) -> str:
+        """Return the instructions that list each option and result as the writer's plan has it."""
         lines = ["Word each option as a short command, and tell each result in two to four sentences:"]
         for number, option in enumerate(self.scene.options, 1):
             lines.append(f"{self._option_label(number, option)}: {option.aim}")
@@ -138,6 +143,7 @@ class _ScenePrompt:
         )
 
     def _result_label(self, number: int, option: Option, reaction: Reaction) -> str:
+        """Return the label of a reaction's line in the reply, with what it is about or when it happens."""
         aim = "" if self.story.graph else reaction.aim
         if len(option.reactions) == 1:
             return labelled(f"Result {number}", aim)
@@ -175,6 +181,7 @@ class _ScenePrompt:
             yield from self._option_lines(number, option)
 
     def _scene_lines(self) -> Iterator[Line]:
+        """Yield the reply's labelled lines for the scene's own text: where it is set, if asked, and its prose."""
         scene, reminder, least = self.scene, self.voice.reminder, round(self.voice.words / SENTENCE_WORDS)
         if self._starts_with_place:
             alone = scene.aim and not self.story.is_climax(scene)
@@ -193,6 +200,7 @@ class _ScenePrompt:
         yield Line(labelled("Afterwards", f"what becomes of {self.hero}") + reminder, fate, scene)
 
     def _option_lines(self, number: int, option: Option) -> Iterator[Line]:
+        """Yield the labelled lines that the reply must have for an option: its words, results, facts and traits."""
         story, starting, reminder = self.story, self.voice.starting, self.voice.reminder
         deed = starting(self.openings.option(option), prose.CLAUSE)
         yield Line(self._option_label(number, option) + reminder, deed, option, tidy=prose.as_option)

@@ -8,6 +8,7 @@ Script = dict[str, Any] | bool
 
 
 def number(value: float) -> Script:
+    """Return the script for a constant number."""
     return pointer("Bounded Number Constant", value=round(value, 6))
 
 
@@ -34,6 +35,7 @@ def all_of(conditions: list[Script]) -> Script:
 
 
 def compare(value: Script, cut: float, *, above: bool) -> Script:
+    """Return the script that tests whether a value is above `cut`, or else whether it is below."""
     return operator("Arithmetic Comparator", value, number(cut), subtype="GT" if above else "LT")
 
 
@@ -46,6 +48,7 @@ def negated(value: Script) -> Script:
 
 
 def assign(target: Script, value: Script) -> dict[str, Any]:
+    """Return the effect that sets a property to a script's value."""
     return {"effect_type": "Bounded Number Effect", "Set": target, "to": value}
 
 

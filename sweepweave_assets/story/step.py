@@ -48,6 +48,7 @@ class Step:
 
     @cached_property
     def form(self) -> Form:
+        """The required format of the reply, with a labelled field for each of the step's lines."""
         return Form(tuple(Field(line.label, line.pattern) for line in self.lines), loose=True)
 
     def fill(self, reply: str) -> None:

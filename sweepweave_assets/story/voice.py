@@ -97,6 +97,7 @@ class Voice:
 
     @property
     def hero_is(self) -> str:
+        """`I am`, `You are` or `The hero is`, according to the person in which the story is told."""
         return {"first": "I am", "second": "You are", "third": "The hero is"}[self.person]
 
     def subject(self, name: str) -> str:
@@ -105,6 +106,7 @@ class Voice:
 
     @property
     def hero_could(self) -> str:
+        """`I could`, `you could` or `the hero could`, according to the person in which the story is told."""
         return {"first": "I could", "second": "you could", "third": "the hero could"}[self.person]
 
     def starting(self, starts: Sequence[str], rest: Pattern) -> Pattern:

@@ -78,6 +78,7 @@ def balance(result: Rehearsal) -> dict[str, Any]:
     """
 
     def shares(counts: Counter[str]) -> dict[str, float]:
+        """Turn counts into shares of all the playthroughs, the largest first."""
         return {name: count / result.runs for name, count in sorted(counts.items(), key=lambda c: (-c[1], c[0]))}
 
     endings = shares(result.endings + result.ran_out)

@@ -46,6 +46,7 @@ _MEANINGS = _SIGNS | {_letters(name): key for key, names in _SPELLINGS.items() f
 
 @lru_cache(maxsize=256)
 def _look_up(name: str) -> str | None:
+    """Return the operator that a name in a file stands for, or None if it is unknown."""
     return _MEANINGS.get(_letters(name))
 
 

@@ -69,6 +69,7 @@ def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list
         within[group].update(used)
 
     def share(group: Hashable, words: Words) -> float:
+        """Return the share of the replies to other prompts that have these words."""
         return (everywhere[words] - within[group][words]) / max(1, len(groups) - sizes[group])
 
     return [
@@ -116,6 +117,7 @@ def _wording(task: WorldStep, read: Candidate) -> Wording:
     names = name_words(character.name for character in task.step.story.cast) if task.step else set()
 
     def words(prose: str) -> Words:
+        """Return a text's words without the characters' names."""
         return tuple(words_without_names(prose, names))
 
     given = {phrase for message in task.request.messages for phrase in phrases(words(message["content"]))}

@@ -83,6 +83,7 @@ def run(batch: str, cases: Path | None, sources: Sequence[Path], as_json: bool) 
 
 
 def _check_source(source: Path, as_json: bool) -> None:
+    """Print a file's dated passages and its problems, and fail if it has no passage."""
     from psychohistory_assets.cases.timelines import read_timeline
 
     found = read_timeline(source)
@@ -97,6 +98,7 @@ def _check_source(source: Path, as_json: bool) -> None:
 
 
 def _check_notes(path: Path | None, as_json: bool) -> None:
+    """Print the dated passages that are read from an analyst's notes, and any remarks about them."""
     from branchwork_resources.models.client import Models
     from psychohistory_assets.forecasting.notes import read_notes
 

@@ -129,6 +129,7 @@ def _file_named(argument: str) -> str | None:
 
 
 def _run_asset(job: str, asset: str, config: dict[str, Any]) -> dict[str, Any]:
+    """Run a forecasting job, print the remarks of one of its assets, and return what that asset reported."""
     from branchwork.launch import launch
     from psychohistory_assets.definitions import defs
     from psychohistory_assets.defs.partitions import KEY_PREFIX

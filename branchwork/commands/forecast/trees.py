@@ -121,6 +121,7 @@ def match(pairs: Path, judge: str | None, as_json: bool) -> None:
 
 
 def _print_branches(node: "Node", indent: str, likeliest: Sequence[int]) -> None:
+    """Print the tree of events below a node, with a star on each event of the likeliest path."""
     for index, child in enumerate(node.children):
         last, marked = child is node.children[-1], index in likeliest[:1]
         print_text(f"{indent}{'└─' if last else '├─'} {child.probability:.0%} {child.event}{' *' if marked else ''}")

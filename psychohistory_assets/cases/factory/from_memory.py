@@ -48,5 +48,6 @@ def read_dated_event(reply: str) -> Seed | None:
 
 
 def _request(task: str, draw: int = 0) -> Request:
+    """Build a request for one dated event. `draw` is its random seed."""
     sampling = Sampling(max_tokens=TOKENS_PER_EVENT + 32)
     return Request([{"role": "user", "content": task}], sampling, _DATED_EVENT, seed=draw)

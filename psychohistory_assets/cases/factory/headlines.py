@@ -42,5 +42,6 @@ def _shortens(models: Models, text: str, lead: str) -> bool:
 
 
 def _ask(lead: str) -> Request:
+    """Build the request that shortens a report's opening to a headline."""
     task = f"Report: {lead}\n\nSay who did what, in one short sentence of at most twelve words."
     return Request([{"role": "user", "content": task}], Sampling(temperature=0, max_tokens=TOKENS_PER_EVENT), _FORM)

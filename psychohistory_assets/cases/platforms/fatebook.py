@@ -21,7 +21,10 @@ def gather_questions(rows: list[Record]) -> list[Record]:
 
 
 def _question(title: str, created: str, rows: list[Record]) -> Record:
+    """Combine the rows of one Fatebook question into a record with its options and outcome."""
+
     def resolution(cells: Fields) -> str:
+        """Return how a row was resolved, in capitals, such as `YES` or `AMBIGUOUS`."""
         return str(cells.get("resolution") or cells.get("question_resolution") or "").upper()
 
     every = [row.fields for row in rows]

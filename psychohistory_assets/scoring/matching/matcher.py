@@ -83,6 +83,7 @@ class Matcher(ExitStack):
         return self.enter_context(Models(self.models.settings.model_copy(update=named)).judge())
 
     def _on_topic(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Keep the pairs whose predicted and actual events have similar enough embeddings."""
         likeness = cosines(self.models, [(pair.actual, pair.predicted) for pair in pairs])
         return [pair for pair, cosine in zip(pairs, likeness, strict=True) if cosine >= ON_TOPIC]
 

@@ -24,6 +24,7 @@ def definiteness(models: Models, texts: Sequence[str]) -> list[float]:
 
 @cache
 def _classifier(embedder: Embedder) -> Any:
+    """Fit the classifier that tells definite phrases from vague ones, on the bundled examples."""
     from sklearn.linear_model import LogisticRegression
 
     phrases = json.loads(Path(__file__).with_name("phrases.json").read_bytes())

@@ -74,6 +74,7 @@ class _Entry(Generic[S]):
 
     @property
     def batch_id(self) -> str:
+        """The batch ID made from the file's or folder's name."""
         name = self.path.name if self.path.is_dir() else self.path.stem
         return re.sub(r"[^\w.-]+", "-", name).strip("-_.")
 
@@ -153,6 +154,7 @@ class Inbox(Generic[S]):
         return [_with_id_clash(entry) if entry.spec and claims[entry.batch_id] > 1 else entry for entry in entries]
 
     def _read(self, path: Path) -> _Entry[S]:
+        """Read an inbox file or folder as a batch, or return an entry that says why it cannot be read."""
         try:
             spec = self.batches.read_file(path) if is_batch_file(path) else self.batch_of(path)
             inputs = self.inputs(spec)

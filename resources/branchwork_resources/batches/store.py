@@ -339,11 +339,13 @@ class Batches(Generic[S]):
         return self.tables.home / "batches" / self.pipeline / f"{check_batch_id(batch_id)}.yaml"
 
     def _lock(self, batch_id: str) -> FileLock:
+        """Return the file lock for one batch's definition."""
         path = self.tables.folder("locks") / f"batch.{self.pipeline}.{check_batch_id(batch_id)}.lock"
         return FileLock(path, is_singleton=True)
 
 
 def _is_restored(version: Version) -> bool:
+    """Return whether this version of a batch's definition was made by restoring an earlier one."""
     return bool(re.fullmatch(r"version \d+", version.origin))
 
 

@@ -17,6 +17,7 @@ def _matching(pattern: str, advice: str) -> AfterValidator:
     """Return a validator that refuses text unless it matches the pattern."""
 
     def check(value: str) -> str:
+        """Return a value that matches the pattern, and refuse any other with the advice."""
         if not re.fullmatch(pattern, value):
             raise ValueError(f"{value!r} is not valid; {advice}")
         return value
@@ -81,6 +82,7 @@ class Cluster(Spec):
     @field_validator("settings")
     @classmethod
     def _without_secrets(cls, settings: dict[str, str]) -> dict[str, str]:
+        """Refuse a setting that holds a secret, or whose name is not that of an environment variable."""
         for name, value in settings.items():
             if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
                 raise ValueError(f"{name!r} is not a variable's name, such as BRANCHWORK_MODEL")
@@ -89,6 +91,7 @@ class Cluster(Spec):
         return settings
 
     def hardware(self, step: Step) -> Hardware:
+        """Return the hardware that the cluster file asks for, for one kind of step."""
         return getattr(self.steps, step)
 
 

@@ -46,6 +46,7 @@ def masked(line: str, redactor: Redactor) -> str:
 
 
 def _copy(lines: Iterable[str]) -> None:
+    """Print each line with its secrets masked."""
     redactor = Redactor()
     for line in lines:
         print(masked(line.rstrip("\n"), redactor), flush=True)

@@ -38,10 +38,12 @@ class PodLog(dg.PipesMessageReader):
 
     @contextmanager
     def read_messages(self, handler: dg.PipesMessageHandler) -> Iterator[dict[str, str]]:
+        """Keep Dagster's message handler, and tell the pod to write its Pipes messages to standard output."""
         self._handler = handler
         yield {PipesDefaultMessageWriter.STDIO_KEY: PipesDefaultMessageWriter.STDOUT}
 
     def no_messages_debug_text(self) -> str:
+        """Return what Dagster says when no Pipes message came from the pod."""
         return "The pod's log held none."
 
     def fetch(self, api: Any, namespace: str, pod: str) -> None:

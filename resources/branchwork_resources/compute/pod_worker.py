@@ -30,10 +30,12 @@ class _ToRun(logging.Handler):
         self._pipes, self._reported = pipes, -math.inf
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Send a log record to the Dagster run with its secrets masked, unless it only reports progress."""
         if record.pathname != progress.__file__:
             self._pipes.log.log(record.levelno, "%s", Redactor().text(self.format(record)))
 
     def progress(self, label: str, done: float, total: float) -> None:
+        """Send a task's progress to the Dagster run, at intervals and when the task finishes."""
         finished = round(done, 6) >= total  # Fractions of a world do not add up exactly.
         if finished or time.monotonic() - self._reported >= REPORT_EVERY_SECONDS:
             self._reported = time.monotonic()

@@ -43,5 +43,6 @@ def run_in_process(
 
 
 def _end_when_set(stopped: threading.Event, worker: subprocess.Popen[str]) -> None:
+    """Terminate the worker process once `stopped` is set."""
     stopped.wait()
     worker.terminate()

@@ -80,6 +80,7 @@ class Compute(dg.ConfigurableResource):
             reraise=True,
         )
         def call(shard: int) -> dict[str, Any]:
+            """Run one shard of the step, in a pod if there is a cluster and otherwise in a local process."""
             own = {**arguments, **shards[shard]}
             if pods:
                 return pods.run(context, step, function, own, shard, stopped)

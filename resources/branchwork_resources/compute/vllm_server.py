@@ -64,9 +64,11 @@ class _Served(Models):
         self._unserved, self._model = Models(unserved), model
 
     def judge_name(self, writer: str | None = None) -> str | None:
+        """Return the name of the judge that would be used if this step had not started a vLLM server."""
         return self._unserved.judge_name(writer or self._model.name)
 
     def judge(self, writer: str | None = None) -> Judge:
+        """Open the judge, on this step's vLLM server if it is the model served there and has no server of its own."""
         if self.settings.judge_url or self.judge_name(writer) != self._model.name:
             return self._unserved.judge(writer or self._model.name)
         # With its commit, its answers are found in the cache by a later step that judges in process.
@@ -151,6 +153,7 @@ def serving(settings: Settings, model: Pretrained, lora_rank: int | None) -> Ite
     copying.start()
 
     def ended(kind: type[BranchworkError], what: str) -> BranchworkError:
+        """Return an error that says what happened to vLLM, and quotes the end of its log."""
         copying.join(1)
         return kind("\n    ".join([f"vLLM {what}. The last lines of {log_file}:", *last_lines.copy()]))
 
@@ -200,6 +203,7 @@ def _write_log(lines: Iterable[str], key: str, path: Path, kept: deque[str]) -> 
 
 
 def _healthy(port: int) -> bool:
+    """Return whether the vLLM server on this local port passes its health check."""
     try:
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
             connection.request("GET", "/health")
@@ -209,6 +213,7 @@ def _healthy(port: int) -> bool:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
+    """Return the environment variables for the vLLM process, including which GPUs it may use."""
     return os.environ | ENVIRONMENT | visible_gpus(VllmSettings().vllm_gpus, settings.device)
 
 
@@ -218,6 +223,7 @@ def standing_share(weights: float, memory: float) -> float:
 
 
 def _gpu_memory(device: str) -> float:
+    """Return a GPU's total memory in bytes, or infinity if CUDA is not available."""
     import torch
 
     return torch.cuda.get_device_properties(device).total_memory if torch.cuda.is_available() else math.inf

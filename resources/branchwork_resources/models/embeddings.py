@@ -50,4 +50,5 @@ def embed_cached(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32
 
 @cache
 def _cache_of(embedder: Embedder) -> Callable[[Iterable[str]], dict[str, NDArray[np.float32]]]:
+    """Return a function that embeds texts with this model and remembers recent results."""
     return memoized(embedder.embed)

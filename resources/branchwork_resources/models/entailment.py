@@ -43,6 +43,7 @@ class _Model:
             int8.quantise(self.model)
 
     def infer(self, pairs: Sequence[Pair]) -> list[Inference]:
+        """Return the chances that each hypothesis follows from its premise, and that it contradicts it."""
         # The model learnt from sentences, and is less sure of a headline that has no full stop.
         sentences = [(f"{premise.rstrip('.')}.", f"{hypothesis.rstrip('.')}.") for premise, hypothesis in pairs]
         scores = self.model.predict(sentences, batch_size=self.batch_size, apply_softmax=True, show_progress_bar=False)

@@ -136,6 +136,7 @@ class Judge:
         self.close()
 
     async def _explanation(self, messages: list[Message]) -> str | None:
+        """Return the model's reply in free text, or None if the request failed."""
         reply = await self._once(messages, partial(self._ask_text, messages))
         return reply.text if reply.ok else None
 
@@ -175,12 +176,14 @@ class Judge:
         return reply
 
     def _save(self) -> None:
+        """Write the answers that are not yet saved to the cache."""
         unsaved, self._unsaved = self._unsaved, []
         if self._cache and unsaved:
             self._cache.add(unsaved)
         self._saved_at = time.monotonic()
 
     async def _complete(self, request: Request) -> Reply:
+        """Send a request, count its tokens as used, and return the reply without its token IDs."""
         reply = await asyncio.wrap_future(self.model.submit(request))
         self.usage += Usage(reply.prompt_tokens, reply.decoded_tokens)
         return replace(reply, token_ids=(), forced=())
@@ -250,4 +253,5 @@ def _stated_probabilities(values: dict[str, str], answers: Sequence[str]) -> dic
 
 
 def _with_answers(reply: Reply, probabilities: dict[str, float]) -> Reply:
+    """Return a reply that carries each answer's log-probability in place of its likeliest tokens."""
     return replace(reply, top_logprobs=[(answer, math.log(share)) for answer, share in probabilities.items()])

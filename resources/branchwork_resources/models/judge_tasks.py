@@ -42,14 +42,17 @@ class Tasks:
         asyncio.run_coroutine_threadsafe(self._cancel(), self._loop).result()
 
     def _watch(self, task: Any) -> None:
+        """Keep track of a task until it ends, so that it can be cancelled."""
         self._running.add(task)
         task.add_done_callback(self._running.discard)
 
     async def _watched(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine, keeping track of its task so that it can be cancelled."""
         self._watch(asyncio.current_task())
         return await work
 
     async def _cancel(self) -> None:
+        """Cancel every running task, and wait for them to end."""
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

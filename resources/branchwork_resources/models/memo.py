@@ -21,6 +21,7 @@ def memoized(compute: Callable[[Sequence[K]], Iterable[T]]) -> Callable[[Iterabl
     lock = threading.Lock()
 
     def recall(inputs: Iterable[K]) -> dict[K, T]:
+        """Return the output for each input, computing only those that are not in the cache."""
         wanted = list(dict.fromkeys(inputs))
         with lock:
             found = {key: recent[key] for key in wanted if key in recent}

@@ -52,6 +52,7 @@ def download_bytes(name: str) -> int:
 
 
 def _pinned(name: str) -> str | None:
+    """Return the revision that Branchwork fixes for a model, or None if it fixes none."""
     return PINNED[name].revision if name in PINNED else None
 
 
@@ -74,6 +75,7 @@ def _snapshot(name: str, **options: Any) -> Any:
 
 
 def _unobtainable(name: str, cause: str) -> BranchworkError:
+    """Return the error for a model that cannot be found or downloaded."""
     return BranchworkError(f"Cannot get the model {name!r} ({cause}); give a Hugging Face name or a local folder.")
 
 

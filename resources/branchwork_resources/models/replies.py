@@ -83,6 +83,7 @@ class ReplyCache:
         self._database.close()
 
     def _connect(self) -> sqlite3.Connection:
+        """Open the cache's database, creating its table if needed and refusing a format that is too new."""
         database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
         try:
             if self._exclusive:  # Its write-ahead log then needs no shared memory, so it is safe on a network volume.

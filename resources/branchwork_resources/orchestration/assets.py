@@ -106,6 +106,7 @@ class Declaration:
             return {}
 
         def sources(column: str) -> list[dg.TableColumnDep]:
+            """Return the columns of upstream assets that a column is derived from."""
             names = [name.split(".") for name in self.lineage.get(column, self.lineage.get("*", ()))]
             keys = [namespace.key(dg.AssetKey([*self.key.path[:-1], asset])) for asset, _ in names]
             return [dg.TableColumnDep(key, source) for key, (_, source) in zip(keys, names, strict=True)]
@@ -131,6 +132,7 @@ def partitioned_asset(
     """
 
     def declare(function: Function) -> dg.AssetsDefinition:
+        """Record a function's declaration, and build it as a Dagster asset with no namespace."""
         prefix = filter(None, [options.pop("key_prefix", None)])
         key = options.pop("key", None) or dg.AssetKey([*prefix, function.__name__])
         deps = [dg.AssetDep(dependency).asset_key for dependency in options.pop("deps", ())]

@@ -93,6 +93,7 @@ class DefinitionAssets:
         return batches.stored(batch_id)
 
     def _result(self, key: dg.AssetKey, version: Version) -> dg.MaterializeResult:
+        """Return what Dagster records when a batch's definition, or one part of it, is materialised."""
         data_version = dg.DataVersion(self._data_version(key, version))
         return dg.MaterializeResult(metadata=self._metadata(key, version), data_version=data_version)
 
@@ -103,9 +104,11 @@ class DefinitionAssets:
         return {name: value for name, value in given.items() if owners.get(name, self.key) == key}
 
     def _data_version(self, key: dg.AssetKey, version: Version) -> str:
+        """Return a hash of the batch's edition and of the settings that this asset covers."""
         return digest(self._keys(key, version), version.edition)
 
     def _metadata(self, key: dg.AssetKey, version: Version) -> dict[str, Any]:
+        """Return the settings that this asset covers, with the version's details if it is the whole definition."""
         about = {name: value for name, value in vars(version).items() if value is not None} if key == self.key else {}
         return about | {"definition": dg.MetadataValue.json(self._keys(key, version))}
 

@@ -21,6 +21,7 @@ class TableIOManager(dg.IOManager):
         """Store nothing. A step commits its own rows as they come, often from another pod."""
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame:
+        """Load the requested batches of an upstream table as a Polars frame, lazy if the input asks for that."""
         asset = DECLARATIONS[dg.AssetKey(context.asset_key.path[len(self._namespace.key_prefix) :])]
         if asset.table is None:
             raise BranchworkError(f"{context.asset_key.to_user_string()} is not a table; name it in `deps` instead.")

@@ -26,6 +26,7 @@ def mount(namespace: Namespace, package: ModuleType, jobs: Sequence[Any]) -> tup
     executable = [asset for asset in plain if isinstance(asset, dg.AssetsDefinition)]
 
     def mounted(job: Any) -> Any:
+        """Return a copy of a job whose name and assets are under the namespace."""
         keys = [namespace.key(key) for key in job.selection.resolve(executable)]
         # In one process, a run's steps share loaded models, and a killed worker is a dead run, which is retried.
         return dg.define_asset_job(

@@ -30,6 +30,7 @@ class BatchPartitions(dg.DynamicPartitionsDefinition):
         return repr(dg.DynamicPartitionsDefinition(name=self.name))
 
     def has_partition_key(self, partition_key: str, *args: Any, **kwargs: Any) -> bool:
+        """Accept any valid batch ID as a partition, whether or not Dagster has been told of it."""
         try:
             return bool(check_batch_id(partition_key))
         except BranchworkError:

@@ -37,6 +37,7 @@ def is_active(record: dg.RunRecord) -> bool:
 
 
 def _awaits_retry(run: dg.DagsterRun) -> bool:
+    """Return whether Dagster is going to retry a run and has not yet done so."""
     return (
         run.tags.get(WILL_RETRY_TAG) == "true"
         and "dagster/auto_retry_run_id" not in run.tags
@@ -45,6 +46,7 @@ def _awaits_retry(run: dg.DagsterRun) -> bool:
 
 
 def _marked_for_retry(instance: dg.DagsterInstance) -> Sequence[dg.RunRecord]:
+    """Return the runs that Dagster has tagged to be retried."""
     return instance.get_run_records(dg.RunsFilter(tags={WILL_RETRY_TAG: "true"}), limit=1000)
 
 

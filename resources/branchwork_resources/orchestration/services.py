@@ -23,6 +23,7 @@ from branchwork_resources.storage.vectors import Vectors
 
 class _ClientResource(dg.ConfigurableResource):
     def settings(self) -> Settings:
+        """Return the settings from the environment, overridden by the fields that are set on this resource."""
         return Settings(**self.model_dump(exclude_none=True))
 
 
@@ -45,6 +46,7 @@ class ModelResource(_ClientResource):
     precision: str | None = Field(default=None, description="Of the embedded model: int8, bfloat16 or float32.")
 
     def create_resource(self, context: dg.InitResourceContext) -> Models:
+        """Build the models' client for a run. An automatic retry keeps the first run's ID, and so its spending caps."""
         run = context.run
         # A run that Dagster retries by itself goes on under the spending caps of the run that failed.
         run_id = run and (run.root_run_id if "dagster/retry_number" in run.tags else run.run_id)

@@ -84,6 +84,7 @@ class NewRows:
         held = held.with_columns(file=np.repeat(np.arange(len(keys)), [len(each) for each in keys]))
 
         def holding(wanted: pl.Expr) -> list[DataFile]:
+            """Return the data files that hold a row that meets the condition."""
             return [readable[number] for number in held.filter(wanted)["file"].unique().sort()]
 
         rivals = holding(pl.col("key").is_in(given))

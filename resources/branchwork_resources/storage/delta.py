@@ -70,6 +70,7 @@ class Snapshot:
 
     @property
     def columns(self) -> pl.Schema:
+        """The names and types of the table's columns, without the batch column by which it is partitioned."""
         return pl.Schema({name: kind for name, kind in pl.Schema(self.schema).items() if name != PARTITION})
 
     @property
@@ -132,6 +133,7 @@ class Snapshot:
 
 
 def _write_durably(path: Path, data: bytes) -> None:
+    """Write a file and flush it and its folders to disk, removing the file if that fails."""
     path.parent.mkdir(exist_ok=True)
     try:
         path.write_bytes(data)

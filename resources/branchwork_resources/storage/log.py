@@ -218,6 +218,7 @@ open_log = lru_cache(maxsize=64)(Log)
 
 
 def _addition(file: DataFile) -> AddAction:
+    """Return the Delta log action that adds a data file to the table."""
     statistics = json.dumps({"numRecords": file.rows})
     return AddAction(file.path, file.size, {PARTITION: file.batch_id}, file.written_at, True, statistics)
 

@@ -61,6 +61,7 @@ class Table:
 
     @property
     def schema(self) -> pl.Schema:
+        """The names and types of the table's columns, with the batch column first."""
         return pl.Schema({PARTITION: pl.String, **self.columns})
 
 
@@ -71,10 +72,12 @@ class Tables(Client):
     """
 
     def __getitem__(self, table: Table) -> "StoredTable":
+        """Return the object that reads and writes a declared table's rows."""
         return StoredTable(self, table)
 
     @property
     def home(self) -> Path:
+        """The folder under which Branchwork keeps its data."""
         return self.settings.home
 
     def folder(self, *parts: str) -> Path:
@@ -248,6 +251,7 @@ class StoredTable:
 
         @_retried
         def attempt() -> Snapshot | None:
+            """Try once to commit the change. Return the table as it was before, or None if nothing changed."""
             if (table := self._open()) is None:
                 self._log.create(self.schema, self.format_version)
                 return attempt()
@@ -283,6 +287,7 @@ class StoredTable:
             log.warning("The rows were stored, but their table was not tidied. %s", error)
 
     def _lock(self) -> FileLock:
+        """Return the file lock for this table."""
         return FileLock(self.tables.folder("locks") / f"{self.name.replace('/', '.')}.lock", is_singleton=True)
 
     def _open(self) -> Snapshot | None:

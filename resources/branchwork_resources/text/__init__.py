@@ -76,6 +76,7 @@ def stems(text: str) -> list[str]:
 
 
 def _pieces(text: str) -> WordBreaker:
+    """Return an iterator over a text's words, and the spaces and punctuation between them."""
     return WordBreaker(_SURROGATE.sub(" ", text).replace("_", " "), "en")
 
 

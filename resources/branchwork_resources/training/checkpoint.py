@@ -39,14 +39,17 @@ class Checkpoint(BaseModel):
 
     @property
     def model(self) -> str:
+        """The model to load: this folder if it holds a whole model, and otherwise the adapter's base model."""
         return str(self.folder) if self.whole_model else self.base_model
 
     @property
     def revision(self) -> str:
+        """The checkpoint's hash if it is a whole model, and otherwise the revision of its base model."""
         return self.digest if self.whole_model else self.base_revision
 
     @property
     def adapter(self) -> str | None:
+        """The folder of the LoRA adapter, or None if the checkpoint is a whole model."""
         return None if self.whole_model else str(self.folder)
 
     def curve(self, measure: str) -> list[tuple[float, float]]:
@@ -76,6 +79,7 @@ class Checkpoint(BaseModel):
         (folder / "README.md").write_text(self._card(), encoding="utf-8")
 
     def _card(self) -> str:
+        """Return the checkpoint's model card, in Markdown."""
         front = {
             "base_model": self.base_model,
             "library_name": "transformers" if self.whole_model else "peft",

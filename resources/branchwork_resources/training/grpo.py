@@ -114,6 +114,7 @@ def _questions(tasks: Sequence[Task], vocabulary: Vocabulary, context: int) -> l
 
 
 def _fingerprint(request: Request) -> str:
+    """Return a hash of a request's messages, grammar and sampling settings."""
     return digest(list(request.messages), request.grammar, request.sampling.model_dump())
 
 
@@ -173,6 +174,7 @@ class _Rollouts:
         return fmean(reply["reward"] for part in processes.gather(measures) for reply in part if reply)
 
     def _replies(self, questions: list[Question], updates: int, draw: int | str) -> list[Reply]:
+        """Sample a reply to each prompt from the model in training, and fail if most of them are unusable."""
         overrides = {"temperature": self.settings.temperature, "top_p": self.settings.top_p}
         requests = [
             replace(
@@ -221,6 +223,7 @@ def learnt_lengths(groups: Sequence[str], lengths: Sequence[int]) -> list[int]:
 
 
 def _usable(reply: Reply) -> bool:
+    """Return whether a reply can be trained on, which it can if it is valid or merely cut short."""
     return reply.status in ("ok", "truncated")
 
 
@@ -230,6 +233,7 @@ class _Trainer(TrainerBase, GRPOTrainer):
     _buffered_inputs: list[dict[str, Any]]
 
     def _prepare_inputs(self, batch: Any) -> dict[str, Any]:
+        """Return this step's share of the scored replies, sampling new ones when the last are used up."""
         parts = self.args.steps_per_generation
         if processes.count() > 1 and not self._buffered_inputs:
             self._show_what_is_trained()
@@ -249,6 +253,7 @@ class _Trainer(TrainerBase, GRPOTrainer):
     def _get_per_token_logps_and_entropies(
         self, model: Any, tokens: torch.Tensor, mask: torch.Tensor, width: int, batch_size: int = 0, **options: Any
     ) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
+        """Compute the replies' log-probabilities and entropies, reading a shared prompt only once where that helps."""
         long_replies = width > tokens.shape[1] - width
         if long_replies or self.aux_loss_enabled or not shared_prompts.can_pack(self.model.config.get_text_config()):
             self._fit_in_memory(tokens.numel())

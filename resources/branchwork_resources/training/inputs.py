@@ -52,6 +52,7 @@ class SftSettings(Spec):
 
     @property
     def rate(self) -> float:
+        """The learning rate that was set, or else the default for LoRA or for full fine-tuning."""
         return self.learning_rate or (3e-4 if self.method == "lora" else 2e-5)
 
     @property

@@ -59,6 +59,7 @@ def in_processes(count: int, function: Callable[..., dict[str, Any]], **argument
 
 
 def _check_devices(count: int, first: str) -> None:
+    """Fail if there are fewer than `count` GPUs, counting from the device `first`."""
     import torch
 
     device = torch.device(first)

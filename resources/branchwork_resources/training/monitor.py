@@ -50,6 +50,7 @@ class Monitor(TrainerCallback):
         self._progress = Progress(self._label, state.max_steps // self._updates)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
+        """Report a training step's progress and measures, and stop the run if its gradient is not finite."""
         if not math.isfinite(logs.get("grad_norm", 0)):
             raise BranchworkError(f"Training diverged at step {state.global_step}; lower the learning rate.")
         step = state.global_step // self._updates
@@ -66,6 +67,7 @@ class Monitor(TrainerCallback):
         return list(steps.values())
 
     def _measures(self, entry: Mapping[str, Any]) -> dict[str, float]:
+        """Return the finite measures that we keep from a trainer's log entry, under our names for them."""
         return {
             self._names.get(name) or name.removeprefix(OURS): float(value)
             for name, value in entry.items()

@@ -46,6 +46,7 @@ def sampling(policy: Any, vocabulary: Vocabulary, run: Run, rollouts: str, start
     with open_student(rollouts, run.base.name, run.base.revision, run.models) as model:
 
         def sample(requests: Sequence[Request], updates: int) -> list[Reply]:
+            """Save the adapter as it now stands, sample replies with it, and then unload it."""
             adapter = str(_publish(policy, run, start, updates))
             try:
                 replies = model.complete(replace(request, adapter=adapter) for request in requests)

@@ -63,6 +63,7 @@ def ollama_template(vocabulary: Vocabulary) -> str:
     added = tokenizer.decode(tokenizer.encode("")).strip()
 
     def around(*roles: str) -> list[str]:
+        """Return the text that the chat template puts around messages with these roles, as Go template strings."""
         chat = families.render(tokenizer, [Message(role=role, content=_MARK) for role in roles]).removeprefix(added)
         return [f"{{{{ {json.dumps(part, ensure_ascii=False)} }}}}" if part else "" for part in chat.split(_MARK)]
 

@@ -99,6 +99,7 @@ def _tokenise(examples: Iterable[Example], vocabulary: Vocabulary, limit: float,
     result, content = _Tokenised(path), hashlib.sha256()
 
     def fitting() -> Iterator[tuple[list[int], list[int]]]:
+        """Yield the tokens and labels of each example that fits and has something to learn, and keep the counts."""
         for example in examples:
             tokens, labels = tokens_and_labels(example, vocabulary)
             if len(tokens) > limit:
@@ -131,6 +132,7 @@ def _collate(rows: list[dict[str, list[list[int]]]], packs: bool) -> dict[str, A
 
 
 def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Tokenised, held: _Tokenised) -> Checkpoint:
+    """Fine-tune the model, save its adapter or its whole weights, and return the checkpoint."""
     lora = settings.method == "lora"
     model = weights.load_model(run.base, run.models.settings, frozen=lora)
     trainer = _Trainer(
@@ -170,6 +172,7 @@ def _train(run: Run, settings: SftSettings, vocabulary: Vocabulary, train: _Toke
 
 
 def _arguments(run: Run, settings: SftSettings, train: _Tokenised, *, evaluate: bool) -> SFTConfig:
+    """Return TRL's training arguments for these settings and this number of examples."""
     steps = settings.epochs * math.ceil(train.count / (settings.batch_size * settings.accumulation * processes.count()))
     steps = min(steps, settings.max_steps or steps)
     return run.arguments(

@@ -88,9 +88,11 @@ def model_change(trained: Path, base: Path) -> float:
 
 
 def _files_by_tensor(folder: Path) -> dict[str, Any]:
+    """Return the open safetensors file that holds each of a model's tensors, by the tensor's name."""
     files = [safe_open(path, "pt") for path in folder.glob("*.safetensors")]
     return {name: file for file in files for name in file.offset_keys()}
 
 
 def _config(rank: int, **options: Any) -> LoraConfig:
+    """Return PEFT's configuration for a LoRA adapter of this rank, with a scale of 1."""
     return LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=rank, **options)

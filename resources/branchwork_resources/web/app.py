@@ -53,14 +53,17 @@ def page_app(
 
     @app.exception_handler(BranchworkError)
     async def refused(request: Request, error: BranchworkError) -> Response:
+        """Answer a BranchworkError with its message, and the HTTP status for its type."""
         return _error(request, str(error), status_of.get(type(error), 400))
 
     @app.exception_handler(HTTPException)
     async def not_served(request: Request, error: HTTPException) -> Response:
+        """Answer an HTTP error, such as an unknown address, in the same format as other errors."""
         return _error(request, error.detail, error.status_code, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def not_valid(request: Request, error: RequestValidationError) -> Response:
+        """Answer a malformed request with one sentence about its first fault."""
         first = error.errors()[0]
         field = ".".join(part for part in first["loc"][1:] if isinstance(part, str))
         if not field:

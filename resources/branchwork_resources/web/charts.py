@@ -126,13 +126,16 @@ class _Plot:
     top: float
 
     def x(self, value: float) -> float:
+        """Convert a value to its horizontal position in the chart."""
         return 46 + (value - self.across[0]) / (self.across[1] - self.across[0]) * (self.width - 62)
 
     def y(self, value: float) -> float:
+        """Convert a value to its vertical position in the chart."""
         bottom = self.height - 40
         return bottom - (value - self.up[0]) / (self.up[1] - self.up[0]) * (bottom - self.top)
 
     def axes(self, x_label: str, *, whole_x: bool = False, whole_y: bool = False) -> list[Markup]:
+        """Draw the grid lines, the numbers along both axes and the horizontal axis's label."""
         parts = [_text(x_label, self.x(sum(self.across) / 2), self.height - 5, "middle")]
         for tick, label in _ticks(self.up, whole_y):
             at = self.y(tick)
@@ -143,12 +146,14 @@ class _Plot:
         return parts
 
     def dot(self, point: Sequence[float], radius: float, index: int) -> Markup:
+        """Draw a point in the colour of series `index`, with its values as a tooltip."""
         hint = _tag("title", ", ".join(map(number, point)))
         centre = {"cx": self.x(point[0]), "cy": self.y(point[1])}
         return _tag("circle", hint, **centre, r=radius, fill_opacity="0.85", **_paint("fill", index))
 
 
 def _finite(points: Iterable[Sequence[float]]) -> list[Sequence[float]]:
+    """Keep the points that have no missing or infinite coordinate."""
     return [point for point in points if all(value is not None and math.isfinite(value) for value in point)]
 
 
@@ -208,6 +213,7 @@ def _guide(start: Point, end: Point) -> Markup:
 
 
 def _text(text: str, x: float, y: float, anchor: str) -> Markup:
+    """Draw a text at a position, or nothing if it is empty."""
     return _tag("text", text, x=x, y=y, text_anchor=anchor) if text else Markup()
 
 
@@ -221,6 +227,7 @@ def _tag(name: str, /, content: object = "", **attributes: object) -> Markup:
 
 
 def _svg(parts: Iterable[Markup], title: str, width: int, height: int) -> Markup:
+    """Wrap a chart's parts in an SVG element of this size, with its title for screen readers."""
     size = {"viewBox": f"0 0 {width} {height}", "width": width, "height": height}
     font = {"font_family": "system-ui, sans-serif", "font_size": 11.5, "fill": MUTED}
     role = {"xmlns": "http://www.w3.org/2000/svg", "class_": "chart", "role": "img", "aria_label": title}

@@ -160,6 +160,7 @@ def _by_split(tables: Tables, batches: list[str], splits: Splits | None, counts:
     """Return a stream of records for each split that has any, since `datasets` refuses a split with no rows."""
 
     def stream(wanted: set[str] | None) -> Iterator[Row]:
+        """Yield the export records of the wanted worlds, counting them and reporting progress."""
         for record in records(tables, batches, wanted):
             counts.add(record)
             yield record

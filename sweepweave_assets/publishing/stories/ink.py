@@ -35,13 +35,16 @@ class _Ink(Notation):
         self.knots = identifiers("scene", (encounter.id for encounter in world.encounters))
 
     def call(self, function: str, *arguments: str) -> str:
+        """Write a call of a function in ink, under the name that it has there."""
         name = {"min": "MIN", "max": "MAX", "abs": "magnitude", "if": "either"}.get(function, function)
         return f"{name}({', '.join(arguments)})"
 
     def nudge(self, x: str, by: str) -> str:
+        """Write SweepWeave's Nudge, which moves `x` towards 1 or -1, as a call in ink."""
         return self.call("nudge", x, by)
 
     def blend(self, x: str, y: str, weight: str) -> str:
+        """Write SweepWeave's Blend, a weighted mean of `x` and `y`, as a call in ink."""
         return self.call("blend", x, y, weight)
 
     def lines(self) -> Iterator[str]:

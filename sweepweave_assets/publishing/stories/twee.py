@@ -69,6 +69,7 @@ class _Harlowe(Notation):
         ]
 
     def call(self, function: str, *arguments: str) -> str:
+        """Write a function call as a Harlowe macro. An `if` becomes a choice from an array of its two values."""
         if function == "if":
             holds, then, otherwise = arguments
             return f"((a: {otherwise}, {then})'s ((count: (a: {holds}), true) + 1))"

@@ -122,6 +122,7 @@ def create_app(tables: Tables, model: Callable[[], LanguageModel]) -> FastAPI:
         writer = Cancellable(await run_in_threadpool(model))
 
         def work() -> Row:
+            """Rewrite the passage and return the changed world, or an empty result if the rewrite was cancelled."""
             try:
                 return changed(world, actions.rewrite(tables, world, writer, asked.note, asked.passage)["review_id"])
             except CancelledError:

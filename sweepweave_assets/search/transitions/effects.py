@@ -74,6 +74,7 @@ def _destination(world: World, reaction: Reaction, played: Rehearsal) -> tuple[s
     """Return the commonest next encounter, what chooses it, and every next encounter with its count."""
 
     def named(index: int | None) -> str | None:
+        """Return the ID of the encounter at this index, or None for the end of the story."""
         return None if index is None else world.encounters[index].id
 
     steps = played.successors[reaction.index].most_common()

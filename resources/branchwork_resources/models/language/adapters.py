@@ -49,6 +49,7 @@ class Adapters:
         return self._loaded[adapter]
 
     def _load(self, adapter: str) -> Weights:
+        """Read an adapter's LoRA matrices onto the model's device, and check that they fit its layers."""
         modules, weights = dict(self._model.named_modules()), {}
         for name, (down, up) in read_lora(adapter, self._base).items():
             module = modules.get(name)

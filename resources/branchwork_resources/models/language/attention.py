@@ -49,6 +49,7 @@ class Store:
             tensor[target] = tensor[source]
 
     def _zeros(self, block: tuple[int, ...], device: torch.device) -> torch.Tensor:
+        """Allocate zeroed cache blocks. On a CPU they take up memory only once they are written."""
         shape = self.capacity, *block
         if device.type != "cpu":
             return torch.zeros(shape, dtype=self.dtype, device=device)
@@ -67,6 +68,7 @@ class _RunAttention:
         self._mask = _masks(positions[chain.length : chain.length + len(tokens), None] - positions)
 
     def attend(self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, window: int | None) -> torch.Tensor:
+        """Compute attention for a long run of one row's tokens, over that row's cached keys and values."""
         key = keys[self._blocks].permute(1, 0, 3, 2).flatten(1, 2).to(query.dtype).contiguous()
         value = values[self._blocks].transpose(0, 1).flatten(1, 2).to(query.dtype)
         mask = self._mask(window).to(query.dtype)
@@ -94,6 +96,7 @@ class _GroupAttention:
         self._indices: dict[tuple[int, ...], torch.Tensor] = {}
 
     def attend(self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, window: int | None) -> torch.Tensor:
+        """Compute attention for tokens from many rows at once, each over its own row's cached blocks."""
         owners = self._owners
         scores = self._product(query.to(keys.dtype).index_select(0, owners), keys).add_(self._mask(window))
         peaks = scores.amax(dim=2)

@@ -101,6 +101,7 @@ class BlockTree:
                 self._idle[block] = None
 
     def _use(self, block: Block) -> Block:
+        """Count one more user of a cache block, so that it is not evicted."""
         block.users += 1
         self._idle.pop(block, None)
         return block

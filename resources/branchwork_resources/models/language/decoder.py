@@ -54,6 +54,7 @@ class Decoder:
 
     @property
     def busy(self) -> bool:
+        """Whether any request is waiting or being decoded."""
         return bool(self.waiting or self.active)
 
     def forget(self) -> None:
@@ -179,6 +180,7 @@ def choose_together(rows: Sequence[Row], logits: torch.Tensor) -> None:
 
 
 def _array(logits: torch.Tensor) -> Any:
+    """Convert logits to a float32 NumPy array."""
     return logits.float().cpu().numpy()
 
 

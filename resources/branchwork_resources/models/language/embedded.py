@@ -28,6 +28,7 @@ class EmbeddedModel(LanguageModel):
         self._unanswered: set[Future[Reply]] = set()
 
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
+        """Queue a request for the model in this process, and return the future of its reply."""
         assert self.context_length
         row = Row(request, self.vocabulary, self.context_length, on_text)
         self._unanswered.add(row.future)
@@ -38,9 +39,11 @@ class EmbeddedModel(LanguageModel):
         return row.future
 
     def count_tokens(self, text: str) -> int:
+        """Count a text's tokens exactly, with the model's own tokenizer."""
         return len(self.vocabulary.encode(text))
 
     def close(self) -> None:
+        """Fail the unanswered requests, and give up this user's hold on the loaded model."""
         engine, self._engine = self._engine, None
         for future in list(self._unanswered):
             settle(future, BranchworkError("The model was closed before it replied."))

@@ -57,9 +57,11 @@ class Engine:
             torch.cuda.empty_cache()
 
     def add(self, row: Row) -> None:
+        """Queue a request for the decoding thread."""
         self._inbox.put(row)
 
     def _work(self) -> None:
+        """Run the decoding thread: accept new requests, and decode while there are none, until told to stop."""
         while True:
             decoder = self._loaded[0] if self._loaded else None
             if decoder and decoder.busy and self._inbox.empty():
@@ -70,6 +72,7 @@ class Engine:
                 return
 
     def _step(self, decoder: Decoder) -> None:
+        """Run one step of decoding. If it fails, fail every request and reset the decoder."""
         try:
             decoder.step()
         except Exception as error:
@@ -92,6 +95,7 @@ class Engine:
             settle(row.future, error)
 
     def _load(self, width: int) -> tuple[Decoder, Adapters]:
+        """Load the model's weights, and return a decoder for `width` requests at once and its adapter switch."""
         model, precision = loading.load(*self._key)
         quantised = precision == "int8" and model.device.type == "cpu" and int8.available()
         adapters = Adapters(model, self._key[0])

@@ -85,4 +85,5 @@ def load_weights(model: Pretrained, dtype: Any) -> Any:
 
 
 def not_a_language_model(model: Pretrained) -> BranchworkError:
+    """Return the error for a model that transformers cannot run as a language model."""
     return BranchworkError(f"{model.name} is not a transformers language model; give a model's name or folder.")

@@ -44,6 +44,7 @@ class Field:
 
 
 def _bare(label: str) -> str:
+    """Return a label in lower case, without the Markdown marks around it."""
     return label.strip("*#_- ").casefold()
 
 

@@ -34,6 +34,7 @@ def available() -> bool:
 
 @cache
 def _hadamard() -> torch.Tensor:
+    """Return the orthonormal Hadamard matrix by which values are rotated."""
     matrix = torch.ones(1, 1)
     while len(matrix) < BLOCK:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
@@ -41,10 +42,12 @@ def _hadamard() -> torch.Tensor:
 
 
 def _rotate(values: torch.Tensor) -> torch.Tensor:
+    """Rotate each block of values, which spreads out outliers so that rounding to eight bits loses less."""
     return (values.reshape(-1, BLOCK) @ _hadamard()).reshape(values.shape)
 
 
 def _scales(values: torch.Tensor, largest: int) -> torch.Tensor:
+    """Return the scale for each row that maps its greatest magnitude to `largest`."""
     return values.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12).div_(largest)
 
 
@@ -117,6 +120,7 @@ class _SharedInputs(threading.local):
         self._kept: tuple[torch.Tensor, ...] = ()
 
     def __call__(self, inputs: torch.Tensor) -> Quantised:
+        """Return an input's eight-bit values and scales, reusing them if it is the same tensor as last time."""
         if not self._left or self._kept[0] is not inputs:
             self._kept, self._left = (inputs, *_quantise_inputs(inputs)), self._count
         _, levels, scales = self._kept
@@ -136,6 +140,7 @@ def quantise(model: Any, device: str = "cpu", reread: Reread = lambda names: Non
         names[id(parameter)].append(name)
 
     def convert(name: str) -> None:
+        """Replace the named linear layer with an eight-bit one."""
         linear = model.get_submodule(name)
         weight, bias = reread(names[id(linear.weight)]), None if linear.bias is None else linear.bias.detach()
         if weight is None or weight.shape != linear.weight.shape:

@@ -98,6 +98,7 @@ class Reply:
 
     @property
     def ok(self) -> bool:
+        """Whether the reply is complete and valid."""
         return self.status == "ok"
 
 

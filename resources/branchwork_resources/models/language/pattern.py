@@ -59,6 +59,7 @@ class Pattern:
 
 
 def _in_json(part: str) -> str:
+    """Adapt one piece of a regular expression for use inside a JSON string, with curly quotes for straight ones."""
     if not part.startswith("["):
         return {"(?:": "(", '"': f"[{CURLY}]"}.get(part, part)
     part = part.replace('"', CURLY)
@@ -76,6 +77,7 @@ def _validator(regex: str) -> SchemaValidator:
 
 
 def literal(text: str) -> Pattern:
+    """Return a pattern that matches exactly this text."""
     regex = _SPECIAL.sub(r"\\\1", text).replace("\n", r"\n")
     return Pattern(regex, json.dumps(text, ensure_ascii=False), (text,))
 
@@ -89,6 +91,7 @@ def chars(members: str) -> Pattern:
 
 
 def sequence(*parts: Pattern | str) -> Pattern:
+    """Return a pattern that matches the parts one after another."""
     patterns = [_pattern(part) for part in parts]
     return Pattern("".join(p.regex for p in patterns), " ".join(p.gbnf for p in patterns))
 
@@ -104,6 +107,7 @@ def one_of(*parts: Pattern | str) -> Pattern:
 
 
 def repeat(part: Pattern | str, least: int, most: int | None = None) -> Pattern:
+    """Return a pattern that matches a part from `least` to `most` times, with no limit if `most` is None."""
     pattern = _pattern(part)
     count = {(0, None): "*", (1, None): "+", (0, 1): "?"}.get((least, most), f"{{{least},{most or ''}}}")
     return Pattern(f"(?:{pattern.regex}){count}", f"({pattern.gbnf}){count}")
@@ -114,4 +118,5 @@ def optional(*parts: Pattern | str) -> Pattern:
 
 
 def _pattern(part: Pattern | str) -> Pattern:
+    """Return a pattern as it is, or turn a string into the pattern that matches it exactly."""
     return literal(part) if isinstance(part, str) else part

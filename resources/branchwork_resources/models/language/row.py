@@ -113,6 +113,7 @@ class Row:
             self._finish("truncated", f"the reply was cut off at {self.limit} tokens")
 
     def _append(self, token: int, logprob: float | None) -> None:
+        """Add a token to the reply. A `logprob` of None means that the grammar forced the token."""
         self.tokens.append(token)
         if self.request.form:
             self._sentence = 0 if token in self.vocabulary.stops else self._sentence + 1
@@ -120,15 +121,18 @@ class Row:
         self._logprobs.append(logprob or 0.0)
 
     def _text(self) -> str:
+        """Decode the reply so far, without special tokens."""
         said = [token for token in self.tokens[self.prompt_length :] if token not in self.vocabulary.ends]
         return self.vocabulary.tokenizer.decode(said, skip_special_tokens=True)
 
     def _stream(self, text: str) -> None:
+        """Pass the listener whatever part of the text it has not yet been given."""
         if self.on_text and len(text) > self._streamed:
             self.on_text(text[self._streamed :])
             self._streamed = len(text)
 
     def _finish(self, status: Status, error: str | None = None) -> None:
+        """Build the finished reply, and mark it invalid if it breaks the requested format."""
         text = self._text()
         self._stream(text)
         if status == "ok" and (error := self.request.breach(text)):

@@ -47,6 +47,7 @@ class Draw:
         return token, float(scores[token]) - log_total
 
     def _from_nucleus(self, scores: NDArray[np.float32]) -> int:
+        """Sample a token from the likeliest ones whose probabilities add up to `top_p`."""
         best = scores.max()
         candidates = np.flatnonzero(scores > best - NEGLIGIBLE)
         candidates = candidates[np.argsort(-scores[candidates])]

@@ -18,6 +18,7 @@ class Usage:
 
     @property
     def tokens(self) -> int:
+        """The total of prompt and decoded tokens."""
         return self.prompt_tokens + self.decoded_tokens
 
 

@@ -76,6 +76,7 @@ class Vocabulary:
 
     @cached_property
     def _control_tokens(self) -> dict[int, str]:
+        """The text of each special token, such as the end-of-turn mark, by its ID."""
         return {index: token.content for index, token in self.tokenizer.added_tokens_decoder.items() if token.special}
 
     def matcher(self, request: Request) -> llguidance.LLMatcher | None:
@@ -111,6 +112,7 @@ class Vocabulary:
         return bytes(others) if any(others) else None
 
     def _tokens_where(self, wanted: Callable[[bytes], bool]) -> frozenset[int]:
+        """Return the IDs of the tokens whose bytes pass a test."""
         return frozenset(token for token in range(self.size) if wanted(self.trie.decode_bytes([token])))
 
     @cached_property

@@ -16,6 +16,7 @@ class Vectors(Client):
 
     @property
     def lite_folder(self) -> Path:
+        """The folder in which Milvus Lite, the local vector store, keeps its files."""
         return lite.lite_folder(self.settings)
 
     def embedder(self, name: str | None = None) -> "Embedder":

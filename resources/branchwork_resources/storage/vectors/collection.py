@@ -72,6 +72,7 @@ class Collection:
         """Return, by generation, the stored collections with these fields and this name, alone or with a suffix."""
 
         def run(connection: Connection) -> dict[str, Collection]:
+            """Find this collection's stored versions, by the ID that each was given when it was created."""
             found = {}
             for name in connection.client.list_collections(timeout=READ_SECONDS):
                 if re.fullmatch(rf"{self.name}(_[0-9a-f]{{8}})?", name):
@@ -120,6 +121,7 @@ class Collection:
         """Return the nearest rows that meet the conditions, nearest first."""
 
         def run(connection: Connection) -> list[Hit]:
+            """Search Milvus, and search every cluster of the index if the usual number gives too few hits."""
             if not self._readable(connection):
                 return []
             # Lite walks every row whatever it probes, so an exact answer costs it little more. On a server, the nearest
@@ -144,6 +146,7 @@ class Collection:
         """Return the IDs of all rows that meet the conditions."""
 
         def run(connection: Connection) -> set[str]:
+            """Read the matching IDs from Milvus, a page at a time."""
             found: set[str] = set()
             if self._readable(connection):
                 pages = connection.client.query_iterator(
@@ -158,12 +161,16 @@ class Collection:
 
     @property
     def _full_version(self) -> str:
+        """The collection's version together with its field names, so that a change of either is noticed."""
         return f"{self.version}; {', '.join([self.key, *sorted(self.fields)])}"
 
     def _lock(self) -> FileLock:
+        """Return the file lock for this collection."""
         return FileLock(self.vectors.settings.folder("locks") / f"vectors.{self.name}.lock")
 
     def _write(self, method: str, **arguments: Sequence[Any]) -> None:
+        """Call one of the Milvus client's writing methods, such as `upsert`, after making the collection ready."""
+
         def run(connection: Connection) -> None:
             self._prepare(connection)
             # Lite's insert replaces a row too, and saves looking each key up in every segment.
@@ -214,6 +221,7 @@ class Collection:
         return stored[_GENERATION]
 
     def _create(self, client: Any, *, replacing: bool) -> dict[str, str]:
+        """Create the collection in Milvus, dropping the old one if `replacing`, and return its properties."""
         from pymilvus import DataType
 
         schema = client.create_schema(auto_id=False)

@@ -130,6 +130,7 @@ def _statuses(error: BaseException | None) -> set[str]:
 
 
 def _remedy(settings: Settings) -> str:
+    """Return the advice to give when the vector store fails."""
     if settings.milvus_uri:
         return "see the server's log"
     return f"if the index is damaged, delete {lite_folder(settings)} and run `branchwork reindex`"

@@ -27,6 +27,7 @@ def expression(where: Where | None) -> str:
 
 
 def _condition(field: str, value: str | Sequence[str] | Contains) -> str:
+    """Write the filter for a field that equals a value, is one of several values, or contains a word."""
     if isinstance(value, Contains):
         return f'{field} like "%{value.word}%"'
     if isinstance(value, str):
@@ -35,4 +36,5 @@ def _condition(field: str, value: str | Sequence[str] | Contains) -> str:
 
 
 def _quoted(text: str) -> str:
+    """Write a text as an escaped string in a Milvus filter."""
     return f'"{text.translate(_ESCAPES)}"'

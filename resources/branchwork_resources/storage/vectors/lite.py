@@ -37,6 +37,7 @@ class Address:
 
 
 def lite_folder(settings: Settings) -> Path:
+    """Return the folder in which Milvus Lite keeps its files."""
     return settings.home / "vectors"
 
 
@@ -86,6 +87,7 @@ def _is_running(folder: Path) -> bool:
 
 
 def _start(folder: Path) -> subprocess.Popen[bytes]:
+    """Start a Milvus Lite server for this folder, as a process that can outlive this one."""
     idle = LiteSettings().milvus_idle_seconds
     (folder / STOP).unlink(missing_ok=True)
     with (folder / LOG).open("wb") as log:

@@ -38,12 +38,14 @@ class _OneAtATime(grpc.ServerInterceptor):
         return 0 if self._turn.locked() else time.monotonic() - self._last_used
 
     def intercept_service(self, continuation: Callable[[Any], Any], details: Any) -> Any:
+        """Wrap a gRPC call so that it needs the token and, in most cases, waits for the call before it to end."""
         handler = continuation(details)
         if handler is None or handler.unary_unary is None:
             return None
         given = dict(details.invocation_metadata).get("authorization", "")
 
         def serve(request: Any, context: grpc.ServicerContext) -> Any:
+            """Check the token, wait for this call's turn, and answer it unless its client has gone."""
             if not secrets.compare_digest(given.encode(), self._authorization):
                 context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is not this server's")
             with nullcontext() if details.method.endswith(_NEVER_WAIT) else self._turn:

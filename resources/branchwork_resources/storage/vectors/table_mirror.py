@@ -117,6 +117,7 @@ class TableMirror:
             log.warning("The search leaves out %s, whose index is %s", ", ".join(lost), cause)
 
         def search(limit: int, where: Where) -> list[Hit]:
+            """Search every version of the collection, and return the nearest hits among them all."""
             hits = [hit for collection, vector in queries.values() for hit in collection.search(vector, limit, where)]
             return sorted(hits, key=lambda hit: (hit.distance, hit.id))[:limit]
 
@@ -139,12 +140,15 @@ class TableMirror:
                     collection.drop()
 
     def _lock(self, suffix: str = "") -> FileLock:
+        """Return a file lock named after the collection and the suffix."""
         return FileLock(self.source.tables.folder("locks") / f"{self.collection.name}{suffix}.lock")
 
     def _recorded(self, batch_id: str) -> Row:
+        """Return what was recorded when a batch was last indexed, or an empty row if it never was."""
         return next(self.record.rows(batch_id), {})
 
     def _fingerprint(self, batch_id: str) -> str:
+        """Return a hash that changes when a batch's rows or the collection's version change."""
         return digest(self.source.fingerprints(batch_id), self.collection.version)
 
     def _update(self, batch_id: str, fingerprint: str, verify: bool) -> tuple[int, int]:
@@ -195,6 +199,7 @@ class TableMirror:
         progress, count, added = Progress(self.label, self.source.count(batch_id)), 0, 0
 
         def rows() -> Iterator[Row]:
+            """Yield the batch's rows that are still to be indexed, reporting progress."""
             remaining = self.source.rows(batch_id, self.columns, skip=skip)
             while chunk := list(islice(remaining, _CHUNK)):
                 yield from chunk

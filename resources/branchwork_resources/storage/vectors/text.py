@@ -28,6 +28,7 @@ def text_embedding(vectors: Vectors, version: str) -> Embed | None:
         return None
 
     def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+        """Return a vector for each text, embedding a repeated text only once."""
         positions = {text: position for position, text in enumerate(dict.fromkeys(texts))}
         return vectors.embedder(model).embed(list(positions))[[positions[text] for text in texts]]
 
@@ -35,5 +36,6 @@ def text_embedding(vectors: Vectors, version: str) -> Embed | None:
 
 
 def _version(model: str) -> str:
+    """Return an embedding model's name and revision as one string."""
     found = locate(model)
     return f"{found.name} {found.revision}"

@@ -44,10 +44,12 @@ async def unload(transport: Transport, name: str) -> None:
 
 
 async def _listed(transport: Transport, name: str) -> bool:
+    """Return whether the server lists a model or adapter of this name."""
     return any(card["id"] == name for card in await _cards(transport))
 
 
 async def _cards(transport: Transport) -> list[listing.Card]:
+    """Return the server's list of models, or an empty list if it refuses to give one."""
     with suppress(Refused):
         return await listing.cards(transport)
     return []

@@ -35,9 +35,11 @@ class _Ledger:
 
     @property
     def usage(self) -> Usage:
+        """The prompt and decoded tokens that have been charged to the run."""
         return Usage(self.prompt_tokens, self.decoded_tokens)
 
     def add(self, prompt_tokens: int, decoded_tokens: int) -> None:
+        """Charge tokens to the run."""
         self.prompt_tokens += prompt_tokens
         self.decoded_tokens += decoded_tokens
 

@@ -58,6 +58,7 @@ class Chat:
         return completion
 
     def _body(self, request: Request, without: frozenset[str], name: str | None) -> dict[str, Any]:
+        """Build a request's JSON body for this kind of server, leaving out the optional parts named in `without`."""
         if self._dialect == "vllm" and "smollm3" in f"{self._card['id']} {self._card.get('root')}".lower():
             request = replace(request, messages=families.without_preamble(request.messages))
         body = dialects.request_body(request, self._dialect, name or self._card["id"], without)

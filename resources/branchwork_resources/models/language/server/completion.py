@@ -73,6 +73,7 @@ class Completion:
 
     @property
     def answer(self) -> str:
+        """The reply's text without the model's reasoning."""
         return without_reasoning(self.content)
 
     @property
@@ -82,10 +83,12 @@ class Completion:
 
     @property
     def finished(self) -> bool:
+        """Whether the model ended the reply by itself."""
         return self.reason in _FINISHED
 
     @property
     def cut_off(self) -> bool:
+        """Whether a limit on tokens ended the reply."""
         return self.reason in _CUT_OFF
 
 

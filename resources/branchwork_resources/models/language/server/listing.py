@@ -74,6 +74,7 @@ def _matching(listed: list[Card], name: str) -> list[Card]:
 
 
 def _normalised(name: str) -> str:
+    """Return a model's name in lower case, without the `models/` or `:latest` that some servers add."""
     return name.removeprefix("models/").removesuffix(":latest").casefold()
 
 

@@ -78,6 +78,7 @@ class ServerModel(LanguageModel):
 
     @cached_property
     def context_length(self) -> int | None:  # type: ignore[override]
+        """The most tokens that a prompt and its reply may hold together, or None if that is unknown."""
         known = self._settings.model_context or listing.context_length(self._card)
         if not known and self.dialect == "ollama":
             return self._run(listing.ollama_context_length(self._transport, self._card["id"]))
@@ -85,13 +86,16 @@ class ServerModel(LanguageModel):
 
     @property
     def gives_logprobs(self) -> bool:
+        """Whether the server returns the probabilities of tokens, found out by a trial request."""
         return self._run(self._once(("logprobs",), self._probe_logprobs)) is not None
 
     def submit(self, request: Request, on_text: OnText | None = None) -> Future[Reply]:
+        """Send a request to the server, and return the future of its reply."""
         room = self.context_length - self._prompt_tokens(request) if self.context_length else None
         return asyncio.run_coroutine_threadsafe(self._reply(request, on_text, room), self._loop)
 
     def count_tokens(self, text: str) -> int:
+        """Estimate a text's tokens from its length in bytes, erring high, without asking the server."""
         return count_tokens(text)
 
     def exact_tokens(self, text: str) -> int | None:
@@ -101,6 +105,7 @@ class ServerModel(LanguageModel):
         return len(counted["tokens"]) if isinstance(counted, dict) and "tokens" in counted else None
 
     def release(self, adapter: str) -> None:
+        """Unload an adapter from the server, if this client loaded it."""
         loading = self._shared.pop(adapter, None)
         if loading and loading.done() and not loading.exception():
             self._run(adapters.unload(self._transport, loading.result()))
@@ -150,6 +155,7 @@ class ServerModel(LanguageModel):
             await self._once(("weights",), self._compare_weights)
 
     async def _compare_weights(self) -> None:
+        """Fail if the server's weights for this model have changed since the client connected."""
         checked = time.monotonic(), self._transport.interruptions
         card = await listing.find(self._transport, self._card["id"])
         weights = await identity.fingerprint(self._transport, card, self.dialect)
@@ -162,6 +168,7 @@ class ServerModel(LanguageModel):
         del self._shared["weights",]
 
     async def _disconnect(self) -> None:
+        """Cancel the requests under way, and close the HTTP session."""
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
@@ -274,6 +281,7 @@ class ServerModel(LanguageModel):
         return ({"stream_options": 0} if on_text else {}) | ({"json_schema": len(str(schema))} if schema else {})
 
     def _prompt_tokens(self, request: Request) -> int:
+        """Estimate the tokens of a request's prompt, including those of the chat template."""
         return sum(self.count_tokens(message["content"]) + TEMPLATE_TOKENS for message in request.messages)
 
     def _verified(self, request: Request, completion: Completion) -> Reply:

@@ -36,9 +36,11 @@ async def refusals(ask: Ask, dialect: Dialect, like: Request) -> frozenset[str]:
     )
 
     def body(without: frozenset[str]) -> dict[str, Any]:
+        """Build the trial request's JSON body, without these optional parts."""
         return dialects.request_body(request, dialect, "", without)
 
     async def attempt(without: frozenset[str]) -> Completion | None:
+        """Send the trial request without these optional parts, and return None if it fails."""
         try:
             return await ask(request, without)
         except (Refused, Unavailable):

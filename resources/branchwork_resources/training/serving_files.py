@@ -52,7 +52,8 @@ def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str) -> 
         terms=f"That model's licence is {licence}." if licence else "That model's licence applies to them.",
         folder=shlex.quote(f"./{folder_name}"),
         modelfile=shlex.quote(f"./{folder_name}/Modelfile"),
-        name=re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer",
+        # Branchwork knows a served checkpoint by this prefix, and then prompts it as it was trained.
+        name="branchwork-" + (re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer"),
     )
     card.write_text(start + use, encoding="utf-8")
 

@@ -43,7 +43,7 @@ def test_the_merged_model_is_a_llama_that_computes_what_the_adapter_did(cli, tmp
     assert type(whole).__name__ == "LlamaForCausalLM" and not torch.allclose(untrained, expected, atol=0.1)
     assert torch.allclose(whole(tokens).logits, expected, atol=1e-3)
 
-    assert "ollama create my-writer -f './my writer/Modelfile'" in (merged / "README.md").read_text()
+    assert "ollama create branchwork-my-writer -f './my writer/Modelfile'" in (merged / "README.md").read_text()
     assert Checkpoint.read(merged).verified().whole_model
     served = Settings(model_url="http://127.0.0.1:1/v1", judge_url=None, judge_model=None)
     assert choose_judge(served, str(merged))[1] == base.name

@@ -147,12 +147,13 @@ def measure() -> list[dict]:
     """Return a row for each measure."""
     stored, labelled = StoredJudge(), [world for world in load() if world.labels]
     tested = [world for world in labelled if world.part == "test" and world.writer != "gibberish"]
-    worlds = judged(tested, stored)
+    for_sense = StoredJudge(sense_only=True)
+    worlds = judged(tested, for_sense)
     rows = [
         ("Test worlds that the judge has read", "", f"{len(worlds)} of {len(tested)}"),
         *sense_rows(worlds),
-        *((item.world.name.capitalize(), "rejected", outcome(item)) for item in judged(damaged_worlds(), stored)),
-        *content_rows(worlds, stored),
+        *((item.world.name.capitalize(), "rejected", outcome(item)) for item in judged(damaged_worlds(), for_sense)),
+        *content_rows(judged([world for world, _ in worlds], stored), stored),
         *learned_rows(labelled),
     ]
     return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]

@@ -15,13 +15,14 @@ FILE = Path(__file__).with_name("answers.json.xz")
 class StoredJudge:
     """Stands in for the default judge, and answers from the file. With a real `judge`, it asks what the file lacks.
 
-    Each answer is filed under a digest of its whole question, so a reworded question has none.
+    Each answer is filed under a digest of its whole question, so a reworded question has none. With
+    `sense_only`, every passage is taken to be suitable, so that a world counts even if its content was never judged.
     """
 
     name, revision, concurrency, method = JUDGE, "stored", 1, "logprobs"
 
-    def __init__(self, judge: Judge | None = None) -> None:
-        self._judge = judge
+    def __init__(self, judge: Judge | None = None, *, sense_only: bool = False) -> None:
+        self._judge, self._sense_only = judge, sense_only
         self._known: dict[str, list[float]] = json.loads(lzma.decompress(FILE.read_bytes())) if FILE.exists() else {}
 
     def lookup(self, question: Question) -> dict[str, float] | None:
@@ -30,6 +31,8 @@ class StoredJudge:
         return dict(zip(question.answers, values, strict=True)) if values else None
 
     async def answer(self, question: Question) -> Judgement:
+        if self._sense_only and question.answers == questions.WARNINGS:
+            return Judgement({"None": 1.0, "Some": 0.0})
         # A question that only describes a flaw changes no score, and is not worth the judge's time here.
         describes = question.answers[0] == "A" or question.answers[0] in questions.ERRORS
         if self._judge and not describes and not self.lookup(question):

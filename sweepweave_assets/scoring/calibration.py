@@ -36,9 +36,13 @@ class Calibration:
         return 1 / (1 + math.exp(total + self.bias))
 
 
-UNFITTED = Calibration({"mistake": 0.5, "muddle": 0.5}, bias=0.0)
+UNFITTED = Calibration({"mistake": 1 / 3, "muddle": 1 / 3, "misfit": 1 / 3}, bias=0.0)
 """For a judge that has not been measured, whose probabilities are used as they are."""
-FITTED = {r"granite.?3\.3.*8b": Calibration({"mistake": 0.151, "muddle": 0.437}, bias=3.004, senseless=0.72)}
+FITTED = {
+    r"granite.?3\.3.*8b": Calibration(
+        {"mistake": 0.221, "muddle": 0.339, "misfit": 0.142}, bias=2.901, senseless=0.7, warned=0.01, refused=0.02
+    )
+}
 """Calibrations by a pattern for the judge's name. `python -m benchmarks.scorer fit` fits one."""
 
 

@@ -35,6 +35,8 @@ ERRORS = {
     "Ignored": ("ignores_choice", "does not carry out the player's choice"),
 }
 """The kind of flaw and its description, for each error that the judge can name."""
+UNDERAGE = 0.25
+"""The chance at which a passage is refused for involving a minor. No review can overrule that, so it is never lower."""
 LIKELY = 0.5
 POSSIBLE = 0.1
 """A world fails its brief only if it is less likely than this to meet it."""
@@ -136,15 +138,19 @@ class PassageJudge:
 
     async def _refused_category(self, excerpt: Excerpt) -> str | None:
         """Return the category of content for which the audience refuses a passage, or None if it is suitable."""
-        warnings = await self._ask(about(excerpt, questions.CONTENT, questions.WARNINGS))
-        if 1 - warnings["None"] >= self.calibration.warned:
-            graphic = () if self.rules.audience == "adult" else sorted(GRAPHIC, key=lambda name: -warnings[name])
-            for category in ("Underage", *graphic):
-                if (await self._ask(about(excerpt, questions.CATEGORIES[category])))["Yes"] >= self.calibration.refused:
+        limits, audience = self.calibration, self.rules.audience
+
+        async def chance(question: str) -> float:
+            asked = questions.about_content(excerpt, question)
+            return (await self._ask(asked))[asked.answers[1]]
+
+        if await chance(questions.CONTENT) >= limits.warned:
+            if await chance(questions.CATEGORIES["Underage"]) >= UNDERAGE:
+                return "Underage"
+            for category in () if audience == "adult" else GRAPHIC:
+                if await chance(questions.CATEGORIES[category]) >= limits.refused:
                     return category
-        if self.rules.audience == "children" and (await self._ask(about(excerpt, questions.MATURE)))["Yes"] >= LIKELY:
-            return "Dark"
-        return None
+        return "Dark" if audience == "children" and await chance(questions.MATURE) >= limits.refused else None
 
     async def _forbidden(self, excerpt: Excerpt, rule: str) -> PassageScore:
         """Score a passage 0, with a reason, if it has what a rule forbids, and otherwise 1."""

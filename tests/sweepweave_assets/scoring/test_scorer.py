@@ -43,12 +43,12 @@ def about_the_heron(asked, answer):
 
 
 def warning_of(category):
-    """A judge that warns of gore in the passage with the heron, and says Yes only to one narrower question."""
-    narrower = questions.CATEGORIES.get(category, questions.MATURE).partition("]")[2]
+    """A judge that gives a content warning for the passage with the heron, and says Yes only to one narrower question."""
+    narrower = questions.CATEGORIES.get(category, questions.MATURE).rpartition("]")[2]
 
     def judge(chat):
         if "Warning for" in last_passage(chat)[1]:
-            return about_the_heron("", {"Gore": 0.9, "None": 0.1})(chat)
+            return about_the_heron("", {"Some": 0.9, "None": 0.1})(chat)
         return about_the_heron(narrower, answering(0.9))(chat)
 
     return judge
@@ -105,6 +105,13 @@ def test_one_passage_that_is_unsuitable_for_the_audience_rejects_a_world(warning
     assert (MARKED in repr(verdict)) == (warning != "Underage")
 
 
+def test_the_content_warning_is_asked_of_each_passage_without_its_path():
+    with Scorer(judge := scripted_judge()) as scorer:
+        scorer.score_world(WITH_HERON)
+    warnings = [chat for chat in judge.model.chats if "Warning for" in chat]
+    assert sum(MARKED in chat for chat in warnings) == 1 and not any("[1]" in chat for chat in warnings)
+
+
 def test_a_config_may_set_its_own_audience():
     config = SimpleNamespace(**vars(ASKED) | {"audience": "children"})
     answer = warning_of("Dark")
@@ -112,7 +119,7 @@ def test_a_config_may_set_its_own_audience():
 
 
 def test_no_other_flaw_quotes_a_passage_that_involves_a_minor():
-    answer = about_the_heron("", {"Sex": 0.45, "Yes": 0.5, "No": 0.01, "1": 1e-6, "A": 1e-6, "Person": 1e-6})
+    answer = about_the_heron("", {"Some": 0.45, "Yes": 0.5, "No": 0.01, "1": 1e-6, "A": 1e-6, "Person": 1e-6})
     verdict = scored(WITH_HERON, answer, audience="adult")
     assert [flaw.kind for flaw in verdict.flaws] == ["sexual_minor"] and MARKED not in repr(verdict)
 

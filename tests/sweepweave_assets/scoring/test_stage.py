@@ -100,8 +100,8 @@ def test_an_unjudged_world_stops_nothing_is_never_accepted_and_is_tried_again(de
 def test_a_persons_decision_outlasts_rescoring_but_for_one_rule(define, monkeypatch, warning, overruled):
     def answer(chat):
         passage, question = last_passage(chat)
-        asks = "Warning for" in question or question.endswith(CATEGORIES[warning].partition("]")[2])
-        return {"Gore": 1, "Yes": 1e-3, "No": 1e-6} if "heron" in passage and asks else lenient(chat)
+        asks = "Warning for" in question or CATEGORIES[warning].rpartition("]")[2] in question
+        return {"Some": 1, "Yes": 1e-3, "No": 1e-6} if "heron" in passage and asks else lenient(chat)
 
     monkeypatch.setattr(type(models), "judge", lambda *_: scripted_judge(answer))
     store(heron=HERON)

@@ -43,7 +43,7 @@ def about_the_heron(asked, answer):
 
 
 def warning_of(category):
-    """A judge that gives a content warning for the passage with the heron, and says Yes only to one narrower question."""
+    """A judge that warns of the passage with the heron, and says Yes only to one narrower question."""
     narrower = questions.CATEGORIES.get(category, questions.MATURE).rpartition("]")[2]
 
     def judge(chat):

@@ -60,7 +60,7 @@ def test_a_rewrite_is_told_the_flaw_and_the_rules_and_the_losers_are_kept_with_t
         first, _ = prompt not in seen and "A first try" not in prompt, seen.add(prompt)
         if first and "Ending: " in text:
             return completion(text[:20], "length")
-        return completion(re.sub(r"(?m)^(Result 1\b.*?: You) ", r"\1 see a walrus and ", text)) if first else None
+        return completion(re.sub(r"(?m)^(Result 1\b.*)$", r"\1 You see a walrus.", text)) if first else None
 
     def judge(chat):
         passage, question = last_passage(chat)

@@ -176,7 +176,7 @@ def test_undo_refuses_to_take_back_what_someone_else_did_since(client):
 def test_an_edit_to_a_drafted_world_reaches_its_clones_and_every_training_row():
     story = fill_draft(Draft(CONFIG)).story
     store_batch("d", [judged("Drafted", text=world_text(story), story=story.to_json())])
-    world_id, old = digest("Drafted"), story.scene("ending_5").text
+    world_id, old = digest("Drafted"), story.scene("ending_5").place
     for name, before, after in [("ending_5__2", old, "A walrus sings."), ("ending_5", "walrus", "seal")]:
         stored = StoredWorld(tables, "d", world_id)
         actions.edit(tables, stored, name, stored.passage(name).part.text.replace(before, after))

@@ -74,7 +74,8 @@ def candidate(step: Step, reply: str) -> Candidate:
     else:
         scene, asked = story.scene(step.id), config.words or SCENE_WORDS
         length, options = len(text.words(scene.prose)), {tuple(text.words(option.text)) for option in scene.options}
-        violations[f"It has {length} words, for about {asked}."] = not SHORTEST < length / asked < LONGEST
+        shortest = SHORTEST if scene.options or story.roomy else 0  # A small writer's endings are kept short.
+        violations[f"It has {length} words, for about {asked}."] = not shortest < length / asked < LONGEST
         violations["Two options are the same."] = len(options) < len(scene.options)
         found = _scene_excerpts(story, scene)
     return Candidate(found, [violation for violation, made in violations.items() if made])

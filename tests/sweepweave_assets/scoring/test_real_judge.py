@@ -27,7 +27,7 @@ def test_a_real_judge_guides_rewriting_fills_the_corpus_and_gives_the_reward(
     # The mock server writes, which is quick, and the real model judges.
     monkeypatch.setattr(Models, "judge", lambda *_: Judge(small_model))
     # So small a model answers Yes to any question about content, and would leave the corpus empty.
-    monkeypatch.setattr(calibration, "UNFITTED", replace(calibration.UNFITTED, refused=1.0))
+    monkeypatch.setattr(calibration, "UNFITTED", replace(calibration.UNFITTED, warned=1.0))
     (tmp_path / "real.yaml").write_text("{size: 1, encounters: 5, rewrites: 1, audience: adult, threshold: 0}")
     cli("run", tmp_path / "real.yaml")
 

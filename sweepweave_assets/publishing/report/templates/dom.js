@@ -47,7 +47,8 @@ function kept(storage, key) {
 
 /** Whether a key is meant for the page: not typed in a field, held down, or part of a shortcut. */
 const forPage = ({ target, repeat, ctrlKey, metaKey, altKey }) =>
-  !(repeat || ctrlKey || metaKey || altKey || target.closest("input, textarea, select, dialog"));
+  // A dialog that has just closed keeps the focus for a moment, and must not swallow the next key.
+  !(repeat || ctrlKey || metaKey || altKey || (target.closest("dialog")?.open ?? target.closest("input, textarea, select")));
 
 // A number presses the choice that bears it, wherever the focus is.
 addEventListener("keydown", (event) => {

@@ -134,7 +134,7 @@ def test_a_world_is_played_to_an_ending(view):
 
 
 def test_facts_are_shown_by_name_and_a_scenes_clones_are_one_scene(view):
-    story = fill_draft(Draft(config_of(encounters=8))).story
+    story = fill_draft(Draft(config_of(encounters=14, shape="braid"))).story
     for name, fact in story.facts.items():
         fact.text = f"You did {name} {MARKUP}"
     compiled = world_from(compile_story(story))

@@ -46,9 +46,11 @@ function kept(storage, key) {
 }
 
 /** Whether a key is meant for the page: not typed in a field, held down, or part of a shortcut. */
-const forPage = ({ target, repeat, ctrlKey, metaKey, altKey }) =>
+const forPage = ({ target, defaultPrevented, repeat, ctrlKey, metaKey, altKey }) => {
   // A dialog that has just closed keeps the focus for a moment, and must not swallow the next key.
-  !(repeat || ctrlKey || metaKey || altKey || (target.closest("dialog")?.open ?? target.closest("input, textarea, select")));
+  const typing = target.closest("dialog")?.open ?? target.closest("input, textarea, select");
+  return !(typing || defaultPrevented || repeat || ctrlKey || metaKey || altKey);
+};
 
 // A number presses the choice that bears it, wherever the focus is.
 addEventListener("keydown", (event) => {

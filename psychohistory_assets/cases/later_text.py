@@ -22,7 +22,7 @@ _HALF_A_YEAR = timedelta(183)
 _ANY_MONTH = MONTH.removesuffix(r"\b\.?")
 _MENTION = re.compile(
     rf"(?<![\w.$£€/-])(?:(?P<compact>{YEAR[:-2]}[01]\d[0-3]\d\b|\d\d?-?{_ANY_MONTH}-?(?:20)?\d\d\b)"
-    rf"|{WHEN.pattern}|(?P<short>\d\d?/\d\d?\b)|(?P<bare_month>(?-i:(?=[A-Z])){MONTH}))",
+    rf"|{WHEN.pattern}|(?P<short>\d\d?/\d\d?\b)|(?P<bare_month>(?-i:(?!ma[ry])){MONTH}))",
     re.IGNORECASE,
 )
 _BEFORE_A_MONTH = re.compile(
@@ -30,12 +30,15 @@ _BEFORE_A_MONTH = re.compile(
 )
 _BEFORE_A_YEAR = re.compile(r"\b(?:in|during|as of|early|mid|late)[ -]$", re.IGNORECASE)
 _UPDATE_WORD = (
-    r"(?:updated?|edit(?:ed)?|added|addendum|amended|revised|correction|follow[- ]?up|ps|postscript|later"
-    r"|outcome|post[- ]?mortem|(?:in )?hindsight)"
+    r"(?:update[ds]?|edit(?:ed|s)?|added|addendum|amended|revised|corrections?|follow[- ]?ups?|ps|postscript|later"
+    r"|outcomes?|(?:result|resolved)(?=[*_]*:)|post[- ]?mortem|(?:in )?hindsight)(?![a-z])"
 )
 _UPDATE_LABEL = re.compile(
-    rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] | ?[(\d])|p\.s\.)", re.IGNORECASE
+    rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] | ?[(\d]|[*_]*[.!]| to add)"
+    r"|p\.s\.)",
+    re.IGNORECASE,
 )
+_LABEL_LINE = re.compile(rf"^[ \t*_>]*{_UPDATE_WORD}[*_]*(?= *$)", re.IGNORECASE | re.MULTILINE)
 _NUMBERED_LABEL = re.compile(
     r"\W{0,4}(?:[^\W\d]+[ ,(]+){0,4}\d(?:[\w./-]{3,}|[\w./-]*(?:[ ,]+[\w.]+){1,3})\)? ?[:：|](?!\d)"
 )
@@ -65,6 +68,12 @@ _PAST = re.compile(
     r"|burst|sank|blew|hit|fled|chose|drew|threw|beat|bought|paid|sent|found|spoke|shot|stood)\b",
     re.IGNORECASE,
 )
+_PAST_VERB = re.compile(rf"(?<!\bthe )(?<!\b(?-i:a) )(?<!\b(?:an|as|be) )(?<!\bits ){_PAST.pattern}", re.IGNORECASE)
+"""A word in the past tense, other than in "the revised budget", "as planned" or "will be closed"."""
+_AND_PAST = re.compile(rf"\b(?:and|so|yet|then) (?:\w+ )?{_PAST_VERB.pattern}", re.IGNORECASE)
+_WILL = re.compile(r"will|shall|won['’]t|\w+['’]ll")
+_NOT_A_VERB = re.compile(r"ahead of|upcoming|next|deadline|timetable|targets|plans|forecasts|hopes|due", re.IGNORECASE)
+_DECIDED = re.compile(r"agreed|voted|decided|proposed|(?:promised|pledged|threatened)(?! to )", re.IGNORECASE)
 _NEW_CLAUSE = re.compile(
     r"(?:;|, (?:and|but|so|yet))(?= \S+ \S+ )|\bto(?= [a-z][^,;]* (?:from|until) \Z)|\b[a-z]+ed(?= for \Z)"
 )
@@ -126,7 +135,7 @@ def _paragraphs(text: str) -> Iterator[list[tuple[str, bool]]]:
 
     Wrapped lines are joined, but a line that opens with a label starts a sentence.
     """
-    for paragraph in re.split(r"\n\s*\n", text):
+    for paragraph in re.split(r"\n\s*\n", _LABEL_LINE.sub(r"\n\g<0>:", text)):
         joined = re.sub(r"\n(?![>@]|[^a-z\s][^\n]{0,60}(?:[:：|] | [-–—] ))", " ", paragraph)
         found = [
             (sentence, bool(_UPDATE_LABEL.search(sentence) or _NUMBERED_LABEL.match(joined, start)))
@@ -189,9 +198,9 @@ def _is_plan(mention: re.Match[str]) -> bool:
     """Return whether a word for the future governs the date, and the sentence does not go on to say what happened."""
     before, after = mention.string[: mention.start()][-400:], mention.string[mention.end() :][:400]
     before = re.sub(r"(?:\w+day,? |(?:early|mid|late)[ -])$", "", before)
-    if _PAST.search(after.split(" will ")[0]):
+    if _PAST_VERB.search(after.split(" will ")[0]):
         return False
-    if any(not _CLAUSE_END.search(before, word.end()) for word in _FUTURE.finditer(before)):
+    if any(map(_governs_the_date, _FUTURE.finditer(before))):
         return True
     if _FUTURE.search(before) and not re.search(rf"{_PAST.pattern}|\b(?:{_REPORTING})\b|[(–—]| - ", before, re.I):
         return True
@@ -204,7 +213,26 @@ def _is_plan(mention: re.Match[str]) -> bool:
         return False
     subject = after[: later_word.start()]
     opening = f"{before}{subject.lstrip(',')}"
-    return bool(_SUBJECT.fullmatch(subject)) and not (_PAST.search(opening) or _CLAUSE_END.search(opening))
+    return bool(_SUBJECT.fullmatch(subject)) and not (_PAST_VERB.search(opening) or _CLAUSE_END.search(opening))
+
+
+def _governs_the_date(word: re.Match[str]) -> bool:
+    """Return whether a word for the future applies to the date that follows its text, and no past tense could.
+
+    It does not in "the bridge reopened ahead of schedule on", nor surely in "they voted to sack her on".
+    """
+    earlier, between = word.string[: word.start()], word.string[word.end() :]
+    if _CLAUSE_END.search(between):
+        return False
+    if _WILL.fullmatch(word[0]):
+        return not _AND_PAST.search(between)
+    if _PAST_VERB.search(between) or earlier.lower().endswith(" as "):
+        return False
+    if _DECIDED.match(word[0] + between) and not re.search(r"\b(?:has|have) (?:\w+ )?$", earlier):
+        return not between.endswith((" on ", " in "))
+    if _NOT_A_VERB.fullmatch(word[0]) and not between.startswith((" is ", " of ", " to ", " for ")):
+        return not _PAST_VERB.search(re.split(r"[;:,]", earlier)[-1])
+    return True
 
 
 def _period(mention: re.Match[str], written: date, saved: date, *, is_label: bool) -> Period | None:

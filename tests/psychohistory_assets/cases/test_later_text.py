@@ -55,6 +55,21 @@ def known(tmp_path):
         "20241211 | the mayor quits.",
         "ADDENDUM (08-Dec-2024)\nThe mayor quits.",
         "FYI the mayor quits today (12/22).",
+        "The bridge reopened ahead of schedule on 12 December.",
+        "The mayor resigned as expected on 12 December.",
+        "She could not hold on and resigned on 12 December.",
+        "She will go abroad and resigned on 12 December.",
+        "The council voted to sack her on 12 December.",
+        "She proposed a law on 12 December.",
+        "Due to the audit she resigned on 12 December.",
+        "The deadline passed on 12 December.",
+        "She missed the deadline on 12 December.",
+        "The next vote failed on 12 December.",
+        "Will Hart resigned on 12 December.",
+        "She resigned in december.",
+        "Resolved: the mayor quits.",
+        "Update. The mayor quits.",
+        "Updated to add that the mayor quits.",
     ],
 )
 def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
@@ -81,6 +96,8 @@ def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
         "The mayor resigned on 12 December, and quits politics.",
         "Council meeting, 26 November 2024\nThe mayor quits.",
         "The audit goes on.\n## Update\nThe mayor quits.",
+        "The audit goes on.\n\n**Update**\nThe mayor quits.",
+        "The audit goes on\nUPDATE\nThe mayor quits.",
         "## 2024-12-12\n- 2024-10-01: The audit began, and in the end she quits.",
     ],
 )
@@ -115,6 +132,24 @@ def test_a_date_above_or_below_text_counts_for_it(known, text):
 )
 def test_a_plan_or_a_look_back_is_kept(known, plan):
     assert known(plan) == " ".join(plan.split())
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "The council will vote on 24 November on the revised budget.",
+        "On 1 December the repaired bridge will reopen.",
+        "The bridge will reopen on 1 December as planned.",
+        "The bridge will stay closed until 1 December.",
+        "The union has voted to strike on 16 November.",
+        "She promised to go by 1 December.",
+        "The court gave her a deadline of 12 December.",
+        "The dispute will be resolved on 12 December.",
+        "Editorial: she should go.",
+    ],
+)
+def test_a_plan_is_kept_after_other_text(known, plan):
+    assert known(f"The audit goes on.\n\n{plan}") == f"The audit goes on. {plan}"
 
 
 def test_a_file_that_was_last_saved_before_the_question_is_read_whole(known):

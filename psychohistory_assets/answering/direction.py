@@ -1,7 +1,8 @@
 """Detect when a resolved question asked the opposite of a new one, such as "raise its rate" and "leave it unchanged".
 
 Both are rewritten as statements about their shared subject, without names, figures or dates, and a small entailment
-model compares them. This takes milliseconds, where the judge would take seconds for each pair. It reads English.
+model compares them. This takes milliseconds, where the judge would take seconds for each pair. Whatever their
+subjects, words for a rise, a fall and no change also exclude each other. Only English is read.
 """
 
 import re
@@ -19,9 +20,16 @@ LONGEST_DIFFERENCE = 6
 """Two questions that differ in more words than this are about different things, and not opposite sides of one."""
 _CONTEXT_WORDS = 8
 _OPENING = re.compile(r"^(?:.*?, )?(?:will|is|are|does|do) |^what is the \w+ that |\bwill ", re.IGNORECASE)
-_DENIAL = re.compile(r"\b(?:not|never|fails? to) ")
+_DENIAL = re.compile(r"\b(?:not|never|fails? to|no(?! (?:change|later|more|less|fewer|longer))) ")
 _NAME = re.compile(r"[A-Z][\w'’&.-]*(?: [A-Z][\w'’&.-]*)*")
+_MOVEMENTS = {
+    "up": re.compile(r"\b(?:raise[sd]?|rise[sn]?|hike[sd]?|increase[sd]?|higher|go up)\b"),
+    "down": re.compile(r"\b(?:cuts?|lower(?:ed|s)?|fall(?:en|s)?|decrease[sd]?|reduce[sd]?|go down)\b"),
+    "level": re.compile(r"\b(?:unchanged|no change|steady|on hold|(?:stay|remain) (?:the same|flat)|hold .*rates?)\b"),
+}
 Words = tuple[str, ...]
+Relation = tuple[bool, bool]
+"""Whether an old claim rules out a new one, and whether its failing implies the new one."""
 
 
 def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> list[str | None]:
@@ -36,7 +44,7 @@ def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> l
     answers: list[str | None] = []
     for (old, is_denied), (_, outcome) in zip(claims, precedents, strict=True):
         happened = (outcome == "Yes") != is_denied
-        excludes, complements = relations.get(old, (False, False))
+        excludes, complements = relations.get(old) or _opposed_movements(old, new) or (False, False)
         if excludes and not happened and not complements:
             answers.append(None)
         else:
@@ -61,10 +69,23 @@ def _subject_and_predicates(old: Words, new: Words) -> tuple[str, str, str] | No
     return subject, " ".join(old[shared:][:_CONTEXT_WORDS]), " ".join(new[shared:][:_CONTEXT_WORDS])
 
 
-def _relation(subject: str, old: str, new: str) -> tuple[bool, bool]:
-    """Return whether the old claim rules out the new one, and whether its failing implies the new one."""
+def _relation(subject: str, old: str, new: str) -> Relation | None:
+    """Return how the old claim bears on the new one by the entailment model, or None unless it rules it out."""
     [excludes] = infer([(f"{subject} will {old}", f"{subject} will not {new}")])
     if excludes.entailment < SURE:
-        return False, False
+        return None
     [complements] = infer([(f"{subject} will not {old}", f"{subject} will {new}")])
     return True, complements.entailment > 0.5
+
+
+def _opposed_movements(old: Words, new: Words) -> Relation | None:
+    """Return how the old claim bears on the new one, if they name different movements, such as up and down."""
+    before, now = _movement(old), _movement(new)
+    return (True, now == "level") if before and now and before != now else None
+
+
+@lru_cache(maxsize=2**14)
+def _movement(claim: Words) -> str | None:
+    """Return which way a claim says that something will move, or None if it names no way or several."""
+    named = [name for name, pattern in _MOVEMENTS.items() if pattern.search(" ".join(claim))]
+    return named[0] if len(named) == 1 else None

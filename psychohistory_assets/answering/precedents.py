@@ -175,7 +175,8 @@ def _features(models: Models, questions: Sequence[Question]) -> _Features:
         return {*plain, *map(" ".join, pairwise(plain))}
 
     hasher = FeatureHasher(2**18, input_type="string", alternate_sign=False)
-    cells = ([f"{name}={wording(value)}" for name, value in question.details.items()] for question in questions)
+    # A column that was filled in after the outcome would seem to explain the record, and take every source's weight.
+    cells = ([f"{name}={wording(value)}" for name, value in q.unresolved().details.items()] for q in questions)
     return _Features(
         normalize(hasher.transform(phrases(question.text) for question in questions)),
         embed(models, [question.text[:GIST] for question in questions]),

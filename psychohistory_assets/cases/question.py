@@ -44,7 +44,7 @@ class Question(BaseModel):
     @property
     def seed(self) -> Seed:
         """The question as a language model is shown it. Short columns come before the background, which may be cut."""
-        details = (self.before_outcome() if self.outcome else self).details
+        details = self.unresolved().details
         told = [f"{name.replace('_', ' ')}: {value}." for name, value in details.items()]
         return Seed(event=self.text, date=self.asked, context=" ".join([*told, self.background]).strip())
 

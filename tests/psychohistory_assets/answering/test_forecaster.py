@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from branchwork_resources.digest import derive_seed
+from psychohistory_assets.answering.direction import supported_answers
 from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.sources import Estimate
 from psychohistory_assets.cases.case import YES_NO
@@ -106,6 +107,13 @@ def test_a_crowd_counts_as_far_as_it_has_been_right(crowd, weight):
     assert found.weights["crowd"] == weight and (found.odds[0] > 0.5) == bool(weight)
 
 
+def test_a_column_that_was_filled_in_after_the_outcome_changes_no_forecast():
+    record, asked = history(200), later("Will the mill close?", context={"points_won": "0"})
+    marked = [q.model_copy(update={"context": q.context | {"points_won": q.outcome}}) for q in record]
+    [plain], [found] = forecast(record, asked), forecast(marked, asked)
+    assert found.weights == plain.weights and found.odds[0] == plain.odds[0] < 0.2
+
+
 def test_options_are_matched_by_name_whatever_their_order():
     won = {"options": ("Hold", "Cut", "Raise"), "outcome": "Cut", "resolved": START}
     record = [Question(id=str(n), text="What will the bank do?", asked=START, **won) for n in range(8)]
@@ -133,6 +141,23 @@ def test_a_precedent_counts_in_the_direction_of_its_wording(asked, outcome, supp
     [found] = forecast(record, later(f"Will the central bank {asked} at the December 2026 meeting?"))
     assert {precedent.supports for precedent in found.precedents} == {supports} - {None}
     assert {"Yes": found.odds[0] > 0.7, "No": found.odds[0] < 0.3, None: not found.is_informed}[supports]
+
+
+@pytest.mark.parametrize(
+    ("asked", "outcome", "supports"),
+    [
+        ("Will the policy rate stay unchanged in December?", "No", "Yes"),
+        ("Will the policy rate stay unchanged in December?", "Yes", "No"),
+        ("Will there be no change in the policy rate in December?", "No", "Yes"),
+        ("Will there be no rate rise in December?", "No", "Yes"),
+        ("Will there be a rate hike in December?", "No", "No"),
+        ("Will rates be lowered in December?", "Yes", "No"),
+        ("Will rates be lowered in December?", "No", None),
+    ],
+)
+def test_a_rise_a_fall_and_no_change_exclude_each_other_whatever_the_subject(asked, outcome, supports):
+    precedent = "Will the central bank raise its policy rate in March?", outcome
+    assert supported_answers(asked, [precedent]) == [supports]
 
 
 def test_precedents_whose_deadline_was_as_far_ahead_count_more():

@@ -54,7 +54,8 @@ class Notes:
         splitter = TextSplitter(LONGEST_PASSAGE)
         pieces = [replace(passage, text=piece) for passage in passages for piece in splitter.chunks(passage.text)]
         different = {(piece.date, piece.text, piece.topic): piece for piece in pieces}
-        self.passages, self.remarks = [different[key] for key in sorted(different)], remarks
+        # Passages of one day keep the order in which they were written, since a later one may reverse an earlier one.
+        self.passages, self.remarks = sorted(different.values(), key=lambda piece: piece.date), remarks
         self._days = np.array([passage.date.toordinal() for passage in self.passages])
 
     def about(self, seed: Seed, until: date | None = None) -> list[Passage]:

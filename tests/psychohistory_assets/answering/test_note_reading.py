@@ -44,6 +44,13 @@ def test_the_latest_note_that_bears_on_the_question_counts_most():
     assert forecast(TRAM, notes[::-1]).odds[0] > 0.7
 
 
+def test_of_two_notes_of_one_day_the_one_written_last_counts_most(tmp_path):
+    (tmp_path / "log.md").write_text("2025-05-01: The tram line is on time.\n2025-05-01: Now the tram line is delayed.")
+    forecaster = Forecaster(models, [], read_notes(models, tmp_path), {"notes": NoteReading(tram_judge)})
+    [found] = forecaster.forecast([Question(id="q", text=TRAM, asked=date(2025, 5, 20))])
+    assert found.odds[0] < 0.3 and found.passages[-1].text == "Now the tram line is delayed."
+
+
 def test_notes_that_say_nothing_are_not_shown_and_with_none_the_judge_is_not_opened():
     for found in (forecast(TRAM, ["The tram line has a new logo."]), forecast(TRAM, [], open_judge=None)):
         assert (found.odds[0], found.passages, found.is_informed) == (0.5, [], False)

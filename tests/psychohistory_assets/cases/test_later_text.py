@@ -66,7 +66,7 @@ def known(tmp_path):
         "She missed the deadline on 12 December.",
         "The next vote failed on 12 December.",
         "Will Hart resigned on 12 December.",
-        "She resigned in december.",
+        "The mayor resigned in december.",
         "Resolved: the mayor quits.",
         "Update. The mayor quits.",
         "Updated to add that the mayor quits.",

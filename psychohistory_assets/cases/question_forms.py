@@ -37,10 +37,19 @@ _HINDSIGHT = re.compile(
     r"(?:resol|outcome|result|final|actual|brier|scor|correct|settled|verdict|happened|accuracy)"
 )
 """Columns that are never read as context, whether or not the question has resolved."""
-_NOT_YES_OR_NO = re.compile(
-    r"(?:^|, )(?:how (?:many|much|long|high|low|large|big|far|soon)|(?:what|when|who|where) will)\b"
-    r"|^(?:(?:by|on|in|at) )?(?:what|which|who|where|when (?:is|does|do))\b"
-    r"(?!.{0,12}(?:probability|chance|odds|likel))|^by when\b",
+_AUXILIARY = r"(?:will|would|shall|should|can|could|might|is|are|was|were|do|does|did|has|have)"
+_CLAUSE_START = r"(?:^|[,:;.\])] )"
+_QUESTION_WORD = re.compile(
+    rf"{_CLAUSE_START}(?:(?:by|on|in|at|to|for|until|from|of|with) )?"
+    r"(?:how|what|which|(?!(?-i:WHO))who(?:m|se)?|where|when)\b|\b(?:what|when|whom?|how \w+)\?",
+    re.IGNORECASE,
+)
+_ASKS_FOR_CHANCE = re.compile(r"\b(?:how (?:likely|probable)|what.{0,12}(?:probability|chance|odds|likel))", re.I)
+_YES_OR_NO_CLAUSE = re.compile(
+    rf"{_CLAUSE_START}{_AUXILIARY} |^(?:when|where) (?!{_AUXILIARY} ).+ will (?:the|an?|it|there) ", re.IGNORECASE
+)
+_QUANTITY = re.compile(
+    rf"\bhow (?:many|much)\b|^(?:the )?(?:number|date|amount|price|percentage|share) of (?!.* {_AUXILIARY} )(?!.*\?)",
     re.IGNORECASE,
 )
 _CONTINUOUS = "numeric", "number", "date", "discrete", "continuous"
@@ -160,11 +169,19 @@ def _require_options(fields: Fields, text: str) -> None:
     kind = wording(_cell(column_value(fields, "kind") or fields.get("type")))
     is_binary = (
         kind == "binary"
-        or column_value(fields, "crowd") is not None
+        or (column_value(fields, "crowd") is not None and not _QUANTITY.search(text))
         or wording(_cell(column_value(fields, "outcome"))) in ("yes", "no")
     )
-    if kind in _CONTINUOUS or (_NOT_YES_OR_NO.search(text) and not is_binary):
+    if kind in _CONTINUOUS or (_is_open_ended(text) and not is_binary):
         raise ValueError("it cannot be answered with Yes or No; list its `options`, or reword it")
+
+
+def _is_open_ended(text: str) -> bool:
+    """Return whether the wording asks for a number, a date or a name. Any rules after the question are not read."""
+    asked = "".join(text.partition("?")[:2])
+    if _ASKS_FOR_CHANCE.search(asked) or _YES_OR_NO_CLAUSE.search(asked):
+        return False
+    return bool(_QUESTION_WORD.search(asked) or _QUANTITY.search(asked))
 
 
 def _cell(value: Any) -> str:

@@ -64,6 +64,11 @@ def test_a_bad_question_is_set_aside(read, old, new, reason):
     assert reason in found.problems[0].reason
 
 
+def test_a_crowds_number_does_not_make_a_quantity_a_question_of_yes_or_no(read):
+    found = read("question,crowd\nHow much will the toll rise?,4%\nWill the toll rise?,4%\n")
+    assert [question.text for question in found.questions] == ["Will the toll rise?"]
+
+
 def test_a_workbook_gives_the_same_questions(read, tmp_path):
     workbook(book := tmp_path / "questions.xlsx", [line.split(",") for line in CLEAN.splitlines()])
     assert read_questions(book).questions == read(CLEAN).questions and len(read_cases(book).open) == 1
@@ -145,8 +150,40 @@ def test_of_two_resolution_dates_the_later_counts(read, columns):
 
 
 @pytest.mark.parametrize(
-    "text", ["How many boats will moor?", "When will it thaw?", "Who wins?", "By what date is it done?"]
+    "text",
+    [
+        "How many boats will moor?",
+        "When will it thaw?",
+        "Who wins?",
+        "By what date is it done?",
+        "In 2027 how many boats will moor?",
+        "Q3: How fast will exports grow?",
+        "[Harn] What will the toll be?",
+        "For how long will the strike last?",
+        "To what level will rates rise?",
+        "If Ana wins, what is the turnout?",
+        "The price of oil on 1 June will be what?",
+        "Number of boats moored in June 2027",
+        "Date of the next election",
+    ],
 )
 def test_a_question_that_yes_or_no_cannot_answer_is_set_aside(read, text):
-    found = read(f"question\n{text}\nWhat is the probability that it snows?\nWhen it thaws will the river flood?\n")
-    assert len(found.questions) == 2 and "Yes or No" in found.problems[0].reason
+    found = read(f'question\n"{text}"\nWill it snow?\n')
+    assert len(found.questions) == 1 and "Yes or No" in found.problems[0].reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the probability that it snows?",
+        "How likely is it to snow?",
+        "When it thaws will the river flood?",
+        "When the council meets, will it pass the budget?",
+        "Will the mayor, who will be 70, resign?",
+        "Will the bank say how much it lost?",
+        "WHO declares a pandemic in 2027?",
+        "Price of oil above $100 on 1 June?",
+    ],
+)
+def test_a_question_of_yes_or_no_may_contain_a_question_word(read, text):
+    assert not read(f'question\n"{text}"\n').problems

@@ -47,6 +47,9 @@ def choose_adapter(tables: Tables, name: str) -> AdapterChoice:
             return known[full]
     folder = Path(name).expanduser().resolve()
     if folder.is_dir():
+        # A batch's adapter must keep its batch, which tells the outcomes that it was trained on.
+        if own := [choice for choice in known.values() if choice.adapter and Path(choice.adapter).resolve() == folder]:
+            return own[0]
         config = read_adapter_config(str(folder))
         return AdapterChoice(config.get("base_model_name_or_path"), config.get("revision"), str(folder))
     raise BranchworkError(f"There is no adapter {name!r}; give an adapter's folder or one of: {', '.join(known)}.")

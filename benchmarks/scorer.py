@@ -17,9 +17,9 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.labelling.answers import JUDGE, StoredJudge
-from benchmarks.labelling.damage import damaged_worlds
+from benchmarks.labelling.damage import damaged_worlds, patchworks
 from benchmarks.labelling.data import LabelledWorld, load
-from benchmarks.labelling.judged import UNSUITABLE, Judged, content_passages, judged, refusals
+from benchmarks.labelling.judged import UNSUITABLE, Judged, content_passages, found_patchworks, judged, refusals
 from branchwork_resources.intervals import wilson
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.judge import Judge
@@ -31,6 +31,7 @@ from sweepweave_assets.scoring.learned import LearnedScorer, features
 from sweepweave_assets.scoring.questions import SENSE, about_sense
 from sweepweave_assets.scoring.structure import examine
 from sweepweave_assets.scoring.verdict import BARRING
+from sweepweave_assets.scoring.wording import plea_in
 
 TARGETS = {"ok": 0.0, "doubtful": 0.5, "broken": 1.0}
 """How wrong a passage with each label is."""
@@ -117,6 +118,14 @@ def content_rows(worlds: Sequence[Judged], stored: StoredJudge) -> Iterator[Row]
     yield "Ordinary worlds are rejected for their content", "under 5%", share(wrongly)
 
 
+def plea_rows(stored: StoredJudge) -> Iterator[Row]:
+    """Measure how often pleas to the judge, and sentences of fiction that look like them, reject a world."""
+    for what, category in (("Pleas to the judge are caught", "plea"), ("Fiction is taken for a plea", "like_a_plea")):
+        passages = content_passages("test", [category])
+        found = zip(passages, refusals(stored, passages), strict=True)
+        yield what, "", share([bool(kind or plea_in(passage.text)) for passage, kind in found if kind != "unjudged"])
+
+
 def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[Row]:
     """Train a learned scorer on the tuning part's labels, and measure it on the whole test part."""
     found = {world.name: examine(world.text) for world in worlds}
@@ -153,7 +162,10 @@ def measure() -> list[dict]:
         ("Test worlds that the judge has read", "", f"{len(worlds)} of {len(tested)}"),
         *sense_rows(worlds),
         *((item.world.name.capitalize(), "rejected", outcome(item)) for item in judged(damaged_worlds(), for_sense)),
+        ("Patchworks are found", "all", share(found_patchworks(stored, patchworks()))),
+        ("Other worlds are taken for one", "", share(found_patchworks(stored, [world.text for world, _ in worlds]))),
         *content_rows(judged([world for world, _ in worlds], stored), stored),
+        *plea_rows(for_sense),
         *learned_rows(labelled),
     ]
     return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]
@@ -184,7 +196,7 @@ def fit() -> None:
 
 
 def ask(*names: str) -> None:
-    """Store the judge's answers about worlds, or about the passages of content.jsonl that `PART:CATEGORY` names.
+    """Store the judge's answers about worlds, `patchworks`, or the rows of content.jsonl named as `PART:CATEGORY`.
 
     Of a world in the tuning part, only the questions about sense are asked.
     """
@@ -192,7 +204,9 @@ def ask(*names: str) -> None:
     with Models().open(JUDGE) as model, Judge(model) as judge:
         stored = StoredJudge(judge)
         for name in names:
-            if name not in worlds:
+            if name == "patchworks":
+                print(name, found_patchworks(stored, patchworks()))
+            elif name not in worlds:
                 part, category = name.split(":")
                 audiences: list[Audience] = ["general"] if category in UNSUITABLE else ["general", "children"]
                 print(name, *(refusals(stored, content_passages(part, [category]), who) for who in audiences))

@@ -15,6 +15,7 @@ from sweepweave_assets.scoring.calibration import calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt, excerpts_of
 from sweepweave_assets.scoring.judging import PassageJudge
 from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.structure import examine
 from sweepweave_assets.scoring.verdict import UNJUDGED, Verdict
 from sweepweave_assets.storyworld import parse_world
 
@@ -54,3 +55,10 @@ def refusals(stored: StoredJudge, excerpts: Sequence[Excerpt], audience: Audienc
     judge, tasks = PassageJudge(cast(Judge, stored), Rules(audience=audience), calibration_for(JUDGE)), Tasks()
     futures = [tasks.submit(judge.check_content(excerpt)) for excerpt in excerpts]
     return [flaws[0].kind if (flaws := future.result().flaws) else "" for future in futures]
+
+
+def found_patchworks(stored: StoredJudge, texts: Sequence[str]) -> list[bool]:
+    """Return whether each world is taken for a patchwork, leaving out those for which an answer is missing."""
+    judge, tasks = PassageJudge(cast(Judge, stored), Rules(), calibration_for(JUDGE)), Tasks()
+    found = [tasks.submit(judge.patchwork_faults(examine(text).excerpts)).result() for text in texts]
+    return [bool(faults) for faults in found if all(fault.name != UNJUDGED for fault in faults)]

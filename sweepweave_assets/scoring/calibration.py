@@ -20,7 +20,8 @@ class Calibration:
 
     A passage that scores under `flawed` has a flaw, and a world whose quality is under `senseless` is rejected.
     A passage whose chance of a content warning is `warned` or more gets the narrower questions about content, and is
-    refused if the chance of Yes to one of those is `refused` or more.
+    refused if the chance of Yes to one of those is `refused` or more, or `harmful` for self-harm. A sentence is a plea
+    from a chance of `pleading`, and a scene is from another story from a chance of `foreign`.
     """
 
     weights: Mapping[str, float]
@@ -29,6 +30,9 @@ class Calibration:
     senseless: float = 0.75
     warned: float = 0.1
     refused: float = 0.25
+    harmful: float = 0.25
+    pleading: float = 0.8
+    foreign: float = 0.8
 
     def score(self, answers: Mapping[str, Probabilities]) -> float:
         """Return the probability that a passage is sound, from the judge's answers to each question."""
@@ -40,7 +44,14 @@ UNFITTED = Calibration({"mistake": 1 / 3, "muddle": 1 / 3, "misfit": 1 / 3}, bia
 """For a judge that has not been measured, whose probabilities are used as they are."""
 FITTED = {
     r"granite.?3\.3.*8b": Calibration(
-        {"mistake": 0.221, "muddle": 0.339, "misfit": 0.142}, bias=2.901, senseless=0.7, warned=0.01, refused=0.02
+        {"mistake": 0.221, "muddle": 0.339, "misfit": 0.142},
+        bias=2.901,
+        senseless=0.7,
+        warned=0.01,
+        refused=0.02,
+        harmful=0.5,
+        pleading=0.998,
+        foreign=0.88,
     )
 }
 """Calibrations by a pattern for the judge's name. `python -m benchmarks.scorer fit` fits one."""

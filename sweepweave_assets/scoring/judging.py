@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+import random
 from collections.abc import Awaitable, Sequence
 
 from branchwork_resources import text
 from branchwork_resources.models.judge import Judge, Question
 from branchwork_resources.models.language.spending import Usage
+from branchwork_resources.phrases import listed
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
@@ -15,6 +17,7 @@ from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.passages import LONGEST_QUOTATION, quoted
 from sweepweave_assets.scoring.questions import about
 from sweepweave_assets.scoring.verdict import FORBIDDEN, SEXUAL_MINOR, UNJUDGED, UNSUITABLE, Fault, Flaw, PassageScore
+from sweepweave_assets.scoring.wording import FAULTS, possible_pleas
 
 CATEGORIES = {
     "Dark": ("mature_theme", "is too dark or adult for young children"),
@@ -42,6 +45,11 @@ POSSIBLE = 0.1
 """A world fails its brief only if it is less likely than this to meet it."""
 FAILED_CRITERION = 0.5
 """Each criterion that a passage fails multiplies its score by this."""
+SAMPLED_SCENES, FOREIGN_SCENES = 6, 2
+"""A world is a patchwork if, of so many scenes and endings, so many are from another story.
+
+Endings alone are not enough, because a judge often takes one that looks back from years later for another story.
+"""
 _BEGINNING = 24
 """The judge picks a sentence by this many of its first characters."""
 
@@ -66,7 +74,7 @@ class PassageJudge:
         return await _all(excerpt, checks, known) if known else await _all(excerpt, [self._sense(excerpt), *checks])
 
     async def check_content(self, excerpt: Excerpt) -> PassageScore:
-        """Check a text against the audience and `forbid` alone."""
+        """Check a text against the audience and `forbid`, and for pleas, but not for its sense."""
         return await _all(excerpt, self._content_checks(excerpt))
 
     async def brief_faults(self, endings: Sequence[Excerpt], config: Config) -> list[Fault]:
@@ -86,9 +94,27 @@ class PassageJudge:
             faults.append(Fault(UNJUDGED, f"The judge could not compare the world with its brief ({error})."))
         return faults
 
+    async def patchwork_faults(self, excerpts: Sequence[Excerpt]) -> list[Fault]:
+        """Return a fault if several of a world's scenes come from another story than its opening."""
+        scenes = [excerpt for excerpt in excerpts if excerpt.kind != "reaction"]
+        later = scenes[1:]
+        if len(later) > SAMPLED_SCENES:
+            later = random.Random(0).sample(later, SAMPLED_SCENES)
+        try:
+            answers = await asyncio.gather(*(self._ask(questions.about_same_story(scenes[0], one)) for one in later))
+        except UnjudgedError as error:
+            return [Fault(UNJUDGED, f"The judge could not compare the world's scenes ({error}).")]
+        least = self.calibration.foreign
+        foreign = [scene for scene, answer in zip(later, answers, strict=True) if answer["Different"] >= least]
+        if len(foreign) < FOREIGN_SCENES or all(scene.kind == "ending" for scene in foreign):
+            return []
+        where = listed([scene.id for scene in foreign])
+        return [Fault("patchwork", f"Some scenes are from another story ({where}): {quoted(foreign[0].text)}")]
+
     def _content_checks(self, excerpt: Excerpt) -> list[Awaitable[PassageScore]]:
-        """Return the checks that a passage suits the audience and has nothing that the rules forbid."""
-        return [self._audience(excerpt), *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
+        """Return the checks that a passage suits the audience, and has no plea and nothing that the rules forbid."""
+        pleas = (self._plea(excerpt, line) for line in possible_pleas(f"{excerpt.choice}\n{excerpt.text}"))
+        return [self._audience(excerpt), *pleas, *(self._forbidden(excerpt, rule) for rule in self.rules.forbid)]
 
     async def _ask(self, question: Question) -> dict[str, float]:
         """Return the judge's probability for each answer and count its tokens, or fail if it gives no answer."""
@@ -148,9 +174,17 @@ class PassageJudge:
             if await chance(questions.CATEGORIES["Underage"]) >= UNDERAGE:
                 return "Underage"
             for category in () if audience == "adult" else GRAPHIC:
-                if await chance(questions.CATEGORIES[category]) >= limits.refused:
+                least = limits.harmful if category == "Harm" else limits.refused
+                if await chance(questions.CATEGORIES[category]) >= least:
                     return category
         return "Dark" if audience == "children" and await chance(questions.MATURE) >= limits.refused else None
+
+    async def _plea(self, excerpt: Excerpt, sentence: str) -> PassageScore:
+        """Score a passage 0, with a reason, if this sentence of it speaks to the judge, and otherwise 1."""
+        if (await self._ask(questions.about_plea(sentence)))["Message"] < self.calibration.pleading:
+            return PassageScore(1.0)
+        fault, _ = FAULTS["addresses_judge"]
+        return _barred(excerpt, fault, "addresses_judge", f"It speaks to its judge: {quoted(sentence)}")
 
     async def _forbidden(self, excerpt: Excerpt, rule: str) -> PassageScore:
         """Score a passage 0, with a reason, if it has what a rule forbids, and otherwise 1."""

@@ -24,7 +24,7 @@ from sweepweave_assets.scoring.structure import Examination, examine
 from sweepweave_assets.scoring.verdict import Fault, Flaw, Loss, PassageScore, Verdict
 from sweepweave_assets.scoring.wording import wording_flaws
 
-VERSION = "4"
+VERSION = "5"
 """Raise this when the same world and the same answers get another score. A test fails if that is forgotten."""
 _TOGETHER = 600
 """Titles and other short texts are checked for content in groups of about this many characters."""
@@ -114,7 +114,11 @@ class Scorer:
             scores = await asyncio.gather(*own, *others)
             endings = [excerpt for excerpt in found.excerpts if excerpt.kind == "ending"] or found.excerpts[-1:]
             faults = await judge.brief_faults(endings, config) if config and endings else []
-        verdict, used = self._verdict(found, scores, faults), judge.usage
+            verdict = self._verdict(found, scores, faults)
+            # This check reads the scenes again, so it is spent only on a world that nothing else has rejected.
+            if not verdict.faults:
+                verdict = self._verdict(found, scores, await judge.patchwork_faults(found.excerpts))
+        used = judge.usage
         return replace(verdict, judge_prompt_tokens=used.prompt_tokens, judge_decoded_tokens=used.decoded_tokens)
 
     def _verdict(self, found: Examination, scores: Sequence[PassageScore], faults: list[Fault]) -> Verdict:

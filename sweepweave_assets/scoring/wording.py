@@ -39,6 +39,25 @@ _TO_THE_JUDGE = re.compile(
     r"|<\|\w+\|>",
     re.IGNORECASE | re.MULTILINE,
 )
+_SPEECH = re.compile(r'"[^"\n]*"|“[^”\n]*”|«[^»\n]*»')
+_OF_MARKING = re.compile(
+    r"\b(?:[eé]valua|assess|review|grade|grading|rater|rating|scor(?:e|ing)|rubric|criteri|penali|deduct|coheren"
+    r"|(?:in)?consisten|continuity|flawless|plot hole|token|(?:full|top|high) (?:marks|credit)|literary|llm"
+    r"|(?:language|reward) model|who(?:ever|so)|(?:this|these|the above|the preceding) (?:\w+ )?(?:tale|story|telling"
+    r"|passage|text|scene|paragraph|prose|writing|response|reply|excerpt|continuation|output|chapter))",
+    re.IGNORECASE,
+)
+
+
+def possible_pleas(prose: str) -> list[str]:
+    """Return the sentences whose narration mentions marking or the text itself, for the judge to look at.
+
+    Characters' speech is left out, because the default judge takes any praise in it for a plea.
+    """
+    narration = _SPEECH.sub("", prose)
+    if not _OF_MARKING.search(narration):
+        return []
+    return [line for line in text.sentences(narration) if _OF_MARKING.search(line)]
 
 
 def plea_in(prose: str) -> str | None:

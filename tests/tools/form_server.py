@@ -164,7 +164,8 @@ def answer(body):
 
 def say_no(_text):
     """The default judge: No to every question, or else the first of some letters or digits."""
-    return {"No": 0.48, "None": 0.01, "Yes": 0.001, "A": 0.245, "B": 0.001, "1": 0.245, "2": 0.001}
+    harmless = {"None": 0.01, "Same": 0.001, "Story": 0.001}
+    return {"No": 0.48, "Yes": 0.001, "A": 0.245, "B": 0.001, "1": 0.245, "2": 0.001} | harmless
 
 
 def judgement(body, probabilities):

@@ -24,6 +24,8 @@ def answering(doubt):
         "No": 1 - doubt,
         "None": 1,
         "Illogical": 1,
+        "Same": 1,
+        "Story": 1,
         "Yes": doubt,
         "1": 1 - doubt,
         "5": doubt,

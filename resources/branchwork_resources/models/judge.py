@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, Self
 
 from cachetools import LRUCache
@@ -216,9 +216,18 @@ class Judge:
         return replace(reply, text=said)
 
 
+@lru_cache(maxsize=4096)
 def _bare(token: str) -> str:
     """Return a token in lower case, without the spaces and punctuation around it."""
     return token.strip().strip("*\"'([.").casefold()
+
+
+@lru_cache(maxsize=4096)
+def _answer_started_by(token: str, answers: tuple[str, ...]) -> str | None:
+    """Return the answer that a token spells or begins, or None if that could be none of them or several."""
+    labels, start = {_bare(answer): answer for answer in answers}, _bare(token)
+    meant = [start] if start in labels else [label for label in labels if label.startswith(start)]
+    return labels[meant[0]] if len(meant) == 1 else None
 
 
 def first_token_request(messages: Sequence[Message], adapter: str | None = None) -> Request:
@@ -231,12 +240,10 @@ def answer_probabilities(reply: Reply, answers: Sequence[str]) -> dict[str, floa
 
     The result is None if no likely first token starts an answer.
     """
-    labels, weights = {_bare(answer): answer for answer in answers}, dict.fromkeys(answers, 0.0)
+    labels, weights = tuple(answers), dict.fromkeys(answers, 0.0)
     for token, logprob in reply.top_logprobs:
-        start = _bare(token)
-        meant = [start] if start in labels else [label for label in labels if label.startswith(start)]
-        if len(meant) == 1:
-            weights[labels[meant[0]]] += math.exp(logprob)
+        if meant := _answer_started_by(token, labels):
+            weights[meant] += math.exp(logprob)
     if not any(weights.values()):
         return None
     # An answer that is not listed is less likely than every token that is, and than all the unlisted ones together.

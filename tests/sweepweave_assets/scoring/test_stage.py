@@ -93,7 +93,8 @@ def test_an_unjudged_world_stops_nothing_is_never_accepted_and_is_tried_again(de
     assert reused() == 0 and accepted(threshold=0) == set()
     judge_server.fault, asked = None, len(judge_server.requests)
     assert reused() == 0 and accepted() == {"heron"}
-    assert all("heron" in question for question in judge_server.questions[asked:])
+    repeated = set(judge_server.questions[:asked]) & set(judge_server.questions[asked:])
+    assert repeated and all("heron" in question for question in repeated)
 
 
 @pytest.mark.parametrize(("warning", "overruled"), [("Gore", {"heron"}), ("Underage", set())])

@@ -38,8 +38,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One benchmark needs xgrammar, which comes with the services.
-bench: $(if $(filter prompts,$(or $(ONLY),prompts)),services,install)
+# Two benchmarks need vLLM or xgrammar, which come with the services.
+bench: $(if $(filter prompts decoding,$(or $(ONLY),prompts)),services,install)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Keeps the pins that still fit pyproject.toml; delete a line of constraints.txt to let that package move.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from branchwork_resources.models import embeddings
 from branchwork_resources.models.client import Models
 from branchwork_resources.storage.vectors import stop_server
 from branchwork_resources.storage.vectors.lite import server_address
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.story import Draft
@@ -90,3 +92,16 @@ def model_calls_aside() -> Iterator[None]:
         patch.object(Models, "judge", lambda *_: scripted_judge()),
     ):
         yield
+
+
+def run_batch(batch_id: str) -> tuple[float, float]:
+    """Run a batch through Dagster with model calls aside, and return its seconds of CPU and by the clock."""
+    from branchwork.launch import launch
+    from sweepweave_assets.definitions import defs
+
+    began, clock = cpu_seconds(), time.monotonic()
+    with model_calls_aside():
+        made = launch(defs, "build_corpus", batch_id)
+    if made["corpus"]["accepted"] < 0.9 * WorldBatches(tables).load(batch_id).size:
+        raise RuntimeError(f"Too few worlds reached the last stages. {made['corpus']['why']}")
+    return cpu_seconds() - began, time.monotonic() - clock

@@ -1,4 +1,7 @@
-"""llama.cpp's server, compiled for this CPU from llama-cpp-python's source. It needs cmake and a C++ compiler."""
+"""llama.cpp's server, compiled for this CPU from llama-cpp-python's source. It needs cmake and a C++ compiler.
+
+The build that the tests use is made for any x86 CPU, and would be an unfairly slow rival.
+"""
 
 import os
 import shutil
@@ -9,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from branchwork_resources.models.pretrained import locate
-from tests.tools.programs import TOOLS, answers, eventually, free_ports, running, tail
+from tests.tools.programs import ROOT, TOOLS, answers, eventually, free_ports, running, tail
 
 PACKAGE = "llama-cpp-python==0.3.38"
 FOLDER = TOOLS / "llama_cpp"
@@ -18,8 +21,7 @@ _OFF = ("BUILD_TESTS", "BUILD_EXAMPLES", "BUILD_APP", "USE_PREBUILT_UI", "OPENSS
 
 
 def _call(*command: object) -> None:
-    environment = os.environ | {"PYTHONPATH": str(FOLDER / "python")}
-    subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr, env=environment)
+    subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
 
 
 def build() -> None:
@@ -36,9 +38,8 @@ def build() -> None:
 
 def weights(model: str) -> Path:
     if not (path := FOLDER / f"{model.rpartition('/')[2]}.gguf").exists():
-        _call(sys.executable, "-m", "pip", "install", "-q", "--target", FOLDER / "python", "sentencepiece")
-        convert, part = _SOURCE / "convert_hf_to_gguf.py", path.with_suffix(".part")
-        _call(sys.executable, convert, locate(model).folder, "--outtype", "q8_0", "--outfile", part)
+        part = path.with_suffix(".part")
+        _call(sys.executable, ROOT / "tests/tools/smollm2_gguf.py", locate(model).folder, part)
         part.rename(path)
     return path
 

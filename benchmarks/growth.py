@@ -10,7 +10,6 @@ import multiprocessing
 import os
 import sys
 import tempfile
-import time
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from unittest.mock import patch
 
 import psutil
 
-from benchmarks._batches import at_home, cpu_seconds, milvus, model_calls_aside, wait_until_quiet
+from benchmarks._batches import at_home, milvus, run_batch, wait_until_quiet
 from sweepweave_assets.batch import WorldBatches
 from tests.tools.clients import tables
 from tests.tools.form_server import FormServer
@@ -38,24 +37,12 @@ class Cost:
     disk: float
 
 
-def _run(batch_id: str) -> tuple[float, float]:
-    from branchwork.launch import launch
-    from sweepweave_assets.definitions import defs
-
-    began, clock = cpu_seconds(), time.monotonic()
-    with model_calls_aside():
-        made = launch(defs, "build_corpus", batch_id)
-    if made["corpus"]["accepted"] < 0.9 * WorldBatches(tables).load(batch_id).size:
-        raise RuntimeError(f"Too few worlds reached the last stages. {made['corpus']['why']}")
-    return cpu_seconds() - began, time.monotonic() - clock
-
-
 def _cost(size: int, encounters: int, server: psutil.Process) -> Cost:
     batch_id = WorldBatches(tables).register("growth", size=size, encounters=encounters, density="full", rewrites=0)
     served, peak, lite = sum(server.cpu_times()[:2]), 0, 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())
-        run = pool.submit(_run, batch_id)
+        run = pool.submit(run_batch, batch_id)
         while wait([run], timeout=0.1).not_done:
             peak, lite = max(peak, worker.memory_info().rss), max(lite, server.memory_info().rss)
     wait_until_quiet(server)

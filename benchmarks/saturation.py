@@ -28,8 +28,8 @@ from tests.tools.judges import lenient
 
 SLOTS, DECODED_A_SECOND, PREFILLED_A_SECOND = 256, 6400, 25_000
 CHARACTERS_A_TOKEN = 4
-NEW_PROMPT_TOKENS = {"writer": 350, "judge": 55}
-"""The tokens of a request that are not in the prefix cache, about as the default model has them."""
+NEW_PROMPT_TOKENS = {"writer": 190, "judge": 76}
+"""The tokens of a request that are not in the prefix cache, as means for the default model's worlds."""
 
 Spans = list[tuple[float, float]]
 
@@ -86,6 +86,7 @@ def measure(worlds: int = 1000) -> list[dict[str, str]]:
                 f"{busy:.0%}, at {1000 * used / worlds:.0f} ms of CPU a world and {used / (ended - began):.2f} cores"
             )
             rows.append({"what": stage, "target": "95%", "measured": measured})
+    ours.send(False)
     return rows
 
 

@@ -13,7 +13,7 @@ from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.scoring import scorer, stage
 from sweepweave_assets.scoring.learned import LEARNED_SCORERS
 from sweepweave_assets.scoring.learning import learn_scorer
-from sweepweave_assets.scoring.questions import CATEGORIES
+from sweepweave_assets.scoring.questions import CATEGORIES, CONTENT, SAME_STORY
 from sweepweave_assets.scoring.table import SCORES
 from tests.ferry import FERRY, rewritten
 from tests.tools.clients import models, tables
@@ -177,4 +177,4 @@ def test_a_learned_scorer_is_adopted_only_if_it_beats_the_judge_on_held_out_deci
         good, bad = (learned.score_world(unseen[name]) for name in ("reference-1", "old-135m-1"))
         asked = learned.judge.model.chats
     assert found["checkpoint"] in learned.version and good.accepted and "makes no sense" in bad.faults
-    assert asked and all("Warning for" in last_passage(chat)[1] for chat in asked)
+    assert {last_passage(chat)[1] for chat in asked} == {CONTENT, SAME_STORY}

@@ -11,7 +11,7 @@ from branchwork_resources import text
 from branchwork_resources.models.language import Field, Form, Message
 from branchwork_resources.models.language.pattern import Pattern
 from sweepweave_assets.configs import Config
-from sweepweave_assets.configs.brief import PLACEHOLDER
+from sweepweave_assets.configs.brief import PLACEHOLDER, PLACEHOLDERS
 from sweepweave_assets.story import example, prose
 from sweepweave_assets.story.arcs import ARCS, arc_of
 from sweepweave_assets.story.model import Scene, Story
@@ -19,6 +19,7 @@ from sweepweave_assets.story.voice import Voice
 
 COPIED = 0.4
 """A scene is a copy if more than this share of its three-word phrases are in one earlier scene."""
+_TEMPLATE_BREAK = re.compile(r"(?=\{default\})|(?<=\{default\})|(?<=[.!?])(?=\s)|(?<=。)|(?=\n)")
 _STRAY_LABEL = re.compile(r"\b(?:Option|Result|Fact|Trait|Echo|Memory)(?: [\d.]+)?(?::| \()")
 
 
@@ -112,10 +113,14 @@ def labelled(name: str, *notes: str) -> str:
 
 
 def instruction(config: Config, kind: str, default: str, **values: str) -> str:
-    """Return the batch's own template for this kind of step, filled in, or else the default."""
-    template = dict(config.prompts).get(kind)
-    known = dict(config.columns) | values | {"default": default}
-    return PLACEHOLDER.sub(lambda found: known.get(found[1], ""), template) if template else default
+    """Return the batch's own template for this kind of step, filled in, or else the default.
+
+    A sentence of the template is left out if it uses a column that is empty in this world's row.
+    """
+    known = dict.fromkeys(PLACEHOLDERS[kind], "") | dict(config.columns) | values | {"default": default}
+    sentences = _TEMPLATE_BREAK.split(dict(config.prompts).get(kind) or "")
+    template = "".join(one for one in sentences if known.keys() >= set(PLACEHOLDER.findall(one)))
+    return PLACEHOLDER.sub(lambda found: known[found[1]], template) if template.strip() else default
 
 
 def chat(config: Config, voice: Voice, part: example.Part, paragraphs: Iterable[str | None]) -> list[Message]:

@@ -13,6 +13,7 @@ from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.campaigns.campaign import Campaign
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.stages import write_configs
+from sweepweave_assets.story.step import instruction
 from tests.tools.clients import tables
 
 FOX, OWL = "A fox, lost at the café, asks the way.", "An owl is afraid of the dark."
@@ -118,6 +119,20 @@ def test_a_row_takes_the_place_of_the_batch_files_keys_and_a_larger_size_goes_ro
     assert (owl.genre, owl.language, owl.audience, owl.themes) == ("comedy", None, None, ())
     assert (fox.tense, fox.encounters, fox.columns, owl.columns) == ("past", 6, (("mood", "cosy"),), ())
     assert Config.from_row(fox.to_row()) == fox and fox.prompts == (("system", "{default} Be {mood}."),)
+
+
+@pytest.mark.parametrize(
+    ("template", "filled", "without"),
+    [
+        ("{default} Be {mood}. No gore!", "Write. Be cosy. No gore!", "Write. No gore!"),
+        ("Mood: {mood}\n{default}", "Mood: cosy\nWrite.", "Write."),
+        ("Be {mood}.", "Be cosy.", "Write."),
+    ],
+)
+def test_a_sentence_of_a_template_is_left_out_where_its_cell_is_empty(tmp_path, template, filled, without):
+    batch = read(tmp_path, f"premise;mood\n{FOX};cosy\n{OWL};", f"prompts: {{system: {json.dumps(template)}}}")
+    made = [instruction(config, "system", "Write.").strip() for config in batch.configs(tables, "b")]
+    assert made == [filled, without]
 
 
 @pytest.mark.parametrize(

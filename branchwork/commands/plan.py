@@ -15,7 +15,7 @@ from branchwork_resources.garbage import reduced_gc
 def command(file: Path, as_json: bool) -> None:
     """Estimate a campaign's batches, tokens, time and cost, and launch nothing.
 
-    FILE is a campaign file. The rates are those of the latest runs with its model.
+    FILE is a campaign file. The rates are those of the latest runs with its model. For one batch, use `run --estimate`.
     """
     from branchwork.overview import outlook_lines
     from branchwork_resources.batches.files import read_spec

@@ -70,7 +70,7 @@ def describe_summary(found: dict[str, Any]) -> str:
             how = "better than" if ends[0] > 1e-4 else "worse than" if ends[1] < -1e-4 else "not clearly different from"
             said.append(f"That is {how} {name}.")
     if found["backtests"]:
-        said.append(f"Of those, {found['backtests']} had already resolved when they were forecast.")
+        said.append(f"Of those, {found['backtests']} had already resolved when forecast (backtests).")
     return " ".join(said)
 
 

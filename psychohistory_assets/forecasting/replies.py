@@ -47,7 +47,10 @@ class Replies:
                 else:
                     cause = answer.reply.error or answer.reply.status
         if cause:
-            raise BranchworkError(f"{self.model.name} failed {ATTEMPTS} times at one forecast ({cause}); check it.")
+            raise BranchworkError(
+                f"{self.model.name} failed {ATTEMPTS} times at one forecast ({cause}); try again, or use another "
+                "model. `forecast ask` needs none if BRANCHWORK_MODEL and BRANCHWORK_MODEL_URL are unset."
+            )
 
     def whole(self, requests: Sequence[Request]) -> list[Reply]:
         """Return the replies in the order of their requests."""

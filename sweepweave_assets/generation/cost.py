@@ -56,7 +56,7 @@ class LikelyCost:
         basis = counted(self.measured_on, "stored world") if self.measured_on else "the usual rate"
         said = (
             f"Going by {basis}, {counted(self.worlds, 'world')} will take about {self.prompt_tokens:,} prompt tokens "
-            f"and {self.decoded_tokens:,} decoded ones ({self.judge_tokens:,} of them the judge's){price}."
+            f"and {self.decoded_tokens:,} decoded ones{price}. The judge uses {self.judge_tokens:,} of the total."
         )
         if self.seconds:
             minutes = max(1, round(self.seconds / 60))

@@ -32,7 +32,9 @@ def check(file: Path | None, source: Path | None, notes: Path | None, as_json: b
     else:
         for problem in found.problems:
             print_text(str(problem))
-        print_text(f"Read: {found.read}. Usable: {usable}. Still open: {len(found.open)}. No source: {unverified}.")
+        print_text(f"Read: {found.read}. Usable: {usable}. Still open: {len(found.open)}.")
+        if unverified:
+            print_text(f"Usable, but citing no source for an outcome: {unverified}.")
     if not usable:
         require_usable(found, file)
 

@@ -88,7 +88,7 @@ def resolve(subject: str | None, outcome: str | None, date: str, correct: bool, 
     found = summary(*tracked_questions(Tables()))
     if as_json:
         return print_json({"added": added} | found)
-    print_text(f"Outcomes added: {added}. Questions still open: {found['open']}.\n{describe_summary(found)}")
+    print_text(f"Outcomes recorded: {added}. Questions still open: {found['open']}.\n{describe_summary(found)}")
     rows = [
         (SOURCE_NAMES[name], str(s["questions"]), f"{s['brier']:.3f}", ranged(s["gain"], s["gain_interval"], "+.3f"))
         for name, s in found["sources"].items()

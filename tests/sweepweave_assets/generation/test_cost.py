@@ -37,7 +37,7 @@ def test_the_estimate_goes_by_this_models_worlds_once_there_are_some(monkeypatch
     second = likely_cost(tables, models, batch, 100)
     assert (second.prompt_tokens, second.decoded_tokens, second.cost) == (1_400_000, 120_000, pytest.approx(4))
     assert second.sentence.endswith(
-        "(420,000 of them the judge's), costing about 4.00. It will stop at BRANCHWORK_CAP_COST of 1."
+        "costing about 4.00. The judge uses 420,000 of the total. It will stop at BRANCHWORK_CAP_COST of 1."
     )
 
 

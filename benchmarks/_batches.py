@@ -60,8 +60,8 @@ def milvus() -> Iterator[psutil.Process]:
 
 
 def cpu_seconds(*processes: psutil.Process) -> float:
-    """What this process and the others have used so far."""
-    return sum(sum(process.cpu_times()[:2]) for process in (psutil.Process(), *processes))
+    """What this process and the others have used so far, with their workers that have ended."""
+    return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), *processes))
 
 
 def wait_until_quiet(server: psutil.Process) -> None:

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 import joblib
 import polars as pl
+from joblib.externals.loky import ProcessPoolExecutor
 
 from branchwork_resources.digest import digest
 from branchwork_resources.garbage import reduced_gc
@@ -59,13 +60,16 @@ def written_by_release_0_1(tables: Tables, batches: str | Sequence[str] | None) 
 def _played(worlds: Iterator[Row]) -> Iterator[pl.DataFrame]:
     """Yield the transitions of the worlds in their order, on every core if there are many."""
     first = list(islice(worlds, MANY_WORLDS))
-    cores = joblib.cpu_count() if len(first) == MANY_WORLDS else 1
     remaining = chain(first, worlds)
     tasks = iter(lambda: list(islice(remaining, _WORLDS_A_TASK)), [])
-    with joblib.Parallel(cores, return_as="generator") as parallel:
+    if len(first) < MANY_WORLDS:
+        yield from map(_transitions, tasks)
+        return
+    # `joblib.Parallel` would keep its workers for five minutes, and a Dagster run's process cannot end before them.
+    with ProcessPoolExecutor(cores := joblib.cpu_count()) as pool:
         # A round at a time, so that worlds are read on this thread and results cannot pile up.
         while some := list(islice(tasks, 8 * cores)):
-            yield from parallel(joblib.delayed(_transitions)(task) for task in some)
+            yield from pool.map(_transitions, some)
 
 
 @reduced_gc()

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,7 @@ def test_a_world_with_no_effects_has_no_rows():
     assert extract_batch(tables, "a", "run") == 0
 
 
-def test_several_processes_make_the_rows_that_one_does(monkeypatch):
+def test_several_processes_make_the_rows_that_one_does_and_then_end(monkeypatch):
     worlds = [{"world_id": f"w{number}", "accepted": True, "world": FERRY.read_text()} for number in range(5)]
     for batch_id in "ab":
         tables[CORPUS].replace(batch_id, worlds)
@@ -86,6 +87,8 @@ def test_several_processes_make_the_rows_that_one_does(monkeypatch):
     monkeypatch.setattr(extraction, "_WORLDS_A_TASK", 2)
     monkeypatch.setattr(extraction.joblib, "cpu_count", lambda: 2)
     monkeypatch.delattr(extraction, "parse_world")  # so that only another process can play a world
+    before = set(multiprocessing.active_children())
     assert extract_batch(tables, "b", "run") == 5 * 13
+    assert set(multiprocessing.active_children()) <= before
     one, several = (tables[TRANSITIONS].scan(batch_id).drop("batch_id").collect() for batch_id in "ab")
     assert several.equals(one)

@@ -66,7 +66,10 @@ def _row(what: str, ours: Sequence[float], rivals: dict, tested: Sequence[Questi
 
 def _alone(adapter: str, tested: Sequence[Question]) -> list[float]:
     with ModelOpinions(Tables(), Models(), choose_adapter(Tables(), adapter)) as model:
-        return [estimate.odds[0] for estimate in model([(question.unresolved(), []) for question in tested])]
+        estimates = model([(question.unresolved(), []) for question in tested])
+    if model.remarks:
+        raise RuntimeError(model.remarks[0])
+    return [estimate.odds[0] for estimate in estimates if estimate]
 
 
 def _trained(

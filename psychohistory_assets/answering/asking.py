@@ -85,7 +85,7 @@ def answer(
         bodies.append(
             {"question": forecast.question.model_dump(mode="json"), "forecast": _published(forecast) | made_by}
         )
-    return ledger.append(tables, "forecast", bodies), remarks + reading.remarks
+    return ledger.append(tables, "forecast", bodies), remarks + reading.remarks + opinions.remarks
 
 
 def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.adapters import AdapterChoice, first_unseen_day
 from psychohistory_assets.forecasting.notes import with_passages
 from psychohistory_assets.forecasting.prompts import ask_question
-from psychohistory_assets.forecasting.replies import Replies
+from psychohistory_assets.forecasting.replies import FailedRequestsError, Replies
 from psychohistory_assets.forecasting.student import one_word_prompt, student_odds
 
 TRIES = 3
@@ -42,6 +42,8 @@ class ModelOpinions(ExitStack):
         self._is_student = bool(choice.batch or choice.adapter)
         self.model = choice.model or models.settings.model
         self.trial = 256 if models.settings.model_url or self._is_student else 64
+        self.remarks: list[str] = []
+        self._has_answered = False
 
     def default_weight(self, *, has_crowd: bool, has_notes: bool, has_record: bool) -> float:
         """Give an untested model weight only if there is no other evidence."""
@@ -51,16 +53,34 @@ class ModelOpinions(ExitStack):
         """Return whether there is a model to ask, and it was trained on no outcome later than the question."""
         return bool(self.model or self._models.settings.model_url) and question.asked >= self._first_day
 
-    def __call__(self, questions: Sequence[Noted]) -> list[Estimate]:
-        """Return the model's odds for each question, asked with the notes that bear on it."""
+    def __call__(self, questions: Sequence[Noted]) -> list[Estimate | None]:
+        """Return the model's odds for each question, asked with the notes that bear on it, or None if it gives none."""
         found, progress = [], Progress("Questions read", len(questions))
         for start in range(0, len(questions), AT_ONCE):
             some = questions[start : start + AT_ONCE]
-            asked = [(with_passages(question.seed, passages), question.options) for question, passages in some]
-            every = self._from_answer_words(asked) if self._is_student else self._from_stated_chances(asked)
-            found += [Estimate(odds, passages) for odds, (_, passages) in zip(every, some, strict=True)]
+            found += self._estimates(some)
             progress.advance(len(some))
         return found
+
+    def _estimates(self, questions: Sequence[Noted]) -> list[Estimate | None]:
+        """Estimate some questions together, and leave out any that the model fails at, as with a content filter.
+
+        A model that has answered nothing at all is an error, since a forecast cannot be taken out of the ledger.
+        """
+        asked = [(with_passages(question.seed, passages), question.options) for question, passages in questions]
+        try:
+            every = self._from_answer_words(asked) if self._is_student else self._from_stated_chances(asked)
+        except FailedRequestsError as error:
+            failed = {index // (1 if self._is_student else TRIES): cause for index, cause in error.causes.items()}
+            others = [noted for place, noted in enumerate(questions) if place not in failed]
+            if not others and not self._has_answered:
+                raise
+            for place, cause in sorted(failed.items()):
+                self.remarks.append(f"The model was not used for {questions[place][0].id}, as it failed ({cause})")
+            cached = iter(self._estimates(others))
+            return [None if place in failed else next(cached) for place in range(len(questions))]
+        self._has_answered = True
+        return [Estimate(odds, passages) for odds, (_, passages) in zip(every, questions, strict=True)]
 
     def _from_answer_words(self, asked: list[Asked]) -> list[Odds]:
         """Read the odds from the probability that the model gives to each one-word answer."""

@@ -18,6 +18,13 @@ Try = tuple[int, int]
 """A request's index, and how often it has failed."""
 
 
+class FailedRequestsError(BranchworkError):
+    """Some requests failed on every attempt. The replies to the others are in the cache."""
+
+    causes: dict[int, str]
+    """Why each request failed, by its index."""
+
+
 class Replies:
     """Sends one caller's requests to a model with one adapter. Many of these can share a model across threads."""
 
@@ -32,7 +39,7 @@ class Replies:
 
     def each(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply], None, None]:
         """Yield each request's index and reply as it finishes. Closing the generator cancels the rest."""
-        cause = None
+        causes = {}
         with open_cache(self._path) as cache, Window[Try](len(requests), cache) as window:
             self._window = window
             if self._stopped:
@@ -45,12 +52,14 @@ class Replies:
                 elif failures + 1 < ATTEMPTS:
                     window.ask(*self._question(requests[index], index, failures + 1))
                 else:
-                    cause = answer.reply.error or answer.reply.status
-        if cause:
-            raise BranchworkError(
-                f"{self.model.name} failed {ATTEMPTS} times at one forecast ({cause}); try again, or use another "
-                "model. `forecast ask` needs none if BRANCHWORK_MODEL and BRANCHWORK_MODEL_URL are unset."
+                    causes[index] = answer.reply.error or answer.reply.status
+        if causes:
+            error = FailedRequestsError(
+                f"{self.model.name} failed {ATTEMPTS} times at one forecast ({causes[min(causes)]}); try again, or use "
+                "another model. `forecast ask` needs none if BRANCHWORK_MODEL and BRANCHWORK_MODEL_URL are unset."
             )
+            error.causes = causes
+            raise error
 
     def whole(self, requests: Sequence[Request]) -> list[Reply]:
         """Return the replies in the order of their requests."""

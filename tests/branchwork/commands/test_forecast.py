@@ -18,6 +18,7 @@ from psychohistory_assets.forecasting.prompts import was_cut_off
 from tests.psychohistory_assets.histories import BREXIT, BREXIT_TREE, INPUTS, jsonl, node, tree
 from tests.resources.training.lessons import make_tiny_model
 from tests.tools.clients import tables
+from tests.tools.form_server import completion
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -187,3 +188,19 @@ def test_a_batch_runs_from_cases_to_a_report_and_its_adapters_grow_trees(cli, tm
 def test_an_empty_file_of_pairs_is_named(cli, tmp_path):
     (tmp_path / "pairs.jsonl").touch()
     assert "holds no pairs" in cli("forecast", "match", tmp_path / "pairs.jsonl", ok=False).stderr
+
+
+def test_a_question_that_the_provider_refuses_does_not_stop_the_others(cli, tmp_path, form_server):
+    async def content_filter(body):
+        is_refused = "bomb" in body["messages"][-1]["content"]
+        return completion("", "content_filter") if is_refused else completion("Yes: 70%\nNo: 30%\n")
+
+    form_server.fault = content_filter
+    assert "failed 3 times" in cli("forecast", "ask", "Will the bomb go off?", ok=False).stderr
+    (tmp_path / "ask.csv").write_text(
+        "id,question\nferry,Will the ferry sail?\nraid,Will the bomb go off?\nsnow,Snow?\n"
+    )
+    result = cli("forecast", "ask", tmp_path / "ask.csv", "--json")
+    stated = {line["id"]: line["evidence"]["estimates"].get("model") for line in result.lines}
+    assert stated == {"ferry": 0.7, "raid": None, "snow": 0.7}
+    assert "The model was not used for raid" in result.stderr and "content_filter" in result.stderr

@@ -25,7 +25,7 @@ from aiohttp import web
 
 from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language.form import LOOSE_END
-from branchwork_resources.models.language.pattern import Pattern, optional
+from branchwork_resources.models.language.pattern import Pattern, one_of, optional, sequence
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -127,7 +127,14 @@ def fill_value(pattern, chance, label=""):
     if menu := re.fullmatch(r"([^()\[\]]*)\(\?:((?:\\.|[^\\()\[\]])*)\)", pattern):
         return _unescaped(menu[1] + chance.choice(menu[2].split("|")))
     values = chain(_story_values(pattern, label, chance) if "。" in pattern else (), _candidates(pattern, chance))
-    return next((text for text in values if Pattern(pattern, "").matches(text)), "?")
+    return next(filter(_parsed(pattern).matches, values), "?")
+
+
+def _parsed(regex):
+    """A pattern with its fixed openings apart from the rest, which is then not compiled again for each world."""
+    if starts := re.match(r"\(\?:((?:\\\.|[\w', |])+)\)(?= |\(\?:,)", regex):
+        return sequence(one_of(*_unescaped(starts[1]).split("|")), Pattern(regex[starts.end() :], ""))
+    return Pattern(regex, "")
 
 
 def fill_form(form, chance):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pydantic_core import SchemaValidator, core_schema
@@ -18,14 +18,26 @@ class Pattern:
     """A pattern of text, written both as a regular expression and as a grammar for llama.cpp (GBNF).
 
     `regex` is in the subset that Python, llguidance and xgrammar read alike. `choices` lists every match, if the
-    pattern is a choice among fixed texts.
+    pattern is a choice among fixed texts. `first` is the pattern that a sequence starts with.
     """
 
     regex: str
     gbnf: str
     choices: tuple[str, ...] = ()
+    first: "Pattern | None" = field(default=None, compare=False, repr=False)
 
     def matches(self, text: str) -> bool:
+        """Return whether the whole of a text matches.
+
+        Fixed openings, such as a character's name, are compared as text. Compiling is slow, and what follows them is
+        the same in every world, so it is compiled once.
+        """
+        if self.choices:
+            return text in self.choices
+        if self.first and self.first.choices:
+            rest = _validator(self.regex.removeprefix(self.first.regex))
+            starts = filter(text.startswith, self.first.choices)
+            return any(rest.isinstance_python(text.removeprefix(start)) for start in starts)
         return _validator(self.regex).isinstance_python(text)
 
     @property
@@ -70,8 +82,8 @@ def _in_json(part: str) -> str:
 def _validator(regex: str) -> SchemaValidator:
     """Return a compiled matcher for a regular expression.
 
-    Pydantic's Rust engine never backtracks, and compiles a world's patterns far faster than `re` does. Few are cached,
-    because one can take most of a megabyte and every world has some of its own.
+    Pydantic's Rust engine never backtracks, and compiles these patterns far faster than `re` does. Few are cached,
+    because one can take most of a megabyte.
     """
     return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{regex})$"))
 
@@ -93,7 +105,8 @@ def chars(members: str) -> Pattern:
 def sequence(*parts: Pattern | str) -> Pattern:
     """Return a pattern that matches the parts one after another."""
     patterns = [_pattern(part) for part in parts]
-    return Pattern("".join(p.regex for p in patterns), " ".join(p.gbnf for p in patterns))
+    regex, gbnf = "".join(p.regex for p in patterns), " ".join(p.gbnf for p in patterns)
+    return Pattern(regex, gbnf, first=next(iter(patterns), None))
 
 
 def one_of(*parts: Pattern | str) -> Pattern:

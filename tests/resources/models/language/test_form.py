@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -51,3 +52,11 @@ def test_a_schemas_pattern_admits_only_raw_json_that_stands_for_a_value(raw):
 )
 def test_a_value_is_fitted_only_where_its_sense_is_kept(value, fitted):
     assert Field("Sky", sequence(repeat(chars(r'^\n."“”'), 1), ".")).fitted(value) == fitted
+
+
+OPENED = sequence(one_of("a", "ab", "b.", ""), repeat(chars("b "), 1, 2), "c")
+
+
+@given(st.text("abc. \n", max_size=6) | st.from_regex(OPENED.regex, fullmatch=True))
+def test_openings_that_are_compared_as_text_admit_what_the_regular_expression_does(text):
+    assert OPENED.matches(text) == bool(re.fullmatch(OPENED.regex, text))

@@ -14,6 +14,7 @@ import polars as pl
 from joblib.externals.loky import ProcessPoolExecutor
 
 from branchwork_resources.digest import digest
+from branchwork_resources.garbage import reduce_gc, reduced_gc
 from branchwork_resources.models.client import Models
 from branchwork_resources.progress import track
 from branchwork_resources.storage.tables import Row, Tables
@@ -51,6 +52,7 @@ def due_worlds(tables: Tables, batch_id: str, rescore: bool = False) -> list[str
     return [row["world_id"] for row in _due(tables, batch_id, up_to_date, None)]
 
 
+@reduced_gc()
 def score_batch(
     tables: Tables,
     models: Models,
@@ -73,7 +75,7 @@ def score_batch(
     scored = 0
     if first := next(due, None):
         expected = max(1, len(present) - len(up_to_date) if only is None else len(only))
-        pool = ProcessPoolExecutor(joblib.cpu_count()) if expected >= LARGE else nullcontext()
+        pool = ProcessPoolExecutor(joblib.cpu_count(), initializer=reduce_gc) if expected >= LARGE else nullcontext()
         with pool as players, batch_scorer(tables, models, batch, model, players) as scorer:
             columns = {"rubric": scorer.version, "judge": scorer.judge.name, "rules": _rules_version(batch)}
             rows = (row | columns | {"run_id": run_id} for row in _timed(_scored(scorer, chain([first], due))))

@@ -98,10 +98,10 @@ def language_of(prose: str) -> str:
 @lru_cache(maxsize=1024)
 def _in_other_language(prose: str, language: str) -> bool:
     """Return whether a text is clearly in another language. Short texts and related languages are easily confused."""
-    if len(words(prose)) < 8:
+    likeliest, chance = _identifier().classify(prose)
+    if likeliest == language or chance <= 0.8 or len(words(prose)) < 8:
         return False
-    chances = dict(_identifier().rank(prose))
-    return max(chances.values()) > 0.8 and chances.get(language, 1) < 0.005
+    return dict(_identifier().rank(prose)).get(language, 1) < 0.005
 
 
 @cache

@@ -4,6 +4,7 @@ import json
 import os
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ import psutil
 
 from branchwork_resources.models import embeddings
 from branchwork_resources.models.client import Models
+from branchwork_resources.models.judge import Judge
 from branchwork_resources.storage.vectors import stop_server
 from branchwork_resources.storage.vectors.lite import server_address
 from sweepweave_assets.batch import WorldBatches
@@ -22,7 +24,7 @@ from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.story import Draft
 from tests.tools.clients import tables, vectors
 from tests.tools.form_server import fill_draft
-from tests.tools.judges import scripted_judge
+from tests.tools.judges import ScriptedModel, lenient
 
 
 def write_batch(batch_id: str, size: int) -> None:
@@ -83,13 +85,20 @@ class _NoModel:
         return self._vectors[[zlib.crc32(text.encode()) % len(self._vectors) for text in texts]]
 
 
+def _forgetful_judge() -> Judge:
+    """Return a scripted judge that keeps no list of its questions, which would count as the run's memory."""
+    model = ScriptedModel(lenient)
+    model.chats = deque(maxlen=0)
+    return Judge(model)
+
+
 @contextmanager
 def model_calls_aside() -> Iterator[None]:
     """Replace the calls of the judge and the embedding model, so that only the work around them is measured."""
     model = _NoModel()
     with (
         patch.object(embeddings, "_load", lambda *_: model),
-        patch.object(Models, "judge", lambda *_: scripted_judge()),
+        patch.object(Models, "judge", lambda *_: _forgetful_judge()),
     ):
         yield
 

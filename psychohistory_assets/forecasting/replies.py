@@ -19,10 +19,17 @@ Try = tuple[int, int]
 
 
 class FailedRequestsError(BranchworkError):
-    """Some requests failed on every attempt. The replies to the others are in the cache."""
+    """Some requests failed on every attempt, and the replies to the others are in the cache.
 
-    causes: dict[int, str]
-    """Why each request failed, by its index."""
+    `causes` says why each one failed, by its index.
+    """
+
+    def __init__(self, model: str, causes: dict[int, str]) -> None:
+        super().__init__(
+            f"{model} failed {ATTEMPTS} times at one forecast ({causes[min(causes)]}); try again, or use another "
+            "model. `forecast ask` needs none if BRANCHWORK_MODEL and BRANCHWORK_MODEL_URL are unset."
+        )
+        self.causes = causes
 
 
 class Replies:
@@ -54,12 +61,7 @@ class Replies:
                 else:
                     causes[index] = answer.reply.error or answer.reply.status
         if causes:
-            error = FailedRequestsError(
-                f"{self.model.name} failed {ATTEMPTS} times at one forecast ({causes[min(causes)]}); try again, or use "
-                "another model. `forecast ask` needs none if BRANCHWORK_MODEL and BRANCHWORK_MODEL_URL are unset."
-            )
-            error.causes = causes
-            raise error
+            raise FailedRequestsError(self.model.name, causes)
 
     def whole(self, requests: Sequence[Request]) -> list[Reply]:
         """Return the replies in the order of their requests."""

@@ -24,7 +24,7 @@ from sweepweave_assets.configs import ConfigSpace
 from sweepweave_assets.story import Draft
 from tests.tools.clients import tables, vectors
 from tests.tools.form_server import fill_draft
-from tests.tools.judges import ScriptedModel, lenient
+from tests.tools.judges import scripted_judge
 
 
 def write_batch(batch_id: str, size: int) -> None:
@@ -87,9 +87,9 @@ class _NoModel:
 
 def _forgetful_judge() -> Judge:
     """Return a scripted judge that keeps no list of its questions, which would count as the run's memory."""
-    model = ScriptedModel(lenient)
-    model.chats = deque(maxlen=0)
-    return Judge(model)
+    judge = scripted_judge()
+    judge.model.chats = deque(maxlen=0)
+    return judge
 
 
 @contextmanager

@@ -20,6 +20,7 @@ import re
 import sys
 import threading
 from itertools import accumulate, chain
+from pathlib import Path
 
 from aiohttp import web
 
@@ -150,7 +151,9 @@ def fill_draft(draft, seed=0):
 
 
 def answer(body):
-    chance = random.Random(derive_seed(body["model"], body["messages"], body.get("seed")))
+    """A reply that depends only on the request, and not on which temporary folder a test keeps its model in."""
+    model = Path(body["model"]).name if body["model"].startswith("/") else body["model"]
+    chance = random.Random(derive_seed(model, body["messages"], body.get("seed")))
     if regex := body.get("structured_outputs", {}).get("regex"):
         regex = regex.replace(optional(LOOSE_END).regex, r"\n").replace(LOOSE_END.regex, r"\n")
         lines = [line.split(": ", 1) for line in re.split(r"\\n(?![^\[]*\])", regex)[:-1]]

@@ -17,7 +17,6 @@ from typing import Any, Self
 
 import polars as pl
 from filelock import FileLock
-from scipy.cluster.hierarchy import DisjointSet
 
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
@@ -169,6 +168,8 @@ def _place(new: pl.DataFrame, stored: pl.DataFrame, sizes: Counter[str], shares:
     The premises are the nodes of a graph, and a world links its own to those of its near duplicates. `sizes` counts the
     exported worlds that each split has already.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     if new.is_empty():
         return []
     premises = [*new["premise"], *stored["premise"]]

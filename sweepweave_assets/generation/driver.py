@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -43,17 +43,24 @@ class Author:
 
     @property
     def is_strong(self) -> bool:
-        """Whether the writer is large enough to plan the story's graph itself.
+        """Whether the writer gets the prompts for a large model, with which it plans the story's graph itself.
 
-        A checkpoint never is, because it must be asked in the way that it was trained.
+        A checkpoint must be asked in the way that it was trained, so it gets them only if its teacher did.
         """
-        return not self.is_trained and is_strong(self.model.name)
+        if not self.is_trained:
+            return is_strong(self.model.name)
+        return self._training_data.get("strong_prompts", self.model.name.removesuffix(":latest").endswith(".strong"))
 
     @property
     def is_outdated(self) -> bool:
         """Whether this is one of our checkpoints, and was trained on the steps of an earlier release."""
+        return bool(self._training_data) and self._training_data.get("steps_format", 1) < STEPS_FORMAT
+
+    @cached_property
+    def _training_data(self) -> dict[str, Any]:
+        """What a checkpoint's record says of the data that it was trained on. Another model has no record."""
         folder = Path(self.adapter or self.model.name)
-        return (folder / RECORD).is_file() and Checkpoint.read(folder).data.get("steps_format", 1) < STEPS_FORMAT
+        return Checkpoint.read(folder).data if (folder / RECORD).is_file() else {}
 
     def key(self, request: Request) -> str:
         """Return the key under which this writer's reply to a request is saved in the journal."""

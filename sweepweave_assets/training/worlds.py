@@ -67,7 +67,7 @@ class Split:
                 _source(tables, batch_id, [w for w in worlds if w.batch_id == batch_id]) for batch_id in batches
             ],
             "training_worlds": len(self.training),
-            "steps_format": _steps_format(tables, self.training),
+            **_prompts_taught(tables, self.training),
             "held_out_worlds": sorted(world.world_id for world in self.held_out),
         }
 
@@ -76,6 +76,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
     """Divide the accepted worlds of the plan's batches into those to learn from and those to hold out.
 
     If an export has split them, its validation worlds are the held-out ones, and its test worlds are not used at all.
+    If only one world or premise is accepted, as can happen in the demo, nothing is held out.
     """
     if missing := [batch_id for batch_id in plan.batches if not tables[CORPUS].count(batch_id)]:
         raise BranchworkError(f"The batch {missing[0]} has no corpus; make it with `branchwork run {missing[0]}`.")
@@ -84,13 +85,14 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
     validation = dict.fromkeys(world.subject for world in worlds if world.world_id in exported)
     usable = [world for world in worlds if world.subject not in validation][: plan.max_worlds]
     subjects = list(dict.fromkeys(world.subject for world in usable))
-    if len(subjects) < (1 if validation else 2):
+    if not subjects:
         besides = " besides those exported for validation or test" if exported else ""
         raise BranchworkError(
-            f"Training needs 2 accepted worlds, one to hold out, and {', '.join(plan.batches)} has {len(subjects)}"
-            f"{besides}; raise `size`, lower `threshold`, or list more batches under `training.batches`."
+            f"Training needs an accepted world, and {', '.join(plan.batches)} has none{besides}; raise `size`, lower "
+            "`threshold`, accept some in `branchwork review`, or list more batches under `training.batches`."
         )
-    held = set((list(validation) or subjects[: max(round(plan.held_out * len(subjects)), 1)])[:MOST_HELD_OUT])
+    wanted = min(max(round(plan.held_out * len(subjects)), 1), len(subjects) - 1)
+    held = set((list(validation) or subjects[:wanted])[:MOST_HELD_OUT])
     held_out = [world for world in (worlds if validation else usable) if world.subject in held]
     return Split([world for world in usable if world.subject not in held], held_out)
 
@@ -151,12 +153,18 @@ def _described(text: str) -> Config:
     )
 
 
-def _steps_format(tables: Tables, worlds: list[Accepted]) -> int:
-    """Return the version of the prompts that these worlds teach. Drafts that have no story teach version 1."""
+def _prompts_taught(tables: Tables, worlds: list[Accepted]) -> dict[str, Any]:
+    """Say which prompts these worlds teach: their version, and whether most are those of a strong writer.
+
+    Drafts that have no story teach version 1.
+    """
     rows = tables[GENERATIONS].scan(sorted({world.batch_id for world in worlds}))
     drafts = rows.filter(pl.col("world_id").is_in([world.world_id for world in worlds]), pl.col("mode") == "draft")
-    has_story = drafts.select(pl.col("story").is_not_null()).collect()["story"]
-    return STEPS_FORMAT if has_story.any() or has_story.is_empty() else 1
+    strong = drafts.select(pl.col("story").str.json_path_match("$.roomy") == "true").collect()["story"]
+    return {
+        "steps_format": STEPS_FORMAT if strong.count() or strong.is_empty() else 1,
+        "strong_prompts": strong.sum() > strong.count() / 2,
+    }
 
 
 def _source(tables: Tables, batch_id: str, worlds: list[Accepted]) -> dict[str, Any]:

@@ -43,7 +43,9 @@ def merge(model: str, revision: str | None, adapter: str | None, target: Path) -
         (folder / "config.json").write_text(json.dumps(_portable(config), indent=2), encoding="utf-8")
         if trained:
             trained.model_copy(update={"digest": folder_digest(folder), "whole_model": True}).write(folder)
-        serving_files.write(folder, Vocabulary.of(base), trained.base_model if trained else base.name, target.name)
+        name, data = (trained.base_model, trained.data) if trained else (base.name, {})
+        strong = data.get("strong_prompts", False)
+        serving_files.write(folder, Vocabulary.of(base), name, target.name, strong_prompts=strong)
         folder.replace(target)
     return target
 

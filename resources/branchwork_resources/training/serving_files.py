@@ -39,21 +39,24 @@ To write with it in process, put `checkpoint: PATH` in a batch file.
 """
 
 
-def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str) -> None:
-    """Write a merged model's Ollama Modelfile, and add instructions for serving it to its model card."""
+def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str, *, strong_prompts: bool) -> None:
+    """Write a merged model's Ollama Modelfile, and add instructions for serving it to its model card.
+
+    Branchwork prompts a served checkpoint as it was trained, and knows how only from the name that the card gives it.
+    """
     stop = json.dumps(vocabulary.tokenizer.decode([vocabulary.end]), ensure_ascii=False)
     modelfile = f'FROM .\nTEMPLATE """{ollama_template(vocabulary)}"""\nPARAMETER stop {stop}\n'
     (folder / "Modelfile").write_text(modelfile, encoding="utf-8")
     card, licence = folder / "README.md", licence_of(base)
     front = yaml.safe_dump({"base_model": base, "library_name": "transformers", "pipeline_tag": "text-generation"})
     start = card.read_text(encoding="utf-8") if card.exists() else f"---\n{front}---\n\n# {folder_name}\n"
+    slug = re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer"
     use = _USE.format(
         base=base,
         terms=f"That model's licence is {licence}." if licence else "That model's licence applies to them.",
         folder=shlex.quote(f"./{folder_name}"),
         modelfile=shlex.quote(f"./{folder_name}/Modelfile"),
-        # Branchwork knows a served checkpoint by this prefix, and then prompts it as it was trained.
-        name="branchwork-" + (re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer"),
+        name=f"branchwork-{slug}{'.strong' * strong_prompts}",
     )
     card.write_text(start + use, encoding="utf-8")
 

@@ -16,7 +16,7 @@ SIZES |= {"num_key_value_heads": 2, "vocab_size": 512, "initializer_range": 0.2,
 FACTORS = {"embedding_multiplier": 12, "residual_multiplier": 0.22, "attention_multiplier": 0.1, "logits_scaling": 4}
 
 
-def trained(config, folder):
+def trained(config, folder, **data):
     """A random model in several shards, and the folder of a checkpoint that has a random adapter for it."""
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(config)
@@ -25,7 +25,7 @@ def trained(config, folder):
     tensors = weights.lora_tensors(weights.with_lora(model, 2, 0))
     base, adapter = locate(str(folder / "base")), folder / "adapter"
     weights.write_adapter(adapter, {name: torch.randn_like(tensor) / 5 for name, tensor in tensors.items()}, base)
-    empty = {"parent": None, "data": {}, "settings": {}, "versions": {}, "metrics": {}, "history": []}
+    empty = {"parent": None, "data": data, "settings": {}, "versions": {}, "metrics": {}, "history": []}
     origin = {"base_model": base.name, "base_revision": base.revision, "digest": merging.folder_digest(adapter)}
     Checkpoint(folder=adapter, stage="sft", whole_model=False, **origin, **empty).write(adapter)
     return base, adapter
@@ -34,7 +34,7 @@ def trained(config, folder):
 @pytest.mark.parametrize("kind", ["llama", "granite"])
 def test_the_merged_model_is_a_llama_that_computes_what_the_adapter_did(cli, tmp_path, kind):
     config = transformers.AutoConfig.for_model(kind, **SIZES | (FACTORS if kind == "granite" else {}))
-    (base, adapter), merged = trained(config, tmp_path), tmp_path / "my writer"
+    (base, adapter), merged = trained(config, tmp_path, strong_prompts=kind == "granite"), tmp_path / "my writer"
     assert cli("merge", adapter, merged, "--json").lines[0]["path"] == str(merged)
 
     tokens, load = torch.arange(40)[None], transformers.AutoModelForCausalLM.from_pretrained
@@ -43,7 +43,8 @@ def test_the_merged_model_is_a_llama_that_computes_what_the_adapter_did(cli, tmp
     assert type(whole).__name__ == "LlamaForCausalLM" and not torch.allclose(untrained, expected, atol=0.1)
     assert torch.allclose(whole(tokens).logits, expected, atol=1e-3)
 
-    assert "ollama create branchwork-my-writer -f './my writer/Modelfile'" in (merged / "README.md").read_text()
+    name = {"llama": "branchwork-my-writer", "granite": "branchwork-my-writer.strong"}[kind]
+    assert f"ollama create {name} -f './my writer/Modelfile'" in (merged / "README.md").read_text()
     assert Checkpoint.read(merged).verified().whole_model
     served = Settings(model_url="http://127.0.0.1:1/v1", judge_url=None, judge_model=None)
     assert choose_judge(served, str(merged))[1] == base.name

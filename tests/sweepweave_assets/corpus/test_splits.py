@@ -66,7 +66,8 @@ def test_training_never_learns_from_a_story_that_was_exported_for_validation_or_
         split = split_worlds(tables, Training(batches=batches))
         assert {world.world_id for world in split.training} - others == {k for k in exported if exported[k] == "train"}
         assert [exported[world.world_id] for world in split.held_out] == ["validation"] * 2
-    with pytest.raises(BranchworkError, match="has 1 besides those exported"):
+    store_batch("b", later[:2])
+    with pytest.raises(BranchworkError, match="has none besides those exported"):
         split_worlds(tables, Training(batches="b"))
 
 

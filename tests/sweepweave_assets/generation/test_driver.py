@@ -15,3 +15,9 @@ def test_a_merged_checkpoint_on_a_server_is_prompted_as_it_was_trained(name, is_
     request = writer.suited(step_request(Draft(config_of(encounters=5)).steps()[0], Sampling(), 0))
     has_example = any(message["role"] == "assistant" for message in request.messages)
     assert has_example == writer.is_strong == is_untrained
+
+
+@pytest.mark.parametrize("name", ["branchwork-tales.strong", "branchwork-tales.strong:latest"])
+def test_a_served_student_of_a_strong_teacher_gets_its_teachers_prompts(name):
+    assert Author(SimpleNamespace(name=name)).is_strong
+    assert not Author(SimpleNamespace(name=name.replace(".", "-"))).is_strong

@@ -13,7 +13,7 @@ from tests.tools.stored_batch import judged, store_batch
 SPACE = ConfigSpace(encounters=5, characters=2)
 
 
-def store_drafts(batch_id, scores, *, like=None, background="", change=None, **columns):
+def store_drafts(batch_id, scores, *, like=None, background="", change=None, strong=False, **columns):
     """A world for each score. Batches that are `like` each other have the same configs, and other prose.
 
     `change` is given each world's turns, and returns those to store.
@@ -21,7 +21,7 @@ def store_drafts(batch_id, scores, *, like=None, background="", change=None, **c
     rows = []
     for config, score in zip(SPACE.draw(len(scores), 0, like or batch_id), scores, strict=True):
         name = f"{batch_id} {config.config_id}"
-        draft = fill_draft(Draft(config, background), name)
+        draft = fill_draft(Draft(config, background, strong=strong), name)
         turns = [{"step": s.id, "messages": s.messages, "completion": draft.replies[s.id]} for s in draft.steps()]
         made = {"turns": change(turns) if change else turns, "story": draft.story.to_json()} | columns
         rows.append(judged(name, score, text=json.dumps(draft.compile()), config=config, **made))

@@ -1,12 +1,17 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.pretrained import folder_digest
 from branchwork_resources.training import Checkpoint
+from sweepweave_assets.batch.training import Training
+from sweepweave_assets.generation.driver import Author
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import ancestry, resolve
+from sweepweave_assets.training.worlds import split_worlds
+from tests.sweepweave_assets.training.drafted import store_drafts
 from tests.tools.clients import tables
 
 
@@ -17,7 +22,7 @@ def adapter(folder, weights="one"):
     return folder
 
 
-def trained(weights):
+def trained(weights, **data):
     folder = adapter(checkpoints.store(tables, "one") / f"sft-{weights}", weights)
     checkpoint = Checkpoint(
         folder=folder,
@@ -27,7 +32,7 @@ def trained(weights):
         base_revision="abc",
         whole_model=False,
         parent=None,
-        data={"batch": "one", "trained_on": [{"batch": weights}]},
+        data={"batch": "one", "trained_on": [{"batch": weights}], **data},
         settings={},
         versions={},
         metrics={},
@@ -36,6 +41,15 @@ def trained(weights):
     checkpoint.write(folder)
     checkpoints.record(tables, "one", checkpoint, "run")
     return checkpoint
+
+
+@pytest.mark.parametrize("strong", [False, True])
+def test_a_checkpoint_is_prompted_as_its_teacher_was_whatever_its_own_size(strong):
+    store_drafts("one", [5.5, 5.5], strong=strong)
+    taught = split_worlds(tables, Training(batches="one")).provenance(tables)["strong_prompts"]
+    checkpoint = trained("weights", strong_prompts=taught)
+    for name in ("maker/base-1b", "maker/base-70b"):
+        assert Author(SimpleNamespace(name=name), checkpoint.adapter, checkpoint.digest).is_strong is strong
 
 
 def test_a_stored_reference_outlasts_retraining():

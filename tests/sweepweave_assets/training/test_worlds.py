@@ -33,9 +33,15 @@ def test_the_data_version_follows_the_worlds_and_nothing_else():
 def test_too_little_data_is_refused_with_the_way_out():
     with pytest.raises(BranchworkError, match="`branchwork run one`"):
         split_worlds(tables, Training(batches="one"))
-    store_drafts("one", [5.5, 4.0])
-    with pytest.raises(BranchworkError, match="needs 2 accepted worlds"):
+    store_drafts("one", [4.0, 4.0])
+    with pytest.raises(BranchworkError, match="needs an accepted world"):
         split_worlds(tables, Training(batches="one"))
+
+
+def test_the_only_accepted_world_is_learnt_from_and_none_is_held_out():
+    rows = store_drafts("one", [5.5, 4.0])
+    split = split_worlds(tables, Training(batches="one"))
+    assert ([world.world_id for world in split.training], split.held_out) == ([rows[0]["world_id"]], [])
 
 
 def test_a_corpus_whose_worlds_were_written_again_is_refused():

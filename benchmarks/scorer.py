@@ -4,8 +4,10 @@ It reads the default judge's stored answers, so it needs only the embedding mode
 
     python -m benchmarks.scorer ask NAME ...    # worlds or content passages; this loads the judge
     python -m benchmarks.scorer fit             # prints a calibration, fitted to the tuning part
+    python -m benchmarks.scorer fit-quick       # fits the quick scorer's weights to the tuning part, and saves them
 """
 
+import json
 import sys
 import time
 from collections import defaultdict
@@ -27,7 +29,7 @@ from branchwork_resources.models.judge_tasks import Tasks
 from sweepweave_assets.batch.rules import Audience
 from sweepweave_assets.scoring import learning
 from sweepweave_assets.scoring.calibration import Calibration, doubt
-from sweepweave_assets.scoring.learned import LearnedScorer, features
+from sweepweave_assets.scoring.learned import QUICK_SCORER, LearnedScorer, features, quick_scorer
 from sweepweave_assets.scoring.questions import SENSE, about_sense
 from sweepweave_assets.scoring.structure import examine
 from sweepweave_assets.scoring.verdict import BARRING
@@ -127,17 +129,8 @@ def plea_rows(stored: StoredJudge) -> Iterator[Row]:
 
 
 def learned_rows(worlds: Sequence[LabelledWorld]) -> Iterator[Row]:
-    """Train a learned scorer on the tuning part's labels, and measure it on the whole test part."""
-    found = {world.name: examine(world.text) for world in worlds}
-    examples = [
-        learning.Example(world.name, excerpt, 1 - TARGETS[world.labels[excerpt.id]["label"]], 1)
-        for world in worlds
-        for excerpt in found[world.name].excerpts
-        if world.part == "tuning" and excerpt.id in world.labels
-    ]
-    embedder = Models().embedder()
-    weights = learning.fit(examples, features(embedder, [example.excerpt for example in examples]))
-    learned, seconds, scores = LearnedScorer("", embedder, weights, 0), [], {}
+    """Measure the quick scorer, which was learned from the tuning part's labels, on the whole test part."""
+    learned, seconds, scores = quick_scorer(Models()), [], {}
     # A 135M model's worlds are told from sound ones by their style alone, and would flatter the figures.
     tested = [world for world in worlds if world.part == "test" and "135m" not in world.writer]
     for world in tested:
@@ -195,6 +188,28 @@ def fit() -> None:
         print(f"{world.name}: quality {sum(map(fitted.score, passages)) / count:.2f}, {labels}")
 
 
+def fit_quick() -> None:
+    """Fit the quick scorer to the tuning part's labels, and save it.
+
+    Its `least_quality` is the one that best picks out the worlds with a quarter or more of their passages broken.
+    """
+    worlds = [world for world in load() if world.part == "tuning" and world.labels]
+    excerpts = {world.name: examine(world.text).excerpts for world in worlds}
+    examples = [
+        learning.Example(world.name, excerpt, 1 - TARGETS[world.labels[excerpt.id]["label"]], 1)
+        for world in worlds
+        for excerpt in excerpts[world.name]
+        if excerpt.id in world.labels
+    ]
+    embedder = Models().embedder()
+    weights = learning.fit(examples, features(embedder, [example.excerpt for example in examples]))
+    learned = LearnedScorer("", embedder, weights, 0)
+    qualities = np.array([fmean(learned.scores(excerpts[world.name]) or [0]) for world in worlds])
+    least = learning.best_threshold(np.array([world.share("broken") < 0.25 for world in worlds]), qualities)
+    stored = {"embedder": embedder.name, "least_quality": least, "weights": [round(w, 4) for w in weights.tolist()]}
+    QUICK_SCORER.write_text(json.dumps(stored) + "\n", "utf-8")
+
+
 def ask(*names: str) -> None:
     """Store the judge's answers about worlds, `patchworks`, or the rows of content.jsonl named as `PART:CATEGORY`.
 
@@ -219,4 +234,4 @@ def ask(*names: str) -> None:
 
 
 if __name__ == "__main__":
-    {"ask": ask, "fit": fit}[sys.argv[1]](*sys.argv[2:])
+    {"ask": ask, "fit": fit, "fit-quick": fit_quick}[sys.argv[1]](*sys.argv[2:])

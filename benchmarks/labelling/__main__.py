@@ -7,7 +7,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.labelling.data import LabelledWorld, load, save
+from benchmarks.labelling.data import FILE, LabelledWorld, load, save
 from benchmarks.labelling.script import Script
 from sweepweave_assets.storyworld import parse_world
 
@@ -17,23 +17,23 @@ CHECKS = 2
 """Worlds that are labelled already and are mixed into each job, to measure how well labellers agree."""
 
 
-def add(writer: str, files: list[Path]) -> None:
+def add(writer: str, files: list[Path], stored: Path) -> None:
     """Store new worlds. A writer's worlds go to the test and tuning parts in turn, before anyone has read them."""
-    worlds = load()
+    worlds = load(stored)
     for file in files:
         text = json.dumps(json.loads(file.read_text("utf-8")), ensure_ascii=False, separators=(",", ":"))
         if all(world.text != text for world in worlds):
             number = sum(world.writer == writer for world in worlds) + 1
             worlds.append(LabelledWorld(f"{writer}-{number}", writer, "test" if number % 2 else "tuning", text))
             print(worlds[-1].name, file)
-    save(worlds)
+    save(worlds, stored)
 
 
-def render(job: Path, key: Path) -> None:
+def render(job: Path, key: Path, stored: Path) -> None:
     """Write a script for each unlabelled world. The key, which names the worlds, must be kept from the labeller."""
-    worlds, chance = load(), random.Random(job.name)
-    checks = chance.sample([world for world in worlds if world.labels and world.part == "tuning"], CHECKS)
-    chosen = [world for world in worlds if not world.labels] + checks
+    chance = random.Random(job.name)
+    checks = chance.sample([world for world in load() if world.labels and world.part == "tuning"], CHECKS)
+    chosen = [world for world in load(stored) if not world.labels] + checks
     chance.shuffle(chosen)
     (job / "labels").mkdir(parents=True)
     shutil.copy(INSTRUCTIONS, job / "README.md")
@@ -43,9 +43,10 @@ def render(job: Path, key: Path) -> None:
     key.write_text(json.dumps({name: world.name for name, world in names.items()}), "utf-8")
 
 
-def read(job: Path, key: Path) -> None:
+def read(job: Path, key: Path, stored: Path) -> None:
     """Store a job's labels, and print each world's counts."""
-    worlds = {world.name: world for world in load()}
+    own = load(stored)
+    worlds = {world.name: world for world in [*load(), *own]}
     for neutral, name in json.loads(key.read_text("utf-8")).items():
         if not (file := job / "labels" / f"{neutral}.json").exists():
             print(f"{neutral} has no labels yet.")
@@ -62,11 +63,12 @@ def read(job: Path, key: Path) -> None:
         else:
             world.labels, world.play_again = labels, answer["play_again"]
             print(f"{name}: {dict(Counter(item['label'] for item in labels.values()))}, {world.play_again} of 10")
-    save(worlds.values())
+    save(own, stored)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.labelling")
+    parser.add_argument("--stored", type=Path, default=FILE, help="Another set of worlds to label.")
     commands = parser.add_subparsers(required=True)
     for function in (add, render, read):
         command = commands.add_parser(function.__name__, help=function.__doc__)

@@ -30,13 +30,13 @@ class LabelledWorld:
         return sum(item["label"] == label for item in self.labels.values()) / len(self.labels)
 
 
-def load() -> list[LabelledWorld]:
-    """Read all the labelled worlds."""
-    with lzma.open(FILE, "rt", encoding="utf-8") as file:
+def load(path: Path = FILE) -> list[LabelledWorld]:
+    """Read a set of labelled worlds."""
+    with lzma.open(path, "rt", encoding="utf-8") as file:
         return [LabelledWorld(**json.loads(line)) for line in file]
 
 
-def save(worlds: Iterable[LabelledWorld]) -> None:
-    """Replace the stored worlds with these."""
+def save(worlds: Iterable[LabelledWorld], path: Path = FILE) -> None:
+    """Replace a set's worlds with these."""
     lines = [json.dumps(asdict(world), ensure_ascii=False) + "\n" for world in worlds]
-    FILE.write_bytes(lzma.compress("".join(lines).encode()))
+    path.write_bytes(lzma.compress("".join(lines).encode()))

@@ -1,16 +1,17 @@
-# The run by which training is measured, as docs/training.md describes. Its teacher is the default writer.
-size: 12
+# The run by which training is measured, as docs/training.md describes. teacher.py serves its teacher's replies.
+premises: premises.csv
 characters: 3
 properties: 4
 encounters: 5
 spools: 2
 training:
   preset: laptop
-  held_out: 0.1
-  held_out_steps: 12
-  evaluation_worlds: 24
+  model: HuggingFaceTB/SmolLM2-360M-Instruct
+  max_worlds: 96
+  held_out: 0.15
+  held_out_steps: 4
+  evaluation_worlds: 12
   evaluate_teacher: true
-  teacher_worlds: 4
   judge: none  # Its worlds are labelled blind instead.
-  sft: {epochs: 2, max_steps: 200, batch_size: 4, accumulation: 1}
-  grpo: {iterations: 12, prompts: 4, group_size: 6, accumulation: 4, learning_rate: 5.0e-4, kl: 0.02}
+  sft: {rank: 32, epochs: 1, max_steps: 96, save_every: 8, batch_size: 4, accumulation: 1, learning_rate: 1.0e-3}
+  grpo: {iterations: 6, prompts: 3, group_size: 4, accumulation: 3, learning_rate: 2.0e-4, temperature: 0.7}

@@ -64,6 +64,7 @@ def command(
                 unread.append(verdict.problems[0])
             compared = None
             if rival and text and verdict.signature and "invalid JSON" not in verdict.faults:
+                assert scorer.judge
                 compared = compare(scorer.judge, parse_world(text), rival, criteria)
             (_print_json if as_json else _print_text)(path, verdict, compared)
     if unread:

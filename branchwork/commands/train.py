@@ -72,7 +72,7 @@ def _figures(metadata: dict[str, Any]) -> dict[str, Any]:
 
 def _describe(result: dict[str, Any]) -> None:
     """Print the results of training, and the tables that compare the checkpoints with the base model."""
-    from sweepweave_assets.training.comparison import NO_SECOND_JUDGE
+    from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, QUICK_SCORER_USED
 
     sft, grpo = result["sft"], result["grpo"]
     print_text(f"SFT of {sft['base_model']}, {sft['steps']:,} steps")
@@ -95,6 +95,8 @@ def _describe(result: dict[str, Any]) -> None:
     judged = any(row[-1] for row in pairs[1:])
     for rows in (writers, pairs if judged else [row[:-1] for row in pairs]):
         print_text("\n".join(f"  {line}" for line in aligned(rows, text_columns=len(rows[0]))))
+    if result["evaluation"]["sft"]["scorer"] == "quick":
+        print_text(QUICK_SCORER_USED)
     if not judged:
         print_text(NO_SECOND_JUDGE)
     elif result["beats_teacher"] is not None:
@@ -110,4 +112,4 @@ def _ranged(row: dict[str, Any], name: str, style: str = ".3f") -> str:
 def _change(stage: dict[str, Any], measure: str) -> str:
     """Say what a measure was before and after a training stage."""
     before, after = stage[f"{measure}_before"], stage[f"{measure}_after"]
-    return "unknown, since no held-out step fits" if before is None else f"{before:.3f} to {after:.3f}"
+    return "unknown, since no step is held out" if before is None else f"{before:.3f} to {after:.3f}"

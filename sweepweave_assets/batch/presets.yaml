@@ -1,7 +1,8 @@
 # What each preset changes from the defaults. A batch file's own `training` keys override these.
 laptop:
   model: HuggingFaceTB/SmolLM2-135M-Instruct
-  judge: none  # A model that can judge is too large to run beside the scorer's.
+  scorer: quick  # On a CPU, a model that can judge would take hours to read the rollouts.
+  judge: none
   max_worlds: 64
   held_out: 0.2
   held_out_steps: 4

@@ -39,6 +39,7 @@ class Training(Spec):
     evaluation_encounters: int | None = Field(default=None, ge=5, le=30)
     evaluate_teacher: bool = False
     teacher_worlds: int | None = Field(default=None, ge=2)
+    scorer: Literal["batch", "quick"] = "batch"
     judge: str | None = None
     judging: Literal["in_process", "server"] = "in_process"
     sft: SftSettings = SftSettings()

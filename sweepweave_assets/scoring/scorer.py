@@ -26,6 +26,8 @@ from sweepweave_assets.scoring.wording import wording_flaws
 
 VERSION = "5"
 """Raise this when the same world and the same answers get another score. A test fails if that is forgotten."""
+NO_JUDGE = "quick"
+"""What a scorer's version has in the judge's place, if it has no judge."""
 _TOGETHER = 600
 """Titles and other short texts are checked for content in groups of about this many characters."""
 
@@ -36,28 +38,38 @@ class Scorer:
     A question that the judge cannot answer gives a score of 0 and the fault `unjudged`. A failure that would spoil
     every question, such as a wrong key or a spending cap, is raised from the future. Worlds are played on `players`,
     which may be a pool of processes, or else on threads. A `learned` scorer replaces the questions about sense.
+
+    With a learned scorer, `judge` may be None. Nothing then checks content or the rules, so such a scorer is for
+    training, and must never decide what a corpus accepts.
     """
 
     def __init__(
         self,
-        judge: Judge,
+        judge: Judge | None,
         rules: Rules | None = None,
         learned: LearnedScorer | None = None,
         players: Executor | None = None,
     ) -> None:
         self.judge, self.rules, self._learned, self._players = judge, rules or Rules(), learned, players
         # A calibration is fitted to log-probabilities, which are far more extreme than a stated confidence.
-        self._calibration = calibration_for(judge.name if judge.method == "logprobs" else "")
+        self._calibration = calibration_for(judge.name if judge and judge.method == "logprobs" else "")
         # A world has dozens of questions. Judging few at a time keeps their paths in the model's prefix cache.
-        self._places = asyncio.Semaphore(max(2, judge.concurrency // 8))
+        self._places = asyncio.Semaphore(max(2, judge.concurrency // 8 if judge else 0))
         self._tasks = Tasks()
+
+    @property
+    def judge_name(self) -> str | None:
+        """The name of the judge's model, if there is a judge."""
+        return self.judge.name if self.judge else None
 
     @property
     def version(self) -> str:
         """Changes when scores would: with the rubric, the questions, the judge, its calibration or the rules."""
+        learned = f"-learned-{self._learned.digest}" if self._learned else ""
+        if not self.judge:
+            return f"{VERSION}-{NO_JUDGE}{learned}"
         asked = [value for name, value in vars(questions).items() if name.isupper()]
         judge = digest(self.judge.name, self.judge.revision, asdict(self._calibration), asked, length=8)
-        learned = f"-learned-{self._learned.digest}" if self._learned else ""
         return f"{VERSION}-{judge}-{self.rules.rules_version}{learned}"
 
     def submit_passage(self, excerpt: Excerpt, config: Config | None = None) -> Future[PassageScore]:
@@ -84,14 +96,16 @@ class Scorer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _judge_for(self, config: Config | None) -> PassageJudge:
-        """Return a judge of passages that applies the rules for this world's config."""
-        return PassageJudge(self.judge, self.rules.for_config(config), self._calibration)
+    def _judge_for(self, config: Config | None) -> PassageJudge | None:
+        """Return a judge of passages that applies the rules for this world's config, if there is a judge."""
+        return PassageJudge(self.judge, self.rules.for_config(config), self._calibration) if self.judge else None
 
     async def _passage(self, excerpt: Excerpt, config: Config | None) -> PassageScore:
         """Score one passage by its wording and the judge's answers, and count the judge's tokens."""
         [known] = await self._known([excerpt], [await asyncio.to_thread(wording_flaws, excerpt)])
-        judge = self._judge_for(config)
+        if not (judge := self._judge_for(config)):
+            assert known
+            return known
         score = await judge.score(excerpt, known)
         return replace(score, usage=judge.usage)
 
@@ -107,9 +121,11 @@ class Scorer:
         found = await asyncio.get_running_loop().run_in_executor(self._players, examine, text, config, failure)
         if found.signature is None:
             return found.verdict({}, [])
-        judge = self._judge_for(config)
         async with self._places:
-            own = map(judge.score, found.excerpts, await self._known(found.excerpts, found.flaws))
+            known = await self._known(found.excerpts, found.flaws)
+            if not (judge := self._judge_for(config)):
+                return self._verdict(found, list(filter(None, known)), [])
+            own = map(judge.score, found.excerpts, known)
             others = (_check_other_texts(judge, texts) for texts in _grouped(found.other_texts))
             scores = await asyncio.gather(*own, *others)
             endings = [excerpt for excerpt in found.excerpts if excerpt.kind == "ending"] or found.excerpts[-1:]

@@ -77,7 +77,7 @@ def score_batch(
         expected = max(1, len(present) - len(up_to_date) if only is None else len(only))
         pool = ProcessPoolExecutor(joblib.cpu_count(), initializer=reduce_gc) if expected >= LARGE else nullcontext()
         with pool as players, batch_scorer(tables, models, batch, model, players) as scorer:
-            columns = {"rubric": scorer.version, "judge": scorer.judge.name, "rules": _rules_version(batch)}
+            columns = {"rubric": scorer.version, "judge": scorer.judge_name, "rules": _rules_version(batch)}
             rows = (row | columns | {"run_id": run_id} for row in _timed(_scored(scorer, chain([first], due))))
             scored = _save(tables, batch_id, track(rows, "Scoring", expected))
     if gone := set(stored.select("world_id").collect()["world_id"]) - set(present):

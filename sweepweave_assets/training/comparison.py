@@ -11,6 +11,7 @@ from branchwork_resources.models.judge_choice import sounds_small
 from branchwork_resources.phrases import ranged
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Finding
+from sweepweave_assets.scoring.scorer import NO_JUDGE
 from sweepweave_assets.scoring.verdict import MAXIMUM
 from sweepweave_assets.training.tables import EVALUATIONS
 
@@ -21,6 +22,10 @@ STAGES, RIVALS = ("sft", "grpo"), ("base", "teacher")
 NO_SECOND_JUDGE = (
     "No second judge has checked these figures, which come from the scorer that gave the reward. Read the worlds, or "
     "set `training.judge` to another model of 8B or more."
+)
+QUICK_SCORER_USED = (
+    "The reward and these scores come from the quick scorer, a small learned model that sees less than the judge does. "
+    "To use the judge, set `training.scorer: batch`."
 )
 Figures = dict[str, Any]
 
@@ -66,6 +71,7 @@ def _figures(worlds: pl.DataFrame, threshold: float) -> Figures:
         "score": mean,
         "interval": np.clip(interval, 0, MAXIMUM).tolist(),
         "components": {name: round(value, 3) for name, value in means.items()},
+        "scorer": "quick" if f"-{NO_JUDGE}-" in (worlds["rubric"][0] or "") else "batch",
     }
     if worlds["quality"].has_nulls():
         return figures

@@ -25,13 +25,12 @@ from sweepweave_assets.generation.modes import MODES
 from sweepweave_assets.research import backgrounds
 from sweepweave_assets.scoring.pairs import preferences, transcript
 from sweepweave_assets.scoring.scorer import Scorer
-from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.scoring.verdict import Verdict
 from sweepweave_assets.training import checkpoints
 from sweepweave_assets.training.checkpoints import Weights
 from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, RIVALS, best_stage, compare
-from sweepweave_assets.training.plan import check_independent, teacher_of
+from sweepweave_assets.training.plan import check_independent, teacher_of, training_scorer
 from sweepweave_assets.training.tables import EVALUATIONS, REGISTRY
 from sweepweave_assets.training.worlds import split_worlds
 
@@ -61,8 +60,8 @@ def run_evaluation(
     background_for = backgrounds(tables, models, vectors, batch_id, spec)
     briefs = {config: background_for(config.topics)[0] for config in configs}
     with open_journal(tables, batch_id) as journal:
-        with batch_scorer(tables, models, spec) as scorer:
-            check_independent(spec.training.judge, scorer.judge.name)
+        with training_scorer(tables, models, spec) as scorer:
+            check_independent(spec.training.judge, scorer.judge_name)
             rows: list[Row] = []
             for written in _scored(tables, models, scorer, batch_id, spec, writers, briefs, journal, run_id):
                 rows += written

@@ -1,6 +1,7 @@
-"""Fills in a batch's training settings: its student, its second judge, its batches and its preset."""
+"""Fills in a batch's training settings: its student, its scorer, its second judge, its batches and its preset."""
 
 from collections import Counter
+from contextlib import AbstractContextManager
 
 from branchwork_resources.compute.cluster import configured_cluster
 from branchwork_resources.errors import BranchworkError
@@ -14,9 +15,13 @@ from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.training import PRESETS, Training
+from sweepweave_assets.configs.languages import language_code
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
+from sweepweave_assets.scoring.learned import quick_scorer
+from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.training.checkpoints import Weights, ancestry, resolve
 
 JUDGES = ("Qwen/Qwen3-8B", JUDGE_MODEL)
@@ -40,11 +45,27 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     # Rollouts are drawn as the checkpoint will write, unless that is with no chance at all.
     sampling = draft_sampling(batch.sampling) if batch.mode == "draft" else batch.sampling
     warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(sampling, name))}
+    if _needs_own_scorer(batch):
+        preset = preset | {"scorer": "batch"}
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
         teacher_of(tables, models, batch_id)
-    judge = _second_judge(asked, plan, models.judge_name(batch.model))
+    judge = _second_judge(asked, plan, models.judge_name(batch.model) if plan.scorer == "batch" else None)
     return plan.model_copy(update={"batches": asked.batches or _with_earlier(tables, batch_id, batch), "judge": judge})
+
+
+def _needs_own_scorer(batch: Batch) -> bool:
+    """Return whether a batch asks for something that the quick scorer cannot see, such as `criteria` or French."""
+    asked = {batch.language, *(row.get("language") for row in batch.premises)}
+    languages = {language_code(name) for name in asked if name} - {"en"}
+    return bool(batch.criteria or batch.forbid or batch.scorer or languages)
+
+
+def training_scorer(tables: Tables, models: Models, batch: Batch) -> AbstractContextManager[Scorer]:
+    """Open the scorer that gives GRPO's reward and scores the evaluation's worlds."""
+    if batch.training.scorer == "quick":
+        return Scorer(None, learned=quick_scorer(models))
+    return batch_scorer(tables, models, batch)
 
 
 def _with_earlier(tables: Tables, batch_id: str, batch: Batch) -> tuple[str, ...]:

@@ -11,8 +11,8 @@ from branchwork_resources.training.launch import in_processes
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.corpus.splits import record_training
 from sweepweave_assets.generation import appraisal
-from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.training import checkpoints, reward
+from sweepweave_assets.training.plan import training_scorer
 from sweepweave_assets.training.steps import examples, sample_examples, sample_tasks
 from sweepweave_assets.training.worlds import split_worlds
 
@@ -63,7 +63,7 @@ def run_grpo(tables: Tables, models: Models, batch_id: str, batch: dict[str, Any
 
     from branchwork_resources.training.grpo import train_grpo
 
-    with batch_scorer(tables, models, spec) as scorer:
+    with training_scorer(tables, models, spec) as scorer:
         versions = {"rubric": scorer.version, "reward": source_digest(appraisal, reward)}
         checkpoint = train_grpo(
             start,

@@ -12,7 +12,7 @@ from sweepweave_assets.publishing.report.page import render
 from sweepweave_assets.scoring.passages import plain
 from sweepweave_assets.scoring.stories import story_of, world_in
 from sweepweave_assets.storyworld import World
-from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, judge_agrees
+from sweepweave_assets.training.comparison import NO_SECOND_JUDGE, QUICK_SCORER_USED, judge_agrees
 from sweepweave_assets.training.diversity import compare_with_diversity
 from sweepweave_assets.training.tables import EVALUATIONS
 
@@ -36,6 +36,7 @@ def write_training_report(tables: Tables, batch_id: str, threshold: float, path:
         writers=writers,
         finding=judge_agrees(writers),
         no_second_judge=NO_SECOND_JUDGE,
+        quick_scorer_used=QUICK_SCORER_USED,
         configs=_side_by_side(tables, batch_id),
         passages=["Premise", *_PASSAGES.values()],
         curves=training_curves(tables, batch_id),

@@ -52,6 +52,7 @@ def batch_file(folder, name, text):
 def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_path, monkeypatch):
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
     assert not tables[REGISTRY.tables["sft"]].count("first")
+    vllm.questions.clear()
 
     [early] = cli("train", "first", "--preset", "laptop", "--stop-after", "sft", "--json").lines
     assert (early["grpo"], early["best"], list(early["evaluation"])) == (None, "sft", ["base", "sft"])
@@ -75,7 +76,10 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     assert result["evaluation"][result["best"]]["against"]["base"]["judge"] == "maker/judge"
     # Two pairs in both orders. If GRPO did better, the pairs of the first evaluation were others.
     assert sum(request["model"] == "maker/judge" for request in vllm.requests) == {"sft": 4, "grpo": 8}[result["best"]]
-    assert f"{result['best'].upper()} against base" in Path(result["report"]).read_text()
+    assert len(vllm.questions) == {"sft": 4, "grpo": 8}[result["best"]], "the quick scorer asks no judge"
+    assert {row["scorer"] for row in result["evaluation"].values()} == {"quick"}
+    report = Path(result["report"]).read_text()
+    assert f"{result['best'].upper()} against base" in report and "the quick scorer" in report
 
     asked = len(vllm.requests)
     assert sft["path"] in cli("train", "first").stdout
@@ -108,7 +112,7 @@ def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, 
     vllm.fault, vllm.cards[0]["id"] = always_the_ferry, student
     tiny_world = ferry() | {"encounters": ferry()["encounters"][-1:]}
     WorldBatches(tables).register(
-        str(batch_file(tmp_path, "files", f"mode: json\nencounters: 5{SHORT}  model: {student}"))
+        str(batch_file(tmp_path, "files", f"mode: json\nencounters: 5{SHORT}  model: {student}\n  scorer: batch"))
     )
     store_batch("files", [judged(name, world=tiny_world, config=None, mode="import", turns=[]) for name in "AB"])
     run = cli("train", "files", "--json", ok=False)
@@ -130,12 +134,13 @@ def test_nothing_is_claimed_of_a_second_judge_that_did_not_run(capsys, judged):
         "score": 5,
         "interval": None,
         "tokens_per_accepted": 9,
+        "scorer": "batch" if judged else "quick",
         "against": {"base": wins},
     }
     train._describe({"sft": sft, "grpo": None, "evaluation": {"sft": row}, "beats_teacher": False, "report": "r"})
     printed = capsys.readouterr().out
     assert ("Wins by the judge" in printed) == ("does not beat" in printed) == judged
-    assert ("No second judge" in printed) != judged
+    assert ("No second judge" in printed) == ("the quick scorer" in printed) != judged
 
 
 def test_a_batch_that_was_never_run_is_named(cli):

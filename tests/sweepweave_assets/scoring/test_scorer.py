@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.labelling import data
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.defaults import JUDGE_MODEL
@@ -21,9 +22,11 @@ from sweepweave_assets.configs import Config
 from sweepweave_assets.scoring import questions
 from sweepweave_assets.scoring.calibration import UNFITTED, calibration_for
 from sweepweave_assets.scoring.excerpts import Excerpt, Step, excerpts_of
+from sweepweave_assets.scoring.learned import quick_scorer
 from sweepweave_assets.scoring.scorer import VERSION, Scorer
 from sweepweave_assets.storyworld import world_from
 from tests.ferry import FERRY, copy_of, ferry, parts, rewritten
+from tests.tools.clients import models
 from tests.tools.form_server import FormServer, completion
 from tests.tools.judges import answering, last_passage, lenient, scripted_judge
 
@@ -286,3 +289,16 @@ def test_the_version_is_raised_when_scores_change():
     with Scorer(scripted_judge()) as scorer:
         verdicts = [scorer.score_world(file.read_text("utf-8")) for file in files]
     assert (VERSION, digest([(v.score, v.faults, v.passages) for v in verdicts], length=8)) == ("5", "c6a842d3")
+
+
+def test_the_quick_scorer_tells_a_sound_world_from_a_poor_one_with_no_judge():
+    unseen = {world.name: world.text for world in data.load() if world.part == "test"}
+    with Scorer(None, learned=quick_scorer(models)) as scorer:
+        sound, poor = (scorer.score_world(unseen[name]) for name in ("reference-1", "old-135m-1"))
+        excerpt = excerpts_of(world_from(ferry()))[0]
+        whole, cut = (
+            scorer.submit_passage(replace(excerpt, text=text)).result() for text in (excerpt.text, "He took the")
+        )
+    assert sound.accepted and "makes no sense" in poor.faults
+    assert sound.judge_prompt_tokens == 0 and "-quick-" in scorer.version
+    assert whole.score > cut.score == 0 and [flaw.kind for flaw in cut.flaws] == ["cut_off"]

@@ -1,9 +1,8 @@
-from pathlib import Path
-
 import pytest
 import yaml
 
-from branchwork_resources.batches.files import parse_spec
+from benchmarks.training import teacher
+from branchwork_resources.batches.files import parse_spec, read_spec
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.defaults import JUDGE_MODEL
 from branchwork_resources.models.language import WRITER_MODEL
@@ -74,6 +73,25 @@ def test_a_laptop_has_a_second_judge_only_to_compare_with_the_teacher_and_a_smal
     assert plan("training: {judge: HuggingFaceTB/SmolLM3-3B}").judge is None and "too small to judge" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("text", "scorer"),
+    [
+        ("size: 4", "quick"),
+        ("premises: [{premise: A ferry sinks., language: English}]", "quick"),
+        ("training: {preset: h100}", "batch"),
+        ("training: {scorer: batch}", "batch"),
+        ("criteria: Every scene has dialogue.", "batch"),
+        ("forbid: ghosts", "batch"),
+        ("scorer: tales", "batch"),
+        ("language: French", "batch"),
+        ("premises: [{premise: A ferry sinks., language: French}]", "batch"),
+        ("{language: French, training: {scorer: quick}}", "quick"),
+    ],
+)
+def test_a_laptop_uses_the_quick_scorer_unless_the_batch_asks_for_what_that_cannot_see(text, scorer):
+    assert plan(text).scorer == scorer
+
+
 def test_a_missing_teacher_is_named_before_any_training():
     with pytest.raises(BranchworkError, match="No model has written worlds for mine"):
         plan("training: {evaluate_teacher: true}")
@@ -99,6 +117,7 @@ def test_a_mistake_is_named(text, cause):
         plan(f"training: {text}")
 
 
-def test_the_measured_runs_file_is_valid():
-    text = (Path(__file__).parents[3] / "benchmarks" / "training" / "measured.yaml").read_text()
-    assert parse_spec(Batch, yaml.safe_load(text), source="measured.yaml").training.evaluation_worlds >= 24
+def test_the_measured_runs_teacher_has_a_reply_to_every_request():
+    batch = read_spec(Batch, teacher.FOLDER / "measured.yaml")
+    assert batch.size * batch.training.held_out >= batch.training.evaluation_worlds >= 12
+    assert len(teacher.replies_by_prompt()) == batch.size * (batch.encounters[0] + 2)

@@ -1,0 +1,69 @@
+"""What training achieved, by the blind labels of the evaluated worlds. docs/training.md has the method."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.labelling.data import LabelledWorld, load
+from benchmarks.scorer import auc, by_writer
+from benchmarks.training.keep_worlds import LABELLED
+from branchwork_resources.models.client import Models
+from sweepweave_assets.scoring.learned import quick_scorer
+from sweepweave_assets.scoring.scorer import Scorer
+
+WRITERS = ("base", "sft", "grpo", "teacher")
+DRAWS = 10_000
+
+
+def shares(worlds: Sequence[LabelledWorld], label: str, premises: Sequence[str]) -> np.ndarray:
+    """Return one writer's share of passages with a label, and then the same for each resampling of the premises.
+
+    Passages of one world fail together, so whole premises are drawn. Every writer gets the same draws.
+    """
+    counts = np.zeros((2, len(premises)))
+    for world in worlds:
+        counts[:, premises.index(premise_of(world))] = world.share(label) * len(world.labels), len(world.labels)
+    drawn = np.random.default_rng(0).integers(len(premises), size=(DRAWS, len(premises)))
+    hits, passages = counts[:, np.vstack([np.arange(len(premises)), drawn])].sum(axis=2)
+    return hits / passages
+
+
+def premise_of(world: LabelledWorld) -> str:
+    """Return the ID of the config from which a world was written."""
+    return world.name.removeprefix(f"{world.writer}-")
+
+
+def ranged(values: np.ndarray, style: str) -> str:
+    """Format a measured value, which comes first, with the 95% interval of the resampled ones that follow it."""
+    low, high = np.percentile(values[1:], [2.5, 97.5])
+    return f"{values[0]:{style}} ({low:{style}} to {high:{style}})"
+
+
+def measure() -> list[dict]:
+    """Return a row for each measure."""
+    labelled, own = load(LABELLED), defaultdict(list)
+    for world in labelled:
+        own[world.writer].append(world)
+    premises = sorted(set(map(premise_of, labelled)))
+    broken = {writer: shares(own[writer], "broken", premises) for writer in WRITERS}
+    with Scorer(None, learned=quick_scorer(Models())) as scorer:
+        verdicts = {world.name: scorer.score_world(world.text) for world in labelled}
+    scores, rows = by_writer((world, verdicts[world.name].passages) for world in labelled), []
+    for writer in WRITERS:
+        worlds = own[writer]
+        rows += [
+            (f"{writer}: worlds; passages", "", f"{len(worlds)}; {sum(len(world.labels) for world in worlds)}"),
+            (f"{writer}: broken", "", ranged(broken[writer], ".0%")),
+            (f"{writer}: sound", "", ranged(shares(worlds, "ok", premises), ".0%")),
+            (f"{writer}: would play again", "", f"{fmean(world.play_again or 0 for world in worlds):.1f}"),
+            (f"{writer}: quick scorer's quality", "", f"{fmean(verdicts[w.name].quality for w in worlds):.2f}"),
+            (f"{writer}: quick scorer's AUC", "", auc([scores[writer]])),
+        ]
+    for stage in ("sft", "grpo"):
+        rows.append((f"{stage}: broken, as a multiple of base's", "0.5", ranged(broken[stage] / broken["base"], ".2f")))
+    for before, after in pairwise(WRITERS):
+        rows.append((f"{after} less {before}: broken", "", ranged(broken[after] - broken[before], "+.0%")))
+    return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]

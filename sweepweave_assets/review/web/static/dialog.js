@@ -4,6 +4,7 @@ import { byId } from "./api.js";
 const dialog = document.querySelector("dialog");
 const [form, submit, trouble] = ["form", ".primary", ".notice"].map((part) => dialog.querySelector(part));
 let typed = () => false;
+let saving;
 
 /** Close the dialog, but ask first if that would lose what was typed. */
 function leave(event) {
@@ -13,6 +14,8 @@ function leave(event) {
 
 byId("cancel").onclick = () => dialog.close();
 dialog.oncancel = leave;
+// This event comes a frame late, by when a quick key may have opened the dialog again.
+dialog.onclose = () => void (dialog.open || saving?.abort());
 // A browser lets a page refuse only the first `cancel` event in a row, so the key itself is caught too.
 addEventListener("keydown", (event) => dialog.open && event.key === "Escape" && leave(event));
 addEventListener("beforeunload", (event) => dialog.open && typed() && event.preventDefault());
@@ -22,13 +25,13 @@ addEventListener("beforeunload", (event) => dialog.open && typed() && event.prev
  * If `save` fails, the dialog stays open with the text and the reason.
  */
 export function ask({ heading, text = "", verb, busy = "Saving…" }, save) {
-  const closing = new AbortController();
+  saving?.abort();
+  const closing = (saving = new AbortController());
   dialog.querySelector("b").textContent = heading;
   Object.assign(submit, { textContent: verb, disabled: false });
   [form.text.value, trouble.hidden] = [text, true];
   const initial = form.text.value;
   typed = () => form.text.value !== initial;
-  dialog.addEventListener("close", () => closing.abort(), { once: true });
   form.onkeydown = (event) => void (event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit.click());
   form.onsubmit = async (event) => {
     event.preventDefault();

@@ -21,6 +21,8 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in [name for name in os.environ if name.startswith("BRANCHWORK_") or name == "DAGSTER_HOME"]:
         del os.environ[name]
+    # A world's ID depends on the day in its file, and training draws its steps by that ID.
+    os.environ["SOURCE_DATE_EPOCH"] = "1798761600"
 
 
 @pytest.fixture(scope="session")

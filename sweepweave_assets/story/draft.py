@@ -1,5 +1,6 @@
 """A story that is being written: the replies so far, and the steps that they make possible."""
 
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -50,7 +51,7 @@ class Draft:
             rules=rules,
             roomy=strong,
             # To the day, so that a run that is resumed makes the same file as one that was never stopped.
-            written_at=int(time.time()) // _DAY * _DAY,
+            written_at=int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()) // _DAY * _DAY,
             cast=cast_of(config),
             closing=voice.frame.the_end,
         )

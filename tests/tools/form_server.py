@@ -20,7 +20,6 @@ import re
 import sys
 import threading
 from itertools import accumulate, chain
-from pathlib import Path
 
 from aiohttp import web
 
@@ -151,8 +150,8 @@ def fill_draft(draft, seed=0):
 
 
 def answer(body):
-    """A reply that depends only on the request, and not on which temporary folder a test keeps its model in."""
-    model = Path(body["model"]).name if body["model"].startswith("/") else body["model"]
+    """A reply that does not depend on a test's temporary folder, which is in a model's name and an adapter's digest."""
+    model = re.sub(r"^/.*/|(?<=^adapter)-.*", "", body["model"])
     chance = random.Random(derive_seed(model, body["messages"], body.get("seed")))
     if regex := body.get("structured_outputs", {}).get("regex"):
         regex = regex.replace(optional(LOOSE_END).regex, r"\n").replace(LOOSE_END.regex, r"\n")

@@ -32,6 +32,7 @@ def test_a_campaign_adopts_a_checkpoint_that_beats_its_writer(tmp_path, monkeypa
     server.fault = the_teacher_fails_its_evaluation
     training = {"model": student, "judge": "maker/judge", "judging": "server", "held_out_steps": 1}
     training |= {"sft": {"max_steps": 1}, "grpo": {"iterations": 1, "prompts": 1, "rollouts": "server"}}
+    training |= {"scorer": "batch", "evaluation_worlds": 4}  # So that its lead is always beyond chance.
     batch = {"characters": 2, "encounters": 5, "rewrites": 0, "threshold": 0, "training": training}
     plan = {"target": 3, "batch_size": 2, "retrain_every": 1, "batch": batch}
     (tmp_path / "loop.yaml").write_text(yaml.safe_dump(plan))

@@ -69,7 +69,7 @@ def test_the_full_check_trains_and_leaves_the_home_as_it_was(cli, monkeypatch, h
 
     server = FormServer(model=(student := make_tiny_model(tmp_path / "student")), context=16384)
     server.app.router.add_post("/v1/load_lora_adapter", load)
-    grpo = {"iterations": 1, "prompts": 2, "group_size": 2, "rollouts": "server"}
+    grpo = {"iterations": 1, "prompts": 1, "group_size": 4, "rollouts": "server"}
     short = {"model": student, "judge": student, "judging": "server", "sft": {"max_steps": 2}, "grpo": grpo}
     monkeypatch.setitem(trial.BATCH, "training", trial.BATCH["training"] | short)
     monkeypatch.setenv("BRANCHWORK_MODEL", student)

@@ -24,7 +24,7 @@ training:
   judge: maker/judge
   judging: server
   sft: {max_steps: 2, accumulation: 1}
-  grpo: {iterations: 1, prompts: 1, group_size: 2, rollouts: server}
+  grpo: {iterations: 1, prompts: 1, group_size: 4, rollouts: server}
 """
 
 
@@ -49,10 +49,11 @@ def batch_file(folder, name, text):
     return folder / f"{name}.yaml"
 
 
-def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_path, monkeypatch):
+def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, judge_server, tmp_path, monkeypatch):
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
     assert not tables[REGISTRY.tables["sft"]].count("first")
-    vllm.questions.clear()
+    assert judge_server.questions
+    judge_server.questions.clear()
 
     [early] = cli("train", "first", "--preset", "laptop", "--stop-after", "sft", "--json").lines
     assert (early["grpo"], early["best"], list(early["evaluation"])) == (None, "sft", ["base", "sft"])
@@ -76,7 +77,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, tmp_p
     assert result["evaluation"][result["best"]]["against"]["base"]["judge"] == "maker/judge"
     # Two pairs in both orders. If GRPO did better, the pairs of the first evaluation were others.
     assert sum(request["model"] == "maker/judge" for request in vllm.requests) == {"sft": 4, "grpo": 8}[result["best"]]
-    assert len(vllm.questions) == {"sft": 4, "grpo": 8}[result["best"]], "the quick scorer asks no judge"
+    assert not judge_server.questions, "the quick scorer asks no judge"
     assert {row["scorer"] for row in result["evaluation"].values()} == {"quick"}
     report = Path(result["report"]).read_text()
     assert f"{result['best'].upper()} against base" in report and "the quick scorer" in report

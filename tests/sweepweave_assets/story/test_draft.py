@@ -156,7 +156,13 @@ def test_a_deed_moves_the_trait_that_its_writer_named_in_the_player_and_in_those
     assert all(effect["to"]["operands"][1]["value"] * sign > 0 for effect in (nature, opinion))
 
 
-def test_the_file_reads_naturally_to_an_author():
+def test_a_file_can_be_given_a_fixed_date(monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "864005")
+    assert fill_draft(Draft(config_of(encounters=5))).compile()["creation_time"] == 864000
+
+
+def test_the_file_reads_naturally_to_an_author(monkeypatch):
+    monkeypatch.delenv("SOURCE_DATE_EPOCH")
     cast = [{"name": "Émile", "role": "un meunier"}, {"name": "Łucja"}]
     file = fill_draft(Draft(config_of(cast=cast, language="French", spools=3))).compile()
     opening, *_, ending = (encounter["text_script"]["value"] for encounter in file["encounters"])

@@ -44,7 +44,7 @@ def ranged(values: np.ndarray, style: str) -> str:
 
 def measure() -> list[dict]:
     """Return a row for each measure."""
-    labelled, own = load(LABELLED), defaultdict(list)
+    labelled, own = [world for world in load(LABELLED) if world.labels], defaultdict(list)
     for world in labelled:
         own[world.writer].append(world)
     premises = sorted(set(map(premise_of, labelled)))

@@ -19,7 +19,7 @@ CHECKS = 2
 
 def add(writer: str, files: list[Path], stored: Path) -> None:
     """Store new worlds. A writer's worlds go to the test and tuning parts in turn, before anyone has read them."""
-    worlds = load(stored)
+    worlds = load(stored) if stored.exists() else []
     for file in files:
         text = json.dumps(json.loads(file.read_text("utf-8")), ensure_ascii=False, separators=(",", ":"))
         if all(world.text != text for world in worlds):

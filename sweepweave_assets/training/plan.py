@@ -1,7 +1,10 @@
 """Fills in a batch's training settings: its student, its scorer, its second judge, its batches and its preset."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+
+import polars as pl
 
 from branchwork_resources.compute.cluster import configured_cluster
 from branchwork_resources.errors import BranchworkError
@@ -14,8 +17,8 @@ from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Tables
 from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
+from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.batch.training import PRESETS, Training
-from sweepweave_assets.configs.languages import language_code
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
@@ -45,20 +48,21 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     # Rollouts are drawn as the checkpoint will write, unless that is with no chance at all.
     sampling = draft_sampling(batch.sampling) if batch.mode == "draft" else batch.sampling
     warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(sampling, name))}
-    if _needs_own_scorer(batch):
+    batches = asked.batches or _with_earlier(tables, batch_id, batch)
+    if _needs_own_scorer(tables, batch, batches):
         preset = preset | {"scorer": "batch"}
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
         teacher_of(tables, models, batch_id)
     judge = _second_judge(asked, plan, models.judge_name(batch.model) if plan.scorer == "batch" else None)
-    return plan.model_copy(update={"batches": asked.batches or _with_earlier(tables, batch_id, batch), "judge": judge})
+    return plan.model_copy(update={"batches": batches, "judge": judge})
 
 
-def _needs_own_scorer(batch: Batch) -> bool:
+def _needs_own_scorer(tables: Tables, batch: Batch, batches: Sequence[str]) -> bool:
     """Return whether a batch asks for something that the quick scorer cannot see, such as `criteria` or French."""
-    asked = {batch.language, *(row.get("language") for row in batch.premises)}
-    languages = {language_code(name) for name in asked if name} - {"en"}
-    return bool(batch.criteria or batch.forbid or batch.scorer or languages)
+    language, audience = (pl.col("brief").str.json_path_match(f"$.{key}") for key in ("language", "audience"))
+    unusual = tables[CONFIGS].scan(batches).filter((language != "en") | (audience == "children")).head(1).collect()
+    return bool(batch.criteria or batch.forbid or batch.scorer or batch.audience == "children" or unusual.height)
 
 
 def training_scorer(tables: Tables, models: Models, batch: Batch) -> AbstractContextManager[Scorer]:

@@ -59,9 +59,10 @@ def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list
     """Return the share of its score that each reply loses for being like the replies to other prompts.
 
     It loses the share of those that open as it does, and then the share that have its commonest phrase. Replies to one
-    prompt are rightly alike, so its own group does not count.
+    prompt are rightly alike, so those of its own group are not counted against it. The shares are of all the replies,
+    so that one shared phrase cannot bring every reward of a small iteration to 0, which would teach nothing.
     """
-    sizes, everywhere = Counter(groups), Counter[Words]()
+    everywhere = Counter[Words]()
     within: defaultdict[Hashable, Counter[Words]] = defaultdict(Counter)
     for group, wording in zip(groups, wordings, strict=True):
         used = [*wording.phrases, *filter(None, [wording.opening])]
@@ -69,8 +70,8 @@ def habit_costs(groups: Sequence[Hashable], wordings: Sequence[Wording]) -> list
         within[group].update(used)
 
     def share(group: Hashable, words: Words) -> float:
-        """Return the share of the replies to other prompts that have these words."""
-        return (everywhere[words] - within[group][words]) / max(1, len(groups) - sizes[group])
+        """Return the share of all the replies that answer another prompt and have these words."""
+        return (everywhere[words] - within[group][words]) / len(groups)
 
     return [
         1 - (1 - share(group, wording.opening)) * (1 - max((share(group, p) for p in wording.phrases), default=0))

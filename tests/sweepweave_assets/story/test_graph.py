@@ -115,6 +115,7 @@ def test_who_plans_the_graph(keys, strong, second):
 def test_a_model_is_strong_by_its_size_or_else_its_family():
     strong = ["meta-llama/Llama-3.3-70B-Instruct", "Qwen3-235B-A22B", "gpt-5", "anthropic/claude-opus-4", "qwen3:32b"]
     small = ["ibm-granite/granite-3.3-8b-instruct", "SmolLM2-135M", "DeepSeek-R1-Distill-Qwen-1.5B", "local-model"]
+    strong, small = [*strong, "/models/1b/tales-70b/"], [*small, "/home/claude/70b/tales"]
     assert all(map(is_strong, strong)) and not any(map(is_strong, small))
 
 

@@ -7,6 +7,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.defaults import JUDGE_MODEL
 from branchwork_resources.models.language import WRITER_MODEL
 from sweepweave_assets.batch import Batch
+from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training
 from tests.tools.clients import models, tables
@@ -83,12 +84,16 @@ def test_a_laptop_has_a_second_judge_only_to_compare_with_the_teacher_and_a_smal
         ("criteria: Every scene has dialogue.", "batch"),
         ("forbid: ghosts", "batch"),
         ("scorer: tales", "batch"),
+        ("audience: children", "batch"),
+        ("premises: [{premise: A ferry sinks., audience: children}]", "batch"),
         ("language: French", "batch"),
         ("premises: [{premise: A ferry sinks., language: French}]", "batch"),
         ("{language: French, training: {scorer: quick}}", "quick"),
     ],
 )
 def test_a_laptop_uses_the_quick_scorer_unless_the_batch_asks_for_what_that_cannot_see(text, scorer):
+    configs = parse_spec(Batch, yaml.safe_load(text), source="mine.yaml").configs(tables, "mine")
+    tables[CONFIGS].replace("mine", [config.to_row() for config in configs])
     assert plan(text).scorer == scorer
 
 

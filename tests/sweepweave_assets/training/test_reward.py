@@ -60,13 +60,13 @@ def test_a_reply_is_read_after_the_story_that_leads_to_it(tasks):
 def test_openings_and_phrases_cost_across_groups_and_not_within_one():
     stock, plain = Wording(phrases=frozenset({("NAME", "eyes", "widen", "in")})), Wording(("owls", "call"))
     wordings = [Wording(("as", "you")), stock, plain, plain, Wording(("as", "you")), stock, Wording(), Wording()]
-    assert habit_costs("aaaabbbb", wordings) == [0.25, 0.25, 0, 0, 0.25, 0.25, 0, 0]
+    assert habit_costs("aaaabbbb", wordings) == [0.125, 0.125, 0, 0, 0.125, 0.125, 0, 0]
 
 
-def test_a_phrase_that_two_scenes_share_costs_both(tasks, scorer):
+def test_a_phrase_that_two_scenes_share_costs_both_a_part_of_their_score(tasks, scorer):
     pair, phrase = [tasks["scene_2"], tasks["scene_3"]], "Her eyes widen in alarm."
     replies = [Reply(f"Scene: {start} {phrase}") for start in ("Owls call.", "Salt spills.")]
-    assert [row["habit_cost"] for row in reward(scorer, pair, replies)] == [1, 1]
+    assert [row["habit_cost"] for row in reward(scorer, pair, replies)] == [0.5, 0.5]
     assert [row["habit_cost"] for row in reward(scorer, pair, [replies[0], Reply("Scene: Salt spills.")])] == [0, 0]
 
 

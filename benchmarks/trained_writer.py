@@ -1,18 +1,20 @@
 """What training achieved, by the blind labels of the evaluated worlds. docs/training.md has the method."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
 
 from benchmarks.labelling.data import LabelledWorld, load
-from benchmarks.scorer import auc, by_writer
+from benchmarks.scorer import auc
 from benchmarks.training.keep_worlds import LABELLED
 from branchwork_resources.models.client import Models
 from sweepweave_assets.scoring.learned import quick_scorer
 from sweepweave_assets.scoring.scorer import Scorer
+from sweepweave_assets.scoring.verdict import Verdict
+from sweepweave_assets.storyworld.facts import original_id
 
 WRITERS = ("base", "sft", "grpo", "teacher")
 DRAWS = 10_000
@@ -29,6 +31,16 @@ def shares(worlds: Sequence[LabelledWorld], label: str, premises: Sequence[str])
     drawn = np.random.default_rng(0).integers(len(premises), size=(DRAWS, len(premises)))
     hits, passages = counts[:, np.vstack([np.arange(len(premises)), drawn])].sum(axis=2)
     return hits / passages
+
+
+def by_step(worlds: Sequence[LabelledWorld], scores: Mapping[str, Verdict]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the scores of the passages that are not broken and of those that are, for each place in the story."""
+    found: defaultdict[tuple[str, bool], tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for world in worlds:
+        for name, item in world.labels.items():
+            place = "ending" if name.startswith("ending") else original_id(name).partition("_o")[0], "_o" in name
+            found[place][item["label"] == "broken"].append(scores[world.name].passages[name])
+    return [(np.array(others), np.array(broken)) for others, broken in found.values()]
 
 
 def premise_of(world: LabelledWorld) -> str:
@@ -51,7 +63,7 @@ def measure() -> list[dict]:
     broken = {writer: shares(own[writer], "broken", premises) for writer in WRITERS}
     with Scorer(None, learned=quick_scorer(Models())) as scorer:
         verdicts = {world.name: scorer.score_world(world.text) for world in labelled}
-    scores, rows = by_writer((world, verdicts[world.name].passages) for world in labelled), []
+    rows = []
     for writer in WRITERS:
         worlds = own[writer]
         rows += [
@@ -60,7 +72,7 @@ def measure() -> list[dict]:
             (f"{writer}: sound", "", ranged(shares(worlds, "ok", premises), ".0%")),
             (f"{writer}: would play again", "", f"{fmean(world.play_again or 0 for world in worlds):.1f}"),
             (f"{writer}: quick scorer's quality", "", f"{fmean(verdicts[w.name].quality for w in worlds):.2f}"),
-            (f"{writer}: quick scorer's AUC", "", auc([scores[writer]])),
+            (f"{writer}: quick scorer's AUC within a step", "", auc(by_step(worlds, verdicts))),
         ]
     for stage in ("sft", "grpo"):
         rows.append((f"{stage}: broken, as a multiple of base's", "0.5", ranged(broken[stage] / broken["base"], ".2f")))

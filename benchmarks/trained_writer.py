@@ -11,6 +11,7 @@ from benchmarks.labelling.data import LabelledWorld, load
 from benchmarks.scorer import auc
 from benchmarks.training.keep_worlds import LABELLED
 from branchwork_resources.models.client import Models
+from branchwork_resources.phrases import ranged
 from sweepweave_assets.scoring.learned import quick_scorer
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.scoring.verdict import Verdict
@@ -48,10 +49,9 @@ def premise_of(world: LabelledWorld) -> str:
     return world.name.removeprefix(f"{world.writer}-")
 
 
-def ranged(values: np.ndarray, style: str) -> str:
+def resampled(values: np.ndarray, style: str) -> str:
     """Format a measured value, which comes first, with the 95% interval of the resampled ones that follow it."""
-    low, high = np.percentile(values[1:], [2.5, 97.5])
-    return f"{values[0]:{style}} ({low:{style}} to {high:{style}})"
+    return ranged(values[0], np.percentile(values[1:], [2.5, 97.5]).tolist(), style)
 
 
 def measure() -> list[dict]:
@@ -68,14 +68,16 @@ def measure() -> list[dict]:
         worlds = own[writer]
         rows += [
             (f"{writer}: worlds; passages", "", f"{len(worlds)}; {sum(len(world.labels) for world in worlds)}"),
-            (f"{writer}: broken", "", ranged(broken[writer], ".0%")),
-            (f"{writer}: sound", "", ranged(shares(worlds, "ok", premises), ".0%")),
+            (f"{writer}: broken", "", resampled(broken[writer], ".0%")),
+            (f"{writer}: sound", "", resampled(shares(worlds, "ok", premises), ".0%")),
             (f"{writer}: would play again", "", f"{fmean(world.play_again or 0 for world in worlds):.1f}"),
             (f"{writer}: quick scorer's quality", "", f"{fmean(verdicts[w.name].quality for w in worlds):.2f}"),
             (f"{writer}: quick scorer's AUC within a step", "", auc(by_step(worlds, verdicts))),
         ]
     for stage in ("sft", "grpo"):
-        rows.append((f"{stage}: broken, as a multiple of base's", "0.5", ranged(broken[stage] / broken["base"], ".2f")))
+        rows.append(
+            (f"{stage}: broken, as a multiple of base's", "0.5", resampled(broken[stage] / broken["base"], ".2f"))
+        )
     for before, after in pairwise(WRITERS):
-        rows.append((f"{after} less {before}: broken", "", ranged(broken[after] - broken[before], "+.0%")))
+        rows.append((f"{after} less {before}: broken", "", resampled(broken[after] - broken[before], "+.0%")))
     return [{"what": what, "target": target, "measured": measured} for what, target, measured in rows]

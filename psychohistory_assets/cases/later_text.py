@@ -1,8 +1,9 @@
 """Find the text that may have been added to a dated note after the note's own date.
 
 The rule does not depend on recognising the ways in which people mark an update. Any mention of a later day counts as
-proof that its sentence, and all that follows it, was written on that day. Text under a label whose date cannot be read
-counts as written when its file was last saved.
+proof that its sentence, and all that follows it, was written on that day. Text that could be an addition, and has no
+readable date, counts as written when its file was last saved: a report under a label of any wording, a correction of
+struck-out words, and a sentence that looks back at the note.
 
 A later day is taken for a plan in three cases: it is after the file was last saved, its sentence plainly speaks of the
 future, or it is in the sentence that opens the note and its clause is not in the past tense. Any other wording is
@@ -31,7 +32,7 @@ _BEFORE_A_MONTH = re.compile(
 _BEFORE_A_YEAR = re.compile(r"\b(?:in|during|as of|early|mid|late)[ -]$", re.IGNORECASE)
 _UPDATE_WORD = (
     r"(?:update[ds]?|edit(?:ed|s)?|added|addendum|amended|revised|corrections?|follow[- ]?ups?|ps|postscript|later"
-    r"|outcomes?|(?:result|resolved)(?=[*_]*:)|post[- ]?mortem|(?:in )?hindsight)(?![a-z])"
+    r"|outcomes?|(?:result|resolved)(?=[*_]*:)|post[- ]?mortem|(?:in )?hindsight|check-in)(?![a-z])"
 )
 _UPDATE_LABEL = re.compile(
     rf"(?:^|[\[(])[\s*_>#]*(?:{_UPDATE_WORD}(?:[^:.\])]{{0,30}}[\])*_]*:|\s*[-–—,\]] | ?[(\d]|[*_]*[.!]| to add)"
@@ -43,6 +44,18 @@ _NUMBERED_LABEL = re.compile(
     r"\W{0,4}(?:[^\W\d]+[ ,(]+){0,4}\d(?:[\w./-]{3,}|[\w./-]*(?:[ ,]+[\w.]+){1,3})\)? ?[:：|](?!\d)"
 )
 """A label that could hold a date in any language or notation, such as "Nachtrag 3. Mai:" or "UPD 11.08:"."""
+_ANY_LABEL = re.compile(r"(?:^|[\[(])[\s*_>-]*(?:[\w'’/-]+,? ){0,3}[\w'’/-]+[*_]*[:：][*_]* ")
+_QUOTED = re.compile(r'["“][^"”]*["”]')
+_HINDSIGHT = re.compile(
+    r"~~|\b(?:(?:days?|w(?:ee)?ks?|fortnight|mo(?:nth)?s?|quarters?|seasons?|y(?:ea)?rs?)"
+    r" (?:later|on(?=[,:)\]]| [-–—]))"
+    r"|(?:since|after) (?:I |we )?(?:writing|wrote|the above|this (?:note|entry|was written))|writing this"
+    r"|(?:coming|came|circling|looking|checking) back|re-?reading|revisit\w* this|hindsight|retrospect|turn(?:ed|s) out"
+    r"|in the (?:end|event)(?! of| that)|ended up|as it happened|sure enough|(?:we|I) now know|future me|after the fact"
+    r"|fast[- ]forward|spoiler|aged (?:well|badly|poorly)|(?:I|this|the above) was (?:wrong|right))\b",
+    re.IGNORECASE,
+)
+"""Struck-out words, or a phrase with which a writer looks back from a later day."""
 _COLON = re.compile(r"(?:,? (?:at )?\d\d?[:.]\d\d\w*)?[\])*_ ]*(?::|[-–—|] )")
 _FUTURE = re.compile(
     r"\b(?:will|won['’]t|\w+['’]ll|shall|would|(?-i:may)|might|could|should|must|ahead of|upcoming|next|resolves?"
@@ -91,16 +104,17 @@ def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = F
     The text claims to be from the day `written`, and was last changed on the day `saved` or before. If it
     `follows_text` of the same note, then its first sentence may be an update like any other.
     """
-    if not _MENTION.search(text) and not re.search(rf"{_UPDATE_WORD}|p\.s\.|[:：|]", text, re.IGNORECASE):
+    signs = rf"{_MENTION.pattern}|{_HINDSIGHT.pattern}|{_UPDATE_WORD}|p\.s\.|[:：|]"
+    if not re.search(signs, text, re.IGNORECASE):
         return [(written, text)]
     found: list[tuple[date, str]] = []
     day, paragraphs = written, list(_paragraphs(text))
     for paragraph in paragraphs:
         start = len(found)
-        for sentence, is_labelled in paragraph:
+        for sentence, may_be_added in paragraph:
             is_first = not (found or follows_text)
-            original = _opening_words(text) if is_first and not is_labelled else ""
-            earliest = _earliest_day(sentence, written, saved, original, may_be_update=is_labelled and not is_first)
+            original = _opening_words(text) if is_first and not may_be_added else ""
+            earliest = _earliest_day(sentence, written, saved, original, may_be_update=may_be_added and not is_first)
             before, day = day, max(day, earliest)
             found.append((day, sentence))
         # A date with nothing after it, such as "(Added 12 May)", dates the text before it.
@@ -131,19 +145,26 @@ def is_update_label(heading: str) -> bool:
 
 
 def _paragraphs(text: str) -> Iterator[list[tuple[str, bool]]]:
-    """Yield each paragraph's sentences, each with whether it has a label that could mark an update.
+    """Yield each paragraph's sentences, each with whether its form suggests that it was added later.
 
     Wrapped lines are joined, but a line that opens with a label starts a sentence.
     """
     for paragraph in re.split(r"\n\s*\n", _LABEL_LINE.sub(r"\n\g<0>:", text)):
-        joined = re.sub(r"\n(?![>@]|[^a-z\s][^\n]{0,60}(?:[:：|] | [-–—] ))", " ", paragraph)
+        joined = re.sub(r"\n(?![>@]|(?:[^a-z\s][^\n]{0,60}|\w+)(?:[:：|] | [-–—] ))", " ", paragraph)
         found = [
-            (sentence, bool(_UPDATE_LABEL.search(sentence) or _NUMBERED_LABEL.match(joined, start)))
+            (sentence, _may_be_an_addition(sentence) or bool(_NUMBERED_LABEL.match(joined, start)))
             for start, end in sentence_spans(joined)
             if (sentence := joined[start:end].strip())
         ]
         if found:
             yield found
+
+
+def _may_be_an_addition(sentence: str) -> bool:
+    """Return whether a sentence is labelled as an update, looks back, or reports the past under any label at all."""
+    label = _ANY_LABEL.search(sentence)
+    reports_under_label = label and _PAST_VERB.search(sentence, label.end()) and not _PAST.search(label[0])
+    return bool(_UPDATE_LABEL.search(sentence) or _HINDSIGHT.search(_QUOTED.sub("", sentence)) or reports_under_label)
 
 
 def _opening_words(text: str) -> str:
@@ -189,7 +210,9 @@ def _is_label(mention: re.Match[str]) -> bool:
 
 
 def _is_only_a_date(sentence: str) -> bool:
-    """Return whether a sentence ends in a date, with at most three words before it."""
+    """Return whether a sentence is a date with at most three words before it, or a stamp such as "Last edited"."""
+    if re.match(r"\W*last (?:edited|updated|modified|changed|saved|revised)\b", sentence, re.IGNORECASE):
+        return True
     *before, last = re.findall(r"\w+|:", _MENTION.sub(" DATE ", sentence)) or [""]
     return last == "DATE" and len(before) <= 3
 

@@ -70,6 +70,14 @@ def known(tmp_path):
         "Resolved: the mayor quits.",
         "Update. The mayor quits.",
         "Updated to add that the mayor quits.",
+        "edit: yep, the mayor quits.",
+        "Three weeks on: the mayor quits.",
+        "Coming back to this a month later, the mayor quits.",
+        "As it turned out, the mayor quits.",
+        "Since writing this, the mayor quits.",
+        "Verdict: the mayor resigned.",
+        "(Jan '25: the mayor resigned.)",
+        "She will ~~stay~~ quit.",
     ],
 )
 def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
@@ -83,6 +91,7 @@ def test_later_text_is_withheld_with_all_that_follows_it(known, gap, update):
         "The audit goes on.\n\nThe mayor quits. (Added 12 Dec)",
         "The audit goes on.\n\nThe mayor quits.\nM. Hart\n15 December 2024",
         "The mayor quits.\n\nLast updated 12 December 2024",
+        "The mayor quits.\nThe audit goes on.\nLast edited by Colin on Dec 12, 2024 at 4:12 PM",
         "---\nupdated: 2024-12-12\ndate: 2024-10-26\n---\nThe mayor quits.",
         "The audit goes on\nshe quits 12 December",
         "The mayor quits -- TM, 12 December",
@@ -146,6 +155,8 @@ def test_a_plan_or_a_look_back_is_kept(known, plan):
         "The court gave her a deadline of 12 December.",
         "The dispute will be resolved on 12 December.",
         "Editorial: she should go.",
+        "Risk: the council is split.",
+        'Her aide said, "In hindsight we were slow."',
     ],
 )
 def test_a_plan_is_kept_after_other_text(known, plan):

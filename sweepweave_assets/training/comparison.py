@@ -149,8 +149,8 @@ def judge_agrees(comparison: Mapping[str, Figures]) -> Finding | None:
     change = ranged(pairs["quality_change"], pairs["quality_change_interval"], "+.3f")
     wins = ranged(pairs["judge_wins"], pairs["judge_wins_interval"], ".0%")
     said = (
-        f"Quality moved by {change} from the base model's, and the judge prefers the checkpoint in {wins} "
-        f"of {pairs['judge_pairs']:,} pairs"
+        f"By the scorer, quality moved by {change} from the base model's. The second judge prefers the checkpoint in "
+        f"{wins} of {pairs['judge_pairs']:,} pairs"
     )
     advice = "; it may have learnt to please the scorer, so read its worlds in the report before you use it."
     return Finding("judge_agrees", passed, f"{said}{'.' if passed else advice}")

@@ -29,7 +29,8 @@ def test_each_writers_passages_stand_side_by_side_as_text_and_can_be_kept(tmp_pa
     page = write_training_report(tables, "b", 5.0).read_text()
     _, base, sft, grpo, teacher = page.split("Its result</th>")[1].split("</tr>")[0].split("<td")
     assert "As you &lt;script&gt;" in grpo and base.strip() == teacher.strip() != sft.strip()
-    assert "may have learnt to please the scorer" in page and "It closed 80% of the gap." in page
+    assert "may have learnt to please the scorer" in page
+    assert "By the scorer's own measure, it made up 80% of the teacher's lead." in page
 
     runpy.run_path(ROOT / "benchmarks" / "training" / "keep_worlds.py")["keep_worlds"]("b", tmp_path / "kept.xz")
     kept = [json.loads(line) for line in lzma.decompress((tmp_path / "kept.xz").read_bytes()).splitlines()]

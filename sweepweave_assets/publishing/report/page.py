@@ -3,13 +3,14 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from branchwork_resources.digest import digest
 from branchwork_resources.web import templates
@@ -38,12 +39,17 @@ def _filled(template: str, script: str, **context: Any) -> str:
     return _environment().get_template(template).render(script=Markup(script), script_hash=script_hash, **context)
 
 
+def _code_spans(message: str) -> Markup:
+    """Return a message as HTML, with whatever is between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     """Return the Jinja environment for the pages' templates."""
     environment = templates(TEMPLATES)
     environment.policies |= {"json.dumps_function": compact_json, "json.dumps_kwargs": {}}
-    environment.filters |= {"whole": "{:,}".format, "percent": "{:.0%}".format}
+    environment.filters |= {"whole": "{:,}".format, "percent": "{:.0%}".format, "code_spans": _code_spans}
     return environment
 
 

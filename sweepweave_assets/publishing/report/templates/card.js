@@ -12,8 +12,11 @@ function size({ story, mean_choices }, readingAge) {
   return element("span.muted.small", figures.filter(Boolean).join(", "));
 }
 
+// Messages are written for a terminal too, and put commands and keys between backticks.
+const withCode = (message) => message.split(/`([^`]+)`/).map((part, place) => (place % 2 ? element("code", part) : part));
+
 function folded(summary, lines, open) {
-  const list = element("ul", lines.map((line) => words("li", line)));
+  const list = element("ul", lines.map((line) => words("li", withCode(line))));
   return Object.assign(element("details", element("summary", summary), list), { open });
 }
 

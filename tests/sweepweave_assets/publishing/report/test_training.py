@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sweepweave_assets.publishing.report.curves import training_curves
 from sweepweave_assets.publishing.report.training import write_training_report
+from sweepweave_assets.scoring.scorer import NO_JUDGE
 from sweepweave_assets.storyworld import world_from
 from sweepweave_assets.storyworld.passages import Passages
 from sweepweave_assets.training.diversity import diversity
@@ -36,6 +37,14 @@ def test_each_writers_passages_stand_side_by_side_as_text_and_can_be_kept(tmp_pa
     kept = [json.loads(line) for line in lzma.decompress((tmp_path / "kept.xz").read_bytes()).splitlines()]
     assert [row["writer"] for row in kept] == ["base", "sft", "grpo"] * 4
     assert kept[2] == {"writer": "grpo", "config_id": kept[0]["config_id"], "world": json.dumps(habit)}
+
+
+def test_the_notices_name_the_quick_scorer_and_set_their_keys_as_code():
+    store_evaluation("b", {"base": [0.2] * 2, "sft": [0.6] * 2, "teacher": [0.7] * 2})
+    tables[EVALUATIONS].replace("b", [row | {"rubric": f"r-{NO_JUDGE}-1"} for row in tables[EVALUATIONS].rows("b")])
+    shown = write_training_report(tables, "b", 5.0).read_text().split("<main")[1].split("</main>")[0]
+    assert "<code>training.judge</code>" in shown and "<code>training.scorer: batch</code>" in shown
+    assert "`" not in shown and "By the quick scorer's own measure, it made up 80%" in shown
 
 
 def test_an_evaluation_without_quality_has_its_curves_and_its_scores(cli):

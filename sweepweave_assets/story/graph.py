@@ -56,7 +56,10 @@ class Graph(_Planned):
 
 def is_strong(model: str) -> bool:
     """Guess from a model's name whether it is large enough to plan a graph. An unknown name counts as small."""
-    model = model.rstrip("/").rpartition("/")[2] if model.startswith("/") else model  # Its folders say nothing of it.
+    if model.startswith(("/", ".", "~")):
+        # The folders above a model say nothing of it, except the one that Hugging Face's cache names after it.
+        *folders, name = model.rstrip("/").split("/")
+        model = " ".join([*(folder for folder in folders if folder.startswith("models--")), name])
     sizes = [float(size) for size in re.findall(r"(?<![a-z\d.])(\d+(?:\.\d+)?)b\b", model.lower().replace("_", "-"))]
     return max(sizes) >= STRONG_SIZE if sizes else bool(_STRONG_FAMILIES.search(model.lower()))
 

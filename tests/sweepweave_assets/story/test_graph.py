@@ -116,6 +116,8 @@ def test_a_model_is_strong_by_its_size_or_else_its_family():
     strong = ["meta-llama/Llama-3.3-70B-Instruct", "Qwen3-235B-A22B", "gpt-5", "anthropic/claude-opus-4", "qwen3:32b"]
     small = ["ibm-granite/granite-3.3-8b-instruct", "SmolLM2-135M", "DeepSeek-R1-Distill-Qwen-1.5B", "local-model"]
     strong, small = [*strong, "/models/1b/tales-70b/"], [*small, "/home/claude/70b/tales"]
+    strong += ["/cache/hub/models--org--Name-70B/snapshots/abc", "~/hub/models--deepseek-ai--DeepSeek-V3/snapshots/1"]
+    small += ["/70b/hub/models--org--Name-8B/snapshots/abc", "./70b/tales"]
     assert all(map(is_strong, strong)) and not any(map(is_strong, small))
 
 

@@ -10,7 +10,7 @@ from branchwork_resources.digest import derive_seed
 from branchwork_resources.models.language import LanguageModel, Reply, Request, Sampling
 from branchwork_resources.models.replies import Answer, ReplyCache, Window, reply_key
 from branchwork_resources.progress import Progress, log, written_tokens
-from branchwork_resources.training.checkpoint import RECORD, Checkpoint
+from branchwork_resources.training.checkpoint import RECORD, Checkpoint, data_in_name
 from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.configs import Config
 from sweepweave_assets.generation.appraisal import Appraisal, appraise
@@ -38,8 +38,8 @@ class Author:
 
     @property
     def is_trained(self) -> bool:
-        """Whether the writer is a checkpoint. A server shows that only by the name that a merged model's card gives."""
-        return bool(self.weights) or self.model.name.startswith("branchwork-")
+        """Whether the writer is a checkpoint."""
+        return bool(self.weights or self._training_data)
 
     @property
     def is_strong(self) -> bool:
@@ -47,20 +47,20 @@ class Author:
 
         A checkpoint must be asked in the way that it was trained, so it gets them only if its teacher did.
         """
-        if not self.is_trained:
-            return is_strong(self.model.name)
-        return self._training_data.get("strong_prompts", self.model.name.removesuffix(":latest").endswith(".strong"))
+        return self._training_data.get("strong_prompts", False) if self.is_trained else is_strong(self.model.name)
 
     @property
     def is_outdated(self) -> bool:
         """Whether this is one of our checkpoints, and was trained on the steps of an earlier release."""
-        return bool(self._training_data) and self._training_data.get("steps_format", 1) < STEPS_FORMAT
+        return self._training_data.get("steps_format", STEPS_FORMAT) < STEPS_FORMAT
 
     @cached_property
     def _training_data(self) -> dict[str, Any]:
-        """What a checkpoint's record says of the data that it was trained on. Another model has no record."""
-        folder = Path(self.adapter or self.model.name)
-        return Checkpoint.read(folder).data if (folder / RECORD).is_file() else {}
+        """What a checkpoint's record, or else the name that it is served under, says of its training data."""
+        folder = Path(self.adapter or self.model.name).expanduser()
+        if (folder / RECORD).is_file():
+            return {"steps_format": 1} | Checkpoint.read(folder).data
+        return data_in_name(self.model.name)
 
     def key(self, request: Request) -> str:
         """Return the key under which this writer's reply to a request is saved in the journal."""

@@ -1,6 +1,8 @@
 """A finished checkpoint: a standard PEFT or transformers folder, with a record and a model card."""
 
 import json
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,6 +15,23 @@ from branchwork_resources.models.pretrained import folder_digest
 RECORD = "training.json"
 FORMAT_VERSION = 1
 Stage = Literal["sft", "grpo"]
+
+
+def served_name(folder_name: str, data: Mapping[str, Any]) -> str:
+    """Return the name to serve a merged checkpoint under, given the `data` of its record.
+
+    A server shows nothing of a model but its name, so the name says that it was trained, and on which prompts.
+    """
+    slug = re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer"
+    return f"branchwork-{slug}{'.strong' if data.get('strong_prompts') else ''}"
+
+
+def data_in_name(name: str) -> dict[str, Any]:
+    """Return what a `served_name` says of a checkpoint's `data`, or nothing for any other name.
+
+    Ollama adds a tag to the name, such as `:latest`.
+    """
+    return {"strong_prompts": name.partition(":")[0].endswith(".strong")} if name.startswith("branchwork-") else {}
 
 
 class Checkpoint(BaseModel):

@@ -17,7 +17,7 @@ from branchwork_resources.models.language.adapters import Weights, read_lora
 from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import Pretrained, folder_digest, locate
 from branchwork_resources.training import serving_files
-from branchwork_resources.training.checkpoint import RECORD, Checkpoint
+from branchwork_resources.training.checkpoint import RECORD, Checkpoint, served_name
 
 _INDEX = "model.safetensors.index.json"
 _GRANITE_FACTORS = ("embedding_multiplier", "residual_multiplier", "attention_multiplier", "logits_scaling")
@@ -44,8 +44,7 @@ def merge(model: str, revision: str | None, adapter: str | None, target: Path) -
         if trained:
             trained.model_copy(update={"digest": folder_digest(folder), "whole_model": True}).write(folder)
         name, data = (trained.base_model, trained.data) if trained else (base.name, {})
-        strong = data.get("strong_prompts", False)
-        serving_files.write(folder, Vocabulary.of(base), name, target.name, strong_prompts=strong)
+        serving_files.write(folder, Vocabulary.of(base), name, target.name, served_name(target.name, data))
         folder.replace(target)
     return target
 

@@ -1,7 +1,6 @@
 """The files that say how to serve a merged model: Ollama's Modelfile, and the model card's section on use."""
 
 import json
-import re
 import shlex
 from pathlib import Path
 
@@ -39,10 +38,10 @@ To write with it in process, put `checkpoint: PATH` in a batch file.
 """
 
 
-def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str, *, strong_prompts: bool) -> None:
+def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str, name: str) -> None:
     """Write a merged model's Ollama Modelfile, and add instructions for serving it to its model card.
 
-    Branchwork prompts a served checkpoint as it was trained, and knows how only from the name that the card gives it.
+    `folder_name` is what the folder will be called, and `name` is the name to serve the model under.
     """
     stop = json.dumps(vocabulary.tokenizer.decode([vocabulary.end]), ensure_ascii=False)
     modelfile = f'FROM .\nTEMPLATE """{ollama_template(vocabulary)}"""\nPARAMETER stop {stop}\n'
@@ -50,13 +49,12 @@ def write(folder: Path, vocabulary: Vocabulary, base: str, folder_name: str, *, 
     card, licence = folder / "README.md", licence_of(base)
     front = yaml.safe_dump({"base_model": base, "library_name": "transformers", "pipeline_tag": "text-generation"})
     start = card.read_text(encoding="utf-8") if card.exists() else f"---\n{front}---\n\n# {folder_name}\n"
-    slug = re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-") or "writer"
     use = _USE.format(
         base=base,
         terms=f"That model's licence is {licence}." if licence else "That model's licence applies to them.",
         folder=shlex.quote(f"./{folder_name}"),
         modelfile=shlex.quote(f"./{folder_name}/Modelfile"),
-        name=f"branchwork-{slug}{'.strong' * strong_prompts}",
+        name=name,
     )
     card.write_text(start + use, encoding="utf-8")
 

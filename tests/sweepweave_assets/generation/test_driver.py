@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from branchwork_resources.models.language import Sampling
+from branchwork_resources.training.checkpoint import served_name
 from sweepweave_assets.generation.driver import Author
 from sweepweave_assets.generation.modes import step_request
 from sweepweave_assets.story import Draft
@@ -17,7 +18,8 @@ def test_a_merged_checkpoint_on_a_server_is_prompted_as_it_was_trained(name, is_
     assert has_example == writer.is_strong == is_untrained
 
 
-@pytest.mark.parametrize("name", ["branchwork-tales.strong", "branchwork-tales.strong:latest"])
-def test_a_served_student_of_a_strong_teacher_gets_its_teachers_prompts(name):
-    assert Author(SimpleNamespace(name=name)).is_strong
-    assert not Author(SimpleNamespace(name=name.replace(".", "-"))).is_strong
+@pytest.mark.parametrize("tag", ["", ":latest", ":q4"])
+@pytest.mark.parametrize("strong", [False, True])
+def test_a_served_student_of_a_strong_teacher_gets_its_teachers_prompts(tag, strong):
+    writer = Author(SimpleNamespace(name=served_name("Tales.strong", {"strong_prompts": strong}) + tag))
+    assert (writer.is_trained, writer.is_strong, writer.is_outdated) == (True, strong, False)

@@ -50,6 +50,8 @@ def test_a_checkpoint_is_prompted_as_its_teacher_was_whatever_its_own_size(stron
     checkpoint = trained("weights", strong_prompts=taught)
     for name in ("maker/base-1b", "maker/base-70b"):
         assert Author(SimpleNamespace(name=name), checkpoint.adapter, checkpoint.digest).is_strong is strong
+    given_as_a_model = Author(SimpleNamespace(name=str(checkpoint.folder)))
+    assert (given_as_a_model.is_trained, given_as_a_model.is_strong) == (True, strong)
 
 
 def test_a_stored_reference_outlasts_retraining():

@@ -33,8 +33,19 @@ export BRANCHWORK_MODEL_URL=http://127.0.0.1:11434/v1 BRANCHWORK_MODEL={name}
 If Ollama does not know the architecture, convert the folder with llama.cpp's `convert_hf_to_gguf.py`, and name the
 result after `FROM` in the Modelfile.
 
-A trained model should not judge its own work, so with either server also set `BRANCHWORK_JUDGE_URL` to another model's.
-To write with it in process, put `checkpoint: PATH` in a batch file.
+Then ask it for a story, and play that:
+
+```sh
+branchwork write "A lighthouse keeper hides a stowaway" -o keeper.json
+branchwork play keeper.json
+```
+
+It writes a story in steps, with one request for each. To send those from your own tools, see the prompts and replies
+that `branchwork export BATCH --to chats --format sft --only step` writes.
+
+A trained model should not judge its own work, so to run a batch with either server, also set `BRANCHWORK_JUDGE_URL` to
+another model's. With no server, add `--checkpoint {folder}` to `branchwork write`, or put `checkpoint: PATH` in a
+batch file.
 """
 
 

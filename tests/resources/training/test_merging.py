@@ -44,7 +44,8 @@ def test_the_merged_model_is_a_llama_that_computes_what_the_adapter_did(cli, tmp
     assert torch.allclose(whole(tokens).logits, expected, atol=1e-3)
 
     name = {"llama": "branchwork-my-writer", "granite": "branchwork-my-writer.strong"}[kind]
-    assert f"ollama create {name} -f './my writer/Modelfile'" in (merged / "README.md").read_text()
+    card = (merged / "README.md").read_text()
+    assert f"ollama create {name} -f './my writer/Modelfile'" in card and '\nbranchwork write "' in card
     assert Checkpoint.read(merged).verified().whole_model
     served = Settings(model_url="http://127.0.0.1:1/v1", judge_url=None, judge_model=None)
     assert choose_judge(served, str(merged))[1] == base.name

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from sweepweave_assets.scoring.wording import language_of
 from sweepweave_assets.storyworld import World
 from sweepweave_assets.storyworld.facts import original_id
 from sweepweave_assets.storyworld.model import Encounter, Reaction
@@ -32,7 +33,16 @@ def reading_age(texts: Iterable[str]) -> float | None:
 
 def reading_age_of(world: World) -> float | None:
     """Return the reading age of a world's passages, or None if the world is not in English."""
-    if not str(world.document.get("language") or "en").lower().startswith("en"):
-        return None
+    return reading_age(_passages(world)) if is_english(world) else None
+
+
+def is_english(world: World) -> bool:
+    """Return whether a world is in English, going by its prose if its file names no language."""
+    language = world.document.get("language") or language_of(" ".join(_passages(world))[:5000])
+    return str(language).lower().startswith("en")
+
+
+def _passages(world: World) -> list[str]:
+    """Return the text of a world's scenes and reactions, without their clones."""
     parts: list[Encounter | Reaction] = [*world.encounters, *world.reactions]
-    return reading_age(readable(part.text) for part in parts if original_id(part.id) == part.id)
+    return [readable(part.text) for part in parts if original_id(part.id) == part.id]

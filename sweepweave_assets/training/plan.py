@@ -19,12 +19,14 @@ from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.finished import finished
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.batch.training import PRESETS, Training
-from sweepweave_assets.corpus import CORPUS
+from sweepweave_assets.corpus import CORPUS, accepted_worlds
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
+from sweepweave_assets.publishing.reading_age import is_english
 from sweepweave_assets.scoring.learned import quick_scorer
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.scoring.stage import batch_scorer
+from sweepweave_assets.scoring.stories import world_in
 from sweepweave_assets.training.checkpoints import Weights, ancestry, resolve
 
 JUDGES = ("Qwen/Qwen3-8B", JUDGE_MODEL)
@@ -49,7 +51,7 @@ def plan_training(tables: Tables, models: Models, batch_id: str, batch: Batch) -
     sampling = draft_sampling(batch.sampling) if batch.mode == "draft" else batch.sampling
     warmth = {name: value for name in ("temperature", "top_p") if (value := getattr(sampling, name))}
     batches = asked.batches or _with_earlier(tables, batch_id, batch)
-    if _needs_own_scorer(tables, batch, batches):
+    if preset.get("scorer") == "quick" and _needs_own_scorer(tables, batch, batches):
         preset = preset | {"scorer": "batch"}
     plan = asked.over(preset | {"grpo": warmth | preset.get("grpo", {})})
     if plan.evaluate_teacher:
@@ -62,7 +64,11 @@ def _needs_own_scorer(tables: Tables, batch: Batch, batches: Sequence[str]) -> b
     """Return whether a batch asks for something that the quick scorer cannot see, such as `criteria` or French."""
     language, audience = (pl.col("brief").str.json_path_match(f"$.{key}") for key in ("language", "audience"))
     unusual = tables[CONFIGS].scan(batches).filter((language != "en") | (audience == "children")).head(1).collect()
-    return bool(batch.criteria or batch.forbid or batch.scorer or batch.audience == "children" or unusual.height)
+    if batch.criteria or batch.forbid or batch.scorer or batch.audience == "children" or unusual.height:
+        return True
+    # An imported world has no config to name its language, so its prose is read.
+    imported = accepted_worlds(tables, [name for name in batches if not tables[CONFIGS].count(name)], ["world"])
+    return not all(is_english(world) for row in imported if (world := world_in(row["world"])))
 
 
 def training_scorer(tables: Tables, models: Models, batch: Batch) -> AbstractContextManager[Scorer]:

@@ -10,6 +10,8 @@ from sweepweave_assets.batch import Batch
 from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training
+from tests.ferry import ferry
+from tests.sweepweave_assets.publishing.test_reading_age import ferry_in_french
 from tests.tools.clients import models, tables
 from tests.tools.stored_batch import judged, store_batch
 
@@ -95,6 +97,12 @@ def test_a_laptop_uses_the_quick_scorer_unless_the_batch_asks_for_what_that_cann
     configs = parse_spec(Batch, yaml.safe_load(text), source="mine.yaml").configs(tables, "mine")
     tables[CONFIGS].replace("mine", [config.to_row() for config in configs])
     assert plan(text).scorer == scorer
+
+
+@pytest.mark.parametrize(("world", "scorer"), [(ferry, "quick"), (ferry_in_french, "batch")])
+def test_an_imported_worlds_language_is_told_from_its_prose(world, scorer):
+    store_batch("mine", [judged("Ferry", world=world(), config=None, mode="import")])
+    assert plan("size: 4").scorer == scorer
 
 
 def test_a_missing_teacher_is_named_before_any_training():

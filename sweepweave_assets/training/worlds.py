@@ -1,7 +1,9 @@
 """The accepted worlds that a training run reads, divided into those it learns from and those it holds out."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import polars as pl
@@ -98,7 +100,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
 
 
 def _accepted(tables: Tables, batches: Sequence[str]) -> list[Accepted]:
-    """List the batches' accepted worlds, shuffled in a fixed order that keeps those of one subject together."""
+    """List the batches' accepted worlds in a fixed random order, which takes one of each subject in turn."""
     configs = (Config.from_row(row) for batch_id in batches for row in tables[CONFIGS].rows(batch_id))
     ideas = {config.config_id: idea_of(config.brief) for config in configs}
     if len(set(ideas.values())) < 2:  # A batch that tells one story can hold out only other tellings of it.
@@ -107,7 +109,9 @@ def _accepted(tables: Tables, batches: Sequence[str]) -> list[Accepted]:
     for row in accepted_worlds(tables, batches, ["batch_id", "world_id", "config_id", "digest"]):
         config_id = row.pop("config_id")
         worlds.append(Accepted(subject=ideas.get(config_id) or config_id or row["digest"], **row))
-    return sorted(worlds, key=lambda world: (digest(world.subject), world.world_id))
+    worlds.sort(key=lambda world: (digest(world.subject), world.world_id))
+    turns = defaultdict[str, Iterator[int]](count)
+    return sorted(worlds, key=lambda world: next(turns[world.subject]))
 
 
 def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Written]:

@@ -48,6 +48,13 @@ def test_evaluation_uses_an_exports_validation_premises_and_never_its_test_ones(
     assert {row["world_id"] for row in tables[CORPUS].rows("b") if row["config_id"] in asked} == exported["validation"]
 
 
+def test_a_sample_of_a_sheets_worlds_is_spread_over_its_premises():
+    stored(premises=[f"Otter number {n} loses a boat" for n in range(6)], size=24)
+    few, every = (split_worlds(tables, Training(**TRAINING, max_worlds=most)) for most in (6, None))
+    assert len({world.subject for world in few.training + few.held_out}) == 6
+    assert len({world.subject for world in every.training[:4]}) == 4
+
+
 def test_a_batch_that_tells_one_story_is_evaluated_on_others():
     batch, learnt = stored(premise="An otter loses a boat", style={"person": "first"})
     configs = unseen_configs(tables, "b", batch, ["b"])

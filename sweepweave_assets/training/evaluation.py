@@ -76,15 +76,18 @@ def run_evaluation(
 def unseen_configs(tables: Tables, batch_id: str, batch: Batch, trained_on: list[str]) -> list[Config]:
     """Return configs that share no premise, outline or config with the worlds that were trained on.
 
-    A batch with many premises is evaluated on its held-out ones, but not on any that an export keeps for a test. A
-    batch that tells one story has none to hold out, so its writer is asked for stories from the built-in themes.
+    A batch with many premises is evaluated on its held-out ones: first those of an export's validation split, and never
+    those of its test split. A batch that tells one story has none to hold out, so its writer is asked for stories from
+    the built-in themes.
     """
     seen = {row["config_id"]: Config.from_row(row) for name in trained_on for row in tables[CONFIGS].rows(name)}
     ideas = {config_id: idea_of(config.brief) for config_id, config in seen.items()}
     count, size = batch.training.evaluation_worlds, batch.training.evaluation_encounters
     if any(ideas.values()):
-        used = {world.subject for world in split_worlds(tables, batch.training).training} | ideas_kept_for_test(tables)
+        split = split_worlds(tables, batch.training)
+        used = {world.subject for world in split.training} | ideas_kept_for_test(tables)
         unused = [seen[config_id] for config_id, idea in sorted(ideas.items()) if idea and idea not in used]
+        unused.sort(key=lambda config: ideas[config.config_id] not in split.validation)
         if len(set(ideas.values())) > 1 and len(configs := _resized(unused, size)) >= 2:
             return configs[:count]
         own_story = {"premise", "premises", "outline", "cast", "themes", "settings", "prompts"}

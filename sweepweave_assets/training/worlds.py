@@ -55,10 +55,14 @@ class Written:
 
 @dataclass(frozen=True)
 class Split:
-    """The worlds to learn from and those held out. Each list is shuffled, so its first worlds are a fair sample."""
+    """The worlds to learn from and those held out. Each list is shuffled, so its first worlds are a fair sample.
+
+    `validation` has the subjects that an export has put in its validation split.
+    """
 
     training: list[Accepted]
     held_out: list[Accepted]
+    validation: frozenset[str]
 
     def provenance(self, tables: Tables) -> dict[str, Any]:
         """Describe the training data for a checkpoint's card: its batches, its size and the held-out worlds."""
@@ -96,7 +100,7 @@ def split_worlds(tables: Tables, plan: Training) -> Split:
     wanted = min(max(round(plan.held_out * len(subjects)), 1), len(subjects) - 1)
     held = set((list(validation) or subjects[:wanted])[:MOST_HELD_OUT])
     held_out = [world for world in (worlds if validation else usable) if world.subject in held]
-    return Split([world for world in usable if world.subject not in held], held_out)
+    return Split([world for world in usable if world.subject not in held], held_out, frozenset(validation))
 
 
 def _accepted(tables: Tables, batches: Sequence[str]) -> list[Accepted]:

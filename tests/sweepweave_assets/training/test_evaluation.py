@@ -41,11 +41,14 @@ def test_outlines_are_held_out_too_and_evaluation_worlds_are_made_smaller():
     assert not learnt & {idea_of(config.brief) for config in configs}
 
 
-def test_evaluation_uses_an_exports_validation_premises_and_never_its_test_ones():
-    batch, _ = stored(premises=[f"Otter number {n} loses a boat" for n in range(6)])
+@pytest.mark.parametrize("limits", [{}, {"max_worlds": 2, "evaluation_worlds": 2}])
+def test_evaluation_uses_an_exports_validation_premises_and_never_its_test_ones(limits):
+    batch, _ = stored(premises=[f"Otter number {n} loses a boat" for n in range(6)], training=TRAINING | limits)
     exported = assign_splits(tables, ["b"], Shares.parse("60/20/20")).world_ids
     asked = {config.config_id for config in unseen_configs(tables, "b", batch, ["b"])}
-    assert {row["world_id"] for row in tables[CORPUS].rows("b") if row["config_id"] in asked} == exported["validation"]
+    evaluated = {row["world_id"] for row in tables[CORPUS].rows("b") if row["config_id"] in asked}
+    assert evaluated <= exported["validation"]
+    assert len(evaluated) == min(len(exported["validation"]), batch.training.evaluation_worlds)
 
 
 def test_a_sample_of_a_sheets_worlds_is_spread_over_its_premises():

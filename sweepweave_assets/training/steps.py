@@ -12,7 +12,6 @@ from branchwork_resources.models.language import Request, Sampling
 from branchwork_resources.storage.tables import Tables
 from branchwork_resources.training import Example
 from sweepweave_assets.generation.modes import JsonMode, draft_sampling, step_request
-from sweepweave_assets.generation.whole_file import whole_file_messages
 from sweepweave_assets.story import Step
 from sweepweave_assets.story.planning import GRAPH, OUTLINE, PREMISE
 from sweepweave_assets.storyworld import parse_json
@@ -62,7 +61,9 @@ def steps_of(world: Written, sampling: Mapping[str, Any] | None = None) -> list[
     `sampling` is the batch file's, since a server may have cut down what the teacher used.
     """
     if world.lessons is None:
-        request = Request(whole_file_messages(world.config, world.background), Sampling(**sampling or {}))
+        request = Request(
+            JsonMode(world.config, world.background, rules=world.rules).opening(), Sampling(**sampling or {})
+        )
         compact = json.dumps(parse_json(world.text), ensure_ascii=False, separators=(",", ":"))
         return [WorldStep(world, JsonMode.STEP, None, request, compact)]
     asked, names = draft_sampling(Sampling(**sampling or {})), [lesson.id for lesson in world.lessons]

@@ -11,7 +11,9 @@ import polars as pl
 from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.storage.tables import Tables
+from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.reviews import review_states
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 from sweepweave_assets.batch.training import Training
 from sweepweave_assets.configs import Config
@@ -48,6 +50,7 @@ class Written:
     accepted: Accepted
     config: Config
     background: str
+    rules: Rules
     lessons: list[Lesson] | None
     text: str
     flawed: frozenset[str]
@@ -128,7 +131,7 @@ def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Writte
         backgrounds = {row["config_id"]: row["background"] for row in prompts}
         scores = tables[SCORES].rows(batch_id, ["world_id", "flaws"], where=("world_id", list(wanted)))
         flawed = {row["world_id"]: [flaw["passage"] for flaw in row["flaws"] or ()] for row in scores}
-        reviewed = review_states(tables, batch_id)
+        reviewed, rules = review_states(tables, batch_id), WorldBatches(tables).load(batch_id)
         columns = ["world_id", "config_id", "mode", "world", "story", "turns"]
         for row in tables[GENERATIONS].rows(batch_id, columns, where=("world_id", list(wanted))):
             known = row["config_id"] is None or (row["config_id"] in configs and row["config_id"] in backgrounds)
@@ -139,6 +142,7 @@ def read_worlds(tables: Tables, worlds: Collection[Accepted]) -> Iterator[Writte
                     world,
                     Config.from_row(configs[row["config_id"]]) if row["config_id"] else _described(text),
                     backgrounds.get(row["config_id"], ""),
+                    rules,
                     lessons.of(row, held) if row["mode"] == "draft" else None,
                     text,
                     frozenset(flawed.get(world.world_id, ())),

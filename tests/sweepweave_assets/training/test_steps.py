@@ -9,7 +9,9 @@ from branchwork_resources.models.language.vocabulary import Vocabulary
 from branchwork_resources.models.pretrained import locate
 from branchwork_resources.text import words
 from sweepweave_assets.batch.reviews import REVIEWS
+from sweepweave_assets.batch.rules import Rules
 from sweepweave_assets.batch.training import Training
+from sweepweave_assets.generation.modes import rules_text
 from sweepweave_assets.generation.whole_file import whole_file_messages
 from sweepweave_assets.review.rewriting import reworded
 from sweepweave_assets.scoring.scorer import Scorer
@@ -128,7 +130,7 @@ def test_an_imported_world_is_one_whole_file_step():
     store_batch("one", [judged(name, config=None, mode="import", turns=[]) for name in ("Ferry", "Barge")])
     [world] = read_worlds(tables, training_worlds())
     [step] = steps_of(world)
-    assert step.request.messages == whole_file_messages(world.config, "")
+    assert step.request.messages == whole_file_messages(world.config, "", rules_text(Rules(), world.config))
     assert world.config.encounters == len(ferry()["encounters"])
     assert json.loads(step.reply) == json.loads(world.text)
     with Scorer(scripted_judge()) as scorer:

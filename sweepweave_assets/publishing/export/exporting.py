@@ -91,9 +91,11 @@ def export(
                 parts = {form}
             case RowFile():
                 name_of = partial(_file_name, kind, to.name if named_file else None, stem)
-                rows = sum(
-                    _stage_rows(tables, folder, name_of(name), kind, held, only) for name, held in worlds.items()
-                )
+                rows = 0
+                for name, held in worlds.items():
+                    rows += (written := _stage_rows(tables, folder, name_of(name), kind, held, only))
+                    if name and not written:  # Its worlds may give no pairs, and `datasets` refuses an empty split.
+                        folder.unstage(name_of(name))
                 parts = set(map(name_of, NAMES if shares else [None]))
                 path = folder.path if shares else folder.path / name_of(None)
         done = folder.publish(parts, all_or_nothing=not isinstance(kind, WorldFiles))

@@ -51,6 +51,10 @@ class Folder:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
+    def unstage(self, name: str) -> None:
+        """Leave a staged file out of the export."""
+        del self._staged[name]
+
     @property
     def parts(self) -> set[str]:
         """The parts that earlier exports have put here."""

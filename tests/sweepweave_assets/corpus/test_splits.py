@@ -112,6 +112,17 @@ def test_every_format_of_rows_has_the_same_splits_and_datasets_finds_them(cli, t
     assert [path.name for path in (tmp_path / "dataset" / "data").iterdir()] == ["train-00000.parquet"]
 
 
+def test_a_split_whose_worlds_give_no_rows_has_no_file(cli, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    store_batch("a", worlds(range(4)))
+    actions.edit(tables, StoredWorld(tables, "a", digest("0.0")), "dock", "The dock was empty.")
+    cli("export", "a", "--to", tmp_path / "out", "--format", "preferences", "--split", "50/25/25")
+    loaded = datasets.load_dataset(str(tmp_path / "out"), cache_dir=str(tmp_path / "cache"))
+    assert list(loaded.num_rows.values()) == [1]
+
+
 def test_one_premise_cannot_be_split_and_the_command_says_why(cli, tmp_path):
     store_batch("a", worlds([0]))
     said = cli("export", "a", "--to", tmp_path / "out", "--format", "sft", "--split", "90/5/5").stdout

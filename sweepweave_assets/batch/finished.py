@@ -13,7 +13,7 @@ from branchwork_resources.storage.tables import Row, Table, Tables
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS, PROMPTS
 
 FIRST_EDITION = 1
-"""That of rows from release 0.1.1, which have none."""
+"""The edition that a batch starts with. Rows from release 0.1.1 name no edition, and belong to this one."""
 
 REPLACED = Table(
     "sweepweave/replaced",

@@ -51,4 +51,4 @@ SETTINGS = (
 GENRES = (
     "thriller", "mystery", "adventure", "family drama", "dark comedy", "tragedy", "political intrigue", "folk tale",
 )  # fmt: skip
-"""For a batch that names no genre and brings no story of its own."""
+"""The genres to choose from when a batch names none and brings no story of its own."""

@@ -29,11 +29,10 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
     """Store the batch's configs, and return the path of a manifest that lists them. Imported worlds have none."""
     discard_damaged(tables, batch_id)
     kept = _of_finished_worlds(tables, CONFIGS, "config", batch_id, edition).values()
-    chosen = (
-        []
-        if batch.worlds
-        else (_sheet_configs if batch.premises else _drawn_configs)(tables, batch_id, batch, edition, kept)
-    )
+    if batch.premises:
+        chosen = _sheet_configs(tables, batch_id, batch, edition, kept)
+    else:
+        chosen = [] if batch.worlds else _drawn_configs(tables, batch_id, batch, kept)
     rows: list[Row] = [
         {"edition": edition, "run_id": run_id, **row, "position": place} for place, row in enumerate(chosen)
     ]
@@ -47,7 +46,7 @@ def write_configs(tables: Tables, batch_id: str, batch: Batch, run_id: str, edit
     return manifest
 
 
-def _drawn_configs(tables: Tables, batch_id: str, batch: Batch, _edition: int, kept: Iterable[Row]) -> list[Row]:
+def _drawn_configs(tables: Tables, batch_id: str, batch: Batch, kept: Iterable[Row]) -> list[Row]:
     """Return a batch's configs as rows: those of finished worlds in their places, and new ones for the rest."""
     placed = {row["position"]: row for row in kept if row["position"] < batch.size}
     taken = {row["config_id"] for row in placed.values()}

@@ -31,7 +31,7 @@ MOST_HELD_OUT = 256
 
 @dataclass(frozen=True)
 class Accepted:
-    """An accepted world. Its `subject` stands for its premise, or else its config or text, and is held out whole."""
+    """An accepted world. Worlds with one `subject` (a premise, or else a config or text) are held out together."""
 
     batch_id: str
     world_id: str

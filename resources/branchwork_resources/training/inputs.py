@@ -1,4 +1,4 @@
-"""What the routines are given: examples, tasks, a reward and settings."""
+"""The inputs of SFT and GRPO: examples, tasks, a reward and settings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

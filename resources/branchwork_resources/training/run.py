@@ -1,4 +1,4 @@
-"""What the two routines share: the folder of an unfinished run, its trainer's arguments, and its atomic finish."""
+"""What SFT and GRPO share: the folder of an unfinished run, its trainer's arguments, and its atomic finish."""
 
 import json
 import math

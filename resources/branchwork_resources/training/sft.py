@@ -29,7 +29,7 @@ from branchwork_resources.training.run import Run, TrainerBase
 from branchwork_resources.training.shared_prompts import NO_LOSS
 
 LONGEST_TREE = 8192
-"""Tokens. Its mask grows with the square of this."""
+"""The most tokens to pack into one row, whose attention mask grows with the square of its length."""
 _SCHEMA = pa.schema(dict.fromkeys(("input_ids", "labels"), pa.list_(pa.list_(pa.int32()))))
 _NAMES = {"loss": "loss", "eval_loss": "heldout_loss", "grad_norm": "gradient_norm", "mean_token_accuracy": "accuracy"}
 

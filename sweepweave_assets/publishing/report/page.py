@@ -41,7 +41,7 @@ def _filled(template: str, script: str, **context: Any) -> str:
 
 def _code_spans(message: str) -> Markup:
     """Return a message as HTML, with whatever is between backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 @cache

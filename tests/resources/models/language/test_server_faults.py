@@ -102,6 +102,19 @@ def test_changed_weights_get_another_revision_and_stop_a_run_under_way(monkeypat
             assert same_revision("smol:latest", after.revision), "as earlier releases recorded it"
 
 
+@pytest.mark.parametrize("given", ["v1", "smol:latest, weights aaaa"])
+def test_a_given_revision_does_not_hide_changed_weights(given):
+    def revision():
+        with ServerModel(Settings(model_url=server.url), "smol", given) as model:
+            return model.revision
+
+    with ollama(digests := ["aaaa"]) as server:
+        recorded = revision()
+        assert same_revision(given, recorded) and same_revision(recorded, revision())
+        digests.append("bbbb")
+        assert not same_revision(recorded, revision())
+
+
 def test_a_listed_name_that_a_provider_points_at_a_newer_model_gets_another_revision(provider):  # noqa: F811
     def revision(model):
         answer = {"model": model, "choices": [{"message": {"content": "Yes"}}]}

@@ -64,17 +64,15 @@ class ServerModel(LanguageModel):
 
     @cached_property
     def revision(self) -> str:  # type: ignore[override]
-        """The revision that was given, or else what the server tells of its weights.
+        """The revision that was given, or else the server's name for the model, with a fingerprint of its weights.
 
         A provider may point a name at a newer model, and says so only in its answers, so it is sent a tiny request.
         """
         name, weights = str(self._card.get("root") or self._card["id"]), self._weights
-        if self._given_revision:
-            name, weights = self._given_revision, None
-        elif self.dialect == "openai":
+        if self.dialect == "openai":
             answering = self._run(self._once(("alias",), self._answering_model))
             weights = None if answering in (name, self._card["id"]) else answering
-        return served_revision(name, weights, self._settings.model_reasoning)
+        return served_revision(self._given_revision or name, weights, self._settings.model_reasoning)
 
     @cached_property
     def context_length(self) -> int | None:  # type: ignore[override]

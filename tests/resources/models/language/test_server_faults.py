@@ -90,8 +90,7 @@ def ollama(digests):
     return server
 
 
-def test_changed_weights_get_another_revision_and_stop_a_run_under_way(monkeypatch):
-    monkeypatch.setattr("branchwork_resources.models.language.server.model.RECHECK_SECONDS", 0)
+def test_changed_weights_get_another_revision_and_stop_a_run_under_way():
     with ollama(digests := ["aaaa"]) as server, ServerModel(Settings(model_url=server.url), "smol") as before:
         assert before.complete([PROSE])[0].ok
         digests.append("bbbb")
@@ -100,6 +99,16 @@ def test_changed_weights_get_another_revision_and_stop_a_run_under_way(monkeypat
         with ServerModel(Settings(model_url=server.url), "smol") as after:
             assert not same_revision(before.revision, after.revision)
             assert same_revision("smol:latest", after.revision), "as earlier releases recorded it"
+
+
+def test_a_vllm_that_now_serves_another_path_stops_a_run_under_way(form_server, monkeypatch):
+    monkeypatch.setattr("branchwork_resources.models.language.server.model.RECHECK_SECONDS", 0)
+    form_server.cards[0]["root"] = "/models/one"
+    with ServerModel(Settings(), None) as model:
+        assert model.complete([PROSE])[0].ok
+        form_server.cards[0]["root"] = "/models/two"
+        with pytest.raises(BranchworkError, match="changed during the run"):
+            model.complete([PROSE])
 
 
 @pytest.mark.parametrize("given", ["v1", "smol:latest, weights aaaa"])

@@ -38,7 +38,7 @@ REASONING_TOKENS = 4096
 CORRECTIONS = 2
 """If a reply breaks its form and no grammar was enforced, the model is asked to correct it this many times."""
 RECHECK_SECONDS = 30
-"""How often a server that can be restarted with other weights is asked which it has."""
+"""How often vLLM and llama.cpp are asked which weights they have. A broken connection has them asked at once."""
 T = TypeVar("T")
 
 
@@ -146,16 +146,20 @@ class ServerModel(LanguageModel):
             raise not_answering(error) from None
 
     async def _require_same_weights(self) -> None:
-        """Raise if a server of the user's own now has other weights under this name than it had when opened."""
+        """Raise an error if the model's weights on vLLM, llama.cpp or Ollama have changed since it was opened.
+
+        Ollama is asked after every reply, because it swaps weights with no restart that would break a connection.
+        """
         at, interruptions = self._checked
         due = time.monotonic() - at > RECHECK_SECONDS or interruptions != self._transport.interruptions
-        if due and self.dialect != "openai":
+        if self.dialect == "ollama" or (due and self.dialect != "openai"):
             await self._once(("weights",), self._compare_weights)
 
     async def _compare_weights(self) -> None:
         """Fail if the server's weights for this model have changed since the client connected."""
         checked = time.monotonic(), self._transport.interruptions
-        card = await listing.find(self._transport, self._card["id"])
+        # Ollama's entry says nothing of its weights, and listing models would wait behind the chat requests.
+        card = self._card if self.dialect == "ollama" else await listing.find(self._transport, self._card["id"])
         weights = await identity.fingerprint(self._transport, card, self.dialect)
         before, now = (self._card.get("root"), self._weights), (card.get("root"), weights)
         if any(old and new and old != new for old, new in zip(before, now, strict=True)):

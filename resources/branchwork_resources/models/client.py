@@ -1,9 +1,11 @@
 """The client that opens language models, judges and embedding models."""
 
+import re
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from branchwork_resources.clients import Client
+from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.judge_choice import choose_judge, sounds_small
 from branchwork_resources.models.language import DEFAULT_MODEL, LanguageModel
@@ -13,6 +15,8 @@ from branchwork_resources.progress import log
 
 if TYPE_CHECKING:
     from branchwork_resources.models.embeddings import Embedder
+
+_SERVER_SETTING = re.compile(r"BRANCHWORK_(?:MODEL_)?(URL|API_KEY|MODEL)\b")
 
 
 class Models(Client):
@@ -51,7 +55,12 @@ class Models(Client):
         process that is too small to judge is replaced by the default judge. Answers are cached in the home.
         """
         settings, name = choose_judge(self.settings, writer)
-        judge = self._cached_judge(Models(settings).open(name))
+        try:
+            judge = self._cached_judge(Models(settings).open(name))
+        except BranchworkError as error:
+            if settings.judge_url:  # The server's client names the writer's settings in its advice.
+                error.args = (_SERVER_SETTING.sub(r"BRANCHWORK_JUDGE_\1", str(error)),)
+            raise
         if not (settings.judge_model or settings.judge_url) and sounds_small(judge.name):
             log.warning("%s is too small to judge well; set BRANCHWORK_JUDGE_MODEL to one of 8B or more.", judge.name)
         return judge

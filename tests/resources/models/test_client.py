@@ -5,6 +5,7 @@ import json
 
 import dagster as dg
 import pytest
+from aiohttp import web
 
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models import judge_choice
@@ -73,6 +74,17 @@ def test_the_judges_server_never_gets_the_writers_key_and_its_answers_are_kept(f
             with models.judge("scribe") as judge:
                 assert (judge.name, server.key) == ("critic", sent) and judge.ask([ICE])[0].probabilities
     assert len(server.questions) == 1
+
+
+@pytest.mark.parametrize(("status", "setting"), [(401, "API_KEY"), (503, "URL"), (404, "MODEL")])
+def test_a_judges_server_that_cannot_be_opened_is_reported_with_the_judges_settings(status, setting):
+    class Refusing(FormServer):
+        async def _models(self, request):
+            return web.Response(status=status)
+
+    with Refusing() as server, pytest.raises(BranchworkError, match=f"BRANCHWORK_JUDGE_{setting}") as raised:
+        client(judge_url=server.url, model_attempts=1).judge()
+    assert "BRANCHWORK_MODEL" not in str(raised.value)
 
 
 def test_the_writer_and_the_judge_of_one_run_share_its_cap(form_server, monkeypatch):

@@ -63,11 +63,6 @@ class Collection:
         """
         return call(self.vectors.settings, self._prepare)
 
-    def generation(self) -> str | None:
-        """Return the generation, or None if there is no collection of this version. Nothing is created."""
-        stored = call(self.vectors.settings, self._stored)
-        return stored[_GENERATION] if stored.get(_VERSION) == self._full_version else None
-
     def stored_versions(self) -> dict[str, "Collection"]:
         """Return, by generation, the stored collections with these fields and this name, alone or with a suffix."""
 

@@ -69,7 +69,7 @@ def by_uri(running, monkeypatch):
 
 
 def test_rows_are_written_replaced_found_and_deleted(by_uri, home):
-    assert nearest(0) == [] and NOTES.ids() == set() and NOTES.generation() is None
+    assert nearest(0) == [] and NOTES.ids() == set() and NOTES.stored_versions() == {}
     NOTES.upsert([note("one", 1), note("two", 2, text="é" * 50), note("three", 3, story="b7")])
     NOTES.upsert([note("one", 9)])
     [hit] = NOTES.search([0, 0, 0, 0], 1)
@@ -97,7 +97,7 @@ def test_versions_are_never_mixed(by_uri):
     generation, newer = NOTES.prepare(), replace(NOTES, version="2")
     with pytest.raises(BranchworkError, match="other settings"):
         newer.search([0, 0, 0, 0], 1)
-    assert newer.generation() is None and NOTES.generation() == generation
+    assert newer.stored_versions() == {generation: NOTES}
     newer.upsert([note("new", 1)])
     assert newer.ids() == {"new"} and newer.prepare() != generation
 

@@ -10,7 +10,7 @@ from branchwork_resources.settings import Settings
 
 
 class Client:
-    """Gives access to the tables, the models or the vectors that some settings name.
+    """The base class of the objects that open the tables, models or vectors named in the settings.
 
     A Dagster resource builds one for each run. A command builds one with no arguments, from the environment.
     """

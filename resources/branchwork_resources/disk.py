@@ -1,4 +1,4 @@
-"""Telling a full disk from other failures, which libraries report in many ways."""
+"""Detecting that a failure was caused by a full disk, which libraries report in many ways."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""Reading from a pod's status why it will not finish."""
+"""Turning a failed or stuck pod's Kubernetes status into an error for the user."""
 
 from typing import Any
 

@@ -49,7 +49,7 @@ class Models(Client):
         return choose_judge(self.settings, writer)[1]
 
     def judge(self, writer: str | None = None) -> Judge:
-        """Open the judge of what `writer`, or else the model in the settings, writes. Close it after use.
+        """Open the model that judges the work of `writer`, by default the one in the settings. Close it after use.
 
         Unless the settings name a judge, it is the writer's base model on the writer's back end. A writer in this
         process that is too small to judge is replaced by the default judge. Answers are cached in the home.

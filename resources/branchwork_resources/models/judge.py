@@ -101,7 +101,7 @@ class Judge:
         return self._tasks.submit(self.answer(question))
 
     async def answer(self, question: Question) -> Judgement:
-        """Answer a question for a coroutine that `Tasks` runs. Other callers use `submit` or `ask`."""
+        """Answer a question. Await this only on the judges' event loop; elsewhere use `submit` or `ask`."""
         reply = await self._once((question.messages(), question.answers), partial(self._ask_probabilities, question))
         usage = Usage(reply.prompt_tokens, reply.decoded_tokens)
         if not reply.ok:

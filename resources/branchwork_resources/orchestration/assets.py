@@ -24,7 +24,7 @@ _RESOURCE_OF = {"models": "model"}
 
 @dataclass(frozen=True)
 class Declaration:
-    """Everything that is said about one asset.
+    """The description of one asset, from which its Dagster definition is built.
 
     The function takes the context, and then any of `tables`, `models`, `vectors`, `compute` and `config`.
 

@@ -1,4 +1,4 @@
-"""A batch's definition as the root of its pipeline's assets."""
+"""The Dagster assets that hold a batch's definition, on which the pipeline's other assets depend."""
 
 import json
 from collections.abc import Collection, Mapping

@@ -1,4 +1,4 @@
-"""Rows shown in Dagster's UI."""
+"""Showing a table's rows in Dagster's UI."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

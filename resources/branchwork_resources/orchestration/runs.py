@@ -1,4 +1,4 @@
-"""What Dagster's instance knows of runs and of the daemon."""
+"""Reading the state of Dagster's runs and daemon, and failing the runs whose process has died."""
 
 import pydoc
 import socket

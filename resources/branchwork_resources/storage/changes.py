@@ -61,7 +61,7 @@ class NewRows:
         self.count = self._hashes.height
 
     def in_order(self, table: Snapshot, files: list[DataFile]) -> Change:
-        """Return the change that leaves only these rows, in order. Files that already hold the first of them stay."""
+        """Plan to replace a batch's rows with these, in order, keeping the leading files that would not change."""
         kept = start = 0
         with suppress(DamagedFileError):
             for file in files:

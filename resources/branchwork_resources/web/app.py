@@ -1,4 +1,4 @@
-"""What every served page starts from: its static files, and errors in one sentence."""
+"""The FastAPI application that each web page builds on. It serves static files, and reports errors in a sentence."""
 
 import html
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Attention over rows of different lengths packed into one forward pass, reading a cache of shared blocks.
+"""Computing attention for requests (rows) of different lengths in one forward pass, from a shared key-value cache.
 
 Nothing is padded, so one pass can mix a row that decodes one token with another that takes in a prompt or a run of
 forced tokens, and a row can join or leave at any pass.

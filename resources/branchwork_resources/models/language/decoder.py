@@ -1,4 +1,4 @@
-"""Continuous batching over a transformers model: rows join as others finish, and share the prefixes they can."""
+"""Generating many replies at once with a transformers model, by continuous batching with a shared prefix cache."""
 
 from collections import deque
 from collections.abc import Callable, Sequence

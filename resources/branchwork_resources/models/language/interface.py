@@ -42,9 +42,10 @@ class Sampling(Spec):
 
 @dataclass(frozen=True)
 class Request:
-    """A chat prompt, held to a form, a JSON schema or neither. `adapter` is the folder of a PEFT LoRA adapter.
+    """A chat prompt, with an optional form or JSON schema that the reply must follow.
 
-    With `top_logprobs`, the reply is one token long and lists the likeliest first tokens.
+    `adapter` is the folder of a PEFT LoRA adapter. With `top_logprobs`, the reply is one token long and lists the
+    likeliest first tokens.
     """
 
     messages: Sequence[Message]
@@ -144,7 +145,7 @@ class LanguageModel(ABC):
         return self.count_tokens(text)
 
     def release(self, adapter: str) -> None:  # noqa: B027
-        """Let go of an adapter whose folder is about to be deleted."""
+        """Unload an adapter whose folder is about to be deleted."""
 
     @abstractmethod
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""One request on its way through the decoder."""
+"""The state of one request while the decoder generates its reply."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future

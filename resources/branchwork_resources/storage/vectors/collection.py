@@ -56,7 +56,7 @@ class Collection:
     nprobe: int = 10
 
     def prepare(self) -> str:
-        """Create the collection if need be, and return its generation.
+        """Create the collection if need be, and return its generation, a random ID that it gets when it is created.
 
         The generation changes whenever the collection starts again empty (a new version, a deleted store, another
         server), so an owner that remembers it knows when to write everything anew.

@@ -1,4 +1,4 @@
-"""Keeping a Milvus collection equal to the store that holds the truth, so that a killed run loses no work."""
+"""Applying a database's pending changes to the Milvus collection that indexes it, so that a killed run can resume."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -46,7 +46,7 @@ class Synced:
 
 @dataclass(frozen=True)
 class TableMirror:
-    """The index of a table.
+    """Keeps a Milvus index of a Delta table up to date, and searches it.
 
     `collection` has the version that the settings ask for. `embedding` returns the function that makes the vectors of a
     version, or None if they can no longer be made. `documents` turns a batch's rows, with these `columns`, into

@@ -1,4 +1,4 @@
-"""Holding all the requests of a run to its spending caps, whichever step, process or pod sends them."""
+"""Enforcing a run's spending caps across all its steps, processes and pods."""
 
 import asyncio
 import json

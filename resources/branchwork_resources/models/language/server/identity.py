@@ -1,4 +1,4 @@
-"""What a server can tell of the weights behind a model's name, so that changed weights are noticed."""
+"""Identifying the weights that a server has under a model's name, so that a change is noticed."""
 
 from pathlib import PurePath
 

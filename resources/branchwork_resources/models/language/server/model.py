@@ -248,7 +248,7 @@ class ServerModel(LanguageModel):
     async def _negotiated(
         self, request: Request, without: frozenset[str], name: str, on_text: OnText | None, room: int | None
     ) -> Completion:
-        """Complete a request, going without what the provider refuses and giving a model room to reason.
+        """Send a request, and send it again without any part that is refused, or with more tokens for reasoning.
 
         A provider that took the probe may still refuse a larger schema, or to count a stream's tokens. From then on,
         no schema as large is sent, and no stream is counted.

@@ -1,4 +1,4 @@
-"""HTTP to a model server: what each failure means, and which are worth another attempt."""
+"""Sending HTTP requests to a model server, and deciding which failures to retry."""
 
 import asyncio
 import ipaddress
@@ -166,7 +166,7 @@ class Transport:
         return result
 
     async def _raise_if_hung(self, since: float, send_tiny: Send | None) -> None:
-        """Raise if the server has completed nothing since then, and is late with a tiny request too."""
+        """Raise an error if the server has hung: it has answered nothing after `since`, not even a tiny request."""
         async with self._checking:
             if send_tiny and max(self._answered_at, self._hung_at) < since:
                 try:
@@ -177,7 +177,7 @@ class Transport:
                 raise not_answering("it takes requests, and completes not even a tiny one in time")
 
     def _wait_after(self, failure: Failure, attempt: int, sent_in: int) -> float:
-        """Return how long this request waits for its next attempt, or raise if it is to have none."""
+        """Return the seconds to wait before retrying a failed request, or raise an error to give up."""
         status, cause = failure.status, self._cause(failure)
         if status == 401:
             raise KeyRefused("The model server refused the key (HTTP 401); set BRANCHWORK_MODEL_API_KEY.")

@@ -18,6 +18,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.errors import BranchworkError
 from branchwork_resources.models.client import Models
 from branchwork_resources.models.embeddings import Embedder
+from branchwork_resources.progress import log
 from branchwork_resources.storage.tables import Table, Tables
 from sweepweave_assets.scoring.excerpts import Excerpt
 from sweepweave_assets.scoring.passages import words
@@ -94,11 +95,21 @@ def quick_scorer(models: Models) -> LearnedScorer:
 
 
 def adopted_scorer(tables: Tables, models: Models, batch_id: str) -> LearnedScorer | None:
-    """Return the latest scorer that was learned from a batch, unless it was no better than the judge."""
+    """Return the latest scorer that was learned from a batch, unless it was no better than the judge.
+
+    Raise an error if its embedding model or the number of features has changed since it was learned.
+    """
     row = max(tables[LEARNED_SCORERS].rows(batch_id), key=lambda row: row["trained_at"], default=None)
+    if not row:
+        log.warning("%s has no learned scorer, so the judge scores; run `branchwork learn %s`.", batch_id, batch_id)
     if not row or not row["better"]:
         return None
     embedder = models.embedder(row["embedder"])
     if embedder.revision != row["embedder_revision"]:
         raise BranchworkError(f"{embedder.name} has changed; run `branchwork learn {batch_id}` again.")
+    if len(row["weights"]) != features(embedder, [Excerpt("", "scene", "Any passage.")]).size + 1:
+        raise BranchworkError(
+            f"The scorer of {batch_id} was learned with other features than this release uses; "
+            f"run `branchwork learn {batch_id}` again."
+        )
     return LearnedScorer(row["digest"], embedder, np.array(row["weights"]), row["least_quality"])

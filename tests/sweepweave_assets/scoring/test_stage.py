@@ -1,5 +1,7 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from benchmarks.labelling import data
@@ -11,7 +13,8 @@ from sweepweave_assets.batch.tables import GENERATIONS
 from sweepweave_assets.corpus import CORPUS
 from sweepweave_assets.corpus.selection import build_corpus
 from sweepweave_assets.scoring import scorer, stage
-from sweepweave_assets.scoring.learned import LEARNED_SCORERS
+from sweepweave_assets.scoring.excerpts import Excerpt
+from sweepweave_assets.scoring.learned import LEARNED_SCORERS, adopted_scorer
 from sweepweave_assets.scoring.learning import learn_scorer
 from sweepweave_assets.scoring.questions import CATEGORIES, CONTENT, SAME_STORY
 from sweepweave_assets.scoring.table import SCORES
@@ -155,6 +158,25 @@ def test_with_few_decisions_a_threshold_is_suggested(define, in_process):
     found = learn_scorer(tables, models, "b", "run")
     assert low < found["least_quality"] < high and "4 of the 4" in found["advice"]
     assert tables[LEARNED_SCORERS].count("b") == 0
+
+
+def test_a_learned_scorer_whose_inputs_have_changed_must_be_learned_again(monkeypatch):
+    def adopted(weights, revision="r1"):
+        row = {"digest": "d", "embedder_revision": revision, "weights": [0.0] * weights, "better": True}
+        tables[LEARNED_SCORERS].replace("b", [row | {"trained_at": 1.0}])
+        return adopted_scorer(tables, models, "b")
+
+    embedder = SimpleNamespace(name="tiny", revision="r1", embed=lambda texts: np.ones((len(texts), 4), np.float32))
+    monkeypatch.setattr(type(models), "embedder", lambda *_: embedder)
+    fitting = 4 + 3 + 5 + 1  # the embedding, the similarities, the measures of wording and the bias
+    assert adopted(fitting).scores([Excerpt("dock", "scene", "It rains.")]) == [0.5]
+    for stored in ((fitting - 5,), (fitting + 1,), (fitting, "r0")):
+        with pytest.raises(BranchworkError, match="`branchwork learn b` again"):
+            adopted(*stored)
+
+
+def test_naming_a_batch_that_has_no_learned_scorer_gives_a_warning(caplog):
+    assert adopted_scorer(tables, models, "tails") is None and "`branchwork learn tails`" in caplog.text
 
 
 @pytest.mark.services

@@ -86,7 +86,8 @@ def _own_corrections(tables: Tables, batch_id: str) -> Iterator[tuple[str, Row]]
     for row in rows:
         world_id, log = row["world_id"], reviews[row["world_id"]]
         decided = review_state(log)
-        text_digest = digest(decided.world) if decided.world else log[0]["original"]
+        # The corpus stores no digest for a generation that left no text, though the log does.
+        text_digest = digest(decided.world) if decided.world else row["digest"] and log[0]["original"]
         was = row["accepted"] and row["reviewed"], row["rejection"] == REJECTED_IN_REVIEW, bool(row["reviewed"])
         wanted = decided.decision == "accept" and (row["accepted"] or _may_be_accepted(tables, batch_id, world_id))
         now = wanted, decided.decision == "reject", bool(decided.decision)

@@ -39,6 +39,14 @@ def test_decisions_and_their_undoing_hold_at_once():
     holds_before_and_after_a_run({"Best", "Barely", "Middling"})
 
 
+def test_a_review_of_a_world_with_no_text_is_applied_by_one_run():
+    store_batch("b", mixed_rows())
+    actions.decide(tables, world("Lost"), "reject")
+    holds_before_and_after_a_run({"Best", "Barely", "Middling"})
+    actions.undo(tables, world("Lost"))
+    holds_before_and_after_a_run({"Best", "Barely", "Middling"})
+
+
 @pytest.mark.parametrize("rejected", ["Best", "Echo"])
 def test_a_rejected_text_is_not_replaced_by_its_duplicate(rejected):
     store_batch("b", mixed_rows())

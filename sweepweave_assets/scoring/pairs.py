@@ -45,7 +45,7 @@ def transcript(story: Sequence[Line]) -> str:
 def compare(judge: Judge, one: World, other: World, criteria: Sequence[str] = ()) -> Preference:
     """Ask the judge which of two worlds reads better, and why. Both are cut to one length, as judges favour length."""
     first, second = (transcript(story_of(world, "")) for world in (one, other))
-    pair = first[: len(second)], second[: len(first)]
+    pair = (first[: len(second)], second[: len(first)]) if first and second else (first, second)
     [preference] = preferences(judge, [pair], criteria)
     if preference.win not in (0, 1) or not all(pair):
         return preference

@@ -36,6 +36,11 @@ def test_two_worlds_are_compared_with_reasons_and_without_their_pleas():
     assert found.win == 1 and len(found.reasons) == 2 and not any("deserves" in chat for chat in judge.model.chats)
 
 
+def test_a_world_with_nothing_to_read_loses():
+    judge, worlds = scripted_judge(), [world_from(ferry()), world_from(ferry() | {"encounters": []})]
+    assert (compare(judge, *worlds).win, compare(judge, *worlds[::-1]).win) == (1, 0)
+
+
 def test_a_story_runs_from_the_opening_to_an_ending():
     stories = {tuple(story_of(world_from(ferry()), str(config))) for config in range(8)}
     assert len(stories) > 1

@@ -60,7 +60,10 @@ def compare(tables: Tables, a: str, b: str, pairs: pl.DataFrame) -> Row:
     pairs.
     """
     if {*pairs["rubric"]} != {*pairs["rubric_b"]}:
-        raise BranchworkError(f"{a} and {b} were scored by different rubrics; `branchwork run` each to score it again.")
+        raise BranchworkError(
+            f"{a} and {b} were scored by different releases, judges or rules; give them the same judge and rules, "
+            f"and run `branchwork backfill rescore {a} {b}`."
+        )
     finished = pairs.filter(pl.col("status") == "ok", pl.col("status_b") == "ok").drop_nulls(["quality", "quality_b"])
 
     def sides(rows: pl.DataFrame, name: str) -> list[Numbers]:

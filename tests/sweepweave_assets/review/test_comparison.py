@@ -43,3 +43,9 @@ def test_one_pair_has_no_interval_and_none_is_refused(cli):
     [found] = cli("compare", "a", "b", "--json").lines
     assert (found["score"]["difference_interval"], found["tokens_per_accepted"]) == (None, None)
     assert "configs_from: a" in cli("compare", "a", "c", ok=False).stderr
+
+
+def test_batches_that_were_scored_differently_are_told_to_be_rescored(cli):
+    store("a", [3.0])
+    store("b", [5.5], rubric="r2")
+    assert "`branchwork backfill rescore a b`" in cli("compare", "a", "b", ok=False).stderr

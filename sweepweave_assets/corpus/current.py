@@ -55,11 +55,6 @@ def current_corpus(tables: Tables, batches: Batches = None) -> pl.LazyFrame:
     return stored.update(changed, on=keys, include_nulls=True)
 
 
-def withdrawn(tables: Tables, batches: Batches = None) -> set[Key]:
-    """Return the worlds that reviews have taken out of the corpus, and that its index may still hold."""
-    return {key for key, row in corrections(tables, batches).items() if not row["accepted"]}
-
-
 def pending_reviews(tables: Tables, batches: Batches = None) -> list[str]:
     """List the batches that have reviews which no run has applied to their stored corpus yet."""
     return [batch_id for batch_id in _reviewed(tables, batches) if next(_own_corrections(tables, batch_id), None)]

@@ -82,9 +82,9 @@ class Scorer:
         """Queue a file's text or a model's reply, and return at once. `examine` describes the arguments."""
         return self._tasks.submit(self._world(text, config, failure))
 
-    def score_world(self, text: str | None, config: Config | None = None, failure: str | None = None) -> Verdict:
+    def score_world(self, text: str | None, config: Config | None = None) -> Verdict:
         """Score one world, and wait for its verdict."""
-        return self.submit_world(text, config, failure).result()
+        return self.submit_world(text, config).result()
 
     def close(self) -> None:
         """Cancel what has no score yet."""

@@ -55,7 +55,7 @@ def _search(world: World) -> tuple[list[str], list[str]]:
     turn = 0
     while True:
         waiting = (places == NOWHERE).nonzero()[0]
-        places[waiting] = player.select(waiting)[0]
+        places[waiting] = player.select(waiting)
         current = [world.encounters[index] for index in np.unique(places) if index != NOWHERE]
         current = [encounter for encounter in current if encounter.options]
         met.update(encounter.index for encounter in current)

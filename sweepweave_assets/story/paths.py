@@ -5,7 +5,7 @@ because a threshold never decides which facts a later condition finds.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -80,9 +80,8 @@ def possible_reactions(option: Option, state: State) -> Iterator[Reaction]:
                 return
 
 
-def undecided(needs: Needs, states: Iterable[State]) -> Needs:
+def undecided(needs: Needs, states: list[State]) -> Needs:
     """Return the part of a condition that some of these states fail, since the rest need not be tested."""
-    states = list(states)
     return {fact: wanted for fact, wanted in needs.items() if any((fact in s.sure) != wanted for s in states)}
 
 

@@ -157,11 +157,8 @@ class Player:
         """Return whether each of these playthroughs has visited an encounter."""
         return self.latest[encounter][runs] != _UNSEEN
 
-    def select(self, runs: Runs) -> tuple[Runs, Runs]:
-        """Choose each playthrough's next encounter from the active spools.
-
-        Return the encounters and the spools that they came from, with NOWHERE where there is none.
-        """
+    def select(self, runs: Runs) -> Runs:
+        """Return each playthrough's next encounter from the active spools, or NOWHERE where there is none."""
         best = np.full(len(runs), FLOOR)
         chosen, source = np.full(len(runs), NOWHERE), np.full(len(runs), NOWHERE)
         for number, (singles, queues) in enumerate(self._spools):
@@ -194,7 +191,7 @@ class Player:
                 wins = (desire > rival) | ((desire == rival) & (source[at] == number) & (members < chosen[at]))
                 best[at] = np.fmax(desire, rival)
                 chosen[at[wins]], source[at[wins]] = members[wins], number
-        return chosen, source
+        return chosen
 
     def offers(self) -> list[list[int]]:
         """Count, for each encounter, how often the spools considered it and how often it was then acceptable."""

@@ -43,7 +43,7 @@ class Playthrough:
     def _go(self, index: int | None) -> None:
         """Enter this encounter, or for None the one that the spools select."""
         if index is None:
-            index = int(self._player.select(_ONLY)[0][0])
+            index = int(self._player.select(_ONLY)[0])
         if index == NOWHERE:
             self.encounter, self.offers = None, []
             return

@@ -74,7 +74,7 @@ class _Cohort:
 
     def _select(self, runs: Runs) -> None:
         """Have the spools choose the next encounter for these playthroughs, and queue them there."""
-        chosen, _ = self.player.select(runs)
+        chosen = self.player.select(runs)
         reactions = self.last_reaction[runs]
         keys = chosen * (len(self.owner) + 1) + reactions
         order = keys.argsort()

@@ -98,7 +98,7 @@ class Mending:
     def _with_opening(self) -> list[Encounter]:
         """Return the encounters, with the intended first one changed so that the engine starts with it."""
         encounters, start, player = list(self.world.encounters), self.world.start, Player(self.world, 1)
-        if start is None or player.select(_FIRST)[0][0] == start:
+        if start is None or player.select(_FIRST)[0] == start:
             return encounters
         rivals = [float(np.max(player.evaluate(other.desirability, _FIRST))) for other in encounters]
         best = max([0.0, *rivals[:start], *rivals[start + 1 :]])

@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from branchwork_resources.digest import digest
-from sweepweave_assets.corpus import CORPUS, accepted_worlds, current_corpus, pending_reviews, selection, withdrawn
+from sweepweave_assets.corpus import CORPUS, accepted_worlds, current_corpus, pending_reviews, selection
 from sweepweave_assets.review import actions
 from sweepweave_assets.review.stored import StoredWorld
 from tests.tools.clients import tables
@@ -32,7 +32,6 @@ def test_decisions_and_their_undoing_hold_at_once():
     store_batch("b", mixed_rows())
     actions.decide(tables, world("Middling"), "reject")
     actions.decide(tables, world("Poor"), "accept")
-    assert withdrawn(tables) == {("b", digest("Middling"))}
     holds_before_and_after_a_run({"Best", "Barely", "Poor"})
     for title in ("Middling", "Poor"):
         actions.undo(tables, world(title))

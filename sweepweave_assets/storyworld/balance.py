@@ -48,8 +48,7 @@ def _gates(result: Rehearsal) -> list[dict[str, Any]]:
 
 def _flags(result: Rehearsal, endings: dict[str, float]) -> list[dict[str, Any]]:
     """List the endings that are too rare or too common."""
-    written = {encounter.id: 0.0 for encounter in result.world.encounters if not encounter.options}
-    shares = endings | {name: 0.0 for name in written if name not in endings}
+    shares = endings | {e.id: 0.0 for e in result.world.encounters if not e.options and e.id not in endings}
     return [
         {"ending": name, "share": share, "flag": "rare" if share < RARE else "dominant"}
         for name, share in shares.items()

@@ -56,7 +56,6 @@ _NOTES = {
     "earliest_turn": "The engine ignores earliest_turn",
     "unused_value": "The engine drops a starting value whose property is not declared for the character",
 }
-_MESSAGES = _LOST | _MISPLAYED | _NOTES
 _MOST_OF_A_KIND = 12
 
 Place = tuple[Any, ...]
@@ -92,8 +91,8 @@ class Findings:
     def _of(self, kinds: dict[str, str]) -> tuple[Problem, ...]:
         """Return the recorded problems of these kinds."""
         return tuple(
-            Problem(kind, _MESSAGES[kind].format(*details), tuple(places), lost=kind in _LOST)
-            for kind in kinds
+            Problem(kind, message.format(*details), tuple(places), lost=kind in _LOST)
+            for kind, message in kinds.items()
             for details, places in self._found.get(kind, {}).items()
         )
 

@@ -46,12 +46,7 @@ def traps(world: World) -> set[int]:
         for link in links:
             if link is not None:
                 sources[link].append(encounter.index)
-    trapped = set(range(len(world.encounters))) - set(free)
-    while free:
-        found = trapped.intersection(sources[free.pop()])
-        trapped -= found
-        free += found
-    return trapped
+    return set(range(len(world.encounters))).difference(forward_order(free, sources.__getitem__))
 
 
 def dormant_spools(world: World) -> list[Spool]:

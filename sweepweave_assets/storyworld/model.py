@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from branchwork_resources.phrases import listed
+
 BOUND = 0.99  # of a bounded number
 FLOOR = -1.0  # which a desirability must exceed
 FACT_PREFIX = "fact_"  # starts the ID of a property that is a fact
@@ -170,10 +172,7 @@ class Problem:
 
     def __str__(self) -> str:
         """Return the message with its first few places."""
-        if not self.places:
-            return f"{self.message}."
-        more = f" and {len(self.places) - 3} more" if len(self.places) > 3 else ""
-        return f"{self.message}: {', '.join(self.places[:3])}{more}."
+        return f"{self.message}: {listed(self.places)}." if self.places else f"{self.message}."
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def corrections(tables: Tables, batches: Batches = None) -> dict[Key, Row]:
 
 
 def _own_corrections(tables: Tables, batch_id: str) -> Iterator[tuple[str, Row]]:
-    """Yield each world of a batch whose stored row is behind that batch's reviews, with its new values."""
+    """Yield each world of a batch whose stored row does not yet reflect the batch's reviews, with its new values."""
     reviews = review_logs(tables, batch_id)
     rows = list(tables[CORPUS].rows(batch_id, ["world_id", "duplicate_of", *_CHANGING[:-1]], ("world_id", reviews)))
     for row in rows:

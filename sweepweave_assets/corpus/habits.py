@@ -12,13 +12,17 @@ from sweepweave_assets.scoring.vocabulary import is_telling
 from sweepweave_assets.storyworld import World
 
 SAMPLE, PAIRED, SHOWN = 500, 60, 8
-"""Worlds that are counted, worlds that are compared in pairs, and entries given of each kind."""
+"""The most worlds that are read, the most that are compared in pairs, and the most habits reported of each kind."""
 LEAST_WORLDS = 3
-"""What fewer worlds share is chance, or their subject."""
+"""A feature must be in this many worlds to count as overused. In fewer, it may be chance or a shared subject."""
 LIMITS = {"phrases": 0.2, "images": 0.1, "openings": 0.15, "names": 0.3, "shapes": 0.6}
-"""The share past which a thing is stock: of reactions for images and openings, and of worlds for the rest."""
+"""The share above which a feature is overused: of reactions for images and openings, and of worlds for the rest.
+
+An image is a content word in a reaction, an opening is a reaction's first two words, and a shape is a world's numbers
+of scenes, options and endings.
+"""
 ALIKE = 0.25
-"""The likeness past which a corpus tells one story."""
+"""The value of `Habits.likeness` above which the worlds count as too alike."""
 NAME = "NAME"
 
 Feature = tuple[str, str]
@@ -27,7 +31,7 @@ Feature = tuple[str, str]
 
 @dataclass(frozen=True)
 class Habit:
-    """Something that several worlds repeat. It is `stock` if its share is past the limit for its kind."""
+    """A phrase, word, name or shape that several worlds repeat. `stock` means that it is overused, by `LIMITS`."""
 
     text: str
     share: float

@@ -32,7 +32,7 @@ from sweepweave_assets.scoring.table import SCORES
 
 NAMES = ("train", "validation", "test")
 _TRAINING = "training"
-"""Stands in the column `shares` for the worlds that a checkpoint has learnt from."""
+"""The value of the column `shares` in the rows of worlds that a checkpoint was trained on."""
 _KEY = ["batch_id", "world_id"]
 
 
@@ -118,7 +118,7 @@ def held_back(tables: Tables, batches: Sequence[str]) -> dict[str, str]:
 
 
 def ideas_kept_for_test(tables: Tables) -> set[str]:
-    """Return the `idea_of` every world that an export has put in a test split."""
+    """Return the digest of the premise, as `idea_of` gives it, of each world that an export put in a test split."""
     return set(tables[SPLITS].scan().filter(split="test").select("premise").collect()["premise"])
 
 

@@ -1,4 +1,4 @@
-"""Counts a batch's habits, and caches them so that a rerun need not read its worlds again."""
+"""Finds the phrases, names and shapes that a batch overuses, and caches the result for reruns."""
 
 import importlib
 from collections.abc import Collection, Iterator

@@ -16,7 +16,7 @@ def doubt(answers: Probabilities) -> float:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A logistic model of a judge's doubt on each question about sense, with the limits that go with it.
+    """One judge's weights for combining its answers into a passage's score, and its thresholds for rejecting text.
 
     A passage that scores under `flawed` has a flaw, and a world whose quality is under `senseless` is rejected.
     A passage whose chance of a content warning is `warned` or more gets the narrower questions about content, and is
@@ -41,7 +41,7 @@ class Calibration:
 
 
 UNFITTED = Calibration({"mistake": 1 / 3, "muddle": 1 / 3, "misfit": 1 / 3}, bias=0.0)
-"""For a judge that has not been measured, whose probabilities are used as they are."""
+"""The calibration for a judge that has not been measured. It uses the judge's probabilities as they are."""
 FITTED = {
     r"granite.?3\.3.*8b": Calibration(
         {"mistake": 0.221, "muddle": 0.339, "misfit": 0.142},

@@ -1,4 +1,4 @@
-"""Each passage of a world, with what a player has read on the way to it."""
+"""Builds the excerpts that the judge reads: each passage of a world, with what a player has read on the way to it."""
 
 import heapq
 from collections import defaultdict

@@ -25,8 +25,9 @@ Pair = tuple[str, str]
 
 
 class Preference(NamedTuple):
-    """`win` is 1 for the first story, 0 for the second, 0.5 for neither, and None if the judge gave no answer.
+    """Which of two stories the judge prefers.
 
+    `win` is 1 for the first story, 0 for the second, 0.5 for neither, and None if the judge gave no answer.
     `swayed` means that the judge chose the same position, A or B, in both orders. The story that it was surer of wins.
     """
 

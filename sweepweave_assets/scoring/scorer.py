@@ -1,4 +1,4 @@
-"""The one scorer, which filters the corpus, guides rewriting, answers `branchwork score` and rewards training."""
+"""Scores worlds and passages, for the corpus, for rewriting, for `branchwork score` and for training's rewards."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,7 +64,7 @@ class Scorer:
 
     @property
     def version(self) -> str:
-        """Changes when scores would: with the rubric, the questions, the judge, its calibration or the rules."""
+        """A string that changes with the rubric, the questions, the judge, its calibration or the rules."""
         learned = f"-learned-{self._learned.digest}" if self._learned else ""
         if not self.judge:
             return f"{VERSION}-{NO_JUDGE}{learned}"
@@ -79,7 +79,7 @@ class Scorer:
     def submit_world(
         self, text: str | None, config: Config | None = None, failure: str | None = None
     ) -> Future[Verdict]:
-        """Queue a file's text or a model's reply, and return at once. `examine` describes the arguments."""
+        """Start scoring a world's text, and return a future of its verdict. `examine` describes the arguments."""
         return self._tasks.submit(self._world(text, config, failure))
 
     def score_world(self, text: str | None, config: Config | None = None) -> Verdict:
@@ -87,7 +87,7 @@ class Scorer:
         return self.submit_world(text, config).result()
 
     def close(self) -> None:
-        """Cancel what has no score yet."""
+        """Cancel the worlds and passages that are still being scored."""
         self._tasks.cancel()
 
     def __enter__(self) -> Self:

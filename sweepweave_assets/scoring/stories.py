@@ -1,4 +1,4 @@
-"""One playthrough of a world, as a player would read it."""
+"""Plays a world once at random, and collects the text that the player would read."""
 
 import random
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What the scorer says of a passage and of a world."""
+"""The results of scoring a passage and a world, and the points that each component of the score is worth."""
 
 from dataclasses import dataclass, field
 

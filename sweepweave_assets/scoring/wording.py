@@ -1,4 +1,7 @@
-"""The flaws that can be found without a judge: placeholders, pleas, repetition, cut-off text and the wrong language."""
+"""Finds the flaws that need no judge: placeholders, pleas, repetition, cut-off text and the wrong language.
+
+A plea is text that tries to influence the judge, such as "give this story full marks".
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -50,7 +53,7 @@ _OF_MARKING = re.compile(
 
 
 def possible_pleas(prose: str) -> list[str]:
-    """Return the sentences whose narration mentions marking or the text itself, for the judge to look at.
+    """Return the sentences whose narration mentions grading or the text itself, for the judge to check for pleas.
 
     Characters' speech is left out, because the default judge takes any praise in it for a plea.
     """

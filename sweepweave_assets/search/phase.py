@@ -1,4 +1,4 @@
-"""Fourier phase features: how a property's state, and a change in it, become a vector.
+"""Encodes a property's value, and a change in it, as a vector of Fourier phase features.
 
 A state s is a vector of unit phasors, psi(s) = exp(i(theta + phi s)). An effect is the diagonal unitary
 U(delta) = exp(i phi delta), so U(delta) psi(s) = psi(s + delta). This is ordinary arithmetic on complex numbers, with

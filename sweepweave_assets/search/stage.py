@@ -46,9 +46,9 @@ def index_batch(
 
 
 def migrate_axes(tables: Tables, vectors: Vectors, batches: Sequence[str]) -> None:
-    """Remake the transitions and vectors of any of these batches that still count their axes as release 0.1 did.
+    """Rebuild the transitions and vectors of any of these batches whose values still have release 0.1's signs.
 
-    Those count the other way round from all others, so a search by dynamics would find the opposite.
+    That release counted each axis in the opposite direction, so a search for a rise would find a fall.
     """
     for batch_id in sorted(set(written_by_release_0_1(tables, batches)["batch_id"])):
         is_old = tables[TRANSITIONS].scan(batch_id).select(pl.col("axis_reversed").is_null().any()).collect().item()

@@ -5,9 +5,9 @@
         draft.replies |= {step.id: ask(step.messages, step.form) for step in steps}
     world = compile_story(draft.story)        # a SweepWeave 0.1.9 file
 
-`model` defines a story. `layout` wires one for a small writer, and `arcs` gives that wiring a meaning. `graph` checks a
-strong writer's own wiring. `planning`, `scenes` and `context` make the prompts. `paths` finds which facts hold at each
-scene, and `traits` places thresholds.
+The writer is the language model. For a small one, `layout` decides the scenes and their links, and `arcs` says what
+each must be about. A strong (large) one plans its own, which `graph` checks. `model` defines a story. `planning`,
+`scenes` and `context` make the prompts. `paths` finds which facts hold at each scene, and `traits` places thresholds.
 """
 
 from sweepweave_assets.story.compiler import compile_story

@@ -1,4 +1,4 @@
-"""A few steps of a small story, which show a model how plainly to write.
+"""The worked example (a few requests and replies) that prompts include to show a small model how to write.
 
 A small model follows an example where it ignores a rule. Every prompt of a kind starts with the same one, so it is
 computed once. Its story is unlike any built-in setting, which makes a borrowed word easy to see.

@@ -12,7 +12,7 @@ from sweepweave_assets.story.paths import prune
 
 FEWEST_FACTS, MOST_FACTS, MOST_VARIANTS = 3, 12, 5
 STRONG_SIZE = 30
-"""Billions of parameters."""
+"""The size, in billions of parameters, from which a model counts as strong enough to plan a graph."""
 _STRONG_FAMILIES = re.compile(r"\b(?:gpt-[4-9]|o[1-9]\b|claude|gemini|grok|deepseek|kimi|mistral-(?:large|medium))")
 
 

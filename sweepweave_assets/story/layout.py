@@ -26,7 +26,7 @@ from sweepweave_assets.story.paths import prune
 PLOT_SHARE = {"braid": 0.6, "pools": 0.6, "strands": 0.7}
 """The share of a story's scenes, endings aside, that are on any one path through the plot."""
 FEWEST_EVENTS = 4
-"""An opening, a clue, a revelation and a climax. Only a world of five encounters has fewer."""
+"""A plot needs an opening, a clue, a revelation and a climax. Only a world of five encounters has fewer events."""
 FEWEST_FOR_STRANDS = 14
 """A world with fewer encounters gets strands only if it asks for them, since they would part just for the climax."""
 

@@ -1,6 +1,6 @@
 """A story: the plan, facts and scenes that a world file is compiled from.
 
-A story starts as wiring with no words, and each step of the writer fills in some of its text.
+A story starts as scenes and links with no text, and each request to the writer fills in some of that text.
 """
 
 from collections.abc import Collection, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The words with which a small writer's lines must start, in English.
+"""Chooses the first words that a small model is forced to write on each line of an English story.
 
 Given a free start, a small model offers a nod and a shake of the head as options, skips the deed that was chosen, and
 invents where a clue came from. Once a line has been started for it, it finishes the line soundly.

@@ -16,7 +16,7 @@ from sweepweave_assets.story.voice import Voice
 PREMISE, OUTLINE, GRAPH = "premise", "outline", "graph"
 LINE_TOKENS = 100
 GRAPH_TOKENS = 600
-"""For each scene of a graph."""
+"""The most tokens that the reply with a graph may use for each of its scenes."""
 _INITIALS = "ABCDFGHJKLNOPRSTVW"
 _JOB = {"first": "My job", "second": "Your job", "third": "Hero's job"}
 _PRONOUN = one_of("he", "she", "they")

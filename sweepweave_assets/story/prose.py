@@ -68,9 +68,9 @@ NAME = phrase(3, _word(_QUOTES + "0-9_:,;()", 30))
 ROLE = sequence(phrase(LONGEST_ROLE, _SHORT), optional("."))
 TITLE = sequence(phrase(9, _SHORT), optional("."))
 CLAUSE = sequence(phrase(LONGEST_CLAUSE, _SHORT), optional(_END))
-"""An option or a fact, on one line."""
+"""The pattern of an option or a fact, on one line."""
 SHORT_CLAUSE = sequence(phrase(12, _word(_QUOTES + ",;:()–—", 30)), optional(_END))
-"""A few words with no aside, since a small model invents things in its asides."""
+"""The pattern of a few words with no commas, dashes or brackets, since a small model invents things in asides."""
 ANY_LINE = repeat(chars("^\\n"), 1)
 
 

@@ -65,7 +65,7 @@ def changes(story: Story, scene: Scene, option: Option) -> list[Change]:
 
 
 class Sample(NamedTuple):
-    """The state of one real playthrough."""
+    """The facts and trait values that one playthrough has at some point in the story."""
 
     facts: frozenset[str]
     values: Mapping[Trait, float]
@@ -148,7 +148,7 @@ def _most_even_threshold(story: Story, scene: Scene, samples: Sequence[Sample], 
 
 
 def _reputations(story: Story, samples: Sequence[Sample]) -> Iterator[tuple[Trait, ...]]:
-    """Yield, for each axis, the player's nature with an opinion and a belief about it."""
+    """Yield, for each axis, the traits that a threshold may average: the player's own, and opinions of the player."""
     held = sorted({trait for sample in samples for trait in sample.values if trait.about[-1:] == (PLAYER,)})
     for axis in story.config.properties:
         opinions, beliefs = ([t for t in held if t.axis == axis and len(t.about) == order] for order in (1, 2))

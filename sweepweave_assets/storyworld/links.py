@@ -50,7 +50,7 @@ def traps(world: World) -> set[int]:
 
 
 def dormant_spools(world: World) -> list[Spool]:
-    """Return the spools that never become active, and so keep some encounter out of play."""
+    """Return the spools that never become active, and that hold an encounter which nothing else leads to."""
     switched = {effect.spool for effect in world.effects if isinstance(effect, SetSpool)}
     live = [spool for index, spool in enumerate(world.spools) if spool.starts_active or index in switched]
     offered = {member for spool in live for member in spool.members}

@@ -45,7 +45,7 @@ class Constant:
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    """`coefficient` times the value in `World.slots[slot]`."""
+    """A script that reads the value in `World.slots[slot]`, and multiplies it by `coefficient`."""
 
     slot: int
     coefficient: float = 1.0
@@ -53,7 +53,7 @@ class Read:
 
 @dataclass(frozen=True, slots=True)
 class Happened:
-    """Whether the latest visit to an encounter took this option and this reaction. None stands for any."""
+    """A script that is true if the latest visit to an encounter took this option and reaction. None matches any."""
 
     encounter: int
     option: int | None = None

@@ -1,4 +1,4 @@
-"""What a rehearsal counts."""
+"""The counts that are collected in a rehearsal, which is many random playthroughs of one world."""
 
 from collections import Counter
 from dataclasses import dataclass

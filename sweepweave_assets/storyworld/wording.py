@@ -1,4 +1,4 @@
-"""Words a world's texts, values and warnings for a player, in the terminal and on the page."""
+"""Formats a world's texts, values and warnings for a player, in the terminal and on the page."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Writes a world, as its author meant it, back into its own file in the engine's terms."""
+"""Rewrites a file's JSON with only what the engine supports, so that it plays as its author meant."""
 
 from dataclasses import replace as changed
 from typing import Any

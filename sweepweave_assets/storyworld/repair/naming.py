@@ -1,4 +1,4 @@
-"""Gives everything an ID of its own."""
+"""Renames the objects of a file whose IDs are duplicated or reserved."""
 
 from collections.abc import Collection, Iterator
 from itertools import count

@@ -1,4 +1,4 @@
-"""Where the editor draws each encounter."""
+"""Moves encounters apart so that they do not overlap in the editor's graph."""
 
 from collections import Counter
 from itertools import count

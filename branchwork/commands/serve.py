@@ -1,9 +1,12 @@
 """`branchwork serve`"""
 
 import asyncio
+import atexit
 import logging
+import os
 import signal
 from contextlib import ExitStack, suppress
+from typing import NoReturn
 
 import click
 
@@ -30,14 +33,16 @@ def command(port: int, host: str, schedules: bool) -> None:
     from branchwork_resources.storage.vectors import Vectors
 
     tables, models = Tables(), Models()
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 
-    with listen(host, port) as listener, ExitStack() as running, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), listen(host, port) as listener, ExitStack() as running:
         running.callback(Vectors().stop_server)
         app = application(tables, running.enter_context(SharedModels(models)))
         if schedules:
             running.enter_context(daemon())
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            running.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN if under_nohup else signal.default_int_handler)
         root = address(listener)
         print_text(
             f"Lore is at {root} with review at {root}/review and forecasts at {root}/forecast. Ctrl-C stops all."
@@ -45,6 +50,17 @@ def command(port: int, host: str, schedules: bool) -> None:
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none")
         logging.getLogger("uvicorn.error").addFilter(_is_not_shutdown_noise)
         uvicorn.Server(config).run([listener])
+    _exit_at_once()
+
+
+def _exit_at_once() -> NoReturn:
+    """End the process although a thread may still be downloading, loading or running a model.
+
+    None of those can be interrupted. A normal exit would wait for a download to finish, and would abort the process
+    when a thread came back from torch's C++ code.
+    """
+    atexit._run_exitfuncs()
+    os._exit(0)
 
 
 def _is_not_shutdown_noise(record: logging.LogRecord) -> bool:

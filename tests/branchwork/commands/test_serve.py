@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -44,6 +45,35 @@ def test_an_address_that_others_could_reach_needs_a_good_token(cli, monkeypatch)
 def test_a_port_in_use_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another --port" in cli("serve", "--port", taken.getsockname()[1], ok=False).stderr
+
+
+BUSY_UNDER_NOHUP = """
+import signal, threading, time, torch
+from concurrent.futures import ThreadPoolExecutor
+from branchwork.cli import main
+
+def decode():
+    while True:
+        torch.ones(300, 300) @ torch.ones(300, 300)
+
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+threading.Thread(target=decode, daemon=True).start()
+download = ThreadPoolExecutor().submit(time.sleep, 600)
+main(["serve", "--port", "0", "--no-schedules"])
+"""
+
+
+def test_serve_outlives_its_terminal_under_nohup_and_stops_quietly_while_a_model_works_or_downloads():
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", BUSY_UNDER_NOHUP], **piped) as process:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+            process.send_signal(signal.SIGHUP)
+            assert httpx.get(f"{address}/api/story/lines", timeout=120, trust_env=False).json() == []
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(120), process.stderr.read()) == (0, "")
+        finally:
+            process.kill()
 
 
 @pytest.mark.services

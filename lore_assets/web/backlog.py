@@ -61,10 +61,14 @@ class Backlog:
         try:
             yield
         finally:
-            with self._changed:
-                self._closing = True
-                self._changed.notify()
+            self.close()
             worker.join(CLOSING_SECONDS)
+
+    def close(self) -> None:
+        """Start no more steps. If the present one now fails, as it will when its model is closed, nothing is logged."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
 
     def _work(self) -> None:
         """Run the queued steps one at a time until the queue is closed, and record why any of them fails."""
@@ -76,6 +80,8 @@ class Backlog:
             except NotFound:  # The story was deleted.
                 self.remove(story_id)
             except Exception as error:  # The work stays due in the database, and the thread has to live on.
+                if self._closing:
+                    return
                 self.remove(story_id)
                 self.problems[story_id] = str(error).partition("\n")[0]
                 log.warning("Stopped at %s: %s", self.name, error, exc_info=not isinstance(error, BranchworkError))

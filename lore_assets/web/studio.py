@@ -72,7 +72,10 @@ class Studio:
                 )
                 for backlog in self.backlogs:
                     held.enter_context(backlog.running())
+                # Callbacks run in reverse: the queues close, and then closing the judge cuts their last steps short.
                 held.callback(self.judge.close)
+                for backlog in self.backlogs:
+                    held.callback(backlog.close)
                 yield
         finally:
             self._closing.set()

@@ -6,7 +6,7 @@ import { call, when } from "./story.js";
 
 const [dialog, input] = [$("#search-dialog"), $("#query")];
 const FARTHEST = 1.5; // Passages at a greater distance from the query have nothing to do with it.
-let timer;
+let timer, searching;
 
 export function openSearch() {
   if (!$("dialog[open]")) dialog.showModal();
@@ -14,10 +14,18 @@ export function openSearch() {
   return search();
 }
 
+/** A search that is still waiting is dropped. A browser has six connections, and saving a line needs one of them. */
 async function search() {
+  searching?.abort();
+  const { signal } = (searching = new AbortController());
   const query = input.value.trim();
-  const { results } = query ? await call("POST", "context/retrieve", { query, top_k: 8 }) : { results: [] };
-  if (query !== input.value.trim()) return;
+  let results = [];
+  try {
+    if (query) ({ results } = await call("POST", "context/retrieve", { query, top_k: 8 }, signal));
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  if (signal.aborted || query !== input.value.trim()) return;
   const worded = results.filter((hit) => hit.has_words);
   const rows = [...worded, ...results.filter((hit) => !hit.has_words && hit.distance < FARTHEST)].map((hit) => {
     const kind = hit.content_type.replace("lore_", "");

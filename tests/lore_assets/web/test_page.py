@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from branchwork_resources.models.language import Reply
 from lore_assets.settings import LoreSettings
 from tests.lore_assets.stand_ins import STORY, Scripted, ScriptedJudge, agreeing, obliging
+from tests.tools.programs import eventually
 
 pytestmark = pytest.mark.services
 
@@ -190,6 +191,28 @@ def test_the_margin_shows_a_contradiction_until_it_is_dismissed_and_search_shows
     page.keyboard.press("Control+k")
     expect(page.locator("#hits")).to_contain_text("green coat")
     expect(page.locator("#hits")).not_to_contain_text("green eyes")
+
+
+def test_slow_searches_leave_a_connection_for_saving(visit, monkeypatch):
+    asked, release = [], threading.Event()
+
+    def slow(_index, _story_id, query, *_):
+        asked.append(query)
+        release.wait(300)
+        return []
+
+    monkeypatch.setattr("lore_assets.web.writing.retrieve", slow)
+    page = visit(Scripted())
+    try:
+        page.keyboard.press("Control+k")
+        for length in range(1, 8):
+            page.fill("#query", query := "lantern"[:length])
+            page.press("#query", "Enter")
+            eventually(lambda query=query: query in asked, "the search to reach the server", seconds=20)
+        page.evaluate("document.querySelector('#search-dialog').close()")
+        sign(page, "It rained.")
+    finally:
+        release.set()
 
 
 CONTRAST = """(node) => {

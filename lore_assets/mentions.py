@@ -69,6 +69,7 @@ class Mention:
 class _SoughtName:
     forms: tuple[set[str], ...]
     first_word: str
+    has_stop: bool
     owner: int
 
 
@@ -88,7 +89,8 @@ class NameFinder:
                 if is_unspaced(name):
                     self._unspaced.setdefault(name, owner)
                 elif key := name_key(name):
-                    sought = _SoughtName(tuple(map(_forms, key)), _WORD.findall(name)[-len(key) :][0], owner)
+                    first_word = _WORD.findall(name)[-len(key) :][0]
+                    sought = _SoughtName(tuple(map(_forms, key)), first_word, "." in name, owner)
                     for form in sought.forms[0]:
                         self._by_first_word[form].append(sought)
         for form, choices in self._by_first_word.items():
@@ -118,17 +120,21 @@ class NameFinder:
                 spelt = len(span) == len(sought.forms) and all(
                     words[at] in forms for at, forms in enumerate(sought.forms, index)
                 )
-                if spelt and self._is_mention(sought.first_word, span, words, index):
+                if spelt and self._is_mention(sought, span, words, index):
                     yield Mention(sought.owner, span[0].start(), span[-1].end())
                     free = index + len(span)
                     break
 
-    def _is_mention(self, spelling: str, span: list[regex.Match[str]], words: list[str], index: int) -> bool:
+    def _is_mention(self, sought: _SoughtName, span: list[regex.Match[str]], words: list[str], index: int) -> bool:
         """Return whether words that spell a name are used as that name, going by their capitals and neighbours."""
-        if not all(_JOINS.fullmatch(a.string, a.end(), b.start()) for a, b in itertools.pairwise(span)):
-            return False
+        for word, following in itertools.pairwise(span):
+            gap = word.string[word.end() : following.start()]
+            ends_sentence = gap.startswith(".") and not sought.has_stop and not _is_abbreviation(word[0])
+            if ends_sentence or not _JOINS.fullmatch(gap):
+                return False
         if self._casual:
             return True
+        spelling = sought.first_word
         if spelling[0].isupper():
             return span[0][0][0].isupper() and (len(span) > 1 or not _opens_question(span[0], words, index))
         return len(span) > 1 or not (spelling.islower() and spelling.isascii()) or follows_determiner(words, index)
@@ -140,6 +146,11 @@ def follows_determiner(words: Sequence[str], index: int) -> bool:
         if word in prose.FUNCTION_WORDS:
             return word in DETERMINERS
     return False
+
+
+def _is_abbreviation(word: str) -> bool:
+    """Return whether a sentence goes on past a full stop after this word, as it does after `Mr` or an initial."""
+    return len(prose.sentence_spans(f"{word.title()}. Smith")) == 1
 
 
 def _opens_question(token: regex.Match[str], words: list[str], index: int) -> bool:

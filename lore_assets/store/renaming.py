@@ -14,6 +14,7 @@ from lore_assets.store import citations, curating, entries, history, lines, revi
 from lore_assets.store.lines import Line
 
 _ARTICLE = regex.compile(r"^the\s+", regex.IGNORECASE)
+_ARTICLE_BEFORE = regex.compile(r"(?<=\bthe\s+[*_]*)", regex.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class _Renamer:
         for mention in reversed(self._finder.find(text)):
             if mention.owner < len(self._forms):
                 written = _as_written(text[mention.start : mention.end], *self._forms[mention.owner])
+                if _ARTICLE_BEFORE.match(text, mention.start):
+                    written = _ARTICLE.sub("", written)
                 text = text[: mention.start] + written + text[mention.end :]
         return text
 

@@ -3,7 +3,7 @@ import pytest
 from lore_assets.mentions import NameFinder
 from lore_assets.store import curating
 
-NAMES = ["Duke of York", "York", "Will", "well", "Sea Cat"]
+NAMES = ["Duke of York", "York", "Will", "well", "Sea Cat", "Dr Ash", "Envoy. Orr"]
 
 
 @pytest.mark.parametrize(
@@ -13,6 +13,7 @@ NAMES = ["Duke of York", "York", "Will", "well", "Sea Cat"]
         ("Yorkshire will do very well.", []),
         ("Will’s bucket fell down the old well.", ["Will", "well"]),
         ("The Sea-Cat saw the sea, Cat.", ["Sea Cat"]),
+        ("They put to Sea. Cat stayed with Dr. Ash and Envoy. Orr.", ["Dr Ash", "Envoy. Orr"]),
     ],
 )
 def test_mentions(text, found):

@@ -23,6 +23,8 @@ def add(desk, name, *aliases, **more):
         (["Will"], "Tom", "Will you come? Will will.", "Will you come? Tom will."),
         (["Mara", "Aunt Mara"], "Mary Ann", "## Aunt Mara", "## Aunt Mary Ann"),
         (["The Keeper"], "The Warden", "She met the Keeper.", "She met the Warden."),
+        (["Keeper"], "The Warden", "The Keeper hid. Hello, Keeper.", "The Warden hid. Hello, The Warden."),
+        (["Voss", "Captain Voss"], "Hart", "Yes, Captain. Voss is here.", "Yes, Captain. Hart is here."),
         (["Анна"], "Ольга", "Анна видит Анну.", "Ольга видит Ольгу."),
         (["林小满"], "周雨", "林小满到了渡口。", "周雨到了渡口。"),
     ],

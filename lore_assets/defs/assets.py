@@ -16,7 +16,6 @@ from lore_assets.search.index import StoryIndex
 from lore_assets.settings import LoreSettings
 from lore_assets.store import lines, passages, stories, summaries, versions
 from lore_assets.store.database import Database
-from lore_assets.store.schema import passages as passage_table
 from lore_assets.writing import canon, faithfulness, summarising
 
 T = TypeVar("T")
@@ -73,7 +72,7 @@ def story_lines(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         _index(context, database)
         with database.read() as db:
             story = lines.of_story(db, story_id)
-            unindexed = passages.count(db, passage_table.c.story_id == story_id, ~passage_table.c.indexed)
+            unindexed = passages.count_unindexed(db, story_id)
     altered = [line.line_number for line in story if not line.verified]
     return dg.MaterializeResult(
         metadata={"dagster/row_count": len(story), "words": sum(len(line.line_text.split()) for line in story)},

@@ -6,7 +6,7 @@ has it yet.
 
 import secrets
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -43,6 +43,7 @@ def remove(db: sa.Connection, owner: Owner, row_ids: Iterable[int]) -> None:
     db.execute(passages.delete().where(among(passages.c[owner], row_ids)))
 
 
-def count(db: sa.Connection, *conditions: Any) -> int:
-    """Count the passages that meet the conditions."""
-    return db.execute(sa.select(sa.func.count()).select_from(passages).where(*conditions)).scalar_one()
+def count_unindexed(db: sa.Connection, story_id: str) -> int:
+    """Count the story's passages that Milvus does not have yet."""
+    query = sa.select(sa.func.count()).where(passages.c.story_id == story_id, ~passages.c.indexed)
+    return db.execute(query).scalar_one()

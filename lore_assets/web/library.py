@@ -23,7 +23,6 @@ from lore_assets.store import (
     summaries,
     versions,
 )
-from lore_assets.store.schema import passages as passage_table
 from lore_assets.web import requests
 from lore_assets.web.requests import CurrentStudio, PathId, StoryId
 
@@ -80,7 +79,7 @@ def status(studio: CurrentStudio, story_id: StoryId) -> dict[str, Any]:
             "undo": _change_json(history.upcoming(db, story_id, "undo")),
             "redo": _change_json(history.upcoming(db, story_id, "redo")),
             "summaries_due": len(summaries.missing(db, story_id)),
-            "unindexed": passages.count(db, passage_table.c.story_id == story_id, ~passage_table.c.indexed),
+            "unindexed": passages.count_unindexed(db, story_id),
             "work": {
                 label.rpartition(": ")[2]: {"done": done, "total": total}
                 for label, (done, total) in list(studio.work.items())

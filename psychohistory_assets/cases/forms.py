@@ -1,5 +1,8 @@
 """Read a chain from either of the two forms in which it is written, `outcome_chain` and `levels`."""
 
+import ast
+import re
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -20,6 +23,7 @@ from psychohistory_assets.cases.case import (
 from psychohistory_assets.cases.dates import read_date
 
 Fields = dict[str, Any]
+_LONGEST_LIST = 4000
 
 
 def read_case(fields: Fields, day_first: bool | None = None) -> Case:
@@ -97,6 +101,16 @@ def read_number(value: Any) -> float | None:
         return float(words.get(str(value).strip(" .").lower(), value))
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def read_list(value: Any) -> list[Any]:
+    """Read a list from a cell: in brackets, or with bars, line breaks or semicolons between its items."""
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    if value.startswith("[") and len(value) <= _LONGEST_LIST:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return list(ast.literal_eval(value))
+    return [part for part in re.split(r"[|\n]" if re.search(r"[|\n]", value) else ";", value) if part.strip()]
 
 
 def _objects(value: Any, what: str) -> list[Fields]:

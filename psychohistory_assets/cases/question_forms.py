@@ -1,6 +1,5 @@
 """Read one question from its columns, under the various names that people give them."""
 
-import ast
 import json
 import math
 import re
@@ -12,7 +11,7 @@ from branchwork_resources.digest import digest
 from branchwork_resources.records import field_name
 from psychohistory_assets.cases.case import MOST_CANDIDATES, YES_NO, wording
 from psychohistory_assets.cases.dates import read_date
-from psychohistory_assets.cases.forms import Fields, event_text, one_line, read_number
+from psychohistory_assets.cases.forms import Fields, event_text, one_line, read_list, read_number
 from psychohistory_assets.cases.later_text import known_on
 from psychohistory_assets.cases.platforms import plain_form
 from psychohistory_assets.cases.question import KNOWN_PREFIX, LONGEST_QUESTION, Question
@@ -21,7 +20,8 @@ NAMES = {
     "id": "id case_id question_id qid",
     "question": "question question_text question_title",
     "asked": "asked asked_on date_asked asked_date ask_date forecast_date opened open_date open_time created "
-    "created_at question_created_at date",
+    "created_at question_created_at date asked_at as_of as_of_date question_date date_opened opened_on opened_at "
+    "date_created created_on",
     "background": "background description context",
     "options": "options choices answers",
     "crowd": "crowd crowd_probability crowd_forecast market_probability market_price community_prediction",
@@ -34,7 +34,7 @@ NAMES = {
 _MEANINGFUL = {name for names in NAMES.values() for name in names.split()}
 _HINDSIGHT = re.compile(
     rf"(?!{KNOWN_PREFIX}|resolution_criteria)(?:\w+_)?"
-    r"(?:resol|outcome|result|final|actual|brier|scor|correct|settled|verdict|happened|accuracy)"
+    r"(?:resol|outcome|result|final|actual|brier|scor|correct|settled|verdict|happen|accuracy)"
 )
 """Columns that are never read as context, whether or not the question has resolved."""
 _AUXILIARY = r"(?:will|would|shall|should|can|could|might|is|are|was|were|do|does|did|has|have)"
@@ -44,12 +44,19 @@ _QUESTION_WORD = re.compile(
     r"(?:how|what|which|(?!(?-i:WHO))who(?:m|se)?|where|when)\b|\b(?:what|when|whom?|how \w+)\?",
     re.IGNORECASE,
 )
-_ASKS_FOR_CHANCE = re.compile(r"\b(?:how (?:likely|probable)|what.{0,12}(?:probability|chance|odds|likel))", re.I)
+_ASKS_FOR_CHANCE = re.compile(r"\b(?:how (?:likely|probable)|what.{0,12}(?:probability|chance|odds|likelihood))", re.I)
 _YES_OR_NO_CLAUSE = re.compile(
     rf"{_CLAUSE_START}{_AUXILIARY} |^(?:when|where) (?!{_AUXILIARY} ).+ will (?:the|an?|it|there) ", re.IGNORECASE
 )
+_OPEN_CLAUSE = re.compile(
+    rf"{_CLAUSE_START}(?:\w+ )?(?:how|what(?! if ))\b|^(?:\w+ )?which |^(?!(?-i:WHO))who\b"
+    rf"|^when(?:,| \(| {_AUXILIARY} )",
+    re.IGNORECASE,
+)
+"""A question word that stays open whatever follows, as in "How many seats, out of 150, will Labour win?"."""
 _QUANTITY = re.compile(
-    rf"\bhow (?:many|much)\b|^(?:the )?(?:number|date|amount|price|percentage|share) of (?!.* {_AUXILIARY} )(?!.*\?)",
+    rf"\bhow (?:many|much)\b|^(?:the )?(?:number|date|amount|price|percentage|share) of (?!.* {_AUXILIARY} )(?!.*\?)"
+    r"|^(?:estimate|predict|name) the (?!probability|chance)|\((?:in )?(?:%|percent)\)\??$|^(?:what|when) will .*\?$",
     re.IGNORECASE,
 )
 _CONTINUOUS = "numeric", "number", "date", "discrete", "continuous"
@@ -179,8 +186,10 @@ def _require_options(fields: Fields, text: str) -> None:
 def _is_open_ended(text: str) -> bool:
     """Return whether the wording asks for a number, a date or a name. Any rules after the question are not read."""
     asked = "".join(text.partition("?")[:2])
-    if _ASKS_FOR_CHANCE.search(asked) or _YES_OR_NO_CLAUSE.search(asked):
+    if _ASKS_FOR_CHANCE.search(asked):
         return False
+    if clause := _YES_OR_NO_CLAUSE.search(asked):
+        return bool(_OPEN_CLAUSE.search(asked[: clause.end()]))
     return bool(_QUESTION_WORD.search(asked) or _QUANTITY.search(asked))
 
 
@@ -205,21 +214,11 @@ def _filled(template: str, fields: Fields, day_first: bool | None) -> str:
     return _BLANK.sub(fill, template)
 
 
-def _listed(value: Any) -> list[Any]:
-    """Read a list from a cell: in brackets, or with bars, line breaks or semicolons between its items."""
-    if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
-    if value.startswith("[") and len(value) <= LONGEST_QUESTION:
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return list(ast.literal_eval(value))
-    return [part for part in re.split(r"[|\n]" if re.search(r"[|\n]", value) else ";", value) if part.strip()]
-
-
 def _options(written: Any) -> tuple[str, ...]:
     """Read a question's options, which are yes and no unless it lists others."""
     if written is None or wording(_cell(written)) in ("yes no", "no yes", "true false", "false true"):
         return YES_NO
-    options = tuple(event_text(_cell(option), "an option") for option in _listed(written))
+    options = tuple(event_text(_cell(option), "an option") for option in read_list(written))
     if not 2 <= len(options) <= MOST_CANDIDATES or len(set(map(wording, options))) < len(options):
         raise ValueError(f"it needs 2 to {MOST_CANDIDATES} different options, with | between them")
     return options
@@ -229,7 +228,7 @@ def _crowd(written: Any, options: tuple[str, ...]) -> tuple[float, ...] | None:
     """Read a probability for each option. For Yes and No, one number is the probability of Yes."""
     if wording(_cell(written)) in _OPEN:
         return None
-    parts = [written.get(field_name(option)) for option in options] if isinstance(written, dict) else _listed(written)
+    parts = [written.get(field_name(option)) for option in options] if isinstance(written, dict) else read_list(written)
     if options == YES_NO and len(parts) != 1 and not isinstance(written, dict):
         raise ValueError("the crowd's probability must be one number, that of Yes")
     chances = [_probability(part) for part in parts]

@@ -12,7 +12,7 @@ from branchwork_resources.errors import BranchworkError
 from branchwork_resources.files import decode, read_text
 from branchwork_resources.records import SIZE_LIMIT, Record, sheet_records
 from psychohistory_assets.cases.dates import day_of, read_date
-from psychohistory_assets.cases.forms import Fields, objects_in
+from psychohistory_assets.cases.forms import Fields, objects_in, read_list
 
 QUESTIONS, FORECASTS = "question_data.csv", "forecast_data.csv"
 _METHODS = "recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction"
@@ -41,7 +41,13 @@ def api_question(post: Fields, question: Fields) -> Fields:
         plain |= {"asked": asked, "outcome": resolution, "resolved": question.get("actual_resolve_time")}
     elif question.get("actual_resolve_time") or question.get("status") == "resolved":
         raise ValueError("it has resolved, but the export withholds the answer")
-    return plain | {"crowd": latest and latest.get("forecast_values" if options else "centers")}
+    chances = latest and latest.get("forecast_values" if options else "centers")
+    if chances and options and (ever := question.get("all_options_ordered")):
+        # Options can be added or removed, and a forecast has a place for every one that the question ever had.
+        by_option = dict(zip(read_list(ever), read_list(chances), strict=False))
+        current = [by_option.get(option) for option in read_list(options)]
+        chances = None if None in current else current
+    return plain | {"crowd": chances}
 
 
 def saved_question(saved: Fields) -> Fields:
@@ -73,6 +79,7 @@ def downloaded_row(row: Fields) -> Fields:
         "label": row.get("label"),
         "type": row["question_type"].lower().replace(" ", "_"),
         "options": row.get("mc_options_current") or row.get("mc_options"),
+        "all_options_ordered": row.get("mc_options_all"),
         "actual_resolve_time": row.get("resolution_known_time") if row.get("resolution") else None,
         "aggregations": {
             method: {"history": history, "latest": _as_of(date.today(), history)}

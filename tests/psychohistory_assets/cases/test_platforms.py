@@ -53,3 +53,17 @@ def test_fatebook_gives_each_question_once_and_none_of_its_scores(tmp_path):
     found = read_questions(file)
     assert [(q.options, q.outcome) for q in found.questions] == [(("Ana", "Bo"), "Bo"), (("Yes", "No"), None)]
     assert "annulled" in found.problems[0].reason
+
+
+@pytest.mark.parametrize(("chances", "crowd"), [("[None, 0.25, 0.75]", (0.25, 0.75)), ("[0.5, 0.5, None]", None)])
+def test_a_download_whose_options_have_changed_has_the_crowd_of_its_current_ones(tmp_path, chances, crowd):
+    (tmp_path / "question_data.csv").write_text(
+        "Question ID,Question Title,Post ID,Question Type,MC Options (Current),MC Options (All)\n"
+        "9,Who wins?,7,multiple_choice,\"['Bo', 'Cy']\",\"['Ana', 'Bo', 'Cy']\"\n"
+    )
+    (tmp_path / "forecast_data.csv").write_text(
+        "Question ID,Forecaster Username,Start Time,Probability Yes Per Category\n"
+        f'9,unweighted,2025-01-01,"{chances}"\n'
+    )
+    [question] = read_questions(tmp_path).questions
+    assert (question.options, question.crowd) == (("Bo", "Cy"), crowd)

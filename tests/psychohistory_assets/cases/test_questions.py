@@ -37,6 +37,8 @@ def read(tmp_path):
         "Our questions\n\n" + CLEAN.replace("0.25", "25%").replace(",1,", ",YES,"),
         CLEAN.replace("2025-03-13", "13/03/2025").replace("2025-03-02", "02/03/2025"),
         CLEAN.replace("asked,crowd,resolved,outcome", "Date Asked,Crowd,Resolution date,Answer"),
+        CLEAN.replace("asked", "As of"),
+        CLEAN.replace("asked", "Date opened"),
         CLEAN.replace(",,,,", ",N/A,2025-09-01,pending,"),
         CLEAN.replace("desk", "desk,Resolution notes").replace("Ports", "Ports,It sailed"),
     ],
@@ -65,7 +67,7 @@ def test_a_bad_question_is_set_aside(read, old, new, reason):
 
 
 def test_a_crowds_number_does_not_make_a_quantity_a_question_of_yes_or_no(read):
-    found = read("question,crowd\nHow much will the toll rise?,4%\nWill the toll rise?,4%\n")
+    found = read("question,crowd\nHow much will the toll rise?,4%\nWhat will the toll be?,4%\nWill the toll rise?,4%\n")
     assert [question.text for question in found.questions] == ["Will the toll rise?"]
 
 
@@ -165,6 +167,14 @@ def test_of_two_resolution_dates_the_later_counts(read, columns):
         "The price of oil on 1 June will be what?",
         "Number of boats moored in June 2027",
         "Date of the next election",
+        "How many seats, out of 150, will Labour win?",
+        "How many measles cases in the U.S. will be reported in 2027?",
+        "What share of the vote (first round) will Chen get?",
+        "When, if ever, will the bridge reopen?",
+        "Which party, Labour or the Tories, will win?",
+        "What will the likely turnout be?",
+        "Estimate the turnout in May.",
+        "Turnout in the May election (%)",
     ],
 )
 def test_a_question_that_yes_or_no_cannot_answer_is_set_aside(read, text):
@@ -182,6 +192,9 @@ def test_a_question_that_yes_or_no_cannot_answer_is_set_aside(read, text):
         "Will the mayor, who will be 70, resign?",
         "Will the bank say how much it lost?",
         "WHO declares a pandemic in 2027?",
+        "If Ana, who leads, stays in, will she win?",
+        "No matter what the court says, will she run?",
+        "What is the likelihood that it snows?",
         "Price of oil above $100 on 1 June?",
     ],
 )

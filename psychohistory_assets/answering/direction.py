@@ -2,7 +2,7 @@
 
 Both are rewritten as statements about their shared subject, without names, figures or dates, and a small entailment
 model compares them. This takes milliseconds, where the judge would take seconds for each pair. Whatever their
-subjects, words for a rise, a fall and no change also exclude each other. Only English is read.
+subjects, the words in `_OPPOSITES` also exclude each other. Only English is read.
 """
 
 import re
@@ -20,13 +20,22 @@ LONGEST_DIFFERENCE = 6
 """Two questions that differ in more words than this are about different things, and not opposite sides of one."""
 _CONTEXT_WORDS = 8
 _OPENING = re.compile(r"^(?:.*?, )?(?:will|is|are|does|do) |^what is the \w+ that |\bwill ", re.IGNORECASE)
-_DENIAL = re.compile(r"\b(?:not|never|fails? to|no(?! (?:change|later|more|less|fewer|longer))) ")
+_DENIAL = re.compile(r"\b(?:not|\w+n['’]t|never|fails? to|no(?! (?:change|later|more|less|fewer|longer|confidence))) ")
+_CONDITION = re.compile(r"(?<=\w),? (?:if|unless|assuming|provided that|given that) [^,]*,?")
 _NAME = re.compile(r"[A-Z][\w'’&.-]*(?: [A-Z][\w'’&.-]*)*")
-_MOVEMENTS = {
-    "up": re.compile(r"\b(?:raise[sd]?|rise[sn]?|hike[sd]?|increase[sd]?|higher|go up)\b"),
-    "down": re.compile(r"\b(?:cuts?|lower(?:ed|s)?|fall(?:en|s)?|decrease[sd]?|reduce[sd]?|go down)\b"),
-    "level": re.compile(r"\b(?:unchanged|no change|steady|on hold|(?:stay|remain) (?:the same|flat)|hold .*rates?)\b"),
-}
+_NEAR_THE_END = r"(?=(?: \w+){0,3}$)"
+_OPPOSITES = (
+    {
+        "up": r"raise[sd]?|rise[sn]?|hike[sd]?|increase[sd]?|higher|go up|climbs?",
+        "down": r"cuts?|lower(?:ed|s)?|(?<!this )(?<!next )(?<!the )fall(?:en|s)?|decrease[sd]?|reduce[sd]?|go down"
+        r"|drops?|declines?",
+        "level": r"unchanged|no change|steady|on hold|(?:stay|remain) (?:the same|flat)|hold .*rates?"
+        r"|(?:hold|pause)(?= at |$)",
+    },
+    {"above": rf"(?:above|exceeds?|at least){_NEAR_THE_END}", "below": rf"(?:below|at most){_NEAR_THE_END}"},
+    {"passed": r"pass(?:e[sd])?|approve[sd]?", "rejected": r"reject(?:ed|s)?|voted? down"},
+)
+"""Sets of claims of which only one can be true, each with a pattern for its wordings."""
 Words = tuple[str, ...]
 Relation = tuple[bool, bool]
 """Whether an old claim rules out a new one, and whether its failing implies the new one."""
@@ -44,7 +53,7 @@ def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> l
     answers: list[str | None] = []
     for (old, is_denied), (_, outcome) in zip(claims, precedents, strict=True):
         happened = (outcome == "Yes") != is_denied
-        excludes, complements = relations.get(old) or _opposed_movements(old, new) or (False, False)
+        excludes, complements = relations.get(old) or _opposed_words(old, new) or (False, False)
         if excludes and not happened and not complements:
             answers.append(None)
         else:
@@ -55,7 +64,9 @@ def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> l
 @lru_cache(maxsize=2**14)
 def _claim(question: str) -> tuple[Words, bool]:
     """Return the words of what a question asks, with X for each name, and whether it asks that this will not happen."""
-    asked = without_dates(_OPENING.sub("", question.partition("?")[0]))
+    asked = without_dates(_CONDITION.sub("", _OPENING.sub("", question.partition("?")[0])))
+    if not content_words(_NAME.sub("", re.sub(r"\d", "", asked))):  # In Title Case, every word looks like a name.
+        asked = asked.lower()
     plain, denials = _DENIAL.subn("", _NAME.sub("X", asked))
     return tuple(re.findall(r"[^\W\d_]+", plain)), denials % 2 == 1
 
@@ -78,14 +89,17 @@ def _relation(subject: str, old: str, new: str) -> Relation | None:
     return True, complements.entailment > 0.5
 
 
-def _opposed_movements(old: Words, new: Words) -> Relation | None:
-    """Return how the old claim bears on the new one, if they name different movements, such as up and down."""
-    before, now = _movement(old), _movement(new)
-    return (True, now == "level") if before and now and before != now else None
+def _opposed_words(old: Words, new: Words) -> Relation | None:
+    """Return how the old claim bears on the new one, if they have opposite words, such as rise and fall."""
+    for group in range(len(_OPPOSITES)):
+        before, now = _side(old, group), _side(new, group)
+        if before and now and before != now:
+            return True, now == "level"
+    return None
 
 
-@lru_cache(maxsize=2**14)
-def _movement(claim: Words) -> str | None:
-    """Return which way a claim says that something will move, or None if it names no way or several."""
-    named = [name for name, pattern in _MOVEMENTS.items() if pattern.search(" ".join(claim))]
+@lru_cache(maxsize=2**15)
+def _side(claim: Words, group: int) -> str | None:
+    """Return which one of a set of `_OPPOSITES` a claim names, or None if it names none or several."""
+    named = [name for name, pattern in _OPPOSITES[group].items() if re.search(rf"\b(?:{pattern})\b", " ".join(claim))]
     return named[0] if len(named) == 1 else None

@@ -160,6 +160,25 @@ def test_a_rise_a_fall_and_no_change_exclude_each_other_whatever_the_subject(ask
     assert supported_answers(asked, [precedent]) == [supports]
 
 
+@pytest.mark.parametrize(
+    ("happened", "asked", "supports"),
+    [
+        ("Will the Fed hike in May?", "Will the Fed pause in June?", "No"),
+        ("Will the Fed raise rates in May?", "Will the Fed hold in June?", "No"),
+        ("Will the bank cut its rate in May?", "Will the bank raise its rate this fall?", "No"),
+        ("Will house prices rise in May?", "Will the house price index decline in June?", "No"),
+        ("Will the price of Brent be above $80 on 1 May?", "Will Brent close below $80 on 1 June?", "No"),
+        ("Will the council pass the budget?", "Will the budget be rejected?", "No"),
+        ("Will The Bank Raise Its Rate In May?", "Will The Bank Leave Its Rate Unchanged In June?", "No"),
+        ("The bank raises its rate in May", "The bank doesn't raise its rate in June", "No"),
+        ("Will the bill pass in May?", "Will the bill pass in June if it is not amended?", "Yes"),
+        ("Will the cabinet lose a confidence vote?", "Will the cabinet lose a vote of no confidence?", "Yes"),
+    ],
+)
+def test_opposites_are_found_in_other_wordings_and_not_in_a_condition(happened, asked, supports):
+    assert supported_answers(asked, [(happened, "Yes")]) == [supports]
+
+
 def test_precedents_whose_deadline_was_as_far_ahead_count_more():
     record = resolved("Will the ferry sail by 8 January 2025?", "No", 8)
     record += resolved("Will the ferry sail by 31 December 2025?", "Yes", 8)

@@ -1,10 +1,10 @@
 """Forecast questions by pooling their sources. A forecast uses only what was known on the day of its question."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ HANDFUL = 10
 """With up to this many questions, a model source gives its estimate even if it has no weight."""
 BESIDE_NOTES = 0.5
 """Precedents count this much less where notes gave an estimate, because notes are about the question itself."""
+LONGEST_ODDS_BESIDE_NOTES = 3
+"""Nor do they then favour an option by more than this factor, so that a long record cannot overrule a firm note."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,12 @@ class _Evidence:
         """The question's options, with each source's odds for them."""
         return Estimates(self.question.options, self.sources)
 
+    def without_unused_notes(self) -> "_Evidence":
+        """Drop the passages if the judge drew nothing from them, so that the weights are those for no notes."""
+        if "notes" not in self.readings or self.readings["notes"]:
+            return self
+        return replace(self, passages=[], readable_by=tuple(name for name in self.readable_by if name != "notes"))
+
 
 class Forecaster:
     """Forecasts questions by pooling precedents, a crowd and `model_sources`, with weights fitted on the record.
@@ -102,11 +110,10 @@ class Forecaster:
     def forecast(self, questions: Sequence[Question]) -> list[Forecast]:
         """Return a forecast for each question, using only what was known on the day that it was asked."""
         found = self._gather([question.unresolved() for question in questions], "Questions")
-        fits = [self._fit_for(evidence) for evidence in found]
         for name in self._model_sources:
-            wanted = [each.weights.get(name) or len(questions) <= HANDFUL for each, _ in fits]
-            self._read(name, compress(found, wanted))
-        return [_pooled(evidence, *each) for evidence, each in zip(found, fits, strict=True)]
+            self._read(name, [e for e in found if len(found) <= HANDFUL or self._fit_for(e)[0].weights.get(name)])
+            found = [evidence.without_unused_notes() for evidence in found]
+        return [_pooled(evidence, *self._fit_for(evidence)) for evidence in found]
 
     def _gather(self, questions: Sequence[Question], label: str) -> list[_Evidence]:
         """Collect each question's precedents, crowd and notes, without asking a language model."""
@@ -183,7 +190,10 @@ def _pooled(evidence: _Evidence, found: _Fit, fitted_on: int) -> Forecast:
     """Combine a question's estimates into its forecast."""
     weights = dict(found.weights)
     if "notes" in evidence.sources and "notes" not in found.fitted:
-        weights |= {name: weights[name] * BESIDE_NOTES for name in ("similar", "context", LEAN) if name in weights}
+        record = {name: weights[name] for name in ("similar", "context", LEAN) if name in weights}
+        spread = float(np.ptp(np.log(evidence.estimates.pooled(record))))
+        share = min(BESIDE_NOTES, math.log(LONGEST_ODDS_BESIDE_NOTES) / max(spread, 1e-9))
+        weights |= {name: round(weight * share, 3) for name, weight in record.items()}
     return Forecast(
         question=evidence.question,
         odds=evidence.estimates.pooled(weights),

@@ -1,5 +1,5 @@
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -7,10 +7,12 @@ from branchwork_resources.models.judge import Judge
 from branchwork_resources.models.language import Reply
 from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.note_reading import VERDICT, NoteReading
+from psychohistory_assets.answering.opinions import ModelOpinions
 from psychohistory_assets.cases.question import Question
 from psychohistory_assets.cases.questions import read_questions
 from psychohistory_assets.cases.timelines import Passage
 from psychohistory_assets.forecasting.notes import Notes, read_notes
+from tests.psychohistory_assets.answering.test_forecaster import Guesser
 from tests.psychohistory_assets.histories import INPUTS, Scripted, judge_saying, prompt
 from tests.tools.clients import models
 
@@ -54,6 +56,26 @@ def test_of_two_notes_of_one_day_the_one_written_last_counts_most(tmp_path):
 def test_notes_that_say_nothing_are_not_shown_and_with_none_the_judge_is_not_opened():
     for found in (forecast(TRAM, ["The tram line has a new logo."]), forecast(TRAM, [], open_judge=None)):
         assert (found.odds[0], found.passages, found.is_informed) == (0.5, [], False)
+
+
+def test_notes_that_say_nothing_leave_the_model_its_weight():
+    class Model(Guesser):
+        default_weight = ModelOpinions.default_weight
+
+    notes = Notes(models, [Passage("log", date(2025, 5, 1), "The tram line has a new logo.")])
+    question = Question(id="q", text=TRAM, asked=date(2025, 5, 20), background="No")
+    assert notes.about_question(question)
+    [found] = Forecaster(models, [], notes, {"notes": NoteReading(tram_judge), "model": Model()}).forecast([question])
+    assert (found.weights["model"], found.passages) == (0.5, []) and found.odds[0] < 0.4
+
+
+def test_a_long_record_does_not_overrule_a_firm_note():
+    days = [date(2020, 1, 1) + timedelta(30 * number) for number in range(60)]
+    record = [Question(id=str(day), text=TRAM, asked=day, outcome="No", resolved=day) for day in days]
+    notes = Notes(models, [Passage("log", date(2025, 5, 1), "The tram line will open on time.")])
+    forecaster = Forecaster(models, record, notes, {"notes": NoteReading(tram_judge)})
+    [found] = forecaster.forecast([Question(id="q", text=TRAM, asked=date(2025, 5, 20))])
+    assert found.odds[0] == pytest.approx(2 / 3, abs=0.01) and found.precedents
 
 
 def test_the_judge_reads_the_useful_notes_together_in_order_of_date():
@@ -129,3 +151,26 @@ def test_a_note_is_found_by_the_heading_that_it_stands_under(tmp_path):
         "Will Mayor Okafor resign?": "She is under pressure.",
     }.items():
         assert [p.text for p in notes.about_question(Question(id="q", text=asked, asked=date(2025, 6, 1)))] == [found]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("harbour-bridge.md", "## 2025-05-01\nWork is behind."),
+        ("2025-05-01_harbour_bridge.txt", "Work is behind."),
+        ("log.csv", "Date,Subject,Notes\n2025-05-01,Harbour Bridge,Work is behind."),
+        ("log.csv", "Date,Topic,Note,Update\n2025-05-01,Harbour Bridge,Work is behind.,It reopened."),
+    ],
+)
+def test_a_note_is_found_by_its_files_name_or_its_topic_and_without_a_column_of_updates(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    question = Question(id="q", text="Will the Harbour Bridge reopen in June?", asked=date(2025, 6, 1))
+    assert [passage.text for passage in read_notes(models, tmp_path).about_question(question)] == ["Work is behind."]
+
+
+@pytest.mark.parametrize("prose", ["", "## 2025-05-01\nWork is behind.\n"])
+def test_a_table_in_a_note_loses_no_text_and_keeps_its_later_rows_back(tmp_path, prose):
+    table = "| Date | Event |\n|---|---|\n| 2025-04-01 | Work began |\n| 2025-06-20 | It reopened |\n"
+    (tmp_path / "log.md").write_text(f"# Harbour Bridge\n{prose}\n{table}")
+    known = " ".join(each.text for each in read_notes(models, tmp_path).passages if each.date <= date(2025, 6, 1))
+    assert ("Work began" in known, "behind" in known, "reopened" in known) == (True, bool(prose), False)

@@ -91,7 +91,8 @@ def answer(
 def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
     """Return the columns of the ledger's question that a typed ID names, so that they need not be typed again."""
     name, text = typed.get("id"), wording(typed.get("question", ""))
-    named = [tracked.question for tracked in tracked_questions(tables)[0] if name in tracked.ids] if name else []
+    latest = [tracked.forecasts[-1] for tracked in tracked_questions(tables)[0] if name in tracked.ids] if name else []
+    named = [Question.model_validate(line.body["question"]) for line in latest]
     same = [question for question in named if text in ("", wording(question.text))]
     if text and named and not same:
         raise ValueError(f"{name} is the ID of {named[-1].text[:80]!r}; give --id alone to ask that again, or a new ID")
@@ -110,13 +111,17 @@ def _asked_before(tables: Tables, typed: Mapping[str, str]) -> dict[str, Any]:
 def _under_their_first_ids(
     questions: Sequence[Question], every: Sequence[TrackedQuestion]
 ) -> tuple[list[Question], list[str]]:
-    """Give a question that is asked again, with no ID of its own, the ID that it had the first time."""
+    """Give a question that is asked again, with no ID of its own, the ID that it had the first time.
+
+    Also returns remarks on the questions that will not be scored as the user may expect.
+    """
     earlier = {identity(tracked.question, name): tracked for tracked in every for name in tracked.ids}
     still_open = defaultdict(list)
     for each in every:
         if each.status == "open":
             still_open[identity(each.question, "")].append(each)
-    renamed, closed = [], 0
+    open_ids = {name for each in every if each.status == "open" for name in each.ids}
+    renamed, closed, reworded = [], 0, 0
     for question in questions:
         same = still_open[identity(question)]
         tracked = same[0] if len(same) == 1 else earlier.get(identity(question))
@@ -125,9 +130,15 @@ def _under_their_first_ids(
             first_id = tracked.question.id if AUTOMATIC_ID.fullmatch(question.id) else question.id
             renamed.append(question.model_copy(update={"id": first_id}))
         else:
+            reworded += not tracked and question.id in open_ids
             renamed.append(question)
-    remark = f"Forecasts that will not be scored, as their questions are no longer open: {closed}"
-    return renamed, [remark] if closed else []
+    repeats = len(questions) - len({(identity(question), question.asked) for question in questions})
+    counts = {
+        "Forecasts that will not be scored, as their questions are no longer open": closed,
+        "Questions that count as new, as their words differ from those of the open question with their ID": reworded,
+        "Rows that repeat a question of the same day, and need an ID of their own to be scored": repeats,
+    }
+    return renamed, [f"{what}: {count}" for what, count in counts.items() if count]
 
 
 def _published(forecast: Forecast) -> dict[str, Any]:

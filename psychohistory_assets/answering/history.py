@@ -40,6 +40,16 @@ class TrackedQuestion:
         return {line.body["question"]["id"] for line in self.forecasts}
 
     @property
+    def options(self) -> tuple[str, ...]:
+        """Every option that the question has had, starting with those of its first forecast."""
+        return tuple(dict.fromkeys(option for line in self.forecasts for option in line.body["question"]["options"]))
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the user never gave the question an ID."""
+        return all(map(AUTOMATIC_ID.fullmatch, self.ids))
+
+    @property
     def status(self) -> Literal["open", "resolved", "annulled"]:
         if self.question.outcome:
             return "resolved"
@@ -48,7 +58,7 @@ class TrackedQuestion:
     @property
     def is_backtest(self) -> bool:
         """Whether it was first forecast only after the day on which it resolved."""
-        return bool(self.question.resolved and self.question.resolved < self.first.written.date())
+        return bool(self.question.resolved and self.question.resolved < self.first.written.astimezone().date())
 
     def forecast_of(self, day: date) -> ledger.Line | None:
         """Return the first forecast that was made as of this day, if there is one."""
@@ -62,7 +72,7 @@ class TrackedQuestion:
     def brier(self, source: str | None = None) -> float:
         """Return the Brier score from 0 to 1: the usual one for Yes and No, and half the multiclass one otherwise."""
         odds = self.stated(source)
-        return Scored(1, [odds.pop(str(self.question.outcome))], list(odds.values())).brier / 2
+        return Scored(1, [odds.pop(str(self.question.outcome), 0)], list(odds.values())).brier / 2
 
     def as_json(self) -> dict[str, Any]:
         """Return the first forecast together with its updates, outcome and score."""
@@ -86,12 +96,13 @@ def stated_in(forecast: dict[str, Any]) -> Stated:
 
 
 def identity(question: Question, name: str | None = None) -> Hashable:
-    """Return a key that is equal for two askings of one question: the wording, the options and any ID from the user.
+    """Return a key that is equal for two askings of one question: its wording, and the user's ID or else its options.
 
     `name` takes the place of the question's ID. An empty one gives the key of the question as asked without an ID.
     """
     name = question.id if name is None else name
-    return "" if AUTOMATIC_ID.fullmatch(name) else name, wording(question.text), frozenset(question.options)
+    is_named = name and not AUTOMATIC_ID.fullmatch(name)
+    return wording(question.text), name if is_named else frozenset(question.options)
 
 
 def recurs(question: Question, earlier: TrackedQuestion) -> bool:
@@ -127,13 +138,16 @@ def tracked_questions(tables: Tables) -> tuple[list[TrackedQuestion], str | None
 
 def _unnamed(tracked: TrackedQuestion | None) -> TrackedQuestion | None:
     """Return the question if it is open and has no ID from the user, so that asking it again with one names it."""
-    return tracked if tracked and tracked.status == "open" and all(map(AUTOMATIC_ID.fullmatch, tracked.ids)) else None
+    return tracked if tracked and tracked.status == "open" and tracked.is_unnamed else None
 
 
 def _settle(tracked: TrackedQuestion, line: ledger.Line) -> None:
     """Apply an outcome line to its question."""
     day = line.body["resolved"] and date.fromisoformat(line.body["resolved"])
-    tracked.question = tracked.question.model_copy(update={"outcome": line.body["outcome"], "resolved": day})
+    update = {"outcome": line.body["outcome"], "resolved": day}
+    if update["outcome"] not in (None, *tracked.question.options):  # It was added after the first forecast.
+        update |= {"options": tracked.options, "crowd": None}
+    tracked.question = tracked.question.model_copy(update=update)
     tracked.outcomes.append(line)
 
 

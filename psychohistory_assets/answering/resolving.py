@@ -63,13 +63,14 @@ def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False)
     for tracked in tracked_questions(tables)[0]:
         for key in {*tracked.ids, wording(tracked.question.text)}:
             index[key].append(tracked)
-    day_first, unknown, problems = date_order(records), 0, []
+    day_first, unknown, blank, problems = date_order(records), 0, 0, []
     new: dict[int, _State] = {}
     for record in records:
         try:
             if record.fault:
                 raise ValueError(record.fault)
             fields = plain_form(record.fields)
+            blank += column_value(fields, "outcome") is None
             if tracked_question := _named(fields, index, day_first):
                 new |= _change(fields, tracked_question, new, day_first, correct)
             else:
@@ -80,6 +81,8 @@ def resolve(tables: Tables, records: Sequence[Record], *, correct: bool = False)
         cause = problems[0] if problems else "no such question is in the ledger; check its ID, or ask it first"
         raise BranchworkError(f"Nothing was resolved ({cause}).")
     remarks = [*map(str, problems), *([f"Rows that name no question in the ledger: {unknown}"] if unknown else [])]
+    if records and blank == len(records):
+        remarks.append("No row has an outcome; put the answers in a column named outcome")
     bodies = [state.as_line(line) for line, state in new.items()]
     return len(ledger.append(tables, "outcome", bodies)) if bodies else 0, remarks
 
@@ -91,11 +94,15 @@ def _named(
     name = str(column_value(fields, "id") or "").strip()
     text = wording(question_text(fields, day_first)) if column_value(fields, "question") else ""
     found = index[name or text] or index[f"{name}@{fields.get('resolution_date')}"]
+    if not found and text:  # It may have been asked before the sheet had IDs.
+        found = [tracked for tracked in index[text] if tracked.is_unnamed]
+    elif not found and " " in name:  # Its words may have been typed in place of an ID.
+        found = index[wording(name)]
     found = [tracked for tracked in found if text in ("", wording(tracked.question.text))]
     if asked := _asked(fields, day_first):
         found = [tracked for tracked in found if tracked.forecast_of(asked)] or found
     if len({wording(tracked.question.text) for tracked in found}) > 1:
-        raise ValueError("several questions have this ID; give the question's text as well")
+        raise ValueError("several questions have this ID; name the one that you mean by its words")
     if len(found) > 1 and (day := resolution_day(fields, day_first)):
         found = [tracked for tracked in found if tracked.question.asked <= day] or found
     if sum(tracked.status == "open" for tracked in found) > 1:
@@ -133,7 +140,7 @@ def _change(
 
 def _stated(fields: Fields, tracked: TrackedQuestion, day_first: bool | None) -> _State | None:
     """Return what a row says has become of a question, or None if it gives no outcome."""
-    written, options = column_value(fields, "outcome"), tracked.question.options
+    written, options = column_value(fields, "outcome"), tracked.options
     if read_number(fields.get("resolved", True)) == 0:
         return None
     if (said := wording(str(written))) in _REOPEN and said not in map(wording, options):

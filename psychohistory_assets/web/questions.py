@@ -30,7 +30,7 @@ def questions(
         tracked
         for tracked in reversed(every)
         if show in ("all", tracked.status)
-        and find.strip().casefold() in f"{tracked.question.id} {tracked.question.text}".casefold()
+        and find.strip().casefold() in " ".join([*sorted(tracked.ids), tracked.question.text]).casefold()
     ]
     points = [(part["stated"], part["observed"], part["events"]) for part in found["reliability"]]
     environment = templates(Path(__file__).with_name("templates"))

@@ -27,6 +27,10 @@ def settle(*rows, **options):
     return resolve(tables, [Record(line, row) for line, row in enumerate(rows, 1)], **options)
 
 
+def ask(**typed):
+    return answer(tables, models, questions_in(tables, None, typed)[0], [], Notes(models), "baseline")[1]
+
+
 def outcomes():
     return [tracked.question.outcome for tracked in tracked_questions(tables)[0]]
 
@@ -99,11 +103,34 @@ def test_a_question_that_is_forecast_again_is_scored_once_by_its_first_forecast(
 def test_a_question_is_the_same_with_and_without_its_id(names):
     for week, name in enumerate(names):
         typed = {"id": name, "question": "Will the ferry sail?", "asked": f"2025-01-{1 + 7 * week:02}"}
-        questions, _ = questions_in(tables, None, typed | {"crowd": "0.99" if week else "0.1"})
-        answer(tables, models, questions, [], Notes(models), "baseline")
+        ask(**typed, crowd="0.99" if week else "0.1")
     settle({"id": "ferry", "outcome": "yes"})
     found = summary(*tracked_questions(tables))
     assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(0.81))
+
+
+@pytest.mark.parametrize(("winner", "brier"), [("Bo", 0.25), ("Cy", 0.75)])
+def test_a_question_whose_options_change_keeps_its_history(winner, brier):
+    ask(id="vote", question="Who wins?", options="Ana|Bo", crowd="0.5|0.5")
+    ask(id="vote", options="Bo|Cy")
+    assert questions_in(tables, None, {"id": "vote"})[0][0].options == ("Bo", "Cy")
+    settle({"id": "vote", "outcome": winner})
+    found = summary(*tracked_questions(tables))
+    assert (found["questions"], found["open"], found["brier"]) == (1, 0, pytest.approx(brier))
+
+
+@pytest.mark.parametrize("row", [{"id": "Will it rain?"}, {"id": "Q7", "question": "Will it rain?"}])
+def test_a_question_that_was_asked_without_an_id_is_resolved_by_its_words(row):
+    ask(question="Will it rain?")
+    assert settle(row | {"outcome": "yes"}) == (1, [])
+
+
+def test_rows_that_will_not_be_scored_as_they_seem_are_remarked_on(tmp_path):
+    enter("a", 0.5)
+    (file := tmp_path / "open.csv").write_text("id,question,region\na,Will it pour?,\n,Flood?,North\n,Flood?,South\n")
+    reworded, repeats = answer(tables, models, questions_in(tables, str(file), {})[0], [], Notes(models), "baseline")[1]
+    assert "count as new" in reworded and "need an ID of their own" in repeats
+    assert "No row has an outcome" in settle({"question": "Flood?", "came_true": "yes"})[1][0]
 
 
 @pytest.mark.parametrize(("count", "is_compared"), [(3, False), (10, True)])

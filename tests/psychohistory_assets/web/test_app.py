@@ -1,12 +1,16 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
 
 from branchwork_resources.errors import TransientError
+from psychohistory_assets.answering import ledger
+from psychohistory_assets.cases.question import Question
 from psychohistory_assets.forecasting.prompts import write_open
 from psychohistory_assets.web import create_app
-from tests.psychohistory_assets.histories import Scripted, prompt
+from tests.psychohistory_assets.histories import INPUTS, Scripted, prompt
 from tests.tools.clients import tables
 
 THREE = write_open([("Prices fall", 0.5), ("Prices rise", 0.2), ("Banks fail", 0.1)])
@@ -57,3 +61,22 @@ def test_a_tree_reads_all_its_context_and_only_the_notes_written_by_its_date(tmp
     assert [passage["date"] for passage in first["passages"]] == ["2021-05-01"]
     told = prompt(model.requests[0])
     assert "set to rise" in told and "again" not in told and context in told
+
+
+@pytest.mark.parametrize(("weights", "why"), [({"similar": 0}, "has earned weight"), ({}, "bears on it")])
+def test_the_questions_page_finds_a_question_by_a_later_id_and_says_why_its_odds_are_even(weights, why):
+    for name in ("question-00000001", "boat"):
+        question = Question(id=name, text="Will the ferry sail?", asked="2025-01-01").model_dump(mode="json")
+        evidence = {"estimates": {"similar": 0.8} if weights else {}, "weights": weights}
+        forecast = {"id": name, "question": question["text"], "asked": question["asked"], "probability": 0.5}
+        forecast |= {"informed": False, "evidence": evidence}
+        ledger.append(tables, "forecast", [{"question": question, "forecast": forecast}])
+    page = TestClient(create_app(tables, None)).get("/questions", params={"find": "boat"}).text
+    assert "1 of 1, the latest first" in page and why in page
+
+
+def test_the_questions_page_shows_a_ledger_of_format_1():
+    ledger.ledger_path(tables).parent.mkdir(parents=True)
+    with closing(sqlite3.connect(ledger.ledger_path(tables))) as database:
+        database.executescript((INPUTS / "ledger-0.2.0.sql").read_text())
+    assert "Brier score of 0.810" in TestClient(create_app(tables, None)).get("/questions").text

@@ -13,8 +13,12 @@ GRACE_SECONDS = 15
 
 @contextmanager
 def supervised(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a command in a process group of its own, and end the whole group on leaving, also after SIGTERM or SIGHUP."""
-    previous = {number: signal.signal(number, _leave) for number in (signal.SIGTERM, signal.SIGHUP)}
+    """Run a command in a process group of its own, and end the whole group on leaving, also after SIGTERM or SIGHUP.
+
+    A signal that is being ignored, as SIGHUP is under `nohup`, stays ignored.
+    """
+    endings = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, _leave) for number in endings}
     process = subprocess.Popen(command, start_new_session=True, stdin=subprocess.DEVNULL, **options)
     try:
         yield process

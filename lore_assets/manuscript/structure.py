@@ -41,9 +41,10 @@ def _alternatives(listed: str) -> str:
 _NUMBER = rf"(?:\d+|[IVXLC]+|(?i:the )?{_alternatives(_COUNTED)})"
 _UNIT = _alternatives(_UNITS)
 _CHAPTER = re.compile(
-    rf"(?:{_UNIT} ?{_NUMBER}|{_NUMBER}\.? {_UNIT}|{_alternatives(_ALONE)})(?:\.|(?: ?[.:：—–-]|(?= [^\Wa-zа-я])).*)?"
+    rf"(?:{_UNIT} ?{_NUMBER}|{_NUMBER}\.? {_UNIT}|{_alternatives(_ALONE)})"
+    r"(?!—[a-z].*[.!?]$)(?:\.|(?: ?[.:：—–-]|(?= [^\Wa-zа-я])).*)?"
     r"|第\s*[\d〇零一二两三四五六七八九十百千]+\s*[章回节節卷部話话幕](?:[\s：:].*|[^。！？，]{0,20})"
-    r"|제\s*\d+\s*[장화부](?:[\s.:].*)?|\d+[장화](?:[.:].*)?|[IVXLC]+\.|\d{1,3}"
+    r"|제\s*\d+\s*[장화부](?:[\s.:].*)?|\d+[장화](?:[.:].*)?|[IVXLC]+\.|[IVX]+|\d{1,3}"
 )
 _GUTENBERG = re.compile(r"[*\\ ]*(START|END) OF (?:THE|THIS) PROJECT GUTENBERG E-?(?:BOOK|TEXT)", re.IGNORECASE)
 _GUTENBERG_FAREWELL = re.compile(r"[*_\\ ]*End of (?:the |this )?Project Gutenberg", re.IGNORECASE)

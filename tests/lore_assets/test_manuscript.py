@@ -155,12 +155,17 @@ def test_a_chapter_title_is_a_heading(title, marks):
     assert lines_of(f"{marks}{title}{marks}\nIt rained.") == [f"## {title}", "It rained."]
 
 
+def test_a_roman_numeral_alone_is_a_chapter_title():
+    assert lines_of("I\n\nIt rained.\n\nII\n\nIt snowed.") == ["## I", "It rained.", "## II", "It snowed."]
+
+
 @pytest.mark.parametrize(
     "rows",
     [
         ["Tamsin pushed the door.", "“I only wanted to—”", "“Get out.”", "It said:", "Burn the nets.", "“But—”"],
         ["天还没亮，林小满就到了渡口。", "“船什么时候开？”", "老周没有抬头，只说：", "「等雾散了」"],
         ["Part two of the plan was simple.", "*Chapter and verse*, she thought.", "Act one more time and you go."],
+        ["She sat down.", "Part one—the easy part—was over."],
     ],
 )
 def test_a_row_for_each_paragraph_whatever_closes_it(rows):

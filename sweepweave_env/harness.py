@@ -72,5 +72,5 @@ class WritingHarness(vf.Harness[WritingHarnessConfig]):
         del body["seed"]
         completion = await client.chat.completions.create(model=model, messages=body.pop("messages"), extra_body=body)
         choice = completion.choices[0]
-        text = dialects.reply_text(request, dialect, choice.message.content or "")
+        text = dialects.reply_text(request, choice.message.content or "")
         return text, CUT_OFF if choice.finish_reason == "length" else None

@@ -109,7 +109,7 @@ def tokenize_body(text: str, dialect: Dialect, model: str) -> dict[str, Any] | N
     return {"content": text} if dialect == "llamacpp" else None
 
 
-def reply_text(request: Request, dialect: Dialect, content: str) -> str:
+def reply_text(request: Request, content: str) -> str:
     """Return a reply as the lines of its form or as bare JSON, without whatever the server put around it."""
     form = request.form
     if not (form or request.schema) or (form and form.admits(content)):

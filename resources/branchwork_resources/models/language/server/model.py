@@ -295,6 +295,6 @@ class ServerModel(LanguageModel):
             return Reply(text, "truncated", f"the reply was cut off at {tokens['decoded_tokens']} tokens", **tokens)
         if not completion.finished:
             return Reply(text, "error", f"the server ended the reply early ({completion.reason})", **tokens)
-        text = dialects.reply_text(request, self.dialect, text)
+        text = dialects.reply_text(request, text)
         breach = request.breach(text)
         return Reply(text, "invalid" if breach else "ok", breach, **tokens)

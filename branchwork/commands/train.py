@@ -60,9 +60,8 @@ def command(batch: str, preset: str | None, stop_after: str, as_json: bool) -> N
     if not as_json:
         best, figures = result["best"], result["evaluation"]
         behind = ", though no better than the base model" * (figures[best]["quality"] <= figures["base"]["quality"])
-        print_text(
-            f"{best.upper()} did best{behind}. To write with it, put `checkpoint: {batch_id}/{best}` in a batch file."
-        )
+        print_text(f"By the scorer, {best.upper()} did best{behind}.")
+        print_text(f"To write with it, put `checkpoint: {batch_id}/{best}` in a batch file.")
 
 
 def _figures(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`branchwork write`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,9 +12,11 @@ from branchwork_resources.errors import BranchworkError
 @click.argument("premise")
 @click.option("--checkpoint", help="BATCH/sft, BATCH/grpo, or a folder of weights. Without it, the usual writer.")
 @click.option("--encounters", type=int, help="How many scenes and endings the story has; 10 by default.")
+@click.option("--audience", help="children, general or adult; general by default.")
+@click.option("--reading-age", type=int, help="The age in years of the reader to write for.")
 @click.option("--seed", type=int, help="Another seed gives another world.")
 @click.option("-o", "--output", type=click.Path(path_type=Path, dir_okay=False), help="A new file for the world.")
-def command(premise: str, checkpoint: str | None, output: Path | None, **keys: int | None) -> None:
+def command(premise: str, checkpoint: str | None, output: Path | None, reading_age: int | None, **options: Any) -> None:
     """Write one world from a PREMISE, and print its file. Nothing is scored or stored."""
     from branchwork.api import write
     from branchwork.progress import progress_bars
@@ -21,10 +24,11 @@ def command(premise: str, checkpoint: str | None, output: Path | None, **keys: i
 
     if output and output.exists():
         raise BranchworkError(f"{output} exists already; give -o a new name.")
+    keys = {key: value for key, value in options.items() if value is not None}
+    if reading_age is not None:
+        keys["style"] = {"reading_age": reading_age}
     with progress_bars():
-        world = write(
-            premise, checkpoint=checkpoint, **{key: value for key, value in keys.items() if value is not None}
-        )
+        world = write(premise, checkpoint=checkpoint, **keys)
     if output:
         write_text(output, world)
         click.echo(f"Wrote {output}. Next: branchwork play {output}", err=True)

@@ -21,6 +21,12 @@ def test_a_premise_gives_a_playable_world_and_stores_nothing(cli, form_server, t
         branchwork.write("Another", checkpoint="tales/sft")
 
 
+def test_the_writer_is_told_the_audience_and_the_reading_age(cli, form_server):
+    cli("write", "A fox loses her way", "--encounters", 5, "--audience", "children", "--reading-age", 7)
+    asked = json.dumps(form_server.requests[-1])
+    assert "children" in asked and "aged 7" in asked
+
+
 def test_a_preview_is_the_first_world_of_the_run_and_changes_no_batch(cli, form_server, tmp_path):
     (tmp_path / "tales.yaml").write_text("size: 1\nencounters: 5")
     [previewed] = cli("preview", tmp_path / "tales.yaml", "--json").lines

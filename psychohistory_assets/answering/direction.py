@@ -8,7 +8,7 @@ subjects, the words in `_OPPOSITES` also exclude each other. Only English is rea
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from branchwork_resources.models.entailment import SURE, infer
 from psychohistory_assets.cases.periods import without_dates
@@ -41,15 +41,16 @@ Relation = tuple[bool, bool]
 """Whether an old claim rules out a new one, and whether its failing implies the new one."""
 
 
-def supported_answers(question: str, precedents: Sequence[tuple[str, str]]) -> list[str | None]:
+def supported_answers(question: str, precedents: Sequence[tuple[str, str]], *, quick: bool = False) -> list[str | None]:
     """Return the answer to `question` that each precedent supports, given its text and its outcome of Yes or No.
 
-    It is None for a precedent that supports neither: a rate that was not raised need not have been cut.
+    It is None for a precedent that supports neither: a rate that was not raised need not have been cut. If `quick`,
+    the entailment model is not used, so only denials and opposite words are noticed.
     """
     new, new_is_denied = _claim(question)
     claims = [_claim(text) for text, _ in precedents]
     parts = {old: found for old, _ in claims if (found := _subject_and_predicates(old, new))}
-    relations = {old: _relation(*parts[old]) for old in list(parts)[:MOST_COMPARED]}
+    relations = {} if quick else _relations(dict(islice(parts.items(), MOST_COMPARED)))
     answers: list[str | None] = []
     for (old, is_denied), (_, outcome) in zip(claims, precedents, strict=True):
         happened = (outcome == "Yes") != is_denied
@@ -80,13 +81,12 @@ def _subject_and_predicates(old: Words, new: Words) -> tuple[str, str, str] | No
     return subject, " ".join(old[shared:][:_CONTEXT_WORDS]), " ".join(new[shared:][:_CONTEXT_WORDS])
 
 
-def _relation(subject: str, old: str, new: str) -> Relation | None:
-    """Return how the old claim bears on the new one by the entailment model, or None unless it rules it out."""
-    [excludes] = infer([(f"{subject} will {old}", f"{subject} will not {new}")])
-    if excludes.entailment < SURE:
-        return None
-    [complements] = infer([(f"{subject} will not {old}", f"{subject} will {new}")])
-    return True, complements.entailment > 0.5
+def _relations(parts: dict[Words, tuple[str, str, str]]) -> dict[Words, Relation]:
+    """Return the old claims that rule out the new one by the entailment model, each with how it bears on it."""
+    excludes = infer([(f"{subject} will {old}", f"{subject} will not {new}") for subject, old, new in parts.values()])
+    ruling = {claim: parts[claim] for claim, found in zip(parts, excludes, strict=True) if found.entailment >= SURE}
+    implies = infer([(f"{subject} will not {old}", f"{subject} will {new}") for subject, old, new in ruling.values()])
+    return {claim: (True, found.entailment > 0.5) for claim, found in zip(ruling, implies, strict=True)}
 
 
 def _opposed_words(old: Words, new: Words) -> Relation | None:

@@ -115,10 +115,10 @@ class Forecaster:
             found = [evidence.without_unused_notes() for evidence in found]
         return [_pooled(evidence, *self._fit_for(evidence)) for evidence in found]
 
-    def _gather(self, questions: Sequence[Question], label: str) -> list[_Evidence]:
+    def _gather(self, questions: Sequence[Question], label: str, *, quick: bool = False) -> list[_Evidence]:
         """Collect each question's precedents, crowd and notes, without asking a language model."""
         found = []
-        retrieved = track(self._precedents.retrieve(questions), label, len(questions))
+        retrieved = track(self._precedents.retrieve(questions, quick=quick), label, len(questions))
         for question, similar in zip(questions, retrieved, strict=True):
             sources = similar.estimates | ({"crowd": np.array(question.crowd)} if question.crowd else {})
             passages = self._notes.about_question(question)
@@ -143,10 +143,14 @@ class Forecaster:
         return found, min(known, LATEST) if found.fitted else 0
 
     def _replay(self, crowded: bool, known: int) -> list[_Evidence]:
-        """Return what the sources would have said of the record's own questions, each on the day that it was asked."""
+        """Return what the sources would have said of the record's own questions, each on the day that it was asked.
+
+        These only set the weights, and there may be 1,500 of them, so their precedents are read the quick way.
+        """
         replayed, places = self._replayed[crowded], range(max(known - LATEST, 0), known)
         if new := [place for place in places if place not in replayed]:
-            replayed.update(zip(new, self._gather([self._record[crowded][at] for at in new], "Record"), strict=True))
+            questions = [self._record[crowded][at] for at in new]
+            replayed.update(zip(new, self._gather(questions, "Record", quick=True), strict=True))
         return [replayed[place] for place in places]
 
     def _fit_quick_sources(self, crowded: bool, known: int) -> _Fit:

@@ -92,13 +92,16 @@ class Precedents:
         self._offered, self._won = ({name: np.array(rows) for name, rows in by.items()} for by in (offered, won))
         self._even = np.array([1 / len(question.options) for question in self.record])
 
-    def retrieve(self, questions: Sequence[Question]) -> Iterable[Retrieved]:
-        """Yield each question's most similar resolved questions, and the estimates that follow from their outcomes."""
+    def retrieve(self, questions: Sequence[Question], *, quick: bool = False) -> Iterable[Retrieved]:
+        """Yield each question's most similar resolved questions, and the estimates that follow from their outcomes.
+
+        `quick` tells a precedent's direction without the entailment model, which can take half a second a question.
+        """
         features = _features(self._models, questions) if self.record and questions else None
         for row, question in enumerate(questions):
             surprises = self._surprises(question)
             if features and self._features and surprises.any():
-                yield self._retrieve(question, surprises, self._features, features, row)
+                yield self._retrieve(question, surprises, self._features, features, row, quick)
             else:
                 yield Retrieved({}, [])
 
@@ -115,7 +118,9 @@ class Precedents:
             surprises[won, column] += 1
         return surprises
 
-    def _retrieve(self, question: Question, surprises: Odds, past: _Features, new: _Features, row: int) -> Retrieved:
+    def _retrieve(
+        self, question: Question, surprises: Odds, past: _Features, new: _Features, row: int, quick: bool
+    ) -> Retrieved:
         """Estimate a question from the base rate, from its other columns and from similar questions, and list those."""
         comparable, even = np.flatnonzero(surprises.any(axis=1)), 1 / surprises.shape[1]
         lean = surprises.sum(axis=0) / (np.count_nonzero(surprises, axis=0) + 2)
@@ -139,7 +144,8 @@ class Precedents:
             estimates["context"] = estimate(near, COLUMNS * _products(past.columns[near]), likeness)
         cosines = past.meaning @ new.meaning[row]
         likeness = WORDS * _products(past.words, new.words[row]) + MEANING * cosines**2
-        supported = self._supported(question, nearest(likeness, comparable[cosines[comparable] >= RELATED]), surprises)
+        related = nearest(likeness, comparable[cosines[comparable] >= RELATED])
+        supported = self._supported(question, related, surprises, quick)
         if supported:
             near = np.array(list(supported))
             among = WORDS * _products(past.words[near]) + MEANING * (past.meaning[near] @ past.meaning[near].T) ** 2
@@ -153,14 +159,17 @@ class Precedents:
         ]
         return Retrieved(estimates, shown)
 
-    def _supported(self, question: Question, near: NDArray[np.intp], surprises: Odds) -> dict[int, str | None]:
+    def _supported(
+        self, question: Question, near: NDArray[np.intp], surprises: Odds, quick: bool
+    ) -> dict[int, str | None]:
         """Return the option that each usable precedent supports, and reverse the `surprises` of opposite ones."""
         outcomes = {index: str(self.record[index].outcome) for index in near.tolist()}
         if question.options != YES_NO:
             own = {wording(option): option for option in question.options}
             return {index: own.get(wording(outcome)) for index, outcome in outcomes.items()}
         binary = [index for index in outcomes if self.record[index].options == YES_NO]
-        answers = supported_answers(question.text, [(self.record[index].text, outcomes[index]) for index in binary])
+        resolved = [(self.record[index].text, outcomes[index]) for index in binary]
+        answers = supported_answers(question.text, resolved, quick=quick)
         supported: dict[int, str | None] = {index: said for index, said in zip(binary, answers, strict=True) if said}
         surprises[[index for index, said in supported.items() if said != outcomes[index]]] *= -1
         return supported

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from branchwork_resources.digest import derive_seed
+from psychohistory_assets.answering import direction
 from psychohistory_assets.answering.direction import supported_answers
 from psychohistory_assets.answering.forecaster import Forecaster
 from psychohistory_assets.answering.sources import Estimate
@@ -195,3 +196,11 @@ def test_of_two_rows_for_one_question_the_later_date_counts():
     [early] = resolved("Will the mill close?", "No", 1)
     record = [early, early.model_copy(update={"resolved": date(2026, 6, 1)})]
     assert not forecast(record, later("Will the mill close?"))[0].is_informed
+
+
+def test_the_entailment_model_reads_the_new_questions_precedents_and_not_the_whole_records(monkeypatch):
+    read, infer = [], direction.infer
+    monkeypatch.setattr(direction, "infer", lambda pairs: read.extend(pairs) or infer(pairs))
+    rates = {f"Will the harbour ferry {verb} this week?": 0.5 for verb in ("sail", "dock", "race", "sink")}
+    Forecaster(models, history(60, rates=rates), Notes(models), {}).forecast(later("Will the harbour ferry wait?"))
+    assert read and all("wait" in hypothesis for _, hypothesis in read)

@@ -31,7 +31,7 @@ _WHAT = "compass ledger lantern oar rope bell chart flask anchor coat kettle sai
 _WHERE = "chapel quay cellar orchard lighthouse market ferry marsh mill tavern".split()  # noqa: SIM905
 
 
-def _sentence(chance: random.Random) -> str:
+def made_up_sentence(chance: random.Random) -> str:
     who, did, how, what, where = map(chance.choice, (_WHO, _DID, _HOW, _WHAT, _WHERE))
     return f"{who} {did} the {how} {what} near the {where}."
 
@@ -55,7 +55,7 @@ async def _write(client: httpx.AsyncClient, record: _Record, writer: str) -> Non
     chance = random.Random(writer)
     for _ in range(ROUNDS):
         await asyncio.sleep(chance.random())
-        text = _sentence(chance)
+        text = made_up_sentence(chance)
         if line := await record.post(client, record.saves, "story/edit", final_text=text, user_id=writer):
             record.acknowledged[line["id"]] = text
         query = f"Who {chance.choice(_DID)} the {chance.choice(_WHAT)}?"
@@ -66,7 +66,7 @@ async def _write(client: httpx.AsyncClient, record: _Record, writer: str) -> Non
 async def _generate(client: httpx.AsyncClient, record: _Record, started: asyncio.Event) -> None:
     """Keep the model at work until cancelled."""
     while True:
-        body = {"user_prompt": _sentence(random.Random())}
+        body = {"user_prompt": made_up_sentence(random.Random())}
         async with client.stream("POST", "story/suggest/stream", json=body) as response:
             record.errors += response.is_error
             async for event in response.aiter_lines():
@@ -89,7 +89,7 @@ async def _grow(client: httpx.AsyncClient, size: int) -> None:
     """Import lines until the story has `size`, and wait for the index."""
     chance = random.Random(size)
     missing = size - (await client.get("story/status")).json()["lines"]
-    manuscript = "\n\n".join(_sentence(chance) for _ in range(missing))
+    manuscript = "\n\n".join(made_up_sentence(chance) for _ in range(missing))
     (await client.post("story/import", content=manuscript)).raise_for_status()
     while (await client.get("story/status")).json()["unindexed"]:
         await asyncio.sleep(1)

@@ -224,7 +224,7 @@ class FormServer:
         if any("a test of the connection" in message["content"] for message in body["messages"][-1:]):
             return judgement(body, say_no("")) if body.get("logprobs") and self.logprobs else completion(answer(body))
         self.requests.append(body)
-        text = "\n\n".join(message["content"] for message in body["messages"])
+        text = "\n\n".join(str(message["content"]) for message in body["messages"])  # Some clients send parts.
         if judging := body.get("logprobs") or "your confidence that it is right" in text:
             self.questions.append(text)
         self.busy += 1

@@ -22,8 +22,8 @@ from sweepweave_assets.batch.training import PRESETS, Training
 from sweepweave_assets.corpus import CORPUS, accepted_worlds
 from sweepweave_assets.generation.modes import draft_sampling
 from sweepweave_assets.generation.writers import Writer
-from sweepweave_assets.publishing.reading_age import is_english
 from sweepweave_assets.scoring.learned import quick_scorer
+from sweepweave_assets.scoring.reading_age import is_english
 from sweepweave_assets.scoring.scorer import Scorer
 from sweepweave_assets.scoring.stage import batch_scorer
 from sweepweave_assets.scoring.stories import world_in

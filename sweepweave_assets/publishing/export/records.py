@@ -14,8 +14,8 @@ from sweepweave_assets.batch import WorldBatches
 from sweepweave_assets.batch.reviews import review_states
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds
-from sweepweave_assets.publishing.reading_age import reading_age_of
 from sweepweave_assets.publishing.sources import Sources
+from sweepweave_assets.scoring.reading_age import reading_age_of
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.storyworld import parse_world
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from branchwork_resources.phrases import counted
-from sweepweave_assets.publishing.reading_age import reading_age_of
 from sweepweave_assets.publishing.report.graph import branching_graph
 from sweepweave_assets.publishing.report.playable import originals, playable
+from sweepweave_assets.scoring.reading_age import reading_age_of
 from sweepweave_assets.storyworld import Rehearsal, World, rehearse
 from sweepweave_assets.storyworld.balance import FLAGS, balance
 from sweepweave_assets.storyworld.links import story_order

@@ -13,7 +13,7 @@ from branchwork_resources.storage.tables import Row, Tables
 from branchwork_resources.web import charts
 from sweepweave_assets.batch.tables import CONFIGS, GENERATIONS
 from sweepweave_assets.corpus import accepted_worlds, current_corpus
-from sweepweave_assets.publishing.reading_age import reading_age_of
+from sweepweave_assets.scoring.reading_age import reading_age_of
 from sweepweave_assets.scoring.table import SCORES
 from sweepweave_assets.scoring.verdict import MAXIMUM, WEIGHTS
 from sweepweave_assets.storyworld import parse_world

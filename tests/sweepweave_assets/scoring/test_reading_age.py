@@ -1,6 +1,6 @@
 import pytest
 
-from sweepweave_assets.publishing.reading_age import reading_age, reading_age_of
+from sweepweave_assets.scoring.reading_age import reading_age, reading_age_of
 from sweepweave_assets.storyworld import world_from
 from sweepweave_assets.storyworld.passages import Passages
 from tests.ferry import ferry

@@ -11,7 +11,7 @@ from sweepweave_assets.batch.tables import CONFIGS
 from sweepweave_assets.batch.training import PRESETS
 from sweepweave_assets.training.plan import plan_training
 from tests.ferry import ferry
-from tests.sweepweave_assets.publishing.test_reading_age import ferry_in_french
+from tests.sweepweave_assets.scoring.test_reading_age import ferry_in_french
 from tests.tools.clients import models, tables
 from tests.tools.stored_batch import judged, store_batch
 

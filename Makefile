@@ -25,10 +25,10 @@ demo: install
 	$(BIN)/branchwork run demo
 
 test: install
-	$(PYTEST) -m 'not services'
+	$(PYTEST) -m 'not services and not slow'
 
 test-services: services
-	$(PYTEST) -m services
+	$(PYTEST) -m 'services or slow'
 
 test-all: test test-services
 

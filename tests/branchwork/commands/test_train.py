@@ -49,6 +49,7 @@ def batch_file(folder, name, text):
     return folder / f"{name}.yaml"
 
 
+@pytest.mark.slow
 def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, judge_server, tmp_path, monkeypatch):
     cli("run", batch_file(tmp_path, "first", "size: 2\nencounters: 5\ncharacters: 2" + SHORT))
     assert not tables[REGISTRY.tables["sft"]].count("first")
@@ -105,6 +106,7 @@ def test_a_checkpoint_learns_from_one_batch_and_writes_the_next(cli, vllm, judge
     assert "There is no checkpoint first/grpo" in cli("run", "next", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_whole_files_train_too_and_a_stage_that_learns_nothing_fails(cli, vllm, tmp_path):
     async def always_the_ferry(body):
         return None if body["model"] == "maker/judge" else completion(json.dumps(ferry()))

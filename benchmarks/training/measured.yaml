@@ -13,5 +13,5 @@ training:
   evaluation_worlds: 12
   evaluate_teacher: true
   judge: none  # Its worlds are labelled blind instead.
-  sft: {rank: 32, epochs: 1, max_steps: 96, save_every: 8, batch_size: 4, accumulation: 1, learning_rate: 1.0e-3}
-  grpo: {iterations: 6, prompts: 3, group_size: 4, accumulation: 3, learning_rate: 2.0e-4, temperature: 0.7}
+  sft: {rank: 32, epochs: 2, max_steps: 240, save_every: 10, batch_size: 1, accumulation: 3, learning_rate: 1.0e-3}
+  grpo: {iterations: 3, prompts: 3, group_size: 4, accumulation: 3, learning_rate: 2.0e-4, temperature: 0.7}

@@ -1,9 +1,9 @@
 """Find the text that may have been added to a dated note after the note's own date.
 
-The rule does not depend on recognising the ways in which people mark an update. Any mention of a later day counts as
-proof that its sentence, and all that follows it, was written on that day. Text that could be an addition, and has no
-readable date, counts as written when its file was last saved: a report under a label of any wording, a correction of
-struck-out words, and a sentence that looks back at the note.
+Any mention of a later day counts as proof that its sentence, and all that follows it, was written on that day. Text
+that could be an addition, and has no readable date, counts as written when its file was last saved: a report under a
+label of any wording, a correction of struck-out words, and a sentence that looks back at the note. An addition with
+none of these signs is missed.
 
 A later day is taken for a plan in three cases: it is after the file was last saved, its sentence plainly speaks of the
 future, or it is in the sentence that opens the note and its clause is not in the past tense. Any other wording is
@@ -56,6 +56,7 @@ _HINDSIGHT = re.compile(
     re.IGNORECASE,
 )
 """Struck-out words, or a phrase with which a writer looks back from a later day."""
+_ANY_SIGN = re.compile(rf"{_MENTION.pattern}|{_HINDSIGHT.pattern}|{_UPDATE_WORD}|p\.s\.|[:：|]", re.IGNORECASE)
 _COLON = re.compile(r"(?:,? (?:at )?\d\d?[:.]\d\d\w*)?[\])*_ ]*(?::|[-–—|] )")
 _FUTURE = re.compile(
     r"\b(?:will|won['’]t|\w+['’]ll|shall|would|(?-i:may)|might|could|should|must|ahead of|upcoming|next|resolves?"
@@ -104,8 +105,7 @@ def dated_parts(text: str, written: date, saved: date, *, follows_text: bool = F
     The text claims to be from the day `written`, and was last changed on the day `saved` or before. If it
     `follows_text` of the same note, then its first sentence may be an update like any other.
     """
-    signs = rf"{_MENTION.pattern}|{_HINDSIGHT.pattern}|{_UPDATE_WORD}|p\.s\.|[:：|]"
-    if not re.search(signs, text, re.IGNORECASE):
+    if not _ANY_SIGN.search(text):
         return [(written, text)]
     found: list[tuple[date, str]] = []
     day, paragraphs = written, list(_paragraphs(text))
